@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "anygpu/anygpu.hpp"
+
+namespace anygpu::cli {
+
+/// Flags that the parser accepted but that make no sense. The exit status is 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// A float input gets (pixel * scale - mean) / deviation. The lists have one entry, or one for each channel.
+struct ImageScaling {
+  double scale = 1.0 / 255;
+  std::vector<double> mean{0};
+  std::vector<double> deviation{1};
+};
+
+struct Arguments {
+  std::filesystem::path model;
+  SessionOptions session;
+  std::vector<std::string> inputs;  ///< NAME=FILE
+  std::vector<std::string> shapes;  ///< NAME=1x128
+  ImageScaling scaling;
+  std::optional<std::filesystem::path> output_dir;
+  std::optional<std::filesystem::path> labels;
+  int runs = 20;
+  bool json = false;
+};
+
+void devices_command(const Arguments& arguments);
+void run_command(const Arguments& arguments);
+void bench_command(const Arguments& arguments);
+void inspect_command(const Arguments& arguments);
+
+}  // namespace anygpu::cli

@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "inputs.hpp"
+#include "report.hpp"
+
+namespace anygpu::cli {
+namespace {
+
+Json records_of(const std::vector<Port>& ports) {
+  Json records = Json::array();
+  for (const auto& [name, type, shape] : ports) {
+    Json sizes = shape ? Json::array() : Json();
+    for (const auto& [size, symbol] : shape.value_or(std::vector<Dimension>())) {
+      sizes.push_back(size ? Json(*size) : symbol.empty() ? Json() : Json(symbol));
+    }
+    records.push_back({{"name", name}, {"type", type ? Json(name_of(*type)) : Json()}, {"shape", sizes}});
+  }
+  return records;
+}
+
+}  // namespace
+
+void inspect_command(const Arguments& arguments) {
+  const Graph graph = Graph::load(arguments.model);
+  Session session(graph, arguments.session);
+  Json nodes = Json::array();
+  for (const auto& [node, op, device, reason] : session.placement(given_or_random_inputs(graph, arguments))) {
+    nodes.push_back({{"name", node}, {"op", op}, {"device", device.empty() ? Json() : Json(device)}, {"reason", reason}});
+  }
+  const Json report{{"inputs", records_of(graph.inputs())}, {"outputs", records_of(graph.outputs())}, {"nodes", nodes}};
+  if (arguments.json) return print_json(report);
+  for (const auto& section : report.items()) {
+    fmt::print("{}{}:\n", section.key() == "inputs" ? "" : "\n", section.key());
+    print_records(section.value());
+  }
+}
+
+}  // namespace anygpu::cli

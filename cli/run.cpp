@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+#include "inputs.hpp"
+#include "numbers.hpp"
+#include "report.hpp"
+#include "terminal.hpp"
+
+namespace anygpu::cli {
+namespace {
+
+std::vector<std::string> read_labels(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::vector<std::string> labels;
+  for (std::string line; std::getline(file, line);) {
+    if (labels.empty() && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    labels.push_back(line);
+  }
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  if (labels.empty()) throw InputError(fmt::format("{}: expected a readable file of class names, found none", path.string()));
+  return labels;
+}
+
+/// For each row of a [batch, classes] output.
+Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
+  const Shape& shape = scores.shape();
+  const std::size_t rows = shape.size() > 1 ? shape[0] : 1;
+  const std::size_t classes = rows == 0 ? labels.size() : scores.element_count() / rows;
+  // ImageNet's list often starts with a "background" class that most models lack.
+  const std::size_t skipped = labels.size() == classes + 1 && labels[0].find("background") != std::string::npos ? 1 : 0;
+  if (labels.size() != classes + skipped) {
+    throw InputError(fmt::format("--labels: expected {} names for the output [{}], found {}", classes, fmt::join(shape, ", "), labels.size()));
+  }
+  const std::vector<double> numbers = numbers_of(scores);
+  Json records = Json::array();
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto score = [&](std::size_t index) { return numbers[row * classes + index]; };
+    std::vector<std::size_t> order(classes);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return std::isnan(score(index)) ? -INFINITY : score(index); });
+    for (std::size_t rank = 0; rank < std::min<std::size_t>(classes, 5); ++rank) {
+      Json& record = records.emplace_back(Json{{"rank", rank + 1}, {"label", labels[order[rank] + skipped]}, {"class", order[rank]}, {"score", score(order[rank])}});
+      if (rows > 1) record["item"] = row;
+    }
+  }
+  return records;
+}
+
+void add_summary(Json& record, const Tensor& tensor) {
+  const std::vector<double> numbers = numbers_of(tensor);
+  double low = NAN;
+  double high = NAN;
+  for (const double number : numbers) {
+    low = std::fmin(low, number);
+    high = std::fmax(high, number);
+  }
+  record["min"] = low;
+  record["mean"] = std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
+  record["max"] = high;
+  record["first"] = std::vector(numbers.begin(), numbers.begin() + std::min<std::ptrdiff_t>(std::ssize(numbers), 4));
+}
+
+/// A name from a model may hold anything, so it is reduced to one plain file name that is not yet `taken`.
+std::string file_name_for(std::string name, std::set<std::string>& taken) {
+  name.resize(std::min<std::size_t>(name.size(), 200));
+  for (char& c : name) {
+    if (c == '/' || c == '\\' || static_cast<unsigned char>(c) < 0x20) c = '_';
+  }
+  if (name.empty() || name[0] == '.') name.insert(0, "_");
+  std::string candidate = name;
+  for (int suffix = 2; !taken.insert(candidate).second; ++suffix) candidate = fmt::format("{}_{}", name, suffix);
+  return candidate + ".npy";
+}
+
+}  // namespace
+
+void run_command(const Arguments& arguments) {
+  const Graph graph = Graph::load(arguments.model);
+  const NamedTensors inputs = given_inputs(graph, arguments);
+  const std::vector<std::string> labels = arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>();
+  if (std::error_code error; arguments.output_dir && (std::filesystem::create_directories(*arguments.output_dir, error), error)) {
+    throw Error(fmt::format("{}: cannot make the folder: {}", arguments.output_dir->string(), error.message()));
+  }
+
+  Session session(graph, arguments.session);
+  show_progress("compiling and running...");
+  const std::vector<Tensor> outputs = session.run(inputs);
+  show_progress("");
+
+  Json report{{"device", session.device().info().id}, {"outputs", Json::array()}};
+  std::set<std::string> taken;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = graph.outputs()[i].name;
+    Json& record = report["outputs"].emplace_back(Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
+    if (arguments.output_dir) {
+      const std::filesystem::path path = *arguments.output_dir / file_name_for(name, taken);
+      outputs[i].save(path);
+      record["file"] = path.string();
+    } else {
+      add_summary(record, outputs[i]);
+    }
+  }
+  if (!labels.empty()) report["top"] = top_five(outputs[0], labels);
+
+  if (arguments.json) return print_json(report);
+  if (!labels.empty()) {
+    print_records(report["top"]);
+    fmt::print("\n");
+  }
+  print_records(report["outputs"]);
+}
+
+}  // namespace anygpu::cli

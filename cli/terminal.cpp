@@ -1,0 +1,43 @@
+#include "terminal.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace anygpu::cli {
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return result;
+}
+
+void print_table(std::vector<Row> rows) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) fmt::print("{}{:{}}", row[i], "", widths[i] - row[i].size() + 2);
+    fmt::print("{}\n", row.back());
+  }
+}
+
+void print_message(std::string_view kind, std::string_view message) {
+  show_progress("");
+  std::fputs(fmt::format("anygpu: {}: {}\n", kind, printable(message)).c_str(), stderr);
+}
+
+void show_progress(std::string_view status) {
+  if (isatty(STDERR_FILENO) != 0) std::fputs(fmt::format("\r\033[K{}", status).c_str(), stderr);
+}
+
+}  // namespace anygpu::cli

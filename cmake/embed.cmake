@@ -1,0 +1,13 @@
+# Writes OUTPUT, a C++ file that holds the text of every file under ROOT's kernels/ and shaders/.
+file(GLOB paths RELATIVE "${ROOT}" "${ROOT}/kernels/*" "${ROOT}/shaders/*")
+set(rows "")
+foreach(path IN LISTS paths)
+  file(READ "${ROOT}/${path}" text)
+  string(APPEND rows "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"device/kernel_source.hpp\"
+namespace anygpu::detail {
+constexpr EmbeddedFile files[] = {\n${rows}};
+std::span<const EmbeddedFile> embedded_files() { return files; }
+}
+")

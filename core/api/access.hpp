@@ -1,0 +1,22 @@
+#pragma once
+
+#include "anygpu/graph.hpp"
+#include "device/backend.hpp"
+#include "graph/model.hpp"
+
+namespace anygpu::detail {
+
+/// The library's way in to the public classes.
+struct Access {
+  static const BackendPtr& backend(const Device& device) { return device.backend_; }
+  static Device device(BackendPtr backend) { return Device(std::move(backend)); }
+  static const BufferPtr& buffer(const Tensor& tensor) { return tensor.buffer_; }
+  static Tensor tensor(DataType type, Shape shape, BufferPtr buffer) { return {type, std::move(shape), std::move(buffer)}; }
+  static const Node& node(const Op& op) { return *op.node_; }
+  static const Model& model(const Graph& graph) { return *graph.model_; }
+};
+
+/// A host tensor with a constant's data.
+Tensor tensor_of(const Constant& constant, DataType type, const Shape& shape);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,66 @@
+#include "anygpu/session.hpp"
+
+#include <cstdio>
+
+#include "api/access.hpp"
+#include "base/fail.hpp"
+#include "runtime/executor.hpp"
+
+namespace anygpu {
+
+using namespace detail;
+
+namespace {
+
+void print_warning(const std::string& message) { fmt::print(stderr, "anygpu: warning: {}\n", message); }
+
+/// Its inputs are named by their positions.
+Executor executor_for_one(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
+  Graph graph;
+  std::vector<Graph::Value> values;
+  values.reserve(inputs.size());
+  for (const auto& [type, shape] : inputs) {
+    values.push_back(graph.add_input(std::to_string(values.size()), type, {shape.begin(), shape.end()}));
+  }
+  graph.add_output("output", graph.add(op, values));
+  return {Access::model(graph), {Access::backend(device)}, print_warning};
+}
+
+}  // namespace
+
+Session::Session(const Graph& graph, const SessionOptions& options) {
+  if (options.precision == "f16") fail<UnsupportedError>("expected the precision f32, found f16, which has no kernels");
+  if (options.precision != "f32") fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
+  const Warn warn = options.on_warning ? options.on_warning : print_warning;
+  executor_ = std::make_shared<Executor>(
+      Access::model(graph), open_preferred(options.device, options.fallback, options.device_options, warn), warn);
+}
+
+std::vector<Tensor> Session::run(const NamedTensors& inputs) { return executor_->run(inputs); }
+
+std::vector<Placement> Session::placement(const NamedTensors& inputs) { return executor_->placement(inputs); }
+
+Device Session::device() const { return Access::device(executor_->preferred()); }
+
+Support query_support(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
+  try {
+    executor_for_one(device, op, inputs).check_support(inputs);
+    return {};
+  } catch (const UnsupportedError& error) {
+    return {Support::unsupported, error.what()};
+  } catch (const ModelError& error) {
+    return {Support::invalid, error.what()};
+  }
+}
+
+Tensor launch(const Device& device, const Op& op, const std::vector<Tensor>& inputs) {
+  std::vector<TensorType> types;
+  NamedTensors named;
+  for (const Tensor& input : inputs) {
+    named.emplace(std::to_string(types.size()), input);
+    types.push_back({input.type(), input.shape()});
+  }
+  return executor_for_one(device, op, types).run(named)[0].to(device);
+}
+
+}  // namespace anygpu

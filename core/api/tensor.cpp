@@ -1,0 +1,95 @@
+#include "anygpu/tensor.hpp"
+
+#include <cerrno>
+#include <fstream>
+
+#include "api/access.hpp"
+#include "base/fail.hpp"
+#include "device/registry.hpp"
+#include "formats/npy.hpp"
+#include "formats/onnx_tensor.hpp"
+
+namespace anygpu {
+
+using namespace detail;
+
+namespace {
+
+std::size_t stored_bytes(DataType type, const Shape& shape) { return element_count(shape) * size_of(storage_type(type)); }
+
+void check_size(DataType type, const Shape& shape, std::size_t bytes) {
+  for (const Index size : shape) {
+    if (size < 0) fail<InputError>("expected sizes of 0 or more, found the shape {}", describe(shape));
+  }
+  if (std::ssize(shape) > max_rank) {
+    fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank, describe(shape));
+  }
+  if (const std::size_t expected = element_count(shape) * size_of(type); bytes != expected) {
+    fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape), bytes);
+  }
+}
+
+}  // namespace
+
+Tensor detail::tensor_of(const Constant& constant, DataType type, const Shape& shape) {
+  const BufferPtr buffer = plain_host()->allocate(padded_bytes(stored_bytes(type, shape)));
+  buffer->write(0, constant.data.span());
+  return Access::tensor(type, shape, buffer);
+}
+
+Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<Buffer> buffer)
+    : type_(type), shape_(std::move(shape)), buffer_(std::move(buffer)) {}
+
+Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data) : type_(type), shape_(std::move(shape)) {
+  check_size(type_, shape_, data.size());
+  buffer_ = plain_host()->allocate(padded_bytes(stored_bytes(type_, shape_)));
+  widen(type_, data, buffer_->mapped());
+}
+
+Tensor Tensor::load(const std::filesystem::path& path) {
+  try {
+    const SharedBytes file = SharedBytes::map_file(path);
+    const ConstantPtr array = is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
+    return tensor_of(*array, array->type, array->shape);
+  } catch (const Error& error) {
+    fail<InputError>("{}: {}", path.string(), error.what());
+  }
+}
+
+void Tensor::save(const std::filesystem::path& path) const {
+  std::vector<std::byte> data(element_count() * size_of(type_));
+  read(type_, data);
+  std::ofstream file(path, std::ios::binary);
+  file << npy_header(type_, shape_);
+  file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
+  file.close();
+  if (!file) fail<Error>("{}: cannot write the file: {}", path.string(), std::generic_category().message(errno));
+}
+
+std::size_t Tensor::element_count() const { return detail::element_count(shape_); }
+
+Device Tensor::device() const { return Access::device(buffer_->backend()); }
+
+Tensor Tensor::to(const Device& device) const {
+  const BackendPtr& backend = Access::backend(device);
+  if (backend == buffer_->backend()) return *this;
+  const std::size_t bytes = stored_bytes(type_, shape_);
+  if (padded_bytes(bytes) > device.info().max_buffer_bytes) {
+    fail<UnsupportedError>("a tensor needs {} bytes and one buffer of {} holds at most {}", padded_bytes(bytes),
+                           backend->id(), device.info().max_buffer_bytes);
+  }
+  const BufferPtr copy = backend->allocate(padded_bytes(bytes));
+  transfer({buffer_.get(), 0}, {copy.get(), 0}, bytes);
+  return {type_, shape_, copy};
+}
+
+void Tensor::read(DataType type, std::span<std::byte> destination) const {
+  if (type != type_) fail<InputError>("expected to read the tensor as {}, found {}", name_of(type_), name_of(type));
+  check_size(type_, shape_, destination.size());
+  if (storage_type(type_) == type_) return buffer_->read(0, destination);
+  std::vector<std::byte> stored(stored_bytes(type_, shape_));
+  buffer_->read(0, stored);
+  narrow(type_, stored.data(), destination);
+}
+
+}  // namespace anygpu

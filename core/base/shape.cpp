@@ -1,0 +1,54 @@
+#include "base/shape.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail {
+
+Index element_count(const Shape& shape) {
+  Index count = 1;
+  bool empty = false;
+  for (const Index size : shape) {
+    if (size < 0) fail<ModelError>("expected sizes of 0 or more, found the shape {}", describe(shape));
+    empty = empty || size == 0;
+    if (__builtin_mul_overflow(count, std::max<Index>(size, 1), &count) || count > max_elements) {
+      fail<UnsupportedError>("the shape {} is past the limit of {} elements", describe(shape), max_elements);
+    }
+  }
+  return empty ? 0 : count;
+}
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  Shape result = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  auto size = result.end() - std::ssize(shorter);
+  for (const Index other : shorter) {
+    if (*size == 1) *size = other;
+    if (other != 1 && other != *size) {
+      fail<ModelError>("expected shapes that broadcast, found {} and {}", describe(a), describe(b));
+    }
+    ++size;
+  }
+  return result;
+}
+
+Shape all_axes(Index count) {
+  Shape axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Shape slice_of(const Shape& shape, Index begin, Index end) {
+  return {shape.begin() + begin, shape.begin() + end};
+}
+
+Shape joined(Shape front, const Shape& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+std::string describe(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "device/capabilities.hpp"
+#include "device/command.hpp"
+
+namespace anygpu::detail {
+
+class Backend;
+
+/// A base for types that own a driver's or the system's resources.
+struct Pinned {
+  Pinned() = default;
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  virtual ~Pinned() = default;
+};
+
+class Buffer : public Pinned {
+ public:
+  Buffer(std::shared_ptr<Backend> backend, std::size_t size) : backend_(std::move(backend)), size_(size) {}
+
+  const std::shared_ptr<Backend>& backend() const { return backend_; }
+  std::size_t size() const { return size_; }
+  /// Never reused, unlike an address.
+  std::uint64_t id() const { return id_; }
+
+  /// The memory itself, if the host may use it in place whenever no submitted work does.
+  virtual std::byte* mapped() const { return nullptr; }
+
+  /// Both return when done. No submitted work may be using the range.
+  virtual void write(std::size_t offset, std::span<const std::byte> data) = 0;
+  virtual void read(std::size_t offset, std::span<std::byte> data) const = 0;
+
+ private:
+  static inline std::atomic<std::uint64_t> serial = 0;
+
+  std::shared_ptr<Backend> backend_;
+  std::size_t size_;
+  std::uint64_t id_ = ++serial;
+};
+
+using BufferPtr = std::shared_ptr<Buffer>;
+
+/// Commands made ready to run any number of times. It owns none of their buffers, nor its device.
+class Recording : public Pinned {
+ public:
+  /// Starts the commands, each after the one before and after all that was submitted earlier.
+  virtual void submit() = 0;
+};
+
+/// A device. It knows nothing of ops. Threads may share one, and driver failures throw DeviceError.
+class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
+ public:
+  virtual const Capabilities& capabilities() const = 0;
+  virtual BufferPtr allocate(std::size_t bytes) = 0;
+  /// Compiles the kernels that are new to this device.
+  virtual std::unique_ptr<Recording> prepare(std::span<const Command> commands) = 0;
+  /// Waits for all that was submitted.
+  virtual void finish() = 0;
+
+  const std::string& id() const { return capabilities().info.id; }
+};
+
+using BackendPtr = std::shared_ptr<Backend>;
+
+/// Copies between buffers of any two devices.
+void transfer(const BufferRange& from, const BufferRange& to, std::size_t bytes);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "anygpu/device.hpp"
+#include "base/shape.hpp"
+
+namespace anygpu::detail {
+
+enum class Processor : std::uint8_t { cpu, mali, adreno, other_gpu };
+
+/// Kernels index with 32-bit signed integers.
+inline constexpr std::uint64_t max_indexable_bytes = (std::uint64_t{1} << 32) - 4096;
+
+/// All that the selector may know of a device.
+struct Capabilities {
+  DeviceInfo info;
+  Processor processor = Processor::other_gpu;
+  bool is_discrete = false;
+  bool takes_primitives = false;  ///< Runs whole instructions instead of kernel launches.
+  bool has_pointers = false;      ///< A kernel can choose between two arrays at run time.
+  int vector_lanes = 4;           ///< Floats in the widest vector that one work-item handles at full speed.
+  int vector_registers = 16;      ///< Of that width; known for CPUs only.
+  int vector_alignment = 1;       ///< In elements, for the address of a vector load.
+  int subgroup_size = 1;          ///< Work-items that run in lockstep.
+  int max_bindings = 4;
+  Index max_texels = 0;  ///< In a buffer read through the texture unit.
+  Index max_groups_per_axis = 65535;
+  Index max_loop_iterations = std::numeric_limits<Index>::max();  ///< In all the loops of one work-item.
+};
+
+/// By the PCI vendor id, which both APIs report.
+constexpr Processor processor_of(bool is_gpu, std::uint32_t vendor) {
+  if (!is_gpu) return Processor::cpu;
+  return vendor == 0x13B5 ? Processor::mali : vendor == 0x5143 ? Processor::adreno : Processor::other_gpu;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "device/backend.hpp"
+
+namespace anygpu::detail {
+
+using Warn = std::function<void(const std::string&)>;
+
+DeviceList list_devices();
+
+/// Opens one device, or shares it if it is open already. `warn` is told if "auto" finds no GPU.
+BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const Warn& warn);
+
+/// The devices of a comma-separated list that open, then the host. Without fallback, only the first.
+std::vector<BackendPtr> open_preferred(std::string_view list, bool fallback, const DeviceOptions& options,
+                                       const Warn& warn);
+
+/// A host device without threads, for tensors that live on the host and for folding constants.
+BackendPtr plain_host();
+
+}  // namespace anygpu::detail

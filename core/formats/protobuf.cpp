@@ -1,0 +1,89 @@
+#include "formats/protobuf.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace anygpu::detail {
+
+using enum protozero::pbf_wire_type;
+
+bool Fields::next() {
+  if (unread_) reader_.skip();
+  unread_ = reader_.next();
+  return unread_;
+}
+
+bool Fields::take(std::uint32_t number, protozero::pbf_wire_type type) {
+  if (!unread_ || reader_.tag() != number || reader_.wire_type() != type) return false;
+  unread_ = false;
+  return true;
+}
+
+bool Fields::read(std::uint32_t number, std::string_view& value) {
+  if (!take(number, length_delimited)) return false;
+  const protozero::data_view view = reader_.get_view();
+  value = {view.data(), view.size()};
+  return true;
+}
+
+bool Fields::read(std::uint32_t number, Index& value) {
+  if (!take(number, varint)) return false;
+  value = reader_.get_int64();
+  return true;
+}
+
+bool Fields::read(std::uint32_t number, float& value) {
+  if (!take(number, fixed32)) return false;
+  value = reader_.get_float();
+  return true;
+}
+
+void Fields::append(std::uint32_t number, std::vector<std::string_view>& values) {
+  if (std::string_view value; read(number, value)) values.push_back(value);
+}
+
+void Fields::append(std::uint32_t number, std::vector<Index>& values) {
+  if (take(number, varint)) values.push_back(reader_.get_int64());
+  if (!take(number, length_delimited)) return;
+  for (const Index value : reader_.get_packed_int64()) values.push_back(value);
+}
+
+void Fields::append(std::uint32_t number, std::vector<float>& values) {
+  if (take(number, fixed32)) values.push_back(reader_.get_float());
+  if (!take(number, length_delimited)) return;
+  for (const float value : reader_.get_packed_float()) values.push_back(value);
+}
+
+void Fields::append(std::uint32_t number, std::vector<double>& values) {
+  if (take(number, fixed64)) values.push_back(reader_.get_double());
+  if (!take(number, length_delimited)) return;
+  for (const double value : reader_.get_packed_double()) values.push_back(value);
+}
+
+std::string describe_foreign(std::string_view bytes) {
+  struct Signature {
+    std::size_t offset;
+    std::string_view magic;
+    std::string_view description;
+  };
+  static constexpr Signature signatures[] = {
+      {0, "version https://git-lfs", "a Git LFS pointer (run `git lfs pull`)"},
+      {4, "TFL3", "a TFLite model"},
+      {0, "RTEN", "an RTen model"},
+      {0, "GGUF", "a GGUF model"},
+      {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint"},
+      {0, "\x93NUMPY", "a NumPy array"},
+      {0, "\x89PNG", "a PNG image"},
+      {0, "\xff\xd8\xff", "a JPEG image"},
+  };
+  if (bytes.empty()) return "no data";
+  for (const auto& [offset, magic, description] : signatures) {
+    if (bytes.size() > offset && bytes.substr(offset).starts_with(magic)) return std::string(description);
+  }
+  const auto is_text = [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t'; };
+  if (std::ranges::all_of(bytes.substr(0, 64), is_text)) return "text";
+  return fmt::format("{} bytes of another format", bytes.size());
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "host/tail.hpp"
+#include "host/thread_pool.hpp"
+
+namespace anygpu::detail::host {
+
+/// Independent items that together compute one instruction.
+struct Job {
+  Index items;
+  std::function<void(Index item)> run;
+};
+
+using Arrays = std::span<std::byte* const>;
+
+/// For an instruction that `legalize` returned. `arrays` are those of its reads, then its output.
+Job job_for(const Instruction& instruction, Arrays arrays);
+
+/// MatMul has no window.
+Job product_job(const Instruction& instruction, Arrays arrays, const Window* window);
+Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window);
+Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool);
+Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine);
+Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how);
+
+/// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.
+/// `cost` is the number of loads behind each element.
+Job area_job(TailProgram tail, Index cost, std::function<void(const Area&, Block)> fill);
+
+}  // namespace anygpu::detail::host

@@ -1,0 +1,107 @@
+// Matrix products and dense convolutions, tile by tile, in the order that kernels/tile.h describes.
+#include <algorithm>
+#include <optional>
+
+#include "host/primitives.hpp"
+#include "host/scalar.hpp"
+#include "host/simd.hpp"
+#include "host/taps.hpp"
+
+namespace anygpu::detail::host {
+namespace {
+
+constexpr Index band_bytes = Index{256} * 1024;
+
+void multiply(const TileProduct<float>& tile) { simd().multiply_tile(tile); }
+
+template <class T>
+void multiply(const TileProduct<T>& tile) {
+  std::fill_n(tile.sums, tile.row_count * tile.width, T{0});
+  for (Index k = 0; k < tile.taps * tile.depth; ++k) {
+    for (Index row = 0; row < tile.row_count; ++row) {
+      const T left = tile.rows[k / tile.depth * tile_rows + row][k % tile.depth];
+      T* sums = tile.sums + row * tile.width;
+      for (Index i = 0; i < tile.width; ++i) sums[i] = add(sums[i], mul(left, tile.panel[k * tile.panel_stride + i]));
+    }
+  }
+}
+
+template <class T>
+class Product {
+ public:
+  Product(const Instruction& instruction, Arrays arrays, const Window* window)
+      : tail_(instruction, arrays),
+        panels_(instruction.inputs[1].layout),
+        left_(arrays[0], instruction.inputs[0], panels_.rank() - 3),
+        right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
+        row_stride_(instruction.inputs[0].layout.stride(-2)),
+        depth_(instruction.inputs[0].size(-1)),
+        rows_(tail_.rows() / left_.walk.count()) {
+    const Index row_tiles = ceil_div(rows_, tile_rows);
+    bands_ = ceil_div(row_tiles, std::max<Index>(band_bytes / std::max<Index>(tile_rows * depth_ * 4, 1), 1));
+    band_tiles_ = ceil_div(row_tiles, bands_);
+    if (!window) return;
+    taps_.emplace(*window, instruction.inputs[0].layout.axes(1, 6), instruction.output.layout.axes(1, 6));
+    zeros_ = reinterpret_cast<const T*>(arrays[2]);
+  }
+
+  Index items() const { return left_.walk.count() * bands_ * panels_.size(-3) * band_tiles_; }
+
+  void operator()(Index item) const {
+    const auto pop_digit = [&](Index radix) { return std::exchange(item, item / radix) % radix; };
+    const Index in_band = pop_digit(band_tiles_);
+    const Index panel = pop_digit(panels_.size(-3));
+    const Index row = (pop_digit(bands_) * band_tiles_ + in_band) * tile_rows;
+    const Index batch = item;
+    if (row >= rows_) return;
+
+    const Index width = panels_.size(-1);
+    const Area area{batch * rows_ + row, panel * width, std::min(tile_rows, rows_ - row),
+                    std::min(width, tail_.columns() - panel * width)};
+    alignas(64) std::array<T, max_block_elements> sums;
+    multiply(TileProduct<T>{row_pointers(batch, row), taps_ ? taps_->count() : 1, depth_,
+                            right_.at<T>(batch) + panel * panels_.stride(-3), panels_.stride(-2), width, area.rows,
+                            sums.data()});
+    tail_.finish(Block::of(sums.data(), width), area);
+  }
+
+ private:
+  const T* const* row_pointers(Index batch, Index first_row) const {
+    thread_local std::vector<const T*> pointers;
+    pointers.assign(tile_rows * (taps_ ? taps_->count() : 1), zeros_);
+    const T* const matrix = left_.at<T>(batch);
+    for (Index r = 0; r < tile_rows; ++r) {
+      const Index row = std::min(first_row + r, rows_ - 1);
+      const T** const column = &pointers[r];
+      if (taps_) {
+        taps_->for_each_inside(row, [&](Index tap, Index offset) { column[tap * tile_rows] = matrix + offset; });
+      } else {
+        *column = matrix + row * row_stride_;
+      }
+    }
+    return pointers.data();
+  }
+
+  TailProgram tail_;
+  Layout panels_;
+  Matrix left_;
+  Matrix right_;
+  Index row_stride_;
+  Index depth_;
+  Index rows_;
+  Index bands_;
+  Index band_tiles_;
+  std::optional<Taps> taps_;
+  const T* zeros_ = nullptr;
+};
+
+}  // namespace
+
+Job product_job(const Instruction& instruction, Arrays arrays, const Window* window) {
+  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+    const Product<T> product(instruction, arrays, window);
+    return Job{product.items(), product};
+  });
+}
+
+}  // namespace anygpu::detail::host

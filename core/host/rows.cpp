@@ -1,0 +1,144 @@
+// Reductions and normalisations, built from the block functions.
+#include <algorithm>
+
+#include "host/primitives.hpp"
+#include "host/scalar.hpp"
+
+namespace anygpu::detail::host {
+namespace {
+
+/// A contiguous copy of one row, in a thread's own memory, with room for whole vectors.
+template <class T>
+class Row {
+ public:
+  Row(const Matrix& matrix, Index row, Index length) : length_(length), padded_(round_up(length + 1, block_lanes)) {
+    thread_local std::vector<T> memory;
+    memory.resize(std::max<std::size_t>(memory.size(), 2 * padded_));
+    values_ = memory.data();
+    spare_ = values_ + padded_;
+    copy_row(matrix.at(row), matrix.step, reinterpret_cast<std::byte*>(values_), 1, length, sizeof(T));
+  }
+
+  const T* values() const { return values_; }
+
+  void apply(Fn fn) { call(fn, values_, values_, values_, length_); }
+
+  void apply(Fn fn, T operand) {
+    std::array<T, block_lanes> repeated;
+    repeated.fill(operand);
+    const Block rows = Block::of(values_, block_lanes);
+    function(fn)(std::array{rows, Block::of(repeated.data())}.data(), rows, padded_ / block_lanes, block_lanes);
+  }
+
+  T fold(Fn fn) {
+    std::copy_n(values_, length_, spare_);
+    return fold_spare(fn);
+  }
+
+  /// The sum of `fn(x)`, or of `fn(x, x)` if it takes two arguments.
+  T sum_of(Fn fn) {
+    call(fn, values_, values_, spare_, length_);
+    return fold_spare(Fn::add);
+  }
+
+ private:
+  static BlockFn function(Fn fn) { return block_function(fn, data_type_of<T>(), data_type_of<T>()); }
+
+  static void call(Fn fn, const T* a, const T* b, T* result, Index count) {
+    function(fn)(std::array{Block::of(a), Block::of(b)}.data(), Block::of(result), 1, count);
+  }
+
+  /// By halves, so that rounding errors grow with the logarithm of the length.
+  T fold_spare(Fn fn) {
+    std::fill(spare_ + length_, spare_ + padded_, identity<T>(fn));
+    for (Index count = padded_; count > block_lanes;) {
+      const Index half = count / (2 * block_lanes) * block_lanes;
+      count -= half;
+      call(fn, spare_, spare_ + count, spare_, half);
+    }
+    for (Index half = block_lanes / 2; half > 0; half /= 2) {
+      for (Index i = 0; i < half; ++i) spare_[i] = combine(fn, spare_[i], spare_[half + i]);
+    }
+    return spare_[0];
+  }
+
+  Index length_;
+  Index padded_;
+  T* values_;
+  T* spare_;
+};
+
+template <class T>
+void normalize(Row<T>& row, Index length, const Normalize& how) {
+  const auto count = static_cast<T>(length);
+  switch (how.kind) {
+    case Normalize::softmax:
+      row.apply(Fn::sub, row.fold(Fn::max));
+      row.apply(Fn::exp);
+      return row.apply(Fn::mul, 1 / row.fold(Fn::add));
+    case Normalize::log_softmax:
+      row.apply(Fn::sub, row.fold(Fn::max));
+      return row.apply(Fn::sub, std::log(row.sum_of(Fn::exp)));
+    case Normalize::standardize: row.apply(Fn::sub, row.fold(Fn::add) / count); [[fallthrough]];
+    case Normalize::root_mean_square: return row.apply(Fn::mul, 1 / std::sqrt(row.sum_of(Fn::mul) / count + how.epsilon));
+  }
+}
+
+template <class T>
+Job normalize_rows(const Instruction& instruction, Arrays arrays, const Normalize& how) {
+  const TailProgram tail(instruction, arrays);
+  const Matrix input(arrays[0], instruction.inputs[0]);
+  return {tail.rows(), [=](Index index) {
+            Row<T> row(input, index, tail.columns());
+            normalize(row, tail.columns(), how);
+            for (Index column = 0; column < tail.columns(); column += max_block_columns) {
+              tail.finish(Block::of(row.values() + column),
+                          {index, column, 1, std::min(max_block_columns, tail.columns() - column)});
+            }
+          }};
+}
+
+template <class T>
+Job reduce_rows(const Instruction& instruction, Arrays arrays, Fn combine) {
+  const Matrix input(arrays[0], instruction.inputs[0]);
+  const Index length = instruction.inputs[0].size(-1);
+  return area_job({instruction, arrays}, length, [=](const Area& area, Block block) {
+    for (Index row = 0; row < area.rows; ++row) *block.row<T>(row) = Row<T>(input, area.row + row, length).fold(combine);
+  });
+}
+
+template <class T>
+Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
+  const View& view = instruction.inputs[0];
+  const Matrix input(arrays[0], view.with(view.layout.axes(0, -1)));
+  const Index length = view.size(-1);
+  const Index stride = view.layout.stride(-1);
+  const BlockFn function = block_function(combine, data_type_of<T>(), data_type_of<T>());
+  return area_job({instruction, arrays}, length, [=](const Area& area, Block block) {
+    std::array<T, max_block_columns> next{};
+    for (Index row = 0; row < area.rows; ++row) {
+      const Block total = Block::of(block.row<T>(row));
+      std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(combine));
+      const std::byte* const first = input.at(area.row + row, area.column);
+      for (Index i = 0; i < length; ++i) {
+        copy_row(first + i * stride * input.element_size, input.step, Block::of(next.data()).data, 1, area.columns, sizeof(T));
+        function(std::array{total, Block::of(next.data())}.data(), total, 1, area.columns);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
+  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+    return (instruction.output.size(-1) == 1 ? reduce_rows<T> : reduce_columns<T>)(instruction, arrays, combine);
+  });
+}
+
+Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {
+  const bool is_double = instruction.inputs[0].type == DataType::float64;
+  return (is_double ? normalize_rows<double> : normalize_rows<float>)(instruction, arrays, how);
+}
+
+}  // namespace anygpu::detail::host

@@ -1,0 +1,116 @@
+// Every scalar function on every type, as plain loops. simd.cpp overrides the float32 ones that matter.
+#include "host/scalar.hpp"
+
+#include "base/data_type.hpp"
+#include "host/block.hpp"
+#include "host/simd.hpp"
+
+namespace anygpu::detail::host {
+namespace {
+
+template <class Result, class... Args, class Function>
+BlockFn lifted(Function) {
+  return [](const Block* args, Block result, Index rows, Index columns) {
+    [&]<std::size_t... position>(std::index_sequence<position...>) {
+      for (Index row = 0; row < rows; ++row) {
+        for (Index i = 0; i < columns; ++i) {
+          result.row<Result>(row)[i] = static_cast<Result>(Function()(args[position].template row<Args>(row)[i]...));
+        }
+      }
+    }(std::index_sequence_for<Args...>());
+  };
+}
+
+template <class T>
+T neg(T a) {
+  return static_cast<T>(-static_cast<Wrapping<T>>(a));
+}
+
+template <class T>
+T integer_div(T a, T b) {
+  const bool special = b == 0 || (std::is_signed_v<T> && b == static_cast<T>(-1));
+  return special ? mul(a, b) : a / b;
+}
+
+template <class T>
+T integer_pow(T base, T exponent) {
+  if (std::cmp_less(exponent, 0) && base != 1 && base != static_cast<T>(-1)) return 0;
+  T product = 1;
+  for (auto bits = static_cast<Wrapping<T>>(exponent); bits != 0; bits >>= 1, base = mul(base, base)) {
+    if ((bits & 1) != 0) product = mul(product, base);
+  }
+  return product;
+}
+
+template <class T>
+BlockFn on_floats(Fn fn) {
+  switch (fn) {
+    case Fn::div: return lifted<T, T, T>([](T a, T b) { return a / b; });
+    case Fn::pow: return lifted<T, T, T>([](T a, T b) { return std::pow(a, b); });
+    case Fn::abs: return lifted<T, T>([](T a) { return std::abs(a); });
+    case Fn::sqrt: return lifted<T, T>([](T a) { return std::sqrt(a); });
+    case Fn::exp: return lifted<T, T>([](T a) { return std::exp(a); });
+    case Fn::log: return lifted<T, T>([](T a) { return std::log(a); });
+    case Fn::tanh: return lifted<T, T>([](T a) { return std::tanh(a); });
+    case Fn::erf: return lifted<T, T>([](T a) { return std::erf(a); });
+    case Fn::sigmoid: return lifted<T, T>([](T a) { return 1 / (1 + std::exp(-a)); });
+    case Fn::softplus: return lifted<T, T>([](T a) { return max<T>(a, 0) + std::log1p(std::exp(-std::abs(a))); });
+    case Fn::sin: return lifted<T, T>([](T a) { return std::sin(a); });
+    case Fn::cos: return lifted<T, T>([](T a) { return std::cos(a); });
+    case Fn::floor: return lifted<T, T>([](T a) { return std::floor(a); });
+    case Fn::ceil: return lifted<T, T>([](T a) { return std::ceil(a); });
+    case Fn::round: return lifted<T, T>([](T a) { return std::nearbyint(a); });
+    default: return nullptr;
+  }
+}
+
+template <class T>
+BlockFn on_integers(Fn fn) {
+  switch (fn) {
+    case Fn::div: return lifted<T, T, T>([](T a, T b) { return integer_div(a, b); });
+    case Fn::pow: return lifted<T, T, T>([](T a, T b) { return integer_pow(a, b); });
+    case Fn::abs: return lifted<T, T>([](T a) { return std::cmp_less(a, 0) ? neg(a) : a; });
+    case Fn::bit_and: return lifted<T, T, T>([](T a, T b) { return a & b; });
+    case Fn::bit_or: return lifted<T, T, T>([](T a, T b) { return a | b; });
+    case Fn::bit_xor: return lifted<T, T, T>([](T a, T b) { return a ^ b; });
+    default: return nullptr;
+  }
+}
+
+template <class T>
+BlockFn on_any(Fn fn, DataType result) {
+  using Flag = std::int32_t;
+  switch (fn) {
+    case Fn::convert:
+      return visit_storage_type(result, []<class To>(To) { return lifted<To, T>([](T a) { return saturating_cast<To>(a); }); });
+    case Fn::select: return lifted<T, Flag, T, T>([](Flag c, T a, T b) { return c != 0 ? a : b; });
+    case Fn::add: return lifted<T, T, T>([](T a, T b) { return add(a, b); });
+    case Fn::sub: return lifted<T, T, T>([](T a, T b) { return add(a, neg(b)); });
+    case Fn::mul: return lifted<T, T, T>([](T a, T b) { return mul(a, b); });
+    case Fn::neg: return lifted<T, T>([](T a) { return neg(a); });
+    case Fn::min: return lifted<T, T, T>([](T a, T b) { return min(a, b); });
+    case Fn::max: return lifted<T, T, T>([](T a, T b) { return max(a, b); });
+    case Fn::at_least: return lifted<T, T, T>([](T a, T low) { return a < low ? low : a; });
+    case Fn::at_most: return lifted<T, T, T>([](T a, T high) { return a > high ? high : a; });
+    case Fn::equal: return lifted<Flag, T, T>([](T a, T b) { return a == b; });
+    case Fn::less: return lifted<Flag, T, T>([](T a, T b) { return a < b; });
+    case Fn::less_equal: return lifted<Flag, T, T>([](T a, T b) { return a <= b; });
+    default: break;
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    return on_floats<T>(fn);
+  } else {
+    return on_integers<T>(fn);
+  }
+}
+
+}  // namespace
+
+BlockFn block_function(Fn fn, DataType result, DataType argument) {
+  if (result == DataType::float32 && argument == DataType::float32) {
+    if (const BlockFn fast = simd().block_function(fn)) return fast;
+  }
+  return visit_storage_type(argument, [&]<class T>(T) { return on_any<T>(fn, result); });
+}
+
+}  // namespace anygpu::detail::host

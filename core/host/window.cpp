@@ -1,0 +1,69 @@
+// Depthwise convolution and pooling, one output pixel at a time with vectors along the channels.
+#include <algorithm>
+
+#include "host/primitives.hpp"
+#include "host/scalar.hpp"
+#include "host/simd.hpp"
+#include "host/taps.hpp"
+
+namespace anygpu::detail::host {
+namespace {
+
+void multiply(const TapProducts<float>& pixel) { simd().multiply_taps(pixel); }
+
+template <class T>
+void multiply(const TapProducts<T>& pixel) {
+  std::fill_n(pixel.sums, pixel.columns, T{0});
+  for (Index tap = 0; tap < pixel.taps; ++tap) {
+    for (Index i = 0; i < pixel.columns; ++i) {
+      pixel.sums[i] = add(pixel.sums[i], mul(pixel.pixels[tap][i], pixel.weights[tap][i]));
+    }
+  }
+}
+
+}  // namespace
+
+Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window) {
+  const Taps taps(window, instruction.inputs[0].layout, instruction.output.layout);
+  const Matrix image(arrays[0], instruction.inputs[0], 0);
+  const Matrix weights(arrays[1], instruction.inputs[1]);
+  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+    return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
+      thread_local std::vector<const T*> pointers;
+      pointers.resize(2 * taps.count());
+      const T** const pixels = pointers.data();
+      const T** const factors = pixels + taps.count();
+      const T* const first_pixel = image.at<T>(0, area.column);
+      const Block filter = weights.block(0, area.column);
+      for (Index row = 0; row < area.rows; ++row) {
+        Index count = 0;
+        taps.for_each_inside(area.row + row, [&](Index tap, Index offset) {
+          pixels[count] = first_pixel + offset;
+          factors[count++] = filter.row<T>(tap);
+        });
+        multiply(TapProducts<T>{pixels, factors, count, area.columns, block.row<T>(row)});
+      }
+    });
+  });
+}
+
+Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool) {
+  const Taps taps(pool.window, instruction.inputs[0].layout, instruction.output.layout);
+  const Matrix image(arrays[0], instruction.inputs[0], 0);
+  const DataType type = storage_type(instruction.inputs[0].type);
+  const BlockFn function = block_function(pool.combine, type, type);
+  return visit_storage_type(type, [&]<class T>(T) {
+    return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
+      const T* const first_pixel = image.at<T>(0, area.column);
+      for (Index row = 0; row < area.rows; ++row) {
+        const Block total = Block::of(block.row<T>(row));
+        std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(pool.combine));
+        taps.for_each_inside(area.row + row, [&](Index, Index offset) {
+          function(std::array{total, Block::of(first_pixel + offset)}.data(), total, 1, area.columns);
+        });
+      }
+    });
+  });
+}
+
+}  // namespace anygpu::detail::host

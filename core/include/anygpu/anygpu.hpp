@@ -1,0 +1,8 @@
+#pragma once
+
+#include "anygpu/device.hpp"
+#include "anygpu/error.hpp"
+#include "anygpu/graph.hpp"
+#include "anygpu/ops.hpp"
+#include "anygpu/session.hpp"
+#include "anygpu/tensor.hpp"

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "anygpu/export.hpp"
+
+namespace anygpu {
+
+namespace detail {
+class Backend;
+}  // namespace detail
+
+struct DeviceInfo {
+  std::string id;  ///< "opencl:0", "vulkan:1" or "host".
+  std::string name;
+  std::string driver;
+  bool is_gpu = false;  ///< False for the host and for drivers that run on the CPU.
+  bool has_int64 = false;
+  std::uint64_t max_buffer_bytes = 0;
+  int max_group_size = 0;
+};
+
+struct DeviceList {
+  std::vector<DeviceInfo> devices;
+  std::vector<std::string> problems;  ///< Why an API offers no device, one line each.
+};
+
+struct DeviceOptions {
+  /// Where compiled kernels are kept. Empty: $ANYGPU_CACHE_DIR, else the XDG cache folder.
+  std::filesystem::path cache_dir;
+  /// Threads of the host device. 0: one for each core that the process may use.
+  int threads = 0;
+};
+
+/// A handle to an open device. Handles opened with the same id and options share one device.
+class ANYGPU_API Device {
+ public:
+  /// Opens "auto", "opencl[:N]", "vulkan[:N]" or "host". Throws DeviceError if it is absent.
+  explicit Device(std::string_view id, const DeviceOptions& options = {});
+
+  static DeviceList list();
+
+  const DeviceInfo& info() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Device(std::shared_ptr<detail::Backend> backend);
+
+  std::shared_ptr<detail::Backend> backend_;
+};
+
+/// The library's version, such as "0.1.0".
+ANYGPU_API std::string_view version();
+
+}  // namespace anygpu

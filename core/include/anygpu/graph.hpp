@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "anygpu/ops.hpp"
+#include "anygpu/tensor.hpp"
+
+namespace anygpu {
+
+namespace detail {
+struct Model;
+}  // namespace detail
+
+/// One axis of a declared shape: a fixed size, or any size under an optional name.
+struct Dimension {
+  Dimension() = default;
+  Dimension(std::int64_t fixed_size) : size(fixed_size) {}
+  explicit Dimension(std::string symbol) : name(std::move(symbol)) {}
+
+  std::optional<std::int64_t> size;
+  std::string name;
+};
+
+/// What a graph declares about an input or output. Inputs always have a type.
+struct Port {
+  std::string name;
+  std::optional<DataType> type;
+  std::optional<std::vector<Dimension>> shape;
+};
+
+/// A declared shape as text, such as "[batch, 3, 224, 224]".
+ANYGPU_API std::string to_string(const std::vector<Dimension>& shape);
+
+/// A network of ops, tied to no device. Copies are independent and share their weights.
+class ANYGPU_API Graph {
+ public:
+  /// A tensor of the graph that returned it.
+  enum class Value : std::int32_t {};
+
+  Graph();
+
+  /// Opens an ONNX file. It stays mapped while the graph or a session of it lives.
+  static Graph load(const std::filesystem::path& path);
+  /// Reads a model from a copy of `bytes`.
+  static Graph parse(std::span<const std::byte> bytes);
+
+  Value add_input(std::string name, DataType type, std::vector<Dimension> shape);
+  Value add_constant(const Tensor& tensor);
+  Value add(const Op& op, const std::vector<Value>& inputs, std::string name = {});
+  void add_output(std::string name, Value value);
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+ private:
+  friend struct detail::Access;
+  detail::Model& edit();
+
+  std::shared_ptr<detail::Model> model_;
+};
+
+}  // namespace anygpu

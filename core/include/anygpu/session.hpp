@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "anygpu/device.hpp"
+#include "anygpu/graph.hpp"
+
+namespace anygpu {
+
+namespace detail {
+class Executor;
+}  // namespace detail
+
+struct SessionOptions {
+  /// "auto", "opencl[:N]", "vulkan[:N]", "host", or several in order of preference, joined by commas.
+  std::string device = "auto";
+  /// When false, whatever the first device cannot do is an error.
+  bool fallback = true;
+  /// "f32" is the one precision offered; "f16" is refused as unsupported.
+  std::string precision = "f32";
+  DeviceOptions device_options;
+  /// Told once of each fallback. Empty: warnings go to standard error.
+  std::function<void(const std::string&)> on_warning;
+};
+
+/// Where one node of the graph runs.
+struct Placement {
+  std::string node;
+  std::string op;
+  std::string device;  ///< Empty if the node needs no kernel.
+  std::string reason;
+};
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// A graph made ready to run. The first run with each set of input shapes plans and compiles; later ones
+/// replay. Runs of one session take turns.
+class ANYGPU_API Session {
+ public:
+  explicit Session(const Graph& graph, const SessionOptions& options = {});
+
+  /// Returns the graph's outputs in order, each on the device that computed it.
+  std::vector<Tensor> run(const NamedTensors& inputs);
+
+  /// Says where `run` would put each node. Runs only what later shapes depend on.
+  std::vector<Placement> placement(const NamedTensors& inputs);
+
+  /// The most preferred device that opened.
+  Device device() const;
+
+ private:
+  std::shared_ptr<detail::Executor> executor_;
+};
+
+struct TensorType {
+  DataType type = DataType::float32;
+  Shape shape;
+};
+
+struct Support {
+  enum Status : std::uint8_t { supported, unsupported, invalid };
+  Status status = supported;
+  std::string reason;  ///< Empty when supported.
+};
+
+/// Whether `launch` would accept such inputs. Allocates and compiles nothing.
+ANYGPU_API Support query_support(const Device& device, const Op& op, const std::vector<TensorType>& inputs);
+
+/// Runs one op on `device`, with no fallback.
+ANYGPU_API Tensor launch(const Device& device, const Op& op, const std::vector<Tensor>& inputs);
+
+}  // namespace anygpu

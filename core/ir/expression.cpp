@@ -1,0 +1,57 @@
+#include "ir/expression.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum Domain;
+
+constexpr auto functions = std::to_array<FnInfo>({
+    {Fn::result, "result", 0},
+    {Fn::operand, "operand", 0},
+    {Fn::literal, "literal", 0},
+    {Fn::convert, "convert", 1},
+    {Fn::select, "select", 3},
+    {Fn::add, "add", 2},
+    {Fn::sub, "sub", 2},
+    {Fn::mul, "mul", 2},
+    {Fn::div, "div", 2},
+    {Fn::pow, "pow", 2},
+    {Fn::neg, "neg", 1},
+    {Fn::abs, "abs", 1},
+    {Fn::min, "min", 2},
+    {Fn::max, "max", 2},
+    {Fn::at_least, "at_least", 2},
+    {Fn::at_most, "at_most", 2},
+    {Fn::equal, "equal", 2, any, true},
+    {Fn::less, "less", 2, any, true},
+    {Fn::less_equal, "less_equal", 2, any, true},
+    {Fn::sqrt, "sqrt", 1, floats},
+    {Fn::exp, "exp", 1, floats},
+    {Fn::log, "log", 1, floats},
+    {Fn::tanh, "tanh", 1, floats},
+    {Fn::erf, "erf", 1, floats},
+    {Fn::sigmoid, "sigmoid", 1, floats},
+    {Fn::softplus, "softplus", 1, floats},
+    {Fn::sin, "sin", 1, floats},
+    {Fn::cos, "cos", 1, floats},
+    {Fn::floor, "floor", 1, floats},
+    {Fn::ceil, "ceil", 1, floats},
+    {Fn::round, "round", 1, floats},
+    {Fn::bit_and, "bit_and", 2, integers},
+    {Fn::bit_or, "bit_or", 2, integers},
+    {Fn::bit_xor, "bit_xor", 2, integers},
+});
+
+constexpr bool follows_the_enum() {
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    if (static_cast<std::size_t>(functions[i].fn) != i) return false;
+  }
+  return true;
+}
+static_assert(follows_the_enum());
+
+}  // namespace
+
+const FnInfo& info_of(Fn fn) { return functions.at(static_cast<std::size_t>(fn)); }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "anygpu/tensor.hpp"
+
+namespace anygpu::detail {
+
+/// A scalar function. Each has a body in kernels/scalar.h, shaders/scalar.glsl and core/host/scalar.cpp.
+enum class Fn : std::uint8_t {
+  // Leaves.
+  result,   ///< What the instruction's primitive computed.
+  operand,  ///< An element of a tensor.
+  literal,
+  // On any type.
+  convert,  ///< Float to integer truncates and saturates; NaN becomes 0.
+  select,
+  add,
+  sub,
+  mul,
+  div,  ///< Integers truncate, and dividing one by zero gives zero.
+  pow,
+  neg,
+  abs,
+  min,       ///< NaN if either side is.
+  max,       ///< NaN if either side is.
+  at_least,  ///< Like max, but cheaper: only a NaN on the left is kept.
+  at_most,
+  equal,
+  less,
+  less_equal,
+  // On floats.
+  sqrt,
+  exp,
+  log,
+  tanh,
+  erf,
+  sigmoid,
+  softplus,
+  sin,
+  cos,
+  floor,
+  ceil,
+  round,  ///< Ties to even.
+  // On integers.
+  bit_and,
+  bit_or,
+  bit_xor,
+};
+
+enum class Domain : std::uint8_t { any, floats, integers };
+
+struct FnInfo {
+  Fn fn;
+  std::string_view name;
+  int arity;
+  Domain domain = Domain::any;
+  bool compares = false;  ///< Gives 0 or 1 as int32.
+};
+
+const FnInfo& info_of(Fn fn);
+
+struct Term {
+  Fn fn;
+  DataType type;              ///< The storage type of its value.
+  std::array<int, 3> args{};  ///< Positions of earlier terms; for `operand`, which operand.
+  std::uint64_t bits = 0;     ///< A literal's value, in the low bytes.
+
+  bool operator==(const Term&) const = default;
+};
+
+/// Terms in order of evaluation. The last is the expression's value.
+using Expression = std::vector<Term>;
+
+}  // namespace anygpu::detail

@@ -1,0 +1,58 @@
+#include "ir/function.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+template <class T>
+int find_or_append(std::vector<T>& list, const T& item) {
+  const auto position = std::find(list.begin(), list.end(), item) - list.begin();
+  if (position == std::ssize(list)) list.push_back(item);
+  return static_cast<int>(position);
+}
+
+}  // namespace
+
+Tail Tail::of_result(DataType type) { return {{{Fn::result, storage_type(type)}}, {}}; }
+
+Tail Tail::of_operand(const View& operand) {
+  Tail tail;
+  tail.add_operand(operand);
+  return tail;
+}
+
+int Tail::add(const Term& term) {
+  // Literals stay apart even when equal, so that a kernel's text does not depend on their values.
+  if (term.fn != Fn::literal) return find_or_append(expression, term);
+  expression.push_back(term);
+  return static_cast<int>(expression.size()) - 1;
+}
+
+int Tail::add_operand(const View& operand) {
+  return add({Fn::operand, storage_type(operand.type), {find_or_append(operands, operand)}});
+}
+
+std::vector<View> Instruction::reads() const {
+  std::vector<View> views = inputs;
+  views.insert(views.end(), tail.operands.begin(), tail.operands.end());
+  return views;
+}
+
+Instruction copy_instruction(const View& from, const View& to) {
+  return {.primitive = Map{}, .tail = Tail::of_operand(from), .output = to};
+}
+
+View Function::allocate(DataType type, const Layout& layout) {
+  const Index count = layout.count() == 0 ? 0 : layout.offset_of(layout.count() - 1) + 1;
+  storages.push_back({.type = storage_type(type), .count = count});
+  return {static_cast<StorageId>(storages.size()) - 1, type, layout};
+}
+
+View Function::add_constant(const ConstantPtr& constant) {
+  View view = allocate(constant->type, Layout::row_major(constant->shape));
+  storages.back().constant = constant;
+  return view;
+}
+
+}  // namespace anygpu::detail

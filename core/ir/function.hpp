@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "base/constant.hpp"
+#include "ir/expression.hpp"
+#include "ir/layout.hpp"
+#include "ir/primitives.hpp"
+
+namespace anygpu::detail {
+
+using StorageId = int;
+
+/// One strided copy out of a constant.
+struct Region {
+  Layout from;
+  Layout to;
+};
+
+/// A flat array. Each element is written once, before anything reads the array.
+struct Storage {
+  DataType type;  ///< A storage type.
+  Index count = 0;
+  ConstantPtr constant;
+  /// If not empty, the array is zeros overlaid with these regions of `constant`, and is made at upload.
+  std::vector<Region> packing;
+
+  std::size_t bytes() const { return count * size_of(type); }
+};
+
+/// A tensor: a storage seen through a layout.
+struct View {
+  StorageId storage = -1;
+  DataType type = DataType::float32;  ///< The logical type.
+  Layout layout;
+
+  bool operator==(const View&) const = default;
+
+  const Shape& shape() const { return layout.shape; }
+  Index rank() const { return layout.rank(); }
+  Index count() const { return layout.count(); }
+  Index size(Index axis) const { return layout.size(axis); }
+  View with(Layout other) const { return {storage, type, std::move(other)}; }
+};
+
+/// The elementwise work between a primitive's result and the store. Operands have the output's shape.
+struct Tail {
+  Expression expression;
+  std::vector<View> operands;
+
+  /// Stores the primitive's result as it is.
+  static Tail of_result(DataType type);
+  static Tail of_operand(const View& operand);
+
+  /// Adds a term, or finds the same one there already, and returns its position.
+  int add(const Term& term);
+  int add_operand(const View& operand);
+};
+
+struct Instruction {
+  Primitive primitive;
+  std::vector<View> inputs;
+  Tail tail;
+  View output;
+  std::vector<int> nodes;  ///< The graph nodes that it computes.
+  int device = 0;          ///< A position in the order of preference.
+
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(primitive);
+  }
+  /// The inputs, then the tail's operands.
+  std::vector<View> reads() const;
+};
+
+Instruction copy_instruction(const View& from, const View& to);
+
+/// Straight-line code over tensors of known shapes.
+struct Function {
+  std::vector<Storage> storages;
+  std::vector<Instruction> instructions;
+  std::vector<StorageId> inputs;
+  std::vector<StorageId> outputs;
+
+  /// A new storage just large enough for `layout`, which has no negative stride.
+  View allocate(DataType type, const Layout& layout);
+  View add_constant(const ConstantPtr& constant);
+  bool is_constant(const View& view) const { return storages[view.storage].constant != nullptr; }
+};
+
+}  // namespace anygpu::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "base/shape.hpp"
+#include "ir/expression.hpp"
+
+// What every op lowers to. Shapes here are logical: any strides are allowed, and the selector copies an
+// operand that its kernel cannot read in place.
+namespace anygpu::detail {
+
+/// A window sliding over depth, height and width. Images with fewer axes have leading axes of size one.
+struct Window {
+  using Triple = std::array<Index, 3>;
+  Triple size{1, 1, 1};
+  Triple stride{1, 1, 1};
+  Triple dilation{1, 1, 1};
+  Triple pad{0, 0, 0};  ///< Before the first element. The output's shape implies what follows the last.
+
+  Index taps() const { return size[0] * size[1] * size[2]; }
+};
+
+/// No inputs: the instruction's tail is all there is.
+struct Map {};
+
+/// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
+struct MatMul {};
+
+/// [groups, N, D, H, W, C] * [groups, KD, KH, KW, C, O] -> [groups, N, OD, OH, OW, O]
+struct Conv {
+  Window window;
+};
+
+/// [N, D, H, W, C] * [KD, KH, KW, C] -> [N, OD, OH, OW, C]
+struct Depthwise {
+  Window window;
+};
+
+/// [N, D, H, W, C] -> [N, OD, OH, OW, C], over the taps that fall inside the image.
+struct Pool {
+  Fn combine;  ///< add or max
+  Window window;
+};
+
+/// [outer..., length] -> [outer...]
+struct Reduce {
+  Fn combine;  ///< add, mul, min or max
+};
+
+/// [outer..., length] -> the same, each row on its own.
+struct Normalize {
+  enum Kind : std::uint8_t { softmax, log_softmax, standardize, root_mean_square };
+  Kind kind;
+  float epsilon = 0;
+};
+
+/// [outer, choices, inner], indices [count] -> [outer, count, inner]. Negative indices count from the end,
+/// and one out of range fails the run.
+struct Gather {};
+
+using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather>;
+
+}  // namespace anygpu::detail

@@ -1,0 +1,79 @@
+#include "lower/algebra.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "lower/arithmetic.hpp"
+#include "lower/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+Value matrix_product(const Value& a, const Value& b) {
+  const Index depth = a.size(-1);
+  const Index columns = b.size(-1);
+  const Shape batch = broadcast_shapes(slice_of(a.shape(), 0, a.rank() - 2), slice_of(b.shape(), 0, b.rank() - 2));
+  const Shape shape = joined(batch, {a.size(-2), columns});
+  if (b.count() == depth * columns && b.count() > 0) {
+    // With one right-hand matrix, the batch is just more rows.
+    const Value rows = reshape(a, {a.count() / depth, depth});
+    const Layout layout = Layout::row_major({rows.size(0), columns});
+    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {depth, columns})}, a.type, layout), shape);
+  }
+  const Value left = broadcast_to(a, joined(batch, {a.size(-2), depth}));
+  const Value right = broadcast_to(b, joined(batch, {depth, columns}));
+  return a.builder->emit(MatMul{}, {left, right}, a.type, Layout::row_major(shape));
+}
+
+}  // namespace
+
+Value matmul(const Value& a, const Value& b) {
+  require_same_type(a, b);
+  if (a.rank() == 0 || b.rank() == 0 || a.size(-1) != b.size(b.rank() == 1 ? 0 : -2)) {
+    fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
+                     describe(b.shape()));
+  }
+  const Value product = matrix_product(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
+  Shape shape = product.shape();
+  if (a.rank() == 1) shape.erase(shape.end() - 2);
+  if (b.rank() == 1) shape.pop_back();
+  return reshape(product, shape);
+}
+
+Value reduce(Fn combine, const Value& x, const Shape& axes) {
+  Shape kept;
+  Shape reduced;
+  const Shape order = x.layout.memory_order();
+  for (const Index axis : order) (std::ranges::count(axes, axis) > 0 ? reduced : kept).push_back(axis);
+
+  // One pass for each evenly strided run of the reduced axes.
+  const Layout outer = x.layout.permuted(kept);
+  const Layout runs = x.layout.permuted(reduced).coalesced();
+  Value partial = x.with({joined(outer.shape, runs.shape), joined(outer.strides, runs.strides), x.layout.offset});
+  while (partial.rank() > outer.rank()) {
+    const Layout layout = Layout::row_major(slice_of(partial.shape(), 0, partial.rank() - 1));
+    partial = x.builder->emit(Reduce{combine}, {partial}, x.type, layout);
+  }
+  const Value ordered = reshape(partial, joined(outer.shape, Shape(reduced.size(), 1)));
+  return permute(ordered, inverse_order(joined(kept, reduced)));
+}
+
+Value mean(const Value& x, const Shape& axes) {
+  return reduce(Fn::add, x, axes) / static_cast<double>(x.layout.permuted(axes).count());
+}
+
+Value normalize(const Normalize& how, const Value& x, Index first_axis) {
+  first_axis = checked_axis(first_axis, x.rank());
+  const Index length = element_count(slice_of(x.shape(), first_axis, x.rank()));
+  return reshape(normalize_along(how, reshape(x, joined(slice_of(x.shape(), 0, first_axis), {length})), -1), x.shape());
+}
+
+Value normalize_along(const Normalize& how, const Value& x, Index axis) {
+  require_float(x);
+  axis = checked_axis(axis, x.rank());
+  const Value rows = move_axis(x, axis, -1);
+  const Layout layout = Layout::dense(rows.shape(), rows.layout.memory_order());
+  return move_axis(x.builder->emit(how, {rows}, x.type, layout), -1, axis);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lower/builder.hpp"
+
+// Functions of Values that combine many elements into one.
+namespace anygpu::detail {
+
+/// NumPy's matmul.
+Value matmul(const Value& a, const Value& b);
+
+/// Reduces distinct, non-negative `axes` with add, mul, min or max, and keeps them with size one.
+Value reduce(Fn combine, const Value& x, const Shape& axes);
+Value mean(const Value& x, const Shape& axes);
+
+/// Normalises over all the axes from `first_axis` on, taken together.
+Value normalize(const Normalize& how, const Value& x, Index first_axis);
+Value normalize_along(const Normalize& how, const Value& x, Index axis);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "lower/builder.hpp"
+
+// Elementwise functions of Values, so that a lowering reads like its formula. A double takes the type of
+// the Value beside it.
+namespace anygpu::detail {
+
+/// Throws ModelError if the operands' types differ or lie outside the function's domain.
+Value apply(Fn fn, const std::vector<Value>& operands);
+Value cast(const Value& x, DataType type);
+Value where(const Value& condition, const Value& if_true, const Value& if_false);
+Value logical_not(const Value& x);
+Value power(const Value& base, const Value& exponent);
+
+void require_same_type(const Value& a, const Value& b);
+void require_float(const Value& x);
+
+inline Value like(const Value& x, double number) { return x.builder->scalar(number, x.type); }
+
+inline Value operator+(const Value& a, const Value& b) { return apply(Fn::add, {a, b}); }
+inline Value operator-(const Value& a, const Value& b) { return apply(Fn::sub, {a, b}); }
+inline Value operator*(const Value& a, const Value& b) { return apply(Fn::mul, {a, b}); }
+inline Value operator/(const Value& a, const Value& b) { return apply(Fn::div, {a, b}); }
+inline Value operator+(const Value& a, double b) { return a + like(a, b); }
+inline Value operator-(const Value& a, double b) { return a - like(a, b); }
+inline Value operator*(const Value& a, double b) { return b == 1 ? a : a * like(a, b); }
+inline Value operator/(const Value& a, double b) { return a / like(a, b); }
+inline Value operator-(const Value& x) { return apply(Fn::neg, {x}); }
+inline Value operator<(const Value& a, const Value& b) { return apply(Fn::less, {a, b}); }
+inline Value operator<(const Value& a, double b) { return a < like(a, b); }
+inline Value operator>(const Value& a, double b) { return like(a, b) < a; }
+
+inline Value equal(const Value& a, const Value& b) { return apply(Fn::equal, {a, b}); }
+inline Value abs(const Value& x) { return apply(Fn::abs, {x}); }
+inline Value sqrt(const Value& x) { return apply(Fn::sqrt, {x}); }
+inline Value exp(const Value& x) { return apply(Fn::exp, {x}); }
+inline Value log(const Value& x) { return apply(Fn::log, {x}); }
+inline Value tanh(const Value& x) { return apply(Fn::tanh, {x}); }
+inline Value sigmoid(const Value& x) { return apply(Fn::sigmoid, {x}); }
+inline Value at_least(const Value& x, double low) { return apply(Fn::at_least, {x, like(x, low)}); }
+inline Value at_most(const Value& x, double high) { return apply(Fn::at_most, {x, like(x, high)}); }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,111 @@
+#include "lower/builder.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+/// A result keeps the memory order of its largest operand, so a channels-last region stays channels-last.
+Shape order_for(const std::vector<View>& operands, const Function& function) {
+  const auto weight = [&](const View& view) {
+    Index distinct = 1;
+    for (Index axis = 0; axis < view.rank(); ++axis) distinct *= view.layout.stride(axis) == 0 ? 1 : view.size(axis);
+    return std::pair(distinct, !function.is_constant(view));
+  };
+  return std::ranges::max(operands, {}, weight).layout.memory_order();
+}
+
+}  // namespace
+
+Value Builder::input(DataType type, const Shape& shape) {
+  const View view = function_.allocate(type, Layout::row_major(shape));
+  function_.inputs.push_back(view.storage);
+  return {view, this};
+}
+
+Value Builder::constant(const ConstantPtr& constant) { return {function_.add_constant(constant), this}; }
+
+Value Builder::scalar(double value, DataType type) {
+  Value result = visit_storage_type(
+      type, [&]<class T>(T) { return constant(make_constant<T>({}, {saturating_cast<T>(value)})); });
+  result.type = type;
+  return result;
+}
+
+Value Builder::integers(const Shape& values) { return constant(make_constant({std::ssize(values)}, values)); }
+
+Value Builder::emit(const Primitive& primitive, const std::vector<View>& inputs, DataType type,
+                    const Layout& layout) {
+  const View output = function_.allocate(type, layout);
+  return commit(output, {{primitive, inputs, Tail::of_result(type), output}});
+}
+
+Value Builder::map(Fn fn, const std::vector<Value>& operands, DataType type) {
+  Shape shape;
+  for (const Value& operand : operands) shape = broadcast_shapes(shape, operand.shape());
+
+  Tail tail;
+  Term term{fn, storage_type(type)};
+  std::vector<View> views;
+  for (const Value& operand : operands) {
+    views.push_back(operand.with(operand.layout.broadcast_to(shape)));
+    term.args.at(views.size() - 1) = add_leaf(tail, views.back());
+  }
+  tail.add(term);
+  const View output = function_.allocate(type, Layout::dense(shape, order_for(views, function_)));
+  return commit(output, {{Map{}, {}, std::move(tail), output}});
+}
+
+Value Builder::assemble(DataType type, const Layout& layout, const std::vector<Piece>& pieces) {
+  const View output = function_.allocate(type, layout);
+  std::vector<Instruction> copies;
+  for (const auto& [source, destination] : pieces) {
+    if (destination.count() == 0) continue;
+    Tail tail;
+    add_leaf(tail, source.with(source.layout.broadcast_to(destination.shape)));
+    copies.push_back({Map{}, {}, std::move(tail), output.with(destination)});
+  }
+  return commit(output, std::move(copies));
+}
+
+int Builder::add_leaf(Tail& tail, const View& operand) const {
+  const Storage& storage = function_.storages[operand.storage];
+  if (!storage.constant || storage.count != 1) return tail.add_operand(operand);
+  Term literal{Fn::literal, storage.type};
+  std::memcpy(&literal.bits, storage.constant->data.span().data(), storage.bytes());
+  return tail.add(literal);
+}
+
+Value Builder::commit(const View& output, std::vector<Instruction> writers) {
+  const bool foldable = std::ranges::all_of(writers, [&](const Instruction& writer) {
+    return std::ranges::all_of(writer.reads(), [&](const View& view) { return function_.is_constant(view); });
+  });
+  if (output.count() == 0) {
+    function_.storages[output.storage].constant = make_constant(output.type, {0}, {});
+  } else if (foldable) {
+    function_.storages[output.storage].constant = fold(output, std::move(writers));
+  } else {
+    for (Instruction& writer : writers) {
+      if (node_ >= 0) writer.nodes = {node_};
+      function_.instructions.push_back(std::move(writer));
+    }
+  }
+  return {output, this};
+}
+
+ConstantPtr Builder::fold(const View& output, std::vector<Instruction> writers) const {
+  Function small{.storages = {function_.storages[output.storage]}, .outputs = {0}};
+  const auto import = [&](View& view) {
+    small.storages.push_back(function_.storages[view.storage]);
+    view.storage = static_cast<StorageId>(small.storages.size()) - 1;
+  };
+  for (Instruction& writer : writers) {
+    std::ranges::for_each(writer.inputs, import);
+    std::ranges::for_each(writer.tail.operands, import);
+    writer.output.storage = 0;
+  }
+  small.instructions = std::move(writers);
+  return evaluate_(std::move(small));
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,63 @@
+#include "lower/call.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail {
+
+const Value& Call::operator[](std::size_t input) const {
+  if (input < inputs_.size()) {
+    if (const std::optional<Value>& value = inputs_[input]) return *value;
+  }
+  fail<ModelError>("expected a tensor as input {}, found none", input);
+}
+
+std::vector<Value> Call::inputs() const {
+  std::vector<Value> values;
+  values.reserve(inputs_.size());
+  for (std::size_t input = 0; input < inputs_.size(); ++input) values.push_back((*this)[input]);
+  return values;
+}
+
+const Value& Call::known(std::size_t input) const {
+  const Value& value = (*this)[input];
+  if (!builder_.is_constant(value)) throw ValuesNeeded{node_.inputs[input]};
+  return value;
+}
+
+Shape Call::integers(std::size_t input) const {
+  if (const DataType type = (*this)[input].type; is_float(type)) {
+    fail<ModelError>("expected integers as input {}, found {}", input, name_of(type));
+  }
+  return builder_.elements<Index>(known(input));
+}
+
+double Call::number(std::size_t input) const {
+  if (const Value& value = (*this)[input]; value.count() != 1) {
+    fail<ModelError>("expected one number as input {}, found the shape {}", input, describe(value.shape()));
+  }
+  return builder_.elements<double>(known(input))[0];
+}
+
+std::optional<Shape> Call::list(std::size_t input, std::string_view attribute) const {
+  if (has(input)) return integers(input);
+  const auto* values = node_.find<Shape>(attribute);
+  return values ? std::optional(*values) : std::nullopt;
+}
+
+std::string_view Call::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
+  const auto* value = node_.find<std::string>(attribute);
+  if (!value) return *choices.begin();
+  if (std::ranges::find(choices, *value) == choices.end()) {
+    fail<UnsupportedError>("expected the attribute '{}' to be one of {}, found '{}'", attribute,
+                           fmt::join(choices, ", "), *value);
+  }
+  return *value;
+}
+
+void Call::fail_missing(std::string_view attribute) {
+  fail<ModelError>("expected the attribute '{}', found none", attribute);
+}
+
+}  // namespace anygpu::detail

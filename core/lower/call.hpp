@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/model.hpp"
+#include "lower/builder.hpp"
+
+namespace anygpu::detail {
+
+/// Thrown, and caught by the segment's lowering, when a shape depends on values that only a run can give.
+struct ValuesNeeded {
+  ValueId value;
+};
+
+/// One node with its lowered inputs.
+class Call {
+ public:
+  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs)
+      : node_(node), builder_(builder), inputs_(std::move(inputs)) {}
+
+  const Node& node() const { return node_; }
+  Builder& builder() const { return builder_; }
+
+  bool has(std::size_t input) const { return input < inputs_.size() && inputs_[input].has_value(); }
+  const Value& operator[](std::size_t input) const;
+  std::vector<Value> inputs() const;
+  bool wants(std::size_t output) const { return output < node_.outputs.size() && node_.outputs[output] != no_value; }
+
+  /// An input whose elements the lowering must see.
+  const Value& known(std::size_t input) const;
+  Shape integers(std::size_t input) const;
+  /// The one element of a known input.
+  double number(std::size_t input) const;
+  /// A list that older operator sets give as an attribute and newer ones as an input.
+  std::optional<Shape> list(std::size_t input, std::string_view attribute) const;
+
+  Index integer(std::string_view attribute, Index fallback) const { return node_.get(attribute, fallback); }
+  float real(std::string_view attribute, float fallback) const { return node_.get(attribute, fallback); }
+  bool flag(std::string_view attribute, bool fallback = false) const { return integer(attribute, fallback) != 0; }
+  /// A string attribute that must be one of `choices`. The first is the default.
+  std::string_view choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const;
+
+  template <class T>
+  const T& required(std::string_view attribute) const {
+    const T* value = node_.find<T>(attribute);
+    if (!value) fail_missing(attribute);
+    return *value;
+  }
+
+ private:
+  [[noreturn]] static void fail_missing(std::string_view attribute);
+
+  const Node& node_;
+  Builder& builder_;
+  std::vector<std::optional<Value>> inputs_;
+};
+
+/// What a lowering returns: usually one Value.
+struct Outputs {
+  Outputs(Value only) : values{std::move(only)} {}
+  Outputs(std::vector<Value> all) : values(std::move(all)) {}
+
+  std::vector<Value> values;
+};
+
+}  // namespace anygpu::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "lower/builder.hpp"
+
+// Functions that rearrange Values. Most only make a view.
+namespace anygpu::detail {
+
+/// Turns an axis that may count from the end into a position. Throws ModelError if it is out of range.
+Index checked_axis(Index axis, Index rank);
+/// The same for a list, in which no axis may repeat.
+Shape checked_axes(Shape axes, Index rank);
+void require_rank(const Value& x, Index least, Index most);
+
+/// The same values as a whole storage in row-major order; copies if need be.
+Value row_major(const Value& x);
+Value reshape(const Value& x, const Shape& shape);
+Value unsqueeze(const Value& x, Index axis);
+Value concat(const std::vector<Value>& parts, Index axis);
+Value gather(const Value& data, const Value& indices, Index axis);
+/// 0, 1, ..., count - 1 as int64.
+Value iota(Builder& builder, Index count);
+
+inline Value permute(const Value& x, const Shape& order) { return x.with(x.layout.permuted(order)); }
+inline Value move_axis(const Value& x, Index axis, Index destination) {
+  return x.with(x.layout.moved(axis, destination));
+}
+inline Value slice(const Value& x, Index axis, Index start, Index count, Index step = 1) {
+  return x.with(x.layout.sliced(axis, start, count, step));
+}
+inline Value broadcast_to(const Value& x, const Shape& shape) { return x.with(x.layout.broadcast_to(shape)); }
+
+/// A vector with one element for each of the image's channels, shaped to broadcast against the image.
+Value per_channel(const Value& vector, const Value& image);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,68 @@
+#include "memory/device_memory.hpp"
+
+#include "memory/arena.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+std::string key_of(const Storage& storage) {
+  std::string key = storage.constant->key.hex() + std::to_string(storage.bytes());
+  for (const auto& [from, to] : storage.packing) key += from.key() + to.key();
+  return key;
+}
+
+void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset, std::vector<std::byte>& scratch) {
+  const std::span<const std::byte> data = storage.constant->data.span();
+  if (storage.packing.empty()) return buffer.write(offset, data);
+  scratch.assign(storage.bytes(), std::byte{0});
+  for (const auto& [from, to] : storage.packing) {
+    const Shape order = to.memory_order();
+    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order), size_of(storage.type));
+  }
+  buffer.write(offset, scratch);
+}
+
+}  // namespace
+
+std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage* const> constants) {
+  std::erase_if(resident_, [](const auto& entry) { return entry.second.buffer.expired(); });
+  std::map<std::string, const Storage*> missing;
+  for (const Storage* storage : constants) {
+    if (std::string key = key_of(*storage); !resident_.contains(key)) missing.emplace(std::move(key), storage);
+  }
+
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(missing.size());
+  for (const auto& [key, storage] : missing) lifetimes.push_back({padded_bytes(storage->bytes()), 0, 0});
+  const ArenaPlan plan = plan_arena(lifetimes, backend_->capabilities().info.max_buffer_bytes);
+  std::vector<BufferPtr> buffers;
+  buffers.reserve(plan.chunk_bytes.size());
+  for (const std::size_t bytes : plan.chunk_bytes) buffers.push_back(backend_->allocate(bytes));
+
+  std::vector<std::byte> scratch;
+  auto place = plan.places.begin();
+  for (const auto& [key, storage] : missing) {
+    write_constant(*storage, *buffers[place->chunk], place->offset, scratch);
+    resident_[key] = {buffers[place->chunk], place->offset};
+    ++place;
+  }
+
+  std::vector<Uploaded> uploaded;
+  for (const Storage* storage : constants) {
+    const Resident& resident = resident_.at(key_of(*storage));
+    uploaded.push_back({resident.buffer.lock(), resident.offset});
+  }
+  return uploaded;
+}
+
+Buffer& DeviceMemory::arena_chunk(std::size_t index, std::size_t bytes) {
+  if (index >= arena_.size()) arena_.resize(index + 1);
+  BufferPtr& chunk = arena_[index];
+  if (!chunk || chunk->size() < bytes) {
+    chunk = nullptr;  // The old and the new need not fit side by side.
+    chunk = backend_->allocate(bytes);
+  }
+  return *chunk;
+}
+
+}  // namespace anygpu::detail

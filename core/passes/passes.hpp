@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace anygpu::detail {
+
+/// Why a device, given by its position in the order of preference, cannot run an instruction.
+using Refusal = std::function<std::optional<std::string>(const Instruction&, int device)>;
+
+/// Drops the instructions that no output depends on.
+void remove_dead_code(Function& function);
+
+struct Fallback {
+  int node;  ///< -1 for work that belongs to no node.
+  int device;
+  bool refused;  ///< False if it was moved only to save transfers.
+  std::string reason;
+};
+
+/// Gives each instruction the first device that takes it, then moves elementwise work that lies between
+/// fallbacks to their device if that saves transfers. Returns the reason for each instruction that is not
+/// on the first device. One that no device takes gets the device `device_count`.
+std::vector<Fallback> place(Function& function, int device_count, const Refusal& refusal);
+
+/// Merges elementwise instructions into the tails of their producers, where the device takes the result.
+void fuse(Function& function, const Refusal& refusal);
+
+/// Reorders instructions so that the work changes device as seldom as their dependencies allow.
+void group_by_device(Function& function);
+
+/// For each storage, the positions of the instructions that write it and of those that read it.
+struct Uses {
+  std::vector<std::vector<int>> writers;
+  std::vector<std::vector<int>> readers;
+
+  explicit Uses(const Function& function);
+};
+
+}  // namespace anygpu::detail

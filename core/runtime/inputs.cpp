@@ -1,0 +1,59 @@
+#include "runtime/inputs.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/shape.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+std::string names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names;
+  names.reserve(ports.size());
+  for (const Port& port : ports) names.push_back(fmt::format("'{}'", port.name));
+  return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
+}
+
+void check_input(const Port& port, const Tensor& tensor) {
+  if (port.type && tensor.type() != *port.type) {
+    fail<InputError>("input '{}': expected the type {}, found {}", port.name, name_of(*port.type), name_of(tensor.type()));
+  }
+  const auto fits = [](const Dimension& dimension, Index size) { return dimension.size.value_or(size) == size; };
+  if (port.shape && !std::ranges::equal(*port.shape, tensor.shape(), fits)) {
+    fail<InputError>("input '{}': expected the shape {}, found {}", port.name, to_string(*port.shape),
+                     describe(tensor.shape()));
+  }
+}
+
+}  // namespace
+
+void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs) {
+  for (const auto& [name, tensor] : inputs) {
+    const auto port = std::ranges::find(ports, name, &Port::name);
+    if (port == ports.end()) fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
+    check_input(*port, tensor);
+  }
+  for (const Port& port : ports) {
+    if (!inputs.contains(port.name)) {
+      fail<InputError>("expected the inputs {}, found nothing for '{}'", names_of(ports), port.name);
+    }
+  }
+}
+
+void check_symbols_agree(const std::vector<Port>& ports, const NamedTensors& inputs) {
+  std::map<std::string, std::pair<Index, std::string>> first_seen;
+  for (const Port& port : ports) {
+    for (std::size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
+      const std::string& symbol = (*port.shape)[axis].name;
+      if (symbol.empty()) continue;
+      const Index size = inputs.at(port.name).shape()[axis];
+      const auto& [expected, source] = first_seen.try_emplace(symbol, size, port.name).first->second;
+      if (size != expected) {
+        fail<InputError>("input '{}': expected {} to be {}, as in '{}', found {}", port.name, symbol, expected, source, size);
+      }
+    }
+  }
+}
+
+}  // namespace anygpu::detail

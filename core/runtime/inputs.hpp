@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "anygpu/session.hpp"
+
+namespace anygpu::detail {
+
+/// Throws InputError unless the tensors have the ports' names, types and fixed sizes.
+void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs);
+
+/// Throws InputError if one named dimension has two sizes. Exporters reuse names carelessly, so this serves
+/// only to explain a failure.
+void check_symbols_agree(const std::vector<Port>& ports, const NamedTensors& inputs);
+
+}  // namespace anygpu::detail

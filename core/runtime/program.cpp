@@ -1,0 +1,179 @@
+#include "runtime/program.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/fail.hpp"
+#include "device/registry.hpp"
+#include "memory/arena.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// When each storage is in use on one device. Time ticks once for each stage's transfers and once for each step.
+std::map<StorageId, Lifetime> lifetimes_on(const Plan& plan, int device) {
+  std::map<StorageId, Lifetime> lifetimes;
+  std::size_t time = 0;
+  const auto touch = [&](StorageId storage) {
+    const std::size_t bytes = padded_bytes(plan.function.storages[storage].bytes());
+    lifetimes.try_emplace(storage, bytes, time).first->second.last = time;
+  };
+  for (const Stage& stage : plan.stages) {
+    for (const StorageId storage : stage.arrivals) {
+      if (stage.device == device || plan.made_on.at(storage) == device) touch(storage);
+    }
+    for (const Step& step : stage.steps) {
+      ++time;
+      if (stage.device == device) std::ranges::for_each(step.storages, touch);
+    }
+    ++time;
+  }
+  return lifetimes;
+}
+
+std::optional<std::size_t> position_in(const std::vector<StorageId>& list, StorageId storage) {
+  const auto found = std::ranges::find(list, storage);
+  return found == list.end() ? std::nullopt : std::optional<std::size_t>(found - list.begin());
+}
+
+void clear_flag(const BufferRange& flag) { flag.buffer->write(flag.offset, std::array<std::byte, 4>{}); }
+
+}  // namespace
+
+Program::Program(const Plan& plan, std::span<DeviceMemory> memories)
+    : plan_(plan), memories_(memories), recorded_(plan_.stages.size()) {
+  for (const Stage& stage : plan_.stages) {
+    for (const Step& step : stage.steps) {
+      if (!step.check) continue;
+      checks_.emplace_back(*step.check, stage.device);
+      const BufferPtr flag = memories_[stage.device].backend().allocate(padded_bytes(4));
+      clear_flag({flag.get(), 0});
+      add_slot(step.check->storage, {.role = Slot::fixed, .device = stage.device, .owned = {flag}});
+    }
+  }
+  for (int device = 0; device < std::ssize(memories_); ++device) lay_out(device);
+}
+
+void Program::add_slot(StorageId storage, Slot slot, std::size_t offset) {
+  locations_[{storage, slot.device}] = {slots_.size(), offset};
+  slots_.push_back(std::move(slot));
+}
+
+void Program::lay_out(int device) {
+  const Function& function = plan_.function;
+  std::vector<StorageId> constant_ids;
+  std::vector<const Storage*> constants;
+  std::vector<StorageId> temporary_ids;
+  std::vector<Lifetime> temporaries;
+  for (const auto& [id, lifetime] : lifetimes_on(plan_, device)) {
+    const Storage& storage = function.storages[id];
+    if (locations_.contains({id, device})) continue;
+    if (storage.constant) {
+      constant_ids.push_back(id);
+      constants.push_back(&storage);
+    } else if (const auto input = position_in(function.inputs, id)) {
+      add_slot(id, {Slot::input, device, *input, storage.bytes()});
+    } else if (const auto output = position_in(function.outputs, id); output && plan_.made_on.at(id) == device) {
+      add_slot(id, {Slot::output, device, *output, storage.bytes()});
+    } else {
+      temporary_ids.push_back(id);
+      temporaries.push_back(lifetime);
+    }
+  }
+
+  const auto uploaded = memories_[device].upload(constants);
+  for (std::size_t i = 0; i < uploaded.size(); ++i) {
+    add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}}, uploaded[i].offset);
+  }
+  const ArenaPlan arena = plan_arena(temporaries, memories_[device].backend().capabilities().info.max_buffer_bytes);
+  for (std::size_t i = 0; i < temporaries.size(); ++i) {
+    const auto [chunk, offset] = arena.places[i];
+    add_slot(temporary_ids[i], {Slot::arena, device, chunk, arena.chunk_bytes[chunk]}, offset);
+  }
+}
+
+void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs) {
+  DeviceMemory& memory = memories_[slot.device];
+  if (slot.role == Slot::arena) {
+    slot.bound = &memory.arena_chunk(slot.index, slot.bytes);
+    return;
+  }
+  if (slot.role == Slot::input && inputs[slot.index]->backend().get() == &memory.backend()) {
+    slot.bound = inputs[slot.index].get();
+    return;
+  }
+  BufferPtr& buffer = slot.owned[0];
+  if (slot.role == Slot::output && buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
+  if (slot.role != Slot::fixed && buffer.use_count() != 1) buffer = memory.backend().allocate(padded_bytes(slot.bytes));
+  slot.bound = buffer.get();
+  if (slot.role == Slot::input) transfer({inputs[slot.index].get(), 0}, {slot.bound, 0}, slot.bytes);
+  if (slot.role == Slot::output) outputs[slot.index] = buffer;
+}
+
+BufferRange Program::range_of(StorageId storage, int device) const {
+  const Location& location = locations_.at({storage, device});
+  return {slots_[location.slot].bound, location.offset};
+}
+
+void Program::run_stage(const Stage& stage, Recorded& recorded) {
+  for (const StorageId storage : stage.arrivals) {
+    transfer(range_of(storage, plan_.made_on.at(storage)), range_of(storage, stage.device),
+             plan_.function.storages[storage].bytes());
+  }
+  std::vector<std::uint64_t> buffer_ids;
+  for (const Slot& slot : slots_) {
+    if (slot.device == stage.device) buffer_ids.push_back(slot.bound->id());
+  }
+  Backend& backend = memories_[stage.device].backend();
+  if (!recorded.recording || recorded.buffer_ids != buffer_ids) {
+    std::vector<Command> commands;
+    for (const Step& step : stage.steps) {
+      Command& command = commands.emplace_back(&step.work);
+      for (const StorageId storage : step.storages) command.ranges.push_back(range_of(storage, stage.device));
+    }
+    recorded = {backend.prepare(commands), std::move(buffer_ids)};
+  }
+  recorded.recording->submit();
+  backend.finish();
+}
+
+void Program::check_indices(const NodeLabel& label) {
+  std::string message;
+  for (const auto& [check, device] : checks_) {
+    const BufferRange flag = range_of(check.storage, device);
+    std::int32_t index = 0;
+    flag.buffer->read(flag.offset, std::as_writable_bytes(std::span(&index, 1)));
+    if (index == 0) continue;
+    clear_flag(flag);
+    if (!message.empty()) continue;
+    message = fmt::format("{}: expected indices from {} to {}, found {}", label(check.node), -check.limit, check.limit - 1,
+                          index == std::numeric_limits<std::int32_t>::max() ? "one beyond 32 bits" : fmt::to_string(index));
+  }
+  if (!message.empty()) throw InputError(message);
+}
+
+std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const NodeLabel& label) {
+  std::vector<BufferPtr> outputs(plan_.function.outputs.size());
+  for (Slot& slot : slots_) bind(slot, inputs, outputs);
+  for (std::size_t i = 0; i < plan_.stages.size(); ++i) run_stage(plan_.stages[i], recorded_[i]);
+  check_indices(label);
+  return outputs;
+}
+
+ConstantPtr download(const Buffer& buffer, DataType type, Index count) {
+  std::vector<std::byte> data(count * size_of(storage_type(type)));
+  buffer.read(0, data);
+  return make_constant(type, {count}, std::move(data));
+}
+
+ConstantPtr evaluate_on_host(Function function) {
+  const Storage output = function.storages[function.outputs[0]];
+  const NodeLabel label = [](int) { return "constant folding"; };
+  const std::array targets{Target{plain_host()->capabilities()}};
+  std::array memories{DeviceMemory(plain_host())};
+  const Plan plan = make_plan(std::move(function), targets, label);
+  Program program(plan, memories);
+  return download(*program.run({}, label)[0], output.type, output.count);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "memory/device_memory.hpp"
+#include "runtime/plan.hpp"
+
+namespace anygpu::detail {
+
+/// A plan with its memory. It records its commands once, and again only when a buffer is replaced.
+class Program {
+ public:
+  /// `memories` match the plan's targets. Both they and the plan must outlive the program.
+  Program(const Plan& plan, std::span<DeviceMemory> memories);
+
+  /// Takes and returns buffers in the order of the function's inputs and outputs. Inputs may be on any device.
+  std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
+
+ private:
+  /// A buffer that commands refer to.
+  struct Slot {
+    enum Role : std::uint8_t { fixed, arena, input, output };
+    Role role;
+    int device;
+    std::size_t index = 0;  ///< Of the arena's chunk, the input or the output.
+    std::size_t bytes = 0;
+    /// Outputs alternate, because the caller often still holds the previous one.
+    std::array<BufferPtr, 2> owned;
+    Buffer* bound = nullptr;
+  };
+
+  struct Location {
+    std::size_t slot;
+    std::size_t offset;
+  };
+
+  struct Recorded {
+    std::unique_ptr<Recording> recording;
+    std::vector<std::uint64_t> buffer_ids;
+  };
+
+  void lay_out(int device);
+  void add_slot(StorageId storage, Slot slot, std::size_t offset = 0);
+  void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
+  BufferRange range_of(StorageId storage, int device) const;
+  void run_stage(const Stage& stage, Recorded& recorded);
+  void check_indices(const NodeLabel& label);
+
+  const Plan& plan_;
+  std::span<DeviceMemory> memories_;
+  std::vector<Slot> slots_;
+  std::map<std::pair<StorageId, int>, Location> locations_;
+  std::vector<std::pair<IndexCheck, int>> checks_;  ///< With their devices.
+  std::vector<Recorded> recorded_;                  ///< One for each stage.
+};
+
+/// Runs a function of constants on the host and returns its one output.
+ConstantPtr evaluate_on_host(Function function);
+
+/// Downloads `count` elements as a constant of one axis.
+ConstantPtr download(const Buffer& buffer, DataType type, Index count);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,220 @@
+// For each primitive: its kernel, the variant, the parameters and the split of the work.
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "select/launch_builder.hpp"
+#include "select/legalize.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+constexpr std::array<std::string_view, 3> axis_names = {"z", "y", "x"};
+
+class KernelChoice {
+ public:
+  KernelChoice(const Instruction& instruction, const Target& target)
+      : instruction_(instruction),
+        inputs_(instruction.inputs),
+        output_(instruction.output),
+        target_(target),
+        tuning_(target.tuning) {}
+
+  Step operator()(Map) const {
+    LaunchBuilder launch = start("map");
+    return finish_patches(launch, output_rows(), 1);
+  }
+
+  Step operator()(MatMul) const {
+    LaunchBuilder launch = start_float("gemm");
+    const View& left = inputs_[0];
+    const Index batch_axes = left.rank() - 2;
+    launch.param("a_row_stride", left.layout.stride(-2));
+    return finish_tiles(launch, batch_axes, 1);
+  }
+
+  Step operator()(const Conv& conv) const {
+    LaunchBuilder launch = start_float("conv");
+    describe_window(launch, conv.window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
+    if (target_.capabilities.has_pointers) launch.scalar_input("zeros", inputs_[2], 0);
+    return finish_tiles(launch, 1, conv.window.taps());
+  }
+
+  Step operator()(const Depthwise& depthwise) const {
+    LaunchBuilder launch = start_float("depthwise");
+    const Window& window = depthwise.window;
+    // Only short, undilated rows of taps are unrolled: some drivers cannot compile more.
+    const bool unrolled = window.dilation[2] == 1 && window.size[2] <= 7 && window.stride[2] <= 2;
+    const Index width = unrolled ? tuning_.depthwise_width : 1;
+    const Index taps = unrolled ? window.size[2] : 1;
+    const Index tiles = ceil_div(output_.size(3), width);
+    launch.define("WIDTH", width);
+    launch.define("TAPS", taps);
+    launch.define("STRIDE", unrolled ? window.stride[2] : 1);
+    launch.param("tiles_per_line", tiles);
+    launch.input("x", inputs_[0], 0);
+    launch.input("weights", inputs_[1]);
+    describe_window(launch, window, inputs_[0].layout, output_.layout);
+    return finish_patches(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps());
+  }
+
+  Step operator()(const Pool& pool) const {
+    LaunchBuilder launch = start("pool");
+    define_combine(launch, pool.combine);
+    launch.input("x", inputs_[0], 0);
+    describe_window(launch, pool.window, inputs_[0].layout, output_.layout);
+    return finish_patches(launch, output_rows(), pool.window.taps());
+  }
+
+  Step operator()(const Reduce& reduce) const {
+    const View& input = inputs_[0];
+    const Index length = input.size(-1);
+    const bool along = output_.size(-1) == 1;
+    LaunchBuilder launch = start(along ? "reduce_rows" : "reduce_columns");
+    define_combine(launch, reduce.combine);
+    launch.param("count", length);
+    if (along) {
+      launch.input("x", input);
+      return finish_teams(launch, length, 1);
+    }
+    launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
+    launch.param("x_count_stride", input.layout.stride(-1));
+    return finish_patches(launch, output_rows(), length);
+  }
+
+  Step operator()(const Normalize& normalize) const {
+    const bool is_softmax = normalize.kind == Normalize::softmax || normalize.kind == Normalize::log_softmax;
+    LaunchBuilder launch = start_float(is_softmax ? "softmax" : "layer_norm");
+    if (is_softmax) {
+      launch.define("LOGARITHM", normalize.kind == Normalize::log_softmax);
+    } else {
+      launch.define("CENTRED", normalize.kind == Normalize::standardize);
+      launch.float_param("epsilon", normalize.epsilon);
+    }
+    launch.input("x", inputs_[0]);
+    return finish_teams(launch, output_.size(-1), 3);
+  }
+
+  Step operator()(Gather) const {
+    LaunchBuilder launch = start("gather");
+    const View& table = inputs_[0];
+    // An int64 index is read as two words, which every device can do.
+    const Index words = inputs_[1].type == DataType::int64 ? 2 : 1;
+    const Layout& picks = inputs_[1].layout;
+    const Layout pick_words{{picks.size(0), words}, {picks.stride(0) * words, 1}, picks.offset * words};
+    launch.define("INDEX_WORDS", words);
+    launch.input("x", table, 1);
+    launch.scalar_input("indices", {inputs_[1].storage, DataType::int32, pick_words}, 1);
+    launch.scalar_output("fault", inputs_[2]);
+    launch.param("picks", picks.size(0));
+    launch.param("choices", table.size(1));
+    launch.param("x_choice_stride", table.layout.stride(1));
+    return finish_patches(launch, output_rows(), 1);
+  }
+
+ private:
+  Index output_rows() const { return output_.layout.axes(0, -1).count(); }
+
+  LaunchBuilder start(std::string_view kernel) const { return {kernel, instruction_, target_}; }
+
+  LaunchBuilder start_float(std::string_view kernel) const {
+    if (inputs_[0].type != DataType::float32) {
+      fail<UnsupportedError>("the {} kernel takes float32, not {}", kernel, name_of(inputs_[0].type));
+    }
+    return start(kernel);
+  }
+
+  void define_combine(LaunchBuilder& launch, Fn combine) const {
+    const std::string function = fmt::format("{}_{}", info_of(combine).name, kernel_type(inputs_[0].type));
+    launch.define("COMBINE", function);
+    launch.define("IDENTITY", fmt::format("identity_{}()", function));
+  }
+
+  /// For window.h. Both layouts are [N, D, H, W, C].
+  static void describe_window(LaunchBuilder& launch, const Window& window, const Layout& input, const Layout& output) {
+    launch.define("HAS_DEPTH", input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0);
+    launch.param("pitch_n", input.stride(0));
+    for (Index axis = 0; axis < 3; ++axis) {
+      const auto param = [&](std::string_view name, Index value) {
+        launch.param(fmt::format("{}_{}", name, axis_names[axis]), value);
+      };
+      param("in", input.size(1 + axis));
+      param("pitch", input.stride(1 + axis));
+      param("out", output.size(1 + axis));
+      param("window", window.size[axis]);
+      param("stride", window.stride[axis]);
+      param("dilation", window.dilation[axis]);
+      param("pad", window.pad[axis]);
+    }
+  }
+
+  /// For patch.h. `cost` is the number of loads behind each stored vector.
+  Step finish_patches(LaunchBuilder& launch, Index rows, Index cost) const {
+    const Index vectors = ceil_div(output_.size(-1), tuning_.lanes);
+    const Index budget = std::max<Index>(tuning_.patch_elements / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
+    const Index across = ceil_div(vectors, budget);
+    const Index width = ceil_div(vectors, across);
+    const Index height = budget / width;
+    launch.param("patch_columns", width * tuning_.lanes);
+    launch.param("patch_rows", height);
+    launch.param("patches_across", across);
+    launch.param("patched_rows", rows);
+    return launch.finish(across * ceil_div(rows, height), height * width * (3 * cost + 8));
+  }
+
+  /// For team.h. The kernel walks each row `passes` times.
+  Step finish_teams(LaunchBuilder& launch, Index length, Index passes) const {
+    const int team_size = team_size_for(length, target_);
+    const Index steps = ceil_div(length, Index{tuning_.lanes} * team_size);
+    return launch.finish_with_teams(output_rows(), team_size, passes * (steps + 16));
+  }
+
+  /// For tile.h. The first `batch_axes` axes count separate products.
+  Step finish_tiles(LaunchBuilder& launch, Index batch_axes, Index taps) const {
+    const View& left = inputs_[0];
+    const View& panels = inputs_[1];
+    const Index depth = left.size(-1);
+    const Index batches = output_.layout.axes(0, batch_axes).count();
+    const Index rows = output_rows() / batches;
+    const int vectors = tile_vectors_for(output_.size(-1), tuning_);
+    const int tile_rows = tile_rows_for(rows, vectors, tuning_);
+    const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
+    const bool vector_depth = tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);
+
+    // A band of row tiles meets every panel before the next band starts.
+    const Index row_tiles = ceil_div(rows, tile_rows);
+    const Index tile_bytes = std::max<Index>(tile_rows * depth * 4, 1);
+    const Index wanted = std::max<Index>({tuning_.band_bytes / tile_bytes, tuning_.group_size / panel_tiles, 1});
+    const Index bands = ceil_div(row_tiles, wanted);
+    const Index band_tiles = ceil_div(row_tiles, bands);
+
+    launch.define("TILE_ROWS", tile_rows);
+    launch.define("TILE_VECTORS", vectors);
+    launch.define("DEPTH_STEP", vector_depth ? 4 : 1);
+    vector_depth ? launch.input("a", left, batch_axes) : launch.scalar_input("a", left, batch_axes);
+    launch.input("b", panels, batch_axes);
+    launch.param("b_panel_stride", panels.layout.stride(-3));
+    launch.param("b_depth_stride", panels.layout.stride(-2));
+    launch.param("depth", depth);
+    launch.param("batch_rows", rows);
+    launch.param("panel_tiles", panel_tiles);
+    launch.param("panels", panels.size(-3));
+    launch.param("band_tiles", band_tiles);
+    launch.param("bands", bands);
+    return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
+                         taps * (depth / (vector_depth ? 4 : 1) + 4) + 256);
+  }
+
+  const Instruction& instruction_;
+  const std::vector<View>& inputs_;
+  const View& output_;
+  const Target& target_;
+  const Tuning& tuning_;
+};
+
+}  // namespace
+
+Step launch_for(const Instruction& instruction, const Target& target) {
+  return std::visit(KernelChoice(instruction, target), instruction.primitive);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,157 @@
+#include "select/launch_builder.hpp"
+
+#include <bit>
+
+#include "base/fail.hpp"
+#include "select/legalize.hpp"
+
+namespace anygpu::detail {
+
+std::string_view kernel_type(DataType type) {
+  switch (storage_type(type)) {
+    case DataType::int32: return "i32";
+    case DataType::uint32: return "u32";
+    case DataType::int64: return "i64";
+    case DataType::uint64: return "u64";
+    case DataType::float32: return "f32";
+    default: fail<UnsupportedError>("there are no kernels for {}", name_of(type));
+  }
+}
+
+LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Target& target)
+    : target_(target) {
+  launch_.kernel.name = kernel;
+  launch_.group_size = target.tuning.group_size;
+  define("LANES", target.tuning.lanes);
+
+  const View& output = instruction.output;
+  const bool whole_vectors = has_vector_rows(output.layout, target.capabilities) && output.size(-1) % target.tuning.lanes == 0;
+  param("rows", output.layout.axes(0, -1).count());
+  param("columns", output.size(-1));
+  operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
+  declare_tail(instruction);
+}
+
+void LaunchBuilder::define(std::string_view name, std::string_view value) {
+  launch_.kernel.defines += fmt::format("#define {} {}\n", name, value);
+}
+
+void LaunchBuilder::define(std::string_view name, Index value) { define(name, fmt::to_string(value)); }
+
+void LaunchBuilder::param(std::string_view name, Index value) {
+  if (!std::in_range<std::int32_t>(value)) {
+    fail<UnsupportedError>("kernels index with 32 bits, and '{}' is {}", name, value);
+  }
+  fields_ += fmt::format(" int {};", name);
+  launch_.params.push_back(static_cast<std::int32_t>(value));
+}
+
+void LaunchBuilder::float_param(std::string_view name, float value) {
+  fields_ += fmt::format(" float {};", name);
+  launch_.params.push_back(std::bit_cast<std::int32_t>(value));
+}
+
+void LaunchBuilder::input(std::string_view name, const View& view, Index walked_axes) {
+  const bool repeats = view.layout.stride(-1) == 0 || view.size(-1) == 1;
+  operand(name, view, walked_axes, false,
+          repeats ? "broadcast" : has_vector_rows(view.layout, target_.capabilities) ? "vector" : "strided");
+}
+
+void LaunchBuilder::scalar_input(std::string_view name, const View& view, Index walked_axes) {
+  operand(name, view, walked_axes, false, "broadcast");
+}
+
+void LaunchBuilder::scalar_output(std::string_view name, const View& view) { operand(name, view, 0, true, "strided"); }
+
+void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
+                            std::string_view mode) {
+  const DataType type = storage_type(view.type);
+  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads;
+  uses_int64_ |= size_of(type) == 8;
+  launch_.bindings.push_back({launch_.params.size(), size_of(type), !texel ? 0 : mode == "vector" ? 4 : 1});
+  storages_.push_back(view.storage);
+  param(fmt::format("{}_offset", name), view.layout.offset);
+  param(fmt::format("{}_step", name), view.layout.stride(-1));
+  operands_ += fmt::format(" \\\n  X({}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
+                           written ? "target" : texel ? "texels" : "source", mode,
+                           address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+}
+
+/// The offset of row `i`. Only operands that do not coalesce pay for divisions.
+std::string LaunchBuilder::address_of(std::string_view name, const Layout& walk) {
+  std::string address = fmt::format("p.{}_offset", name);
+  std::string quotient = "i";
+  for (Index axis = walk.rank() - 1; axis >= 0; --axis) {
+    const std::string size = fmt::format("{}_size{}", name, axis);
+    const std::string stride = fmt::format("{}_stride{}", name, axis);
+    if (axis > 0) param(size, walk.shape[axis]);
+    if (walk.strides[axis] != 0) {
+      param(stride, walk.strides[axis]);
+      address += fmt::format(" + {}{} * p.{}", quotient, axis > 0 ? " % p." + size : "", stride);
+    }
+    quotient += " / p." + size;
+  }
+  return address;
+}
+
+std::string LaunchBuilder::term_text(const Expression& expression, std::size_t position) {
+  const Term& term = expression[position];
+  const std::string_view type = kernel_type(term.type);
+  if (term.fn == Fn::result) return "result";
+  if (term.fn == Fn::operand) return fmt::format("OPERAND(t{})", term.args[0]);
+  if (term.fn == Fn::literal) {
+    // A parameter, so that a constant which follows the input's shape does not cause a compile.
+    param(fmt::format("c{}", position), static_cast<std::int32_t>(term.bits));
+    if (size_of(term.type) == 4) return fmt::format("literal_{}(p.c{})", type, position);
+    param(fmt::format("c{}_high", position), static_cast<std::int32_t>(term.bits >> 32));
+    return fmt::format("literal_{0}(p.c{1}, p.c{1}_high)", type, position);
+  }
+  const FnInfo& info = info_of(term.fn);
+  const DataType argument = expression[term.args[0]].type;
+  const std::string_view name = term.fn != Fn::convert ? info.name : is_float(argument) ? "truncate" : "cast";
+  return fmt::format("{}_{}(v{})", name, info.compares ? kernel_type(argument) : type,
+                     fmt::join(std::span(term.args).first(info.arity), ", v"));
+}
+
+void LaunchBuilder::declare_tail(const Instruction& instruction) {
+  const auto& [expression, operands] = instruction.tail;
+  for (std::size_t i = 0; i < operands.size(); ++i) input(fmt::format("t{}", i), operands[i]);
+  std::string lines;
+  for (std::size_t i = 0; i < expression.size(); ++i) {
+    uses_int64_ |= size_of(expression[i].type) == 8;
+    lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i, term_text(expression, i));
+  }
+  define("TAIL", lines);
+  define("TAIL_VALUE", fmt::format("v{}", expression.size() - 1));
+  define("TYPE", kernel_type(instruction.inputs.empty() ? DataType::float32 : instruction.inputs[0].type));
+}
+
+Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
+  const Capabilities& capabilities = target_.capabilities;
+  if (uses_int64_ && !capabilities.info.has_int64) fail<UnsupportedError>("the device has no 64-bit integers");
+  if (std::ssize(storages_) > capabilities.max_bindings) {
+    fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(), capabilities.max_bindings);
+  }
+  if (loop_iterations > capabilities.max_loop_iterations) {
+    fail<UnsupportedError>("the kernel needs {} loop iterations and the driver stops at {}", loop_iterations,
+                           capabilities.max_loop_iterations);
+  }
+  param("items", work_items);
+  const Index groups = ceil_div(work_items, launch_.group_size);
+  const Index lines = ceil_div(groups, capabilities.max_groups_per_axis);
+  launch_.groups = {static_cast<std::uint32_t>(ceil_div(groups, lines)), static_cast<std::uint32_t>(lines)};
+
+  define("GROUP_SIZE", launch_.group_size);
+  define("USES_INT64", uses_int64_);
+  define("PARAM_FIELDS", fields_);
+  define("OPERANDS(X)", operands_);
+  return {std::move(launch_), std::move(storages_)};
+}
+
+Step LaunchBuilder::finish_with_teams(Index rows, int team_size, Index loop_iterations) {
+  if (team_size > 1) launch_.group_size = team_size;
+  define("TEAM_SIZE", team_size);
+  return finish(rows * team_size, loop_iterations);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "select/select.hpp"
+
+namespace anygpu::detail {
+
+/// Collects a kernel's defines, parameters and operands. kernels/common.h describes what a kernel sees.
+class LaunchBuilder {
+ public:
+  /// Declares the instruction's output and tail.
+  LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Target& target);
+
+  /// Fixed at compile time: each new value is a new kernel.
+  void define(std::string_view name, std::string_view value);
+  void define(std::string_view name, Index value);
+  /// Passed at launch, as `p.name`.
+  void param(std::string_view name, Index value);
+  void float_param(std::string_view name, float value);
+
+  /// An input whose last axis is loaded LANES at a time. AT() walks its first `walked_axes` axes.
+  void input(std::string_view name, const View& view, Index walked_axes);
+  void input(std::string_view name, const View& view) { input(name, view, view.rank() - 1); }
+  /// An input that is fetched one element at a time.
+  void scalar_input(std::string_view name, const View& view, Index walked_axes);
+  void scalar_output(std::string_view name, const View& view);
+
+  /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
+  Step finish(Index work_items, Index loop_iterations);
+  /// The same for `rows` rows that each have a team of work-items.
+  Step finish_with_teams(Index rows, int team_size, Index loop_iterations);
+
+ private:
+  void operand(std::string_view name, const View& view, Index walked_axes, bool written, std::string_view mode);
+  std::string address_of(std::string_view name, const Layout& walk);
+  std::string term_text(const Expression& expression, std::size_t position);
+  void declare_tail(const Instruction& instruction);
+
+  const Target& target_;
+  Launch launch_;
+  std::vector<StorageId> storages_;
+  std::string operands_;
+  std::string fields_;
+  bool uses_int64_ = false;
+};
+
+/// The short name that kernels use for a storage type, such as "f32".
+std::string_view kernel_type(DataType type);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,206 @@
+#include "select/legalize.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+/// Applies a change of layout to the output and to the tail's operands, which share its shape.
+template <class Change>
+void change_output_axes(Instruction& instruction, Change change) {
+  instruction.output.layout = change(instruction.output.layout);
+  for (View& operand : instruction.tail.operands) operand.layout = change(operand.layout);
+}
+
+Layout with_axis_of_one(Layout layout, Index position) {
+  layout.shape.insert(layout.shape.begin() + position, 1);
+  layout.strides.insert(layout.strides.begin() + position, 0);
+  return layout;
+}
+
+/// Shrinks the broadcast axes among the first `count` to size one, so that a copy does not repeat them.
+Layout without_repeats(Layout layout, Index count) {
+  for (Index axis = 0; axis < count; ++axis) {
+    if (layout.strides[axis] == 0) layout.shape[axis] = 1;
+  }
+  return layout;
+}
+
+class Legalizer {
+ public:
+  Legalizer(Function& function, const Target& target) : function_(function), target_(target), tuning_(target.tuning) {}
+
+  void add(Instruction instruction) {
+    if (instruction.output.count() == 0) return;
+    std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
+    result_.push_back(std::move(instruction));
+  }
+
+  std::vector<Instruction> take() { return std::move(result_); }
+
+ private:
+  /// Makes the columns as long as every operand allows.
+  static void rewrite(Map, Instruction& map) {
+    const Shape order = map.output.layout.memory_order();
+    change_output_axes(map, [&](const Layout& layout) { return layout.permuted(order); });
+    Index first = 0;
+    const auto is_one_run = [&](const View& view) { return view.layout.axes(first, view.rank()).coalesced().rank() <= 1; };
+    while (!is_one_run(map.output) || !std::ranges::all_of(map.tail.operands, is_one_run)) ++first;
+    change_output_axes(map, [&](const Layout& layout) {
+      const Layout run = layout.axes(first, layout.rank()).coalesced();
+      Layout merged = layout.axes(0, first);
+      merged.shape.push_back(run.count());
+      merged.strides.push_back(run.rank() == 0 ? 0 : run.strides[0]);
+      return merged;
+    });
+  }
+
+  void rewrite(MatMul, Instruction& product) {
+    product.inputs[0] = with_unit_columns(product.inputs[0]);
+    const View& right = product.inputs[1];
+    // Packing at run time pays only if many rows will pass over the panels.
+    const bool in_place = !function_.is_constant(right) && has_vector_rows(right.layout, target_.capabilities) &&
+                          (product.output.size(-2) < 256 || right.size(-1) <= panel_width(right));
+    product.inputs[1] = in_place ? as_panels(right) : packed(right, right.rank() - 2);
+  }
+
+  void rewrite(const Conv&, Instruction& conv) {
+    conv.inputs[0] = with_unit_columns(conv.inputs[0]);
+    conv.inputs[1] = packed(conv.inputs[1], 1);
+    if (!target_.capabilities.has_pointers) return;
+    const View& image = conv.inputs[0];
+    const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));
+    conv.inputs.push_back(function_.add_constant(make_constant(image.type, {image.size(-1)}, zeros)));
+  }
+
+  void rewrite(const Depthwise& depthwise, Instruction& instruction) {
+    instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
+    const View& weights = instruction.inputs[1];
+    const Index channels = weights.size(-1);
+    const Index pitch = round_up(channels, tuning_.lanes);
+    const Layout padded = Layout::row_major(joined(slice_of(weights.shape(), 0, 3), {pitch}));
+    const View copy = staged(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
+    instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
+  }
+
+  void rewrite(const Pool&, Instruction& pool) { pool.inputs[0] = with_unit_columns(pool.inputs[0]); }
+
+  void rewrite(const Normalize&, Instruction&) {}
+
+  void rewrite(Gather, Instruction& gather) {
+    gather.inputs.push_back(function_.allocate(DataType::int32, Layout::row_major({1})));
+  }
+
+  void rewrite(Reduce, Instruction& reduce) {
+    View& input = reduce.inputs[0];
+    while (input.size(-1) > 2 * longest_run(input)) input = partly_reduced(reduce, longest_run(input));
+    if (!runs_along(input)) return;
+    input.layout = with_axis_of_one(input.layout, input.rank() - 1);
+    change_output_axes(reduce, [](const Layout& layout) { return with_axis_of_one(layout, layout.rank()); });
+  }
+
+  static bool runs_along(const View& input) { return input.rank() == 1 || input.size(-2) == 1 || input.layout.stride(-1) == 1; }
+
+  Index longest_run(const View& input) const {
+    return tuning_.reduce_steps * (runs_along(input) ? tuning_.lanes * tuning_.team_size : 1);
+  }
+
+  /// Reduces each run of the length on its own, which spreads the work and keeps rounding errors small.
+  View partly_reduced(const Instruction& reduce, Index run) {
+    const View& input = reduce.inputs[0];
+    const Index length = input.size(-1);
+    const Index whole = length / run;
+    const View parts = function_.allocate(
+        input.type, Layout::row_major(joined({ceil_div(length, run)}, slice_of(input.shape(), 0, input.rank() - 1))));
+    const auto add_pass = [&](Index first, Index count, Index size) {
+      const Layout runs = input.layout.sliced(-1, first * run, count * size).split(-1, size).moved(-2, 0);
+      add({reduce.primitive, {input.with(runs)}, Tail::of_result(input.type), parts.with(parts.layout.sliced(0, first, count))});
+    };
+    add_pass(0, whole, run);
+    if (length % run != 0) add_pass(whole, 1, length % run);
+    return parts.with(parts.layout.moved(0, -1));
+  }
+
+  /// A rearranged copy of `source`: made once at upload for a constant, else by copies on the device.
+  View staged(const View& source, const Layout& layout, std::vector<Region> regions) {
+    const View copy = function_.allocate(source.type, layout);
+    if (function_.is_constant(source)) {
+      function_.storages[copy.storage].constant = function_.storages[source.storage].constant;
+      function_.storages[copy.storage].packing = std::move(regions);
+    } else {
+      for (const auto& [from, to] : regions) add(copy_instruction(source.with(from), copy.with(to)));
+    }
+    return copy;
+  }
+
+  View with_unit_columns(const View& view) {
+    if (view.layout.has_unit_columns()) return view;
+    const Layout distinct = without_repeats(view.layout, view.rank() - 1);
+    const Layout layout = Layout::row_major(distinct.shape);
+    return staged(view, layout, {{distinct, layout}}).with(layout.broadcast_to(view.shape()));
+  }
+
+  Index panel_width(const View& matrix) const {
+    const Index tile = Index{tuning_.lanes} * tile_vectors_for(matrix.size(-1), tuning_);
+    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(matrix.size(-1), tile));
+  }
+
+  /// The last panel may reach past the matrix. What is read there goes only into columns that are not stored.
+  View as_panels(const View& matrix) const {
+    Layout layout = matrix.layout;
+    layout.shape.back() = round_up(matrix.size(-1), panel_width(matrix));
+    layout.strides.back() = 1;
+    return matrix.with(layout.split(-1, panel_width(matrix)).moved(-2, -3));
+  }
+
+  /// [batch..., depth..., N] as dense panels.
+  View packed(const View& matrix, Index batch_axes) {
+    const Index width = panel_width(matrix);
+    const Index columns = matrix.size(-1);
+    const Layout source = without_repeats(matrix.layout, batch_axes);
+    const Shape batch = slice_of(source.shape, 0, batch_axes);
+    const Shape depth = slice_of(source.shape, batch_axes, source.rank() - 1);
+    const Index count = ceil_div(columns, width);
+    const Layout panels = Layout::row_major(joined(joined(batch, {count}), joined(depth, {width})));
+
+    const Layout by_column = panels.moved(batch_axes, -2);
+    const Index whole = columns / width;
+    std::vector<Region> regions{{source.split(-1, width), by_column.sliced(-2, 0, whole)}};
+    if (const Index rest = columns % width; rest != 0) {
+      regions.push_back({source.sliced(-1, whole * width, rest).split(-1, rest),
+                         by_column.sliced(-2, whole, 1).sliced(-1, 0, rest)});
+    }
+    const Shape flat = {count, element_count(depth), width};
+    return staged(matrix, panels, std::move(regions))
+        .with(Layout::row_major(joined(batch, flat)).broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
+  }
+
+  Function& function_;
+  const Target& target_;
+  const Tuning& tuning_;
+  std::vector<Instruction> result_;
+};
+
+}  // namespace
+
+std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target) {
+  Legalizer legalizer(function, target);
+  legalizer.add(std::move(instruction));
+  return legalizer.take();
+}
+
+bool has_vector_rows(const Layout& layout, const Capabilities& capabilities) {
+  const auto aligned = [&](Index elements) { return elements % capabilities.vector_alignment == 0; };
+  return layout.has_unit_columns() && aligned(layout.offset) &&
+         std::ranges::all_of(layout.axes(0, -1).coalesced().strides, aligned);
+}
+
+int team_size_for(Index length, const Target& target) {
+  const Tuning& tuning = target.tuning;
+  const Index steps = length / tuning.lanes;
+  // A row that is too long for one work-item's loops takes a team even where teams are slow.
+  if (steps > target.capabilities.max_loop_iterations / 4) return tuning.group_size;
+  return steps >= tuning.team_size / 2 ? tuning.team_size : 1;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/function.hpp"
+#include "select/tuning.hpp"
+
+namespace anygpu::detail {
+
+/// Rewrites an instruction, with helper instructions before it, into the forms that kernels take. Scratch
+/// arrays and packed weights are added to `function`. Afterwards every output's last axis is its columns, and:
+///
+///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width]
+///   Conv       an image with unit columns, panels [groups, panel count, taps * C, panel width], and on
+///              devices with pointers C zeros that stand for padding
+///   Depthwise  an image with unit columns, and weights [taps, C]
+///   Pool       an image with unit columns
+///   Reduce     [rows..., columns, length], with one column if the kernel's lanes should run along the length
+///   Gather     a third input: one int32 in which the kernel leaves an index that is out of range
+std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target);
+
+/// Whether rows of `layout` can be loaded as vectors.
+bool has_vector_rows(const Layout& layout, const Capabilities& capabilities);
+
+/// How many work-items share a row of this length.
+int team_size_for(Index length, const Target& target);
+
+}  // namespace anygpu::detail

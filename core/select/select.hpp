@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/command.hpp"
+#include "select/tuning.hpp"
+
+namespace anygpu::detail {
+
+/// An int32 that stays zero unless a kernel meets an index outside [-limit, limit), which it leaves there.
+struct IndexCheck {
+  StorageId storage;
+  Index limit;
+  int node;
+};
+
+/// A command before memory is planned.
+struct Step {
+  Work work;
+  std::vector<StorageId> storages;  ///< One for each operand.
+  std::optional<IndexCheck> check;
+};
+
+/// The steps that run an instruction. Scratch arrays and packed weights are added to `function`.
+/// Throws UnsupportedError with the reason if the target cannot run it.
+std::vector<Step> select(const Instruction& instruction, Function& function, const Target& target);
+
+/// The support query. It is a dry run of `select`, so the two cannot disagree.
+std::optional<std::string> refusal(const Instruction& instruction, Function& function, const Target& target);
+
+/// The kernel launch for an instruction that `legalize` returned.
+Step launch_for(const Instruction& instruction, const Target& target);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,75 @@
+#include "select/tuning.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+/// PoCL and the host: one work-item fills a core's vector registers by itself.
+Tuning for_cpu_vectors(const Capabilities& capabilities) {
+  const bool many_registers = capabilities.vector_registers >= 32;
+  return {.lanes = capabilities.vector_lanes,
+          .group_size = 1,
+          .team_size = 1,
+          .patch_elements = 4096,
+          .reduce_steps = 1024,
+          .depthwise_width = 7,
+          .tile_rows = 12,
+          .tile_vectors = many_registers ? 4 : 2,
+          .tile_accumulators = many_registers ? 24 : 12,
+          .panel_tiles = 1,
+          .depth_step = 1,
+          .band_bytes = Index{256} * 1024};
+}
+
+/// lavapipe: work-items are a core's lanes, every load is a gather, and only texel loads are quick.
+Tuning for_cpu_lanes() {
+  return {.texel_loads = true,
+          .team_size = 1,
+          .patch_elements = 32,
+          .reduce_steps = 1024,
+          .tile_rows = 16,
+          .tile_vectors = 2,
+          .tile_accumulators = 32};
+}
+
+Tuning for_processor(const Capabilities& capabilities) {
+  switch (capabilities.processor) {
+    case Processor::cpu: return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
+    case Processor::mali: return {.team_size = 16, .depthwise_width = 2};  // Larger tiles spill registers.
+    case Processor::adreno: return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
+    case Processor::other_gpu: break;
+  }
+  return {.tile_rows = 8, .tile_vectors = 1, .tile_accumulators = 8, .panel_tiles = 16};
+}
+
+}  // namespace
+
+Tuning tuning_for(const Capabilities& capabilities) {
+  Tuning tuning = for_processor(capabilities);
+  while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
+  tuning.team_size = std::min(tuning.team_size, tuning.group_size);
+  // Whole buffers are bound, so the largest one must fit in a texel view.
+  tuning.texel_loads &= capabilities.max_texels * sizeof(float) >= capabilities.info.max_buffer_bytes;
+  return tuning;
+}
+
+int tile_vectors_for(Index columns, const Tuning& tuning) {
+  // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
+  const auto cost = [&](Index vectors) { return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1); };
+  int best = 1;
+  for (int vectors = 2; vectors <= tuning.tile_vectors; ++vectors) {
+    if (cost(vectors) <= cost(best)) best = vectors;
+  }
+  return best;
+}
+
+int tile_rows_for(Index rows, int vectors, const Tuning& tuning) {
+  if (rows <= 2) return 1;
+  const int most = std::min(tuning.tile_rows, tuning.tile_accumulators / vectors);
+  // Each height is another kernel to compile, so a lower one must save a good share of the work.
+  const int lower = std::max(most * 5 / 6, 1);
+  return round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower : most;
+}
+
+}  // namespace anygpu::detail

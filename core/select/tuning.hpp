@@ -1,0 +1,37 @@
+#pragma once
+
+#include "device/capabilities.hpp"
+
+namespace anygpu::detail {
+
+/// The parameters that make one kernel source fast on very different processors.
+struct Tuning {
+  int lanes = 4;             ///< Elements in a vector.
+  int group_size = 64;       ///< One size for all kernels, because PoCL compiles again for each.
+  bool texel_loads = false;  ///< Read floats through the texture unit.
+  int team_size = 64;        ///< Work-items that share one long row; a power of two.
+  Index patch_elements = 4;  ///< What one work-item covers in the kernels that sweep over their output.
+  Index reduce_steps = 64;   ///< The longest loop of a reduction before it is split into passes.
+  int depthwise_width = 4;   ///< Neighbouring pixels that share their loads.
+
+  int tile_rows = 4;          ///< At most.
+  int tile_vectors = 1;       ///< At most, across a tile.
+  int tile_accumulators = 4;  ///< Vectors that fit in registers.
+  int panel_tiles = 8;        ///< Tiles across one panel of the packed right-hand matrix.
+  int depth_step = 4;         ///< 4 loads the left-hand matrix as vectors, 1 as scalars.
+  Index band_bytes = 0;       ///< How much of the left-hand matrix should stay cached while panels pass.
+};
+
+Tuning tuning_for(const Capabilities& capabilities);
+
+/// A device as the selector sees it.
+struct Target {
+  Capabilities capabilities;
+  Tuning tuning = tuning_for(capabilities);
+};
+
+/// Depends on the columns alone, so that all input shapes share one packing of the weights.
+int tile_vectors_for(Index columns, const Tuning& tuning);
+int tile_rows_for(Index rows, int vectors, const Tuning& tuning);
+
+}  // namespace anygpu::detail

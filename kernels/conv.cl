@@ -1,0 +1,31 @@
+// Dense and grouped convolution as an implicit matrix product: a row is an output pixel, a batch is a group,
+// and each tap adds the product of its input pixels' channels. Taps in the padding read from `zeros`.
+
+#include "common.h"
+#include "tile.h"
+#include "window.h"
+
+KERNEL(conv) {
+  Tile tile;
+  if (!find_tile(p, &tile)) return;
+
+  Corner corners[TILE_ROWS];
+  FOR_TILE_ROWS(r) corners[r] = corner_of(p, tile_row(p, tile, r));
+
+  Sums sums;
+  clear(sums);
+  global const float* panel = b + tile.b_at;
+  for (int kz = 0; kz < WINDOW_Z; ++kz) {
+    for (int ky = 0; ky < p.window_y; ++ky) {
+      for (int kx = 0; kx < p.window_x; ++kx, panel += p.depth * p.b_depth_stride) {
+        const int tap = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
+        global const float* rows[TILE_ROWS];
+        FOR_TILE_ROWS(r) {
+          rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);
+        }
+        accumulate(p, sums, rows, panel);
+      }
+    }
+  }
+  finish_tile(ARGUMENTS, tile, sums);
+}

@@ -1,0 +1,44 @@
+// Depthwise convolution, with lanes along the channels. A patch's row is a tile of WIDTH neighbouring pixels.
+// They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
+
+#include "common.h"
+#include "patch.h"
+#include "window.h"
+
+#define SPAN ((WIDTH - 1) * STRIDE + TAPS)
+
+KERNEL(depthwise) {
+  const Patch patch = own_patch(p);
+  FOR_ROWS(patch, tile) {
+    int line = tile;
+    const int first = pop_digit(&line, p.tiles_per_line) * WIDTH;
+    const Corner corner = corner_in_line(p, line, first);
+
+    FOR_COLUMNS(patch, column) {
+      f32v sums[WIDTH];
+      UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = 0.0f;
+
+      for (int kz = 0; kz < WINDOW_Z; ++kz) {
+        for (int ky = 0; ky < p.window_y; ++ky) {
+          if (!line_is_inside(p, corner, kz, ky)) continue;
+          for (int kx = 0; kx < p.window_x; kx += TAPS) {
+            const int at = AT(x, 0) + corner.at + tap_offset(p, kz, ky, kx);
+            const int position = corner.x + kx * p.dilation_x;
+            f32v pixels[SPAN];
+            UNROLL for (int i = 0; i < SPAN; ++i) {
+              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (f32v)(0.0f);
+            }
+            const int tap = (kz * p.window_y + ky) * p.window_x + kx;
+            UNROLL for (int t = 0; t < TAPS; ++t) {
+              const f32v weight = LOAD(weights, AT(weights, tap + t), column, p.columns);
+              UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] += pixels[i * STRIDE + t] * weight;
+            }
+          }
+        }
+      }
+      UNROLL for (int i = 0; i < WIDTH; ++i) {
+        if (first + i < p.out_x) FINISH(sums[i], line * p.out_x + first + i, column);
+      }
+    }
+  }
+}

@@ -1,0 +1,21 @@
+// Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
+// One that is out of range is left in `fault`, and row 0 is read in its place.
+
+#include "common.h"
+#include "patch.h"
+
+KERNEL(gather) {
+  const Patch patch = own_patch(p);
+  FOR_ROWS(patch, row) {
+    int outer = row;
+    const int at = AT(indices, pop_digit(&outer, p.picks));
+    int index = indices[at];
+    if (INDEX_WORDS == 2 && indices[at + 1] != index >> 31) index = INT_MAX;
+    if (index < -p.choices || index >= p.choices) {
+      fault[AT(fault, 0)] = index;
+      index = 0;
+    }
+    const int source = AT(x, outer) + (index < 0 ? index + p.choices : index) * p.x_choice_stride;
+    FOR_COLUMNS(patch, column) FINISH(LOAD(x, source, column, p.columns), row, column);
+  }
+}

@@ -1,0 +1,17 @@
+// Batched matrix product. The rows of `a` are contiguous; tile.h has the work split and the layout of `b`.
+
+#include "common.h"
+#include "tile.h"
+
+KERNEL(gemm) {
+  Tile tile;
+  if (!find_tile(p, &tile)) return;
+
+  global const float* rows[TILE_ROWS];
+  FOR_TILE_ROWS(r) rows[r] = a + AT(a, tile.batch) + tile_row(p, tile, r) * p.a_row_stride;
+
+  Sums sums;
+  clear(sums);
+  accumulate(p, sums, rows, b + tile.b_at);
+  finish_tile(ARGUMENTS, tile, sums);
+}

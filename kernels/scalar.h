@@ -1,0 +1,96 @@
+// The scalar functions of core/ir/expression.hpp, applied to every lane of a vector.
+
+#define DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                 \
+  typedef builtin T;                                                                                   \
+  typedef JOIN(builtin, LANES) T##v;                                                                   \
+  INLINE T##v select_##T(JOIN(int, LANES) c, T##v a, T##v b) { return JOIN(convert_##mask, LANES)(c) != 0 ? a : b; } \
+  INLINE T##v add_##T(T##v a, T##v b) { return a + b; }                                                \
+  INLINE T##v sub_##T(T##v a, T##v b) { return a - b; }                                                \
+  INLINE T##v mul_##T(T##v a, T##v b) { return a * b; }                                                \
+  INLINE T##v neg_##T(T##v a) { return -a; }                                                           \
+  INLINE T##v min_##T(T##v a, T##v b) { return (a < b) | (a != a) ? a : b; }                           \
+  INLINE T##v max_##T(T##v a, T##v b) { return (a > b) | (a != a) ? a : b; }                           \
+  INLINE T##v at_least_##T(T##v a, T##v low) { return a < low ? low : a; }                             \
+  INLINE T##v at_most_##T(T##v a, T##v high) { return a > high ? high : a; }                           \
+  INLINE JOIN(int, LANES) equal_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a == b) & 1; }   \
+  INLINE JOIN(int, LANES) less_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a < b) & 1; }     \
+  INLINE JOIN(int, LANES) less_equal_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a <= b) & 1; } \
+  INLINE T##v identity_add_##T() { return (T##v)(0); }                                                 \
+  INLINE T##v identity_mul_##T() { return (T##v)(1); }                                                 \
+  INLINE T##v identity_min_##T() { return (T##v)(highest); }                                           \
+  INLINE T##v identity_max_##T() { return (T##v)(lowest); }
+
+#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                                         \
+  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                  \
+  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                                       \
+  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                                       \
+  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                                        \
+  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                                       \
+  INLINE T##v truncate_##T(f32v a) { return JOIN(JOIN(convert_##builtin, LANES), _sat)(a == a ? a : 0.0f); } \
+  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */                            \
+  INLINE T##v div_##T(T##v a, T##v b) {                                                           \
+    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T)-1));                  \
+    return special ? a * b : a / (special ? (T##v)(1) : b);                                       \
+  }                                                                                               \
+  INLINE T##v pow_##T(T##v base, T##v exponent) {                                                 \
+    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1);               \
+    T##v product = (T##v)(1);                                                                     \
+    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                                   \
+      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;                      \
+    }                                                                                             \
+    return vanishes ? (T##v)(0) : product;                                                        \
+  }
+
+DEFINE_TYPE(f32, float, int, -INFINITY, INFINITY)
+DEFINE_INTEGER(i32, int, int, INT_MIN, INT_MAX)
+DEFINE_INTEGER(u32, uint, int, 0, UINT_MAX)
+#define cast_f32 JOIN(convert_float, LANES)
+#define cast_i32 JOIN(convert_int, LANES)
+#define cast_u32 JOIN(convert_uint, LANES)
+#define literal_f32(bits) (f32v)(as_float(bits))
+#define literal_i32(bits) (i32v)(bits)
+#define literal_u32(bits) (u32v)((uint)(bits))
+
+#if USES_INT64
+DEFINE_INTEGER(i64, long, long, LONG_MIN, LONG_MAX)
+DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
+#define cast_i64 JOIN(convert_long, LANES)
+#define cast_u64 JOIN(convert_ulong, LANES)
+#define literal_i64(low, high) (i64v)(upsample(high, (uint)(low)))
+#define literal_u64(low, high) (u64v)(upsample((uint)(high), (uint)(low)))
+#endif
+
+#define div_f32(a, b) ((a) / (b))
+#define abs_f32 fabs
+#define pow_f32 pow
+#define sqrt_f32 sqrt
+#define exp_f32 exp
+#define log_f32 log
+#define sin_f32 sin
+#define cos_f32 cos
+#define floor_f32 floor
+#define ceil_f32 ceil
+#define round_f32 rint
+
+INLINE f32v saturated(f32v x, float limit, f32v inside) {
+  return x > limit ? (f32v)(1.0f) : x < -limit ? (f32v)(-1.0f) : inside;
+}
+
+// Rational fits, within 4e-7 of the true value. Some drivers' own tanh gives NaN for large arguments.
+INLINE f32v tanh_f32(f32v x) {
+  const f32v s = x * x;
+  const f32v top = (((1.33190543e-8f * s + 2.05834676e-5f) * s + 3.49403359e-3f) * s + 0.133797169f) * s + 1.0f;
+  const f32v bottom = (((7.76201205e-7f * s + 3.28309136e-4f) * s + 2.58710701e-2f) * s + 0.467130333f) * s + 1.0f;
+  return saturated(x, 7.9f, x * top / bottom);
+}
+
+INLINE f32v erf_f32(f32v x) {
+  const f32v s = x * x;
+  const f32v top = ((((2.04601906e-6f * s + 2.84845068e-4f) * s + 3.77261057e-3f) * s + 5.27694859e-2f) * s + 0.190595135f) * s + 1.12837911f;
+  const f32v bottom = ((((3.80477686e-5f * s + 1.16387277e-3f) * s + 1.49833187e-2f) * s + 0.114183299f) * s + 0.50224328f) * s + 1.0f;
+  return saturated(x, 3.62f, x * top / bottom);
+}
+
+INLINE f32v sigmoid_f32(f32v x) { return 1.0f / (1.0f + exp_f32(-x)); }
+
+INLINE f32v softplus_f32(f32v x) { return at_least_f32(x, (f32v)(0.0f)) + log1p(exp_f32(-fabs(x))); }

@@ -1,0 +1,58 @@
+// The core of matrix products: each work-item keeps TILE_ROWS x TILE_VECTORS sums in registers.
+// The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Items walk across a panel, then down a
+// band of row tiles, then over the panels, so that a band and a panel are all the cache must hold.
+
+typedef struct {
+  int batch, row, column;
+  int b_at;
+} Tile;
+
+typedef f32v Sums[TILE_ROWS][TILE_VECTORS];
+
+#define FOR_TILE_ROWS(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
+#define FOR_TILE_VECTORS(v) UNROLL for (int v = 0; v < TILE_VECTORS; ++v)
+
+// False for an item that has no work.
+INLINE bool find_tile(const Params p, Tile* tile) {
+  int item = work_item();
+  if (item >= p.items) return false;
+  const int in_panel = pop_digit(&item, p.panel_tiles) * TILE_VECTORS * LANES;
+  const int in_band = pop_digit(&item, p.band_tiles);
+  const int panel = pop_digit(&item, p.panels);
+  tile->row = (pop_digit(&item, p.bands) * p.band_tiles + in_band) * TILE_ROWS;
+  tile->column = panel * p.panel_tiles * TILE_VECTORS * LANES + in_panel;
+  tile->batch = item;
+  tile->b_at = AT(b, item) + panel * p.b_panel_stride + in_panel;
+  return tile->row < p.batch_rows && tile->column < p.columns;
+}
+
+// Rows past the end repeat the last one, and are not stored.
+INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
+
+INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0.0f; }
+
+// Adds the product of p.depth columns of `rows` and as many rows of `panel`.
+INLINE void accumulate(const Params p, Sums sums, global const float* rows[TILE_ROWS], global const float* panel) {
+  for (int k = 0; k < p.depth; k += DEPTH_STEP) {
+    float left[TILE_ROWS][DEPTH_STEP];
+#if DEPTH_STEP == 4
+    FOR_TILE_ROWS(r) vstore4(vload4(0, rows[r] + k), 0, left[r]);
+#else
+    FOR_TILE_ROWS(r) left[r][0] = rows[r][k];
+#endif
+    UNROLL for (int d = 0; d < DEPTH_STEP; ++d, panel += p.b_depth_stride) {
+      f32v right[TILE_VECTORS];
+      FOR_TILE_VECTORS(v) right[v] = load_lanes(v, panel);
+      FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] += left[r][d] * right[v];
+    }
+  }
+}
+
+INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
+    const int column = tile.column + v * LANES;
+    if (tile.row + r < p.batch_rows && column < p.columns) {
+      FINISH(sums[r][v], tile.batch * p.batch_rows + tile.row + r, column);
+    }
+  }
+}

@@ -1,0 +1,37 @@
+#include "api.hpp"
+
+#include <dlfcn.h>
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail::opencl {
+namespace {
+
+Api load() {
+  void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) fail<DeviceError>("no OpenCL loader is installed ({})", dlerror());
+  const auto find = [&](const char* name) {
+    void* function = dlsym(library, name);
+    if (!function) fail<DeviceError>("the OpenCL loader lacks {}", name);
+    return function;
+  };
+#define ANYGPU_LOAD(name) reinterpret_cast<decltype(&cl##name)>(find("cl" #name)),
+  return {ANYGPU_OPENCL_FUNCTIONS(ANYGPU_LOAD)};
+#undef ANYGPU_LOAD
+}
+
+}  // namespace
+
+const Api& cl() {
+  static const Api api = load();
+  return api;
+}
+
+void check(cl_int status, std::string_view action) {
+  if (status == CL_SUCCESS) return;
+  const bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
+                       status == CL_OUT_OF_HOST_MEMORY;
+  fail<DeviceError>("OpenCL could not {}: error {}{}", action, status, no_room ? " (out of memory or resources)" : "");
+}
+
+}  // namespace anygpu::detail::opencl

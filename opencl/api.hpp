@@ -1,0 +1,84 @@
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace anygpu::detail::opencl {
+
+#define ANYGPU_OPENCL_FUNCTIONS(X) \
+  X(GetPlatformIDs)                \
+  X(GetPlatformInfo)               \
+  X(GetDeviceIDs)                  \
+  X(GetDeviceInfo)                 \
+  X(CreateContext)                 \
+  X(ReleaseContext)                \
+  X(CreateCommandQueue)            \
+  X(ReleaseCommandQueue)           \
+  X(CreateBuffer)                  \
+  X(ReleaseMemObject)              \
+  X(EnqueueReadBuffer)             \
+  X(EnqueueWriteBuffer)            \
+  X(CreateProgramWithSource)       \
+  X(CreateProgramWithBinary)       \
+  X(BuildProgram)                  \
+  X(GetProgramInfo)                \
+  X(GetProgramBuildInfo)           \
+  X(ReleaseProgram)                \
+  X(CreateKernel)                  \
+  X(SetKernelArg)                  \
+  X(ReleaseKernel)                 \
+  X(EnqueueNDRangeKernel)          \
+  X(Flush)                         \
+  X(Finish)
+
+/// The loader's functions. They are found at run time, so that the library starts without a loader.
+struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name.
+#define ANYGPU_DECLARE(name) decltype(&cl##name) name;
+  ANYGPU_OPENCL_FUNCTIONS(ANYGPU_DECLARE)
+#undef ANYGPU_DECLARE
+};
+
+/// Throws DeviceError if there is no loader.
+const Api& cl();
+
+/// Throws DeviceError unless `status` is CL_SUCCESS.
+void check(cl_int status, std::string_view action);
+
+struct Release {
+  void operator()(cl_context handle) const { cl().ReleaseContext(handle); }
+  void operator()(cl_command_queue handle) const { cl().ReleaseCommandQueue(handle); }
+  void operator()(cl_mem handle) const { cl().ReleaseMemObject(handle); }
+  void operator()(cl_program handle) const { cl().ReleaseProgram(handle); }
+  void operator()(cl_kernel handle) const { cl().ReleaseKernel(handle); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+/// Calls one of the clCreate functions, whose last parameter is the status.
+template <class Function, class... Args>
+auto create(std::string_view action, Function function, Args... args) {
+  cl_int status = CL_SUCCESS;
+  const auto handle = function(args..., &status);
+  check(status, action);
+  return Owned<std::remove_const_t<decltype(handle)>>(handle);
+}
+
+/// Calls one of the clGet...Info functions for a string.
+template <class Function, class... Args>
+std::string text_info(Function function, Args... args) {
+  std::size_t size = 0;
+  check(function(args..., 0, nullptr, &size), "query a property");
+  std::string text(size, '\0');
+  check(function(args..., size, text.data(), nullptr), "query a property");
+  text.erase(text.find_last_not_of('\0') + 1);
+  return text;
+}
+
+}  // namespace anygpu::detail::opencl

@@ -1,0 +1,19 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS bindings.cpp)
+target_link_libraries(_native PRIVATE anygpu_objects)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS _native LIBRARY DESTINATION anygpu)
+else()
+  # The build folder's python/ works as a PYTHONPATH entry.
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY anygpu)
+  file(GLOB package_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" anygpu/*.py)
+  foreach(package_file IN LISTS package_files)
+    configure_file("${package_file}" "${package_file}" COPYONLY)
+  endforeach()
+endif()

@@ -1,0 +1,20 @@
+"""Runs neural networks on any GPU that has an OpenCL or Vulkan driver."""
+
+from ._native import DeviceError, Error, InputError, ModelError, UnsupportedError
+from ._native import version as __version__
+from ._session import DeviceInfo, FallbackWarning, Placement, Port, Session, devices
+
+__all__ = [
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "FallbackWarning",
+    "InputError",
+    "ModelError",
+    "Placement",
+    "Port",
+    "Session",
+    "UnsupportedError",
+    "__version__",
+    "devices",
+]

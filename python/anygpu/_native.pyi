@@ -1,0 +1,69 @@
+import enum
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+
+version: str
+
+class Error(Exception): ...
+class ModelError(Error): ...
+class InputError(Error): ...
+class UnsupportedError(Error): ...
+class DeviceError(Error): ...
+
+class DataType(enum.Enum):
+    float32 = ...
+
+class Tensor:
+    type: DataType
+    shape: list[int]
+    def __init__(self, type: DataType, shape: tuple[int, ...], data: NDArray[np.uint8], /) -> None: ...
+    def read(self, data: NDArray[np.uint8], /) -> None: ...
+
+class Dimension:
+    size: int | None
+    name: str
+
+class Port:
+    name: str
+    type: DataType | None
+    shape: list[Dimension] | None
+
+class Graph:
+    inputs: list[Port]
+    outputs: list[Port]
+    @staticmethod
+    def load(path: str | os.PathLike[str], /) -> Graph: ...
+    @staticmethod
+    def parse(data: bytes, /) -> Graph: ...
+
+class DeviceInfo:
+    id: str
+    name: str
+    driver: str
+    is_gpu: bool
+
+class Placement:
+    node: str
+    op: str
+    device: str
+    reason: str
+
+class Session:
+    def __init__(
+        self,
+        graph: Graph,
+        device: str,
+        fallback: bool,
+        precision: str,
+        cache_dir: str | os.PathLike[str] | None,
+        threads: int,
+        /,
+    ) -> None: ...
+    def run(self, inputs: dict[str, Tensor], /) -> list[Tensor]: ...
+    def placement(self, inputs: dict[str, Tensor], /) -> list[Placement]: ...
+    def device(self) -> DeviceInfo: ...
+    def take_warnings(self) -> list[str]: ...
+
+def devices() -> list[DeviceInfo]: ...

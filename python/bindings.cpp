@@ -1,0 +1,114 @@
+// The thin native layer under python/anygpu. Arrays cross it as bytes, with NumPy's name for their type.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
+#include "anygpu/anygpu.hpp"
+
+namespace nb = nanobind;
+
+namespace anygpu {
+namespace {
+
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+template <class Byte>
+using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// Keeps warnings until Python collects them, since runs do not hold the interpreter's lock.
+class NativeSession {
+ public:
+  NativeSession(const Graph& graph, std::string device, bool fallback, std::string precision,
+                std::optional<std::filesystem::path> cache_dir, int threads)
+      : session_(graph, {std::move(device), fallback, std::move(precision), {std::move(cache_dir).value_or(""), threads},
+                         [this](const std::string& warning) {
+                           const std::scoped_lock lock(mutex_);
+                           warnings_.push_back(warning);
+                         }}) {}
+
+  Session& session() { return session_; }
+
+  std::vector<std::string> take_warnings() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(warnings_, {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  Session session_;
+};
+
+void bind_errors(nb::module_& module) {
+  const nb::exception<Error> base(module, "Error");
+  [[maybe_unused]] const nb::exception<ModelError> model(module, "ModelError", base);
+  [[maybe_unused]] const nb::exception<InputError> input(module, "InputError", base);
+  [[maybe_unused]] const nb::exception<UnsupportedError> unsupported(module, "UnsupportedError", base);
+  [[maybe_unused]] const nb::exception<DeviceError> device(module, "DeviceError", base);
+}
+
+void bind_tensor(nb::module_& module) {
+  nb::enum_<DataType> types(module, "DataType");
+  for (int i = 0; i <= static_cast<int>(DataType::float64); ++i) {
+    types.value(std::string(name_of(static_cast<DataType>(i))).c_str(), static_cast<DataType>(i));
+  }
+  nb::class_<Tensor>(module, "Tensor")
+      .def("__init__",
+           [](Tensor* self, DataType type, Shape shape, const Bytes<const std::uint8_t>& data) {
+             new (self) Tensor(type, std::move(shape), std::as_bytes(std::span(data.data(), data.size())));
+           })
+      .def_prop_ro("type", &Tensor::type)
+      .def_prop_ro("shape", &Tensor::shape)
+      .def("read", [](const Tensor& self, const Bytes<std::uint8_t>& data) {
+        self.read(self.type(), std::as_writable_bytes(std::span(data.data(), data.size())));
+      });
+}
+
+void bind_graph(nb::module_& module) {
+  nb::class_<Dimension>(module, "Dimension").def_ro("size", &Dimension::size).def_ro("name", &Dimension::name);
+  nb::class_<Port>(module, "Port").def_ro("name", &Port::name).def_ro("type", &Port::type).def_ro("shape", &Port::shape);
+  nb::class_<Graph>(module, "Graph")
+      .def_static("load", &Graph::load, ReleaseGil())
+      .def_static("parse", [](const nb::bytes& data) { return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size()))); })
+      .def_prop_ro("inputs", &Graph::inputs)
+      .def_prop_ro("outputs", &Graph::outputs);
+}
+
+void bind_session(nb::module_& module) {
+  nb::class_<DeviceInfo>(module, "DeviceInfo")
+      .def_ro("id", &DeviceInfo::id)
+      .def_ro("name", &DeviceInfo::name)
+      .def_ro("driver", &DeviceInfo::driver)
+      .def_ro("is_gpu", &DeviceInfo::is_gpu);
+  module.def("devices", [] { return Device::list().devices; });
+
+  nb::class_<Placement>(module, "Placement")
+      .def_ro("node", &Placement::node)
+      .def_ro("op", &Placement::op)
+      .def_ro("device", &Placement::device)
+      .def_ro("reason", &Placement::reason);
+  nb::class_<NativeSession>(module, "Session")
+      .def(nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("run", [](NativeSession& self, const NamedTensors& inputs) { return self.session().run(inputs); }, ReleaseGil())
+      .def("placement", [](NativeSession& self, const NamedTensors& inputs) { return self.session().placement(inputs); }, ReleaseGil())
+      .def("device", [](NativeSession& self) { return DeviceInfo(self.session().device().info()); })
+      .def("take_warnings", &NativeSession::take_warnings);
+}
+
+}  // namespace
+}  // namespace anygpu
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): the macro writes the signature.
+  module.attr("version") = anygpu::version();
+  anygpu::bind_errors(module);
+  anygpu::bind_tensor(module);
+  anygpu::bind_graph(module);
+  anygpu::bind_session(module);
+}

@@ -1,0 +1,21 @@
+// Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
+// One that is out of range is left in `fault`, and row 0 is read in its place.
+
+#include "common.glsl"
+#include "patch.glsl"
+
+void main() {
+  const Patch area = own_patch();
+  FOR_ROWS(area, row) {
+    int outer = row;
+    const int at = indices_at(pop_digit(outer, p.picks));
+    int index = indices_fetch(at);
+    if (INDEX_WORDS == 2 && indices_fetch(at + 1) != index >> 31) index = 0x7fffffff;
+    if (index < -p.choices || index >= p.choices) {
+      fault_store(fault_at(0), 0, 1, ivec4(index));
+      index = 0;
+    }
+    const int source = x_at(outer) + (index < 0 ? index + p.choices : index) * p.x_choice_stride;
+    FOR_COLUMNS(area, column) finish(x_load(source, column, p.columns), row, column);
+  }
+}

@@ -1,0 +1,19 @@
+// Batched matrix product. The rows of `a` are contiguous; tile.glsl has the work split and the layout of `b`.
+
+#include "common.glsl"
+#include "tile.glsl"
+
+void main() {
+  Tile tile;
+  if (!find_tile(tile)) return;
+
+  int rows[TILE_ROWS];
+  bool present[TILE_ROWS];
+  FOR_TILE_ROWS(r) {
+    rows[r] = a_at(tile.batch) + tile_row(tile, r) * p.a_row_stride;
+    present[r] = true;
+  }
+  clear_sums();
+  accumulate(rows, present, tile.b_at);
+  finish_tile(tile);
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#define VULKAN_HPP_NO_SPACESHIP_OPERATOR
+#define VULKAN_HPP_NO_STRUCT_SETTERS
+#define VULKAN_HPP_NO_CONSTRUCTORS
+#define VULKAN_HPP_NO_SMART_HANDLE
+#include <vulkan/vulkan_raii.hpp>
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail::vulkan {
+
+/// Calls `action`, and turns Vulkan's exceptions into DeviceError.
+template <class Action>
+auto guarded(Action action) {
+  try {
+    return action();
+  } catch (const vk::Error& error) {
+    fail<DeviceError>("Vulkan failed: {}", error.what());
+  }
+}
+
+}  // namespace anygpu::detail::vulkan

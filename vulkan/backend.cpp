@@ -1,0 +1,133 @@
+#include <optional>
+
+#include "device/drivers.hpp"
+#include "memory.hpp"
+#include "pipelines.hpp"
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+/// No device asks for a coarser alignment of uniform buffers.
+std::size_t param_bytes(const Command& command) {
+  return round_up(std::ssize(std::get<Launch>(*command.work).params) * 4, 256);
+}
+
+std::size_t total_param_bytes(std::span<const Command> commands) {
+  std::size_t total = 256;
+  for (const Command& command : commands) total += param_bytes(command);
+  return total;
+}
+
+vk::raii::DescriptorPool pool_for(const vk::raii::Device& device, std::span<const Command> commands) {
+  const auto sets = static_cast<std::uint32_t>(commands.size() + 1);
+  std::uint32_t bindings = 1;
+  for (const Command& command : commands) bindings += command.ranges.size();
+  const std::array<vk::DescriptorPoolSize, 3> sizes{{{vk::DescriptorType::eUniformBuffer, sets},
+                                                     {vk::DescriptorType::eStorageBuffer, bindings},
+                                                     {vk::DescriptorType::eUniformTexelBuffer, bindings}}};
+  return {device, {.maxSets = sets, .poolSizeCount = sizes.size(), .pPoolSizes = sizes.data()}};
+}
+
+/// One command buffer. Parameters go in a uniform buffer, since 128 bytes of push constants are too few.
+class VulkanRecording final : public Recording {
+ public:
+  VulkanRecording(Context& context, Pipelines& pipelines, BufferPtr params, std::span<const Command> commands)
+      : device_(context.device()), params_(std::move(params)), descriptors_(pool_for(device_, commands)), commands_(context) {
+    std::vector<std::byte> packed(params_->size());
+    std::size_t offset = 0;
+    for (const Command& command : commands) {
+      const auto& launch = std::get<Launch>(*command.work);
+      const std::vector<std::int32_t> values = launch.params_at(command.ranges);
+      std::memcpy(&packed[offset], values.data(), std::span(values).size_bytes());
+
+      const Pipeline& pipeline = pipelines.pipeline_for(launch);
+      const vk::DescriptorSet set = describe(pipeline, command, offset);
+      commands_->bindPipeline(vk::PipelineBindPoint::eCompute, *pipeline.pipeline);
+      commands_->bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, set, {});
+      commands_->dispatch(launch.groups[0], launch.groups[1], 1);
+      commands_.barrier();
+      offset += param_bytes(command);
+    }
+    commands_->end();
+    params_->write(0, packed);
+  }
+
+  void submit() override {
+    guarded([&] { commands_.submit(); });
+  }
+
+ private:
+  /// The pool frees the set.
+  vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command, std::size_t param_offset) const {
+    const vk::DescriptorSet set = (*device_).allocateDescriptorSets(
+        {.descriptorPool = *descriptors_, .descriptorSetCount = 1, .pSetLayouts = &*pipeline.set_layout},
+        *device_.getDispatcher())[0];
+    std::uint32_t slot = 0;
+    const auto write = [&](vk::DescriptorType type, const vk::DescriptorBufferInfo& range, vk::BufferView view) {
+      device_.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = set,
+                                                          .dstBinding = slot++,
+                                                          .descriptorCount = 1,
+                                                          .descriptorType = type,
+                                                          .pBufferInfo = &range,
+                                                          .pTexelBufferView = &view},
+                                   {});
+    };
+    write(vk::DescriptorType::eUniformBuffer,
+          {static_cast<VulkanBuffer&>(*params_).handle(), param_offset, param_bytes(command)}, {});
+    for (std::size_t i = 0; i < command.ranges.size(); ++i) {
+      const Launch::Binding& binding = std::get<Launch>(*command.work).bindings[i];
+      auto& buffer = static_cast<VulkanBuffer&>(*command.ranges[i].buffer);
+      write(descriptor_type(binding), {buffer.handle(), 0, VK_WHOLE_SIZE},
+            binding.texel_lanes > 0 ? buffer.texel_view(binding.texel_lanes) : vk::BufferView());
+    }
+    return set;
+  }
+
+  const vk::raii::Device& device_;
+  BufferPtr params_;
+  vk::raii::DescriptorPool descriptors_;
+  CommandList commands_;
+};
+
+class VulkanBackend final : public Backend {
+ public:
+  VulkanBackend(std::size_t index, KernelCache cache, bool always_stage)
+      : context_(index), pipelines_(context_, std::move(cache)) {
+    if (always_stage || context_.found().capabilities.is_discrete) staging_.emplace(context_);
+  }
+
+  const Capabilities& capabilities() const override { return context_.found().capabilities; }
+
+  BufferPtr allocate(std::size_t bytes) override {
+    return guarded([&] {
+      return std::make_shared<VulkanBuffer>(shared_from_this(), context_, staging_ ? &*staging_ : nullptr, bytes);
+    });
+  }
+
+  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+    return guarded([&] {
+      return std::make_unique<VulkanRecording>(context_, pipelines_, allocate(total_param_bytes(commands)), commands);
+    });
+  }
+
+  void finish() override {
+    guarded([&] { context_.wait(); });
+  }
+
+ private:
+  Context context_;
+  Pipelines pipelines_;
+  std::optional<Staging> staging_;
+};
+
+}  // namespace
+
+BackendPtr open_device(std::size_t index, KernelCache cache) {
+  return guarded([&] { return std::make_shared<VulkanBackend>(index, std::move(cache), false); });
+}
+
+BackendPtr open_staged_device(std::size_t index, KernelCache cache) {
+  return guarded([&] { return std::make_shared<VulkanBackend>(index, std::move(cache), true); });
+}
+
+}  // namespace anygpu::detail::vulkan

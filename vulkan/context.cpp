@@ -1,0 +1,125 @@
+#include "context.hpp"
+
+#include <algorithm>
+
+#include "device/drivers.hpp"
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+vk::raii::Context open_loader() {
+  try {
+    return {};
+  } catch (const std::runtime_error&) {
+    fail<DeviceError>("no Vulkan loader is installed (libvulkan.so.1 did not load)");
+  }
+}
+
+vk::raii::Instance open_instance(const vk::raii::Context& loader) {
+  const vk::ApplicationInfo application{.pEngineName = "anygpu", .apiVersion = VK_API_VERSION_1_1};
+  try {
+    return {loader, vk::InstanceCreateInfo{.pApplicationInfo = &application}};
+  } catch (const vk::IncompatibleDriverError&) {
+    fail<DeviceError>("no Vulkan 1.1 driver is installed");
+  }
+}
+
+Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
+  const auto chain = physical.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceSubgroupProperties,
+                                             vk::PhysicalDeviceMaintenance3Properties>();
+  const vk::PhysicalDeviceProperties& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
+  const vk::PhysicalDeviceLimits& limits = properties.limits;
+  const bool is_gpu = properties.deviceType != vk::PhysicalDeviceType::eCpu;
+  Capabilities capabilities{
+      .info = {.name = properties.deviceName.data(),
+               .driver = fmt::format("Vulkan {}.{}.{}, driver {:#x}", VK_API_VERSION_MAJOR(properties.apiVersion),
+                                     VK_API_VERSION_MINOR(properties.apiVersion),
+                                     VK_API_VERSION_PATCH(properties.apiVersion), properties.driverVersion),
+               .is_gpu = is_gpu,
+               .has_int64 = physical.getFeatures().shaderInt64 == VK_TRUE,
+               .max_buffer_bytes = std::min<std::uint64_t>(
+                   {limits.maxStorageBufferRange, max_indexable_bytes,
+                    chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize}),
+               .max_group_size = static_cast<int>(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
+      .processor = processor_of(is_gpu, properties.vendorID),
+      .is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu,
+      .vector_alignment = 4,
+      .subgroup_size = static_cast<int>(chain.get<vk::PhysicalDeviceSubgroupProperties>().subgroupSize),
+      .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
+      .max_texels = limits.maxTexelBufferElements,
+      .max_groups_per_axis = std::min(limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1]),
+  };
+  // lavapipe leaves a loop without a word once an invocation has used this many iterations.
+  if (capabilities.info.name.starts_with("llvmpipe")) capabilities.max_loop_iterations = 65000;
+  return capabilities;
+}
+
+vk::raii::Device open_logical_device(const FoundDevice& found) {
+  const float priority = 1;
+  const vk::DeviceQueueCreateInfo queue{.queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  const vk::PhysicalDeviceFeatures features{.shaderInt64 = found.capabilities.info.has_int64};
+  return {found.physical, {.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &features}};
+}
+
+}  // namespace
+
+Instance::Instance() : loader(open_loader()), instance(open_instance(loader)) {
+  for (vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
+    if (physical.getProperties().apiVersion < VK_API_VERSION_1_1) continue;
+    const auto families = physical.getQueueFamilyProperties();
+    const auto family = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& candidate) {
+      return static_cast<bool>(candidate.queueFlags & vk::QueueFlagBits::eCompute);
+    });
+    if (family == families.end()) continue;
+    Capabilities capabilities = capabilities_of(physical);
+    devices.push_back({std::move(physical), static_cast<std::uint32_t>(family - families.begin()), std::move(capabilities)});
+  }
+  if (devices.empty()) fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
+  std::stable_sort(devices.begin(), devices.end(), [](const FoundDevice& a, const FoundDevice& b) {
+    return std::pair(a.capabilities.info.is_gpu, a.capabilities.is_discrete) >
+           std::pair(b.capabilities.info.is_gpu, b.capabilities.is_discrete);
+  });
+  for (std::size_t i = 0; i < devices.size(); ++i) devices[i].capabilities.info.id = fmt::format("vulkan:{}", i);
+}
+
+std::vector<Capabilities> list_devices() {
+  return guarded([] {
+    const Instance instance;
+    std::vector<Capabilities> list;
+    list.reserve(instance.devices.size());
+    for (const FoundDevice& device : instance.devices) list.push_back(device.capabilities);
+    return list;
+  });
+}
+
+Context::Context(std::size_t index)
+    : found_(instance_.devices.at(index)), device_(open_logical_device(found_)), queue_(device_, found_.queue_family, 0) {}
+
+void Context::submit(vk::CommandBuffer commands) {
+  const std::scoped_lock lock(queue_mutex_);
+  queue_.submit(vk::SubmitInfo{.commandBufferCount = 1, .pCommandBuffers = &commands});
+}
+
+void Context::wait() {
+  const std::scoped_lock lock(queue_mutex_);
+  queue_.waitIdle();
+}
+
+CommandList::CommandList(Context& context)
+    : context_(context),
+      pool_(context.device(), {.queueFamilyIndex = context.found().queue_family}),
+      commands_(std::move(vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
+  commands_.begin({});
+}
+
+void CommandList::barrier() const {
+  using Access = vk::AccessFlagBits;
+  using Stage = vk::PipelineStageFlagBits;
+  const vk::AccessFlags writes = Access::eShaderWrite | Access::eTransferWrite;
+  const vk::MemoryBarrier barrier{.srcAccessMask = writes,
+                                  .dstAccessMask = writes | Access::eShaderRead | Access::eTransferRead | Access::eHostRead};
+  const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
+  commands_.pipelineBarrier(stages, stages | Stage::eHost, {}, barrier, {}, {});
+}
+
+}  // namespace anygpu::detail::vulkan

@@ -1,0 +1,96 @@
+#include "memory.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+using Property = vk::MemoryPropertyFlagBits;
+using Usage = vk::BufferUsageFlagBits;
+
+constexpr std::size_t staging_bytes = std::size_t{8} << 20;
+
+std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, Allocation::Place place) {
+  const vk::MemoryPropertyFlags visible = Property::eHostVisible | Property::eHostCoherent;
+  const vk::MemoryPropertyFlags local = Property::eDeviceLocal;
+  const std::vector<vk::MemoryPropertyFlags> preferences =
+      place == Allocation::device_only ? std::vector{local, vk::MemoryPropertyFlags()}
+                                       : std::vector{visible | Property::eHostCached, visible};
+  const vk::PhysicalDeviceMemoryProperties memory = context.found().physical.getMemoryProperties();
+  for (const vk::MemoryPropertyFlags wanted : preferences) {
+    for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted) return type;
+    }
+  }
+  fail<DeviceError>("{} has no memory that suits a buffer", context.found().capabilities.info.id);
+}
+
+}  // namespace
+
+Allocation::Allocation(const Context& context, std::size_t size, Place place)
+    : buffer_(context.device(), {.size = size,
+                                 .usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer | Usage::eUniformBuffer |
+                                          Usage::eTransferSrc | Usage::eTransferDst}) {
+  const vk::MemoryRequirements needs = buffer_.getMemoryRequirements();
+  memory_ = {context.device(),
+             {.allocationSize = needs.size, .memoryTypeIndex = memory_type_for(context, needs.memoryTypeBits, place)}};
+  buffer_.bindMemory(*memory_, 0);
+  if (place == host_visible) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, VK_WHOLE_SIZE));
+}
+
+Staging::Staging(Context& context) : context_(context), buffer_(context, staging_bytes, Allocation::host_visible) {}
+
+void Staging::copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region) {
+  const CommandList commands(context_);
+  commands->copyBuffer(source, destination, region);
+  commands.barrier();
+  commands->end();
+  commands.submit();
+  context_.wait();
+}
+
+void Staging::upload(std::span<const std::byte> data, vk::Buffer destination, std::size_t offset) {
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t done = 0; done < data.size(); done += staging_bytes) {
+    const std::size_t size = std::min(staging_bytes, data.size() - done);
+    std::copy_n(&data[done], size, buffer_.mapped());
+    copy(buffer_.handle(), destination, {.dstOffset = offset + done, .size = size});
+  }
+}
+
+void Staging::download(vk::Buffer source, std::size_t offset, std::span<std::byte> data) {
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t done = 0; done < data.size(); done += staging_bytes) {
+    const std::size_t size = std::min(staging_bytes, data.size() - done);
+    copy(source, buffer_.handle(), {.srcOffset = offset + done, .size = size});
+    std::copy_n(buffer_.mapped(), size, &data[done]);
+  }
+}
+
+VulkanBuffer::VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, std::size_t size)
+    : Buffer(std::move(backend), size),
+      context_(context),
+      staging_(staging),
+      allocation_(context, size, staging ? Allocation::device_only : Allocation::host_visible) {}
+
+vk::BufferView VulkanBuffer::texel_view(int lanes) {
+  const std::scoped_lock lock(views_mutex_);
+  vk::raii::BufferView& view = views_[lanes == 4 ? 1 : 0];
+  if (!*view) {
+    const vk::Format format = lanes == 4 ? vk::Format::eR32G32B32A32Sfloat : vk::Format::eR32Sfloat;
+    view = {context_.device(), {.buffer = handle(), .format = format, .range = VK_WHOLE_SIZE}};
+  }
+  return *view;
+}
+
+void VulkanBuffer::write(std::size_t offset, std::span<const std::byte> data) {
+  if (staging_) return guarded([&] { staging_->upload(data, handle(), offset); });
+  std::ranges::copy(data, mapped() + offset);
+}
+
+void VulkanBuffer::read(std::size_t offset, std::span<std::byte> data) const {
+  if (staging_) return guarded([&] { staging_->download(handle(), offset, data); });
+  std::copy_n(mapped() + offset, data.size(), data.data());
+}
+
+}  // namespace anygpu::detail::vulkan

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+
+#include "context.hpp"
+#include "device/backend.hpp"
+
+namespace anygpu::detail::vulkan {
+
+/// A buffer with memory of its own.
+class Allocation {
+ public:
+  enum Place : std::uint8_t { device_only, host_visible };
+
+  Allocation(const Context& context, std::size_t size, Place place);
+
+  vk::Buffer handle() const { return *buffer_; }
+  /// Null for `device_only`. The memory is coherent, so it needs no flushes.
+  std::byte* mapped() const { return mapped_; }
+
+ private:
+  vk::raii::DeviceMemory memory_ = nullptr;
+  vk::raii::Buffer buffer_;
+  std::byte* mapped_ = nullptr;
+};
+
+/// Moves data to and from memory that the host cannot see, through one reused buffer.
+class Staging {
+ public:
+  explicit Staging(Context& context);
+
+  void upload(std::span<const std::byte> data, vk::Buffer destination, std::size_t offset);
+  void download(vk::Buffer source, std::size_t offset, std::span<std::byte> data);
+
+ private:
+  void copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region);
+
+  Context& context_;
+  Allocation buffer_;
+  std::mutex mutex_;
+};
+
+class VulkanBuffer final : public Buffer {
+ public:
+  /// Without `staging`, the memory is mapped.
+  VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, std::size_t size);
+
+  vk::Buffer handle() const { return allocation_.handle(); }
+  /// The whole buffer as texels of 1 or 4 floats.
+  vk::BufferView texel_view(int lanes);
+
+  std::byte* mapped() const override { return allocation_.mapped(); }
+  void write(std::size_t offset, std::span<const std::byte> data) override;
+  void read(std::size_t offset, std::span<std::byte> data) const override;
+
+ private:
+  const Context& context_;
+  Staging* staging_;
+  Allocation allocation_;
+  std::array<vk::raii::BufferView, 2> views_{nullptr, nullptr};
+  std::mutex views_mutex_;
+};
+
+}  // namespace anygpu::detail::vulkan

@@ -1,0 +1,71 @@
+#include "pipelines.hpp"
+
+#include "device/kernel_source.hpp"
+#include "glsl.hpp"
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+vk::raii::DescriptorSetLayout set_layout_for(const vk::raii::Device& device, const Launch& launch) {
+  std::vector<vk::DescriptorSetLayoutBinding> bindings;
+  const auto add = [&](vk::DescriptorType type) {
+    bindings.push_back({static_cast<std::uint32_t>(bindings.size()), type, 1, vk::ShaderStageFlagBits::eCompute});
+  };
+  add(vk::DescriptorType::eUniformBuffer);
+  for (const Launch::Binding& binding : launch.bindings) add(descriptor_type(binding));
+  return {device, {.bindingCount = static_cast<std::uint32_t>(bindings.size()), .pBindings = bindings.data()}};
+}
+
+std::string identity_of(const FoundDevice& device) {
+  const vk::PhysicalDeviceProperties properties = device.physical.getProperties();
+  return fmt::format("{} {} {} {} {}\n", device.capabilities.info.name, device.capabilities.info.driver,
+                     properties.vendorID, properties.deviceID, fmt::join(properties.pipelineCacheUUID, ","));
+}
+
+}  // namespace
+
+const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = built_.find(launch.kernel); found != built_.end()) return found->second;
+  try {
+    return built_.emplace(launch.kernel, guarded([&] { return build(launch); })).first->second;
+  } catch (const Error&) {
+    rethrow_within(fmt::format("{} could not compile the {} shader", context_.found().capabilities.info.id, launch.kernel.name));
+  }
+}
+
+std::vector<std::uint32_t> Pipelines::spirv_of(const std::string& source) const {
+  if (const auto bytes = cache_.load(source)) {
+    std::vector<std::uint32_t> spirv(bytes->size() / sizeof(std::uint32_t));
+    std::memcpy(spirv.data(), bytes->data(), std::span(spirv).size_bytes());
+    return spirv;
+  }
+  std::vector<std::uint32_t> spirv = compile_glsl(source);
+  cache_.store(source, std::as_bytes(std::span(spirv)));
+  return spirv;
+}
+
+Pipeline Pipelines::build(const Launch& launch) const {
+  const vk::raii::Device& device = context_.device();
+  const std::string source = "#version 450\n" + kernel_source(launch.kernel, "shaders", ".comp");
+  const std::vector<std::uint32_t> spirv = spirv_of(source);
+  const vk::raii::ShaderModule module(device, {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
+
+  const std::string key = identity_of(context_.found()) + source;
+  const std::vector<std::byte> saved = cache_.load(key).value_or(std::vector<std::byte>());
+  const vk::raii::PipelineCache driver_cache(device, {.initialDataSize = saved.size(), .pInitialData = saved.data()});
+
+  vk::raii::DescriptorSetLayout set_layout = set_layout_for(device, launch);
+  vk::raii::PipelineLayout layout(device, {.setLayoutCount = 1, .pSetLayouts = &*set_layout});
+  vk::raii::Pipeline pipeline(
+      device, driver_cache,
+      vk::ComputePipelineCreateInfo{.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
+                                    .layout = *layout});
+  if (saved.empty()) {
+    const std::vector<std::uint8_t> compiled = driver_cache.getData();
+    cache_.store(key, std::as_bytes(std::span(compiled)));
+  }
+  return {std::move(set_layout), std::move(layout), std::move(pipeline)};
+}
+
+}  // namespace anygpu::detail::vulkan

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "context.hpp"
+#include "device/command.hpp"
+#include "device/kernel_cache.hpp"
+
+namespace anygpu::detail::vulkan {
+
+struct Pipeline {
+  vk::raii::DescriptorSetLayout set_layout;
+  vk::raii::PipelineLayout layout;
+  vk::raii::Pipeline pipeline;
+};
+
+inline vk::DescriptorType descriptor_type(const Launch::Binding& binding) {
+  return binding.texel_lanes > 0 ? vk::DescriptorType::eUniformTexelBuffer : vk::DescriptorType::eStorageBuffer;
+}
+
+/// Builds each shader variant once. The disk cache keeps both its SPIR-V and what the driver made of that.
+class Pipelines {
+ public:
+  Pipelines(const Context& context, KernelCache cache) : context_(context), cache_(std::move(cache)) {}
+
+  const Pipeline& pipeline_for(const Launch& launch);
+
+ private:
+  Pipeline build(const Launch& launch) const;
+  std::vector<std::uint32_t> spirv_of(const std::string& source) const;
+
+  const Context& context_;
+  KernelCache cache_;
+  std::map<KernelVariant, Pipeline> built_;
+  std::mutex mutex_;
+};
+
+}  // namespace anygpu::detail::vulkan
