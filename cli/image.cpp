@@ -23,21 +23,26 @@ struct ImageAxes {
 
 ImageAxes image_axes(const std::vector<Dimension>& shape) {
   const std::size_t rank = shape.size();
-  const auto could_be_channels = [&](std::size_t axis) { return shape[axis].size == 1 || shape[axis].size == 3; };
+  const auto could_be_channels = [&](std::size_t axis) {
+    return shape[axis].size == 1 || shape[axis].size == 3;
+  };
   if (rank == 3 || (rank == 4 && shape[0].size.value_or(1) == 1)) {
-    if (shape[rank - 3].size == 3 || (!could_be_channels(rank - 1) && shape[rank - 3].size.value_or(1) == 1)) {
+    if (shape[rank - 3].size == 3 ||
+        (!could_be_channels(rank - 1) && shape[rank - 3].size.value_or(1) == 1)) {
       return {rank - 3, rank - 2, rank - 1};
     }
     if (could_be_channels(rank - 1)) return {rank - 1, rank - 3, rank - 2};
   }
-  throw InputError(fmt::format("an image fits [1, C, H, W] or [1, H, W, C] with 1 or 3 channels, but the input is {}",
-                               to_string(shape)));
+  throw InputError(
+      fmt::format("an image fits [1, C, H, W] or [1, H, W, C] with 1 or 3 channels, but the input is {}",
+                  to_string(shape)));
 }
 
 double for_channel(const std::vector<double>& values, int channel, int channels, std::string_view flag) {
   if (values.size() == 1) return values[0];
   if (std::ssize(values) == channels) return values[channel];
-  throw UsageError(fmt::format("{}: expected one value or one for each of {} channels, found {}", flag, channels, values.size()));
+  throw UsageError(fmt::format("{}: expected one value or one for each of {} channels, found {}", flag,
+                               channels, values.size()));
 }
 
 }  // namespace
@@ -58,19 +63,22 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
   const int channels = static_cast<int>(shape[axes.channel].size.value_or(3));
   int file_width = 0;
   int file_height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> file(stbi_load(path.c_str(), &file_width, &file_height, nullptr, channels),
-                                                      stbi_image_free);
-  if (!file) throw InputError(fmt::format("{}: expected a whole image, found: {}", path.string(), stbi_failure_reason()));
+  const std::unique_ptr<stbi_uc, void (*)(void*)> file(
+      stbi_load(path.c_str(), &file_width, &file_height, nullptr, channels), stbi_image_free);
+  if (!file)
+    throw InputError(
+        fmt::format("{}: expected a whole image, found: {}", path.string(), stbi_failure_reason()));
 
   const std::int64_t width = shape[axes.width].size.value_or(file_width);
   const std::int64_t height = shape[axes.height].size.value_or(file_height);
   if (std::min(width, height) < 1 || std::max(width, height) > largest_side) {
-    throw InputError(fmt::format("expected an image with sides from 1 to {}, found {} x {}", largest_side, width, height));
+    throw InputError(
+        fmt::format("expected an image with sides from 1 to {}, found {} x {}", largest_side, width, height));
   }
   std::vector<stbi_uc> pixels(height * width * channels);
   stbir_resize_uint8_generic(file.get(), file_width, file_height, 0, pixels.data(), static_cast<int>(width),
-                             static_cast<int>(height), 0, channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
-                             STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
+                             static_cast<int>(height), 0, channels, STBIR_ALPHA_CHANNEL_NONE, 0,
+                             STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
 
   std::vector<double> numbers(pixels.size());
   const bool planar = axes.channel < axes.height;

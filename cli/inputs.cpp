@@ -13,7 +13,8 @@ namespace anygpu::cli {
 namespace {
 
 /// Splits NAME=VALUE. Both sides may hold '=', so the model's own names decide.
-std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::string_view flag, const std::string& text) {
+std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::string_view flag,
+                                                     const std::string& text) {
   std::vector<std::string> names;
   for (const Port& port : graph.inputs()) {
     if (text.starts_with(port.name + '=')) return {port, text.substr(port.name.size() + 1)};
@@ -23,8 +24,11 @@ std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::st
   std::error_code ignored;
   const bool nameless = equals == std::string::npos || std::filesystem::exists(text, ignored);
   if (nameless && names.size() == 1) return {graph.inputs()[0], text};
-  if (nameless) throw UsageError(fmt::format("{}: expected NAME= with one of ({}), found '{}'", flag, fmt::join(names, ", "), text));
-  throw InputError(fmt::format("expected one of the model's inputs ({}), found '{}'", fmt::join(names, ", "), text.substr(0, equals)));
+  if (nameless)
+    throw UsageError(
+        fmt::format("{}: expected NAME= with one of ({}), found '{}'", flag, fmt::join(names, ", "), text));
+  throw InputError(fmt::format("expected one of the model's inputs ({}), found '{}'", fmt::join(names, ", "),
+                               text.substr(0, equals)));
 }
 
 Shape parse_shape(const std::string& text) {
@@ -50,18 +54,23 @@ std::map<std::string, Shape> stated_shapes(const Graph& graph, const Arguments& 
 }
 
 std::vector<Dimension> dimensions_of(const Port& port, const std::map<std::string, Shape>& shapes) {
-  if (const auto stated = shapes.find(port.name); stated != shapes.end()) return {stated->second.begin(), stated->second.end()};
-  if (!port.shape) throw InputError(fmt::format("input '{}' declares no shape; give one with --shape", port.name));
+  if (const auto stated = shapes.find(port.name); stated != shapes.end())
+    return {stated->second.begin(), stated->second.end()};
+  if (!port.shape)
+    throw InputError(fmt::format("input '{}' declares no shape; give one with --shape", port.name));
   return *port.shape;
 }
 
 Tensor random_tensor(DataType type, const Shape& shape, std::mt19937& random) {
   double count = 1;
   for (const std::int64_t size : shape) count *= static_cast<double>(size);
-  if (count > 1e9) throw InputError(fmt::format("expected at most 1e9 elements to generate, found the shape [{}]", fmt::join(shape, ", ")));
+  if (count > 1e9)
+    throw InputError(fmt::format("expected at most 1e9 elements to generate, found the shape [{}]",
+                                 fmt::join(shape, ", ")));
   const bool is_float = type == DataType::float32 || type == DataType::float64;
   std::vector<double> numbers(static_cast<std::size_t>(count));
-  for (double& number : numbers) number = is_float ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
+  for (double& number : numbers)
+    number = is_float ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
   return tensor_of(numbers, type, shape);
 }
 
@@ -72,7 +81,8 @@ NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   NamedTensors inputs;
   for (const std::string& text : arguments.inputs) {
     const auto [port, path] = split_assignment(graph, "--input", text);
-    if (inputs.contains(port.name)) throw UsageError(fmt::format("--input: expected one file for '{}', found two", port.name));
+    if (inputs.contains(port.name))
+      throw UsageError(fmt::format("--input: expected one file for '{}', found two", port.name));
     try {
       inputs.emplace(port.name, is_image(path) ? load_image(path, port.type.value_or(DataType::float32),
                                                             dimensions_of(port, shapes), arguments.scaling)
@@ -102,7 +112,8 @@ NamedTensors given_or_random_inputs(const Graph& graph, const Arguments& argumen
   for (const Port& port : graph.inputs()) {
     if (inputs.contains(port.name)) continue;
     Shape shape;
-    for (const auto& [size, name] : dimensions_of(port, shapes)) shape.push_back(size.value_or(symbols.contains(name) ? symbols[name] : 1));
+    for (const auto& [size, name] : dimensions_of(port, shapes))
+      shape.push_back(size.value_or(symbols.contains(name) ? symbols[name] : 1));
     inputs.emplace(port.name, random_tensor(port.type.value_or(DataType::float32), shape, random));
   }
   return inputs;

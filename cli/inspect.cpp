@@ -25,9 +25,11 @@ void inspect_command(const Arguments& arguments) {
   Session session(graph, arguments.session);
   Json nodes = Json::array();
   for (const auto& [node, op, device, reason] : session.placement(given_or_random_inputs(graph, arguments))) {
-    nodes.push_back({{"name", node}, {"op", op}, {"device", device.empty() ? Json() : Json(device)}, {"reason", reason}});
+    nodes.push_back(
+        {{"name", node}, {"op", op}, {"device", device.empty() ? Json() : Json(device)}, {"reason", reason}});
   }
-  const Json report{{"inputs", records_of(graph.inputs())}, {"outputs", records_of(graph.outputs())}, {"nodes", nodes}};
+  const Json report{
+      {"inputs", records_of(graph.inputs())}, {"outputs", records_of(graph.outputs())}, {"nodes", nodes}};
   if (arguments.json) return print_json(report);
   for (const auto& section : report.items()) {
     fmt::print("{}{}:\n", section.key() == "inputs" ? "" : "\n", section.key());

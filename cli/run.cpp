@@ -23,7 +23,8 @@ std::vector<std::string> read_labels(const std::filesystem::path& path) {
     labels.push_back(line);
   }
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  if (labels.empty()) throw InputError(fmt::format("{}: expected a readable file of class names, found none", path.string()));
+  if (labels.empty())
+    throw InputError(fmt::format("{}: expected a readable file of class names, found none", path.string()));
   return labels;
 }
 
@@ -33,9 +34,11 @@ Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
   const std::size_t rows = shape.size() > 1 ? shape[0] : 1;
   const std::size_t classes = rows == 0 ? labels.size() : scores.element_count() / rows;
   // ImageNet's list often starts with a "background" class that most models lack.
-  const std::size_t skipped = labels.size() == classes + 1 && labels[0].find("background") != std::string::npos ? 1 : 0;
+  const std::size_t skipped =
+      labels.size() == classes + 1 && labels[0].find("background") != std::string::npos ? 1 : 0;
   if (labels.size() != classes + skipped) {
-    throw InputError(fmt::format("--labels: expected {} names for the output [{}], found {}", classes, fmt::join(shape, ", "), labels.size()));
+    throw InputError(fmt::format("--labels: expected {} names for the output [{}], found {}", classes,
+                                 fmt::join(shape, ", "), labels.size()));
   }
   const std::vector<double> numbers = numbers_of(scores);
   Json records = Json::array();
@@ -43,9 +46,14 @@ Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
     const auto score = [&](std::size_t index) { return numbers[row * classes + index]; };
     std::vector<std::size_t> order(classes);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return std::isnan(score(index)) ? -INFINITY : score(index); });
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) {
+      return std::isnan(score(index)) ? -INFINITY : score(index);
+    });
     for (std::size_t rank = 0; rank < std::min<std::size_t>(classes, 5); ++rank) {
-      Json& record = records.emplace_back(Json{{"rank", rank + 1}, {"label", labels[order[rank] + skipped]}, {"class", order[rank]}, {"score", score(order[rank])}});
+      Json& record = records.emplace_back(Json{{"rank", rank + 1},
+                                               {"label", labels[order[rank] + skipped]},
+                                               {"class", order[rank]},
+                                               {"score", score(order[rank])}});
       if (rows > 1) record["item"] = row;
     }
   }
@@ -63,7 +71,8 @@ void add_summary(Json& record, const Tensor& tensor) {
   record["min"] = low;
   record["mean"] = std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
   record["max"] = high;
-  record["first"] = std::vector(numbers.begin(), numbers.begin() + std::min<std::ptrdiff_t>(std::ssize(numbers), 4));
+  record["first"] =
+      std::vector(numbers.begin(), numbers.begin() + std::min<std::ptrdiff_t>(std::ssize(numbers), 4));
 }
 
 /// A name from a model may hold anything, so it is reduced to one plain file name that is not yet `taken`.
@@ -72,9 +81,10 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
   for (char& c : name) {
     if (c == '/' || c == '\\' || static_cast<unsigned char>(c) < 0x20) c = '_';
   }
-  if (name.empty() || name[0] == '.') name.insert(0, "_");
+  if (name.empty() || name[0] == '.') name.insert(name.begin(), '_');
   std::string candidate = name;
-  for (int suffix = 2; !taken.insert(candidate).second; ++suffix) candidate = fmt::format("{}_{}", name, suffix);
+  for (int suffix = 2; !taken.insert(candidate).second; ++suffix)
+    candidate = fmt::format("{}_{}", name, suffix);
   return candidate + ".npy";
 }
 
@@ -83,9 +93,12 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
 void run_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
   const NamedTensors inputs = given_inputs(graph, arguments);
-  const std::vector<std::string> labels = arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>();
-  if (std::error_code error; arguments.output_dir && (std::filesystem::create_directories(*arguments.output_dir, error), error)) {
-    throw Error(fmt::format("{}: cannot make the folder: {}", arguments.output_dir->string(), error.message()));
+  const std::vector<std::string> labels =
+      arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>();
+  if (std::error_code error;
+      arguments.output_dir && (std::filesystem::create_directories(*arguments.output_dir, error), error)) {
+    throw Error(
+        fmt::format("{}: cannot make the folder: {}", arguments.output_dir->string(), error.message()));
   }
 
   Session session(graph, arguments.session);
@@ -97,7 +110,8 @@ void run_command(const Arguments& arguments) {
   std::set<std::string> taken;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = graph.outputs()[i].name;
-    Json& record = report["outputs"].emplace_back(Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
+    Json& record = report["outputs"].emplace_back(
+        Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
     if (arguments.output_dir) {
       const std::filesystem::path path = *arguments.output_dir / file_name_for(name, taken);
       outputs[i].save(path);

@@ -26,7 +26,8 @@ void print_table(std::vector<Row> rows) {
     }
   }
   for (const Row& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) fmt::print("{}{:{}}", row[i], "", widths[i] - row[i].size() + 2);
+    for (std::size_t i = 0; i + 1 < row.size(); ++i)
+      fmt::print("{}{:{}}", row[i], "", widths[i] - row[i].size() + 2);
     fmt::print("{}\n", row.back());
   }
 }

@@ -25,48 +25,48 @@ typedef JOIN(TYPE, v) Vector;
 #define load_lanes JOIN(vload, LANES)
 #define store_lanes JOIN(vstore, LANES)
 
-#define DEFINE_LOAD_vector(name, T)                                               \
+#define DEFINE_LOAD_vector(name, T)                                             \
   INLINE T##v name##_load(global const T* row, int step, int column, int end) { \
-    return load_lanes(0, row + column);                                           \
+    return load_lanes(0, row + column);                                         \
   }
 
 #define DEFINE_LOAD_broadcast(name, T) \
   INLINE T##v name##_load(global const T* row, int step, int column, int end) { return (T##v)(row[0]); }
 
-#define DEFINE_LOAD_strided(name, T)                                                \
-  INLINE T##v name##_load(global const T* row, int step, int column, int end) {   \
-    T lanes[LANES];                                                                 \
+#define DEFINE_LOAD_strided(name, T)                                                        \
+  INLINE T##v name##_load(global const T* row, int step, int column, int end) {             \
+    T lanes[LANES];                                                                         \
     UNROLL for (int i = 0; i < LANES; ++i) lanes[i] = row[min(column + i, end - 1) * step]; \
-    return load_lanes(0, lanes);                                                    \
+    return load_lanes(0, lanes);                                                            \
   }
 
-#define DEFINE_STORE_vector(name, T)                                                    \
+#define DEFINE_STORE_vector(name, T)                                                   \
   INLINE void name##_store(global T* row, int step, int column, int end, T##v value) { \
-    store_lanes(value, 0, row + column);                                                \
+    store_lanes(value, 0, row + column);                                               \
   }
 
-#define DEFINE_STORE_strided(name, T)                                                     \
-  INLINE void name##_store(global T* row, int step, int column, int end, T##v value) {   \
-    if (step == 1 && column + LANES <= end) {                                             \
-      store_lanes(value, 0, row + column);                                                \
-      return;                                                                             \
-    }                                                                                     \
-    T lanes[LANES];                                                                       \
-    store_lanes(value, 0, lanes);                                                         \
-    const int count = min(LANES, end - column);                                           \
+#define DEFINE_STORE_strided(name, T)                                                        \
+  INLINE void name##_store(global T* row, int step, int column, int end, T##v value) {       \
+    if (step == 1 && column + LANES <= end) {                                                \
+      store_lanes(value, 0, row + column);                                                   \
+      return;                                                                                \
+    }                                                                                        \
+    T lanes[LANES];                                                                          \
+    store_lanes(value, 0, lanes);                                                            \
+    const int count = min(LANES, end - column);                                              \
     _Pragma("unroll 1") for (int i = 0; i < count; ++i) row[(column + i) * step] = lanes[i]; \
   }
 
 #define DEFINE_source(name, T, mode) DEFINE_LOAD_##mode(name, T)
 #define DEFINE_target(name, T, mode) DEFINE_STORE_##mode(name, T)
-#define DEFINE_OPERAND(name, T, binding, role, mode, address)    \
+#define DEFINE_OPERAND(name, T, binding, role, mode, address)     \
   INLINE int name##_at(const Params p, int i) { return address; } \
   DEFINE_##role(name, T, mode)
 OPERANDS(DEFINE_OPERAND)
 
 #define QUALIFIER_source const
 #define QUALIFIER_target
-#define AS_PARAMETER(name, T, binding, role, mode, address) global QUALIFIER_##role T* restrict name,
+#define AS_PARAMETER(name, T, binding, role, mode, address) global QUALIFIER_##role T *restrict name,
 #define AS_ARGUMENT(name, T, binding, role, mode, address) name,
 #define PARAMETERS OPERANDS(AS_PARAMETER) const Params p
 #define ARGUMENTS OPERANDS(AS_ARGUMENT) p

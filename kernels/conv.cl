@@ -21,7 +21,8 @@ KERNEL(conv) {
         const int tap = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
         global const float* rows[TILE_ROWS];
         FOR_TILE_ROWS(r) {
-          rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);
+          rows[r] =
+              tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);
         }
         accumulate(p, sums, rows, panel);
       }

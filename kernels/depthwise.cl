@@ -26,7 +26,8 @@ KERNEL(depthwise) {
             const int position = corner.x + kx * p.dilation_x;
             f32v pixels[SPAN];
             UNROLL for (int i = 0; i < SPAN; ++i) {
-              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (f32v)(0.0f);
+              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns)
+                                                       : (f32v)(0.0f);
             }
             const int tap = (kz * p.window_y + ky) * p.window_x + kx;
             UNROLL for (int t = 0; t < TAPS; ++t) {

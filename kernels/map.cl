@@ -5,7 +5,5 @@
 
 KERNEL(map) {
   const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) {
-    FOR_COLUMNS(patch, column) FINISH((Vector)(0), row, column);
-  }
+  FOR_ROWS(patch, row) { FOR_COLUMNS(patch, column) FINISH((Vector)(0), row, column); }
 }

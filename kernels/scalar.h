@@ -1,44 +1,46 @@
 // The scalar functions of core/ir/expression.hpp, applied to every lane of a vector.
 
-#define DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                 \
-  typedef builtin T;                                                                                   \
-  typedef JOIN(builtin, LANES) T##v;                                                                   \
-  INLINE T##v select_##T(JOIN(int, LANES) c, T##v a, T##v b) { return JOIN(convert_##mask, LANES)(c) != 0 ? a : b; } \
-  INLINE T##v add_##T(T##v a, T##v b) { return a + b; }                                                \
-  INLINE T##v sub_##T(T##v a, T##v b) { return a - b; }                                                \
-  INLINE T##v mul_##T(T##v a, T##v b) { return a * b; }                                                \
-  INLINE T##v neg_##T(T##v a) { return -a; }                                                           \
-  INLINE T##v min_##T(T##v a, T##v b) { return (a < b) | (a != a) ? a : b; }                           \
-  INLINE T##v max_##T(T##v a, T##v b) { return (a > b) | (a != a) ? a : b; }                           \
-  INLINE T##v at_least_##T(T##v a, T##v low) { return a < low ? low : a; }                             \
-  INLINE T##v at_most_##T(T##v a, T##v high) { return a > high ? high : a; }                           \
-  INLINE JOIN(int, LANES) equal_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a == b) & 1; }   \
-  INLINE JOIN(int, LANES) less_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a < b) & 1; }     \
+#define DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                    \
+  typedef builtin T;                                                                                      \
+  typedef JOIN(builtin, LANES) T##v;                                                                      \
+  INLINE T##v select_##T(JOIN(int, LANES) c, T##v a, T##v b) {                                            \
+    return JOIN(convert_##mask, LANES)(c) != 0 ? a : b;                                                   \
+  }                                                                                                       \
+  INLINE T##v add_##T(T##v a, T##v b) { return a + b; }                                                   \
+  INLINE T##v sub_##T(T##v a, T##v b) { return a - b; }                                                   \
+  INLINE T##v mul_##T(T##v a, T##v b) { return a * b; }                                                   \
+  INLINE T##v neg_##T(T##v a) { return -a; }                                                              \
+  INLINE T##v min_##T(T##v a, T##v b) { return (a < b) | (a != a) ? a : b; }                              \
+  INLINE T##v max_##T(T##v a, T##v b) { return (a > b) | (a != a) ? a : b; }                              \
+  INLINE T##v at_least_##T(T##v a, T##v low) { return a < low ? low : a; }                                \
+  INLINE T##v at_most_##T(T##v a, T##v high) { return a > high ? high : a; }                              \
+  INLINE JOIN(int, LANES) equal_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a == b) & 1; }      \
+  INLINE JOIN(int, LANES) less_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a < b) & 1; }        \
   INLINE JOIN(int, LANES) less_equal_##T(T##v a, T##v b) { return JOIN(convert_int, LANES)(a <= b) & 1; } \
-  INLINE T##v identity_add_##T() { return (T##v)(0); }                                                 \
-  INLINE T##v identity_mul_##T() { return (T##v)(1); }                                                 \
-  INLINE T##v identity_min_##T() { return (T##v)(highest); }                                           \
+  INLINE T##v identity_add_##T() { return (T##v)(0); }                                                    \
+  INLINE T##v identity_mul_##T() { return (T##v)(1); }                                                    \
+  INLINE T##v identity_min_##T() { return (T##v)(highest); }                                              \
   INLINE T##v identity_max_##T() { return (T##v)(lowest); }
 
-#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                                         \
-  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                  \
-  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                                       \
-  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                                       \
-  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                                        \
-  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                                       \
+#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                                                    \
+  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                             \
+  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                                                  \
+  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                                                  \
+  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                                                   \
+  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                                                  \
   INLINE T##v truncate_##T(f32v a) { return JOIN(JOIN(convert_##builtin, LANES), _sat)(a == a ? a : 0.0f); } \
-  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */                            \
-  INLINE T##v div_##T(T##v a, T##v b) {                                                           \
-    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T)-1));                  \
-    return special ? a * b : a / (special ? (T##v)(1) : b);                                       \
-  }                                                                                               \
-  INLINE T##v pow_##T(T##v base, T##v exponent) {                                                 \
-    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1);               \
-    T##v product = (T##v)(1);                                                                     \
-    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                                   \
-      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;                      \
-    }                                                                                             \
-    return vanishes ? (T##v)(0) : product;                                                        \
+  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */                                       \
+  INLINE T##v div_##T(T##v a, T##v b) {                                                                      \
+    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T) - 1));                           \
+    return special ? a * b : a / (special ? (T##v)(1) : b);                                                  \
+  }                                                                                                          \
+  INLINE T##v pow_##T(T##v base, T##v exponent) {                                                            \
+    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1);                          \
+    T##v product = (T##v)(1);                                                                                \
+    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                                              \
+      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;                                 \
+    }                                                                                                        \
+    return vanishes ? (T##v)(0) : product;                                                                   \
   }
 
 DEFINE_TYPE(f32, float, int, -INFINITY, INFINITY)
@@ -79,15 +81,23 @@ INLINE f32v saturated(f32v x, float limit, f32v inside) {
 // Rational fits, within 4e-7 of the true value. Some drivers' own tanh gives NaN for large arguments.
 INLINE f32v tanh_f32(f32v x) {
   const f32v s = x * x;
-  const f32v top = (((1.33190543e-8f * s + 2.05834676e-5f) * s + 3.49403359e-3f) * s + 0.133797169f) * s + 1.0f;
-  const f32v bottom = (((7.76201205e-7f * s + 3.28309136e-4f) * s + 2.58710701e-2f) * s + 0.467130333f) * s + 1.0f;
+  const f32v top =
+      (((1.33190543e-8f * s + 2.05834676e-5f) * s + 3.49403359e-3f) * s + 0.133797169f) * s + 1.0f;
+  const f32v bottom =
+      (((7.76201205e-7f * s + 3.28309136e-4f) * s + 2.58710701e-2f) * s + 0.467130333f) * s + 1.0f;
   return saturated(x, 7.9f, x * top / bottom);
 }
 
 INLINE f32v erf_f32(f32v x) {
   const f32v s = x * x;
-  const f32v top = ((((2.04601906e-6f * s + 2.84845068e-4f) * s + 3.77261057e-3f) * s + 5.27694859e-2f) * s + 0.190595135f) * s + 1.12837911f;
-  const f32v bottom = ((((3.80477686e-5f * s + 1.16387277e-3f) * s + 1.49833187e-2f) * s + 0.114183299f) * s + 0.50224328f) * s + 1.0f;
+  const f32v top = ((((2.04601906e-6f * s + 2.84845068e-4f) * s + 3.77261057e-3f) * s + 5.27694859e-2f) * s +
+                    0.190595135f) *
+                       s +
+                   1.12837911f;
+  const f32v bottom =
+      ((((3.80477686e-5f * s + 1.16387277e-3f) * s + 1.49833187e-2f) * s + 0.114183299f) * s + 0.50224328f) *
+          s +
+      1.0f;
   return saturated(x, 3.62f, x * top / bottom);
 }
 

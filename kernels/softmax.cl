@@ -14,11 +14,13 @@ KERNEL(softmax) {
 
   // The maximum may miss a NaN, which reaches the whole row through the sum.
   f32v peak = -INFINITY;
-  FOR_OWN_COLUMNS(i, p.columns) peak = at_least_f32(peak, keep_lanes(LOAD(x, at, i, p.columns), p.columns - i, peak));
+  FOR_OWN_COLUMNS(i, p.columns)
+  peak = at_least_f32(peak, keep_lanes(LOAD(x, at, i, p.columns), p.columns - i, peak));
   peak = team_max(team_memory, peak);
 
   f32v sum = 0.0f;
-  FOR_OWN_COLUMNS(i, p.columns) sum += keep_lanes(exp_f32(LOAD(x, at, i, p.columns) - peak), p.columns - i, 0.0f);
+  FOR_OWN_COLUMNS(i, p.columns)
+  sum += keep_lanes(exp_f32(LOAD(x, at, i, p.columns) - peak), p.columns - i, 0.0f);
   sum = team_sum(team_memory, sum);
 
   const f32v factor = LOGARITHM ? log_f32(sum) : 1.0f / sum;

@@ -19,21 +19,21 @@ INLINE Vector keep_lanes(Vector value, int count, Vector other) {
 }
 
 // Defines a function that combines all lanes of all members, and gives the result to each of them.
-#define DEFINE_TEAM_FOLD(name, combine)                                                     \
-  INLINE Vector name(local Vector* memory, Vector value) {                                  \
-    if (TEAM_SIZE > 1) {                                                                    \
-      const int member = team_member();                                                     \
-      memory[member] = value;                                                               \
-      for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {                              \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+#define DEFINE_TEAM_FOLD(name, combine)                                                       \
+  INLINE Vector name(local Vector* memory, Vector value) {                                    \
+    if (TEAM_SIZE > 1) {                                                                      \
+      const int member = team_member();                                                       \
+      memory[member] = value;                                                                 \
+      for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {                                \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                         \
         if (member < reach) memory[member] = combine(memory[member], memory[member + reach]); \
-      }                                                                                     \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-      value = memory[0];                                                                    \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-    }                                                                                       \
-    UNROLL for (int count = LANES; count > 1; count /= 2) {                                 \
-      value = combine((Vector)(value.even, value.even), (Vector)(value.odd, value.odd));    \
-    }                                                                                       \
-    return value;                                                                           \
+      }                                                                                       \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+      value = memory[0];                                                                      \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+    }                                                                                         \
+    UNROLL for (int count = LANES; count > 1; count /= 2) {                                   \
+      value = combine((Vector)(value.even, value.even), (Vector)(value.odd, value.odd));      \
+    }                                                                                         \
+    return value;                                                                             \
   }

@@ -32,7 +32,8 @@ INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r,
 INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0.0f; }
 
 // Adds the product of p.depth columns of `rows` and as many rows of `panel`.
-INLINE void accumulate(const Params p, Sums sums, global const float* rows[TILE_ROWS], global const float* panel) {
+INLINE void accumulate(const Params p, Sums sums, global const float* rows[TILE_ROWS],
+                       global const float* panel) {
   for (int k = 0; k < p.depth; k += DEPTH_STEP) {
     float left[TILE_ROWS][DEPTH_STEP];
 #if DEPTH_STEP == 4
@@ -48,11 +49,21 @@ INLINE void accumulate(const Params p, Sums sums, global const float* rows[TILE_
   }
 }
 
-INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
-  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
+INLINE void finish_row(PARAMETERS, Tile tile, int r, const f32v sums[TILE_VECTORS]) {
+  FOR_TILE_VECTORS(v) {
     const int column = tile.column + v * LANES;
-    if (tile.row + r < p.batch_rows && column < p.columns) {
-      FINISH(sums[r][v], tile.batch * p.batch_rows + tile.row + r, column);
-    }
+    if (column < p.columns) FINISH(sums[v], tile.batch * p.batch_rows + tile.row + r, column);
   }
+}
+
+INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
+  const int rows = min(TILE_ROWS, p.batch_rows - tile.row);
+#if GROUP_SIZE == 1
+  // A CPU spills cheaply, and a loop compiles far sooner than a copy of the tail for every row.
+  Sums spilled;
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) spilled[r][v] = sums[r][v];
+  _Pragma("unroll 1") for (int r = 0; r < rows; ++r) finish_row(ARGUMENTS, tile, r, spilled[r]);
+#else
+  FOR_TILE_ROWS(r) if (r < rows) finish_row(ARGUMENTS, tile, r, sums[r]);
+#endif
 }

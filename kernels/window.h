@@ -25,7 +25,8 @@ INLINE Corner corner_of(const Params p, int pixel) {
 INLINE bool within(int position, int size) { return (uint)position < (uint)size; }
 
 INLINE bool line_is_inside(const Params p, Corner corner, int z, int y) {
-  return within(corner.y + y * p.dilation_y, p.in_y) & (!HAS_DEPTH || within(corner.z + z * p.dilation_z, p.in_z));
+  return within(corner.y + y * p.dilation_y, p.in_y) &
+         (!HAS_DEPTH || within(corner.z + z * p.dilation_z, p.in_z));
 }
 
 INLINE bool tap_is_inside(const Params p, Corner corner, int z, int y, int x) {

@@ -31,7 +31,8 @@ void check(cl_int status, std::string_view action) {
   if (status == CL_SUCCESS) return;
   const bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
                        status == CL_OUT_OF_HOST_MEMORY;
-  fail<DeviceError>("OpenCL could not {}: error {}{}", action, status, no_room ? " (out of memory or resources)" : "");
+  fail<DeviceError>("OpenCL could not {}: error {}{}", action, status,
+                    no_room ? " (out of memory or resources)" : "");
 }
 
 }  // namespace anygpu::detail::opencl

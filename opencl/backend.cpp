@@ -15,13 +15,15 @@ class OpenClBuffer final : public Buffer {
 
   void write(std::size_t offset, std::span<const std::byte> data) override {
     if (data.empty()) return;
-    check(cl().EnqueueWriteBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr, nullptr),
+    check(cl().EnqueueWriteBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
+                                  nullptr),
           "upload a tensor");
   }
 
   void read(std::size_t offset, std::span<std::byte> data) const override {
     if (data.empty()) return;
-    check(cl().EnqueueReadBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr, nullptr),
+    check(cl().EnqueueReadBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
+                                 nullptr),
           "download a tensor");
   }
 
@@ -33,17 +35,20 @@ class OpenClBuffer final : public Buffer {
 /// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
 class OpenClRecording final : public Recording {
  public:
-  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands) : queue_(queue) {
+  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands)
+      : queue_(queue) {
     for (const auto& [work, ranges] : commands) {
       const auto& launch = std::get<Launch>(*work);
       Owned<cl_kernel> kernel = compiler.kernel_for(launch.kernel);
       cl_uint argument = 0;
       for (const BufferRange& range : ranges) {
         cl_mem memory = static_cast<OpenClBuffer*>(range.buffer)->handle();
-        check(cl().SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), static_cast<const void*>(&memory)), "bind a buffer");
+        check(cl().SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), static_cast<const void*>(&memory)),
+              "bind a buffer");
       }
       const std::vector<std::int32_t> params = launch.params_at(ranges);
-      check(cl().SetKernelArg(kernel.get(), argument, std::span(params).size_bytes(), params.data()), "set parameters");
+      check(cl().SetKernelArg(kernel.get(), argument, std::span(params).size_bytes(), params.data()),
+            "set parameters");
       launches_.push_back({std::move(kernel),
                            {std::size_t{launch.groups[0]} * launch.group_size, launch.groups[1]},
                            {launch.group_size, 1}});
@@ -52,7 +57,8 @@ class OpenClRecording final : public Recording {
 
   void submit() override {
     for (const auto& [kernel, global, local] : launches_) {
-      check(cl().EnqueueNDRangeKernel(queue_, kernel.get(), 2, nullptr, global.data(), local.data(), 0, nullptr, nullptr),
+      check(cl().EnqueueNDRangeKernel(queue_, kernel.get(), 2, nullptr, global.data(), local.data(), 0,
+                                      nullptr, nullptr),
             "launch a kernel");
     }
     check(cl().Flush(queue_), "start the queue");
@@ -73,7 +79,8 @@ class OpenClBackend final : public Backend {
  public:
   OpenClBackend(FoundDevice device, KernelCache cache)
       : device_(std::move(device)),
-        context_(create("create a context", cl().CreateContext, nullptr, 1, &device_.handle, nullptr, nullptr)),
+        context_(
+            create("create a context", cl().CreateContext, nullptr, 1, &device_.handle, nullptr, nullptr)),
         queue_(create("create a queue", cl().CreateCommandQueue, context_.get(), device_.handle, 0)),
         compiler_(context_.get(), device_, std::move(cache)) {}
 

@@ -24,20 +24,23 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
   return {
       .info = {.name = text(CL_DEVICE_NAME),
                // Mali's CL_DRIVER_VERSION is a bare "3.0"; its build shows only in the device's version.
-               .driver = fmt::format("{} {} ({})", text_info(cl().GetPlatformInfo, platform, CL_PLATFORM_NAME),
-                                     text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
+               .driver =
+                   fmt::format("{} {} ({})", text_info(cl().GetPlatformInfo, platform, CL_PLATFORM_NAME),
+                               text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
                .is_gpu = is_gpu,
                .has_int64 = text(CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
                             text(CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos,
-               .max_buffer_bytes = std::min<std::uint64_t>(property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-                                                           max_indexable_bytes),
-               .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))},
+               .max_buffer_bytes = std::min<std::uint64_t>(
+                   property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), max_indexable_bytes),
+               .max_group_size =
+                   static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))},
       .processor = processor_of(is_gpu, property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
       .is_discrete = is_gpu && property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_FALSE,
       .has_pointers = true,
       .vector_lanes = lanes,
       .vector_registers = lanes == 16 ? 32 : 16,
-      .max_bindings = 10,  // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
+      .max_bindings =
+          10,  // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
   };
 }
 
@@ -68,7 +71,8 @@ std::vector<FoundDevice> find_devices() {
     }
   }
   if (found.empty()) fail<DeviceError>("no OpenCL driver offers a device");
-  std::stable_partition(found.begin(), found.end(), [](const FoundDevice& device) { return device.capabilities.info.is_gpu; });
+  std::stable_partition(found.begin(), found.end(),
+                        [](const FoundDevice& device) { return device.capabilities.info.is_gpu; });
   for (std::size_t i = 0; i < found.size(); ++i) found[i].capabilities.info.id = fmt::format("opencl:{}", i);
   return found;
 }

@@ -26,7 +26,10 @@ class NativeSession {
  public:
   NativeSession(const Graph& graph, std::string device, bool fallback, std::string precision,
                 std::optional<std::filesystem::path> cache_dir, int threads)
-      : session_(graph, {std::move(device), fallback, std::move(precision), {std::move(cache_dir).value_or(""), threads},
+      : session_(graph, {std::move(device),
+                         fallback,
+                         std::move(precision),
+                         {std::move(cache_dir).value_or(""), threads},
                          [this](const std::string& warning) {
                            const std::scoped_lock lock(mutex_);
                            warnings_.push_back(warning);
@@ -71,11 +74,19 @@ void bind_tensor(nb::module_& module) {
 }
 
 void bind_graph(nb::module_& module) {
-  nb::class_<Dimension>(module, "Dimension").def_ro("size", &Dimension::size).def_ro("name", &Dimension::name);
-  nb::class_<Port>(module, "Port").def_ro("name", &Port::name).def_ro("type", &Port::type).def_ro("shape", &Port::shape);
+  nb::class_<Dimension>(module, "Dimension")
+      .def_ro("size", &Dimension::size)
+      .def_ro("name", &Dimension::name);
+  nb::class_<Port>(module, "Port")
+      .def_ro("name", &Port::name)
+      .def_ro("type", &Port::type)
+      .def_ro("shape", &Port::shape);
   nb::class_<Graph>(module, "Graph")
       .def_static("load", &Graph::load, ReleaseGil())
-      .def_static("parse", [](const nb::bytes& data) { return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size()))); })
+      .def_static("parse",
+                  [](const nb::bytes& data) {
+                    return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size())));
+                  })
       .def_prop_ro("inputs", &Graph::inputs)
       .def_prop_ro("outputs", &Graph::outputs);
 }
@@ -94,10 +105,16 @@ void bind_session(nb::module_& module) {
       .def_ro("device", &Placement::device)
       .def_ro("reason", &Placement::reason);
   nb::class_<NativeSession>(module, "Session")
-      .def(nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int>(), nb::arg(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def("run", [](NativeSession& self, const NamedTensors& inputs) { return self.session().run(inputs); }, ReleaseGil())
-      .def("placement", [](NativeSession& self, const NamedTensors& inputs) { return self.session().placement(inputs); }, ReleaseGil())
+      .def(
+          nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int>(),
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def(
+          "run", [](NativeSession& self, const NamedTensors& inputs) { return self.session().run(inputs); },
+          ReleaseGil())
+      .def(
+          "placement",
+          [](NativeSession& self, const NamedTensors& inputs) { return self.session().placement(inputs); },
+          ReleaseGil())
       .def("device", [](NativeSession& self) { return DeviceInfo(self.session().device().info()); })
       .def("take_warnings", &NativeSession::take_warnings);
 }

@@ -12,8 +12,7 @@
 #define JOIN(a, b) PASTE(a, b)
 
 layout(local_size_x = GROUP_SIZE) in;
-layout(binding = 0, std140) uniform Params { PARAM_FIELDS }
-p;
+layout(binding = 0, std140) uniform Params{PARAM_FIELDS} p;
 
 #include "scalar.glsl"
 
@@ -33,13 +32,13 @@ p;
   T##v name##_load(int at, int column, int end) { return name##_fetch(at + column); }
 
 #define DEFINE_LOAD_broadcast(name, T, slot, DEFINE_FETCH) \
-  DEFINE_FETCH(name, slot, T##s, 0, x)                        \
+  DEFINE_FETCH(name, slot, T##s, 0, x)                     \
   T##v name##_load(int at, int column, int end) { return T##v(name##_fetch(at)); }
 
-#define DEFINE_LOAD_strided(name, T, slot, DEFINE_FETCH)                                       \
-  DEFINE_FETCH(name, slot, T##s, 0, x)                                                            \
-  T##v name##_load(int at, int column, int end) {                                              \
-    const ivec4 lanes = at + min(column + ivec4(0, 1, 2, 3), end - 1) * p.name##_step;         \
+#define DEFINE_LOAD_strided(name, T, slot, DEFINE_FETCH)                                                     \
+  DEFINE_FETCH(name, slot, T##s, 0, x)                                                                       \
+  T##v name##_load(int at, int column, int end) {                                                            \
+    const ivec4 lanes = at + min(column + ivec4(0, 1, 2, 3), end - 1) * p.name##_step;                       \
     return T##v(name##_fetch(lanes.x), name##_fetch(lanes.y), name##_fetch(lanes.z), name##_fetch(lanes.w)); \
   }
 
@@ -47,12 +46,12 @@ p;
   layout(binding = slot + 1, std430) restrict writeonly buffer name##_block { T##v name##_data[]; }; \
   void name##_store(int at, int column, int end, T##v value) { name##_data[(at + column) >> 2] = value; }
 
-#define DEFINE_STORE_strided(name, T, slot)                                                       \
+#define DEFINE_STORE_strided(name, T, slot)                                                          \
   layout(binding = slot + 1, std430) restrict writeonly buffer name##_block { T##s name##_data[]; }; \
-  void name##_store(int at, int column, int end, T##v value) {                                    \
-    UNROLL for (int i = 0; i < 4; ++i) {                                                          \
-      if (column + i < end) name##_data[at + (column + i) * p.name##_step] = value[i];            \
-    }                                                                                             \
+  void name##_store(int at, int column, int end, T##v value) {                                       \
+    UNROLL for (int i = 0; i < 4; ++i) {                                                             \
+      if (column + i < end) name##_data[at + (column + i) * p.name##_step] = value[i];               \
+    }                                                                                                \
   }
 
 #define DEFINE_source(name, T, slot, mode) DEFINE_LOAD_##mode(name, T, slot, DEFINE_FETCH_source)

@@ -5,7 +5,5 @@
 
 void main() {
   const Patch area = own_patch();
-  FOR_ROWS(area, row) {
-    FOR_COLUMNS(area, column) finish(Vector(0), row, column);
-  }
+  FOR_ROWS(area, row) { FOR_COLUMNS(area, column) finish(Vector(0), row, column); }
 }

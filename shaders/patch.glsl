@@ -10,7 +10,8 @@ Patch own_patch() {
   int item = work_item();
   const int column = pop_digit(item, p.patches_across) * p.patch_columns;
   const int row = item * p.patch_rows;
-  return Patch(row, min(row + p.patch_rows, p.patched_rows), column, min(column + p.patch_columns, p.columns));
+  return Patch(row, min(row + p.patch_rows, p.patched_rows), column,
+               min(column + p.patch_columns, p.columns));
 }
 
 #define FOR_ROWS(area, name) for (int name = area.row; name < area.row_end; ++name)

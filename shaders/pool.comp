@@ -1,4 +1,5 @@
-// The maximum or sum of the taps inside the image. A row is an output pixel, and lanes run along the channels.
+// The maximum or sum of the taps inside the image. A row is an output pixel, and lanes run along the
+// channels.
 
 #include "common.glsl"
 #include "patch.glsl"

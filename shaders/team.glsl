@@ -14,19 +14,19 @@ Vector keep_lanes(Vector value, int count, Vector other) {
 }
 
 // Defines a function that combines all lanes of all members, and gives the result to each of them.
-#define DEFINE_TEAM_FOLD(name, combine)                                                                \
-  Vector name(Vector value) {                                                                          \
-    if (TEAM_SIZE > 1) {                                                                               \
-      const int member = team_member();                                                                \
-      team_memory[member] = value;                                                                     \
-      UNROLL for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {                                  \
-        barrier();                                                                                     \
+#define DEFINE_TEAM_FOLD(name, combine)                                                                      \
+  Vector name(Vector value) {                                                                                \
+    if (TEAM_SIZE > 1) {                                                                                     \
+      const int member = team_member();                                                                      \
+      team_memory[member] = value;                                                                           \
+      UNROLL for (int reach = TEAM_SIZE / 2; reach > 0; reach /= 2) {                                        \
+        barrier();                                                                                           \
         if (member < reach) team_memory[member] = combine(team_memory[member], team_memory[member + reach]); \
-      }                                                                                                \
-      barrier();                                                                                       \
-      value = team_memory[0];                                                                          \
-      barrier();                                                                                       \
-    }                                                                                                  \
-    value = combine(value.xzxz, value.ywyw);                                                           \
-    return combine(value.xxxx, value.yyyy);                                                            \
+      }                                                                                                      \
+      barrier();                                                                                             \
+      value = team_memory[0];                                                                                \
+      barrier();                                                                                             \
+    }                                                                                                        \
+    value = combine(value.xzxz, value.ywyw);                                                                 \
+    return combine(value.xxxx, value.yyyy);                                                                  \
   }

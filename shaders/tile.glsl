@@ -1,6 +1,6 @@
 // The core of matrix products: each invocation keeps TILE_ROWS x TILE_VECTORS sums in registers.
-// The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Invocations walk across a panel, then down
-// a band of row tiles, then over the panels, so that neighbours share their loads.
+// The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Invocations walk across a panel, then
+// down a band of row tiles, then over the panels, so that neighbours share their loads.
 
 struct Tile {
   int batch, row, column;

@@ -25,7 +25,8 @@ Corner corner_of(int pixel) {
 bool within(int position, int size) { return uint(position) < uint(size); }
 
 bool line_is_inside(Corner corner, int z, int y) {
-  return all(bvec2(within(corner.y + y * p.dilation_y, p.in_y), HAS_DEPTH == 0 || within(corner.z + z * p.dilation_z, p.in_z)));
+  return all(bvec2(within(corner.y + y * p.dilation_y, p.in_y),
+                   HAS_DEPTH == 0 || within(corner.z + z * p.dilation_z, p.in_z)));
 }
 
 bool tap_is_inside(Corner corner, int z, int y, int x) {

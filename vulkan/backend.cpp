@@ -32,7 +32,10 @@ vk::raii::DescriptorPool pool_for(const vk::raii::Device& device, std::span<cons
 class VulkanRecording final : public Recording {
  public:
   VulkanRecording(Context& context, Pipelines& pipelines, BufferPtr params, std::span<const Command> commands)
-      : device_(context.device()), params_(std::move(params)), descriptors_(pool_for(device_, commands)), commands_(context) {
+      : device_(context.device()),
+        params_(std::move(params)),
+        descriptors_(pool_for(device_, commands)),
+        commands_(context) {
     std::vector<std::byte> packed(params_->size());
     std::size_t offset = 0;
     for (const Command& command : commands) {
@@ -58,12 +61,14 @@ class VulkanRecording final : public Recording {
 
  private:
   /// The pool frees the set.
-  vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command, std::size_t param_offset) const {
+  vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command,
+                             std::size_t param_offset) const {
     const vk::DescriptorSet set = (*device_).allocateDescriptorSets(
         {.descriptorPool = *descriptors_, .descriptorSetCount = 1, .pSetLayouts = &*pipeline.set_layout},
         *device_.getDispatcher())[0];
     std::uint32_t slot = 0;
-    const auto write = [&](vk::DescriptorType type, const vk::DescriptorBufferInfo& range, vk::BufferView view) {
+    const auto write = [&](vk::DescriptorType type, const vk::DescriptorBufferInfo& range,
+                           vk::BufferView view) {
       device_.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = set,
                                                           .dstBinding = slot++,
                                                           .descriptorCount = 1,
@@ -100,13 +105,15 @@ class VulkanBackend final : public Backend {
 
   BufferPtr allocate(std::size_t bytes) override {
     return guarded([&] {
-      return std::make_shared<VulkanBuffer>(shared_from_this(), context_, staging_ ? &*staging_ : nullptr, bytes);
+      return std::make_shared<VulkanBuffer>(shared_from_this(), context_, staging_ ? &*staging_ : nullptr,
+                                            bytes);
     });
   }
 
   std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
     return guarded([&] {
-      return std::make_unique<VulkanRecording>(context_, pipelines_, allocate(total_param_bytes(commands)), commands);
+      return std::make_unique<VulkanRecording>(context_, pipelines_, allocate(total_param_bytes(commands)),
+                                               commands);
     });
   }
 

@@ -25,22 +25,25 @@ vk::raii::Instance open_instance(const vk::raii::Context& loader) {
 }
 
 Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
-  const auto chain = physical.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceSubgroupProperties,
-                                             vk::PhysicalDeviceMaintenance3Properties>();
+  const auto chain =
+      physical.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceSubgroupProperties,
+                              vk::PhysicalDeviceMaintenance3Properties>();
   const vk::PhysicalDeviceProperties& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
   const vk::PhysicalDeviceLimits& limits = properties.limits;
   const bool is_gpu = properties.deviceType != vk::PhysicalDeviceType::eCpu;
   Capabilities capabilities{
       .info = {.name = properties.deviceName.data(),
-               .driver = fmt::format("Vulkan {}.{}.{}, driver {:#x}", VK_API_VERSION_MAJOR(properties.apiVersion),
-                                     VK_API_VERSION_MINOR(properties.apiVersion),
-                                     VK_API_VERSION_PATCH(properties.apiVersion), properties.driverVersion),
+               .driver =
+                   fmt::format("Vulkan {}.{}.{}, driver {:#x}", VK_API_VERSION_MAJOR(properties.apiVersion),
+                               VK_API_VERSION_MINOR(properties.apiVersion),
+                               VK_API_VERSION_PATCH(properties.apiVersion), properties.driverVersion),
                .is_gpu = is_gpu,
                .has_int64 = physical.getFeatures().shaderInt64 == VK_TRUE,
                .max_buffer_bytes = std::min<std::uint64_t>(
                    {limits.maxStorageBufferRange, max_indexable_bytes,
                     chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize}),
-               .max_group_size = static_cast<int>(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
+               .max_group_size = static_cast<int>(
+                   std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
       .processor = processor_of(is_gpu, properties.vendorID),
       .is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu,
       .vector_alignment = 4,
@@ -56,9 +59,11 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
 
 vk::raii::Device open_logical_device(const FoundDevice& found) {
   const float priority = 1;
-  const vk::DeviceQueueCreateInfo queue{.queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  const vk::DeviceQueueCreateInfo queue{
+      .queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
   const vk::PhysicalDeviceFeatures features{.shaderInt64 = found.capabilities.info.has_int64};
-  return {found.physical, {.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &features}};
+  return {found.physical,
+          {.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &features}};
 }
 
 }  // namespace
@@ -72,14 +77,17 @@ Instance::Instance() : loader(open_loader()), instance(open_instance(loader)) {
     });
     if (family == families.end()) continue;
     Capabilities capabilities = capabilities_of(physical);
-    devices.push_back({std::move(physical), static_cast<std::uint32_t>(family - families.begin()), std::move(capabilities)});
+    devices.push_back({std::move(physical), static_cast<std::uint32_t>(family - families.begin()),
+                       std::move(capabilities)});
   }
-  if (devices.empty()) fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
+  if (devices.empty())
+    fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
   std::stable_sort(devices.begin(), devices.end(), [](const FoundDevice& a, const FoundDevice& b) {
     return std::pair(a.capabilities.info.is_gpu, a.capabilities.is_discrete) >
            std::pair(b.capabilities.info.is_gpu, b.capabilities.is_discrete);
   });
-  for (std::size_t i = 0; i < devices.size(); ++i) devices[i].capabilities.info.id = fmt::format("vulkan:{}", i);
+  for (std::size_t i = 0; i < devices.size(); ++i)
+    devices[i].capabilities.info.id = fmt::format("vulkan:{}", i);
 }
 
 std::vector<Capabilities> list_devices() {
@@ -93,7 +101,9 @@ std::vector<Capabilities> list_devices() {
 }
 
 Context::Context(std::size_t index)
-    : found_(instance_.devices.at(index)), device_(open_logical_device(found_)), queue_(device_, found_.queue_family, 0) {}
+    : found_(instance_.devices.at(index)),
+      device_(open_logical_device(found_)),
+      queue_(device_, found_.queue_family, 0) {}
 
 void Context::submit(vk::CommandBuffer commands) {
   const std::scoped_lock lock(queue_mutex_);
@@ -108,7 +118,8 @@ void Context::wait() {
 CommandList::CommandList(Context& context)
     : context_(context),
       pool_(context.device(), {.queueFamilyIndex = context.found().queue_family}),
-      commands_(std::move(vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
+      commands_(std::move(
+          vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
   commands_.begin({});
 }
 
@@ -116,8 +127,9 @@ void CommandList::barrier() const {
   using Access = vk::AccessFlagBits;
   using Stage = vk::PipelineStageFlagBits;
   const vk::AccessFlags writes = Access::eShaderWrite | Access::eTransferWrite;
-  const vk::MemoryBarrier barrier{.srcAccessMask = writes,
-                                  .dstAccessMask = writes | Access::eShaderRead | Access::eTransferRead | Access::eHostRead};
+  const vk::MemoryBarrier barrier{
+      .srcAccessMask = writes,
+      .dstAccessMask = writes | Access::eShaderRead | Access::eTransferRead | Access::eHostRead};
   const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
   commands_.pipelineBarrier(stages, stages | Stage::eHost, {}, barrier, {}, {});
 }

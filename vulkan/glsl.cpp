@@ -18,7 +18,8 @@ std::vector<std::uint32_t> compile_glsl(const std::string& source) {
   shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_1);
   shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_3);
 
-  const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);  // NOLINT(*EnumCastOutOfRange)
+  const auto rules =
+      static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);  // NOLINT(*EnumCastOutOfRange)
   if (!shader.parse(GetDefaultResources(), 450, false, rules)) fail<DeviceError>("{}", shader.getInfoLog());
   glslang::TProgram program;
   program.addShader(&shader);

@@ -19,7 +19,8 @@ std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, All
   const vk::PhysicalDeviceMemoryProperties memory = context.found().physical.getMemoryProperties();
   for (const vk::MemoryPropertyFlags wanted : preferences) {
     for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted) return type;
+      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted)
+        return type;
     }
   }
   fail<DeviceError>("{} has no memory that suits a buffer", context.found().capabilities.info.id);
@@ -28,17 +29,20 @@ std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, All
 }  // namespace
 
 Allocation::Allocation(const Context& context, std::size_t size, Place place)
-    : buffer_(context.device(), {.size = size,
-                                 .usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer | Usage::eUniformBuffer |
-                                          Usage::eTransferSrc | Usage::eTransferDst}) {
+    : buffer_(context.device(),
+              {.size = size,
+               .usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer | Usage::eUniformBuffer |
+                        Usage::eTransferSrc | Usage::eTransferDst}) {
   const vk::MemoryRequirements needs = buffer_.getMemoryRequirements();
   memory_ = {context.device(),
-             {.allocationSize = needs.size, .memoryTypeIndex = memory_type_for(context, needs.memoryTypeBits, place)}};
+             {.allocationSize = needs.size,
+              .memoryTypeIndex = memory_type_for(context, needs.memoryTypeBits, place)}};
   buffer_.bindMemory(*memory_, 0);
   if (place == host_visible) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, VK_WHOLE_SIZE));
 }
 
-Staging::Staging(Context& context) : context_(context), buffer_(context, staging_bytes, Allocation::host_visible) {}
+Staging::Staging(Context& context)
+    : context_(context), buffer_(context, staging_bytes, Allocation::host_visible) {}
 
 void Staging::copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region) {
   const CommandList commands(context_);

@@ -9,11 +9,13 @@ namespace {
 vk::raii::DescriptorSetLayout set_layout_for(const vk::raii::Device& device, const Launch& launch) {
   std::vector<vk::DescriptorSetLayoutBinding> bindings;
   const auto add = [&](vk::DescriptorType type) {
-    bindings.push_back({static_cast<std::uint32_t>(bindings.size()), type, 1, vk::ShaderStageFlagBits::eCompute});
+    bindings.push_back(
+        {static_cast<std::uint32_t>(bindings.size()), type, 1, vk::ShaderStageFlagBits::eCompute});
   };
   add(vk::DescriptorType::eUniformBuffer);
   for (const Launch::Binding& binding : launch.bindings) add(descriptor_type(binding));
-  return {device, {.bindingCount = static_cast<std::uint32_t>(bindings.size()), .pBindings = bindings.data()}};
+  return {device,
+          {.bindingCount = static_cast<std::uint32_t>(bindings.size()), .pBindings = bindings.data()}};
 }
 
 std::string identity_of(const FoundDevice& device) {
@@ -30,7 +32,8 @@ const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
   try {
     return built_.emplace(launch.kernel, guarded([&] { return build(launch); })).first->second;
   } catch (const Error&) {
-    rethrow_within(fmt::format("{} could not compile the {} shader", context_.found().capabilities.info.id, launch.kernel.name));
+    rethrow_within(fmt::format("{} could not compile the {} shader", context_.found().capabilities.info.id,
+                               launch.kernel.name));
   }
 }
 
@@ -49,18 +52,21 @@ Pipeline Pipelines::build(const Launch& launch) const {
   const vk::raii::Device& device = context_.device();
   const std::string source = "#version 450\n" + kernel_source(launch.kernel, "shaders", ".comp");
   const std::vector<std::uint32_t> spirv = spirv_of(source);
-  const vk::raii::ShaderModule module(device, {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
+  const vk::raii::ShaderModule module(device,
+                                      {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
 
   const std::string key = identity_of(context_.found()) + source;
   const std::vector<std::byte> saved = cache_.load(key).value_or(std::vector<std::byte>());
-  const vk::raii::PipelineCache driver_cache(device, {.initialDataSize = saved.size(), .pInitialData = saved.data()});
+  const vk::raii::PipelineCache driver_cache(device,
+                                             {.initialDataSize = saved.size(), .pInitialData = saved.data()});
 
   vk::raii::DescriptorSetLayout set_layout = set_layout_for(device, launch);
   vk::raii::PipelineLayout layout(device, {.setLayoutCount = 1, .pSetLayouts = &*set_layout});
   vk::raii::Pipeline pipeline(
       device, driver_cache,
-      vk::ComputePipelineCreateInfo{.stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
-                                    .layout = *layout});
+      vk::ComputePipelineCreateInfo{
+          .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
+          .layout = *layout});
   if (saved.empty()) {
     const std::vector<std::uint8_t> compiled = driver_cache.getData();
     cache_.store(key, std::as_bytes(std::span(compiled)));

@@ -16,7 +16,8 @@ struct Pipeline {
 };
 
 inline vk::DescriptorType descriptor_type(const Launch::Binding& binding) {
-  return binding.texel_lanes > 0 ? vk::DescriptorType::eUniformTexelBuffer : vk::DescriptorType::eStorageBuffer;
+  return binding.texel_lanes > 0 ? vk::DescriptorType::eUniformTexelBuffer
+                                 : vk::DescriptorType::eStorageBuffer;
 }
 
 /// Builds each shader variant once. The disk cache keeps both its SPIR-V and what the driver made of that.

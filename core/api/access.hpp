@@ -11,7 +11,9 @@ struct Access {
   static const BackendPtr& backend(const Device& device) { return device.backend_; }
   static Device device(BackendPtr backend) { return Device(std::move(backend)); }
   static const BufferPtr& buffer(const Tensor& tensor) { return tensor.buffer_; }
-  static Tensor tensor(DataType type, Shape shape, BufferPtr buffer) { return {type, std::move(shape), std::move(buffer)}; }
+  static Tensor tensor(DataType type, Shape shape, BufferPtr buffer) {
+    return {type, std::move(shape), std::move(buffer)};
+  }
   static const Node& node(const Op& op) { return *op.node_; }
   static const Model& model(const Graph& graph) { return *graph.model_; }
 };

@@ -4,7 +4,8 @@
 
 namespace anygpu {
 
-Device::Device(std::string_view id, const DeviceOptions& options) : backend_(detail::open_backend(id, options, {})) {}
+Device::Device(std::string_view id, const DeviceOptions& options)
+    : backend_(detail::open_backend(id, options, {})) {}
 
 Device::Device(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
 

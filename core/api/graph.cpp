@@ -28,7 +28,8 @@ ValueId checked(const Model& model, Graph::Value value) {
 }
 
 void check_new_name(const std::vector<Port>& ports, const std::string& name) {
-  if (std::ranges::count(ports, name, &Port::name) > 0) fail<ModelError>("expected a new name, found '{}' again", name);
+  if (std::ranges::count(ports, name, &Port::name) > 0)
+    fail<ModelError>("expected a new name, found '{}' again", name);
 }
 
 }  // namespace
@@ -36,7 +37,8 @@ void check_new_name(const std::vector<Port>& ports, const std::string& name) {
 std::string to_string(const std::vector<Dimension>& shape) {
   std::vector<std::string> sizes;
   sizes.reserve(shape.size());
-  for (const auto& [size, name] : shape) sizes.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
+  for (const auto& [size, name] : shape)
+    sizes.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
   return fmt::format("[{}]", fmt::join(sizes, ", "));
 }
 

@@ -40,8 +40,9 @@ Op::Op(const op::Conv& descriptor)
                              {"group", descriptor.groups}})) {}
 
 Op::Op(const op::Pool& descriptor)
-    : node_(node_of(pool_kinds.at(descriptor.function),
-                    {{"kernel_shape", descriptor.window}, {"strides", descriptor.strides}, {"pads", descriptor.pads}})) {}
+    : node_(node_of(pool_kinds.at(descriptor.function), {{"kernel_shape", descriptor.window},
+                                                         {"strides", descriptor.strides},
+                                                         {"pads", descriptor.pads}})) {}
 
 Op::Op(const op::Reduce& descriptor)
     : node_(node_of(reduce_kinds.at(descriptor.function),
@@ -50,7 +51,8 @@ Op::Op(const op::Reduce& descriptor)
 Op::Op(const op::Softmax& descriptor) : node_(node_of("Softmax", {{"axis", descriptor.axis}})) {}
 
 Op::Op(const op::LayerNorm& descriptor)
-    : node_(node_of("LayerNormalization", {{"axis", descriptor.first_axis}, {"epsilon", descriptor.epsilon}})) {}
+    : node_(node_of("LayerNormalization",
+                    {{"axis", descriptor.first_axis}, {"epsilon", descriptor.epsilon}})) {}
 
 Op::Op(const op::Gather& descriptor) : node_(node_of("Gather", {{"axis", descriptor.axis}})) {}
 

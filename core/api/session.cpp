@@ -29,11 +29,14 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
 }  // namespace
 
 Session::Session(const Graph& graph, const SessionOptions& options) {
-  if (options.precision == "f16") fail<UnsupportedError>("expected the precision f32, found f16, which has no kernels");
-  if (options.precision != "f32") fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
+  if (options.precision == "f16")
+    fail<UnsupportedError>("expected the precision f32, found f16, which has no kernels");
+  if (options.precision != "f32")
+    fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
   const Warn warn = options.on_warning ? options.on_warning : print_warning;
   executor_ = std::make_shared<Executor>(
-      Access::model(graph), open_preferred(options.device, options.fallback, options.device_options, warn), warn);
+      Access::model(graph), open_preferred(options.device, options.fallback, options.device_options, warn),
+      warn);
 }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs) { return executor_->run(inputs); }

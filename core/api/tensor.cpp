@@ -15,7 +15,9 @@ using namespace detail;
 
 namespace {
 
-std::size_t stored_bytes(DataType type, const Shape& shape) { return element_count(shape) * size_of(storage_type(type)); }
+std::size_t stored_bytes(DataType type, const Shape& shape) {
+  return element_count(shape) * size_of(storage_type(type));
+}
 
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
   for (const Index size : shape) {
@@ -25,7 +27,8 @@ void check_size(DataType type, const Shape& shape, std::size_t bytes) {
     fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank, describe(shape));
   }
   if (const std::size_t expected = element_count(shape) * size_of(type); bytes != expected) {
-    fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape), bytes);
+    fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape),
+                     bytes);
   }
 }
 
@@ -40,7 +43,8 @@ Tensor detail::tensor_of(const Constant& constant, DataType type, const Shape& s
 Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<Buffer> buffer)
     : type_(type), shape_(std::move(shape)), buffer_(std::move(buffer)) {}
 
-Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data) : type_(type), shape_(std::move(shape)) {
+Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
+    : type_(type), shape_(std::move(shape)) {
   check_size(type_, shape_, data.size());
   buffer_ = plain_host()->allocate(padded_bytes(stored_bytes(type_, shape_)));
   widen(type_, data, buffer_->mapped());
@@ -49,7 +53,8 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data) : ty
 Tensor Tensor::load(const std::filesystem::path& path) {
   try {
     const SharedBytes file = SharedBytes::map_file(path);
-    const ConstantPtr array = is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
+    const ConstantPtr array =
+        is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
     return tensor_of(*array, array->type, array->shape);
   } catch (const Error& error) {
     fail<InputError>("{}: {}", path.string(), error.what());
@@ -63,7 +68,8 @@ void Tensor::save(const std::filesystem::path& path) const {
   file << npy_header(type_, shape_);
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
   file.close();
-  if (!file) fail<Error>("{}: cannot write the file: {}", path.string(), std::generic_category().message(errno));
+  if (!file)
+    fail<Error>("{}: cannot write the file: {}", path.string(), std::generic_category().message(errno));
 }
 
 std::size_t Tensor::element_count() const { return detail::element_count(shape_); }
@@ -75,8 +81,8 @@ Tensor Tensor::to(const Device& device) const {
   if (backend == buffer_->backend()) return *this;
   const std::size_t bytes = stored_bytes(type_, shape_);
   if (padded_bytes(bytes) > device.info().max_buffer_bytes) {
-    fail<UnsupportedError>("a tensor needs {} bytes and one buffer of {} holds at most {}", padded_bytes(bytes),
-                           backend->id(), device.info().max_buffer_bytes);
+    fail<UnsupportedError>("a tensor needs {} bytes and one buffer of {} holds at most {}",
+                           padded_bytes(bytes), backend->id(), device.info().max_buffer_bytes);
   }
   const BufferPtr copy = backend->allocate(padded_bytes(bytes));
   transfer({buffer_.get(), 0}, {copy.get(), 0}, bytes);
@@ -84,7 +90,8 @@ Tensor Tensor::to(const Device& device) const {
 }
 
 void Tensor::read(DataType type, std::span<std::byte> destination) const {
-  if (type != type_) fail<InputError>("expected to read the tensor as {}, found {}", name_of(type_), name_of(type));
+  if (type != type_)
+    fail<InputError>("expected to read the tensor as {}, found {}", name_of(type_), name_of(type));
   check_size(type_, shape_, destination.size());
   if (storage_type(type_) == type_) return buffer_->read(0, destination);
   std::vector<std::byte> stored(stored_bytes(type_, shape_));

@@ -23,7 +23,8 @@ ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& data) {
 
 ConstantPtr make_constant(DataType type, Shape shape, std::vector<std::byte> stored) {
   const Digest key = digest_of(stored);
-  return std::make_shared<const Constant>(Constant{type, std::move(shape), SharedBytes(std::move(stored)), key});
+  return std::make_shared<const Constant>(
+      Constant{type, std::move(shape), SharedBytes(std::move(stored)), key});
 }
 
 }  // namespace anygpu::detail

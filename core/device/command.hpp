@@ -52,7 +52,8 @@ struct Launch {
   std::vector<std::int32_t> params_at(std::span<const BufferRange> ranges) const {
     std::vector<std::int32_t> placed = params;
     for (std::size_t i = 0; i < bindings.size(); ++i) {
-      placed[bindings[i].offset_param] += static_cast<std::int32_t>(ranges[i].offset / bindings[i].element_size);
+      placed[bindings[i].offset_param] +=
+          static_cast<std::int32_t>(ranges[i].offset / bindings[i].element_size);
     }
     return placed;
   }

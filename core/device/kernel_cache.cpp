@@ -35,6 +35,12 @@ KernelCache::KernelCache(fs::path folder) : folder_(std::move(folder)) {
   if (folder_.empty()) folder_ = from_environment("HOME", ".cache/anygpu");
 }
 
+bool KernelCache::is_usable() const {
+  std::error_code error;
+  if (!folder_.empty()) fs::create_directories(folder_ / "kernels", error);
+  return !folder_.empty() && !error;
+}
+
 fs::path KernelCache::path_of(std::string_view key) const {
   return folder_ / "kernels" / digest_of(std::as_bytes(std::span(key))).hex();
 }
@@ -52,10 +58,9 @@ std::optional<std::vector<std::byte>> KernelCache::load(std::string_view key) co
 }
 
 void KernelCache::store(std::string_view key, std::span<const std::byte> payload) const {
-  if (folder_.empty()) return;
+  if (!is_usable()) return;
   const fs::path path = path_of(key);
   std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
 
   // Renaming is atomic, so other processes see the whole entry or none.
   const fs::path partial = fmt::format("{}.{:x}.partial", path.string(), std::random_device()());

@@ -17,6 +17,9 @@ class KernelCache {
   /// Empty if there is nowhere to keep a cache.
   const std::filesystem::path& folder() const { return folder_; }
 
+  /// Whether the folder exists or could be made.
+  bool is_usable() const;
+
   /// `key` holds all that the entry depends on: the source, the options and the driver's identity.
   std::optional<std::vector<std::byte>> load(std::string_view key) const;
   void store(std::string_view key, std::span<const std::byte> payload) const;

@@ -47,7 +47,8 @@ Choice parse_choice(std::string_view id) {
     if (id == api.name) return {&api};
     if (!id.starts_with(api.name) || id[api.name.size()] != ':') continue;
     Choice choice{&api};
-    const auto [end, error] = std::from_chars(id.data() + api.name.size() + 1, id.data() + id.size(), choice.index);
+    const auto [end, error] =
+        std::from_chars(id.data() + api.name.size() + 1, id.data() + id.size(), choice.index);
     if (error == std::errc() && end == id.data() + id.size()) return choice;
   }
   fail<InputError>("expected the device auto, opencl[:N], vulkan[:N] or host, found '{}'", id);
@@ -97,8 +98,8 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   }
   const auto [api, index] = id == "auto" ? choose_automatically(warn) : parse_choice(id);
   const KernelCache cache(options.cache_dir);
-  const std::string key =
-      api ? fmt::format("{}:{} {}", api->name, index, cache.folder().string()) : fmt::to_string(options.threads);
+  const std::string key = api ? fmt::format("{}:{} {}", api->name, index, cache.folder().string())
+                              : fmt::to_string(options.threads);
 
   // Weak, because some drivers crash if a device is destroyed by a static destructor.
   static std::map<std::string, std::weak_ptr<Backend>> open;
@@ -108,7 +109,8 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   if (backend) return backend;
   if (api) {
     const std::size_t count = api->devices().size();
-    if (index >= count) fail<DeviceError>("expected {}:0 to {}:{}, found {}", api->name, api->name, count - 1, id);
+    if (index >= count)
+      fail<DeviceError>("expected {}:0 to {}:{}, found {}", api->name, api->name, count - 1, id);
   }
   backend = api ? api->open(index, cache) : open_host(options.threads);
   open[key] = backend;

@@ -33,7 +33,8 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
 Shape parse_shape(std::string_view text) {
   Shape shape;
   for (std::size_t at = 0; (at = text.find_first_not_of(", L", at)) != text.npos;) {
-    const auto [end, error] = std::from_chars(text.data() + at, text.data() + text.size(), shape.emplace_back());
+    const auto [end, error] =
+        std::from_chars(text.data() + at, text.data() + text.size(), shape.emplace_back());
     if (error != std::errc()) fail<ModelError>("expected sizes in the .npy header, found ({})", text);
     at = end - text.data();
   }
@@ -42,7 +43,8 @@ Shape parse_shape(std::string_view text) {
 
 SharedBytes byte_swapped(std::span<const std::byte> data, std::size_t size) {
   std::vector<std::byte> swapped(data.begin(), data.end());
-  for (std::size_t at = 0; at + size <= swapped.size(); at += size) std::reverse(&swapped[at], &swapped[at] + size);
+  for (std::size_t at = 0; at + size <= swapped.size(); at += size)
+    std::reverse(&swapped[at], &swapped[at] + size);
   return SharedBytes(std::move(swapped));
 }
 
@@ -79,9 +81,9 @@ ConstantPtr read_npy(const SharedBytes& file) {
 }
 
 std::string npy_header(DataType type, const Shape& shape) {
-  std::string dictionary =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(type) == 1 ? '|' : '<',
-                  code_of(type), fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  std::string dictionary = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                       size_of(type) == 1 ? '|' : '<', code_of(type), fmt::join(shape, ", "),
+                                       shape.size() == 1 ? "," : "");
   dictionary.resize(round_up(std::ssize(dictionary) + 11, 64) - 11, ' ');
   const std::size_t size = dictionary.size() + 1;
   return std::string(magic) + std::string{1, 0, static_cast<char>(size & 255), static_cast<char>(size >> 8)} +

@@ -45,7 +45,8 @@ Port read_port(std::string_view role, std::string_view message) {
       if (Index code = 0; fields.read(1, code) && code != 0) port.type = from_onnx_type(code);
       if (std::string_view shape; fields.read(2, shape)) {
         port.shape.emplace();
-        for (const std::string_view axis : fields_numbered(1, shape)) port.shape->push_back(read_dimension(axis));
+        for (const std::string_view axis : fields_numbered(1, shape))
+          port.shape->push_back(read_dimension(axis));
       }
     }
   } catch (const Error&) {
@@ -58,7 +59,8 @@ ConstantPtr value_of_constant_node(const Node& node) {
   if (const auto* tensor = node.find<ConstantPtr>("value")) return *tensor;
   if (const auto* value = node.find<float>("value_float")) return make_constant<float>({}, {*value});
   if (const auto* value = node.find<Index>("value_int")) return make_constant<Index>({}, {*value});
-  if (const auto* list = node.find<std::vector<float>>("value_floats")) return make_constant({std::ssize(*list)}, *list);
+  if (const auto* list = node.find<std::vector<float>>("value_floats"))
+    return make_constant({std::ssize(*list)}, *list);
   if (const auto* list = node.find<Shape>("value_ints")) return make_constant({std::ssize(*list)}, *list);
   fail<UnsupportedError>("expected a dense numeric value, found none");
 }
@@ -68,7 +70,8 @@ class GraphReader {
   GraphReader(OnnxSource& source, int opset) : source_(source), opset_(opset) {}
 
   Model read(std::string_view graph) {
-    if (!fields_numbered(15, graph).empty()) fail<UnsupportedError>("expected dense weights, found sparse ones");
+    if (!fields_numbered(15, graph).empty())
+      fail<UnsupportedError>("expected dense weights, found sparse ones");
     for (const std::string_view message : fields_numbered(5, graph)) {
       auto [name, constant] = read_onnx_tensor(message, source_);
       define(name, std::move(constant));
@@ -86,7 +89,8 @@ class GraphReader {
  private:
   ValueId define(std::string_view name, ConstantPtr constant = nullptr) {
     const ValueId value = model_.add_value(std::move(constant));
-    if (!values_.emplace(name, value).second) fail<ModelError>("expected one definition of '{}', found two", name);
+    if (!values_.emplace(name, value).second)
+      fail<ModelError>("expected one definition of '{}', found two", name);
     return value;
   }
 
@@ -151,7 +155,8 @@ class GraphReader {
       for (const std::string_view name : fields_numbered(1, message)) {
         node.inputs.push_back(name.empty() ? no_value : look_up(name));
       }
-      for (const std::string_view name : outputs) node.outputs.push_back(name.empty() ? no_value : define(name));
+      for (const std::string_view name : outputs)
+        node.outputs.push_back(name.empty() ? no_value : define(name));
     } catch (const Error&) {
       rethrow_within(node.label());
     }
@@ -174,7 +179,8 @@ int read_opset(std::string_view model) {
     }
     return static_cast<int>(version);
   }
-  fail<ModelError>("expected an ONNX model that names its operator set, found none; the file may be truncated");
+  fail<ModelError>(
+      "expected an ONNX model that names its operator set, found none; the file may be truncated");
 }
 
 }  // namespace
@@ -189,7 +195,8 @@ Model read_onnx_model(OnnxSource source) {
     if (starts_like_onnx) fail<ModelError>("expected an ONNX model, found a protobuf message with no graph");
   } catch (const protozero::exception&) {
     if (starts_like_onnx) {
-      fail<ModelError>("expected a whole ONNX model, found a truncated or damaged one of {} bytes", bytes.size());
+      fail<ModelError>("expected a whole ONNX model, found a truncated or damaged one of {} bytes",
+                       bytes.size());
     }
   }
   fail<ModelError>("expected an ONNX model, found {}", describe_foreign(bytes));

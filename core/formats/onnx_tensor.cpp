@@ -68,7 +68,8 @@ SharedBytes read_external(const TensorProto& tensor, std::size_t expected_length
   }
   const std::filesystem::path location = std::filesystem::path(entries["location"]).lexically_normal();
   try {
-    if (!source.folder) fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
+    if (!source.folder)
+      fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
       fail<ModelError>("expected a path inside the model's folder");
     }

@@ -25,7 +25,8 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   const Constant& weights = *filter[0];
   const Index channels = weights.shape[0];
   const auto per_channel = [&](const ConstantPtr& constant) { return constant->shape == Shape{channels}; };
-  if (!std::ranges::all_of(statistics, per_channel) || !std::all_of(filter.begin() + 1, filter.end(), per_channel)) {
+  if (!std::ranges::all_of(statistics, per_channel) ||
+      !std::all_of(filter.begin() + 1, filter.end(), per_channel)) {
     return false;
   }
 
@@ -39,7 +40,8 @@ bool fold(Model& model, Node& conv, const Node& norm) {
     const double old_bias = filter.size() > 1 ? filter[1]->at<double>(channel) : 0;
     bias[channel] = static_cast<float>((old_bias - statistic(2)) * scale + statistic(1));
     for (Index i = channel * depth; i < (channel + 1) * depth; ++i) {
-      store_element(scaled.data(), i, static_cast<float>(load_element<float>(weights.data.span().data(), i) * scale));
+      store_element(scaled.data(), i,
+                    static_cast<float>(load_element<float>(weights.data.span().data(), i) * scale));
     }
   }
   conv.inputs = {conv.inputs[0],
@@ -50,7 +52,8 @@ bool fold(Model& model, Node& conv, const Node& norm) {
 
 bool is_inference_batch_norm(const Node& node) {
   return node.kind == "BatchNormalization" && node.get<Index>("training_mode", 0) == 0 &&
-         std::all_of(node.outputs.begin() + 1, node.outputs.end(), [](ValueId value) { return value == no_value; });
+         std::all_of(node.outputs.begin() + 1, node.outputs.end(),
+                     [](ValueId value) { return value == no_value; });
 }
 
 }  // namespace

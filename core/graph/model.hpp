@@ -19,7 +19,8 @@ inline constexpr ValueId no_value = -1;
 inline constexpr int newest_opset = 26;
 
 /// std::monostate stands for a kind of attribute that no op takes.
-using Attribute = std::variant<std::monostate, Index, float, std::string, Shape, std::vector<float>, ConstantPtr>;
+using Attribute =
+    std::variant<std::monostate, Index, float, std::string, Shape, std::vector<float>, ConstantPtr>;
 
 /// One op. Every file format maps onto one op set, which has ONNX's names and meanings.
 struct Node {

@@ -51,7 +51,8 @@ void recognize_layer_norms(Model& model, Absorbed& absorbed) {
     const std::optional<float> epsilon = match.scalar(sum->inputs[1]);
     if (!variance || !epsilon) continue;
     const Node* square = match.made_by("Pow", variance->inputs[0]);
-    if (!square || square->inputs[0] != quotient.inputs[0] || match.scalar(square->inputs[1]) != 2.0F) continue;
+    if (!square || square->inputs[0] != quotient.inputs[0] || match.scalar(square->inputs[1]) != 2.0F)
+      continue;
 
     for (const Node* part : {mean, centred, square, variance, sum, root}) {
       absorbed[part->outputs[0]] = quotient.outputs[0];

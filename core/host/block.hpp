@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "ir/expression.hpp"
 #include "base/shape.hpp"
+#include "ir/expression.hpp"
 
 namespace anygpu::detail::host {
 

@@ -14,12 +14,15 @@ class HostBuffer final : public Buffer {
  public:
   HostBuffer(BackendPtr backend, std::size_t size)
       : Buffer(std::move(backend), size),
-        data_(static_cast<std::byte*>(std::aligned_alloc(64, round_up(static_cast<Index>(size), 64))), std::free) {
+        data_(static_cast<std::byte*>(std::aligned_alloc(64, round_up(static_cast<Index>(size), 64))),
+              std::free) {
     if (!data_) fail<DeviceError>("the host could not allocate {} bytes", size);
   }
 
   std::byte* mapped() const override { return data_.get(); }
-  void write(std::size_t offset, std::span<const std::byte> data) override { std::ranges::copy(data, mapped() + offset); }
+  void write(std::size_t offset, std::span<const std::byte> data) override {
+    std::ranges::copy(data, mapped() + offset);
+  }
   void read(std::size_t offset, std::span<std::byte> data) const override {
     std::copy_n(mapped() + offset, data.size(), data.data());
   }
@@ -53,7 +56,9 @@ class HostBackend final : public Backend {
   explicit HostBackend(int threads) : pool_(threads) {}
 
   const Capabilities& capabilities() const override { return capabilities_; }
-  BufferPtr allocate(std::size_t bytes) override { return std::make_shared<HostBuffer>(shared_from_this(), bytes); }
+  BufferPtr allocate(std::size_t bytes) override {
+    return std::make_shared<HostBuffer>(shared_from_this(), bytes);
+  }
   std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(pool_, commands);
   }

@@ -21,7 +21,8 @@ void multiply(const TileProduct<T>& tile) {
     for (Index row = 0; row < tile.row_count; ++row) {
       const T left = tile.rows[k / tile.depth * tile_rows + row][k % tile.depth];
       T* sums = tile.sums + row * tile.width;
-      for (Index i = 0; i < tile.width; ++i) sums[i] = add(sums[i], mul(left, tile.panel[k * tile.panel_stride + i]));
+      for (Index i = 0; i < tile.width; ++i)
+        sums[i] = add(sums[i], mul(left, tile.panel[k * tile.panel_stride + i]));
     }
   }
 }
@@ -60,8 +61,8 @@ class Product {
                     std::min(width, tail_.columns() - panel * width)};
     alignas(64) std::array<T, max_block_elements> sums;
     multiply(TileProduct<T>{row_pointers(batch, row), taps_ ? taps_->count() : 1, depth_,
-                            right_.at<T>(batch) + panel * panels_.stride(-3), panels_.stride(-2), width, area.rows,
-                            sums.data()});
+                            right_.at<T>(batch) + panel * panels_.stride(-3), panels_.stride(-2), width,
+                            area.rows, sums.data()});
     tail_.finish(Block::of(sums.data(), width), area);
   }
 
@@ -74,7 +75,8 @@ class Product {
       const Index row = std::min(first_row + r, rows_ - 1);
       const T** const column = &pointers[r];
       if (taps_) {
-        taps_->for_each_inside(row, [&](Index tap, Index offset) { column[tap * tile_rows] = matrix + offset; });
+        taps_->for_each_inside(row,
+                               [&](Index tap, Index offset) { column[tap * tile_rows] = matrix + offset; });
       } else {
         *column = matrix + row * row_stride_;
       }

@@ -11,7 +11,8 @@ namespace {
 template <class T>
 class Row {
  public:
-  Row(const Matrix& matrix, Index row, Index length) : length_(length), padded_(round_up(length + 1, block_lanes)) {
+  Row(const Matrix& matrix, Index row, Index length)
+      : length_(length), padded_(round_up(length + 1, block_lanes)) {
     thread_local std::vector<T> memory;
     memory.resize(std::max<std::size_t>(memory.size(), 2 * padded_));
     values_ = memory.data();
@@ -27,7 +28,8 @@ class Row {
     std::array<T, block_lanes> repeated;
     repeated.fill(operand);
     const Block rows = Block::of(values_, block_lanes);
-    function(fn)(std::array{rows, Block::of(repeated.data())}.data(), rows, padded_ / block_lanes, block_lanes);
+    function(fn)(std::array{rows, Block::of(repeated.data())}.data(), rows, padded_ / block_lanes,
+                 block_lanes);
   }
 
   T fold(Fn fn) {
@@ -80,7 +82,8 @@ void normalize(Row<T>& row, Index length, const Normalize& how) {
       row.apply(Fn::sub, row.fold(Fn::max));
       return row.apply(Fn::sub, std::log(row.sum_of(Fn::exp)));
     case Normalize::standardize: row.apply(Fn::sub, row.fold(Fn::add) / count); [[fallthrough]];
-    case Normalize::root_mean_square: return row.apply(Fn::mul, 1 / std::sqrt(row.sum_of(Fn::mul) / count + how.epsilon));
+    case Normalize::root_mean_square:
+      return row.apply(Fn::mul, 1 / std::sqrt(row.sum_of(Fn::mul) / count + how.epsilon));
   }
 }
 
@@ -103,7 +106,8 @@ Job reduce_rows(const Instruction& instruction, Arrays arrays, Fn combine) {
   const Matrix input(arrays[0], instruction.inputs[0]);
   const Index length = instruction.inputs[0].size(-1);
   return area_job({instruction, arrays}, length, [=](const Area& area, Block block) {
-    for (Index row = 0; row < area.rows; ++row) *block.row<T>(row) = Row<T>(input, area.row + row, length).fold(combine);
+    for (Index row = 0; row < area.rows; ++row)
+      *block.row<T>(row) = Row<T>(input, area.row + row, length).fold(combine);
   });
 }
 
@@ -121,7 +125,8 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
       std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(combine));
       const std::byte* const first = input.at(area.row + row, area.column);
       for (Index i = 0; i < length; ++i) {
-        copy_row(first + i * stride * input.element_size, input.step, Block::of(next.data()).data, 1, area.columns, sizeof(T));
+        copy_row(first + i * stride * input.element_size, input.step, Block::of(next.data()).data, 1,
+                 area.columns, sizeof(T));
         function(std::array{total, Block::of(next.data())}.data(), total, 1, area.columns);
       }
     }
@@ -132,7 +137,8 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
 
 Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
   return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
-    return (instruction.output.size(-1) == 1 ? reduce_rows<T> : reduce_columns<T>)(instruction, arrays, combine);
+    return (instruction.output.size(-1) == 1 ? reduce_rows<T> : reduce_columns<T>)(instruction, arrays,
+                                                                                   combine);
   });
 }
 

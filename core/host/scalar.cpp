@@ -14,7 +14,8 @@ BlockFn lifted(Function) {
     [&]<std::size_t... position>(std::index_sequence<position...>) {
       for (Index row = 0; row < rows; ++row) {
         for (Index i = 0; i < columns; ++i) {
-          result.row<Result>(row)[i] = static_cast<Result>(Function()(args[position].template row<Args>(row)[i]...));
+          result.row<Result>(row)[i] =
+              static_cast<Result>(Function()(args[position].template row<Args>(row)[i]...));
         }
       }
     }(std::index_sequence_for<Args...>());
@@ -54,7 +55,8 @@ BlockFn on_floats(Fn fn) {
     case Fn::tanh: return lifted<T, T>([](T a) { return std::tanh(a); });
     case Fn::erf: return lifted<T, T>([](T a) { return std::erf(a); });
     case Fn::sigmoid: return lifted<T, T>([](T a) { return 1 / (1 + std::exp(-a)); });
-    case Fn::softplus: return lifted<T, T>([](T a) { return max<T>(a, 0) + std::log1p(std::exp(-std::abs(a))); });
+    case Fn::softplus:
+      return lifted<T, T>([](T a) { return max<T>(a, 0) + std::log1p(std::exp(-std::abs(a))); });
     case Fn::sin: return lifted<T, T>([](T a) { return std::sin(a); });
     case Fn::cos: return lifted<T, T>([](T a) { return std::cos(a); });
     case Fn::floor: return lifted<T, T>([](T a) { return std::floor(a); });
@@ -82,7 +84,8 @@ BlockFn on_any(Fn fn, DataType result) {
   using Flag = std::int32_t;
   switch (fn) {
     case Fn::convert:
-      return visit_storage_type(result, []<class To>(To) { return lifted<To, T>([](T a) { return saturating_cast<To>(a); }); });
+      return visit_storage_type(
+          result, []<class To>(To) { return lifted<To, T>([](T a) { return saturating_cast<To>(a); }); });
     case Fn::select: return lifted<T, Flag, T, T>([](Flag c, T a, T b) { return c != 0 ? a : b; });
     case Fn::add: return lifted<T, T, T>([](T a, T b) { return add(a, b); });
     case Fn::sub: return lifted<T, T, T>([](T a, T b) { return add(a, neg(b)); });

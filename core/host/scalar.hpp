@@ -11,7 +11,8 @@ namespace anygpu::detail::host {
 
 /// The type in which arithmetic wraps instead of overflowing.
 template <class T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+using Wrapping =
+    typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
 
 template <class T>
 T add(T a, T b) {

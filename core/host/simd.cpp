@@ -37,13 +37,15 @@ void multiply_fixed_tile(const TileProduct<float>& tile) {
       HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = hn::LoadU(floats, panel + v * lanes);
       HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
         const Vector factor = all(left[r][k]);
-        HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
+        HWY_UNROLL(4)
+        for (Index v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
       }
     }
   }
   float* const out = tile.sums;
   HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) hn::StoreU(sums[r][v], floats, out + (r * vectors + v) * lanes);
+    HWY_UNROLL(4)
+    for (Index v = 0; v < vectors; ++v) hn::StoreU(sums[r][v], floats, out + (r * vectors + v) * lanes);
   }
 }
 
@@ -67,7 +69,8 @@ void multiply_taps(const TapProducts<float>& pixel) {
   for (Index i = 0; i < pixel.columns; i += lanes) {
     Vector sum = all(0);
     for (Index tap = 0; tap < pixel.taps; ++tap) {
-      sum = hn::MulAdd(hn::LoadU(floats, pixel.pixels[tap] + i), hn::LoadU(floats, pixel.weights[tap] + i), sum);
+      sum = hn::MulAdd(hn::LoadU(floats, pixel.pixels[tap] + i), hn::LoadU(floats, pixel.weights[tap] + i),
+                       sum);
     }
     hn::StoreU(sum, floats, pixel.sums + i);
   }
@@ -97,11 +100,13 @@ HWY_INLINE Vector exp(Vector x) {
   const Vector bounded = at_most(at_least(x, all(-87.3F)), all(89));
   const Vector whole = hn::Round(mul(bounded, all(1.44269504F)));
   const Vector rest = hn::MulAdd(whole, all(2.12194440e-4F), hn::MulAdd(whole, all(-0.693359375F), bounded));
-  const Vector series = polynomial(rest, 1.37514085e-3F, 8.36892182e-3F, 4.16695337e-2F, 0.166665184F, 0.499999886F, 1.0F, 1.0F);
+  const Vector series = polynomial(rest, 1.37514085e-3F, 8.36892182e-3F, 4.16695337e-2F, 0.166665184F,
+                                   0.499999886F, 1.0F, 1.0F);
   // In two steps, since 2^128 is not a float. Subnormal results, which are slow, become zero.
   const auto exponent = hn::ConvertTo(integers, whole);
   const auto half = hn::ShiftRight<1>(exponent);
-  return hn::IfThenZeroElse(hn::Lt(x, all(-87.3F)), mul(mul(series, power_of_two(half)), power_of_two(hn::Sub(exponent, half))));
+  return hn::IfThenZeroElse(hn::Lt(x, all(-87.3F)),
+                            mul(mul(series, power_of_two(half)), power_of_two(hn::Sub(exponent, half))));
 }
 
 HWY_INLINE Vector sigmoid(Vector x) { return div(all(1), add(all(1), exp(hn::Neg(x)))); }
@@ -120,8 +125,10 @@ HWY_INLINE Vector tanh(Vector x) {
 
 HWY_INLINE Vector erf(Vector x) {
   const Vector s = mul(x, x);
-  const Vector top = polynomial(s, 2.04601906e-6F, 2.84845068e-4F, 3.77261057e-3F, 5.27694859e-2F, 0.190595135F, 1.12837911F);
-  const Vector bottom = polynomial(s, 3.80477686e-5F, 1.16387277e-3F, 1.49833187e-2F, 0.114183299F, 0.50224328F, 1.0F);
+  const Vector top = polynomial(s, 2.04601906e-6F, 2.84845068e-4F, 3.77261057e-3F, 5.27694859e-2F,
+                                0.190595135F, 1.12837911F);
+  const Vector bottom =
+      polynomial(s, 3.80477686e-5F, 1.16387277e-3F, 1.49833187e-2F, 0.114183299F, 0.50224328F, 1.0F);
   return saturated(x, 3.62F, div(mul(x, top), bottom));
 }
 
@@ -130,7 +137,8 @@ void unary(const Block* args, Block result, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
     const float* a = args[0].row<float>(row);
     auto* out = result.row<float>(row);
-    for (Index i = 0; i < columns; i += lanes) hn::StoreU(function(hn::LoadU(floats, a + i)), floats, out + i);
+    for (Index i = 0; i < columns; i += lanes)
+      hn::StoreU(function(hn::LoadU(floats, a + i)), floats, out + i);
   }
 }
 
@@ -165,7 +173,9 @@ BlockFn block_function(Fn fn) {
 
 }  // namespace
 
-Simd describe_simd() { return {hwy::TargetName(HWY_TARGET), lanes, multiply_tile, multiply_taps, block_function}; }
+Simd describe_simd() {
+  return {hwy::TargetName(HWY_TARGET), lanes, multiply_tile, multiply_taps, block_function};
+}
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

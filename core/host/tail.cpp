@@ -14,11 +14,13 @@ void copy_words(const std::byte* from, Index from_step, std::byte* to, Index to_
 
 }  // namespace
 
-void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count, Index element_size) {
+void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count,
+              Index element_size) {
   if (from_step == 1 && to_step == 1) {
     std::memcpy(to, from, count * element_size);
   } else {
-    (element_size == 4 ? copy_words<std::uint32_t> : copy_words<std::uint64_t>)(from, from_step, to, to_step, count);
+    (element_size == 4 ? copy_words<std::uint32_t> : copy_words<std::uint64_t>)(from, from_step, to, to_step,
+                                                                                count);
   }
 }
 
@@ -29,9 +31,12 @@ Matrix::Matrix(std::byte* array, const View& view, Index walked_axes)
       element_size(static_cast<Index>(size_of(storage_type(view.type)))) {}
 
 TailProgram::TailProgram(const Instruction& instruction, std::span<std::byte* const> arrays)
-    : output_(arrays.back(), instruction.output), rows_(output_.walk.count()), columns_(instruction.output.size(-1)) {
+    : output_(arrays.back(), instruction.output),
+      rows_(output_.walk.count()),
+      columns_(instruction.output.size(-1)) {
   const auto& [expression, operands] = instruction.tail;
-  for (const View& operand : operands) operands_.emplace_back(arrays[instruction.inputs.size() + operands_.size()], operand);
+  for (const View& operand : operands)
+    operands_.emplace_back(arrays[instruction.inputs.size() + operands_.size()], operand);
   for (const Term& term : expression) {
     Step& step = steps_.emplace_back(term);
     if (const int arity = info_of(term.fn).arity; arity > 0) {
@@ -39,7 +44,8 @@ TailProgram::TailProgram(const Instruction& instruction, std::span<std::byte* co
     } else if (term.fn == Fn::literal) {
       const auto size = static_cast<Index>(size_of(term.type));
       step.literal.resize(max_block_columns * size);
-      copy_row(reinterpret_cast<const std::byte*>(&term.bits), 0, step.literal.data(), 1, max_block_columns, size);
+      copy_row(reinterpret_cast<const std::byte*>(&term.bits), 0, step.literal.data(), 1, max_block_columns,
+               size);
     }
   }
 }
@@ -52,7 +58,8 @@ void TailProgram::finish(Block result, const Area& area) const {
     values.resize(steps_.size());
   }
   const Index padded_columns = round_up(area.columns, block_lanes);
-  const bool store_in_place = steps_.back().function && output_.is_regular() && padded_columns == area.columns;
+  const bool store_in_place =
+      steps_.back().function && output_.is_regular() && padded_columns == area.columns;
 
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const auto& [term, function, literal] = steps_[i];
@@ -70,14 +77,14 @@ void TailProgram::finish(Block result, const Area& area) const {
       value = operand.block(area.row, area.column);
     } else {
       for (Index row = 0; row < area.rows; ++row) {
-        copy_row(operand.at(area.row + row, area.column), operand.step, value.row<std::byte>(row), 1, area.columns,
-                 operand.element_size);
+        copy_row(operand.at(area.row + row, area.column), operand.step, value.row<std::byte>(row), 1,
+                 area.columns, operand.element_size);
       }
     }
   }
   for (Index row = 0; !store_in_place && row < area.rows; ++row) {
-    copy_row(values[steps_.size() - 1].row<std::byte>(row), 1, output_.at(area.row + row, area.column), output_.step,
-             area.columns, output_.element_size);
+    copy_row(values[steps_.size() - 1].row<std::byte>(row), 1, output_.at(area.row + row, area.column),
+             output_.step, area.columns, output_.element_size);
   }
 }
 

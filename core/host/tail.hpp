@@ -21,7 +21,9 @@ struct Matrix {
 
   /// Whether `block` may be used: columns are contiguous and rows evenly spaced.
   bool is_regular() const { return step == 1 && walk.rank() <= 1; }
-  Block block(Index row, Index column) const { return {at(row, column), walk.rank() == 0 ? 0 : walk.strides[0] * element_size}; }
+  Block block(Index row, Index column) const {
+    return {at(row, column), walk.rank() == 0 ? 0 : walk.strides[0] * element_size};
+  }
 
   std::byte* data;
   Layout walk;
@@ -64,6 +66,7 @@ class TailProgram {
 };
 
 /// Copies `count` elements of 4 or 8 bytes, with steps in elements.
-void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count, Index element_size);
+void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count,
+              Index element_size);
 
 }  // namespace anygpu::detail::host

@@ -9,7 +9,8 @@ namespace anygpu::detail::host {
 class Taps {
  public:
   /// Both layouts are [N, D, H, W, C].
-  Taps(const Window& window, const Layout& input, const Layout& output) : window_(window), batch_pitch_(input.stride(0)) {
+  Taps(const Window& window, const Layout& input, const Layout& output)
+      : window_(window), batch_pitch_(input.stride(0)) {
     for (Index axis = 0; axis < 3; ++axis) {
       input_[axis] = input.size(1 + axis);
       pitch_[axis] = input.stride(1 + axis);
@@ -33,7 +34,8 @@ class Taps {
       }
     };
     along(0, 0, pixel * batch_pitch_, [&](Index plane, Index plane_offset) {
-      along(1, plane, plane_offset, [&](Index line, Index line_offset) { along(2, line, line_offset, visit); });
+      along(1, plane, plane_offset,
+            [&](Index line, Index line_offset) { along(2, line, line_offset, visit); });
     });
   }
 

@@ -52,6 +52,8 @@ static_assert(follows_the_enum());
 
 }  // namespace
 
+std::span<const FnInfo> all_functions() { return functions; }
+
 const FnInfo& info_of(Fn fn) { return functions.at(static_cast<std::size_t>(fn)); }
 
 }  // namespace anygpu::detail

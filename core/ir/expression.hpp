@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -61,6 +62,7 @@ struct FnInfo {
   bool compares = false;  ///< Gives 0 or 1 as int32.
 };
 
+std::span<const FnInfo> all_functions();
 const FnInfo& info_of(Fn fn);
 
 struct Term {

@@ -17,7 +17,8 @@ void copy_axis(const std::byte* source, const Layout& from, Index from_offset, s
   const Index to_stride = to.strides[axis];
   if (axis + 1 == from.rank()) {
     for (Index i = 0; i < size; ++i) {
-      store_element(destination, to_offset + i * to_stride, load_element<Word>(source, from_offset + i * from_stride));
+      store_element(destination, to_offset + i * to_stride,
+                    load_element<Word>(source, from_offset + i * from_stride));
     }
     return;
   }

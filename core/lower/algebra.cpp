@@ -12,7 +12,8 @@ namespace {
 Value matrix_product(const Value& a, const Value& b) {
   const Index depth = a.size(-1);
   const Index columns = b.size(-1);
-  const Shape batch = broadcast_shapes(slice_of(a.shape(), 0, a.rank() - 2), slice_of(b.shape(), 0, b.rank() - 2));
+  const Shape batch =
+      broadcast_shapes(slice_of(a.shape(), 0, a.rank() - 2), slice_of(b.shape(), 0, b.rank() - 2));
   const Shape shape = joined(batch, {a.size(-2), columns});
   if (b.count() == depth * columns && b.count() > 0) {
     // With one right-hand matrix, the batch is just more rows.
@@ -33,7 +34,8 @@ Value matmul(const Value& a, const Value& b) {
     fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
                      describe(b.shape()));
   }
-  const Value product = matrix_product(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
+  const Value product =
+      matrix_product(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
   Shape shape = product.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
@@ -49,7 +51,8 @@ Value reduce(Fn combine, const Value& x, const Shape& axes) {
   // One pass for each evenly strided run of the reduced axes.
   const Layout outer = x.layout.permuted(kept);
   const Layout runs = x.layout.permuted(reduced).coalesced();
-  Value partial = x.with({joined(outer.shape, runs.shape), joined(outer.strides, runs.strides), x.layout.offset});
+  Value partial =
+      x.with({joined(outer.shape, runs.shape), joined(outer.strides, runs.strides), x.layout.offset});
   while (partial.rank() > outer.rank()) {
     const Layout layout = Layout::row_major(slice_of(partial.shape(), 0, partial.rank() - 1));
     partial = x.builder->emit(Reduce{combine}, {partial}, x.type, layout);
@@ -65,7 +68,8 @@ Value mean(const Value& x, const Shape& axes) {
 Value normalize(const Normalize& how, const Value& x, Index first_axis) {
   first_axis = checked_axis(first_axis, x.rank());
   const Index length = element_count(slice_of(x.shape(), first_axis, x.rank()));
-  return reshape(normalize_along(how, reshape(x, joined(slice_of(x.shape(), 0, first_axis), {length})), -1), x.shape());
+  return reshape(normalize_along(how, reshape(x, joined(slice_of(x.shape(), 0, first_axis), {length})), -1),
+                 x.shape());
 }
 
 Value normalize_along(const Normalize& how, const Value& x, Index axis) {

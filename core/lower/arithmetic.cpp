@@ -17,7 +17,9 @@ Value wrapped(const Value& x) {
   if (x.type == boolean || storage_type(x.type) == x.type) return x;
   const double range = size_of(x.type) == 1 ? 256 : 65536;
   const Value wide = retyped(x, int32);
-  const auto low_bits = [&](const Value& value) { return apply(Fn::bit_and, {value, like(value, range - 1)}); };
+  const auto low_bits = [&](const Value& value) {
+    return apply(Fn::bit_and, {value, like(value, range - 1)});
+  };
   const bool is_signed = x.type == int8 || x.type == int16;
   return retyped(is_signed ? low_bits(wide + range / 2) - range / 2 : low_bits(wide), x.type);
 }
@@ -53,7 +55,8 @@ Value cast(const Value& x, DataType type) {
 }
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
-  if (condition.type != boolean) fail<ModelError>("expected a bool condition, found {}", name_of(condition.type));
+  if (condition.type != boolean)
+    fail<ModelError>("expected a bool condition, found {}", name_of(condition.type));
   require_same_type(if_true, if_false);
   return condition.builder->map(Fn::select, {condition, if_true, if_false}, if_true.type);
 }

@@ -9,7 +9,8 @@ namespace {
 Shape order_for(const std::vector<View>& operands, const Function& function) {
   const auto weight = [&](const View& view) {
     Index distinct = 1;
-    for (Index axis = 0; axis < view.rank(); ++axis) distinct *= view.layout.stride(axis) == 0 ? 1 : view.size(axis);
+    for (Index axis = 0; axis < view.rank(); ++axis)
+      distinct *= view.layout.stride(axis) == 0 ? 1 : view.size(axis);
     return std::pair(distinct, !function.is_constant(view));
   };
   return std::ranges::max(operands, {}, weight).layout.memory_order();

@@ -46,7 +46,8 @@ std::optional<Shape> Call::list(std::size_t input, std::string_view attribute) c
   return values ? std::optional(*values) : std::nullopt;
 }
 
-std::string_view Call::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
+std::string_view Call::choice(std::string_view attribute,
+                              std::initializer_list<std::string_view> choices) const {
   const auto* value = node_.find<std::string>(attribute);
   if (!value) return *choices.begin();
   if (std::ranges::find(choices, *value) == choices.end()) {

@@ -27,7 +27,9 @@ class Call {
   bool has(std::size_t input) const { return input < inputs_.size() && inputs_[input].has_value(); }
   const Value& operator[](std::size_t input) const;
   std::vector<Value> inputs() const;
-  bool wants(std::size_t output) const { return output < node_.outputs.size() && node_.outputs[output] != no_value; }
+  bool wants(std::size_t output) const {
+    return output < node_.outputs.size() && node_.outputs[output] != no_value;
+  }
 
   /// An input whose elements the lowering must see.
   const Value& known(std::size_t input) const;
@@ -39,7 +41,9 @@ class Call {
 
   Index integer(std::string_view attribute, Index fallback) const { return node_.get(attribute, fallback); }
   float real(std::string_view attribute, float fallback) const { return node_.get(attribute, fallback); }
-  bool flag(std::string_view attribute, bool fallback = false) const { return integer(attribute, fallback) != 0; }
+  bool flag(std::string_view attribute, bool fallback = false) const {
+    return integer(attribute, fallback) != 0;
+  }
   /// A string attribute that must be one of `choices`. The first is the default.
   std::string_view choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const;
 

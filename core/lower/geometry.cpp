@@ -12,8 +12,10 @@ namespace {
 constexpr Index largest_extent = Index{1} << 28;
 
 Shape checked_list(std::string_view name, Shape values, std::size_t count, Index least) {
-  if (values.size() != count || std::ranges::min(values) < least || std::ranges::max(values) > largest_extent) {
-    fail<ModelError>("expected {} {} from {} to {}, found {}", count, name, least, largest_extent, describe(values));
+  if (values.size() != count || std::ranges::min(values) < least ||
+      std::ranges::max(values) > largest_extent) {
+    fail<ModelError>("expected {} {} from {} to {}, found {}", count, name, least, largest_extent,
+                     describe(values));
   }
   return values;
 }
@@ -39,7 +41,8 @@ Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
     Index before = padding == "NOTSET" ? pads[i] : 0;
     Index after = padding == "NOTSET" ? pads[axes + i] : 0;
     if (padding.starts_with("SAME")) {
-      const Index total = std::max<Index>((ceil_div(length, strides[i]) - 1) * strides[i] + reach - length, 0);
+      const Index total =
+          std::max<Index>((ceil_div(length, strides[i]) - 1) * strides[i] + reach - length, 0);
       before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
       after = total - before;
     }

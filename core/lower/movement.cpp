@@ -9,7 +9,8 @@
 namespace anygpu::detail {
 
 Index checked_axis(Index axis, Index rank) {
-  if (axis < -rank || axis >= rank) fail<ModelError>("expected an axis from {} to {}, found {}", -rank, rank - 1, axis);
+  if (axis < -rank || axis >= rank)
+    fail<ModelError>("expected an axis from {} to {}, found {}", -rank, rank - 1, axis);
   return axis < 0 ? axis + rank : axis;
 }
 
@@ -24,7 +25,8 @@ Shape checked_axes(Shape axes, Index rank) {
 void require_rank(const Value& x, Index least, Index most) {
   if (x.rank() >= least && x.rank() <= most) return;
   fail<ModelError>("expected a tensor of {} axes, found the shape {}",
-                   least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most), describe(x.shape()));
+                   least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most),
+                   describe(x.shape()));
 }
 
 Value row_major(const Value& x) {
@@ -97,14 +99,17 @@ Value gather(const Value& data, const Value& indices, Index axis) {
     }
     // Consecutive indices, such as a class token's or a sequence's positions, are a view.
     const auto gap = std::ranges::adjacent_find(picks, [](Index a, Index b) { return b != a + 1; });
-    if (gap == picks.end()) return reshape(slice(data, axis, picks.empty() ? 0 : picks[0], indices.count()), shape);
+    if (gap == picks.end())
+      return reshape(slice(data, axis, picks.empty() ? 0 : picks[0], indices.count()), shape);
   } else if (choices == 0 && indices.count() > 0) {
-    fail<ModelError>("expected something to pick along axis {}, found the shape {}", axis, describe(data.shape()));
+    fail<ModelError>("expected something to pick along axis {}, found the shape {}", axis,
+                     describe(data.shape()));
   }
 
   const Value table = reshape(data, {element_count(outer), choices, element_count(inner)});
   const Layout picked = Layout::row_major({table.size(0), indices.count(), table.size(2)});
-  return reshape(builder.emit(Gather{}, {table, reshape(indices, {indices.count()})}, data.type, picked), shape);
+  return reshape(builder.emit(Gather{}, {table, reshape(indices, {indices.count()})}, data.type, picked),
+                 shape);
 }
 
 Value iota(Builder& builder, Index count) { return builder.integers(all_axes(element_count({count}))); }

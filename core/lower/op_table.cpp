@@ -22,8 +22,10 @@ const std::map<std::string_view, const OpRow*>& op_table() {
 
 void check_against(const OpRow& row, const Node& node) {
   const std::size_t count = node.inputs.size();
-  if (count < row.required_inputs) fail<ModelError>("expected at least {} inputs, found {}", row.required_inputs, count);
-  if (count > row.most_inputs) fail<ModelError>("expected at most {} inputs, found {}", row.most_inputs, count);
+  if (count < row.required_inputs)
+    fail<ModelError>("expected at least {} inputs, found {}", row.required_inputs, count);
+  if (count > row.most_inputs)
+    fail<ModelError>("expected at most {} inputs, found {}", row.most_inputs, count);
   for (std::size_t input = 0; input < row.required_inputs; ++input) {
     if (node.inputs[input] == no_value) fail<ModelError>("expected a tensor as input {}, found none", input);
   }
@@ -32,9 +34,10 @@ void check_against(const OpRow& row, const Node& node) {
   const std::string handled = fmt::format(" {} ", row.attributes);
   for (const auto& [name, value] : node.attributes) {
     if (handled.find(fmt::format(" {} ", name)) != std::string::npos) continue;
-    fail<UnsupportedError>("expected {}, found the attribute '{}'",
-                           row.attributes.empty() ? "no attributes" : fmt::format("attributes among ({})", row.attributes),
-                           name);
+    fail<UnsupportedError>(
+        "expected {}, found the attribute '{}'",
+        row.attributes.empty() ? "no attributes" : fmt::format("attributes among ({})", row.attributes),
+        name);
   }
 }
 

@@ -45,7 +45,8 @@ class SegmentLowering {
     builder_.set_node(static_cast<int>(position));
     std::vector<std::optional<Value>> inputs;
     inputs.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs) inputs.push_back(id == no_value ? std::nullopt : std::optional(value_of(id)));
+    for (const ValueId id : node.inputs)
+      inputs.push_back(id == no_value ? std::nullopt : std::optional(value_of(id)));
     try {
       bind_outputs(node, find_op(node.kind).lower(Call(node, builder_, std::move(inputs))).values);
     } catch (const Error&) {
@@ -61,7 +62,8 @@ class SegmentLowering {
                                outputs.size(), i);
       }
       if (outputs[i].rank() > max_rank) {
-        fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank, describe(outputs[i].shape()));
+        fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank,
+                               describe(outputs[i].shape()));
       }
       element_count(outputs[i].shape());  // A view alone may have a negative or absurd size.
       values_.emplace(node.outputs[i], outputs[i]);
@@ -82,7 +84,8 @@ class SegmentLowering {
       const Value& value = value_of(id);
       const View result = !last && builder_.is_constant(value) ? value : row_major(value);
       segment_.results.emplace(id, result);
-      const bool known = function.is_constant(result) || std::ranges::count(function.inputs, result.storage) > 0 ||
+      const bool known = function.is_constant(result) ||
+                         std::ranges::count(function.inputs, result.storage) > 0 ||
                          std::ranges::count(function.outputs, result.storage) > 0;
       if (!known) function.outputs.push_back(result.storage);
     }

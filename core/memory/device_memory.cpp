@@ -11,13 +11,15 @@ std::string key_of(const Storage& storage) {
   return key;
 }
 
-void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset, std::vector<std::byte>& scratch) {
+void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset,
+                    std::vector<std::byte>& scratch) {
   const std::span<const std::byte> data = storage.constant->data.span();
   if (storage.packing.empty()) return buffer.write(offset, data);
   scratch.assign(storage.bytes(), std::byte{0});
   for (const auto& [from, to] : storage.packing) {
     const Shape order = to.memory_order();
-    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order), size_of(storage.type));
+    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order),
+                  size_of(storage.type));
   }
   buffer.write(offset, scratch);
 }
@@ -28,7 +30,8 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
   std::erase_if(resident_, [](const auto& entry) { return entry.second.buffer.expired(); });
   std::map<std::string, const Storage*> missing;
   for (const Storage* storage : constants) {
-    if (std::string key = key_of(*storage); !resident_.contains(key)) missing.emplace(std::move(key), storage);
+    if (std::string key = key_of(*storage); !resident_.contains(key))
+      missing.emplace(std::move(key), storage);
   }
 
   std::vector<Lifetime> lifetimes;

@@ -21,11 +21,13 @@ Uses::Uses(const Function& function) : writers(function.storages.size()), reader
 void remove_dead_code(Function& function) {
   std::vector<bool> live(function.storages.size());
   for (const StorageId output : function.outputs) live[output] = true;
-  for (auto instruction = function.instructions.rbegin(); instruction != function.instructions.rend(); ++instruction) {
+  for (auto instruction = function.instructions.rbegin(); instruction != function.instructions.rend();
+       ++instruction) {
     if (!live[instruction->output.storage]) continue;
     for (const View& view : instruction->reads()) live[view.storage] = true;
   }
-  std::erase_if(function.instructions, [&](const Instruction& instruction) { return !live[instruction.output.storage]; });
+  std::erase_if(function.instructions,
+                [&](const Instruction& instruction) { return !live[instruction.output.storage]; });
 }
 
 void group_by_device(Function& function) {

@@ -30,8 +30,9 @@ class Placer {
       const Instruction& instruction = instructions_[position];
       if (instruction.device == 0) continue;
       const bool refused = !reasons_[position].empty();
-      fallbacks.push_back({instruction.nodes.empty() ? -1 : instruction.nodes[0], instruction.device, refused,
-                           refused ? reasons_[position] : "it lies beside a fallback, and following it saves transfers"});
+      fallbacks.push_back(
+          {instruction.nodes.empty() ? -1 : instruction.nodes[0], instruction.device, refused,
+           refused ? reasons_[position] : "it lies beside a fallback, and following it saves transfers"});
     }
     return fallbacks;
   }
@@ -63,7 +64,8 @@ class Placer {
   /// Elementwise work costs about what its transfer does, so only that may leave the preferred device.
   bool is_movable(int position) const {
     const Instruction& instruction = instructions_[position];
-    return instruction.device == 0 && instruction.is<Map>() && uses_.writers[instruction.output.storage].size() == 1;
+    return instruction.device == 0 && instruction.is<Map>() &&
+           uses_.writers[instruction.output.storage].size() == 1;
   }
 
   /// The movable instructions connected to `first`.
@@ -73,7 +75,8 @@ class Placer {
     for (std::size_t i = 0; i < island.size(); ++i) {
       std::vector<int> neighbours = uses_.readers[instructions_[island[i]].output.storage];
       for (const View& view : instructions_[island[i]].reads()) {
-        neighbours.insert(neighbours.end(), uses_.writers[view.storage].begin(), uses_.writers[view.storage].end());
+        neighbours.insert(neighbours.end(), uses_.writers[view.storage].begin(),
+                          uses_.writers[view.storage].end());
       }
       for (const int neighbour : neighbours) {
         if (seen[neighbour] || !is_movable(neighbour)) continue;

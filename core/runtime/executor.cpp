@@ -65,9 +65,10 @@ void Executor::warn_of(const Plan& plan) {
     if (fallback.refused && warned_nodes_.insert(fallback.node).second) fresh.push_back(&fallback);
   }
   if (fresh.empty()) return;
-  warn_(fmt::format("{} falls back to {}: {}{}", labeller()(fresh[0]->node), memories_[fresh[0]->device].backend().id(),
-                    fresh[0]->reason,
-                    fresh.size() > 1 ? fmt::format(" (and {} more; `anygpu inspect` lists them)", fresh.size() - 1) : ""));
+  warn_(fmt::format(
+      "{} falls back to {}: {}{}", labeller()(fresh[0]->node), memories_[fresh[0]->device].backend().id(),
+      fresh[0]->reason,
+      fresh.size() > 1 ? fmt::format(" (and {} more; `anygpu inspect` lists them)", fresh.size() - 1) : ""));
 }
 
 Executor::Frame Executor::advance(const Frame& frame, Compiled& compiled) {

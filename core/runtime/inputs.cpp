@@ -17,9 +17,12 @@ std::string names_of(const std::vector<Port>& ports) {
 
 void check_input(const Port& port, const Tensor& tensor) {
   if (port.type && tensor.type() != *port.type) {
-    fail<InputError>("input '{}': expected the type {}, found {}", port.name, name_of(*port.type), name_of(tensor.type()));
+    fail<InputError>("input '{}': expected the type {}, found {}", port.name, name_of(*port.type),
+                     name_of(tensor.type()));
   }
-  const auto fits = [](const Dimension& dimension, Index size) { return dimension.size.value_or(size) == size; };
+  const auto fits = [](const Dimension& dimension, Index size) {
+    return dimension.size.value_or(size) == size;
+  };
   if (port.shape && !std::ranges::equal(*port.shape, tensor.shape(), fits)) {
     fail<InputError>("input '{}': expected the shape {}, found {}", port.name, to_string(*port.shape),
                      describe(tensor.shape()));
@@ -31,7 +34,8 @@ void check_input(const Port& port, const Tensor& tensor) {
 void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs) {
   for (const auto& [name, tensor] : inputs) {
     const auto port = std::ranges::find(ports, name, &Port::name);
-    if (port == ports.end()) fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
+    if (port == ports.end())
+      fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
     check_input(*port, tensor);
   }
   for (const Port& port : ports) {
@@ -50,7 +54,8 @@ void check_symbols_agree(const std::vector<Port>& ports, const NamedTensors& inp
       const Index size = inputs.at(port.name).shape()[axis];
       const auto& [expected, source] = first_seen.try_emplace(symbol, size, port.name).first->second;
       if (size != expected) {
-        fail<InputError>("input '{}': expected {} to be {}, as in '{}', found {}", port.name, symbol, expected, source, size);
+        fail<InputError>("input '{}': expected {} to be {}, as in '{}', found {}", port.name, symbol,
+                         expected, source, size);
       }
     }
   }

@@ -18,7 +18,8 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
       if (source == plan.made_on.end() || source->second == device) continue;
       if (arrived.emplace(view.storage, device).second) stage.arrivals.push_back(view.storage);
     }
-    for (Step& step : select(instruction, plan.function, targets[device])) stage.steps.push_back(std::move(step));
+    for (Step& step : select(instruction, plan.function, targets[device]))
+      stage.steps.push_back(std::move(step));
     plan.made_on[instruction.output.storage] = device;
   }
 }
@@ -34,7 +35,8 @@ Plan make_plan(Function function, std::span<const Target> targets, const NodeLab
   remove_dead_code(plan.function);
   plan.fallbacks = place(plan.function, device_count, refuses);
   for (const Fallback& fallback : plan.fallbacks) {
-    if (fallback.device == device_count) fail<UnsupportedError>("{}: {}", label(fallback.node), fallback.reason);
+    if (fallback.device == device_count)
+      fail<UnsupportedError>("{}: {}", label(fallback.node), fallback.reason);
   }
   fuse(plan.function, refuses);
   group_by_device(plan.function);

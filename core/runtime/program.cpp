@@ -10,7 +10,8 @@
 namespace anygpu::detail {
 namespace {
 
-/// When each storage is in use on one device. Time ticks once for each stage's transfers and once for each step.
+/// When each storage is in use on one device. Time ticks once for each stage's transfers and once for each
+/// step.
 std::map<StorageId, Lifetime> lifetimes_on(const Plan& plan, int device) {
   std::map<StorageId, Lifetime> lifetimes;
   std::size_t time = 0;
@@ -73,7 +74,8 @@ void Program::lay_out(int device) {
       constants.push_back(&storage);
     } else if (const auto input = position_in(function.inputs, id)) {
       add_slot(id, {Slot::input, device, *input, storage.bytes()});
-    } else if (const auto output = position_in(function.outputs, id); output && plan_.made_on.at(id) == device) {
+    } else if (const auto output = position_in(function.outputs, id);
+               output && plan_.made_on.at(id) == device) {
       add_slot(id, {Slot::output, device, *output, storage.bytes()});
     } else {
       temporary_ids.push_back(id);
@@ -83,9 +85,11 @@ void Program::lay_out(int device) {
 
   const auto uploaded = memories_[device].upload(constants);
   for (std::size_t i = 0; i < uploaded.size(); ++i) {
-    add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}}, uploaded[i].offset);
+    add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}},
+             uploaded[i].offset);
   }
-  const ArenaPlan arena = plan_arena(temporaries, memories_[device].backend().capabilities().info.max_buffer_bytes);
+  const ArenaPlan arena =
+      plan_arena(temporaries, memories_[device].backend().capabilities().info.max_buffer_bytes);
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     const auto [chunk, offset] = arena.places[i];
     add_slot(temporary_ids[i], {Slot::arena, device, chunk, arena.chunk_bytes[chunk]}, offset);
@@ -104,7 +108,8 @@ void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<Bu
   }
   BufferPtr& buffer = slot.owned[0];
   if (slot.role == Slot::output && buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
-  if (slot.role != Slot::fixed && buffer.use_count() != 1) buffer = memory.backend().allocate(padded_bytes(slot.bytes));
+  if (slot.role != Slot::fixed && buffer.use_count() != 1)
+    buffer = memory.backend().allocate(padded_bytes(slot.bytes));
   slot.bound = buffer.get();
   if (slot.role == Slot::input) transfer({inputs[slot.index].get(), 0}, {slot.bound, 0}, slot.bytes);
   if (slot.role == Slot::output) outputs[slot.index] = buffer;
@@ -146,8 +151,9 @@ void Program::check_indices(const NodeLabel& label) {
     if (index == 0) continue;
     clear_flag(flag);
     if (!message.empty()) continue;
-    message = fmt::format("{}: expected indices from {} to {}, found {}", label(check.node), -check.limit, check.limit - 1,
-                          index == std::numeric_limits<std::int32_t>::max() ? "one beyond 32 bits" : fmt::to_string(index));
+    message = fmt::format(
+        "{}: expected indices from {} to {}, found {}", label(check.node), -check.limit, check.limit - 1,
+        index == std::numeric_limits<std::int32_t>::max() ? "one beyond 32 bits" : fmt::to_string(index));
   }
   if (!message.empty()) throw InputError(message);
 }

@@ -16,7 +16,8 @@ class Program {
   /// `memories` match the plan's targets. Both they and the plan must outlive the program.
   Program(const Plan& plan, std::span<DeviceMemory> memories);
 
-  /// Takes and returns buffers in the order of the function's inputs and outputs. Inputs may be on any device.
+  /// Takes and returns buffers in the order of the function's inputs and outputs. Inputs may be on any
+  /// device.
   std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
 
  private:

@@ -130,8 +130,10 @@ class KernelChoice {
   }
 
   /// For window.h. Both layouts are [N, D, H, W, C].
-  static void describe_window(LaunchBuilder& launch, const Window& window, const Layout& input, const Layout& output) {
-    launch.define("HAS_DEPTH", input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0);
+  static void describe_window(LaunchBuilder& launch, const Window& window, const Layout& input,
+                              const Layout& output) {
+    launch.define("HAS_DEPTH",
+                  input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0);
     launch.param("pitch_n", input.stride(0));
     for (Index axis = 0; axis < 3; ++axis) {
       const auto param = [&](std::string_view name, Index value) {
@@ -150,7 +152,8 @@ class KernelChoice {
   /// For patch.h. `cost` is the number of loads behind each stored vector.
   Step finish_patches(LaunchBuilder& launch, Index rows, Index cost) const {
     const Index vectors = ceil_div(output_.size(-1), tuning_.lanes);
-    const Index budget = std::max<Index>(tuning_.patch_elements / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
+    const Index budget =
+        std::max<Index>(tuning_.patch_elements / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
     const Index across = ceil_div(vectors, budget);
     const Index width = ceil_div(vectors, across);
     const Index height = budget / width;
@@ -178,12 +181,14 @@ class KernelChoice {
     const int vectors = tile_vectors_for(output_.size(-1), tuning_);
     const int tile_rows = tile_rows_for(rows, vectors, tuning_);
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
-    const bool vector_depth = tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);
+    const bool vector_depth =
+        tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);
 
     // A band of row tiles meets every panel before the next band starts.
     const Index row_tiles = ceil_div(rows, tile_rows);
     const Index tile_bytes = std::max<Index>(tile_rows * depth * 4, 1);
-    const Index wanted = std::max<Index>({tuning_.band_bytes / tile_bytes, tuning_.group_size / panel_tiles, 1});
+    const Index wanted =
+        std::max<Index>({tuning_.band_bytes / tile_bytes, tuning_.group_size / panel_tiles, 1});
     const Index bands = ceil_div(row_tiles, wanted);
     const Index band_tiles = ceil_div(row_tiles, bands);
 

@@ -25,7 +25,8 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   define("LANES", target.tuning.lanes);
 
   const View& output = instruction.output;
-  const bool whole_vectors = has_vector_rows(output.layout, target.capabilities) && output.size(-1) % target.tuning.lanes == 0;
+  const bool whole_vectors =
+      has_vector_rows(output.layout, target.capabilities) && output.size(-1) % target.tuning.lanes == 0;
   param("rows", output.layout.axes(0, -1).count());
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
@@ -54,14 +55,18 @@ void LaunchBuilder::float_param(std::string_view name, float value) {
 void LaunchBuilder::input(std::string_view name, const View& view, Index walked_axes) {
   const bool repeats = view.layout.stride(-1) == 0 || view.size(-1) == 1;
   operand(name, view, walked_axes, false,
-          repeats ? "broadcast" : has_vector_rows(view.layout, target_.capabilities) ? "vector" : "strided");
+          repeats                                              ? "broadcast"
+          : has_vector_rows(view.layout, target_.capabilities) ? "vector"
+                                                               : "strided");
 }
 
 void LaunchBuilder::scalar_input(std::string_view name, const View& view, Index walked_axes) {
   operand(name, view, walked_axes, false, "broadcast");
 }
 
-void LaunchBuilder::scalar_output(std::string_view name, const View& view) { operand(name, view, 0, true, "strided"); }
+void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
+  operand(name, view, 0, true, "strided");
+}
 
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
                             std::string_view mode) {
@@ -73,8 +78,10 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
   param(fmt::format("{}_offset", name), view.layout.offset);
   param(fmt::format("{}_step", name), view.layout.stride(-1));
   operands_ += fmt::format(" \\\n  X({}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
-                           written ? "target" : texel ? "texels" : "source", mode,
-                           address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+                           written ? "target"
+                           : texel ? "texels"
+                                   : "source",
+                           mode, address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }
 
 /// The offset of row `i`. Only operands that do not coalesce pay for divisions.
@@ -89,7 +96,7 @@ std::string LaunchBuilder::address_of(std::string_view name, const Layout& walk)
       param(stride, walk.strides[axis]);
       address += fmt::format(" + {}{} * p.{}", quotient, axis > 0 ? " % p." + size : "", stride);
     }
-    quotient += " / p." + size;
+    quotient += fmt::format(" / p.{}", size);
   }
   return address;
 }
@@ -119,7 +126,8 @@ void LaunchBuilder::declare_tail(const Instruction& instruction) {
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     uses_int64_ |= size_of(expression[i].type) == 8;
-    lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i, term_text(expression, i));
+    lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
+                         term_text(expression, i));
   }
   define("TAIL", lines);
   define("TAIL_VALUE", fmt::format("v{}", expression.size() - 1));
@@ -128,9 +136,11 @@ void LaunchBuilder::declare_tail(const Instruction& instruction) {
 
 Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   const Capabilities& capabilities = target_.capabilities;
-  if (uses_int64_ && !capabilities.info.has_int64) fail<UnsupportedError>("the device has no 64-bit integers");
+  if (uses_int64_ && !capabilities.info.has_int64)
+    fail<UnsupportedError>("the device has no 64-bit integers");
   if (std::ssize(storages_) > capabilities.max_bindings) {
-    fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(), capabilities.max_bindings);
+    fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(),
+                           capabilities.max_bindings);
   }
   if (loop_iterations > capabilities.max_loop_iterations) {
     fail<UnsupportedError>("the kernel needs {} loop iterations and the driver stops at {}", loop_iterations,

@@ -33,7 +33,8 @@ class LaunchBuilder {
   Step finish_with_teams(Index rows, int team_size, Index loop_iterations);
 
  private:
-  void operand(std::string_view name, const View& view, Index walked_axes, bool written, std::string_view mode);
+  void operand(std::string_view name, const View& view, Index walked_axes, bool written,
+               std::string_view mode);
   std::string address_of(std::string_view name, const Layout& walk);
   std::string term_text(const Expression& expression, std::size_t position);
   void declare_tail(const Instruction& instruction);

@@ -28,7 +28,8 @@ Layout without_repeats(Layout layout, Index count) {
 
 class Legalizer {
  public:
-  Legalizer(Function& function, const Target& target) : function_(function), target_(target), tuning_(target.tuning) {}
+  Legalizer(Function& function, const Target& target)
+      : function_(function), target_(target), tuning_(target.tuning) {}
 
   void add(Instruction instruction) {
     if (instruction.output.count() == 0) return;
@@ -44,7 +45,9 @@ class Legalizer {
     const Shape order = map.output.layout.memory_order();
     change_output_axes(map, [&](const Layout& layout) { return layout.permuted(order); });
     Index first = 0;
-    const auto is_one_run = [&](const View& view) { return view.layout.axes(first, view.rank()).coalesced().rank() <= 1; };
+    const auto is_one_run = [&](const View& view) {
+      return view.layout.axes(first, view.rank()).coalesced().rank() <= 1;
+    };
     while (!is_one_run(map.output) || !std::ranges::all_of(map.tail.operands, is_one_run)) ++first;
     change_output_axes(map, [&](const Layout& layout) {
       const Layout run = layout.axes(first, layout.rank()).coalesced();
@@ -59,7 +62,8 @@ class Legalizer {
     product.inputs[0] = with_unit_columns(product.inputs[0]);
     const View& right = product.inputs[1];
     // Packing at run time pays only if many rows will pass over the panels.
-    const bool in_place = !function_.is_constant(right) && has_vector_rows(right.layout, target_.capabilities) &&
+    const bool in_place = !function_.is_constant(right) &&
+                          has_vector_rows(right.layout, target_.capabilities) &&
                           (product.output.size(-2) < 256 || right.size(-1) <= panel_width(right));
     product.inputs[1] = in_place ? as_panels(right) : packed(right, right.rank() - 2);
   }
@@ -99,7 +103,9 @@ class Legalizer {
     change_output_axes(reduce, [](const Layout& layout) { return with_axis_of_one(layout, layout.rank()); });
   }
 
-  static bool runs_along(const View& input) { return input.rank() == 1 || input.size(-2) == 1 || input.layout.stride(-1) == 1; }
+  static bool runs_along(const View& input) {
+    return input.rank() == 1 || input.size(-2) == 1 || input.layout.stride(-1) == 1;
+  }
 
   Index longest_run(const View& input) const {
     return tuning_.reduce_steps * (runs_along(input) ? tuning_.lanes * tuning_.team_size : 1);
@@ -111,10 +117,14 @@ class Legalizer {
     const Index length = input.size(-1);
     const Index whole = length / run;
     const View parts = function_.allocate(
-        input.type, Layout::row_major(joined({ceil_div(length, run)}, slice_of(input.shape(), 0, input.rank() - 1))));
+        input.type,
+        Layout::row_major(joined({ceil_div(length, run)}, slice_of(input.shape(), 0, input.rank() - 1))));
     const auto add_pass = [&](Index first, Index count, Index size) {
       const Layout runs = input.layout.sliced(-1, first * run, count * size).split(-1, size).moved(-2, 0);
-      add({reduce.primitive, {input.with(runs)}, Tail::of_result(input.type), parts.with(parts.layout.sliced(0, first, count))});
+      add({reduce.primitive,
+           {input.with(runs)},
+           Tail::of_result(input.type),
+           parts.with(parts.layout.sliced(0, first, count))});
     };
     add_pass(0, whole, run);
     if (length % run != 0) add_pass(whole, 1, length % run);
@@ -172,7 +182,8 @@ class Legalizer {
     }
     const Shape flat = {count, element_count(depth), width};
     return staged(matrix, panels, std::move(regions))
-        .with(Layout::row_major(joined(batch, flat)).broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
+        .with(Layout::row_major(joined(batch, flat))
+                  .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
   }
 
   Function& function_;

@@ -8,7 +8,8 @@
 namespace anygpu::detail {
 
 /// Rewrites an instruction, with helper instructions before it, into the forms that kernels take. Scratch
-/// arrays and packed weights are added to `function`. Afterwards every output's last axis is its columns, and:
+/// arrays and packed weights are added to `function`. Afterwards every output's last axis is its columns,
+/// and:
 ///
 ///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width]
 ///   Conv       an image with unit columns, panels [groups, panel count, taps * C, panel width], and on

@@ -15,8 +15,8 @@ Step whole_primitive(const Instruction& instruction) {
 
 void check_size(const Storage& storage, const DeviceInfo& device) {
   if (padded_bytes(storage.bytes()) <= device.max_buffer_bytes) return;
-  fail<UnsupportedError>("a tensor needs {} bytes and one buffer holds at most {}", padded_bytes(storage.bytes()),
-                         device.max_buffer_bytes);
+  fail<UnsupportedError>("a tensor needs {} bytes and one buffer holds at most {}",
+                         padded_bytes(storage.bytes()), device.max_buffer_bytes);
 }
 
 }  // namespace
@@ -25,9 +25,11 @@ std::vector<Step> select(const Instruction& instruction, Function& function, con
   std::vector<Step> steps;
   for (const Instruction& legal : legalize(instruction, function, target)) {
     Step step = target.capabilities.takes_primitives ? whole_primitive(legal) : launch_for(legal, target);
-    for (const StorageId storage : step.storages) check_size(function.storages[storage], target.capabilities.info);
+    for (const StorageId storage : step.storages)
+      check_size(function.storages[storage], target.capabilities.info);
     if (legal.is<Gather>()) {
-      step.check = {legal.inputs.back().storage, legal.inputs[0].size(1), legal.nodes.empty() ? -1 : legal.nodes[0]};
+      step.check = {legal.inputs.back().storage, legal.inputs[0].size(1),
+                    legal.nodes.empty() ? -1 : legal.nodes[0]};
     }
     steps.push_back(std::move(step));
   }

@@ -35,9 +35,11 @@ Tuning for_cpu_lanes() {
 
 Tuning for_processor(const Capabilities& capabilities) {
   switch (capabilities.processor) {
-    case Processor::cpu: return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
+    case Processor::cpu:
+      return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
     case Processor::mali: return {.team_size = 16, .depthwise_width = 2};  // Larger tiles spill registers.
-    case Processor::adreno: return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
+    case Processor::adreno:
+      return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
     case Processor::other_gpu: break;
   }
   return {.tile_rows = 8, .tile_vectors = 1, .tile_accumulators = 8, .panel_tiles = 16};
@@ -56,7 +58,9 @@ Tuning tuning_for(const Capabilities& capabilities) {
 
 int tile_vectors_for(Index columns, const Tuning& tuning) {
   // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
-  const auto cost = [&](Index vectors) { return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1); };
+  const auto cost = [&](Index vectors) {
+    return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1);
+  };
   int best = 1;
   for (int vectors = 2; vectors <= tuning.tile_vectors; ++vectors) {
     if (cost(vectors) <= cost(best)) best = vectors;

@@ -93,7 +93,9 @@ class Session:
     def get_outputs(self) -> list[Port]:
         return [_port(port) for port in self._graph.outputs]
 
-    def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
+    ) -> list[NDArray[Any]]:
         """Returns the named outputs, or all of them for None."""
         names = output_names or self._output_names
         for name in names:
@@ -110,7 +112,9 @@ class Session:
         return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
 
     def _tensors(self, input_feed: Mapping[str, ArrayLike]) -> dict[str, _native.Tensor]:
-        return {name: to_tensor(name, value, self._input_types.get(name)) for name, value in input_feed.items()}
+        return {
+            name: to_tensor(name, value, self._input_types.get(name)) for name, value in input_feed.items()
+        }
 
     def _pass_on_warnings(self) -> None:
         for message in self._session.take_warnings():

@@ -12,7 +12,8 @@ namespace {
 Outputs tile(const Call& in) {
   const Value& x = in[0];
   const Shape repeats = in.integers(1);
-  if (std::ssize(repeats) != x.rank()) fail<ModelError>("expected {} repeats, found {}", x.rank(), describe(repeats));
+  if (std::ssize(repeats) != x.rank())
+    fail<ModelError>("expected {} repeats, found {}", x.rank(), describe(repeats));
   Shape single;
   Shape repeated;
   Shape merged;
@@ -54,10 +55,12 @@ Outputs pad(const Call& in) {
   Value x = in[0];
   const Shape pads = in.has(1) ? in.integers(1) : in.required<Shape>("pads");
   const Shape axes = in.has(3) ? checked_axes(in.integers(3), x.rank()) : all_axes(x.rank());
-  if (pads.size() != 2 * axes.size()) fail<ModelError>("expected {} pads, found {}", 2 * axes.size(), describe(pads));
+  if (pads.size() != 2 * axes.size())
+    fail<ModelError>("expected {} pads, found {}", 2 * axes.size(), describe(pads));
   const std::string_view mode = in.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const Value fill = in.has(2) ? reshape(in[2], {}) : like(x, in.real("value", 0));
-  for (std::size_t i = 0; i < axes.size(); ++i) x = pad_axis(x, axes[i], pads[i], pads[i + axes.size()], mode, fill);
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    x = pad_axis(x, axes[i], pads[i], pads[i + axes.size()], mode, fill);
   return x;
 }
 
@@ -90,13 +93,15 @@ Outputs space_to_depth(const Call& in) {
   const Index block = block_size(in);
   const Value& x = in[0];
   const auto [n, c, h, w] = std::tuple(x.size(0), x.size(1), x.size(2) / block, x.size(3) / block);
-  return reshape(permute(reshape(x, {n, c, h, block, w, block}), {0, 3, 5, 1, 2, 4}), {n, c * block * block, h, w});
+  return reshape(permute(reshape(x, {n, c, h, block, w, block}), {0, 3, 5, 1, 2, 4}),
+                 {n, c * block * block, h, w});
 }
 
 constexpr OpRow rows[] = {
     {"Concat", 1, any_number, "axis",
      [](const Call& in) -> Outputs { return concat(in.inputs(), in.required<Index>("axis")); }},
-    {"Gather", 2, 2, "axis", [](const Call& in) -> Outputs { return gather(in[0], in[1], in.integer("axis", 0)); }},
+    {"Gather", 2, 2, "axis",
+     [](const Call& in) -> Outputs { return gather(in[0], in[1], in.integer("axis", 0)); }},
     {"Tile", 2, 2, "", tile},
     {"Pad", 1, 4, "mode pads value", pad},
     {"Trilu", 1, 2, "upper", trilu},

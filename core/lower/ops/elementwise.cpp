@@ -45,7 +45,9 @@ Outputs clip(const Call& in) {
   return x;
 }
 
-Value hard_sigmoid(const Value& x, double slope, double offset) { return at_most(at_least(x * slope + offset, 0), 1); }
+Value hard_sigmoid(const Value& x, double slope, double offset) {
+  return at_most(at_least(x * slope + offset, 0), 1);
+}
 
 Value elu(const Value& x, double alpha) { return where(x < 0, (exp(x) - 1) * alpha, x); }
 
@@ -104,7 +106,8 @@ constexpr OpRow rows[] = {
     // saturate and round_mode concern only the 8-bit floats, which are refused as types.
     {"Cast", 1, 1, "to saturate round_mode",
      [](const Call& in) -> Outputs { return cast(in[0], from_onnx_type(in.required<Index>("to"))); }},
-    {"CastLike", 2, 2, "saturate round_mode", [](const Call& in) -> Outputs { return cast(in[0], in[1].type); }},
+    {"CastLike", 2, 2, "saturate round_mode",
+     [](const Call& in) -> Outputs { return cast(in[0], in[1].type); }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
     {"Dropout", 1, 3, "ratio seed", dropout},
 
@@ -118,9 +121,13 @@ constexpr OpRow rows[] = {
     {"Sigmoid", 1, 1, "", direct<Fn::sigmoid>},
     {"Softplus", 1, 1, "", direct<Fn::softplus>},
     {"HardSigmoid", 1, 1, "alpha beta",
-     [](const Call& in) -> Outputs { return hard_sigmoid(in[0], in.real("alpha", 0.2F), in.real("beta", 0.5F)); }},
-    {"HardSwish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * hard_sigmoid(in[0], 1.0 / 6, 0.5); }},
-    {"Swish", 1, 1, "alpha", [](const Call& in) -> Outputs { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }},
+     [](const Call& in) -> Outputs {
+       return hard_sigmoid(in[0], in.real("alpha", 0.2F), in.real("beta", 0.5F));
+     }},
+    {"HardSwish", 1, 1, "",
+     [](const Call& in) -> Outputs { return in[0] * hard_sigmoid(in[0], 1.0 / 6, 0.5); }},
+    {"Swish", 1, 1, "alpha",
+     [](const Call& in) -> Outputs { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }},
     {"Mish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * tanh(apply(Fn::softplus, {in[0]})); }},
     {"Gelu", 1, 1, "approximate", gelu},
 };

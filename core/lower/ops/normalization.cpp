@@ -34,13 +34,15 @@ Outputs layer_norm(const Call& in) {
 }
 
 Outputs rms_norm(const Call& in) {
-  return scaled_and_shifted(in, normalize({Normalize::root_mean_square, epsilon_of(in)}, in[0], in.integer("axis", -1)));
+  return scaled_and_shifted(
+      in, normalize({Normalize::root_mean_square, epsilon_of(in)}, in[0], in.integer("axis", -1)));
 }
 
 Outputs instance_norm(const Call& in) {
   const Value& x = in[0];
   require_rank(x, 3, max_rank);
-  return normalize({Normalize::standardize, epsilon_of(in)}, x, 2) * per_channel(in[1], x) + per_channel(in[2], x);
+  return normalize({Normalize::standardize, epsilon_of(in)}, x, 2) * per_channel(in[1], x) +
+         per_channel(in[2], x);
 }
 
 Outputs batch_norm(const Call& in) {

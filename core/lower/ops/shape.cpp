@@ -34,7 +34,8 @@ Outputs range(const Call& in) {
   const double steps = (limit - start) / step;
   // A float32 range is counted in float32, where (1 - 0) / 0.1 is 10.
   const double count = std::ceil(in[0].type == DataType::float32 ? static_cast<float>(steps) : steps);
-  if (!std::isfinite(count)) fail<ModelError>("expected a finite range, found {} to {} by {}", start, limit, step);
+  if (!std::isfinite(count))
+    fail<ModelError>("expected a finite range, found {} to {} by {}", start, limit, step);
   const Value positions = cast(iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0))), in[0].type);
   return positions * reshape(in[2], {}) + reshape(in[0], {});
 }
@@ -63,7 +64,8 @@ Outputs flatten(const Call& in) {
   const Value& x = in[0];
   Index axis = in.integer("axis", 1);
   if (axis != x.rank()) axis = checked_axis(axis, x.rank());
-  return reshape(x, {element_count(slice_of(x.shape(), 0, axis)), element_count(slice_of(x.shape(), axis, x.rank()))});
+  return reshape(
+      x, {element_count(slice_of(x.shape(), 0, axis)), element_count(slice_of(x.shape(), axis, x.rank()))});
 }
 
 Outputs squeeze(const Call& in) {
@@ -106,8 +108,8 @@ Outputs slice_op(const Call& in) {
   const Shape axes = checked_axes(in.list(3, "axes").value_or(all_axes(std::ssize(starts))), x.rank());
   const Shape steps = in.has(4) ? in.integers(4) : Shape(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
-    fail<ModelError>("expected starts, ends, axes and steps of one length, found {}, {}, {} and {}", starts.size(),
-                     ends.size(), axes.size(), steps.size());
+    fail<ModelError>("expected starts, ends, axes and steps of one length, found {}, {}, {} and {}",
+                     starts.size(), ends.size(), axes.size(), steps.size());
   }
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (steps[i] == 0) fail<ModelError>("expected steps other than 0, found {}", describe(steps));
@@ -148,7 +150,8 @@ Outputs split(const Call& in) {
 
 constexpr OpRow rows[] = {
     {"Shape", 1, 1, "start end", shape_of},
-    {"Size", 1, 1, "", [](const Call& in) -> Outputs { return reshape(in.builder().integers({in[0].count()}), {}); }},
+    {"Size", 1, 1, "",
+     [](const Call& in) -> Outputs { return reshape(in.builder().integers({in[0].count()}), {}); }},
     {"ConstantOfShape", 1, 1, "value", constant_of_shape},
     {"Range", 3, 3, "", range},
     {"Reshape", 1, 2, "allowzero shape", reshape_op},
@@ -159,7 +162,9 @@ constexpr OpRow rows[] = {
     {"Slice", 1, 5, "starts ends axes", slice_op},
     {"Split", 1, 2, "axis split num_outputs", split},
     {"Expand", 2, 2, "",
-     [](const Call& in) -> Outputs { return broadcast_to(in[0], broadcast_shapes(in[0].shape(), in.integers(1))); }},
+     [](const Call& in) -> Outputs {
+       return broadcast_to(in[0], broadcast_shapes(in[0].shape(), in.integers(1)));
+     }},
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   const Index depth = filters.size(-1);
   const Layout layout = volume_layout(volume, geometry, outputs);
 
-  if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input && window.stride == Window{}.stride) {
+  if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
+      window.stride == Window{}.stride) {
     return matmul(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
   }
   if (depth == 1 && outputs == groups) {
@@ -44,12 +45,14 @@ Outputs conv(const Call& in) {
   require_same_type(x, weights);
   const Index groups = in.integer("group", 1);
   const Shape size = slice_of(weights.shape(), 2, weights.rank());
-  if (groups < 1 || weights.count() == 0 || weights.size(0) % groups != 0 || weights.size(1) * groups != x.size(1)) {
+  if (groups < 1 || weights.count() == 0 || weights.size(0) % groups != 0 ||
+      weights.size(1) * groups != x.size(1)) {
     fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
                      describe(weights.shape()));
   }
   if (const Shape stated = in.node().get("kernel_shape", size); stated != size) {
-    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size), describe(stated));
+    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
+                     describe(stated));
   }
   const Geometry geometry(in, x, size);
   const Value y = from_volume(convolve(to_volume(x), to_volume(weights), geometry, groups), x.rank());
@@ -85,7 +88,8 @@ Outputs average_pool(const Call& in) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     std::vector<float> counts = tap_counts(geometry, axis, in.flag("count_include_pad"));
     if (std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end()) counts.resize(1);
-    divisor = divisor * in.builder().constant(make_constant(joined({std::ssize(counts)}, Shape(3 - axis, 1)), counts));
+    divisor = divisor *
+              in.builder().constant(make_constant(joined({std::ssize(counts)}, Shape(3 - axis, 1)), counts));
   }
   return from_volume(pool(Fn::add, in[0], geometry) / cast(divisor, in[0].type), in[0].rank());
 }
@@ -103,9 +107,12 @@ Shape spatial_axes(const Value& x) {
 constexpr OpRow rows[] = {
     {"Conv", 2, 3, "auto_pad dilations group kernel_shape pads strides", conv},
     {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool},
-    {"AveragePool", 1, 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides", average_pool},
-    {"GlobalAveragePool", 1, 1, "", [](const Call& in) -> Outputs { return mean(in[0], spatial_axes(in[0])); }},
-    {"GlobalMaxPool", 1, 1, "", [](const Call& in) -> Outputs { return reduce(Fn::max, in[0], spatial_axes(in[0])); }},
+    {"AveragePool", 1, 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
+     average_pool},
+    {"GlobalAveragePool", 1, 1, "",
+     [](const Call& in) -> Outputs { return mean(in[0], spatial_axes(in[0])); }},
+    {"GlobalMaxPool", 1, 1, "",
+     [](const Call& in) -> Outputs { return reduce(Fn::max, in[0], spatial_axes(in[0])); }},
 };
 
 }  // namespace

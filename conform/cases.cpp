@@ -1,0 +1,60 @@
+#include "conform/cases.hpp"
+
+#include <fmt/format.h>
+
+namespace anygpu::detail::conform {
+namespace {
+
+std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own) {
+  std::vector<std::pair<std::string, Target>> targets{{"own", {own}}};
+  if (own.takes_primitives) return targets;
+  const auto add = [&](const char* name, Processor processor, int lanes) {
+    Capabilities other = own;
+    other.processor = processor;
+    other.vector_lanes = lanes;
+    other.vector_registers = lanes == 16 ? 32 : 16;
+    // Few groups on an axis, so that small cases spread over two.
+    other.max_groups_per_axis = 3000;
+    if (processor != own.processor || lanes != own.vector_lanes) targets.push_back({name, {other}});
+  };
+  add("mali", Processor::mali, 4);
+  add("adreno", Processor::adreno, 4);
+  add("desktop", Processor::other_gpu, 4);
+  if (own.has_pointers) {
+    add("cpu8", Processor::cpu, 8);
+    add("cpu16", Processor::cpu, 16);
+  }
+  return targets;
+}
+
+Case case_of(std::string name, const Spec& spec, Arrangement arrangement, const BackendPtr& backend,
+             const Target& target) {
+  return {std::move(name), [=](std::uint32_t seed) {
+            Fixture fixture(arrangement, seed);
+            const Instruction instruction = spec.make(fixture);
+            return check_instruction(instruction, fixture, *backend, target, spec.tolerance);
+          }};
+}
+
+}  // namespace
+
+std::vector<Case> kernel_cases(const BackendPtr& backend) {
+  constexpr std::pair<const char*, Arrangement> arrangements[] = {
+      {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
+  std::vector<Case> cases;
+  for (const auto& [tuning, target] : targets_for(backend->capabilities())) {
+    for (const Spec& spec : primitive_specs()) {
+      for (const auto& [layout, arrangement] : arrangements) {
+        cases.push_back(case_of(fmt::format("kernel/{}/{}/{}", tuning, spec.name, layout), spec, arrangement,
+                                backend, target));
+      }
+    }
+  }
+  for (const Spec& spec : scalar_specs()) {
+    cases.push_back(
+        case_of("scalar/" + spec.name, spec, Arrangement::dense, backend, {backend->capabilities()}));
+  }
+  return cases;
+}
+
+}  // namespace anygpu::detail::conform

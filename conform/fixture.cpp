@@ -1,0 +1,166 @@
+#include "conform/fixture.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "memory/device_memory.hpp"
+#include "select/select.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+constexpr std::size_t guard_bytes = 1024;
+/// As a float this is a NaN, so a poisoned element that leaks into a sum shows.
+constexpr std::byte poison{0xff};
+
+using Bytes = std::vector<std::byte>;
+
+void put(std::byte* array, DataType type, Index index, Number value) {
+  visit_storage_type(type, [&]<class T>(T) { store_element(array, index, static_cast<T>(value)); });
+}
+
+Number get(const std::byte* array, DataType type, Index index) {
+  return visit_storage_type(type,
+                            [&]<class T>(T) { return static_cast<Number>(load_element<T>(array, index)); });
+}
+
+/// A storage between its guards. Scratch arrays have no assigned elements.
+Bytes image_of(const Fixture& fixture, std::size_t id) {
+  const Storage& storage = fixture.function.storages[id];
+  Bytes bytes(guard_bytes + padded_bytes(storage.bytes()) + guard_bytes, poison);
+  for (Index i = 0; id < fixture.assigned.size() && i < storage.count; ++i) {
+    if (fixture.assigned[id][i]) put(&bytes[guard_bytes], storage.type, i, fixture.arrays[id][i]);
+  }
+  return bytes;
+}
+
+/// How many times the tolerance the two differ by.
+Number excess(Number found, Number expected, DataType type, const Tolerance& tolerance) {
+  if (found == expected || (std::isnan(found) && std::isnan(expected))) return 0;
+  if (!is_float(type) || !std::isfinite(found) || !std::isfinite(expected)) return INFINITY;
+  return std::abs(found - expected) /
+         (tolerance.relative * std::max<Number>(std::abs(expected), tolerance.floor));
+}
+
+/// Compares the output's elements, and then poisons them again in `bytes`.
+std::string worst_element(const View& output, const Array& expected, Bytes& bytes,
+                          const Tolerance& tolerance) {
+  const DataType type = storage_type(output.type);
+  Number worst = 1;
+  std::string detail;
+  for_each_element(output.shape(), [&](const Shape& at) {
+    const Index offset = offset_at(output.layout, at);
+    const Number found = get(&bytes[guard_bytes], type, offset);
+    std::fill_n(&bytes[guard_bytes + offset * size_of(type)], size_of(type), poison);
+    if (excess(found, expected[offset], type, tolerance) <= worst) return;
+    worst = excess(found, expected[offset], type, tolerance);
+    const int digits = is_float(type) ? 9 : 20;
+    detail = fmt::format("at {}: expected {:.{}g}, found {:.{}g}", describe(at), expected[offset], digits,
+                         found, digits);
+  });
+  return detail;
+}
+
+}  // namespace
+
+Layout Fixture::arranged(const Shape& shape) const {
+  if (arrangement_ == Arrangement::dense || shape.empty()) return Layout::row_major(shape);
+  Shape room = shape;
+  if (arrangement_ == Arrangement::padded) {
+    room.back() += 3;
+    return Layout::row_major(room).sliced(-1, 1, shape.back());
+  }
+  Shape order = all_axes(std::ssize(shape));
+  std::reverse(order.begin(), order.end());
+  room[0] *= 2;
+  return Layout::dense(room, order).sliced(0, room[0] - 1, shape[0], -2);
+}
+
+View Fixture::output(const Shape& shape, DataType type) {
+  const Layout layout = arranged(shape);
+  Index count = 0;
+  for_each_element(shape, [&](const Shape& at) { count = std::max(count, offset_at(layout, at) + 1); });
+  arrays.emplace_back(count);
+  assigned.emplace_back(count);
+  return function.allocate(type, Layout::row_major({count})).with(layout);
+}
+
+View Fixture::input_of(const Shape& shape, DataType type, const Array& values) {
+  const View view = output(shape, type);
+  auto value = values.begin();
+  for_each_element(shape, [&](const Shape& at) {
+    arrays.back()[offset_at(view.layout, at)] =
+        type == DataType::float32 ? static_cast<float>(*value) : *value;
+    assigned.back()[offset_at(view.layout, at)] = true;
+    ++value;
+  });
+  return view;
+}
+
+View Fixture::input(const Shape& shape, DataType type, double low, double high) {
+  Array values(element_count(shape));
+  for (Number& value : values) {
+    const double real = low + (high - low) * std::ldexp(random_(), -32);
+    value = is_float(type) ? real : std::floor(real);
+  }
+  return input_of(shape, type, values);
+}
+
+View Fixture::weights(const Shape& shape) {
+  const View view = input(shape);
+  const Bytes image = image_of(*this, view.storage);
+  Storage& storage = function.storages[view.storage];
+  const auto data = std::span(image).subspan(guard_bytes, storage.bytes());
+  storage.constant = make_constant(view.type, {storage.count}, {data.begin(), data.end()});
+  return view;
+}
+
+Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Backend& backend,
+                          const Target& target, const Tolerance& tolerance) {
+  if (const auto reason = refusal(instruction, fixture.function, target))
+    return {Outcome::unsupported, *reason};
+  const std::vector<Step> steps = select(instruction, fixture.function, target);
+  const std::vector<Storage>& storages = fixture.function.storages;
+
+  DeviceMemory memory(backend.shared_from_this());
+  std::vector<DeviceMemory::Uploaded> places;
+  for (const Storage& storage : storages) {
+    if (storage.constant) {
+      places.push_back(memory.upload(std::array{&storage})[0]);
+      continue;
+    }
+    const Bytes image = image_of(fixture, places.size());
+    places.push_back({backend.allocate(image.size()), guard_bytes});
+    places.back().buffer->write(0, image);
+  }
+  std::vector<Command> commands;
+  for (const Step& step : steps) {
+    Command& command = commands.emplace_back(&step.work);
+    for (const StorageId id : step.storages)
+      command.ranges.push_back({places[id].buffer.get(), places[id].offset});
+  }
+  const std::unique_ptr<Recording> recording = backend.prepare(commands);
+  recording->submit();
+  backend.finish();
+
+  run_reference(instruction, fixture.arrays);
+  for (std::size_t id = 0; id < storages.size(); ++id) {
+    if (storages[id].constant) continue;
+    Bytes bytes(places[id].buffer->size());
+    places[id].buffer->read(0, bytes);
+    if (std::cmp_equal(id, instruction.output.storage)) {
+      const std::string detail = worst_element(instruction.output, fixture.arrays[id], bytes, tolerance);
+      if (!detail.empty()) return {Outcome::failed, detail};
+    }
+    if (id >= fixture.arrays.size()) std::fill_n(&bytes[guard_bytes], storages[id].bytes(), poison);
+    const Bytes untouched = image_of(fixture, id);
+    if (const auto stray = std::ranges::mismatch(bytes, untouched).in1; stray != bytes.end()) {
+      return {Outcome::failed, fmt::format("a stray write at byte {} of array {}",
+                                           stray - bytes.begin() - Index{guard_bytes}, id)};
+    }
+  }
+  return {};
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "conform/reference.hpp"
+#include "device/backend.hpp"
+#include "select/tuning.hpp"
+
+namespace anygpu::detail::conform {
+
+/// How a fixture lays its tensors out.
+enum class Arrangement : std::uint8_t {
+  dense,
+  padded,     ///< Contiguous rows at odd offsets, with gaps between them.
+  scattered,  ///< Axes in reverse order, every other element, and the first axis backwards.
+};
+
+/// The tensors of one case, with the reference's copy of their contents.
+class Fixture {
+ public:
+  Fixture(Arrangement arrangement, std::uint32_t seed) : arrangement_(arrangement), random_(seed) {}
+
+  /// Uniform in [low, high), rounded down for an integer type.
+  View input(const Shape& shape, DataType type = DataType::float32, double low = -1, double high = 1);
+  View input_of(const Shape& shape, DataType type, const Array& values);
+  /// A constant, which the selector may pack.
+  View weights(const Shape& shape);
+  View output(const Shape& shape, DataType type = DataType::float32);
+
+  Function function;
+  std::vector<Array> arrays;                ///< One for each storage.
+  std::vector<std::vector<bool>> assigned;  ///< Which of their elements belong to a tensor.
+
+ private:
+  Layout arranged(const Shape& shape) const;
+
+  Arrangement arrangement_;
+  std::mt19937 random_;
+};
+
+struct Outcome {
+  enum Status : std::uint8_t { passed, failed, unsupported };
+  Status status = passed;
+  std::string detail;
+};
+
+/// An element may differ from the reference by `relative` times its size, or times `floor` if that is larger.
+struct Tolerance {
+  double relative = 2e-5;
+  double floor = 1;
+};
+
+/// Runs an instruction on the device and on the reference. Every byte that belongs to no input starts out
+/// poisoned, and those that belong to no output either must stay so.
+Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Backend& backend,
+                          const Target& target, const Tolerance& tolerance);
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,173 @@
+#include <bit>
+
+#include "conform/cases.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+using enum DataType;
+using Make = std::function<Instruction(Fixture&)>;
+
+Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
+                  const Shape& shape) {
+  const DataType type = inputs[0].type;
+  return {primitive, inputs, Tail::of_result(type), fixture.output(shape, type)};
+}
+
+/// Ends an instruction with at_least(value + bias + residual, -0.5).
+Make with_tail(const Make& make) {
+  return [=](Fixture& fixture) {
+    Instruction instruction = make(fixture);
+    Tail& tail = instruction.tail;
+    const Shape shape = instruction.output.shape();
+    const View bias = fixture.weights({shape.back()});
+    int value = static_cast<int>(tail.expression.size()) - 1;
+    value =
+        tail.add({Fn::add, float32, {value, tail.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
+    value = tail.add({Fn::add, float32, {value, tail.add_operand(fixture.input(shape))}});
+    tail.add({Fn::at_least,
+              float32,
+              {value, tail.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(-0.5F)})}});
+    return instruction;
+  };
+}
+
+Make copy(const Shape& from, const Shape& to, DataType type = float32) {
+  return [=](Fixture& fixture) {
+    const View source = fixture.input(from, type, -1e9, 1e9);
+    return copy_instruction(source.with(source.layout.broadcast_to(to)), fixture.output(to, type));
+  };
+}
+
+Make product(const Shape& batch, Index rows, Index depth, Index columns, bool constant) {
+  return [=](Fixture& fixture) {
+    const View left = fixture.input(joined(batch, {rows, depth}));
+    View right =
+        constant ? fixture.weights({depth, columns}) : fixture.input(joined(batch, {depth, columns}));
+    right.layout = right.layout.broadcast_to(joined(batch, {depth, columns}));
+    return plain(fixture, MatMul{}, {left, right}, joined(batch, {rows, columns}));
+  };
+}
+
+/// [N, D, H, W] of the output, with as much padding after the input as before.
+Shape slid(const Window& window, Shape pixels) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const Index reach = (window.size[axis] - 1) * window.dilation[axis] + 1;
+    pixels[1 + axis] = (pixels[1 + axis] + 2 * window.pad[axis] - reach) / window.stride[axis] + 1;
+  }
+  return pixels;
+}
+
+Make conv(const Window& window, const Shape& pixels, Index groups, Index channels, Index outputs,
+          bool constant = true) {
+  return [=](Fixture& fixture) {
+    const View image = fixture.input(joined(joined({groups}, pixels), {channels}));
+    const Shape filter{groups, window.size[0], window.size[1], window.size[2], channels, outputs};
+    return plain(fixture, Conv{window}, {image, constant ? fixture.weights(filter) : fixture.input(filter)},
+                 joined(joined({groups}, slid(window, pixels)), {outputs}));
+  };
+}
+
+Make depthwise(const Window& window, const Shape& pixels, Index channels) {
+  return [=](Fixture& fixture) {
+    const View image = fixture.input(joined(pixels, {channels}));
+    const View filter = fixture.weights({window.size[0], window.size[1], window.size[2], channels});
+    return plain(fixture, Depthwise{window}, {image, filter}, joined(slid(window, pixels), {channels}));
+  };
+}
+
+Make pool(Fn combine, const Window& window, const Shape& pixels, Index channels, DataType type = float32) {
+  return [=](Fixture& fixture) {
+    // Below zero, so that padding which counted as zero would show.
+    const View image = fixture.input(joined(pixels, {channels}), type, -9, -1);
+    return plain(fixture, Pool{combine, window}, {image}, joined(slid(window, pixels), {channels}));
+  };
+}
+
+Make reduce(Fn combine, const Shape& shape, Index axis, DataType type = float32, double low = 0.5,
+            double high = 1.6) {
+  return [=](Fixture& fixture) {
+    View input = fixture.input(shape, type, low, high);
+    input.layout = input.layout.moved(axis, -1);
+    return plain(fixture, Reduce{combine}, {input}, slice_of(input.shape(), 0, input.rank() - 1));
+  };
+}
+
+Make normalize(Normalize::Kind kind, const Shape& shape, double low, double high) {
+  return [=](Fixture& fixture) {
+    return plain(fixture, Normalize{kind, 1e-5F}, {fixture.input(shape, float32, low, high)}, shape);
+  };
+}
+
+Make gather(const Shape& table, Index picks, DataType type, DataType index_type) {
+  return [=](Fixture& fixture) {
+    const auto choices = static_cast<double>(table[1]);
+    const View data = fixture.input(table, type, -1e12, 1e12);
+    return plain(fixture, Gather{}, {data, fixture.input({picks}, index_type, -choices, choices)},
+                 {table[0], picks, table[2]});
+  };
+}
+
+}  // namespace
+
+std::vector<Spec> primitive_specs() {
+  constexpr Window same3x3{.size = {1, 3, 3}, .pad = {0, 1, 1}};
+  constexpr Window halving{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1}};
+  constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1, 1, 2}, .pad = {0, 0, 3}};
+  constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
+  return {
+      {"map_odd", with_tail(copy({3, 1, 37}, {3, 5, 37}))},
+      {"map_whole_vectors", with_tail(copy({6, 1}, {6, 64}))},
+      {"map_scalar", copy({}, {})},
+      {"map_rank_8", copy({2, 1, 3, 1, 2, 1, 3, 1}, {2, 2, 3, 2, 2, 2, 3, 2}, int64)},
+      {"map_many_groups", copy({800003}, {800003})},
+      {"map_empty", copy({0, 5}, {0, 5})},
+
+      {"gemm_whole_tiles", with_tail(product({}, 48, 64, 192, true))},
+      {"gemm_odd", with_tail(product({}, 49, 37, 83, true))},
+      {"gemm_one_row", product({}, 1, 260, 21, true)},
+      {"gemm_batched", product({2, 3}, 13, 8, 20, false)},
+      {"gemm_packed_at_run_time", product({}, 259, 12, 70, false)},
+      {"gemm_one_column", product({2}, 17, 5, 1, false)},
+      {"gemm_no_depth", product({}, 13, 0, 20, false)},
+      {"gemm_empty", product({}, 0, 4, 4, true)},
+
+      {"conv_3x3", with_tail(conv(same3x3, {2, 1, 7, 9}, 1, 8, 32))},
+      {"conv_three_channels", conv(halving, {1, 1, 15, 14}, 1, 3, 45)},
+      {"conv_grouped", conv(lopsided, {1, 1, 9, 11}, 3, 4, 6, false)},
+      {"conv_3d", conv(volume, {2, 5, 4, 3}, 1, 5, 7)},
+      {"conv_empty", conv(same3x3, {0, 1, 4, 4}, 1, 4, 4)},
+
+      {"depthwise_3x3", with_tail(depthwise(same3x3, {2, 1, 5, 9}, 32))},
+      {"depthwise_strided", depthwise(halving, {1, 1, 9, 18}, 21)},
+      {"depthwise_dilated", depthwise(lopsided, {1, 1, 9, 11}, 6)},
+      {"depthwise_3d", depthwise(volume, {2, 5, 4, 3}, 1)},
+      {"depthwise_empty", depthwise(same3x3, {0, 1, 4, 4}, 4)},
+
+      {"pool_max", pool(Fn::max, halving, {2, 1, 9, 8}, 32)},
+      {"pool_sum_3d", with_tail(pool(Fn::add, volume, {1, 5, 4, 3}, 5))},
+      {"pool_max_int", pool(Fn::max, lopsided, {1, 1, 9, 11}, 3, int32)},
+      {"pool_empty", pool(Fn::max, halving, {1, 1, 4, 4}, 0)},
+
+      {"reduce_rows", with_tail(reduce(Fn::add, {3, 5, 301}, 2))},
+      {"reduce_short_rows", reduce(Fn::mul, {7, 5}, 1)},
+      {"reduce_columns", reduce(Fn::max, {2, 49, 37}, 1, float32, -9, -1)},
+      {"reduce_long_row", reduce(Fn::add, {300007}, 0)},
+      {"reduce_long_columns", reduce(Fn::min, {5003, 8}, 0, int64, 1e15, 2e15)},
+      {"reduce_nothing", reduce(Fn::max, {3, 0}, 1)},
+
+      {"softmax_odd", normalize(Normalize::softmax, {2, 3, 7}, 90, 110), {2e-5, 1e-6}},
+      {"softmax_long", normalize(Normalize::softmax, {3, 1001}, -110, -100), {2e-5, 1e-6}},
+      {"log_softmax", normalize(Normalize::log_softmax, {5, 128}, -60, 60)},
+      {"softmax_empty", normalize(Normalize::softmax, {3, 0}, 0, 1)},
+      {"layer_norm", with_tail(normalize(Normalize::standardize, {70, 384}, 20, 24))},
+      {"layer_norm_very_long", normalize(Normalize::standardize, {1, 100003}, -1, 1)},
+      {"rms_norm", normalize(Normalize::root_mean_square, {2, 3, 13}, -3, 5)},
+
+      {"gather_rows", with_tail(gather({1, 11, 48}, 9, float32, int64))},
+      {"gather_elements", gather({5, 7, 1}, 4, int64, int32)},
+      {"gather_empty", gather({2, 3, 4}, 0, float32, int64)},
+  };
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,162 @@
+#include "conform/reference.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace anygpu::detail::conform {
+namespace {
+
+/// The primitive's result at one position of the output.
+class Element {
+ public:
+  Element(const Instruction& instruction, const std::vector<Array>& arrays)
+      : inputs_(instruction.inputs), arrays_(arrays) {}
+
+  Number of(Map, const Shape&) const { return 0; }
+
+  Number of(MatMul, const Shape& at) const {
+    Shape left = at;
+    Shape right = at;
+    Number sum = 0;
+    for (Index k = 0; k < inputs_[0].size(-1); ++k) {
+      left.back() = right[at.size() - 2] = k;
+      sum = combine(Fn::add, sum, combine(Fn::mul, input(0, left), input(1, right)));
+    }
+    return sum;
+  }
+
+  Number of(const Conv& conv, const Shape& at) const {
+    const Index group = at[0];
+    Number sum = 0;
+    for_each_tap(conv.window, slice_of(at, 1, 5), [&](const Shape& tap, const Shape& pixel) {
+      for (Index channel = 0; channel < inputs_[0].size(-1); ++channel) {
+        sum += input(0, {group, pixel[0], pixel[1], pixel[2], pixel[3], channel}) *
+               input(1, {group, tap[0], tap[1], tap[2], channel, at[5]});
+      }
+    });
+    return sum;
+  }
+
+  Number of(const Depthwise& depthwise, const Shape& at) const {
+    Number sum = 0;
+    for_each_tap(depthwise.window, at, [&](const Shape& tap, const Shape& pixel) {
+      sum += input(0, joined(pixel, {at[4]})) * input(1, joined(tap, {at[4]}));
+    });
+    return sum;
+  }
+
+  Number of(const Pool& pool, const Shape& at) const {
+    Number total = identity(pool.combine);
+    for_each_tap(pool.window, at, [&](const Shape&, const Shape& pixel) {
+      total = combine(pool.combine, total, input(0, joined(pixel, {at[4]})));
+    });
+    return total;
+  }
+
+  Number of(Reduce reduce, const Shape& at) const {
+    return fold(reduce.combine, joined(at, {0}), [](Number x) { return x; });
+  }
+
+  Number of(const Normalize& how, const Shape& at) {
+    const auto count = static_cast<Number>(inputs_[0].size(-1));
+    const bool is_softmax = how.kind == Normalize::softmax || how.kind == Normalize::log_softmax;
+    if (at.back() == 0) {
+      centre_ = how.kind == Normalize::root_mean_square ? 0
+                : is_softmax                            ? fold(Fn::max, at, [](Number x) { return x; })
+                             : fold(Fn::add, at, [&](Number x) { return x / count; });
+      spread_ = fold(Fn::add, at, [&](Number x) {
+        return is_softmax ? std::exp(x - centre_) : (x - centre_) * (x - centre_);
+      });
+    }
+    const Number shifted = input(0, at) - centre_;
+    if (how.kind == Normalize::softmax) return std::exp(shifted) / spread_;
+    if (how.kind == Normalize::log_softmax) return shifted - std::log(spread_);
+    return shifted / std::sqrt(spread_ / count + how.epsilon);
+  }
+
+  Number of(Gather, const Shape& at) const {
+    const auto index = static_cast<Index>(input(1, {at[1]}));
+    return input(0, {at[0], index < 0 ? index + inputs_[0].size(1) : index, at[2]});
+  }
+
+ private:
+  Number input(std::size_t which, const Shape& at) const {
+    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at));
+  }
+
+  Number combine(Fn fn, Number a, Number b) const {
+    const DataType type = storage_type(inputs_[0].type);
+    return reference_function(fn, type, type, {a, b});
+  }
+
+  Number identity(Fn fn) const {
+    if (fn == Fn::add || fn == Fn::mul) return fn == Fn::mul;
+    const Number extreme = fn == Fn::min ? INFINITY : -INFINITY;
+    return reference_function(Fn::convert, storage_type(inputs_[0].type), DataType::float64, {extreme});
+  }
+
+  /// Over the last axis of the first input.
+  template <class Change>
+  Number fold(Fn fn, Shape at, Change change) const {
+    Number total = identity(fn);
+    for (at.back() = 0; at.back() < inputs_[0].size(-1); ++at.back())
+      total = combine(fn, total, change(input(0, at)));
+    return total;
+  }
+
+  /// `at` starts with [n, z, y, x] of the output, and `visit` gets each tap with its [n, z, y, x] in the
+  /// input.
+  template <class Visit>
+  void for_each_tap(const Window& window, const Shape& at, Visit visit) const {
+    for_each_element({window.size.begin(), window.size.end()}, [&](const Shape& tap) {
+      Shape pixel{at[0]};
+      for (Index axis = 0; axis < 3; ++axis) {
+        pixel.push_back(at[1 + axis] * window.stride[axis] + tap[axis] * window.dilation[axis] -
+                        window.pad[axis]);
+        if (pixel.back() < 0 || pixel.back() >= inputs_[0].size(axis - 4)) return;
+      }
+      visit(tap, pixel);
+    });
+  }
+
+  const std::vector<View>& inputs_;
+  const std::vector<Array>& arrays_;
+  Number centre_ = 0;  // Of the row being normalised.
+  Number spread_ = 0;
+};
+
+Number literal_value(const Term& term) {
+  return visit_storage_type(term.type, [&]<class T>(T) {
+    return static_cast<Number>(load_element<T>(reinterpret_cast<const std::byte*>(&term.bits), 0));
+  });
+}
+
+}  // namespace
+
+void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
+  const Tail& tail = instruction.tail;
+  Element element(instruction, arrays);
+  Array values(tail.expression.size());
+  for_each_element(instruction.output.shape(), [&](const Shape& at) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Term& term = tail.expression[i];
+      if (term.fn == Fn::result) {
+        values[i] = std::visit([&](const auto& primitive) { return element.of(primitive, at); },
+                               instruction.primitive);
+      } else if (term.fn == Fn::operand) {
+        const View& operand = tail.operands[term.args[0]];
+        values[i] = arrays[operand.storage].at(offset_at(operand.layout, at));
+      } else if (term.fn == Fn::literal) {
+        values[i] = literal_value(term);
+      } else {
+        std::array<Number, 3> args{};
+        for (int arg = 0; arg < info_of(term.fn).arity; ++arg) args[arg] = values[term.args[arg]];
+        values[i] = reference_function(term.fn, term.type, tail.expression[term.args[0]].type, args);
+      }
+      if (term.type == DataType::float32) values[i] = static_cast<float>(values[i]);
+    }
+    arrays[instruction.output.storage].at(offset_at(instruction.output.layout, at)) = values.back();
+  });
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <cmath>
+
+#include "conform/reference.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+__extension__ using Wide = __int128;
+__extension__ using UnsignedWide = unsigned __int128;
+
+bool is_signed(DataType type) { return type == DataType::int32 || type == DataType::int64; }
+Wide modulus(DataType type) { return Wide{1} << (8 * size_of(type)); }
+Wide lowest(DataType type) { return is_signed(type) ? -modulus(type) / 2 : 0; }
+
+Wide wrapped(Wide value, DataType type) {
+  return ((value - lowest(type)) & (modulus(type) - 1)) + lowest(type);
+}
+
+Wide product(Wide a, Wide b, DataType type) {
+  return wrapped(static_cast<std::uint64_t>(static_cast<UnsignedWide>(a) * static_cast<UnsignedWide>(b)),
+                 type);
+}
+
+Wide integer_power(Wide base, Wide exponent, DataType type) {
+  if (exponent < 0) return base == 1 || base == -1 ? integer_power(base, -exponent, type) : 0;
+  if (exponent == 0) return 1;
+  const Wide root = integer_power(base, exponent / 2, type);
+  return product(product(root, root, type), exponent % 2 == 1 ? base : 1, type);
+}
+
+Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
+  switch (fn) {
+    case Fn::add: return a + b;
+    case Fn::sub: return a - b;
+    case Fn::mul: return product(a, b, type);
+    case Fn::div: return b == 0 ? 0 : a / b;
+    case Fn::pow: return integer_power(a, b, type);
+    case Fn::neg: return -a;
+    case Fn::abs: return a < 0 ? -a : a;
+    case Fn::bit_and: return a & b;
+    case Fn::bit_or: return a | b;
+    case Fn::bit_xor: return a ^ b;
+    default: return a;
+  }
+}
+
+Number on_floats(Fn fn, Number a, Number b) {
+  switch (fn) {
+    case Fn::add: return a + b;
+    case Fn::sub: return a - b;
+    case Fn::mul: return a * b;
+    case Fn::div: return a / b;
+    case Fn::pow: return std::pow(a, b);
+    case Fn::neg: return -a;
+    case Fn::abs: return std::abs(a);
+    case Fn::sqrt: return std::sqrt(a);
+    case Fn::exp: return std::exp(a);
+    case Fn::log: return std::log(a);
+    case Fn::tanh: return std::tanh(a);
+    case Fn::erf: return std::erf(a);
+    case Fn::sigmoid: return 1 / (1 + std::exp(-a));
+    case Fn::softplus: return a > 1000 ? a : std::log1p(std::exp(a));
+    case Fn::sin: return std::sin(a);
+    case Fn::cos: return std::cos(a);
+    case Fn::floor: return std::floor(a);
+    case Fn::ceil: return std::ceil(a);
+    case Fn::round: return std::nearbyint(a);
+    default: return a;
+  }
+}
+
+Number truncated(Number a, DataType type) {
+  const auto low = static_cast<Number>(lowest(type));
+  return std::isnan(a) ? 0 : std::clamp(std::trunc(a), low, low + static_cast<Number>(modulus(type) - 1));
+}
+
+}  // namespace
+
+Number reference_function(Fn fn, DataType type, DataType argument, const std::array<Number, 3>& args) {
+  const auto [a, b, c] = args;
+  switch (fn) {
+    case Fn::select: return a != 0 ? b : c;
+    case Fn::min: return std::isnan(a) || std::isnan(b) ? NAN : std::min(a, b);
+    case Fn::max: return std::isnan(a) || std::isnan(b) ? NAN : std::max(a, b);
+    case Fn::at_least: return a < b ? b : a;
+    case Fn::at_most: return a > b ? b : a;
+    case Fn::equal: return a == b;
+    case Fn::less: return a < b;
+    case Fn::less_equal: return a <= b;
+    default: break;
+  }
+  if (is_float(type)) return on_floats(fn, a, b);
+  if (is_float(argument)) return truncated(a, type);
+  return static_cast<Number>(
+      wrapped(on_integers(fn, type, static_cast<Wide>(a), static_cast<Wide>(b)), type));
+}
+
+}  // namespace anygpu::detail::conform

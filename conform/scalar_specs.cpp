@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "conform/cases.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+using enum DataType;
+
+constexpr DataType kernel_types[] = {float32, int32, uint32, int64, uint64};
+
+Array awkward_values(DataType type, Fn fn) {
+  if (is_float(type)) {
+    Array values{0,    1,     -1,   2,   -3,   0.5, -0.5, 1.5,   2.5,
+                 1e-4, -1e-4, 0.03, 0.7, -3.3, 3.7, -7.5, 13.24, -20.625};
+    // A power's error grows with its logarithm, and an angle's with its size.
+    if (fn != Fn::pow) values.insert(values.end(), {80, -80, 89, -89, 1000, -1000});
+    if (fn != Fn::pow && fn != Fn::sin && fn != Fn::cos)
+      values.insert(values.end(), {3e9, -3e9, 1e19, -1e19, 2e19});
+    values.insert(values.end(), {INFINITY, -INFINITY, NAN});
+    return values;
+  }
+  Array values;
+  for (const Number value : {0.0L, 1.0L, -1.0L, 2.0L, -2.0L, 3.0L, -7.0L, 31.0L, 100003.0L, 0x1p31L - 1,
+                             -0x1p31L, 0x1p32L + 5, 0x1p63L - 1, -0x1p63L}) {
+    values.push_back(reference_function(Fn::convert, type, int64, {value}));
+  }
+  return values;
+}
+
+/// The function on every pair of awkward values.
+Spec spec_for(Fn fn, DataType argument, DataType result) {
+  const auto make = [=](Fixture& fixture) {
+    const Array values = awkward_values(argument, fn);
+    const Shape shape{std::ssize(values), std::ssize(values)};
+    const View line = fixture.input_of({shape[0]}, argument, values);
+    const View across = line.with(line.layout.broadcast_to(shape));
+    const View down = line.with(across.layout.permuted({1, 0}));
+    const std::vector<View> operands = fn == Fn::select
+                                           ? std::vector{fixture.input(shape, int32, 0, 2), across, down}
+                                           : std::vector{across, down};
+    Tail tail;
+    Term term{fn, result};
+    for (int i = 0; i < info_of(fn).arity; ++i) term.args[i] = tail.add_operand(operands[i]);
+    tail.add(term);
+    return Instruction{Map{}, {}, tail, fixture.output(shape, result)};
+  };
+  const std::string suffix = fn == Fn::convert ? fmt::format("_to_{}", name_of(result)) : "";
+  // The floor only excuses a device that flushes subnormal results to zero.
+  return {fmt::format("{}/{}{}", info_of(fn).name, name_of(argument), suffix), make, {1e-5, 1e-32}};
+}
+
+}  // namespace
+
+std::vector<Spec> scalar_specs() {
+  std::vector<Spec> specs;
+  for (const FnInfo& info : all_functions()) {
+    for (const DataType type : kernel_types) {
+      if (info.arity == 0 || info.domain == (is_float(type) ? Domain::integers : Domain::floats)) continue;
+      if (info.fn != Fn::convert) specs.push_back(spec_for(info.fn, type, info.compares ? int32 : type));
+      for (const DataType result : kernel_types) {
+        if (info.fn == Fn::convert && result != type) specs.push_back(spec_for(info.fn, type, result));
+      }
+    }
+  }
+  return specs;
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(anygpu_tests ${sources})
+target_link_libraries(anygpu_tests PRIVATE anygpu_conform anygpu_objects GTest::gmock GTest::gtest_main)
+target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})
+
+# One process for each device, so that its tests share their compiled kernels. The disk cache is off because
+# saving PoCL's binaries would compile everything twice.
+function(add_suite name filter)
+  add_test(NAME ${name} COMMAND anygpu_tests --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ANYGPU_CACHE_DIR=/dev/null;${ARGN}" TIMEOUT 2400
+                                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);\\] 0 tests")
+endfunction()
+
+add_suite(core "-*/opencl:*/vulkan:Vulkan*")
+if(ANYGPU_OPENCL)
+  add_suite(opencl "*/opencl")
+endif()
+if(ANYGPU_VULKAN)
+  add_suite(vulkan "*/vulkan:Vulkan*" VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+            VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+endif()

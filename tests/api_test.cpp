@@ -1,0 +1,157 @@
+#include <cmath>
+#include <thread>
+
+#include "support.hpp"
+
+namespace anygpu {
+namespace {
+
+using enum DataType;
+using test::throws;
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+using Floats = std::vector<float>;
+
+class Api : public test::PerDevice {
+ protected:
+  /// y = 2x + 1
+  static Graph affine() {
+    Graph graph;
+    const auto x = graph.add_input("x", float32, {Dimension("n")});
+    const auto twice = graph.add(op::Binary{op::Binary::add}, {x, x}, "twice");
+    graph.add_output("y",
+                     graph.add(op::Binary{op::Binary::add}, {twice, graph.add_constant({{}, Floats{1}})}));
+    return graph;
+  }
+
+  void expect_launch(const Op& op, const std::vector<Tensor>& inputs, const Shape& shape,
+                     const Floats& values) const {
+    const Tensor result = launch(device, op, inputs);
+    EXPECT_EQ(result.shape(), shape);
+    EXPECT_EQ(result.device().info().id, device.info().id);
+    EXPECT_THAT(result.values<float>(), Pointwise(FloatNear(1e-5F), values));
+  }
+};
+ANYGPU_ON_EACH_DEVICE(Api);
+
+TEST_P(Api, EachDescriptorMeansWhatItSays) {
+  const Tensor matrix({2, 2}, Floats{1, 2, 3, 4});
+  const Tensor image({1, 1, 2, 2}, Floats{1, 2, 3, 4});
+  expect_launch(op::Unary{op::Unary::neg}, {matrix}, {2, 2}, {-1, -2, -3, -4});
+  expect_launch(op::Binary{op::Binary::sub}, {matrix, {{2}, Floats{1, 2}}}, {2, 2}, {0, 0, 2, 2});
+  expect_launch(op::Cast{float32}, {{{2}, std::vector<std::int8_t>{-3, 7}}}, {2}, {-3, 7});
+  expect_launch(op::MatMul{}, {matrix, matrix}, {2, 2}, {7, 10, 15, 22});
+  expect_launch(op::Conv{.pads = {0, 1, 0, 0}}, {image, image, {{1}, Floats{100}}}, {1, 1, 1, 2}, {114, 130});
+  expect_launch(op::Pool{op::Pool::average, {1, 2}}, {image}, {1, 1, 2, 1}, {1.5, 3.5});
+  expect_launch(op::Reduce{op::Reduce::product, {0}, false}, {matrix}, {2}, {3, 8});
+  expect_launch(op::Softmax{}, {{{2}, Floats{0, std::log(3.0F)}}}, {2}, {0.25, 0.75});
+  expect_launch(op::LayerNorm{.epsilon = 0}, {matrix, {{2}, Floats{1, 2}}}, {2, 2}, {-1, 2, -1, 2});
+  expect_launch(op::Gather{1}, {matrix, {{1}, std::vector<std::int64_t>{-1}}}, {2, 1}, {2, 4});
+  expect_launch(op::Concat{1}, {matrix, matrix}, {2, 4}, {1, 2, 1, 2, 3, 4, 3, 4});
+  expect_launch(op::Reshape{{-1}}, {matrix}, {4}, {1, 2, 3, 4});
+  expect_launch(op::Transpose{}, {matrix}, {2, 2}, {1, 3, 2, 4});
+}
+
+TEST_P(Api, OutputsFeedTheNextRunAndEarlierOnesKeepTheirValues) {
+  Session session(affine(), options());
+  std::vector<Tensor> history{{{2}, Floats{0, 1}}};
+  for (int run = 0; run < 4; ++run) history.push_back(session.run({{"x", history.back()}})[0]);
+  EXPECT_EQ(history.back().device().info().id, device.info().id);
+  EXPECT_THAT(history[1].values<float>(), ElementsAre(1, 3));
+  EXPECT_THAT(history[2].values<float>(), ElementsAre(3, 7));
+  EXPECT_THAT(history[4].values<float>(), ElementsAre(15, 31));
+}
+
+TEST_P(Api, MoreShapesThanItKeepsProgramsFor) {
+  Session session(affine(), options());
+  for (const int round : {0, 1}) {
+    for (int size = 0; size < 40; ++size) {
+      const auto value = static_cast<float>(size + round);
+      EXPECT_EQ(session.run({{"x", {{size}, Floats(size, value)}}})[0].values<float>(),
+                Floats(size, 2 * value + 1));
+    }
+  }
+}
+
+TEST_P(Api, ThreadsShareASessionAndADevice) {
+  Session shared(affine(), options());
+  std::vector<std::jthread> threads;
+  for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
+    threads.emplace_back([&, value] {
+      Session session = value > 2 ? shared : Session(affine(), options());
+      for (int run = 0; run < 20; ++run) {
+        EXPECT_EQ(session.run({{"x", {{5000}, Floats(5000, value)}}})[0].values<float>(),
+                  Floats(5000, 2 * value + 1));
+      }
+    });
+  }
+}
+
+TEST_P(Api, AnIndexOutOfRangeFailsThatRunOnly) {
+  Graph graph;
+  const auto table = graph.add_constant({{3}, Floats{10, 20, 30}});
+  graph.add_output("y", graph.add(op::Gather{}, {table, graph.add_input("i", int64, {1})}, "lookup"));
+  Session session(graph, options());
+  const auto look_up = [&](std::int64_t index) {
+    return session.run({{"i", {{1}, std::vector{index}}}})[0].values<float>();
+  };
+  EXPECT_THAT([&] { look_up(3); },
+              throws<InputError>("node 'lookup' (Gather): expected indices from -3 to 2, found 3"));
+  EXPECT_THAT([&] { look_up(std::int64_t{1} << 32); }, throws<InputError>("beyond 32 bits"));
+  EXPECT_THAT(look_up(-1), ElementsAre(30));
+}
+
+TEST_P(Api, TheSupportQueryAgreesWithLaunch) {
+  EXPECT_EQ(query_support(device, op::MatMul{}, {{float32, {2, 3}}, {float32, {3, 4}}}).status,
+            Support::supported);
+
+  const Support invalid = query_support(device, op::MatMul{}, {{float32, {2, 3}}, {float32, {2, 3}}});
+  EXPECT_EQ(invalid.status, Support::invalid);
+  EXPECT_THAT(invalid.reason, HasSubstr("[2, 3] and [2, 3]"));
+
+  const Tensor doubles({2}, std::vector<double>{0, 0});
+  const Support wide = query_support(device, op::Softmax{}, {{float64, {2}}});
+  if (GetParam() == "host") {
+    EXPECT_EQ(wide.status, Support::supported);
+    EXPECT_THAT(launch(device, op::Softmax{}, {doubles}).values<double>(), ElementsAre(0.5, 0.5));
+  } else {
+    EXPECT_EQ(wide.status, Support::unsupported);
+    EXPECT_THAT(wide.reason, HasSubstr("float64"));
+    EXPECT_THAT([&] { launch(device, op::Softmax{}, {doubles}); }, throws<UnsupportedError>(wide.reason));
+  }
+}
+
+TEST_P(Api, TensorsSurviveATripToTheDevice) {
+  const std::vector<std::int16_t> values{-32768, 0, 32767};
+  const Tensor there = Tensor({3}, values).to(device);
+  EXPECT_EQ(there.values<std::int16_t>(), values);
+  EXPECT_THAT([&] { there.values<float>(); }, throws<InputError>("as int16, found float32"));
+}
+
+TEST(Descriptors, CompareByValue) {
+  EXPECT_EQ((op::Conv{.strides = {2, 2}}), (op::Conv{.strides = {2, 2}}));
+  EXPECT_NE((op::Conv{.strides = {2, 2}}), op::Conv{});
+}
+
+TEST(Graphs, CopiesAreIndependent) {
+  Graph first;
+  const auto x = first.add_input("x", float32, {1});
+  Graph second = first;
+  second.add_output("y", x);
+  EXPECT_EQ(first.outputs().size(), 0U);
+  EXPECT_EQ(second.outputs().size(), 1U);
+}
+
+TEST(Misuse, ThrowsWithTheCause) {
+  EXPECT_THAT([] { Tensor({3}, Floats{1}); },
+              throws<InputError>("expected 12 bytes for float32 [3], found 4"));
+  EXPECT_THAT([] { Device("cuda"); }, throws<InputError>("found 'cuda'"));
+  EXPECT_THAT([] { Graph().add(op::Softmax{}, {Graph::Value{7}}); }, throws<ModelError>("found value 7"));
+  EXPECT_THAT([] { Graph().add(op::MatMul{}, {}); }, throws<ModelError>("at least 2 inputs"));
+  EXPECT_THAT([] { Session(Graph(), {.precision = "f8"}); }, throws<InputError>("found 'f8'"));
+}
+
+}  // namespace
+}  // namespace anygpu

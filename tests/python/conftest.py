@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import anygpu
+from networks import NETWORKS
+from support import floats, one_op
+
+# Saving PoCL's binaries would compile every kernel twice. The C++ tests cover the cache.
+os.environ["ANYGPU_CACHE_DIR"] = os.devnull
+
+
+@pytest.fixture(scope="session")
+def open_devices():
+    return {}
+
+
+@pytest.fixture(params=["host", "opencl", "vulkan"])
+def device(request, open_devices):
+    """Each device, held open so that tests share its compiled kernels."""
+    if request.param not in open_devices:
+        model, _ = one_op("Relu", [floats(1)])
+        open_devices[request.param] = anygpu.Session(model.SerializeToString(), request.param, fallback=False)
+    return request.param
+
+
+@pytest.fixture
+def test_data():
+    if not os.environ.get("ANYGPU_TEST_DATA"):
+        pytest.skip("ANYGPU_TEST_DATA is not set")
+    return Path(os.environ["ANYGPU_TEST_DATA"])
+
+
+@pytest.fixture
+def network_path():
+    def path_of(name):
+        try:
+            return NETWORKS[name].path()
+        except OSError as error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(f"Hugging Face cannot be reached: {error}")
+
+    return path_of

@@ -1,0 +1,164 @@
+"""The anygpu command."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from PIL import Image
+
+from support import Net, assert_same, command, floats
+
+HOST = ("--device", "host")
+
+
+def output_of(*arguments, **environment):
+    result = command(*arguments, "--json", **environment)
+    assert (result.returncode, result.stderr) == (0, "")
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def save_model(tmp_path):
+    def save(example, shape=None, op="Identity", outputs=("y",)):
+        net = Net()
+        x = net.input(example, "x", shape)
+        onnx.save(net.model(*(net.op(op, x, name=name) for name in outputs)), tmp_path / "model.onnx")
+        np.save(tmp_path / "x.npy", example)
+        return tmp_path / "model.onnx"
+
+    return save
+
+
+def result_of(model, source, *flags):
+    report = output_of(
+        "run", model, *HOST, "--input", f"x={source}", "--output-dir", model.parent / "new/folder", *flags
+    )
+    return np.load(report["outputs"][0]["file"])
+
+
+def test_devices_lists_all_three():
+    assert {"opencl:0", "vulkan:0", "host"} <= {device["id"] for device in output_of("devices")}
+    assert command("devices").stdout.startswith("id ")
+
+
+@pytest.mark.parametrize(
+    "x", [floats(2, 3), floats(), floats(0, 2), floats(5) > 0, np.arange(-3, 3, dtype=np.int16)]
+)
+def test_run_reads_npy_and_pb_and_writes_npy(x, save_model, tmp_path):
+    model = save_model(x)
+    onnx.save_tensor(numpy_helper.from_array(x), tmp_path / "x.pb")
+    assert_same([result_of(model, tmp_path / name) for name in ("x.npy", "x.pb")], [x, x])
+
+
+def test_run_reads_npy_however_it_was_saved(save_model, tmp_path):
+    x = floats(2, 3, 4)
+    model = save_model(x)
+    for array, version in [(np.asfortranarray(x), (1, 0)), (x.astype(">f4"), (2, 0)), (x, (3, 0))]:
+        with (tmp_path / "é a=b.NPY").open("wb") as file:
+            np.lib.format.write_array(file, array, version)
+        assert_same([result_of(model, tmp_path / "é a=b.NPY")], [x])
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "jpg"])
+@pytest.mark.parametrize("shape", [(1, 3, 4, 6), (1, 4, 6, 3)])
+def test_run_resizes_and_scales_images(suffix, shape, save_model, tmp_path):
+    picture = Image.new("RGB", (96, 64), (200, 100, 50))
+    picture.paste((0, 40, 240), (48, 0, 96, 64))
+    picture.save(tmp_path / f"x.{suffix}", quality=98, subsampling=0)
+    found = result_of(
+        save_model(floats(*shape)), tmp_path / f"x.{suffix}", "--scale=0.5", "--mean=1,2,3", "--std=2"
+    )
+    pixels = (found.transpose(0, 2, 3, 1) if shape[1] == 3 else found)[0]
+    expected = (np.asarray(picture.resize((6, 4), Image.Resampling.BILINEAR)) * 0.5 - [1, 2, 3]) / 2
+    np.testing.assert_allclose(pixels, expected, atol=0.6)
+
+
+def test_a_grey_uint8_input_of_any_size_gets_the_pixels(save_model, tmp_path):
+    pixels = np.arange(35, dtype=np.uint8).reshape(1, 1, 5, 7)
+    Image.fromarray(pixels[0, 0]).save(tmp_path / "x.png")
+    assert_same([result_of(save_model(pixels, ["n", 1, "h", "w"]), tmp_path / "x.png")], [pixels])
+
+
+def test_run_prints_a_summary_and_the_top_five(save_model, tmp_path):
+    model = save_model(np.array([[3, 9, -2, 5, 4, 5]], np.float32))
+    (tmp_path / "labels.txt").write_bytes("\ufeffant\r\nbee\r\ncat\r\ndog\r\neel\r\nfox\r\n".encode())
+    arguments = ("run", model, *HOST, "--input", tmp_path / "x.npy", "--labels", tmp_path / "labels.txt")
+    report = output_of(*arguments)
+    assert [entry["label"] for entry in report["top"]] == ["bee", "dog", "fox", "eel", "ant"]
+    assert [report["outputs"][0][key] for key in ("shape", "min", "mean", "max")] == [[1, 6], -2, 4, 9]
+    assert command(*arguments).stdout.splitlines()[1].split() == ["1", "bee", "1", "9"]
+
+
+def test_output_names_stay_inside_the_folder_and_stay_text(save_model, tmp_path):
+    model = save_model(floats(2), outputs=("../up", ".._up", "\x1b[2J"))
+    result = command("run", model, *HOST, "--input", tmp_path / "x.npy", "--output-dir", tmp_path / "out")
+    assert len(list((tmp_path / "out").iterdir())) == 3
+    assert "\x1b" not in result.stdout
+
+
+def test_bench_and_inspect(save_model, device):
+    model = save_model(floats(1, 1), ["n", "m"], op="Softmax")
+    timing = output_of("bench", model, "--device", device, "--runs", 3, "--shape", "x=2x128")
+    assert timing["runs"] == 3
+    assert 0 < timing["min_ms"] <= timing["median_ms"] <= timing["max_ms"]
+    report = output_of("inspect", model, "--device", device)
+    assert report["inputs"] == [{"name": "x", "type": "float32", "shape": ["n", "m"]}]
+    assert report["nodes"] == [
+        {"name": "y", "op": "Softmax", "device": timing["device"], "reason": "supported"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("run {t}/absent.onnx", 1, "absent.onnx: expected a readable file"),
+        ("run {t}/x.npy", 1, "expected an ONNX model, found a NumPy array"),
+        ("run {m}", 1, "expected the inputs 'x', found nothing for 'x'"),
+        ("run {m} --input z={t}/x.npy", 1, "expected one of the model's inputs ('x'), found 'z'"),
+        ("run {m} --input x={t}/double.npy", 1, "input 'x': expected the type float32, found float64"),
+        ("run {m} --input x={t}/short.npy", 1, "short.npy: expected 8 bytes for float32 [2], found 5"),
+        ("run {m} --input x={t}/notes.txt", 1, "expected a .npy array or an ONNX tensor, found text"),
+        (
+            "run {m} --input x={t}/x.npy --labels {t}/notes.txt",
+            1,
+            "expected 2 names for the output [2], found 1",
+        ),
+        ("bench {m} --shape x=3", 1, "input 'x': expected the shape [2], found [3]"),
+        ("bench {m} --shape x=3y", 2, "expected sizes such as 1x128, found '3y'"),
+        ("bench {m} --runs 0", 2, "--runs"),
+        ("run", 2, "MODEL is required"),
+    ],
+)
+def test_failures_give_one_message(arguments, status, message, save_model, tmp_path):
+    model = save_model(floats(2))
+    np.save(tmp_path / "double.npy", np.zeros(2))
+    (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-3])
+    (tmp_path / "notes.txt").write_text("not a tensor\n")
+    result = command(*(word.format(t=tmp_path, m=model) for word in arguments.split()), *HOST)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert message in result.stderr
+    assert status == 2 or len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("missing", ["driver", "loader"])
+@pytest.mark.parametrize("choice", ["auto", "opencl,vulkan"])
+def test_without_drivers_the_host_runs_it_and_says_why(missing, choice, save_model, tmp_path):
+    model = save_model(floats(4), op="Neg")
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    environment = {"OCL_ICD_VENDORS": str(empty), "VK_ICD_FILENAMES": str(empty / "none.json")}
+    if missing == "loader":
+        # The dynamic linker gives up at a library that it finds but cannot load.
+        for name in ("libOpenCL.so.1", "libvulkan.so", "libvulkan.so.1"):
+            (empty / name).touch()
+        environment = {"LD_LIBRARY_PATH": str(empty)}
+    arguments = ("run", model, "--device", choice, "--input", tmp_path / "x.npy", "--output-dir", tmp_path)
+
+    result = command(*arguments, **environment)
+    assert result.returncode == 0
+    assert_same([np.load(tmp_path / "y.npy")], [-floats(4)])
+    (warning,) = result.stderr.splitlines()
+    assert all(part in warning for part in ("warning", "host", f"no OpenCL {missing}", "no Vulkan"))
+    assert command(*arguments, "--no-fallback", **environment).returncode == (0 if choice == "auto" else 1)

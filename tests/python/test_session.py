@@ -1,0 +1,190 @@
+"""The Python API, the model reader, and what they say about bad input."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+import anygpu
+from support import Const, Net, assert_same, floats, ints, one_op, onnx_runtime, open_session
+
+
+def raises(kind, message):
+    return pytest.raises(kind, match=re.escape(message))
+
+
+@pytest.fixture
+def adder():
+    net = Net()
+    a, b = (net.input(floats(2, 3), name, ["n", 3]) for name in "ab")
+    return net.model(
+        net.op("Add", a, b, name="sum"), net.op("Mul", a, Const(floats(300, 1, 3)), name="product")
+    )
+
+
+def test_ports_read_like_onnx_runtime(adder):
+    described = [
+        [(p.name, p.shape, p.type) for p in s.get_inputs()]
+        for s in (open_session(adder), onnx_runtime(adder))
+    ]
+    assert (
+        described[0] == described[1] == [("a", ["n", 3], "tensor(float)"), ("b", ["n", 3], "tensor(float)")]
+    )
+    assert [port.name for port in open_session(adder).get_outputs()] == ["sum", "product"]
+
+
+def test_takes_lists_and_arrays_in_any_memory_order(adder):
+    x = floats(2, 3)
+    for same in (x.tolist(), np.asfortranarray(x), x.astype(">f4"), x[::-1].copy()[::-1]):
+        assert_same(open_session(adder).run(["sum"], {"a": x, "b": same}), [x + x])
+
+
+@pytest.mark.parametrize(
+    ("feed", "message"),
+    [
+        ({"c": floats(2, 3)}, "expected one of the model's inputs ('a', 'b'), found 'c'"),
+        ({}, "expected the inputs 'a', 'b', found nothing for 'b'"),
+        ({"b": np.zeros((2, 3))}, "input 'b': expected the type float32, found float64"),
+        ({"b": np.array(["x"])}, "input 'b': expected the type float32, found str32"),
+        ({"b": floats(2, 4)}, "input 'b': expected the shape [n, 3], found [2, 4]"),
+        ({"b": floats(3)}, "input 'b': expected the shape [n, 3], found [3]"),
+        ({"b": floats(5, 3)}, "input 'b': expected n to be 2, as in 'a', found 5"),
+    ],
+)
+def test_a_wrong_input_is_named(adder, feed, message):
+    with raises(anygpu.InputError, message):
+        open_session(adder).run(None, {"a": floats(2, 3)} | feed)
+
+
+def test_a_wrong_output_name_or_option_is_named(adder):
+    with raises(anygpu.InputError, "outputs ('sum', 'product'), found 'total'"):
+        open_session(adder).run(["total"], {})
+    with raises(anygpu.InputError, "found 'cuda'"):
+        open_session(adder, "host,cuda")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "expected a readable file: No such file or directory"),
+        (b"", "expected an ONNX model, found no data"),
+        (b"hello, world\n", "expected an ONNX model, found text"),
+        (b"\x1c\0\0\0TFL3" + bytes(40), "expected an ONNX model, found a TFLite model"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "expected an ONNX model, found a Git LFS pointer"),
+    ],
+)
+def test_a_missing_or_foreign_file_is_named(content, message, tmp_path):
+    path = tmp_path / "model.onnx"
+    if content is not None:
+        path.write_bytes(content)
+    with raises(anygpu.ModelError, f"{path}: {message}"):
+        anygpu.Session(path, "host")
+
+
+def test_every_truncation_is_an_error(adder):
+    whole = adder.SerializeToString()
+    for size in range(len(whole)):
+        with pytest.raises(anygpu.ModelError, match=r"expected .* found"):
+            anygpu.Session(whole[:size], "host")
+    with raises(anygpu.ModelError, "found a truncated or damaged one of 500 bytes"):
+        anygpu.Session(whole[:500], "host")
+
+
+@pytest.mark.parametrize(
+    ("kind", "operands", "attributes", "error", "message"),
+    [
+        (
+            "Frobnicate",
+            [floats(1)],
+            {},
+            anygpu.UnsupportedError,
+            "expected an op that anygpu knows, found 'Frobnicate'",
+        ),
+        ("Relu", [floats(1)], {"domain": "com.acme"}, anygpu.UnsupportedError, "found 'com.acme.Relu'"),
+        (
+            "Relu",
+            [floats(1)],
+            {"leak": 1.0},
+            anygpu.UnsupportedError,
+            "expected no attributes, found the attribute 'leak'",
+        ),
+        (
+            "Gelu",
+            [floats(1)],
+            {"approximate": "fast"},
+            anygpu.UnsupportedError,
+            "one of none, tanh, found 'fast'",
+        ),
+        (
+            "Softmax",
+            [floats(1)],
+            {"axis": 0.5},
+            anygpu.ModelError,
+            "expected an integer for the attribute 'axis'",
+        ),
+        ("Softmax", [floats(1)], {"axis": 3}, anygpu.ModelError, "expected an axis from -1 to 0, found 3"),
+        (
+            "Add",
+            [floats(2), floats(3)],
+            {},
+            anygpu.ModelError,
+            "expected shapes that broadcast, found [2] and [3]",
+        ),
+        ("Add", [floats(2), ints(1, 2)], {}, anygpu.ModelError, "found float32 and int64"),
+        (
+            "Reshape",
+            [floats(6), Const(ints(4, -1))],
+            {},
+            anygpu.ModelError,
+            "a shape that fits [6], found [4, -1]",
+        ),
+        (
+            "Conv",
+            [floats(1, 3, 4), floats(2, 2, 1)],
+            {},
+            anygpu.ModelError,
+            "expected weights for 3 channels",
+        ),
+        (
+            "Gather",
+            [floats(3), Const(ints(3))],
+            {},
+            anygpu.ModelError,
+            "expected indices from -3 to 2, found 3",
+        ),
+    ],
+)
+def test_a_bad_node_is_named(kind, operands, attributes, error, message):
+    model, feed = one_op(kind, operands, name="culprit", **attributes)
+    with pytest.raises(error, match=f"node 'culprit' .*{re.escape(message)}"):
+        open_session(model).run(None, feed)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "int8", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
+)
+def test_weights_in_typed_fields(dtype):
+    values = np.array([0, 1, -1 if dtype[0] in "if" else 1]).astype(dtype)
+    tensor = helper.make_tensor("w", helper.np_dtype_to_tensor_dtype(values.dtype), [3], values.tolist())
+    model, _ = one_op("Constant", [], value=tensor)
+    assert_same(open_session(model).run(None, {}), [values])
+
+
+def test_external_data(adder, tmp_path):
+    feed = {"a": floats(2, 3), "b": floats(2, 3)}
+    expected = onnx_runtime(adder).run(None, feed)
+    path = tmp_path / "model.onnx"
+    onnx.save(adder, path, save_as_external_data=True, location="weights.bin")
+    assert adder.graph.initializer[0].data_location == TensorProto.EXTERNAL
+    assert_same(anygpu.Session(path, "host").run(None, feed), expected)
+
+    with raises(anygpu.ModelError, "open it by its path"):
+        anygpu.Session(path.read_bytes(), "host")
+    (tmp_path / "weights.bin").write_bytes(bytes(8))
+    with raises(anygpu.ModelError, "'weights.bin': expected 3600 bytes at offset 0, found a file of 8 bytes"):
+        anygpu.Session(path, "host")
+    path.write_bytes(path.read_bytes().replace(b"weights.bin", b"../ghts.bin"))
+    with raises(anygpu.ModelError, "expected a path inside the model's folder"):
+        anygpu.Session(path, "host")

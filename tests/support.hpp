@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "anygpu/anygpu.hpp"
+
+namespace anygpu::test {
+
+/// A test that is written once and run on each device. A missing driver fails it.
+class PerDevice : public testing::TestWithParam<std::string> {
+ protected:
+  SessionOptions options() const { return {.device = GetParam(), .fallback = false}; }
+
+  Device device{GetParam()};
+};
+
+inline std::vector<std::string> device_names() {
+  std::vector<std::string> names{"host"};
+  if (ANYGPU_WITH_OPENCL) names.emplace_back("opencl");
+  if (ANYGPU_WITH_VULKAN) names.emplace_back("vulkan");
+  return names;
+}
+
+#define ANYGPU_ON_EACH_DEVICE(suite)                                                   \
+  INSTANTIATE_TEST_SUITE_P(On, suite, testing::ValuesIn(anygpu::test::device_names()), \
+                           [](const auto& device) { return device.param; })
+
+template <class Kind>
+auto throws(const std::string& part) {
+  return testing::ThrowsMessage<Kind>(testing::HasSubstr(part));
+}
+
+inline std::filesystem::path fresh_folder() {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const auto folder =
+      std::filesystem::path(testing::TempDir()) / "anygpu_tests" / test.test_suite_name() / test.name();
+  std::filesystem::remove_all(folder);
+  std::filesystem::create_directories(folder);
+  return folder;
+}
+
+}  // namespace anygpu::test
