@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import onnxruntime
 
@@ -30,7 +31,7 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
     return statistics.median(times) * 1e3
 
 
-def compare(name: str, device: str, seconds: float) -> dict[str, str | float]:
+def compare(name: str, device: str, seconds: float) -> dict[str, Any]:
     path, inputs = NETWORKS[name].path(), NETWORKS[name].inputs()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))

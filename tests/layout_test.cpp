@@ -55,6 +55,7 @@ TEST(Shape, RefusesSizesThatOverflow) {
 TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
   std::mt19937 random(1);
   std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(300);
   for (std::size_t step = 0; step < 300; ++step)
     lifetimes.push_back({(random() % 40 + 1) * 256, step, step + random() % 9});
   const ArenaPlan plan = plan_arena(lifetimes, 20000);
@@ -73,6 +74,7 @@ TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
 
 TEST(Arena, AChainNeedsOnlyTwoArrays) {
   std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(50);
   for (std::size_t step = 0; step < 50; ++step) lifetimes.push_back({1024, step, step + 1});
   EXPECT_THAT(plan_arena(lifetimes, 1 << 20).chunk_bytes, testing::ElementsAre(2048));
 }

@@ -41,7 +41,7 @@ struct Node {
   }
 
   template <class T>
-  T get(std::string_view attribute, T fallback) const {
+  T get(std::string_view attribute, const T& fallback) const {
     const T* value = find<T>(attribute);
     return value ? *value : fallback;
   }

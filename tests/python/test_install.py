@@ -56,7 +56,10 @@ def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
 def test_pip_installs_the_package(tmp_path):
     run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", ROOT)
     onnx.save(one_op("Neg", [floats(1)])[0], tmp_path / "model.onnx")
-    script = "import anygpu; print(anygpu.__file__, anygpu.Session('model.onnx', 'vulkan', False).run(None, {'x0': [2]})[0])"
+    script = (
+        "import anygpu; session = anygpu.Session('model.onnx', 'vulkan', False);"
+        "print(anygpu.__file__, session.run(None, {'x0': [2]})[0])"
+    )
     printed = run(
         sys.executable, "-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     )
