@@ -32,6 +32,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB embedded_files CONFIGURE_DEPENDS kernels/* shaders/*)
@@ -42,11 +43,11 @@ add_custom_command(
   DEPENDS ${embedded_files} cmake/embed.cmake
   VERBATIM)
 
-# The objects, with their internal headers. The shared library, the Python module and the tests are made of them.
+# The objects, with their internal headers. The library, the command, the module and the tests hold them.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(anygpu_objects OBJECT ${core_sources} embedded_kernels.cpp)
 target_include_directories(anygpu_objects PUBLIC core core/include)
-target_include_directories(anygpu_objects SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+target_include_directories(anygpu_objects SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(core/api/device.cpp PROPERTIES COMPILE_DEFINITIONS ANYGPU_VERSION="${PROJECT_VERSION}")
 set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_VULKAN=$<BOOL:${ANYGPU_VULKAN}>)
@@ -89,6 +90,9 @@ if(NOT SKBUILD)
   install(FILES cmake/anygpuConfig.cmake "${PROJECT_BINARY_DIR}/anygpuConfigVersion.cmake" DESTINATION "${package_folder}")
 endif()
 
+if(ANYGPU_CLI OR BUILD_TESTING)
+  add_subdirectory(conform)
+endif()
 if(ANYGPU_CLI)
   add_subdirectory(cli)
 endif()
@@ -100,6 +104,5 @@ if(ANYGPU_BENCH)
 endif()
 if(BUILD_TESTING)
   enable_testing()
-  add_subdirectory(conform)
   add_subdirectory(tests)
 endif()

@@ -22,6 +22,18 @@ struct ImageScaling {
   std::vector<double> deviation{1};
 };
 
+struct ConformArguments {
+  std::vector<std::string> filters;
+  std::pair<int, int> shard{1, 1};
+  std::uint32_t seed = 1;
+  double timeout = 120;
+  std::optional<std::filesystem::path> expected_failures;
+  std::optional<std::filesystem::path> junit;
+  std::optional<std::filesystem::path> dump;
+  bool list = false;
+  bool strict = false;
+};
+
 struct Arguments {
   std::filesystem::path model;
   SessionOptions session;
@@ -30,7 +42,9 @@ struct Arguments {
   ImageScaling scaling;
   std::optional<std::filesystem::path> output_dir;
   std::optional<std::filesystem::path> labels;
+  ConformArguments conform;
   int runs = 20;
+  double tolerance = 1e-4;
   bool json = false;
 };
 
@@ -38,5 +52,8 @@ void devices_command(const Arguments& arguments);
 void run_command(const Arguments& arguments);
 void bench_command(const Arguments& arguments);
 void inspect_command(const Arguments& arguments);
+void check_command(const Arguments& arguments);
+void ops_command(const Arguments& arguments);
+void conform_command(const Arguments& arguments);
 
 }  // namespace anygpu::cli

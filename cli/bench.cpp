@@ -5,6 +5,7 @@
 
 #include "inputs.hpp"
 #include "report.hpp"
+#include "runtime/datum.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
@@ -13,10 +14,12 @@ namespace {
 /// With the upload of the inputs and the download of the outputs.
 double milliseconds_of_run(Session& session, const NamedTensors& inputs, std::vector<std::byte>& downloaded) {
   const auto start = std::chrono::steady_clock::now();
-  for (const Tensor& output : session.run(inputs)) {
-    const std::size_t bytes = output.element_count() * size_of(output.type());
-    downloaded.resize(std::max(downloaded.size(), bytes));
-    output.read(output.type(), std::span(downloaded).first(bytes));
+  for (const Data& data : session.run_data({inputs.begin(), inputs.end()})) {
+    for (const Tensor& output : detail::tensors_in(data)) {
+      const std::size_t bytes = output.element_count() * size_of(output.type());
+      downloaded.resize(std::max(downloaded.size(), bytes));
+      output.read(output.type(), std::span(downloaded).first(bytes));
+    }
   }
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }

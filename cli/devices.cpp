@@ -12,6 +12,7 @@ void devices_command(const Arguments& arguments) {
                        {"name", device.name},
                        {"gpu", device.is_gpu},
                        {"int64", device.has_int64},
+                       {"float64", device.has_float64},
                        {"max_buffer_bytes", device.max_buffer_bytes},
                        {"max_group_size", device.max_group_size},
                        {"driver", device.driver}});

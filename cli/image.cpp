@@ -55,7 +55,7 @@ bool is_image(const std::filesystem::path& path) {
 
 Tensor load_image(const std::filesystem::path& path, DataType type, const std::vector<Dimension>& shape,
                   const ImageScaling& scaling) {
-  const bool scaled = type == DataType::float32 || type == DataType::float64;
+  const bool scaled = is_float(type);
   if (!scaled && type != DataType::uint8) {
     throw InputError(fmt::format("an image fits a float or uint8 input, but this one is {}", name_of(type)));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <fstream>
 #include <random>
 
 #include "image.hpp"
@@ -67,14 +68,26 @@ Tensor random_tensor(DataType type, const Shape& shape, std::mt19937& random) {
   if (count > 1e9)
     throw InputError(fmt::format("expected at most 1e9 elements to generate, found the shape [{}]",
                                  fmt::join(shape, ", ")));
-  const bool is_float = type == DataType::float32 || type == DataType::float64;
   std::vector<double> numbers(static_cast<std::size_t>(count));
   for (double& number : numbers)
-    number = is_float ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
+    number = is_float(type) ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
   return tensor_of(numbers, type, shape);
 }
 
 }  // namespace
+
+std::vector<std::string> read_lines(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  if (!file) throw InputError(fmt::format("{}: expected a readable text file, found none", path.string()));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line);) {
+    if (lines.empty() && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    lines.push_back(line);
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
 
 NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   const std::map<std::string, Shape> shapes = stated_shapes(graph, arguments);

@@ -8,12 +8,15 @@ namespace {
 
 Json records_of(const std::vector<Port>& ports) {
   Json records = Json::array();
-  for (const auto& [name, type, shape] : ports) {
+  for (const auto& [name, type, shape, is_sequence] : ports) {
     Json sizes = shape ? Json::array() : Json();
     for (const auto& [size, symbol] : shape.value_or(std::vector<Dimension>())) {
       sizes.push_back(size ? Json(*size) : symbol.empty() ? Json() : Json(symbol));
     }
-    records.push_back({{"name", name}, {"type", type ? Json(name_of(*type)) : Json()}, {"shape", sizes}});
+    records.push_back({{"name", name},
+                       {"type", type ? Json(name_of(*type)) : Json()},
+                       {"shape", sizes},
+                       {"sequence", is_sequence}});
   }
   return records;
 }
@@ -23,8 +26,9 @@ Json records_of(const std::vector<Port>& ports) {
 void inspect_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
   Session session(graph, arguments.session);
+  const NamedTensors inputs = given_or_random_inputs(graph, arguments);
   Json nodes = Json::array();
-  for (const auto& [node, op, device, reason] : session.placement(given_or_random_inputs(graph, arguments))) {
+  for (const auto& [node, op, device, reason] : session.placement({inputs.begin(), inputs.end()})) {
     nodes.push_back(
         {{"name", node}, {"op", op}, {"device", device.empty() ? Json() : Json(device)}, {"reason", reason}});
   }

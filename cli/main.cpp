@@ -17,12 +17,43 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return command;
 }
 
-void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX file")->required();
+void add_device_option(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--device", arguments.session.device,
                   "auto, opencl[:N], vulkan[:N], host, or a comma-separated order")
       ->capture_default_str();
+}
+
+void add_conform_options(CLI::App& command, Arguments& arguments) {
+  ConformArguments& options = arguments.conform;
+  add_device_option(command, arguments);
+  command.add_flag("--no-fallback")->description("Always so here");
+  command.add_flag("--list", options.list, "Name the cases without running them");
+  command.add_option("--filter", options.filters,
+                     "Only cases whose names match, with * and ?; may be repeated");
+  command.add_option("--shard", options.shard, "Only the Ith of N equal shares")
+      ->delimiter('/')
+      ->type_name("I/N");
+  command.add_option("--seed", options.seed, "For the inputs")->capture_default_str();
+  command.add_option("--timeout", options.timeout, "Seconds for each case")
+      ->check(CLI::Range(1e-6, 1e6))
+      ->capture_default_str();
+  command.add_option("--expected-failures", options.expected_failures,
+                     "A file of names or patterns, one to a line");
+  command.add_option("--junit", options.junit, "Also write JUnit XML to this file");
+  command.add_option("--dump", options.dump,
+                     "Keep the kernel sources and inputs of failing cases in this folder");
+  command.add_flag("--strict", options.strict,
+                   "Turn off every cache and workaround that could hide a driver fault");
+}
+
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("MODEL", arguments.model, "An ONNX or .rten file")->required();
+  command
+      .add_option("--max-loop-iterations", arguments.session.max_loop_iterations,
+                  "A Loop that would go on longer fails")
+      ->check(CLI::NonNegativeNumber);
+  add_device_option(command, arguments);
   command.add_flag_callback(
       "--no-fallback", [&] { arguments.session.fallback = false; },
       "Fail if the first device cannot run everything");
@@ -72,6 +103,20 @@ int dispatch(int argc, char** argv) {
   add_model_options(add_command(app, "inspect", "Show inputs, outputs and where each node runs", arguments,
                                 inspect_command),
                     arguments);
+
+  CLI::App& check = add_command(app, "check", "Find the first node where a device and the host part",
+                                arguments, check_command);
+  add_model_options(check, arguments);
+  check.add_option("--tolerance", arguments.tolerance, "Relative L2 error")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+
+  CLI::App& ops = add_command(app, "ops", "Show which op kinds a device runs", arguments, ops_command);
+  add_device_option(ops, arguments);
+  ops.add_flag("--no-fallback")->description("Changes nothing here");
+  add_conform_options(add_command(app, "conform", "Check every op and kernel variant on a device", arguments,
+                                  conform_command),
+                      arguments);
   try {
     app.parse(argc, argv);
     return 0;

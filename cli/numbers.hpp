@@ -3,9 +3,12 @@
 #include <vector>
 
 #include "anygpu/anygpu.hpp"
+#include "base/data_type.hpp"
 
 // Tensors of any type, by way of float64.
 namespace anygpu::cli {
+
+using detail::is_float;
 
 inline Tensor cast_on_host(const Tensor& tensor, DataType type) {
   return launch(Device("host"), op::Cast{type}, {tensor});

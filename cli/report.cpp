@@ -5,7 +5,6 @@
 #include "terminal.hpp"
 
 namespace anygpu::cli {
-namespace {
 
 std::string cell_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
@@ -17,8 +16,6 @@ std::string cell_text(const Json& value) {
   for (const Json& item : value) items.push_back(item.is_null() ? "?" : cell_text(item));
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
-
-}  // namespace
 
 void print_json(const Json& document) {
   fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));

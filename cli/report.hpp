@@ -9,6 +9,9 @@ namespace anygpu::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// A value as a table shows it.
+std::string cell_text(const Json& value);
+
 void print_json(const Json& document);
 
 /// A list of objects with the same keys, as a table under those keys. Prints nothing for an empty list.

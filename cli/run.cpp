@@ -2,31 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 #include <set>
 
 #include "inputs.hpp"
 #include "numbers.hpp"
 #include "report.hpp"
+#include "runtime/datum.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
 namespace {
-
-std::vector<std::string> read_labels(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  std::vector<std::string> labels;
-  for (std::string line; std::getline(file, line);) {
-    if (labels.empty() && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    labels.push_back(line);
-  }
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  if (labels.empty())
-    throw InputError(fmt::format("{}: expected a readable file of class names, found none", path.string()));
-  return labels;
-}
 
 /// For each row of a [batch, classes] output.
 Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
@@ -88,13 +74,28 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
   return candidate + ".npy";
 }
 
+/// The tensors of a sequence become outputs of their own, named "name.0" and so on.
+std::pair<std::vector<std::string>, std::vector<Tensor>> flattened(const Graph& graph,
+                                                                   const std::vector<Data>& outputs) {
+  std::vector<std::string> names;
+  std::vector<Tensor> tensors;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = graph.outputs()[i].name;
+    for (int item = 0; const Tensor& tensor : detail::tensors_in(outputs[i])) {
+      names.push_back(std::holds_alternative<Tensor>(outputs[i]) ? name : fmt::format("{}.{}", name, item++));
+      tensors.push_back(tensor);
+    }
+  }
+  return {names, tensors};
+}
+
 }  // namespace
 
 void run_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
   const NamedTensors inputs = given_inputs(graph, arguments);
   const std::vector<std::string> labels =
-      arguments.labels ? read_labels(*arguments.labels) : std::vector<std::string>();
+      arguments.labels ? read_lines(*arguments.labels) : std::vector<std::string>();
   if (std::error_code error;
       arguments.output_dir && (std::filesystem::create_directories(*arguments.output_dir, error), error)) {
     throw Error(
@@ -103,13 +104,13 @@ void run_command(const Arguments& arguments) {
 
   Session session(graph, arguments.session);
   show_progress("compiling and running...");
-  const std::vector<Tensor> outputs = session.run(inputs);
+  const auto [names, outputs] = flattened(graph, session.run_data({inputs.begin(), inputs.end()}));
   show_progress("");
 
   Json report{{"device", session.device().info().id}, {"outputs", Json::array()}};
   std::set<std::string> taken;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::string& name = graph.outputs()[i].name;
+    const std::string& name = names[i];
     Json& record = report["outputs"].emplace_back(
         Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
     if (arguments.output_dir) {
@@ -120,10 +121,10 @@ void run_command(const Arguments& arguments) {
       add_summary(record, outputs[i]);
     }
   }
-  if (!labels.empty()) report["top"] = top_five(outputs[0], labels);
+  if (arguments.labels && !outputs.empty()) report["top"] = top_five(outputs[0], labels);
 
   if (arguments.json) return print_json(report);
-  if (!labels.empty()) {
+  if (arguments.labels) {
     print_records(report["top"]);
     fmt::print("\n");
   }

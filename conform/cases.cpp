@@ -27,32 +27,38 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
   return targets;
 }
 
-Case case_of(std::string name, const Spec& spec, Arrangement arrangement, const BackendPtr& backend,
-             const Target& target) {
-  return {std::move(name), [=](std::uint32_t seed) {
-            Fixture fixture(arrangement, seed);
+Case case_of(std::string name, const Spec& spec, Arrangement arrangement, const Target& target) {
+  return {std::move(name), [=](const BackendPtr& backend, const Trial& trial) {
+            Fixture fixture(arrangement, trial.seed);
             const Instruction instruction = spec.make(fixture);
+            for (const View& view : instruction.reads())
+              trial.keep(fmt::format("array_{}", view.storage), fixture.array(view.storage));
             return check_instruction(instruction, fixture, *backend, target, spec.tolerance);
           }};
 }
 
 }  // namespace
 
-std::vector<Case> kernel_cases(const BackendPtr& backend) {
+std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   constexpr std::pair<const char*, Arrangement> arrangements[] = {
       {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
   std::vector<Case> cases;
-  for (const auto& [tuning, target] : targets_for(backend->capabilities())) {
+  for (const auto& [tuning, target] : targets_for(capabilities)) {
     for (const Spec& spec : primitive_specs()) {
       for (const auto& [layout, arrangement] : arrangements) {
-        cases.push_back(case_of(fmt::format("kernel/{}/{}/{}", tuning, spec.name, layout), spec, arrangement,
-                                backend, target));
+        cases.push_back(
+            case_of(fmt::format("kernel/{}/{}/{}", tuning, spec.name, layout), spec, arrangement, target));
       }
     }
   }
+  Capabilities small = capabilities;
+  small.max_binding_bytes = 8192;
+  for (const Spec& spec : oversized_specs()) {
+    if (!small.takes_primitives)
+      cases.push_back(case_of("split/" + spec.name, spec, Arrangement::dense, {small}));
+  }
   for (const Spec& spec : scalar_specs()) {
-    cases.push_back(
-        case_of("scalar/" + spec.name, spec, Arrangement::dense, backend, {backend->capabilities()}));
+    cases.push_back(case_of("scalar/" + spec.name, spec, Arrangement::dense, {capabilities}));
   }
   return cases;
 }

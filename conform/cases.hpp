@@ -16,16 +16,27 @@ struct Spec {
 
 /// Odd, empty and long shapes for every primitive.
 std::vector<Spec> primitive_specs();
+/// Operands of several times 8 KiB, for a device that is said to bind no more.
+std::vector<Spec> oversized_specs();
 /// Every scalar function on every type, with the values at which such functions go wrong.
 std::vector<Spec> scalar_specs();
 
+struct Trial {
+  std::uint32_t seed = 1;
+  /// Is shown each input before the case runs.
+  std::function<void(const std::string& name, const Tensor&)> keep = [](const std::string&, const Tensor&) {};
+};
+
 struct Case {
   std::string name;
-  std::function<Outcome(std::uint32_t seed)> run;
+  std::function<Outcome(const BackendPtr&, const Trial&)> run;
 };
+
+/// Each op kind, fused and packed as a session would, against its plain lowering on the reference.
+std::vector<Case> op_cases();
 
 /// Each primitive in each arrangement, under the tuning of every processor family that the device can run,
 /// and then the scalar functions.
-std::vector<Case> kernel_cases(const BackendPtr& backend);
+std::vector<Case> kernel_cases(const Capabilities& capabilities);
 
 }  // namespace anygpu::detail::conform

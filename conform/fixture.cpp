@@ -16,21 +16,12 @@ constexpr std::byte poison{0xff};
 
 using Bytes = std::vector<std::byte>;
 
-void put(std::byte* array, DataType type, Index index, Number value) {
-  visit_storage_type(type, [&]<class T>(T) { store_element(array, index, static_cast<T>(value)); });
-}
-
-Number get(const std::byte* array, DataType type, Index index) {
-  return visit_storage_type(type,
-                            [&]<class T>(T) { return static_cast<Number>(load_element<T>(array, index)); });
-}
-
 /// A storage between its guards. Scratch arrays have no assigned elements.
 Bytes image_of(const Fixture& fixture, std::size_t id) {
   const Storage& storage = fixture.function.storages[id];
   Bytes bytes(guard_bytes + padded_bytes(storage.bytes()) + guard_bytes, poison);
   for (Index i = 0; id < fixture.assigned.size() && i < storage.count; ++i) {
-    if (fixture.assigned[id][i]) put(&bytes[guard_bytes], storage.type, i, fixture.arrays[id][i]);
+    if (fixture.assigned[id][i]) put_number(&bytes[guard_bytes], storage.type, i, fixture.arrays[id][i]);
   }
   return bytes;
 }
@@ -47,22 +38,31 @@ Number excess(Number found, Number expected, DataType type, const Tolerance& tol
 std::string worst_element(const View& output, const Array& expected, Bytes& bytes,
                           const Tolerance& tolerance) {
   const DataType type = storage_type(output.type);
-  Number worst = 1;
-  std::string detail;
+  WorstElement worst(type, tolerance);
   for_each_element(output.shape(), [&](const Shape& at) {
     const Index offset = offset_at(output.layout, at);
-    const Number found = get(&bytes[guard_bytes], type, offset);
+    worst.compare(at, get_number(&bytes[guard_bytes], type, offset), expected[offset]);
     std::fill_n(&bytes[guard_bytes + offset * size_of(type)], size_of(type), poison);
-    if (excess(found, expected[offset], type, tolerance) <= worst) return;
-    worst = excess(found, expected[offset], type, tolerance);
-    const int digits = is_float(type) ? 9 : 20;
-    detail = fmt::format("at {}: expected {:.{}g}, found {:.{}g}", describe(at), expected[offset], digits,
-                         found, digits);
   });
-  return detail;
+  return worst.detail();
 }
 
 }  // namespace
+
+void WorstElement::compare(const Shape& at, Number found, Number expected) {
+  const Number error = excess(found, expected, type_, tolerance_);
+  if (error <= worst_) return;
+  worst_ = error;
+  const int digits = type_ == DataType::float32 ? 9 : 20;
+  detail_ =
+      fmt::format("at {}: expected {:.{}g}, found {:.{}g}", describe(at), expected, digits, found, digits);
+}
+
+Tensor Fixture::array(StorageId id) const {
+  const Bytes image = image_of(*this, id);
+  const Storage& storage = function.storages[id];
+  return {storage.type, {storage.count}, std::span(image).subspan(guard_bytes, storage.bytes())};
+}
 
 Layout Fixture::arranged(const Shape& shape) const {
   if (arrangement_ == Arrangement::dense || shape.empty()) return Layout::row_major(shape);

@@ -30,6 +30,9 @@ class Fixture {
   View weights(const Shape& shape);
   View output(const Shape& shape, DataType type = DataType::float32);
 
+  /// A whole storage as the device gets it, poison included.
+  Tensor array(StorageId id) const;
+
   Function function;
   std::vector<Array> arrays;                ///< One for each storage.
   std::vector<std::vector<bool>> assigned;  ///< Which of their elements belong to a tensor.
@@ -51,6 +54,21 @@ struct Outcome {
 struct Tolerance {
   double relative = 2e-5;
   double floor = 1;
+};
+
+/// Describes the element that is furthest outside the tolerance, if any is. Integers must be exact.
+class WorstElement {
+ public:
+  WorstElement(DataType type, const Tolerance& tolerance) : type_(type), tolerance_(tolerance) {}
+
+  void compare(const Shape& at, Number found, Number expected);
+  const std::string& detail() const { return detail_; }
+
+ private:
+  DataType type_;
+  Tolerance tolerance_;
+  Number worst_ = 1;
+  std::string detail_;
 };
 
 /// Runs an instruction on the device and on the reference. Every byte that belongs to no input starts out

@@ -39,11 +39,14 @@ Make copy(const Shape& from, const Shape& to, DataType type = float32) {
   };
 }
 
-Make product(const Shape& batch, Index rows, Index depth, Index columns, bool constant) {
+Make product(const Shape& batch, Index rows, Index depth, Index columns, bool constant,
+             DataType type = float32) {
   return [=](Fixture& fixture) {
-    const View left = fixture.input(joined(batch, {rows, depth}));
-    View right =
-        constant ? fixture.weights({depth, columns}) : fixture.input(joined(batch, {depth, columns}));
+    const View left = fixture.input(joined(batch, {rows, depth}), type, is_float(type) ? -1 : -1e5,
+                                    is_float(type) ? 1 : 1e5);
+    View right = constant ? fixture.weights({depth, columns})
+                          : fixture.input(joined(batch, {depth, columns}), type, is_float(type) ? -1 : -1e5,
+                                          is_float(type) ? 1 : 1e5);
     right.layout = right.layout.broadcast_to(joined(batch, {depth, columns}));
     return plain(fixture, MatMul{}, {left, right}, joined(batch, {rows, columns}));
   };
@@ -108,6 +111,44 @@ Make gather(const Shape& table, Index picks, DataType type, DataType index_type)
   };
 }
 
+Make scatter(std::optional<Fn> combine, const Shape& shape, Index count, DataType type) {
+  return [=](Fixture& fixture) {
+    const Shape picked{shape[0], count, shape[2]};
+    const View indices = fixture.input(picked, int32, 0, static_cast<double>(shape[1]));
+    return plain(fixture, Scatter{combine},
+                 {fixture.input(shape, type, -9, 9), indices, fixture.input(picked, type, -9, 9)}, shape);
+  };
+}
+
+Make scan(Fn combine, const Shape& shape, DataType type) {
+  return [=](Fixture& fixture) {
+    return plain(fixture, Scan{combine}, {fixture.input(shape, type, 0, 1000)}, shape);
+  };
+}
+
+/// Each run's keys are in order already, with ties and a NaN, and climb at their own rate.
+Make merge(Index run, Index length, bool descending, DataType type) {
+  return [=](Fixture& fixture) {
+    Array keys;
+    Array positions;
+    for (Index i = 0; i < 2 * length; ++i) {
+      const Index column = i % length;
+      const Index rank = column % run * (1 + (column / run + i / length) % 3) / 4;
+      const bool largest = is_float(type) && column % run == (descending ? 0 : run - 1);
+      keys.push_back(largest ? NAN : static_cast<Number>(descending ? -rank : rank));
+      positions.push_back(static_cast<Number>(column));
+    }
+    const std::vector inputs{fixture.input_of({2, length}, type, keys),
+                             fixture.input_of({2, length}, int32, positions)};
+    return Instruction{Merge{run, descending}, inputs, Tail::of_result(int32),
+                       fixture.output({2, length}, int32)};
+  };
+}
+
+Instruction iota(Fixture& fixture) {
+  return {Iota{}, {}, Tail::of_result(int32), fixture.output({5003}, int32)};
+}
+
 }  // namespace
 
 std::vector<Spec> primitive_specs() {
@@ -130,6 +171,8 @@ std::vector<Spec> primitive_specs() {
       {"gemm_packed_at_run_time", product({}, 259, 12, 70, false)},
       {"gemm_one_column", product({2}, 17, 5, 1, false)},
       {"gemm_no_depth", product({}, 13, 0, 20, false)},
+      {"gemm_int64", product({2}, 7, 12, 70, false, int64)},
+      {"gemm_split_depth", with_tail(product({}, 1, 40001, 3, true)), {2e-5, 200}},
       {"gemm_empty", product({}, 0, 4, 4, true)},
 
       {"conv_3x3", with_tail(conv(same3x3, {2, 1, 7, 9}, 1, 8, 32))},
@@ -167,6 +210,26 @@ std::vector<Spec> primitive_specs() {
       {"gather_rows", with_tail(gather({1, 11, 48}, 9, float32, int64))},
       {"gather_elements", gather({5, 7, 1}, 4, int64, int32)},
       {"gather_empty", gather({2, 3, 4}, 0, float32, int64)},
+
+      {"scatter_replace", scatter({}, {2, 5, 7}, 9, float32)},
+      {"scatter_many", scatter(Fn::add, {1, 3, 1}, 70001, int32)},
+      {"scatter_nothing", scatter({}, {2, 5, 7}, 0, float32)},
+      {"iota", iota},
+      {"scan", with_tail(scan(Fn::add, {2, 33, 21}, float32))},
+      {"scan_admit", scan(Fn::admit, {1, 9, 5}, uint32)},
+      {"merge_ascending", merge(16, 301, false, float32)},
+      {"merge_descending", merge(4, 21, true, int64)},
+  };
+}
+
+std::vector<Spec> oversized_specs() {
+  return {
+      {"map", with_tail(copy({3, 1, 2500}, {3, 2, 2500}))},
+      {"gemm_weights", with_tail(product({}, 2, 16, 700, true))},
+      {"gemm_inputs", product({2}, 130, 20, 150, false)},
+      {"gather", with_tail(gather({1, 300, 24}, 200, float32, int64))},
+      {"softmax", normalize(Normalize::softmax, {90, 64}, -1, 1)},
+      {"reduce", reduce(Fn::add, {90, 64}, 1)},
   };
 }
 

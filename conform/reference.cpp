@@ -1,7 +1,7 @@
 #include "conform/reference.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace anygpu::detail::conform {
 namespace {
@@ -12,7 +12,7 @@ class Element {
   Element(const Instruction& instruction, const std::vector<Array>& arrays)
       : inputs_(instruction.inputs), arrays_(arrays) {}
 
-  Number of(Map, const Shape&) const { return 0; }
+  static Number of(Map, const Shape&) { return 0; }
 
   Number of(MatMul, const Shape& at) const {
     Shape left = at;
@@ -74,7 +74,41 @@ class Element {
     return shifted / std::sqrt(spread_ / count + how.epsilon);
   }
 
-  Number of(Gather, const Shape& at) const {
+  static Number of(Iota, const Shape& at) { return static_cast<Number>(at[0]); }
+
+  Number of(const Scatter& scatter, const Shape& at) const {
+    Number value = input(0, at);
+    for (Index i = 0; i < inputs_[1].size(1); ++i) {
+      if (input(1, {at[0], i, at[2]}) != static_cast<Number>(at[1])) continue;
+      const Number update = input(2, {at[0], i, at[2]});
+      value = scatter.combine ? combine(*scatter.combine, value, update) : update;
+    }
+    return value;
+  }
+
+  Number of(Scan scan, const Shape& at) const {
+    Number total = 0;
+    Shape earlier = at;
+    for (Index& i = earlier[at.size() - 2] = 0; i <= at[at.size() - 2]; ++i)
+      total = combine(scan.combine, total, input(0, earlier));
+    return total;
+  }
+
+  Number of(Merge merge, const Shape& at) const {
+    const Index start = at[1] - at[1] % (2 * merge.run);
+    Array positions;
+    for (Index i = start; i < std::min(start + 2 * merge.run, inputs_[0].size(1)); ++i)
+      positions.push_back(input(1, {at[0], i}));
+    std::ranges::stable_sort(positions, {}, [&](Number position) {
+      const Number key = input(0, {at[0], static_cast<Index>(position)});
+      return std::pair(std::isnan(key) != merge.descending, std::isnan(key)    ? 0
+                                                            : merge.descending ? -key
+                                                                               : key);
+    });
+    return positions[at[1] - start];
+  }
+
+  Number of(const Gather&, const Shape& at) const {
     const auto index = static_cast<Index>(input(1, {at[1]}));
     return input(0, {at[0], index < 0 ? index + inputs_[0].size(1) : index, at[2]});
   }
@@ -125,12 +159,6 @@ class Element {
   Number spread_ = 0;
 };
 
-Number literal_value(const Term& term) {
-  return visit_storage_type(term.type, [&]<class T>(T) {
-    return static_cast<Number>(load_element<T>(reinterpret_cast<const std::byte*>(&term.bits), 0));
-  });
-}
-
 }  // namespace
 
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
@@ -147,13 +175,14 @@ void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
         const View& operand = tail.operands[term.args[0]];
         values[i] = arrays[operand.storage].at(offset_at(operand.layout, at));
       } else if (term.fn == Fn::literal) {
-        values[i] = literal_value(term);
+        values[i] = get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0);
       } else {
         std::array<Number, 3> args{};
         for (int arg = 0; arg < info_of(term.fn).arity; ++arg) args[arg] = values[term.args[arg]];
         values[i] = reference_function(term.fn, term.type, tail.expression[term.args[0]].type, args);
       }
       if (term.type == DataType::float32) values[i] = static_cast<float>(values[i]);
+      if (term.type == DataType::float64) values[i] = static_cast<double>(values[i]);
     }
     arrays[instruction.output.storage].at(offset_at(instruction.output.layout, at)) = values.back();
   });

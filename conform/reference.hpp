@@ -12,6 +12,15 @@ namespace anygpu::detail::conform {
 using Number = long double;
 using Array = std::vector<Number>;
 
+inline void put_number(std::byte* array, DataType type, Index index, Number value) {
+  visit_storage_type(type, [&]<class T>(T) { store_element(array, index, static_cast<T>(value)); });
+}
+
+inline Number get_number(const std::byte* array, DataType type, Index index) {
+  return visit_storage_type(type,
+                            [&]<class T>(T) { return static_cast<Number>(load_element<T>(array, index)); });
+}
+
 /// `arrays` has one entry for each storage.
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays);
 

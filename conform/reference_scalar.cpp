@@ -41,8 +41,27 @@ Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
     case Fn::bit_and: return a & b;
     case Fn::bit_or: return a | b;
     case Fn::bit_xor: return a ^ b;
+    case Fn::admit: return (a & b) == 0 ? a | (b & -b) : a;
     default: return a;
   }
+}
+
+Number philox(Wide left, Wide right, Wide key) {
+  constexpr Wide word = Wide{1} << 32;
+  for (int round = 0; round < 10; ++round) {
+    const Wide full = left * 0xD256D193;
+    left = (full / word) ^ ((key + Wide{0x9E3779B9} * round) % word) ^ right;
+    right = full % word;
+  }
+  return static_cast<Number>(left);
+}
+
+/// To a binary format with this many significant digits and these exponents.
+Number rounded(Number a, int digits, int least_exponent, int most_exponent) {
+  if (a == 0 || !std::isfinite(a)) return a;
+  const Number unit = std::ldexp(1.0L, std::max(std::ilogb(a), least_exponent) - digits + 1);
+  const Number nearest = a - std::remainder(a, unit);
+  return std::abs(nearest) < std::ldexp(2.0L, most_exponent) ? nearest : a * INFINITY;
 }
 
 Number on_floats(Fn fn, Number a, Number b) {
@@ -60,7 +79,11 @@ Number on_floats(Fn fn, Number a, Number b) {
     case Fn::tanh: return std::tanh(a);
     case Fn::erf: return std::erf(a);
     case Fn::sigmoid: return 1 / (1 + std::exp(-a));
-    case Fn::softplus: return a > 1000 ? a : std::log1p(std::exp(a));
+    case Fn::log1p: return std::log1p(a);
+    case Fn::atan: return std::atan(a);
+    case Fn::fmod: return std::fmod(a, b);
+    case Fn::to_float16: return rounded(a, 11, -14, 15);
+    case Fn::to_bfloat16: return rounded(a, 8, -126, 127);
     case Fn::sin: return std::sin(a);
     case Fn::cos: return std::cos(a);
     case Fn::floor: return std::floor(a);
@@ -85,6 +108,7 @@ Number reference_function(Fn fn, DataType type, DataType argument, const std::ar
     case Fn::max: return std::isnan(a) || std::isnan(b) ? NAN : std::max(a, b);
     case Fn::at_least: return a < b ? b : a;
     case Fn::at_most: return a > b ? b : a;
+    case Fn::philox: return philox(static_cast<Wide>(a), static_cast<Wide>(b), static_cast<Wide>(c));
     case Fn::equal: return a == b;
     case Fn::less: return a < b;
     case Fn::less_equal: return a <= b;

@@ -10,16 +10,18 @@ namespace {
 
 using enum DataType;
 
-constexpr DataType kernel_types[] = {float32, int32, uint32, int64, uint64};
+constexpr DataType kernel_types[] = {float32, float64, int32, uint32, int64, uint64};
 
 Array awkward_values(DataType type, Fn fn) {
   if (is_float(type)) {
-    Array values{0,    1,     -1,   2,   -3,   0.5, -0.5, 1.5,   2.5,
-                 1e-4, -1e-4, 0.03, 0.7, -3.3, 3.7, -7.5, 13.24, -20.625};
+    Array values{0,    1,   -1,    2,   -3,  0.5,  -0.5, 1.5,  2.5,   1e-4,   -1e-4,
+                 0.03, 0.7, 1.001, 4.3, 2.1, -3.3, 3.7,  -7.5, 13.24, -20.625};
     // A power's error grows with its logarithm, and an angle's with its size.
     if (fn != Fn::pow) values.insert(values.end(), {80, -80, 89, -89, 1000, -1000});
     if (fn != Fn::pow && fn != Fn::sin && fn != Fn::cos)
       values.insert(values.end(), {3e9, -3e9, 1e19, -1e19, 2e19});
+    if (info_of(fn).domain == Domain::float32)
+      values.insert(values.end(), {2049, 2051, 65519, 65520, 257, 259, 9e-8, 2e-8});
     values.insert(values.end(), {INFINITY, -INFINITY, NAN});
     return values;
   }
@@ -41,7 +43,7 @@ Spec spec_for(Fn fn, DataType argument, DataType result) {
     const View down = line.with(across.layout.permuted({1, 0}));
     const std::vector<View> operands = fn == Fn::select
                                            ? std::vector{fixture.input(shape, int32, 0, 2), across, down}
-                                           : std::vector{across, down};
+                                           : std::vector{across, down, down};
     Tail tail;
     Term term{fn, result};
     for (int i = 0; i < info_of(fn).arity; ++i) term.args[i] = tail.add_operand(operands[i]);
@@ -50,7 +52,9 @@ Spec spec_for(Fn fn, DataType argument, DataType result) {
   };
   const std::string suffix = fn == Fn::convert ? fmt::format("_to_{}", name_of(result)) : "";
   // The floor only excuses a device that flushes subnormal results to zero.
-  return {fmt::format("{}/{}{}", info_of(fn).name, name_of(argument), suffix), make, {1e-5, 1e-32}};
+  return {fmt::format("{}/{}{}", info_of(fn).name, name_of(argument), suffix),
+          make,
+          {result == float64 ? 1e-13 : 1e-5, result == float64 ? 1e-290 : 1e-32}};
 }
 
 }  // namespace
@@ -59,7 +63,7 @@ std::vector<Spec> scalar_specs() {
   std::vector<Spec> specs;
   for (const FnInfo& info : all_functions()) {
     for (const DataType type : kernel_types) {
-      if (info.arity == 0 || info.domain == (is_float(type) ? Domain::integers : Domain::floats)) continue;
+      if (info.arity == 0 || !holds(info.domain, type)) continue;
       if (info.fn != Fn::convert) specs.push_back(spec_for(info.fn, type, info.compares ? int32 : type));
       for (const DataType result : kernel_types) {
         if (info.fn == Fn::convert && result != type) specs.push_back(spec_for(info.fn, type, result));

@@ -1,7 +1,7 @@
 // What every kernel starts from. The selector defines:
 //
 //   LANES, GROUP_SIZE   the vector width and the work-group size
-//   TYPE                the element type of the primitive's first input
+//   TYPE                the element type of the primitive's result
 //   PARAM_FIELDS        the fields of Params, which reach a kernel as `p`
 //   OPERANDS(X)         X(name, type, binding, role, mode, address) for each array, in binding order
 //   TAIL, TAIL_VALUE    the scalar functions that are chained between a result and its store
@@ -81,6 +81,11 @@ INLINE void finish(PARAMETERS, Vector result, int row, int column) {
   y_store(y + AT(y, row), p.y_step, column, p.columns, TAIL_VALUE);
 }
 #define FINISH(result, row, column) finish(ARGUMENTS, result, row, column)
+
+INLINE i32v lane_numbers() {
+  const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load_lanes(0, numbers);
+}
 
 // Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.
 INLINE int work_item() { return get_global_id(1) * get_global_size(0) + get_global_id(0); }

@@ -14,12 +14,12 @@ KERNEL(conv) {
 
   Sums sums;
   clear(sums);
-  global const float* panel = b + tile.b_at;
+  global const TYPE* panel = b + tile.b_at;
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx, panel += p.depth * p.b_depth_stride) {
         const int tap = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
-        global const float* rows[TILE_ROWS];
+        global const TYPE* rows[TILE_ROWS];
         FOR_TILE_ROWS(r) {
           rows[r] =
               tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);

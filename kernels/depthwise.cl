@@ -15,8 +15,8 @@ KERNEL(depthwise) {
     const Corner corner = corner_in_line(p, line, first);
 
     FOR_COLUMNS(patch, column) {
-      f32v sums[WIDTH];
-      UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = 0.0f;
+      Vector sums[WIDTH];
+      UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = 0;
 
       for (int kz = 0; kz < WINDOW_Z; ++kz) {
         for (int ky = 0; ky < p.window_y; ++ky) {
@@ -24,14 +24,14 @@ KERNEL(depthwise) {
           for (int kx = 0; kx < p.window_x; kx += TAPS) {
             const int at = AT(x, 0) + corner.at + tap_offset(p, kz, ky, kx);
             const int position = corner.x + kx * p.dilation_x;
-            f32v pixels[SPAN];
+            Vector pixels[SPAN];
             UNROLL for (int i = 0; i < SPAN; ++i) {
-              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns)
-                                                       : (f32v)(0.0f);
+              pixels[i] =
+                  within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (Vector)(0);
             }
             const int tap = (kz * p.window_y + ky) * p.window_x + kx;
             UNROLL for (int t = 0; t < TAPS; ++t) {
-              const f32v weight = LOAD(weights, AT(weights, tap + t), column, p.columns);
+              const Vector weight = LOAD(weights, AT(weights, tap + t), column, p.columns);
               UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] += pixels[i * STRIDE + t] * weight;
             }
           }

@@ -1,5 +1,6 @@
 // Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
-// One that is out of range is left in `fault`, and row 0 is read in its place.
+// One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
+// table that is too large to bind; other launches then serve the other indices.
 
 #include "common.h"
 #include "patch.h"
@@ -15,7 +16,9 @@ KERNEL(gather) {
       fault[AT(fault, 0)] = index;
       index = 0;
     }
-    const int source = AT(x, outer) + (index < 0 ? index + p.choices : index) * p.x_choice_stride;
+    index += (index < 0 ? p.choices : 0) - p.first_choice;
+    if (index < 0 || index >= p.own_choices) continue;
+    const int source = AT(x, outer) + index * p.x_choice_stride;
     FOR_COLUMNS(patch, column) FINISH(LOAD(x, source, column, p.columns), row, column);
   }
 }

@@ -7,7 +7,7 @@ KERNEL(gemm) {
   Tile tile;
   if (!find_tile(p, &tile)) return;
 
-  global const float* rows[TILE_ROWS];
+  global const TYPE* rows[TILE_ROWS];
   FOR_TILE_ROWS(r) rows[r] = a + AT(a, tile.batch) + tile_row(p, tile, r) * p.a_row_stride;
 
   Sums sums;

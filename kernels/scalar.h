@@ -22,25 +22,24 @@
   INLINE T##v identity_min_##T() { return (T##v)(highest); }                                              \
   INLINE T##v identity_max_##T() { return (T##v)(lowest); }
 
-#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                                                    \
-  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                             \
-  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                                                  \
-  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                                                  \
-  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                                                   \
-  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                                                  \
-  INLINE T##v truncate_##T(f32v a) { return JOIN(JOIN(convert_##builtin, LANES), _sat)(a == a ? a : 0.0f); } \
-  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */                                       \
-  INLINE T##v div_##T(T##v a, T##v b) {                                                                      \
-    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T) - 1));                           \
-    return special ? a * b : a / (special ? (T##v)(1) : b);                                                  \
-  }                                                                                                          \
-  INLINE T##v pow_##T(T##v base, T##v exponent) {                                                            \
-    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1);                          \
-    T##v product = (T##v)(1);                                                                                \
-    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                                              \
-      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;                                 \
-    }                                                                                                        \
-    return vanishes ? (T##v)(0) : product;                                                                   \
+#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                           \
+  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                    \
+  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                         \
+  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                         \
+  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                          \
+  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                         \
+  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */              \
+  INLINE T##v div_##T(T##v a, T##v b) {                                             \
+    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T) - 1));  \
+    return special ? a * b : a / (special ? (T##v)(1) : b);                         \
+  }                                                                                 \
+  INLINE T##v pow_##T(T##v base, T##v exponent) {                                   \
+    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1); \
+    T##v product = (T##v)(1);                                                       \
+    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                     \
+      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;        \
+    }                                                                               \
+    return vanishes ? (T##v)(0) : product;                                          \
   }
 
 DEFINE_TYPE(f32, float, int, -INFINITY, INFINITY)
@@ -62,17 +61,59 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
 #define literal_u64(low, high) (u64v)(upsample((uint)(high), (uint)(low)))
 #endif
 
-#define div_f32(a, b) ((a) / (b))
-#define abs_f32 fabs
+#define TRUNCATE(builtin, a) JOIN(JOIN(convert_##builtin, LANES), _sat)((a) == (a) ? (a) : 0.0f)
+#define truncate_i32(a) TRUNCATE(int, a)
+#define truncate_u32(a) TRUNCATE(uint, a)
+#define truncate_i64(a) TRUNCATE(long, a)
+#define truncate_u64(a) TRUNCATE(ulong, a)
+
+#define DEFINE_FLOAT(T)                                                                             \
+  INLINE T##v div_##T(T##v a, T##v b) { return a / b; }                                             \
+  /* Long division: each subtraction is exact. PoCL's fmod is wrong for some vectors of doubles. */ \
+  INLINE T##v fmod_##T(T##v a, T##v b) {                                                            \
+    const T##v divisor = fabs(b);                                                                   \
+    T##v rest = isinf(a) | !(divisor > (T)0) ? (T##v)(NAN) : fabs(a);                               \
+    T##v multiple = divisor;                                                                        \
+    while (any(multiple + multiple <= rest))                                                        \
+      multiple = multiple + multiple <= rest ? multiple + multiple : multiple;                      \
+    for (; any(rest >= divisor); multiple *= (T)0.5f)                                               \
+      rest = (rest >= multiple) & (rest >= divisor) ? rest - multiple : rest;                       \
+    return copysign(rest, a);                                                                       \
+  }                                                                                                 \
+  INLINE T##v abs_##T(T##v a) { return fabs(a); }                                                   \
+  INLINE T##v sqrt_##T(T##v a) { return sqrt(a); }                                                  \
+  INLINE T##v exp_##T(T##v a) { return exp(a); }                                                    \
+  INLINE T##v log_##T(T##v a) { return log(a); }                                                    \
+  INLINE T##v log1p_##T(T##v a) { return log1p(a); }                                                \
+  INLINE T##v sin_##T(T##v a) { return sin(a); }                                                    \
+  INLINE T##v cos_##T(T##v a) { return cos(a); }                                                    \
+  INLINE T##v atan_##T(T##v a) { return atan(a); }                                                  \
+  INLINE T##v floor_##T(T##v a) { return floor(a); }                                                \
+  INLINE T##v ceil_##T(T##v a) { return ceil(a); }                                                  \
+  INLINE T##v round_##T(T##v a) { return rint(a); }                                                 \
+  INLINE T##v sigmoid_##T(T##v a) { return (T)1 / ((T)1 + exp(-a)); }
+
+DEFINE_FLOAT(f32)
 #define pow_f32 pow
-#define sqrt_f32 sqrt
-#define exp_f32 exp
-#define log_f32 log
-#define sin_f32 sin
-#define cos_f32 cos
-#define floor_f32 floor
-#define ceil_f32 ceil
-#define round_f32 rint
+
+#if USES_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+DEFINE_TYPE(f64, double, long, -INFINITY, INFINITY)
+DEFINE_FLOAT(f64)
+#define cast_f64 JOIN(convert_double, LANES)
+#define literal_f64(low, high) (f64v)(as_double(upsample(high, (uint)(low))))
+#define tanh_f64 tanh
+#define erf_f64 erf
+
+// Lane by lane, because in PoCL's pow for vectors of doubles an extreme lane spoils its neighbours.
+INLINE f64v pow_f64(f64v base, f64v exponent) {
+  double bases[LANES], exponents[LANES];
+  JOIN(vstore, LANES)(base, 0, bases);
+  JOIN(vstore, LANES)(exponent, 0, exponents);
+  for (int i = 0; i < LANES; ++i) bases[i] = pow(bases[i], exponents[i]);
+  return JOIN(vload, LANES)(0, bases);
+}
+#endif
 
 INLINE f32v saturated(f32v x, float limit, f32v inside) {
   return x > limit ? (f32v)(1.0f) : x < -limit ? (f32v)(-1.0f) : inside;
@@ -101,6 +142,26 @@ INLINE f32v erf_f32(f32v x) {
   return saturated(x, 3.62f, x * top / bottom);
 }
 
-INLINE f32v sigmoid_f32(f32v x) { return 1.0f / (1.0f + exp_f32(-x)); }
+#define bits_of JOIN(as_uint, LANES)
+#define float_of JOIN(as_float, LANES)
 
-INLINE f32v softplus_f32(f32v x) { return at_least_f32(x, (f32v)(0.0f)) + log1p(exp_f32(-fabs(x))); }
+// Adding a power of two 13 places higher leaves exactly the digits that a float16 has.
+INLINE f32v to_float16_f32(f32v x) {
+  const f32v magic = float_of(bits_of(at_least_f32(fabs(x), (f32v)(0x1p-14f))) & 0x7f800000u) * 8192.0f;
+  return fabs(x) < 65520.0f ? copysign(fabs(x) + magic - magic, x) : x * INFINITY;
+}
+
+INLINE f32v to_bfloat16_f32(f32v x) {
+  return x == x ? float_of((bits_of(x) + 0x7fffu + (bits_of(x) >> 16 & 1u)) & 0xffff0000u) : (f32v)(NAN);
+}
+
+INLINE u32v philox_u32(u32v left, u32v right, u32v key) {
+  for (int round = 0; round < 10; ++round, key += 0x9E3779B9u) {
+    const u32v low = left * 0xD256D193u;
+    left = mul_hi(left, (u32v)(0xD256D193u)) ^ key ^ right;
+    right = low;
+  }
+  return left;
+}
+
+INLINE u32v admit_u32(u32v set, u32v b) { return (set & b) == 0u ? set | (b & -b) : set; }

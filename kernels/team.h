@@ -14,8 +14,7 @@ INLINE int team_member() { return TEAM_SIZE > 1 ? get_local_id(0) : 0; }
 
 // Replaces the lanes from `count` on.
 INLINE Vector keep_lanes(Vector value, int count, Vector other) {
-  const int lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return JOIN(select_, TYPE)(load_lanes(0, lanes) < count, value, other);
+  return JOIN(select_, TYPE)(lane_numbers() < count, value, other);
 }
 
 // Defines a function that combines all lanes of all members, and gives the result to each of them.

@@ -7,7 +7,7 @@ typedef struct {
   int b_at;
 } Tile;
 
-typedef f32v Sums[TILE_ROWS][TILE_VECTORS];
+typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
 
 #define FOR_TILE_ROWS(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
 #define FOR_TILE_VECTORS(v) UNROLL for (int v = 0; v < TILE_VECTORS; ++v)
@@ -29,27 +29,27 @@ INLINE bool find_tile(const Params p, Tile* tile) {
 // Rows past the end repeat the last one, and are not stored.
 INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
 
-INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0.0f; }
+INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
 
 // Adds the product of p.depth columns of `rows` and as many rows of `panel`.
-INLINE void accumulate(const Params p, Sums sums, global const float* rows[TILE_ROWS],
-                       global const float* panel) {
+INLINE void accumulate(const Params p, Sums sums, global const TYPE* rows[TILE_ROWS],
+                       global const TYPE* panel) {
   for (int k = 0; k < p.depth; k += DEPTH_STEP) {
-    float left[TILE_ROWS][DEPTH_STEP];
+    TYPE left[TILE_ROWS][DEPTH_STEP];
 #if DEPTH_STEP == 4
     FOR_TILE_ROWS(r) vstore4(vload4(0, rows[r] + k), 0, left[r]);
 #else
     FOR_TILE_ROWS(r) left[r][0] = rows[r][k];
 #endif
     UNROLL for (int d = 0; d < DEPTH_STEP; ++d, panel += p.b_depth_stride) {
-      f32v right[TILE_VECTORS];
+      Vector right[TILE_VECTORS];
       FOR_TILE_VECTORS(v) right[v] = load_lanes(v, panel);
       FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] += left[r][d] * right[v];
     }
   }
 }
 
-INLINE void finish_row(PARAMETERS, Tile tile, int r, const f32v sums[TILE_VECTORS]) {
+INLINE void finish_row(PARAMETERS, Tile tile, int r, const Vector sums[TILE_VECTORS]) {
   FOR_TILE_VECTORS(v) {
     const int column = tile.column + v * LANES;
     if (column < p.columns) FINISH(sums[v], tile.batch * p.batch_rows + tile.row + r, column);

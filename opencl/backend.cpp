@@ -32,6 +32,18 @@ class OpenClBuffer final : public Buffer {
   Owned<cl_mem> memory_;
 };
 
+/// Whole buffers are bound, because sub-buffers are faulty on some drivers.
+std::vector<std::int32_t> params_from_buffer_start(const Launch& launch,
+                                                   std::span<const BufferRange> ranges) {
+  std::vector<std::int32_t> params = launch.params;
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const Launch::Binding& binding = launch.bindings[i];
+    params[binding.offset_param] +=
+        static_cast<std::int32_t>((ranges[i].offset + binding.first_byte) / binding.element_size);
+  }
+  return params;
+}
+
 /// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
 class OpenClRecording final : public Recording {
  public:
@@ -46,7 +58,7 @@ class OpenClRecording final : public Recording {
         check(cl().SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), static_cast<const void*>(&memory)),
               "bind a buffer");
       }
-      const std::vector<std::int32_t> params = launch.params_at(ranges);
+      const std::vector<std::int32_t> params = params_from_buffer_start(launch, ranges);
       check(cl().SetKernelArg(kernel.get(), argument, std::span(params).size_bytes(), params.data()),
             "set parameters");
       launches_.push_back({std::move(kernel),

@@ -42,7 +42,7 @@ Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) co
 
 Owned<cl_program> Compiler::build(const KernelVariant& variant) {
   const DeviceInfo& info = device_.capabilities.info;
-  const std::string source = kernel_source(variant, "kernels", ".cl");
+  const std::string source = kernel_source(variant, opencl_c);
   const std::string key = fmt::format("{}\n{}\n{}\n{}", info.name, info.driver, build_options, source);
   if (const auto binary = cache_.load(key)) {
     if (Owned<cl_program> program = from_binary(*binary)) return program;

@@ -30,6 +30,7 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
                .is_gpu = is_gpu,
                .has_int64 = text(CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
                             text(CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos,
+               .has_float64 = text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
                .max_buffer_bytes = std::min<std::uint64_t>(
                    property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), max_indexable_bytes),
                .max_group_size =

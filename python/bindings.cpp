@@ -6,6 +6,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <mutex>
@@ -25,7 +26,7 @@ using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 class NativeSession {
  public:
   NativeSession(const Graph& graph, std::string device, bool fallback, std::string precision,
-                std::optional<std::filesystem::path> cache_dir, int threads)
+                std::optional<std::filesystem::path> cache_dir, int threads, std::int64_t max_loop_iterations)
       : session_(graph, {std::move(device),
                          fallback,
                          std::move(precision),
@@ -33,7 +34,8 @@ class NativeSession {
                          [this](const std::string& warning) {
                            const std::scoped_lock lock(mutex_);
                            warnings_.push_back(warning);
-                         }}) {}
+                         },
+                         max_loop_iterations}) {}
 
   Session& session() { return session_; }
 
@@ -58,7 +60,7 @@ void bind_errors(nb::module_& module) {
 
 void bind_tensor(nb::module_& module) {
   nb::enum_<DataType> types(module, "DataType");
-  for (int i = 0; i <= static_cast<int>(DataType::float64); ++i) {
+  for (int i = 0; i <= static_cast<int>(DataType::bfloat16); ++i) {
     types.value(std::string(name_of(static_cast<DataType>(i))).c_str(), static_cast<DataType>(i));
   }
   nb::class_<Tensor>(module, "Tensor")
@@ -68,6 +70,7 @@ void bind_tensor(nb::module_& module) {
            })
       .def_prop_ro("type", &Tensor::type)
       .def_prop_ro("shape", &Tensor::shape)
+      .def_prop_ro("device", [](const Tensor& self) { return self.device().info().id; })
       .def("read", [](const Tensor& self, const Bytes<std::uint8_t>& data) {
         self.read(self.type(), std::as_writable_bytes(std::span(data.data(), data.size())));
       });
@@ -80,7 +83,8 @@ void bind_graph(nb::module_& module) {
   nb::class_<Port>(module, "Port")
       .def_ro("name", &Port::name)
       .def_ro("type", &Port::type)
-      .def_ro("shape", &Port::shape);
+      .def_ro("shape", &Port::shape)
+      .def_ro("is_sequence", &Port::is_sequence);
   nb::class_<Graph>(module, "Graph")
       .def_static("load", &Graph::load, ReleaseGil())
       .def_static("parse",
@@ -105,17 +109,19 @@ void bind_session(nb::module_& module) {
       .def_ro("device", &Placement::device)
       .def_ro("reason", &Placement::reason);
   nb::class_<NativeSession>(module, "Session")
+      .def(nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int,
+                    std::int64_t>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def(
-          nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int>(),
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def(
-          "run", [](NativeSession& self, const NamedTensors& inputs) { return self.session().run(inputs); },
+          "run", [](NativeSession& self, const NamedData& inputs) { return self.session().run_data(inputs); },
           ReleaseGil())
       .def(
           "placement",
-          [](NativeSession& self, const NamedTensors& inputs) { return self.session().placement(inputs); },
+          [](NativeSession& self, const NamedData& inputs) { return self.session().placement(inputs); },
           ReleaseGil())
       .def("device", [](NativeSession& self) { return DeviceInfo(self.session().device().info()); })
+      .def("upload",
+           [](NativeSession& self, const Tensor& tensor) { return tensor.to(self.session().device()); })
       .def("take_warnings", &NativeSession::take_warnings);
 }
 

@@ -4,8 +4,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 venv=$PWD/build/venv
 export PYTHONPATH=$PWD/build/python${PYTHONPATH:+:$PYTHONPATH}
-# Lets builds in other folders, such as pip's, reuse these objects.
-export CCACHE_BASEDIR=$PWD
 
 apt_install() {
   local package missing=() sudo=()

@@ -46,12 +46,12 @@ layout(binding = 0, std140) uniform Params{PARAM_FIELDS} p;
   layout(binding = slot + 1, std430) restrict writeonly buffer name##_block { T##v name##_data[]; }; \
   void name##_store(int at, int column, int end, T##v value) { name##_data[(at + column) >> 2] = value; }
 
-#define DEFINE_STORE_strided(name, T, slot)                                                          \
-  layout(binding = slot + 1, std430) restrict writeonly buffer name##_block { T##s name##_data[]; }; \
-  void name##_store(int at, int column, int end, T##v value) {                                       \
-    UNROLL for (int i = 0; i < 4; ++i) {                                                             \
-      if (column + i < end) name##_data[at + (column + i) * p.name##_step] = value[i];               \
-    }                                                                                                \
+#define DEFINE_STORE_strided(name, T, slot)                                                \
+  layout(binding = slot + 1, std430) restrict buffer name##_block { T##s name##_data[]; }; \
+  void name##_store(int at, int column, int end, T##v value) {                             \
+    UNROLL for (int i = 0; i < 4; ++i) {                                                   \
+      if (column + i < end) name##_data[at + (column + i) * p.name##_step] = value[i];     \
+    }                                                                                      \
   }
 
 #define DEFINE_source(name, T, slot, mode) DEFINE_LOAD_##mode(name, T, slot, DEFINE_FETCH_source)

@@ -7,20 +7,20 @@
 
 #define SPAN ((WIDTH - 1) * STRIDE + TAPS)
 
-vec4 sums[WIDTH];
+Vector sums[WIDTH];
 
 void add_taps(Corner corner, int kz, int ky, int kx, int column) {
   const int at = corner.at + tap_offset(kz, ky, kx);
   const int position = corner.x + kx * p.dilation_x;
-  vec4 pixels[SPAN];
+  Vector pixels[SPAN];
   UNROLL for (int i = 0; i < SPAN; ++i) {
     const bool inside = within(position + i, p.in_x);
-    pixels[i] =
-        mix(vec4(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns), bvec4(inside));
+    pixels[i] = mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns),
+                    bvec4(inside));
   }
   const int tap = (kz * p.window_y + ky) * p.window_x + kx;
   UNROLL for (int t = 0; t < TAPS; ++t) {
-    const vec4 weight = weights_load(weights_at(tap + t), column, p.columns);
+    const Vector weight = weights_load(weights_at(tap + t), column, p.columns);
     UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] += pixels[i * STRIDE + t] * weight;
   }
 }
@@ -33,7 +33,7 @@ void main() {
     const Corner corner = corner_in_line(line, first);
 
     FOR_COLUMNS(area, column) {
-      UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = vec4(0);
+      UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = Vector(0);
       for (int kz = 0; kz < WINDOW_Z; ++kz) {
         for (int ky = 0; ky < p.window_y; ++ky) {
           if (!line_is_inside(corner, kz, ky)) continue;

@@ -1,5 +1,6 @@
 // Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
-// One that is out of range is left in `fault`, and row 0 is read in its place.
+// One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
+// table that is too large to bind; other launches then serve the other indices.
 
 #include "common.glsl"
 #include "patch.glsl"
@@ -15,7 +16,9 @@ void main() {
       fault_store(fault_at(0), 0, 1, ivec4(index));
       index = 0;
     }
-    const int source = x_at(outer) + (index < 0 ? index + p.choices : index) * p.x_choice_stride;
+    index += (index < 0 ? p.choices : 0) - p.first_choice;
+    if (index < 0 || index >= p.own_choices) continue;
+    const int source = x_at(outer) + index * p.x_choice_stride;
     FOR_COLUMNS(area, column) finish(x_load(source, column, p.columns), row, column);
   }
 }

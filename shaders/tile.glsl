@@ -7,7 +7,7 @@ struct Tile {
   int b_at;
 };
 
-vec4 sums[TILE_ROWS][TILE_VECTORS];
+Vector sums[TILE_ROWS][TILE_VECTORS];
 
 #define FOR_TILE_ROWS(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
 #define FOR_TILE_VECTORS(v) UNROLL for (int v = 0; v < TILE_VECTORS; ++v)
@@ -28,7 +28,7 @@ bool find_tile(out Tile tile) {
 // Rows past the end repeat the last one, and are not stored.
 int tile_row(Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
 
-void clear_sums() { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = vec4(0); }
+void clear_sums() { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = Vector(0); }
 
 // Adds the product of p.depth columns of the rows of `a` and as many rows of the panel.
 // A row that is not `present` counts as zeros.
@@ -36,12 +36,12 @@ void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], int panel) {
   const int depth = p.depth;
   const int panel_stride = p.b_depth_stride;
   for (int k = 0; k < depth; k += DEPTH_STEP) {
-    vec4 right[DEPTH_STEP][TILE_VECTORS];
+    Vector right[DEPTH_STEP][TILE_VECTORS];
     UNROLL for (int d = 0; d < DEPTH_STEP; ++d) {
       FOR_TILE_VECTORS(v) right[d][v] = b_fetch(panel + (k + d) * panel_stride + v * LANES);
     }
     FOR_TILE_ROWS(r) {
-      const vec4 left = mix(vec4(0), vec4(a_fetch(rows[r] + k)), bvec4(present[r]));
+      const Vector left = mix(Vector(0), Vector(a_fetch(rows[r] + k)), bvec4(present[r]));
       UNROLL for (int d = 0; d < DEPTH_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
     }
   }

@@ -67,7 +67,7 @@ TEST_P(Api, OutputsFeedTheNextRunAndEarlierOnesKeepTheirValues) {
 TEST_P(Api, MoreShapesThanItKeepsProgramsFor) {
   Session session(affine(), options());
   for (const int round : {0, 1}) {
-    for (int size = 0; size < 40; ++size) {
+    for (int size = 0; size < 140; ++size) {
       const auto value = static_cast<float>(size + round);
       EXPECT_EQ(session.run({{"x", {{size}, Floats(size, value)}}})[0].values<float>(),
                 Floats(size, 2 * value + 1));
@@ -111,16 +111,12 @@ TEST_P(Api, TheSupportQueryAgreesWithLaunch) {
   EXPECT_EQ(invalid.status, Support::invalid);
   EXPECT_THAT(invalid.reason, HasSubstr("[2, 3] and [2, 3]"));
 
-  const Tensor doubles({2}, std::vector<double>{0, 0});
-  const Support wide = query_support(device, op::Softmax{}, {{float64, {2}}});
-  if (GetParam() == "host") {
-    EXPECT_EQ(wide.status, Support::supported);
-    EXPECT_THAT(launch(device, op::Softmax{}, {doubles}).values<double>(), ElementsAre(0.5, 0.5));
-  } else {
-    EXPECT_EQ(wide.status, Support::unsupported);
-    EXPECT_THAT(wide.reason, HasSubstr("float64"));
-    EXPECT_THAT([&] { launch(device, op::Softmax{}, {doubles}); }, throws<UnsupportedError>(wide.reason));
-  }
+  EXPECT_THAT([&] { launch(device, op::MatMul{}, {{{2, 3}, Floats(6)}, {{2, 3}, Floats(6)}}); },
+              throws<ModelError>(invalid.reason));
+
+  const Support huge = query_support(device, op::Unary{}, {{float32, {1 << 20, 1 << 19}}});
+  EXPECT_EQ(huge.status, Support::unsupported);
+  EXPECT_THAT(huge.reason, HasSubstr("one buffer holds at most"));
 }
 
 TEST_P(Api, TensorsSurviveATripToTheDevice) {
@@ -128,6 +124,17 @@ TEST_P(Api, TensorsSurviveATripToTheDevice) {
   const Tensor there = Tensor({3}, values).to(device);
   EXPECT_EQ(there.values<std::int16_t>(), values);
   EXPECT_THAT([&] { there.values<float>(); }, throws<InputError>("as int16, found float32"));
+}
+
+TEST_P(Api, NarrowIntegersKeepToTheirRange) {
+  using Bytes = std::vector<std::int8_t>;
+  const auto as_floats = [&](const Op& op, const std::vector<Tensor>& inputs) {
+    return launch(device, op::Cast{float32}, {launch(device, op, inputs)}).values<float>();
+  };
+  const Tensor pair({2}, Bytes{100, 100});
+  EXPECT_THAT(as_floats(op::Reduce{}, {pair}), ElementsAre(-56));
+  EXPECT_THAT(as_floats(op::MatMul{}, {pair, pair}), ElementsAre(20000 % 256));
+  EXPECT_THAT(as_floats(op::Reduce{op::Reduce::max}, {{{0}, Bytes{}}}), ElementsAre(-128));
 }
 
 TEST(Descriptors, CompareByValue) {

@@ -88,10 +88,10 @@ TEST(Vulkan, StagedMemoryCarriesDataAndKernelsUseIt) {
   EXPECT_EQ(Access::buffer(there)->mapped(), nullptr);
   EXPECT_TRUE(there.values<std::int32_t>() == values);
 
-  const std::vector<conform::Case> cases = conform::kernel_cases(staged);
+  const std::vector<conform::Case> cases = conform::kernel_cases(staged->capabilities());
   const auto found = std::ranges::find(cases, "kernel/desktop/conv_grouped/scattered", &conform::Case::name);
   ASSERT_NE(found, cases.end());
-  EXPECT_EQ(found->run(1).status, conform::Outcome::passed);
+  EXPECT_EQ(found->run(staged, {}).status, conform::Outcome::passed);
 }
 
 // The loader passes over a missing layer in silence, which would look like a clean run.

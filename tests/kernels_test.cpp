@@ -8,17 +8,22 @@ namespace {
 class Kernels : public test::PerDevice {};
 ANYGPU_ON_EACH_DEVICE(Kernels);
 
-TEST_P(Kernels, EveryVariantMatchesTheReference) {
-  const std::vector<Case> cases = kernel_cases(Access::backend(device));
-  ASSERT_GT(cases.size(), 200U);
+void expect_all_to_pass(const std::vector<Case>& cases, const Device& device) {
+  ASSERT_GT(cases.size(), 128U);
   for (const Case& each : cases) {
     SCOPED_TRACE(each.name);
     EXPECT_NO_THROW({
-      const Outcome outcome = each.run(1);
+      const Outcome outcome = each.run(Access::backend(device), {});
       EXPECT_EQ(outcome.status, Outcome::passed) << outcome.detail;
     });
   }
 }
+
+TEST_P(Kernels, EveryVariantMatchesTheReference) {
+  expect_all_to_pass(kernel_cases(Access::backend(device)->capabilities()), device);
+}
+
+TEST_P(Kernels, EveryOpKindMatchesTheReference) { expect_all_to_pass(op_cases(), device); }
 
 /// The host, except that it damages the output's buffer at one byte after the work is done.
 class Saboteur final : public Backend {

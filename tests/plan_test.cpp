@@ -46,8 +46,8 @@ class Planning : public testing::Test {
     whole.add_output("y", output);
     std::vector<Target> targets{{device}};
     if (fallback) targets.push_back({Access::backend(Device("host"))->capabilities()});
-    return make_plan(lower_segment(Access::model(whole), 0, signatures_, evaluate_on_host).function, targets,
-                     [](int node) { return std::to_string(node); });
+    return make_plan(lower_segment(Access::model(whole), {0, signatures_}, evaluate_on_host).function,
+                     targets, [](int node) { return std::to_string(node); });
   }
 
   /// The kernels in order, with "host" for each step there and "transfer" for each copy between devices.
@@ -121,7 +121,7 @@ TEST_F(Planning, EachLimitIsGivenAsTheReason) {
   refused(relu(input({1 << 25})), phone(), "one buffer holds at most 134217728");
   Capabilities short_loops = phone();
   short_loops.max_loop_iterations = 300;
-  refused(graph.add(op::Softmax{}, {input({1, 1 << 20})}), short_loops, "the driver stops at 300");
+  refused(graph.add(op::Pool{.window = {400}}, {input({1, 1, 400})}), short_loops, "the driver stops at 300");
 }
 
 TEST_F(Planning, Int64IndicesNeedNoInt64Support) {

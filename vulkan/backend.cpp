@@ -7,9 +7,8 @@
 namespace anygpu::detail::vulkan {
 namespace {
 
-/// No device asks for a coarser alignment of uniform buffers.
 std::size_t param_bytes(const Command& command) {
-  return round_up(std::ssize(std::get<Launch>(*command.work).params) * 4, 256);
+  return round_up(std::ssize(std::get<Launch>(*command.work).params) * 4, array_alignment);
 }
 
 std::size_t total_param_bytes(std::span<const Command> commands) {
@@ -40,8 +39,7 @@ class VulkanRecording final : public Recording {
     std::size_t offset = 0;
     for (const Command& command : commands) {
       const auto& launch = std::get<Launch>(*command.work);
-      const std::vector<std::int32_t> values = launch.params_at(command.ranges);
-      std::memcpy(&packed[offset], values.data(), std::span(values).size_bytes());
+      std::memcpy(&packed[offset], launch.params.data(), std::span(launch.params).size_bytes());
 
       const Pipeline& pipeline = pipelines.pipeline_for(launch);
       const vk::DescriptorSet set = describe(pipeline, command, offset);
@@ -61,8 +59,7 @@ class VulkanRecording final : public Recording {
 
  private:
   /// The pool frees the set.
-  vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command,
-                             std::size_t param_offset) const {
+  vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command, std::size_t param_offset) {
     const vk::DescriptorSet set = (*device_).allocateDescriptorSets(
         {.descriptorPool = *descriptors_, .descriptorSetCount = 1, .pSetLayouts = &*pipeline.set_layout},
         *device_.getDispatcher())[0];
@@ -81,14 +78,23 @@ class VulkanRecording final : public Recording {
           {static_cast<VulkanBuffer&>(*params_).handle(), param_offset, param_bytes(command)}, {});
     for (std::size_t i = 0; i < command.ranges.size(); ++i) {
       const Launch::Binding& binding = std::get<Launch>(*command.work).bindings[i];
-      auto& buffer = static_cast<VulkanBuffer&>(*command.ranges[i].buffer);
-      write(descriptor_type(binding), {buffer.handle(), 0, VK_WHOLE_SIZE},
-            binding.texel_lanes > 0 ? buffer.texel_view(binding.texel_lanes) : vk::BufferView());
+      const vk::DescriptorBufferInfo range{static_cast<VulkanBuffer&>(*command.ranges[i].buffer).handle(),
+                                           command.ranges[i].offset + binding.first_byte, binding.bytes};
+      write(descriptor_type(binding), range,
+            binding.texel_lanes > 0 ? texel_view(range, binding.texel_lanes) : vk::BufferView());
     }
     return set;
   }
 
+  vk::BufferView texel_view(const vk::DescriptorBufferInfo& range, int lanes) {
+    const vk::Format format = lanes == 4 ? vk::Format::eR32G32B32A32Sfloat : vk::Format::eR32Sfloat;
+    return *views_.emplace_back(
+        device_, vk::BufferViewCreateInfo{
+                     .buffer = range.buffer, .format = format, .offset = range.offset, .range = range.range});
+  }
+
   const vk::raii::Device& device_;
+  std::vector<vk::raii::BufferView> views_;
   BufferPtr params_;
   vk::raii::DescriptorPool descriptors_;
   CommandList commands_;

@@ -39,9 +39,9 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
                                VK_API_VERSION_PATCH(properties.apiVersion), properties.driverVersion),
                .is_gpu = is_gpu,
                .has_int64 = physical.getFeatures().shaderInt64 == VK_TRUE,
-               .max_buffer_bytes = std::min<std::uint64_t>(
-                   {limits.maxStorageBufferRange, max_indexable_bytes,
-                    chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize}),
+               .has_float64 = physical.getFeatures().shaderFloat64 == VK_TRUE,
+               .max_buffer_bytes =
+                   chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize,
                .max_group_size = static_cast<int>(
                    std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
       .processor = processor_of(is_gpu, properties.vendorID),
@@ -49,6 +49,7 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
       .vector_alignment = 4,
       .subgroup_size = static_cast<int>(chain.get<vk::PhysicalDeviceSubgroupProperties>().subgroupSize),
       .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
+      .max_binding_bytes = std::min<std::uint64_t>(limits.maxStorageBufferRange, max_indexable_bytes),
       .max_texels = limits.maxTexelBufferElements,
       .max_groups_per_axis = std::min(limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1]),
   };
@@ -61,7 +62,8 @@ vk::raii::Device open_logical_device(const FoundDevice& found) {
   const float priority = 1;
   const vk::DeviceQueueCreateInfo queue{
       .queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-  const vk::PhysicalDeviceFeatures features{.shaderInt64 = found.capabilities.info.has_int64};
+  const vk::PhysicalDeviceFeatures features{.shaderFloat64 = found.capabilities.info.has_float64,
+                                            .shaderInt64 = found.capabilities.info.has_int64};
   return {found.physical,
           {.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &features}};
 }

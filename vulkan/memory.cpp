@@ -73,19 +73,8 @@ void Staging::download(vk::Buffer source, std::size_t offset, std::span<std::byt
 
 VulkanBuffer::VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, std::size_t size)
     : Buffer(std::move(backend), size),
-      context_(context),
       staging_(staging),
       allocation_(context, size, staging ? Allocation::device_only : Allocation::host_visible) {}
-
-vk::BufferView VulkanBuffer::texel_view(int lanes) {
-  const std::scoped_lock lock(views_mutex_);
-  vk::raii::BufferView& view = views_[lanes == 4 ? 1 : 0];
-  if (!*view) {
-    const vk::Format format = lanes == 4 ? vk::Format::eR32G32B32A32Sfloat : vk::Format::eR32Sfloat;
-    view = {context_.device(), {.buffer = handle(), .format = format, .range = VK_WHOLE_SIZE}};
-  }
-  return *view;
-}
 
 void VulkanBuffer::write(std::size_t offset, std::span<const std::byte> data) {
   if (staging_) return guarded([&] { staging_->upload(data, handle(), offset); });

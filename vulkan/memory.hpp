@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <mutex>
 
 #include "context.hpp"
@@ -47,19 +46,14 @@ class VulkanBuffer final : public Buffer {
   VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, std::size_t size);
 
   vk::Buffer handle() const { return allocation_.handle(); }
-  /// The whole buffer as texels of 1 or 4 floats.
-  vk::BufferView texel_view(int lanes);
 
   std::byte* mapped() const override { return allocation_.mapped(); }
   void write(std::size_t offset, std::span<const std::byte> data) override;
   void read(std::size_t offset, std::span<std::byte> data) const override;
 
  private:
-  const Context& context_;
   Staging* staging_;
   Allocation allocation_;
-  std::array<vk::raii::BufferView, 2> views_{nullptr, nullptr};
-  std::mutex views_mutex_;
 };
 
 }  // namespace anygpu::detail::vulkan

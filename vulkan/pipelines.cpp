@@ -50,7 +50,7 @@ std::vector<std::uint32_t> Pipelines::spirv_of(const std::string& source) const 
 
 Pipeline Pipelines::build(const Launch& launch) const {
   const vk::raii::Device& device = context_.device();
-  const std::string source = "#version 450\n" + kernel_source(launch.kernel, "shaders", ".comp");
+  const std::string source = kernel_source(launch.kernel, glsl);
   const std::vector<std::uint32_t> spirv = spirv_of(source);
   const vk::raii::ShaderModule module(device,
                                       {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});

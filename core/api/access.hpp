@@ -18,7 +18,4 @@ struct Access {
   static const Model& model(const Graph& graph) { return *graph.model_; }
 };
 
-/// A host tensor with a constant's data.
-Tensor tensor_of(const Constant& constant, DataType type, const Shape& shape);
-
 }  // namespace anygpu::detail

@@ -5,6 +5,7 @@
 #include "api/access.hpp"
 #include "base/fail.hpp"
 #include "formats/onnx_model.hpp"
+#include "formats/rten_model.hpp"
 #include "lower/op_table.hpp"
 
 namespace anygpu {
@@ -14,7 +15,8 @@ using namespace detail;
 namespace {
 
 std::shared_ptr<Model> read_model(OnnxSource source) {
-  auto model = std::make_shared<Model>(read_onnx_model(std::move(source)));
+  auto model = std::make_shared<Model>(is_rten(source.bytes.text()) ? read_rten_model(source.bytes)
+                                                                    : read_onnx_model(std::move(source)));
   std::ranges::for_each(model->nodes, check_node);
   return model;
 }

@@ -1,6 +1,7 @@
 #include "anygpu/session.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "api/access.hpp"
 #include "base/fail.hpp"
@@ -23,7 +24,7 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
     values.push_back(graph.add_input(std::to_string(values.size()), type, {shape.begin(), shape.end()}));
   }
   graph.add_output("output", graph.add(op, values));
-  return {Access::model(graph), {Access::backend(device)}, print_warning};
+  return {Access::model(graph), {Access::backend(device)}, {}};
 }
 
 }  // namespace
@@ -33,15 +34,32 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
     fail<UnsupportedError>("expected the precision f32, found f16, which has no kernels");
   if (options.precision != "f32")
     fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
-  const Warn warn = options.on_warning ? options.on_warning : print_warning;
+  if (options.max_loop_iterations < 0)
+    fail<InputError>("expected max_loop_iterations of 0 or more, found {}", options.max_loop_iterations);
+  SessionOptions complete = options;
+  if (!complete.on_warning) complete.on_warning = print_warning;
+  const char* passes = std::getenv("ANYGPU_PASSES");
   executor_ = std::make_shared<Executor>(
-      Access::model(graph), open_preferred(options.device, options.fallback, options.device_options, warn),
-      warn);
+      Access::model(graph),
+      open_preferred(options.device, options.fallback, options.device_options, complete.on_warning), complete,
+      !passes || std::string_view(passes) != "off");
 }
 
-std::vector<Tensor> Session::run(const NamedTensors& inputs) { return executor_->run(inputs); }
+std::vector<Tensor> Session::run(const NamedTensors& inputs) {
+  std::vector<Tensor> outputs;
+  for (Data& output : run_data({inputs.begin(), inputs.end()})) {
+    if (!std::holds_alternative<Tensor>(output)) {
+      fail<InputError>("output '{}': expected a tensor, found a sequence; use run_data",
+                       executor_->outputs()[outputs.size()].name);
+    }
+    outputs.push_back(std::get<Tensor>(std::move(output)));
+  }
+  return outputs;
+}
 
-std::vector<Placement> Session::placement(const NamedTensors& inputs) { return executor_->placement(inputs); }
+std::vector<Data> Session::run_data(const NamedData& inputs) { return executor_->run(inputs); }
+
+std::vector<Placement> Session::placement(const NamedData& inputs) { return executor_->placement(inputs); }
 
 Device Session::device() const { return Access::device(executor_->preferred()); }
 
@@ -58,12 +76,12 @@ Support query_support(const Device& device, const Op& op, const std::vector<Tens
 
 Tensor launch(const Device& device, const Op& op, const std::vector<Tensor>& inputs) {
   std::vector<TensorType> types;
-  NamedTensors named;
+  NamedData named;
   for (const Tensor& input : inputs) {
     named.emplace(std::to_string(types.size()), input);
     types.push_back({input.type(), input.shape()});
   }
-  return executor_for_one(device, op, types).run(named)[0].to(device);
+  return std::get<Tensor>(executor_for_one(device, op, types).run(named)[0]).to(device);
 }
 
 }  // namespace anygpu

@@ -8,6 +8,7 @@
 #include "device/registry.hpp"
 #include "formats/npy.hpp"
 #include "formats/onnx_tensor.hpp"
+#include "runtime/datum.hpp"
 
 namespace anygpu {
 
@@ -34,12 +35,6 @@ void check_size(DataType type, const Shape& shape, std::size_t bytes) {
 
 }  // namespace
 
-Tensor detail::tensor_of(const Constant& constant, DataType type, const Shape& shape) {
-  const BufferPtr buffer = plain_host()->allocate(padded_bytes(stored_bytes(type, shape)));
-  buffer->write(0, constant.data.span());
-  return Access::tensor(type, shape, buffer);
-}
-
 Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<Buffer> buffer)
     : type_(type), shape_(std::move(shape)), buffer_(std::move(buffer)) {}
 
@@ -55,17 +50,19 @@ Tensor Tensor::load(const std::filesystem::path& path) {
     const SharedBytes file = SharedBytes::map_file(path);
     const ConstantPtr array =
         is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
-    return tensor_of(*array, array->type, array->shape);
+    return Datum::of(array).tensor();
   } catch (const Error& error) {
     fail<InputError>("{}: {}", path.string(), error.what());
   }
 }
 
 void Tensor::save(const std::filesystem::path& path) const {
-  std::vector<std::byte> data(element_count() * size_of(type_));
-  read(type_, data);
+  // NumPy has no bfloat16, and float32 holds it exactly.
+  const DataType type = type_ == DataType::bfloat16 ? DataType::float32 : type_;
+  std::vector<std::byte> data(element_count() * size_of(type));
+  Tensor(type, shape_, buffer_).read(type, data);
   std::ofstream file(path, std::ios::binary);
-  file << npy_header(type_, shape_);
+  file << npy_header(type, shape_);
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
   file.close();
   if (!file)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace anygpu {
 namespace {
@@ -14,7 +15,7 @@ struct TypeRow {
   DataType storage;
 };
 
-constexpr std::array<TypeRow, 11> type_rows = {{
+constexpr std::array<TypeRow, detail::data_type_count> type_rows = {{
     {"bool", 1, int32},
     {"int8", 1, int32},
     {"uint8", 1, int32},
@@ -26,6 +27,8 @@ constexpr std::array<TypeRow, 11> type_rows = {{
     {"uint64", 8, uint64},
     {"float32", 4, float32},
     {"float64", 8, float64},
+    {"float16", 2, float32},
+    {"bfloat16", 2, float32},
 }};
 
 const TypeRow& row_of(DataType type) { return type_rows.at(static_cast<std::size_t>(type)); }
@@ -37,6 +40,34 @@ void convert(const std::byte* from, std::byte* to, std::int64_t count) {
   }
 }
 
+float from_float16(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const auto fraction = static_cast<float>(bits & 1023);
+  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                     : exponent == 0 ? std::ldexp(fraction, -24)
+                                     : std::ldexp(1024 + fraction, exponent - 25);
+  return bits >> 15 == 0 ? size : -size;
+}
+
+/// The two narrowing functions take a value that is already rounded.
+std::uint16_t to_float16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(std::abs(value));
+  const std::uint32_t size = !std::isfinite(value) ? (std::isnan(value) ? 0x7e00 : 0x7c00)
+                             : std::abs(value) < 0x1p-14F
+                                 ? static_cast<std::uint32_t>(std::abs(value) * 0x1p24F)
+                                 : (bits >> 13) - (112 << 10);
+  return size | (std::signbit(value) ? 0x8000 : 0);
+}
+
+float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+std::uint16_t to_bfloat16(float value) { return std::bit_cast<std::uint32_t>(value) >> 16; }
+
+template <class From, class To>
+void convert(To (*function)(From), const std::byte* from, std::byte* to, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i)
+    detail::store_element(to, i, function(detail::load_element<From>(from, i)));
+}
+
 }  // namespace
 
 std::string_view name_of(DataType type) { return row_of(type).name; }
@@ -46,6 +77,23 @@ namespace detail {
 
 DataType storage_type(DataType type) { return row_of(type).storage; }
 
+std::pair<double, double> range_of(DataType type) {
+  const double count = type == boolean ? 2 : size_of(type) == 1 ? 256 : 65536;
+  const double low = type == int8 || type == int16 ? -count / 2 : 0;
+  return {low, low + count - 1};
+}
+
+float round_to_float16(float value) {
+  if (!(std::abs(value) < 65520)) return value * INFINITY;
+  const float step = std::ldexp(1.0F, std::max(std::ilogb(value), -14) - 10);
+  return std::nearbyint(value / step) * step;
+}
+
+float round_to_bfloat16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return std::isnan(value) ? NAN : std::bit_cast<float>((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000);
+}
+
 void widen(DataType type, std::span<const std::byte> from, std::byte* to) {
   const auto count = static_cast<std::int64_t>(from.size() / size_of(type));
   switch (type) {
@@ -54,12 +102,15 @@ void widen(DataType type, std::span<const std::byte> from, std::byte* to) {
     case uint8: return convert<std::uint8_t, std::int32_t>(from.data(), to, count);
     case int16: return convert<std::int16_t, std::int32_t>(from.data(), to, count);
     case uint16: return convert<std::uint16_t, std::int32_t>(from.data(), to, count);
+    case float16: return convert(from_float16, from.data(), to, count);
+    case bfloat16: return convert(from_bfloat16, from.data(), to, count);
     default: std::copy(from.begin(), from.end(), to);
   }
 }
 
 void narrow(DataType type, const std::byte* from, std::span<std::byte> to) {
   const auto count = static_cast<std::int64_t>(to.size() / size_of(type));
+  if (is_half(type)) return convert(type == float16 ? to_float16 : to_bfloat16, from, to.data(), count);
   switch (size_of(type)) {
     case 1: return convert<std::int32_t, std::uint8_t>(from, to.data(), count);
     case 2: return convert<std::int32_t, std::uint16_t>(from, to.data(), count);

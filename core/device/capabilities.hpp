@@ -19,13 +19,15 @@ struct Capabilities {
   Processor processor = Processor::other_gpu;
   bool is_discrete = false;
   bool takes_primitives = false;  ///< Runs whole instructions instead of kernel launches.
+  bool is_reference = false;      ///< Takes them just as they were lowered, with no packing and no splitting.
   bool has_pointers = false;      ///< A kernel can choose between two arrays at run time.
   int vector_lanes = 4;           ///< Floats in the widest vector that one work-item handles at full speed.
   int vector_registers = 16;      ///< Of that width; known for CPUs only.
   int vector_alignment = 1;       ///< In elements, for the address of a vector load.
   int subgroup_size = 1;          ///< Work-items that run in lockstep.
   int max_bindings = 4;
-  Index max_texels = 0;  ///< In a buffer read through the texture unit.
+  std::uint64_t max_binding_bytes = info.max_buffer_bytes;  ///< How much of a buffer one operand may span.
+  Index max_texels = 0;                                     ///< In a buffer read through the texture unit.
   Index max_groups_per_axis = 65535;
   Index max_loop_iterations = std::numeric_limits<Index>::max();  ///< In all the loops of one work-item.
 };

@@ -26,9 +26,9 @@ void append_expanded(std::string& source, std::string_view folder, std::string_v
 
 }  // namespace
 
-std::string kernel_source(const KernelVariant& variant, std::string_view folder, std::string_view extension) {
-  std::string source = variant.defines;
-  append_expanded(source, folder, variant.name + std::string(extension));
+std::string kernel_source(const KernelVariant& variant, const Language& language) {
+  std::string source = std::string(language.first_line) + variant.defines;
+  append_expanded(source, language.folder, variant.name + std::string(language.extension));
   return source;
 }
 

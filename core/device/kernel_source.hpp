@@ -16,7 +16,16 @@ struct EmbeddedFile {
 /// Defined in a file that the build generates.
 std::span<const EmbeddedFile> embedded_files();
 
+struct Language {
+  std::string_view folder;
+  std::string_view extension;
+  std::string_view first_line;
+};
+
+inline constexpr Language opencl_c{"kernels", ".cl", ""};
+inline constexpr Language glsl{"shaders", ".comp", "#version 450\n"};
+
 /// The variant's defines, then its file with the includes expanded.
-std::string kernel_source(const KernelVariant& variant, std::string_view folder, std::string_view extension);
+std::string kernel_source(const KernelVariant& variant, const Language& language);
 
 }  // namespace anygpu::detail

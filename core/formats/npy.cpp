@@ -15,10 +15,11 @@ constexpr std::string_view magic = "\x93NUMPY";
 std::string code_of(DataType type) { return fmt::format("{}{}", name_of(type)[0], size_of(type)); }
 
 DataType type_of(std::string_view code) {
-  for (int i = 0; i <= static_cast<int>(DataType::float64); ++i) {
+  for (int i = 0; i <= static_cast<int>(DataType::float16); ++i) {
     if (code_of(static_cast<DataType>(i)) == code) return static_cast<DataType>(i);
   }
-  fail<UnsupportedError>("expected bool, an integer type, float32 or float64, found NumPy's type '{}'", code);
+  fail<UnsupportedError>("expected bool, an integer or a float of up to 64 bits, found NumPy's type '{}'",
+                         code);
 }
 
 /// The text that follows `key` in the header's dictionary, from after `open` up to one of `close`.

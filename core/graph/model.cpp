@@ -9,10 +9,14 @@ namespace anygpu::detail {
 
 std::string Node::label() const { return fmt::format("node '{}' ({})", name, kind); }
 
+void Node::fail_missing(std::string_view attribute) {
+  fail<ModelError>("expected the attribute '{}', found none", attribute);
+}
+
 void Node::fail_attribute_type(std::string_view attribute, const Attribute& expected) const {
   constexpr std::array<std::string_view, std::variant_size_v<Attribute>> names = {
-      "another kind of value", "an integer",       "a float", "a string",
-      "a list of integers",    "a list of floats", "a tensor"};
+      "another kind of value", "an integer", "a float",           "a string", "a list of integers",
+      "a list of floats",      "a tensor",   "a list of strings", "a graph"};
   fail<ModelError>("expected {} for the attribute '{}', found {}", names[expected.index()], attribute,
                    names[attributes.find(attribute)->second.index()]);
 }

@@ -18,9 +18,24 @@ inline constexpr ValueId no_value = -1;
 /// The newest ONNX operator set whose meanings the lowerings follow.
 inline constexpr int newest_opset = 26;
 
+/// A node that no file holds. It gives a new uint32 each time, which makes random ops draw new numbers.
+inline constexpr std::string_view nonce_kind = "anygpu.Nonce";
+
+struct Model;
+
+/// The body of an If or a Loop. The values that it takes from outside are its last inputs, and its node lists
+/// them after its own.
+struct Subgraph {
+  std::shared_ptr<const Model> model;
+  std::size_t first_capture = 0;  ///< Among the node's inputs.
+  std::size_t captures = 0;
+
+  bool operator==(const Subgraph&) const = default;
+};
+
 /// std::monostate stands for a kind of attribute that no op takes.
-using Attribute =
-    std::variant<std::monostate, Index, float, std::string, Shape, std::vector<float>, ConstantPtr>;
+using Attribute = std::variant<std::monostate, Index, float, std::string, Shape, std::vector<float>,
+                               ConstantPtr, std::vector<std::string>, Subgraph>;
 
 /// One op. Every file format maps onto one op set, which has ONNX's names and meanings.
 struct Node {
@@ -30,6 +45,9 @@ struct Node {
   int opset = newest_opset;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  std::size_t implicit_inputs = 0;  ///< How many of the last inputs the file does not list, such as captures.
+
+  std::size_t listed_inputs() const { return inputs.size() - implicit_inputs; }
 
   /// Null if absent. Throws ModelError if it has another type.
   template <class T>
@@ -46,10 +64,19 @@ struct Node {
     return value ? *value : fallback;
   }
 
+  /// Throws ModelError if absent.
+  template <class T>
+  const T& required(std::string_view attribute) const {
+    const T* value = find<T>(attribute);
+    if (!value) fail_missing(attribute);
+    return *value;
+  }
+
   /// For messages: "node 'stem' (Conv)".
   std::string label() const;
 
  private:
+  [[noreturn]] static void fail_missing(std::string_view attribute);
   [[noreturn]] void fail_attribute_type(std::string_view attribute, const Attribute& expected) const;
 };
 

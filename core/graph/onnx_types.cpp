@@ -14,26 +14,17 @@ struct TypeCode {
   DataType type;
 };
 
-constexpr TypeCode type_codes[] = {{1, float32},  {2, uint8},   {3, int8},   {4, uint16},
-                                   {5, int16},    {6, int32},   {7, int64},  {9, boolean},
-                                   {11, float64}, {12, uint32}, {13, uint64}};
-
-std::string name_of_unsupported(Index code) {
-  switch (code) {
-    case 8: return "string";
-    case 10: return "float16";
-    case 16: return "bfloat16";
-    default: return fmt::format("ONNX's type {}", code);
-  }
-}
+constexpr TypeCode type_codes[] = {{1, float32}, {2, uint8},    {3, int8},     {4, uint16},   {5, int16},
+                                   {6, int32},   {7, int64},    {9, boolean},  {11, float64}, {12, uint32},
+                                   {13, uint64}, {10, float16}, {16, bfloat16}};
 
 }  // namespace
 
 DataType from_onnx_type(Index code) {
   const auto* row = std::ranges::find(type_codes, code, &TypeCode::code);
   if (row == std::end(type_codes)) {
-    fail<UnsupportedError>("expected bool, an integer type, float32 or float64, found {}",
-                           name_of_unsupported(code));
+    fail<UnsupportedError>("expected bool, or a number of 8 to 64 bits other than an 8-bit float, found {}",
+                           code == 8 ? "string" : fmt::format("ONNX's type {}", code));
   }
   return row->type;
 }

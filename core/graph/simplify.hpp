@@ -15,14 +15,11 @@ void fold_batch_norms(Model& model, Absorbed& absorbed);
 /// Turns the chain of six ops that older exporters write for a layer norm into one node.
 void recognize_layer_norms(Model& model, Absorbed& absorbed);
 
-/// The rewrites that hold for every input shape and device.
-inline Absorbed simplify(Model& model) {
-  Absorbed absorbed;
-  model.remove_unused();
-  fold_batch_norms(model, absorbed);
-  recognize_layer_norms(model, absorbed);
-  model.remove_unused();
-  return absorbed;
-}
+/// Gives a seed of its own to each random op that has none.
+void seed_random_ops(Model& model);
+
+/// The rewrites that hold for every input shape and device, in subgraphs too. With `optimize` off, only those
+/// that running depends on: Identity nodes go, and random ops get the input that moves their stream on.
+Absorbed simplify(Model& model, bool optimize);
 
 }  // namespace anygpu::detail

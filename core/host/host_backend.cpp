@@ -71,6 +71,7 @@ class HostBackend final : public Backend {
                .name = fmt::format("CPU with {}", host::simd().name),
                .driver = "built in",
                .has_int64 = true,
+               .has_float64 = true,
                .max_buffer_bytes = std::uint64_t{1} << 40,
                .max_group_size = 1},
       .processor = Processor::cpu,

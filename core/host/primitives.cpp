@@ -1,34 +1,10 @@
 #include "host/primitives.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <numeric>
 
 namespace anygpu::detail::host {
 namespace {
-
-Job gather_job(const Instruction& instruction, Arrays arrays) {
-  const View& table = instruction.inputs[0];
-  const View& indices = instruction.inputs[1];
-  const auto fill = [table, indices, rows = Matrix(arrays[0], table, 1), picks = arrays[1],
-                     fault = reinterpret_cast<std::int32_t*>(arrays[2])](const Area& area, Block block) {
-    const Index choices = table.size(1);
-    for (Index row = area.row; row < area.row + area.rows; ++row) {
-      const Index at = indices.layout.offset_of(row % indices.size(0));
-      Index index = indices.type == DataType::int64 ? load_element<Index>(picks, at)
-                                                    : load_element<std::int32_t>(picks, at);
-      if (index < -choices || index >= choices) {
-        std::atomic_ref<std::int32_t>{* fault} = std::in_range<std::int32_t>(index)
-                                                     ? static_cast<std::int32_t>(index)
-                                                     : std::numeric_limits<std::int32_t>::max();
-        index = 0;
-      }
-      const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1) * rows.element_size;
-      copy_row(rows.at(row / indices.size(0), area.column) + offset, rows.step,
-               block.row<std::byte>(row - area.row), 1, area.columns, rows.element_size);
-    }
-  };
-  return area_job({instruction, arrays}, 1, fill);
-}
 
 struct JobChoice {
   const Instruction& instruction;
@@ -45,7 +21,15 @@ struct JobChoice {
   Job operator()(const Pool& pool) const { return pool_job(instruction, arrays, pool); }
   Job operator()(Reduce reduce) const { return reduce_job(instruction, arrays, reduce.combine); }
   Job operator()(const Normalize& how) const { return normalize_job(instruction, arrays, how); }
-  Job operator()(Gather) const { return gather_job(instruction, arrays); }
+  Job operator()(const Gather&) const { return gather_job(instruction, arrays); }
+  Job operator()(const Scatter& scatter) const { return scatter_job(instruction, arrays, scatter); }
+  Job operator()(Scan scan) const { return scan_job(instruction, arrays, scan.combine); }
+  Job operator()(Merge merge) const { return merge_job(instruction, arrays, merge); }
+  Job operator()(Iota) const {
+    return area_job({instruction, arrays}, 1, [](const Area& area, Block block) {
+      std::iota(block.row<std::int32_t>(0), block.row<std::int32_t>(0) + area.columns, area.column);
+    });
+  }
 };
 
 }  // namespace

@@ -24,6 +24,10 @@ Job product_job(const Instruction& instruction, Arrays arrays, const Window* win
 Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window);
 Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool);
 Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine);
+Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine);
+Job gather_job(const Instruction& instruction, Arrays arrays);
+Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter);
+Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge);
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how);
 
 /// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.

@@ -1,4 +1,4 @@
-// Reductions and normalisations, built from the block functions.
+// Reductions, scans and normalisations, built from the block functions.
 #include <algorithm>
 
 #include "host/primitives.hpp"
@@ -70,9 +70,8 @@ class Row {
   T* spare_;
 };
 
-template <class T>
-void normalize(Row<T>& row, Index length, const Normalize& how) {
-  const auto count = static_cast<T>(length);
+void normalize(Row<float>& row, Index length, const Normalize& how) {
+  const auto count = static_cast<float>(length);
   switch (how.kind) {
     case Normalize::softmax:
       row.apply(Fn::sub, row.fold(Fn::max));
@@ -85,20 +84,6 @@ void normalize(Row<T>& row, Index length, const Normalize& how) {
     case Normalize::root_mean_square:
       return row.apply(Fn::mul, 1 / std::sqrt(row.sum_of(Fn::mul) / count + how.epsilon));
   }
-}
-
-template <class T>
-Job normalize_rows(const Instruction& instruction, Arrays arrays, const Normalize& how) {
-  const TailProgram tail(instruction, arrays);
-  const Matrix input(arrays[0], instruction.inputs[0]);
-  return {tail.rows(), [=](Index index) {
-            Row<T> row(input, index, tail.columns());
-            normalize(row, tail.columns(), how);
-            for (Index column = 0; column < tail.columns(); column += max_block_columns) {
-              tail.finish(Block::of(row.values() + column),
-                          {index, column, 1, std::min(max_block_columns, tail.columns() - column)});
-            }
-          }};
 }
 
 template <class T>
@@ -142,9 +127,37 @@ Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
   });
 }
 
+Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
+  const TailProgram tail(instruction, arrays);
+  const Matrix input(arrays[0], instruction.inputs[0]);
+  const Index length = instruction.output.size(-2);
+  const Index across = ceil_div(tail.columns(), max_block_columns);
+  const DataType type = storage_type(instruction.inputs[0].type);
+  const BlockFn function = block_function(combine, type, type);
+  return {tail.rows() / length * across, [=](Index item) {
+            const Index column = item % across * max_block_columns;
+            const Index columns = std::min(max_block_columns, tail.columns() - column);
+            std::array<std::array<std::uint64_t, max_block_columns>, 2> memory{};
+            const std::array blocks{Block::of(memory[0].data()), Block::of(memory[1].data())};
+            for (Index row = item / across * length; row < (item / across + 1) * length; ++row) {
+              copy_row(input.at(row, column), input.step, blocks[1].data, 1, columns, input.element_size);
+              function(blocks.data(), blocks[0], 1, columns);
+              tail.finish(blocks[0], {row, column, 1, columns});
+            }
+          }};
+}
+
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {
-  const bool is_double = instruction.inputs[0].type == DataType::float64;
-  return (is_double ? normalize_rows<double> : normalize_rows<float>)(instruction, arrays, how);
+  const TailProgram tail(instruction, arrays);
+  const Matrix input(arrays[0], instruction.inputs[0]);
+  return {tail.rows(), [=](Index index) {
+            Row<float> row(input, index, tail.columns());
+            normalize(row, tail.columns(), how);
+            for (Index column = 0; column < tail.columns(); column += max_block_columns) {
+              tail.finish(Block::of(row.values() + column),
+                          {index, column, 1, std::min(max_block_columns, tail.columns() - column)});
+            }
+          }};
 }
 
 }  // namespace anygpu::detail::host

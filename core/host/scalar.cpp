@@ -43,6 +43,15 @@ T integer_pow(T base, T exponent) {
   return product;
 }
 
+std::uint32_t philox(std::uint32_t left, std::uint32_t right, std::uint32_t key) {
+  for (int round = 0; round < 10; ++round, key += 0x9E3779B9) {
+    const std::uint64_t product = std::uint64_t{0xD256D193} * left;
+    left = static_cast<std::uint32_t>(product >> 32) ^ key ^ right;
+    right = static_cast<std::uint32_t>(product);
+  }
+  return left;
+}
+
 template <class T>
 BlockFn on_floats(Fn fn) {
   switch (fn) {
@@ -55,8 +64,11 @@ BlockFn on_floats(Fn fn) {
     case Fn::tanh: return lifted<T, T>([](T a) { return std::tanh(a); });
     case Fn::erf: return lifted<T, T>([](T a) { return std::erf(a); });
     case Fn::sigmoid: return lifted<T, T>([](T a) { return 1 / (1 + std::exp(-a)); });
-    case Fn::softplus:
-      return lifted<T, T>([](T a) { return max<T>(a, 0) + std::log1p(std::exp(-std::abs(a))); });
+    case Fn::log1p: return lifted<T, T>([](T a) { return std::log1p(a); });
+    case Fn::atan: return lifted<T, T>([](T a) { return std::atan(a); });
+    case Fn::fmod: return lifted<T, T, T>([](T a, T b) { return std::fmod(a, b); });
+    case Fn::to_float16: return lifted<float, float>([](float a) { return round_to_float16(a); });
+    case Fn::to_bfloat16: return lifted<float, float>([](float a) { return round_to_bfloat16(a); });
     case Fn::sin: return lifted<T, T>([](T a) { return std::sin(a); });
     case Fn::cos: return lifted<T, T>([](T a) { return std::cos(a); });
     case Fn::floor: return lifted<T, T>([](T a) { return std::floor(a); });
@@ -75,6 +87,9 @@ BlockFn on_integers(Fn fn) {
     case Fn::bit_and: return lifted<T, T, T>([](T a, T b) { return a & b; });
     case Fn::bit_or: return lifted<T, T, T>([](T a, T b) { return a | b; });
     case Fn::bit_xor: return lifted<T, T, T>([](T a, T b) { return a ^ b; });
+    case Fn::philox: return lifted<T, T, T, T>([](T a, T b, T key) { return philox(a, b, key); });
+    case Fn::admit:
+      return lifted<T, T, T>([](T set, T b) { return (set & b) == 0 ? set | (b & neg(b)) : set; });
     default: return nullptr;
   }
 }

@@ -1,5 +1,7 @@
 #include "ir/expression.hpp"
 
+#include "base/data_type.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -31,15 +33,21 @@ constexpr auto functions = std::to_array<FnInfo>({
     {Fn::tanh, "tanh", 1, floats},
     {Fn::erf, "erf", 1, floats},
     {Fn::sigmoid, "sigmoid", 1, floats},
-    {Fn::softplus, "softplus", 1, floats},
+    {Fn::log1p, "log1p", 1, floats},
     {Fn::sin, "sin", 1, floats},
     {Fn::cos, "cos", 1, floats},
+    {Fn::atan, "atan", 1, floats},
+    {Fn::fmod, "fmod", 2, floats},
     {Fn::floor, "floor", 1, floats},
     {Fn::ceil, "ceil", 1, floats},
     {Fn::round, "round", 1, floats},
+    {Fn::to_float16, "to_float16", 1, float32},
+    {Fn::to_bfloat16, "to_bfloat16", 1, float32},
     {Fn::bit_and, "bit_and", 2, integers},
     {Fn::bit_or, "bit_or", 2, integers},
     {Fn::bit_xor, "bit_xor", 2, integers},
+    {Fn::philox, "philox", 3, uint32},
+    {Fn::admit, "admit", 2, uint32},
 });
 
 constexpr bool follows_the_enum() {
@@ -51,6 +59,16 @@ constexpr bool follows_the_enum() {
 static_assert(follows_the_enum());
 
 }  // namespace
+
+bool holds(Domain domain, DataType type) {
+  switch (domain) {
+    case floats: return is_float(type);
+    case integers: return !is_float(type);
+    case float32: return type == DataType::float32;
+    case uint32: return type == DataType::uint32;
+    default: return true;
+  }
+}
 
 std::span<const FnInfo> all_functions() { return functions; }
 

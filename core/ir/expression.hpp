@@ -40,19 +40,30 @@ enum class Fn : std::uint8_t {
   tanh,
   erf,
   sigmoid,
-  softplus,
+  log1p,
   sin,
   cos,
+  atan,
+  fmod,  ///< Exact, with the sign of the dividend.
   floor,
   ceil,
   round,  ///< Ties to even.
+  // On float32.
+  to_float16,
+  to_bfloat16,
   // On integers.
   bit_and,
   bit_or,
   bit_xor,
+  // On uint32.
+  philox,  ///< The first word of Philox-2x32-10, from two counter words and a key.
+  admit,   ///< Adds the lowest bit of the second argument to the set in the first, unless the two sets meet.
 };
 
-enum class Domain : std::uint8_t { any, floats, integers };
+enum class Domain : std::uint8_t { any, floats, integers, float32, uint32 };
+
+/// Whether a domain holds a storage type.
+bool holds(Domain domain, DataType type);
 
 struct FnInfo {
   Fn fn;

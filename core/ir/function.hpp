@@ -41,6 +41,7 @@ struct View {
   Index rank() const { return layout.rank(); }
   Index count() const { return layout.count(); }
   Index size(Index axis) const { return layout.size(axis); }
+  View with_type(DataType other) const { return {storage, other, layout}; }
   View with(Layout other) const { return {storage, type, std::move(other)}; }
 };
 

@@ -52,6 +52,15 @@ Index Layout::offset_of(Index position) const {
   return rank() == 0 ? result : result + position * strides[0];
 }
 
+std::pair<Index, Index> Layout::extent() const {
+  Index low = offset;
+  Index high = offset;
+  for (Index axis = 0; axis < rank(); ++axis) {
+    (strides[axis] < 0 ? low : high) += strides[axis] * std::max<Index>(shape[axis] - 1, 0);
+  }
+  return {low, high + 1};
+}
+
 Shape Layout::memory_order() const {
   // Axes of size one and broadcast axes have no place in memory, so they keep their positions.
   Shape placed;

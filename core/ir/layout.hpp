@@ -28,6 +28,8 @@ struct Layout {
 
   /// The offset of the element with this row-major position.
   Index offset_of(Index position) const;
+  /// The lowest offset of an element, and one past the highest.
+  std::pair<Index, Index> extent() const;
   /// The axes from outermost to innermost in memory.
   Shape memory_order() const;
   bool is_row_major() const;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <variant>
 
 #include "base/shape.hpp"
@@ -49,7 +50,7 @@ struct Reduce {
   Fn combine;  ///< add, mul, min or max
 };
 
-/// [outer..., length] -> the same, each row on its own.
+/// float32 [outer..., length] -> the same, each row on its own.
 struct Normalize {
   enum Kind : std::uint8_t { softmax, log_softmax, standardize, root_mean_square };
   Kind kind;
@@ -58,8 +59,34 @@ struct Normalize {
 
 /// [outer, choices, inner], indices [count] -> [outer, count, inner]. Negative indices count from the end,
 /// and one out of range fails the run.
-struct Gather {};
+struct Gather {
+  /// Set only by the selector, when the input is one piece of a table that is too large to bind.
+  Index first_choice = 0;
+  std::optional<Index> all_choices;
+};
 
-using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather>;
+/// Data [outer, choices, inner], int32 indices and updates [outer, count, inner] -> the data, with the
+/// updates applied in order. The indices are in range. It takes no tail.
+struct Scatter {
+  std::optional<Fn> combine;  ///< add, mul, min or max. Without one, an update replaces.
+};
+
+/// No inputs -> int32 [count]: 0, 1, 2...
+struct Iota {};
+
+/// [outer..., length, columns] -> the same: each element combined with all before it, in order.
+struct Scan {
+  Fn combine;  ///< add or admit
+};
+
+/// One pass of a stable merge sort. Keys and int32 positions [rows, length] -> positions. Those given are
+/// sorted by key in runs of `run`, and those returned in runs twice as long. NaN counts as the largest key.
+struct Merge {
+  Index run;
+  bool descending;
+};
+
+using Primitive =
+    std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather, Scatter, Iota, Scan, Merge>;
 
 }  // namespace anygpu::detail

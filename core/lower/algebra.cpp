@@ -26,6 +26,17 @@ Value matrix_product(const Value& a, const Value& b) {
   return a.builder->emit(MatMul{}, {left, right}, a.type, Layout::row_major(shape));
 }
 
+/// From reductions, for what the Normalize primitive does not take.
+Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
+  if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
+    const Value shifted = x - reduce(Fn::max, x, {axis});
+    const Value sum = reduce(Fn::add, exp(shifted), {axis});
+    return how.kind == Normalize::softmax ? exp(shifted) / sum : shifted - log(sum);
+  }
+  const Value centred = how.kind == Normalize::standardize ? x - mean(x, {axis}) : x;
+  return centred / sqrt(mean(centred * centred, {axis}) + how.epsilon);
+}
+
 }  // namespace
 
 Value matmul(const Value& a, const Value& b) {
@@ -39,7 +50,7 @@ Value matmul(const Value& a, const Value& b) {
   Shape shape = product.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
-  return reshape(product, shape);
+  return reshape(wrapped(product), shape);
 }
 
 Value reduce(Fn combine, const Value& x, const Shape& axes) {
@@ -57,12 +68,40 @@ Value reduce(Fn combine, const Value& x, const Shape& axes) {
     const Layout layout = Layout::row_major(slice_of(partial.shape(), 0, partial.rank() - 1));
     partial = x.builder->emit(Reduce{combine}, {partial}, x.type, layout);
   }
+  if (combine == Fn::add || combine == Fn::mul) {
+    partial = wrapped(partial);
+  } else if (runs.count() == 0 && !is_float(x.type) && storage_type(x.type) != x.type) {
+    // The extreme of nothing is the narrow type's own, not int32's.
+    const auto [low, high] = range_of(x.type);
+    partial = clamp(partial, low, high);
+  }
   const Value ordered = reshape(partial, joined(outer.shape, Shape(reduced.size(), 1)));
   return permute(ordered, inverse_order(joined(kept, reduced)));
 }
 
 Value mean(const Value& x, const Shape& axes) {
   return reduce(Fn::add, x, axes) / static_cast<double>(x.layout.permuted(axes).count());
+}
+
+Value running_sum(const Value& x, Index axis) {
+  constexpr Index block = 256;
+  const Value series = around_axis(x, axis);
+  const auto [outer, length, inner] = std::tuple(series.size(0), series.size(1), series.size(2));
+  if (length <= 2 * block) {
+    // Lanes run along the last axis, so a lone series goes beside the others.
+    const Shape order = inner == 1 ? Shape{2, 1, 0} : Shape{0, 1, 2};
+    const Layout layout = Layout::row_major(series.shape());
+    return reshape(
+        x.builder->emit(Scan{Fn::add}, {permute(series, order)}, x.type, layout.permuted(order)).with(layout),
+        x.shape());
+  }
+  // Blocks are summed side by side, and each then gets the total of those before it.
+  const Index blocks = ceil_div(length, block);
+  const Value padded = pad_axis(series, 1, 0, blocks * block - length, "constant", like(x, 0));
+  const Value within = running_sum(reshape(padded, {outer, blocks, block, inner}), 2);
+  const Value before =
+      running_sum(pad_axis(slice(within, 2, block - 1, 1), 1, 1, -1, "constant", like(x, 0)), 1);
+  return reshape(slice(reshape(within + before, padded.shape()), 1, 0, length), x.shape());
 }
 
 Value normalize(const Normalize& how, const Value& x, Index first_axis) {
@@ -75,6 +114,7 @@ Value normalize(const Normalize& how, const Value& x, Index first_axis) {
 Value normalize_along(const Normalize& how, const Value& x, Index axis) {
   require_float(x);
   axis = checked_axis(axis, x.rank());
+  if (x.type == DataType::float64 || x.size(axis) > 1 << 18) return normalize_piecewise(how, x, axis);
   const Value rows = move_axis(x, axis, -1);
   const Layout layout = Layout::dense(rows.shape(), rows.layout.memory_order());
   return move_axis(x.builder->emit(how, {rows}, x.type, layout), -1, axis);

@@ -12,6 +12,9 @@ Value matmul(const Value& a, const Value& b);
 Value reduce(Fn combine, const Value& x, const Shape& axes);
 Value mean(const Value& x, const Shape& axes);
 
+/// Inclusive sums along a non-negative axis.
+Value running_sum(const Value& x, Index axis);
+
 /// Normalises over all the axes from `first_axis` on, taken together.
 Value normalize(const Normalize& how, const Value& x, Index first_axis);
 Value normalize_along(const Normalize& how, const Value& x, Index axis);

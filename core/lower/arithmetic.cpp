@@ -12,19 +12,15 @@ Value retyped(Value x, DataType type) {
   return x;
 }
 
-/// Brings the 32-bit result of 8- or 16-bit arithmetic back into its type's range.
-Value wrapped(const Value& x) {
-  if (x.type == boolean || storage_type(x.type) == x.type) return x;
-  const double range = size_of(x.type) == 1 ? 256 : 65536;
-  const Value wide = retyped(x, int32);
-  const auto low_bits = [&](const Value& value) {
-    return apply(Fn::bit_and, {value, like(value, range - 1)});
-  };
-  const bool is_signed = x.type == int8 || x.type == int16;
-  return retyped(is_signed ? low_bits(wide + range / 2) - range / 2 : low_bits(wide), x.type);
-}
-
 }  // namespace
+
+Value wrapped(const Value& x) {
+  if (x.type == boolean || is_float(x.type) || storage_type(x.type) == x.type) return x;
+  const auto [low, high] = range_of(x.type);
+  const Value wide = retyped(x, int32);
+  const Value mask = like(wide, high - low);
+  return retyped(low == 0 ? wide & mask : ((wide - low) & mask) + low, x.type);
+}
 
 void require_same_type(const Value& a, const Value& b) {
   if (a.type != b.type) {
@@ -40,16 +36,22 @@ Value apply(Fn fn, const std::vector<Value>& operands) {
   const FnInfo& info = info_of(fn);
   const Value& first = operands.front();
   for (const Value& operand : operands) require_same_type(first, operand);
-  if (info.domain == Domain::floats) require_float(first);
-  if (info.domain == Domain::integers && is_float(first.type)) {
-    fail<ModelError>("expected an integer or bool tensor, found {}", name_of(first.type));
+  if (!holds(info.domain, storage_type(first.type))) {
+    fail<ModelError>("expected {} tensor, found {}",
+                     is_float(first.type) ? "an integer or bool" : "a floating-point", name_of(first.type));
   }
   return wrapped(first.builder->map(fn, operands, info.compares ? boolean : first.type));
+}
+
+Value rounded(const Value& x) {
+  return is_half(x.type) ? x.builder->map(x.type == float16 ? Fn::to_float16 : Fn::to_bfloat16, {x}, x.type)
+                         : x;
 }
 
 Value cast(const Value& x, DataType type) {
   if (x.type == type) return x;
   if (type == boolean) return logical_not(equal(x, like(x, 0)));
+  if (is_half(type)) return rounded(retyped(cast(x, float32), type));
   if (storage_type(x.type) == storage_type(type)) return wrapped(retyped(x, type));
   return wrapped(x.builder->map(Fn::convert, {x}, type));
 }

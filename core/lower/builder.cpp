@@ -37,11 +37,13 @@ Value Builder::integers(const Shape& values) { return constant(make_constant({st
 
 Value Builder::emit(const Primitive& primitive, const std::vector<View>& inputs, DataType type,
                     const Layout& layout) {
+  if (!std::holds_alternative<Gather>(primitive)) ++computations_;
   const View output = function_.allocate(type, layout);
   return commit(output, {{primitive, inputs, Tail::of_result(type), output}});
 }
 
 Value Builder::map(Fn fn, const std::vector<Value>& operands, DataType type) {
+  ++computations_;
   Shape shape;
   for (const Value& operand : operands) shape = broadcast_shapes(shape, operand.shape());
 
@@ -77,13 +79,24 @@ int Builder::add_leaf(Tail& tail, const View& operand) const {
   return tail.add(literal);
 }
 
+/// A large tensor that is made from little, such as a mask, is cheaper to compute on the device than to
+/// upload.
+bool Builder::is_worth_folding(const View& output, const std::vector<Instruction>& writers) const {
+  constexpr Index small = 4096;
+  Index elements_read = 0;
+  for (const Instruction& writer : writers) {
+    for (const View& view : writer.reads()) {
+      if (!function_.is_constant(view)) return false;
+      elements_read += function_.storages[view.storage].count;
+    }
+  }
+  return output.count() <= std::max(small, 16 * elements_read);
+}
+
 Value Builder::commit(const View& output, std::vector<Instruction> writers) {
-  const bool foldable = std::ranges::all_of(writers, [&](const Instruction& writer) {
-    return std::ranges::all_of(writer.reads(), [&](const View& view) { return function_.is_constant(view); });
-  });
   if (output.count() == 0) {
     function_.storages[output.storage].constant = make_constant(output.type, {0}, {});
-  } else if (foldable) {
+  } else if (is_worth_folding(output, writers)) {
     function_.storages[output.storage].constant = fold(output, std::move(writers));
   } else {
     for (Instruction& writer : writers) {

@@ -34,6 +34,9 @@ class Builder {
   /// The graph node that the next instructions belong to.
   void set_node(int node) { node_ = node; }
 
+  /// Grows with each instruction that may round, as opposed to moving elements.
+  int computations() const { return computations_; }
+
   Value input(DataType type, const Shape& shape);
   Value constant(const ConstantPtr& constant);
   Value scalar(double value, DataType type);
@@ -61,11 +64,13 @@ class Builder {
  private:
   int add_leaf(Tail& tail, const View& operand) const;
   Value commit(const View& output, std::vector<Instruction> writers);
+  bool is_worth_folding(const View& output, const std::vector<Instruction>& writers) const;
   ConstantPtr fold(const View& output, std::vector<Instruction> writers) const;
 
   Evaluator evaluate_;
   Function function_;
   int node_ = -1;
+  int computations_ = 0;
 };
 
 }  // namespace anygpu::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "graph/onnx_types.hpp"
 
 namespace anygpu::detail {
 
@@ -46,6 +47,11 @@ std::optional<Shape> Call::list(std::size_t input, std::string_view attribute) c
   return values ? std::optional(*values) : std::nullopt;
 }
 
+DataType Call::type(std::string_view attribute, DataType fallback) const {
+  const Index code = integer(attribute, 0);
+  return code == 0 ? fallback : from_onnx_type(code);
+}
+
 std::string_view Call::choice(std::string_view attribute,
                               std::initializer_list<std::string_view> choices) const {
   const auto* value = node_.find<std::string>(attribute);
@@ -57,8 +63,10 @@ std::string_view Call::choice(std::string_view attribute,
   return *value;
 }
 
-void Call::fail_missing(std::string_view attribute) {
-  fail<ModelError>("expected the attribute '{}', found none", attribute);
+Index Call::read_back(const Value& number) const {
+  if (builder_.is_constant(number)) return builder_.elements<Index>(number)[0];
+  if (answers_.empty()) throw NumberNeeded{number};
+  return std::exchange(answers_, answers_.subspan(1))[0];
 }
 
 }  // namespace anygpu::detail

@@ -10,21 +10,27 @@
 
 namespace anygpu::detail {
 
-/// Thrown, and caught by the segment's lowering, when a shape depends on values that only a run can give.
+/// Thrown, and caught by the segment's lowering, when a shape depends on an input that only a run can give.
 struct ValuesNeeded {
   ValueId value;
+};
+
+/// The same, for a number that the node itself computes.
+struct NumberNeeded {
+  Value number;
 };
 
 /// One node with its lowered inputs.
 class Call {
  public:
-  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs)
-      : node_(node), builder_(builder), inputs_(std::move(inputs)) {}
+  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs,
+       std::span<const Index> answers)
+      : node_(node), builder_(builder), inputs_(std::move(inputs)), answers_(answers) {}
 
   const Node& node() const { return node_; }
   Builder& builder() const { return builder_; }
 
-  bool has(std::size_t input) const { return input < inputs_.size() && inputs_[input].has_value(); }
+  bool has(std::size_t input) const { return input < node_.listed_inputs() && inputs_[input].has_value(); }
   const Value& operator[](std::size_t input) const;
   std::vector<Value> inputs() const;
   bool wants(std::size_t output) const {
@@ -36,6 +42,9 @@ class Call {
   Shape integers(std::size_t input) const;
   /// The one element of a known input.
   double number(std::size_t input) const;
+  /// An integer that the lowering has computed, such as a count. The first time, the segment ends and runs,
+  /// and the node is then lowered again from its start.
+  Index read_back(const Value& number) const;
   /// A list that older operator sets give as an attribute and newer ones as an input.
   std::optional<Shape> list(std::size_t input, std::string_view attribute) const;
 
@@ -44,22 +53,20 @@ class Call {
   bool flag(std::string_view attribute, bool fallback = false) const {
     return integer(attribute, fallback) != 0;
   }
+  DataType type(std::string_view attribute, DataType fallback) const;
   /// A string attribute that must be one of `choices`. The first is the default.
   std::string_view choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const;
 
   template <class T>
   const T& required(std::string_view attribute) const {
-    const T* value = node_.find<T>(attribute);
-    if (!value) fail_missing(attribute);
-    return *value;
+    return node_.required<T>(attribute);
   }
 
  private:
-  [[noreturn]] static void fail_missing(std::string_view attribute);
-
   const Node& node_;
   Builder& builder_;
   std::vector<std::optional<Value>> inputs_;
+  mutable std::span<const Index> answers_;
 };
 
 /// What a lowering returns: usually one Value.

@@ -20,11 +20,11 @@ Shape checked_list(std::string_view name, Shape values, std::size_t count, Index
   return values;
 }
 
+}  // namespace
+
 Shape list_attribute(const Call& in, std::string_view name, std::size_t count, Index least) {
   return checked_list(name, in.node().get(name, Shape(count, least)), count, least);
 }
-
-}  // namespace
 
 Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
   require_rank(image, 3, 5);

@@ -8,6 +8,18 @@
 
 namespace anygpu::detail {
 
+namespace {
+
+/// The element that position `at`, outside [0, size), takes its value from.
+Index border_source(std::string_view mode, Index at, Index size) {
+  if (mode == "edge" || size == 1) return std::clamp<Index>(at, 0, size - 1);
+  const Index period = mode == "wrap" ? size : 2 * (size - 1);
+  const Index phase = (at % period + period) % period;
+  return phase < size ? phase : period - phase;
+}
+
+}  // namespace
+
 Index checked_axis(Index axis, Index rank) {
   if (axis < -rank || axis >= rank)
     fail<ModelError>("expected an axis from {} to {}, found {}", -rank, rank - 1, axis);
@@ -83,6 +95,10 @@ Value gather(const Value& data, const Value& indices, Index axis) {
     fail<ModelError>("expected int32 or int64 indices, found {}", name_of(indices.type));
   }
   axis = checked_axis(axis, data.rank());
+  if (const Shape order = data.layout.memory_order(); indices.rank() == 1 && order != all_axes(data.rank())) {
+    // Gathering in memory order keeps an image channels-last.
+    return permute(gather(permute(data, order), indices, inverse_order(order)[axis]), inverse_order(order));
+  }
   const Index choices = data.size(axis);
   const Shape outer = slice_of(data.shape(), 0, axis);
   const Shape inner = slice_of(data.shape(), axis + 1, data.rank());
@@ -106,13 +122,53 @@ Value gather(const Value& data, const Value& indices, Index axis) {
                      describe(data.shape()));
   }
 
-  const Value table = reshape(data, {element_count(outer), choices, element_count(inner)});
+  const Value table = around_axis(data, axis);
   const Layout picked = Layout::row_major({table.size(0), indices.count(), table.size(2)});
   return reshape(builder.emit(Gather{}, {table, reshape(indices, {indices.count()})}, data.type, picked),
                  shape);
 }
 
-Value iota(Builder& builder, Index count) { return builder.integers(all_axes(element_count({count}))); }
+Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view mode, const Value& fill) {
+  const bool fits = std::min(before, after) >= -x.size(axis) && std::max(before, after) <= max_elements;
+  const Index kept = fits ? x.size(axis) + std::min<Index>(before, 0) + std::min<Index>(after, 0) : -1;
+  if (kept < 0 || (kept == 0 && mode != "constant" && std::max(before, after) > 0)) {
+    fail<ModelError>("expected pads that fit the size {}, found {} and {}", x.size(axis), before, after);
+  }
+  x = slice(x, axis, std::max<Index>(-before, 0), kept);
+  const auto border = [&](Index start, Index count) {
+    Shape shape = x.shape();
+    shape[axis] = std::max<Index>(count, 0);
+    if (mode == "constant" || count <= 0) return broadcast_to(fill, shape);
+    Shape sources = all_axes(count);
+    for (Index& source : sources) source = border_source(mode, start + source, kept);
+    return gather(x, x.builder->integers(sources), axis);
+  };
+  return concat({border(-before, before), x, border(kept, after)}, axis);
+}
+
+Value iota(Builder& builder, Index count, Index trailing_axes) {
+  if (!std::in_range<std::int32_t>(count))
+    fail<UnsupportedError>("expected at most 2^31 - 1 positions, found {}", count);
+  return reshape(builder.emit(Iota{}, {}, DataType::int32, Layout::row_major({count})),
+                 joined({count}, Shape(trailing_axes, 1)));
+}
+
+Value squeeze(const Value& x, const Shape& axes) {
+  Shape shape;
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) {
+      shape.push_back(x.size(axis));
+    } else if (x.size(axis) != 1) {
+      fail<ModelError>("expected size 1 on axis {}, found the shape {}", axis, describe(x.shape()));
+    }
+  }
+  return reshape(x, shape);
+}
+
+Value around_axis(const Value& x, Index axis) {
+  return reshape(x,
+                 {x.layout.axes(0, axis).count(), x.size(axis), x.layout.axes(axis + 1, x.rank()).count()});
+}
 
 Value per_channel(const Value& vector, const Value& image) {
   if (vector.shape() != Shape{image.size(1)}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "lower/builder.hpp"
@@ -19,8 +20,14 @@ Value reshape(const Value& x, const Shape& shape);
 Value unsqueeze(const Value& x, Index axis);
 Value concat(const std::vector<Value>& parts, Index axis);
 Value gather(const Value& data, const Value& indices, Index axis);
-/// 0, 1, ..., count - 1 as int64.
-Value iota(Builder& builder, Index count);
+/// A negative count crops. `mode` is constant, reflect, edge or wrap.
+Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view mode, const Value& fill);
+/// 0, 1, ..., count - 1 as int32, followed by `trailing_axes` axes of size one.
+Value iota(Builder& builder, Index count, Index trailing_axes = 0);
+/// Drops axes of size one.
+Value squeeze(const Value& x, const Shape& axes);
+/// As [before the axis, the axis, after it].
+Value around_axis(const Value& x, Index axis);
 
 inline Value permute(const Value& x, const Shape& order) { return x.with(x.layout.permuted(order)); }
 inline Value move_axis(const Value& x, Index axis, Index destination) {

@@ -8,11 +8,29 @@
 namespace anygpu::detail {
 namespace {
 
+std::span<const OpRow> control_ops() {
+  static constexpr OpRow rows[] = {
+      {"If", 1, 1, "then_branch else_branch"},
+      {"Loop", 0, any_number, "body"},
+      {"SequenceEmpty", 0, 0, "dtype"},
+      {"SequenceConstruct", 1, any_number, ""},
+      {"SequenceAt", 2, 2, ""},
+      {"SequenceInsert", 2, 3, ""},
+      {"SequenceErase", 1, 2, ""},
+      {"SequenceLength", 1, 1, ""},
+      {"ConcatFromSequence", 1, 1, "axis new_axis"},
+      {"SplitToSequence", 1, 2, "axis keepdims"},
+      {nonce_kind, 0, 0, ""},
+  };
+  return rows;
+}
+
 const std::map<std::string_view, const OpRow*>& op_table() {
   static const auto table = [] {
     std::map<std::string_view, const OpRow*> rows;
-    for (const auto family :
-         {elementwise_ops, shape_ops, copy_ops, matrix_ops, window_ops, reduction_ops, normalization_ops}) {
+    for (const auto family : {elementwise_ops, shape_ops, copy_ops, matrix_ops, window_ops, reduction_ops,
+                              normalization_ops, index_ops, ranking_ops, resample_ops, recurrent_ops,
+                              attention_ops, quantized_ops, random_ops, control_ops}) {
       for (const OpRow& row : family()) rows[row.kind] = &row;
     }
     return rows;
@@ -21,7 +39,7 @@ const std::map<std::string_view, const OpRow*>& op_table() {
 }
 
 void check_against(const OpRow& row, const Node& node) {
-  const std::size_t count = node.inputs.size();
+  const std::size_t count = node.listed_inputs();
   if (count < row.required_inputs)
     fail<ModelError>("expected at least {} inputs, found {}", row.required_inputs, count);
   if (count > row.most_inputs)
@@ -33,6 +51,8 @@ void check_against(const OpRow& row, const Node& node) {
 
   const std::string handled = fmt::format(" {} ", row.attributes);
   for (const auto& [name, value] : node.attributes) {
+    if (const auto* body = std::get_if<Subgraph>(&value))
+      std::ranges::for_each(body->model->nodes, check_node);
     if (handled.find(fmt::format(" {} ", name)) != std::string::npos) continue;
     fail<UnsupportedError>(
         "expected {}, found the attribute '{}'",
@@ -42,6 +62,14 @@ void check_against(const OpRow& row, const Node& node) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> op_kinds() {
+  std::vector<std::string_view> kinds;
+  for (const auto& [kind, row] : op_table()) {
+    if (kind != nonce_kind) kinds.push_back(kind);
+  }
+  return kinds;
+}
 
 const OpRow& find_op(std::string_view kind) {
   const auto row = op_table().find(kind);

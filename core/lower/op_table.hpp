@@ -14,8 +14,8 @@ struct OpRow {
   std::string_view kind;
   std::size_t required_inputs;
   std::size_t most_inputs;
-  std::string_view attributes;  ///< Those that the lowering handles, separated by spaces.
-  Outputs (*lower)(const Call&);
+  std::string_view attributes;              ///< Those that the lowering handles, separated by spaces.
+  Outputs (*lower)(const Call&) = nullptr;  ///< Null for control, which runtime/control.cpp carries out.
 };
 
 std::span<const OpRow> elementwise_ops();
@@ -25,11 +25,21 @@ std::span<const OpRow> matrix_ops();
 std::span<const OpRow> window_ops();
 std::span<const OpRow> reduction_ops();
 std::span<const OpRow> normalization_ops();
+std::span<const OpRow> index_ops();
+std::span<const OpRow> ranking_ops();
+std::span<const OpRow> resample_ops();
+std::span<const OpRow> recurrent_ops();
+std::span<const OpRow> attention_ops();
+std::span<const OpRow> quantized_ops();
+std::span<const OpRow> random_ops();
+
+/// The kinds that a model may hold, in order.
+std::vector<std::string_view> op_kinds();
 
 /// Throws UnsupportedError for an unknown kind.
 const OpRow& find_op(std::string_view kind);
 
-/// Checks what needs no shapes: the kind, the number of inputs and the attributes' names.
+/// Checks what needs no shapes, in subgraphs too: the kind, the number of inputs and the attributes' names.
 void check_node(const Node& node);
 
 }  // namespace anygpu::detail

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "lower/arithmetic.hpp"
 #include "lower/movement.hpp"
 #include "lower/op_table.hpp"
 
@@ -12,14 +13,18 @@ namespace {
 
 class SegmentLowering {
  public:
-  SegmentLowering(const Model& model, const Evaluator& evaluate) : model_(model), builder_(evaluate) {}
+  SegmentLowering(const Model& model, const SegmentStart& start, const Evaluator& evaluate)
+      : model_(model), start_(start), builder_(evaluate) {}
 
-  Segment lower(std::size_t begin, const std::map<ValueId, Signature>& live) {
-    for (const auto& [id, signature] : live) bind(id, signature);
+  Segment lower() {
     try {
-      for (segment_.end = begin; segment_.end < model_.nodes.size(); ++segment_.end) lower_node(segment_.end);
+      std::size_t& at = segment_.end;
+      for (at = start_.node; at < model_.nodes.size() && find_op(model_.nodes[at].kind).lower; ++at)
+        lower_node(at);
     } catch (const ValuesNeeded& needed) {
       segment_.needed = needed.value;
+    } catch (const NumberNeeded& needed) {
+      segment_.question = exported(needed.number);
     }
     collect_results();
     segment_.function = std::move(builder_.function());
@@ -27,28 +32,31 @@ class SegmentLowering {
   }
 
  private:
-  void bind(ValueId id, const Signature& signature) {
-    Value value = signature.constant ? builder_.constant(signature.constant).with(signature.layout)
-                                     : builder_.input(signature.type, signature.layout.shape);
-    value.type = signature.type;
-    if (!signature.constant) segment_.inputs.push_back(id);
-    values_.emplace(id, value);
-  }
-
   const Value& value_of(ValueId id) {
-    if (!values_.contains(id)) values_.emplace(id, builder_.constant(model_.constants[id]));
-    return values_.at(id);
+    if (const auto known = values_.find(id); known != values_.end()) return known->second;
+    if (model_.constants[id]) return values_[id] = builder_.constant(model_.constants[id]);
+    const auto live = start_.live.find(id);
+    if (live == start_.live.end()) fail<ModelError>("expected a tensor, found a sequence");
+    const auto& [type, layout, constant] = live->second;
+    if (constant) return values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_};
+    segment_.inputs.push_back(id);
+    return values_[id] = builder_.input(type, layout.shape);
   }
 
   void lower_node(std::size_t position) {
     const Node& node = model_.nodes[position];
     builder_.set_node(static_cast<int>(position));
-    std::vector<std::optional<Value>> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs)
-      inputs.push_back(id == no_value ? std::nullopt : std::optional(value_of(id)));
     try {
-      bind_outputs(node, find_op(node.kind).lower(Call(node, builder_, std::move(inputs))).values);
+      std::vector<std::optional<Value>> inputs;
+      inputs.reserve(node.inputs.size());
+      for (const ValueId id : node.inputs)
+        inputs.push_back(id == no_value ? std::nullopt : std::optional(value_of(id)));
+      const int computations = builder_.computations();
+      const Call call(node, builder_, std::move(inputs),
+                      position == start_.node ? start_.answers : std::span<const Index>());
+      std::vector<Value> outputs = find_op(node.kind).lower(call).values;
+      if (builder_.computations() != computations) std::ranges::transform(outputs, outputs.begin(), rounded);
+      bind_outputs(node, outputs);
     } catch (const Error&) {
       rethrow_within(node.label());
     }
@@ -70,28 +78,32 @@ class SegmentLowering {
     }
   }
 
+  /// The value in a form that outlives the segment: a constant, or a whole input or output.
+  View exported(const Value& value) {
+    Function& function = builder_.function();
+    View result = builder_.is_constant(value) ? value : row_major(value);
+    const bool known = function.is_constant(result) ||
+                       std::ranges::count(function.inputs, result.storage) > 0 ||
+                       std::ranges::count(function.outputs, result.storage) > 0;
+    if (!known) function.outputs.push_back(result.storage);
+    return result;
+  }
+
   void collect_results() {
-    const bool last = segment_.end == model_.nodes.size();
     std::set<ValueId> wanted(model_.output_values.begin(), model_.output_values.end());
     for (std::size_t position = segment_.end; position < model_.nodes.size(); ++position) {
       wanted.insert(model_.nodes[position].inputs.begin(), model_.nodes[position].inputs.end());
     }
-    const std::vector<int> producers = model_.producers();
-    Function& function = builder_.function();
-    for (const ValueId id : wanted) {
-      if (!last && !values_.contains(id)) continue;
-      builder_.set_node(producers[id]);
-      const Value& value = value_of(id);
-      const View result = !last && builder_.is_constant(value) ? value : row_major(value);
-      segment_.results.emplace(id, result);
-      const bool known = function.is_constant(result) ||
-                         std::ranges::count(function.inputs, result.storage) > 0 ||
-                         std::ranges::count(function.outputs, result.storage) > 0;
-      if (!known) function.outputs.push_back(result.storage);
+    for (std::size_t position = start_.node; position < segment_.end; ++position) {
+      builder_.set_node(static_cast<int>(position));
+      for (const ValueId id : model_.nodes[position].outputs) {
+        if (id != no_value && wanted.contains(id)) segment_.results.emplace(id, exported(values_.at(id)));
+      }
     }
   }
 
   const Model& model_;
+  const SegmentStart& start_;
   Builder builder_;
   std::map<ValueId, Value> values_;
   Segment segment_;
@@ -99,9 +111,8 @@ class SegmentLowering {
 
 }  // namespace
 
-Segment lower_segment(const Model& model, std::size_t begin, const std::map<ValueId, Signature>& live,
-                      const Evaluator& evaluate) {
-  return SegmentLowering(model, evaluate).lower(begin, live);
+Segment lower_segment(const Model& model, const SegmentStart& start, const Evaluator& evaluate) {
+  return SegmentLowering(model, start, evaluate).lower();
 }
 
 }  // namespace anygpu::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "graph/model.hpp"
@@ -15,16 +16,23 @@ struct Signature {
   ConstantPtr constant;  ///< Null if only the run has the elements.
 };
 
-/// A run of nodes whose shapes all follow from the signatures. Most models are one segment.
+struct SegmentStart {
+  std::size_t node = 0;
+  std::map<ValueId, Signature> live;
+  std::vector<Index> answers;  ///< To the first node's calls of `read_back`.
+};
+
+/// A run of nodes whose shapes all follow from its start. It ends before a control op, or before a node that
+/// must see values which only a run gives. Most models are one segment.
 struct Segment {
   Function function;
   std::vector<ValueId> inputs;      ///< Parallel to `function.inputs`.
-  std::map<ValueId, View> results;  ///< Every value that later nodes or the graph's outputs need.
+  std::map<ValueId, View> results;  ///< What it makes for later nodes or for the graph's outputs.
   std::size_t end = 0;              ///< The first node that it leaves out.
-  ValueId needed = no_value;        ///< The value whose elements that node must see.
+  ValueId needed = no_value;        ///< An input whose elements that node must see,
+  std::optional<View> question;     ///< or a number that the node has computed and must see.
 };
 
-Segment lower_segment(const Model& model, std::size_t begin, const std::map<ValueId, Signature>& live,
-                      const Evaluator& evaluate);
+Segment lower_segment(const Model& model, const SegmentStart& start, const Evaluator& evaluate);
 
 }  // namespace anygpu::detail

@@ -55,7 +55,7 @@ Tail chain(Tail first, const Tail& second, StorageId link) {
 std::optional<Instruction> merged(const Instruction& producer, Instruction consumer) {
   const StorageId link = producer.output.storage;
   std::vector<View>& operands = consumer.tail.operands;
-  if (!consumer.is<Map>() || consumer.device != producer.device ||
+  if (!consumer.is<Map>() || producer.is<Scatter>() || consumer.device != producer.device ||
       std::ranges::count(operands, link, &View::storage) != 1) {
     return std::nullopt;
   }

@@ -1,61 +1,36 @@
 #pragma once
 
-#include <list>
-#include <map>
 #include <mutex>
-#include <set>
 #include <vector>
 
-#include "anygpu/session.hpp"
-#include "device/registry.hpp"
 #include "graph/simplify.hpp"
-#include "lower/segment.hpp"
-#include "runtime/program.hpp"
+#include "runtime/interpreter.hpp"
 
 namespace anygpu::detail {
 
-/// Runs a model segment by segment, and keeps the programs of recent input shapes.
+/// What stands behind a Session: a simplified model, its programs, and the checks of its inputs.
 class Executor {
  public:
-  /// `backends` are in order of preference.
-  Executor(const Model& model, const std::vector<BackendPtr>& backends, Warn warn);
+  /// `backends` are in order of preference. With `optimize` off, no nodes are merged and nothing is fused.
+  Executor(const Model& model, const std::vector<BackendPtr>& backends, const SessionOptions& options,
+           bool optimize = true);
 
-  std::vector<Tensor> run(const NamedTensors& inputs);
-  std::vector<Placement> placement(const NamedTensors& inputs);
+  std::vector<Data> run(const NamedData& inputs);
+  std::vector<Placement> placement(const NamedData& inputs);
   /// Plans for inputs of these types and shapes. Throws what `run` would if the model cannot take them.
-  void check_support(const std::vector<TensorType>& inputs) const;
+  void check_support(const std::vector<TensorType>& inputs);
 
-  BackendPtr preferred() const { return memories_[0].backend().shared_from_this(); }
+  BackendPtr preferred() const { return programs_.preferred(); }
+  const std::vector<Port>& outputs() const { return model_.outputs; }
 
  private:
-  /// The values that are live between two segments.
-  struct Frame {
-    std::size_t next_node = 0;
-    std::map<ValueId, Signature> signatures;
-    std::map<ValueId, BufferPtr> buffers;  ///< Of those that are not constants.
-  };
-
-  struct Compiled {
-    std::string key;
-    Segment segment;
-    Plan plan;
-    std::unique_ptr<Program> program;  ///< Made at the first run.
-  };
-
-  Frame first_frame(const NamedTensors& inputs) const;
-  Compiled& compiled_for(const Frame& frame);
-  Frame advance(const Frame& frame, Compiled& compiled);
-  void warn_of(const Plan& plan);
-  NodeLabel labeller() const;
+  std::vector<RunValue> arguments(const NamedData& inputs) const;
 
   std::vector<Node> declared_nodes_;
   Model model_;
   Absorbed absorbed_;
-  Warn warn_;
-  std::vector<Target> targets_;
-  std::vector<DeviceMemory> memories_;
-  std::list<Compiled> recent_;  ///< The most recently used first.
-  std::set<int> warned_nodes_;
+  ProgramCache programs_;
+  Interpreter interpreter_;
   std::mutex mutex_;
 };
 

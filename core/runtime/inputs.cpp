@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "base/shape.hpp"
+#include "runtime/datum.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -23,7 +23,7 @@ void check_input(const Port& port, const Tensor& tensor) {
   const auto fits = [](const Dimension& dimension, Index size) {
     return dimension.size.value_or(size) == size;
   };
-  if (port.shape && !std::ranges::equal(*port.shape, tensor.shape(), fits)) {
+  if (port.shape && !port.is_sequence && !std::ranges::equal(*port.shape, tensor.shape(), fits)) {
     fail<InputError>("input '{}': expected the shape {}, found {}", port.name, to_string(*port.shape),
                      describe(tensor.shape()));
   }
@@ -31,12 +31,18 @@ void check_input(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs) {
-  for (const auto& [name, tensor] : inputs) {
+void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
+  for (const auto& [name, data] : inputs) {
     const auto port = std::ranges::find(ports, name, &Port::name);
     if (port == ports.end())
       fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
-    check_input(*port, tensor);
+    const auto* sequence = std::get_if<std::vector<Tensor>>(&data);
+    if (port->is_sequence != (sequence != nullptr)) {
+      fail<InputError>("input '{}': expected a {}, found a {}", name, sequence ? "tensor" : "sequence",
+                       sequence ? "sequence" : "tensor");
+    }
+    // Like other runtimes, this lets the tensors of a sequence have any shapes.
+    for (const Tensor& tensor : tensors_in(data)) check_input(*port, tensor);
   }
   for (const Port& port : ports) {
     if (!inputs.contains(port.name)) {
@@ -45,13 +51,13 @@ void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs) {
   }
 }
 
-void check_symbols_agree(const std::vector<Port>& ports, const NamedTensors& inputs) {
+void check_symbols_agree(const std::vector<Port>& ports, const NamedData& inputs) {
   std::map<std::string, std::pair<Index, std::string>> first_seen;
   for (const Port& port : ports) {
-    for (std::size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
+    for (std::size_t axis = 0; port.shape && !port.is_sequence && axis < port.shape->size(); ++axis) {
       const std::string& symbol = (*port.shape)[axis].name;
       if (symbol.empty()) continue;
-      const Index size = inputs.at(port.name).shape()[axis];
+      const Index size = std::get<Tensor>(inputs.at(port.name)).shape()[axis];
       const auto& [expected, source] = first_seen.try_emplace(symbol, size, port.name).first->second;
       if (size != expected) {
         fail<InputError>("input '{}': expected {} to be {}, as in '{}', found {}", port.name, symbol,

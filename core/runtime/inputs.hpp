@@ -7,10 +7,10 @@
 namespace anygpu::detail {
 
 /// Throws InputError unless the tensors have the ports' names, types and fixed sizes.
-void check_inputs(const std::vector<Port>& ports, const NamedTensors& inputs);
+void check_inputs(const std::vector<Port>& ports, const NamedData& inputs);
 
 /// Throws InputError if one named dimension has two sizes. Exporters reuse names carelessly, so this serves
 /// only to explain a failure.
-void check_symbols_agree(const std::vector<Port>& ports, const NamedTensors& inputs);
+void check_symbols_agree(const std::vector<Port>& ports, const NamedData& inputs);
 
 }  // namespace anygpu::detail

@@ -26,7 +26,7 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
 
 }  // namespace
 
-Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label) {
+Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label, bool optimize) {
   Plan plan{std::move(function)};
   const Refusal refuses = [&](const Instruction& instruction, int device) {
     return refusal(instruction, plan.function, targets[device]);
@@ -38,7 +38,7 @@ Plan make_plan(Function function, std::span<const Target> targets, const NodeLab
     if (fallback.device == device_count)
       fail<UnsupportedError>("{}: {}", label(fallback.node), fallback.reason);
   }
-  fuse(plan.function, refuses);
+  if (optimize) fuse(plan.function, refuses);
   group_by_device(plan.function);
   select_stages(plan, targets);
   return plan;

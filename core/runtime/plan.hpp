@@ -30,6 +30,7 @@ struct Plan {
 using NodeLabel = std::function<std::string(int node)>;
 
 /// `targets` are in order of preference. Throws UnsupportedError if none takes some instruction.
-Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label);
+Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label,
+               bool optimize = true);
 
 }  // namespace anygpu::detail

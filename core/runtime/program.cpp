@@ -166,6 +166,12 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
   return outputs;
 }
 
+void Program::release_buffers() {
+  for (Slot& slot : slots_) {
+    if (slot.role != Slot::fixed) slot.owned = {};
+  }
+}
+
 ConstantPtr download(const Buffer& buffer, DataType type, Index count) {
   std::vector<std::byte> data(count * size_of(storage_type(type)));
   buffer.read(0, data);

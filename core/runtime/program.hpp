@@ -20,6 +20,9 @@ class Program {
   /// device.
   std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
 
+  /// Lets go of the buffers for inputs and outputs. The next run allocates them again.
+  void release_buffers();
+
  private:
   /// A buffer that commands refer to.
   struct Slot {

@@ -13,16 +13,22 @@ namespace anygpu::detail {
 /// Says, from the plans of a model's segments, where each node of the user's graph runs and why.
 class PlacementReport {
  public:
-  /// `model` is the simplified one that the plans' node numbers refer to.
+  /// `model` is the simplified one.
   PlacementReport(const Model& model, std::span<const Target> targets) : model_(model), targets_(targets) {}
 
-  void add(const Plan& plan);
+  /// `owner` is the model or a subgraph, whichever the plan's node numbers refer to.
+  void add(const Model& owner, const Plan& plan);
+
+  /// The declared nodes in order, then the nodes of subgraphs that launched something.
   std::vector<Placement> for_nodes(const std::vector<Node>& declared, const Absorbed& absorbed) const;
 
  private:
+  Placement& entry(const Model& owner, int node);
+
   const Model& model_;
   std::span<const Target> targets_;
   std::map<int, Placement> by_node_;
+  std::map<std::string, Placement> inner_;
 };
 
 }  // namespace anygpu::detail

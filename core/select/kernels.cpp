@@ -1,7 +1,8 @@
 // For each primitive: its kernel, the variant, the parameters and the split of the work.
 #include <algorithm>
 
-#include "base/fail.hpp"
+#include <fmt/format.h>
+
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 
@@ -25,7 +26,7 @@ class KernelChoice {
   }
 
   Step operator()(MatMul) const {
-    LaunchBuilder launch = start_float("gemm");
+    LaunchBuilder launch = start("gemm");
     const View& left = inputs_[0];
     const Index batch_axes = left.rank() - 2;
     launch.param("a_row_stride", left.layout.stride(-2));
@@ -33,14 +34,14 @@ class KernelChoice {
   }
 
   Step operator()(const Conv& conv) const {
-    LaunchBuilder launch = start_float("conv");
+    LaunchBuilder launch = start("conv");
     describe_window(launch, conv.window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
     if (target_.capabilities.has_pointers) launch.scalar_input("zeros", inputs_[2], 0);
     return finish_tiles(launch, 1, conv.window.taps());
   }
 
   Step operator()(const Depthwise& depthwise) const {
-    LaunchBuilder launch = start_float("depthwise");
+    LaunchBuilder launch = start("depthwise");
     const Window& window = depthwise.window;
     // Only short, undilated rows of taps are unrolled: some drivers cannot compile more.
     const bool unrolled = window.dilation[2] == 1 && window.size[2] <= 7 && window.stride[2] <= 2;
@@ -83,7 +84,7 @@ class KernelChoice {
 
   Step operator()(const Normalize& normalize) const {
     const bool is_softmax = normalize.kind == Normalize::softmax || normalize.kind == Normalize::log_softmax;
-    LaunchBuilder launch = start_float(is_softmax ? "softmax" : "layer_norm");
+    LaunchBuilder launch = start(is_softmax ? "softmax" : "layer_norm");
     if (is_softmax) {
       launch.define("LOGARITHM", normalize.kind == Normalize::log_softmax);
     } else {
@@ -94,7 +95,7 @@ class KernelChoice {
     return finish_teams(launch, output_.size(-1), 3);
   }
 
-  Step operator()(Gather) const {
+  Step operator()(const Gather& gather) const {
     LaunchBuilder launch = start("gather");
     const View& table = inputs_[0];
     // An int64 index is read as two words, which every device can do.
@@ -106,9 +107,46 @@ class KernelChoice {
     launch.scalar_input("indices", {inputs_[1].storage, DataType::int32, pick_words}, 1);
     launch.scalar_output("fault", inputs_[2]);
     launch.param("picks", picks.size(0));
-    launch.param("choices", table.size(1));
+    launch.param("choices", gather.all_choices.value_or(table.size(1)));
+    launch.param("first_choice", gather.first_choice);
+    launch.param("own_choices", table.size(1));
     launch.param("x_choice_stride", table.layout.stride(1));
     return finish_patches(launch, output_rows(), 1);
+  }
+
+  Step operator()(const Scatter& scatter) const {
+    LaunchBuilder launch = start("scatter");
+    launch.define("REPLACES", !scatter.combine);
+    define_combine(launch, scatter.combine.value_or(Fn::add));
+    launch.scalar_input("indices", inputs_[0], 2);
+    launch.scalar_input("updates", inputs_[1], 2);
+    launch.param("count", inputs_[0].size(-1));
+    launch.param("choices", output_.size(2));
+    return launch.finish(output_.size(0) * output_.size(1), inputs_[0].size(-1) + 8);
+  }
+
+  Step operator()(Iota) const {
+    LaunchBuilder launch = start("iota");
+    return finish_patches(launch, 1, 1);
+  }
+
+  Step operator()(Scan scan) const {
+    LaunchBuilder launch = start("scan");
+    const Index length = output_.size(-2);
+    define_combine(launch, scan.combine);
+    launch.input("x", inputs_[0]);
+    launch.param("count", length);
+    return finish_patches(launch, output_rows() / length, length);
+  }
+
+  Step operator()(Merge merge) const {
+    LaunchBuilder launch = start("merge");
+    launch.define("KEY", kernel_type(inputs_[0].type));
+    launch.scalar_input("keys", inputs_[0], 1);
+    launch.scalar_input("order", inputs_[1], 1);
+    launch.param("run", merge.run);
+    launch.param("descending", merge.descending);
+    return finish_patches(launch, output_rows(), 128);
   }
 
  private:
@@ -116,15 +154,9 @@ class KernelChoice {
 
   LaunchBuilder start(std::string_view kernel) const { return {kernel, instruction_, target_}; }
 
-  LaunchBuilder start_float(std::string_view kernel) const {
-    if (inputs_[0].type != DataType::float32) {
-      fail<UnsupportedError>("the {} kernel takes float32, not {}", kernel, name_of(inputs_[0].type));
-    }
-    return start(kernel);
-  }
-
   void define_combine(LaunchBuilder& launch, Fn combine) const {
-    const std::string function = fmt::format("{}_{}", info_of(combine).name, kernel_type(inputs_[0].type));
+    const std::string function =
+        fmt::format("{}_{}", info_of(combine).name, kernel_type(inputs_.back().type));
     launch.define("COMBINE", function);
     launch.define("IDENTITY", fmt::format("identity_{}()", function));
   }
@@ -178,7 +210,7 @@ class KernelChoice {
     const Index depth = left.size(-1);
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_rows() / batches;
-    const int vectors = tile_vectors_for(output_.size(-1), tuning_);
+    const int vectors = tile_vectors_for(output_.with_type(left.type), tuning_);
     const int tile_rows = tile_rows_for(rows, vectors, tuning_);
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
     const bool vector_depth =

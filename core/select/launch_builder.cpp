@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "select/legalize.hpp"
+#include "select/split.hpp"
 
 namespace anygpu::detail {
 
@@ -13,8 +14,8 @@ std::string_view kernel_type(DataType type) {
     case DataType::uint32: return "u32";
     case DataType::int64: return "i64";
     case DataType::uint64: return "u64";
-    case DataType::float32: return "f32";
-    default: fail<UnsupportedError>("there are no kernels for {}", name_of(type));
+    case DataType::float64: return "f64";
+    default: return "f32";
   }
 }
 
@@ -71,17 +72,25 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
                             std::string_view mode) {
   const DataType type = storage_type(view.type);
-  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads;
-  uses_int64_ |= size_of(type) == 8;
-  launch_.bindings.push_back({launch_.params.size(), size_of(type), !texel ? 0 : mode == "vector" ? 4 : 1});
+  const auto [first_byte, bytes] = window_of(view);
+  const int lanes = mode == "vector" ? 4 : 1;
+  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads &&
+                     std::cmp_less_equal(bytes / sizeof(float) / lanes, target_.capabilities.max_texels);
+  note_type(type);
+  launch_.bindings.push_back({first_byte, bytes, launch_.params.size(), size_of(type), texel ? lanes : 0});
   storages_.push_back(view.storage);
-  param(fmt::format("{}_offset", name), view.layout.offset);
+  param(fmt::format("{}_offset", name), view.layout.offset - static_cast<Index>(first_byte / size_of(type)));
   param(fmt::format("{}_step", name), view.layout.stride(-1));
   operands_ += fmt::format(" \\\n  X({}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
                            written ? "target"
                            : texel ? "texels"
                                    : "source",
                            mode, address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+}
+
+void LaunchBuilder::note_type(DataType type) {
+  uses_float64_ |= type == DataType::float64;
+  uses_int64_ |= type == DataType::int64 || type == DataType::uint64;
 }
 
 /// The offset of row `i`. Only operands that do not coalesce pay for divisions.
@@ -115,7 +124,9 @@ std::string LaunchBuilder::term_text(const Expression& expression, std::size_t p
   }
   const FnInfo& info = info_of(term.fn);
   const DataType argument = expression[term.args[0]].type;
-  const std::string_view name = term.fn != Fn::convert ? info.name : is_float(argument) ? "truncate" : "cast";
+  const std::string_view name = term.fn != Fn::convert                       ? info.name
+                                : is_float(argument) && !is_float(term.type) ? "truncate"
+                                                                             : "cast";
   return fmt::format("{}_{}(v{})", name, info.compares ? kernel_type(argument) : type,
                      fmt::join(std::span(term.args).first(info.arity), ", v"));
 }
@@ -125,19 +136,25 @@ void LaunchBuilder::declare_tail(const Instruction& instruction) {
   for (std::size_t i = 0; i < operands.size(); ++i) input(fmt::format("t{}", i), operands[i]);
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
-    uses_int64_ |= size_of(expression[i].type) == 8;
+    note_type(expression[i].type);
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }
   define("TAIL", lines);
   define("TAIL_VALUE", fmt::format("v{}", expression.size() - 1));
-  define("TYPE", kernel_type(instruction.inputs.empty() ? DataType::float32 : instruction.inputs[0].type));
+  define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
 }
 
 Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   const Capabilities& capabilities = target_.capabilities;
   if (uses_int64_ && !capabilities.info.has_int64)
     fail<UnsupportedError>("the device has no 64-bit integers");
+  if (uses_float64_ && !capabilities.info.has_float64) fail<UnsupportedError>("the device has no float64");
+  for (const Launch::Binding& binding : launch_.bindings) {
+    if (binding.bytes <= capabilities.max_binding_bytes) continue;
+    fail<UnsupportedError>("an operand spans {} bytes and a binding at most {}", binding.bytes,
+                           capabilities.max_binding_bytes);
+  }
   if (std::ssize(storages_) > capabilities.max_bindings) {
     fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(),
                            capabilities.max_bindings);
@@ -153,6 +170,7 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
 
   define("GROUP_SIZE", launch_.group_size);
   define("USES_INT64", uses_int64_);
+  define("USES_FLOAT64", uses_float64_);
   define("PARAM_FIELDS", fields_);
   define("OPERANDS(X)", operands_);
   return {std::move(launch_), std::move(storages_)};

@@ -37,6 +37,7 @@ class LaunchBuilder {
                std::string_view mode);
   std::string address_of(std::string_view name, const Layout& walk);
   std::string term_text(const Expression& expression, std::size_t position);
+  void note_type(DataType type);
   void declare_tail(const Instruction& instruction);
 
   const Target& target_;
@@ -45,6 +46,7 @@ class LaunchBuilder {
   std::string operands_;
   std::string fields_;
   bool uses_int64_ = false;
+  bool uses_float64_ = false;
 };
 
 /// The short name that kernels use for a storage type, such as "f32".

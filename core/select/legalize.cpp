@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "select/split.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -26,6 +28,10 @@ Layout without_repeats(Layout layout, Index count) {
   return layout;
 }
 
+/// Longer sums are split, for their accuracy and for drivers that limit loops.
+constexpr Index longest_depth = 16384;
+constexpr Index most_updates = 16384;
+
 class Legalizer {
  public:
   Legalizer(Function& function, const Target& target)
@@ -33,6 +39,13 @@ class Legalizer {
 
   void add(Instruction instruction) {
     if (instruction.output.count() == 0) return;
+    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_depth)
+      return add_in_runs(instruction);
+    if (const auto halves = halves_to_fit(instruction, target_.capabilities.max_binding_bytes);
+        !halves.empty()) {
+      for (const Instruction& half : halves) add(half);
+      return;
+    }
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
     result_.push_back(std::move(instruction));
   }
@@ -40,6 +53,36 @@ class Legalizer {
   std::vector<Instruction> take() { return std::move(result_); }
 
  private:
+  /// Multiplies each run of the depth on its own, and adds the products up.
+  void add_in_runs(Instruction product) {
+    const View left = product.inputs[0];
+    const View right = product.inputs[1];
+    const View parts = parts_of(
+        left.size(-1), longest_depth, left.type, product.output.shape(),
+        [&](const View& output, const auto& runs_of) {
+          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Tail::of_result(left.type), output});
+        });
+    product.primitive = Reduce{Fn::add};
+    product.inputs = {parts};
+    add(std::move(product));
+  }
+
+  /// [shape..., part]: a result for each run of an axis. `compute` is called for the whole runs and for the
+  /// rest, with a function that cuts an operand's axis into those runs along a new first axis.
+  template <class Compute>
+  View parts_of(Index length, Index run, DataType type, const Shape& shape, Compute compute) {
+    const View parts = function_.allocate(type, Layout::row_major(joined({ceil_div(length, run)}, shape)));
+    const auto add_pass = [&](Index first, Index count, Index size) {
+      compute(parts.with(parts.layout.sliced(0, first, count)), [&](const View& view, Index axis) {
+        return view.with(
+            view.layout.sliced(axis, first * run, count * size).split(axis, size).moved(axis - 1, 0));
+      });
+    };
+    add_pass(0, length / run, run);
+    if (length % run != 0) add_pass(length / run, 1, length % run);
+    return parts.with(parts.layout.moved(0, -1));
+  }
+
   /// Makes the columns as long as every operand allows.
   static void rewrite(Map, Instruction& map) {
     const Shape order = map.output.layout.memory_order();
@@ -63,6 +106,7 @@ class Legalizer {
     const View& right = product.inputs[1];
     // Packing at run time pays only if many rows will pass over the panels.
     const bool in_place = !function_.is_constant(right) &&
+                          window_of(right).second <= target_.capabilities.max_binding_bytes / 2 &&
                           has_vector_rows(right.layout, target_.capabilities) &&
                           (product.output.size(-2) < 256 || right.size(-1) <= panel_width(right));
     product.inputs[1] = in_place ? as_panels(right) : packed(right, right.rank() - 2);
@@ -89,9 +133,28 @@ class Legalizer {
 
   void rewrite(const Pool&, Instruction& pool) { pool.inputs[0] = with_unit_columns(pool.inputs[0]); }
 
-  void rewrite(const Normalize&, Instruction&) {}
+  static void rewrite(const Normalize&, Instruction&) {}
+  static void rewrite(Iota, Instruction&) {}
+  static void rewrite(Scan, Instruction&) {}
+  static void rewrite(Merge, Instruction&) {}
 
-  void rewrite(Gather, Instruction& gather) {
+  void rewrite(const Scatter&, Instruction& scatter) {
+    add(copy_instruction(scatter.inputs[0], scatter.output));
+    scatter.output.layout = with_axis_of_one(scatter.output.layout.moved(1, -1), 3);
+    const std::array whole{scatter.inputs[1], scatter.inputs[2]};
+    for (Index first = 0;; first += most_updates) {
+      const Index left = whole[0].size(1) - first;
+      scatter.inputs.clear();
+      for (const View& view : whole) {
+        scatter.inputs.push_back(
+            view.with(view.layout.sliced(1, first, std::min(left, most_updates)).moved(1, -1)));
+      }
+      if (left <= most_updates) return;
+      result_.push_back(scatter);
+    }
+  }
+
+  void rewrite(const Gather&, Instruction& gather) {
     gather.inputs.push_back(function_.allocate(DataType::int32, Layout::row_major({1})));
   }
 
@@ -114,21 +177,10 @@ class Legalizer {
   /// Reduces each run of the length on its own, which spreads the work and keeps rounding errors small.
   View partly_reduced(const Instruction& reduce, Index run) {
     const View& input = reduce.inputs[0];
-    const Index length = input.size(-1);
-    const Index whole = length / run;
-    const View parts = function_.allocate(
-        input.type,
-        Layout::row_major(joined({ceil_div(length, run)}, slice_of(input.shape(), 0, input.rank() - 1))));
-    const auto add_pass = [&](Index first, Index count, Index size) {
-      const Layout runs = input.layout.sliced(-1, first * run, count * size).split(-1, size).moved(-2, 0);
-      add({reduce.primitive,
-           {input.with(runs)},
-           Tail::of_result(input.type),
-           parts.with(parts.layout.sliced(0, first, count))});
-    };
-    add_pass(0, whole, run);
-    if (length % run != 0) add_pass(whole, 1, length % run);
-    return parts.with(parts.layout.moved(0, -1));
+    return parts_of(input.size(-1), run, input.type, reduce.output.shape(),
+                    [&](const View& output, const auto& runs_of) {
+                      add({reduce.primitive, {runs_of(input, -1)}, Tail::of_result(input.type), output});
+                    });
   }
 
   /// A rearranged copy of `source`: made once at upload for a constant, else by copies on the device.
@@ -151,7 +203,7 @@ class Legalizer {
   }
 
   Index panel_width(const View& matrix) const {
-    const Index tile = Index{tuning_.lanes} * tile_vectors_for(matrix.size(-1), tuning_);
+    const Index tile = Index{tuning_.lanes} * tile_vectors_for(matrix, tuning_);
     return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(matrix.size(-1), tile));
   }
 

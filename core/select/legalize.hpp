@@ -18,6 +18,8 @@ namespace anygpu::detail {
 ///   Pool       an image with unit columns
 ///   Reduce     [rows..., columns, length], with one column if the kernel's lanes should run along the length
 ///   Gather     a third input: one int32 in which the kernel leaves an index that is out of range
+///   Scatter    indices and updates [outer, inner, count], applied in place to the output [outer, inner,
+///   choices, 1]
 std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target);
 
 /// Whether rows of `layout` can be loaded as vectors.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/command.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -51,18 +53,18 @@ Tuning tuning_for(const Capabilities& capabilities) {
   Tuning tuning = for_processor(capabilities);
   while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
   tuning.team_size = std::min(tuning.team_size, tuning.group_size);
-  // Whole buffers are bound, so the largest one must fit in a texel view.
-  tuning.texel_loads &= capabilities.max_texels * sizeof(float) >= capabilities.info.max_buffer_bytes;
   return tuning;
 }
 
-int tile_vectors_for(Index columns, const Tuning& tuning) {
+int tile_vectors_for(const View& matrix, const Tuning& tuning) {
+  const Index columns = matrix.size(-1);
+  const auto widest = static_cast<int>(read_slack / size_of(storage_type(matrix.type)) / tuning.lanes);
   // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
   const auto cost = [&](Index vectors) {
     return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1);
   };
   int best = 1;
-  for (int vectors = 2; vectors <= tuning.tile_vectors; ++vectors) {
+  for (int vectors = 2; vectors <= std::min(tuning.tile_vectors, widest); ++vectors) {
     if (cost(vectors) <= cost(best)) best = vectors;
   }
   return best;

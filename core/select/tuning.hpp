@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/capabilities.hpp"
+#include "ir/function.hpp"
 
 namespace anygpu::detail {
 
@@ -30,8 +31,9 @@ struct Target {
   Tuning tuning = tuning_for(capabilities);
 };
 
-/// Depends on the columns alone, so that all input shapes share one packing of the weights.
-int tile_vectors_for(Index columns, const Tuning& tuning);
+/// Depends only on the right-hand matrix's type and columns, so that all input shapes share one packing of
+/// the weights.
+int tile_vectors_for(const View& matrix, const Tuning& tuning);
 int tile_rows_for(Index rows, int vectors, const Tuning& tuning);
 
 }  // namespace anygpu::detail

@@ -1,5 +1,6 @@
 """Runs neural networks on any GPU that has an OpenCL or Vulkan driver."""
 
+from ._arrays import Tensor
 from ._native import DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
 from ._session import DeviceInfo, FallbackWarning, Placement, Port, Session, devices
@@ -14,6 +15,7 @@ __all__ = [
     "Placement",
     "Port",
     "Session",
+    "Tensor",
     "UnsupportedError",
     "__version__",
     "devices",

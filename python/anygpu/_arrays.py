@@ -2,17 +2,52 @@
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 
 
+class Tensor:
+    """An immutable array that stays on a device. Sessions return these from `run_on_device` and `upload`."""
+
+    def __init__(self, native: _native.Tensor) -> None:
+        self._native = native
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._native.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return _numpy_type(self._native.type)
+
+    @property
+    def device(self) -> str:
+        return self._native.device
+
+    def numpy(self) -> NDArray[Any]:
+        """Downloads the values."""
+        array = np.empty(self.shape, self.dtype)
+        self._native.read(_bytes_of(array))
+        return array
+
+    def __repr__(self) -> str:
+        return f"<anygpu.Tensor {self._native.type.name} {list(self.shape)} on {self.device}>"
+
+
+def _numpy_type(data_type: _native.DataType) -> np.dtype[Any]:
+    return np.dtype(ml_dtypes.bfloat16 if data_type.name == "bfloat16" else data_type.name)
+
+
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
 
 
-def to_tensor(name: str, value: ArrayLike, expected: _native.DataType | None) -> _native.Tensor:
+def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType | None) -> _native.Tensor:
+    if isinstance(value, Tensor):
+        return value._native
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -25,9 +60,3 @@ def to_tensor(name: str, value: ArrayLike, expected: _native.DataType | None) ->
         wanted = f"the type {expected.name}" if expected else "a numeric type"
         raise _native.InputError(f"input '{name}': expected {wanted}, found {array.dtype.name}")
     return _native.Tensor(data_type, array.shape, _bytes_of(np.ascontiguousarray(array, data_type.name)))
-
-
-def to_array(tensor: _native.Tensor) -> NDArray[Any]:
-    array = np.empty(tensor.shape, tensor.type.name)
-    tensor.read(_bytes_of(array))
-    return array

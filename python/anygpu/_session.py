@@ -2,14 +2,16 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import to_array, to_tensor
+from ._arrays import Tensor, to_tensor
+
+Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor]]
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
@@ -52,7 +54,8 @@ def _device_info(info: _native.DeviceInfo) -> DeviceInfo:
 def _port(port: _native.Port) -> Port:
     shape = None if port.shape is None else [d.name or None if d.size is None else d.size for d in port.shape]
     element = port.type and _ONNX_TYPE_NAMES.get(port.type.name, port.type.name)
-    return Port(port.name, shape, f"tensor({element})" if element else None)
+    spelled = f"seq(tensor({element}))" if port.is_sequence else f"tensor({element})"
+    return Port(port.name, shape, spelled if element else None)
 
 
 def devices() -> list[DeviceInfo]:
@@ -61,7 +64,7 @@ def devices() -> list[DeviceInfo]:
 
 
 class Session:
-    """A model made ready to run, from the path or the bytes of an ONNX file."""
+    """A model made ready to run, from the path or the bytes of an ONNX or .rten file."""
 
     def __init__(
         self,
@@ -72,14 +75,17 @@ class Session:
         *,
         cache_dir: str | os.PathLike[str] | None = None,
         threads: int = 0,
+        max_loop_iterations: int = 1_000_000,
     ) -> None:
         if isinstance(path_or_bytes, bytes | bytearray | memoryview):
             self._graph = _native.Graph.parse(bytes(path_or_bytes))
         else:
             self._graph = _native.Graph.load(path_or_bytes)
-        self._input_types = {port.name: port.type for port in self._graph.inputs}
+        self._inputs = {port.name: port for port in self._graph.inputs}
         self._output_names = [port.name for port in self._graph.outputs]
-        self._session = _native.Session(self._graph, device, fallback, precision, cache_dir, threads)
+        self._session = _native.Session(
+            self._graph, device, fallback, precision, cache_dir, threads, max_loop_iterations
+        )
         self._pass_on_warnings()
 
     @property
@@ -93,29 +99,46 @@ class Session:
     def get_outputs(self) -> list[Port]:
         return [_port(port) for port in self._graph.outputs]
 
-    def run(
-        self, output_names: Sequence[str] | None, input_feed: Mapping[str, ArrayLike]
-    ) -> list[NDArray[Any]]:
-        """Returns the named outputs, or all of them for None."""
+    def run(self, output_names: Sequence[str] | None, input_feed: Feed) -> list[Any]:
+        """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays."""
+        return self._run(output_names, input_feed, lambda tensor: Tensor(tensor).numpy())
+
+    def run_on_device(self, output_names: Sequence[str] | None, input_feed: Feed) -> list[Any]:
+        """Like `run`, but returns Tensors, which a later run takes without a copy."""
+        return self._run(output_names, input_feed, Tensor)
+
+    def upload(self, array: ArrayLike | Tensor) -> Tensor:
+        """Copies an array to the session's device, for use in many runs."""
+        return Tensor(self._session.upload(to_tensor("array", array, None)))
+
+    def placement(self, input_feed: Feed) -> list[Placement]:
+        """Says where `run` would put each node for these inputs, and why."""
+        found = self._session.placement(self._tensors(input_feed))
+        return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
+
+    def _run(
+        self, output_names: Sequence[str] | None, feed: Feed, wrap: Callable[[_native.Tensor], Any]
+    ) -> list[Any]:
         names = output_names or self._output_names
         for name in names:
             if name not in self._output_names:
                 known = ", ".join(map(repr, self._output_names))
                 raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
-        outputs = dict(zip(self._output_names, self._session.run(self._tensors(input_feed)), strict=True))
-        self._pass_on_warnings()
-        return [to_array(outputs[name]) for name in names]
+        outputs = dict(zip(self._output_names, self._session.run(self._tensors(feed)), strict=True))
+        self._pass_on_warnings(stacklevel=4)
+        chosen = (outputs[name] for name in names)
+        return [list(map(wrap, output)) if isinstance(output, list) else wrap(output) for output in chosen]
 
-    def placement(self, input_feed: Mapping[str, ArrayLike]) -> list[Placement]:
-        """Says where `run` would put each node for these inputs, and why."""
-        found = self._session.placement(self._tensors(input_feed))
-        return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
+    def _tensors(self, feed: Feed) -> dict[str, _native.Tensor | list[_native.Tensor]]:
+        tensors: dict[str, _native.Tensor | list[_native.Tensor]] = {}
+        for name, value in feed.items():
+            port = self._inputs.get(name)
+            if port and port.is_sequence and isinstance(value, list | tuple):
+                tensors[name] = [to_tensor(name, item, port.type) for item in value]
+            else:
+                tensors[name] = to_tensor(name, cast(ArrayLike, value), port.type if port else None)
+        return tensors
 
-    def _tensors(self, input_feed: Mapping[str, ArrayLike]) -> dict[str, _native.Tensor]:
-        return {
-            name: to_tensor(name, value, self._input_types.get(name)) for name, value in input_feed.items()
-        }
-
-    def _pass_on_warnings(self) -> None:
+    def _pass_on_warnings(self, stacklevel: int = 3) -> None:
         for message in self._session.take_warnings():
-            warnings.warn(message, FallbackWarning, stacklevel=3)
+            warnings.warn(message, FallbackWarning, stacklevel=stacklevel)

@@ -79,14 +79,16 @@ def onnx_runtime(model):
     )
 
 
-def open_session(model, device="host", fallback=False):
-    return anygpu.Session(model.SerializeToString(), device, fallback)
+def open_session(model, device="host", fallback=False, **options):
+    return anygpu.Session(model.SerializeToString(), device, fallback, **options)
 
 
 def assert_same(found, expected, rtol=1e-4, atol=1e-5):
     assert len(found) == len(expected)
     for ours, theirs in zip(found, expected, strict=True):
-        if np.asarray(theirs).dtype.kind in "iub":
+        if isinstance(theirs, list):
+            assert_same(ours, theirs, rtol, atol)
+        elif np.asarray(theirs).dtype.kind in "iub":
             np.testing.assert_array_equal(ours, theirs, strict=True)
         else:
             np.testing.assert_allclose(ours, theirs, rtol=rtol, atol=atol, strict=True)

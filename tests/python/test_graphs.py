@@ -71,38 +71,43 @@ def test_a_shape_that_the_device_computes(device):
 
 
 @pytest.fixture
-def needs_the_host():
-    """No GPU kernel multiplies float64 matrices."""
+def too_long_for_lavapipe():
+    """The pool's window has more taps than lavapipe will loop over."""
     net = Net()
-    wide = net.op("Cast", net.op("Softmax", floats(3, 4), name="before"), to=TensorProto.DOUBLE)
-    product = net.op("MatMul", wide, Const(floats(4, 4).astype(np.float64)), name="wide")
-    return net.model(net.op("Softmax", net.op("Cast", product, to=TensorProto.FLOAT), name="after")), net.feed
+    pooled = net.op(
+        "MaxPool",
+        net.op("Softmax", floats(1, 2, 260, 260), name="before"),
+        kernel_shape=[259, 259],
+        name="wide",
+    )
+    return net.model(net.op("Softmax", pooled, name="after")), net.feed
 
 
-@pytest.mark.parametrize("preference", ["opencl", "vulkan", "vulkan,opencl"])
-def test_an_unsupported_op_falls_back_with_one_warning(preference, needs_the_host):
-    model, feed = needs_the_host
+@pytest.mark.parametrize(("preference", "second"), [("vulkan", "host"), ("vulkan,opencl", "opencl:0")])
+def test_an_unsupported_op_falls_back_with_one_warning(preference, second, too_long_for_lavapipe):
+    model, feed = too_long_for_lavapipe
     session = open_session(model, preference, fallback=True)
-    with pytest.warns(anygpu.FallbackWarning, match="falls back to host.*float64") as warnings:
+    with pytest.warns(
+        anygpu.FallbackWarning, match=f"'wide' .* falls back to {second}: .*loop iterations"
+    ) as warnings:
         results = [session.run(None, feed) for _ in range(2)]
     assert len(warnings) == 1
     assert_same(results[1], onnx_runtime(model).run(None, feed))
 
     placed = {entry.node: entry for entry in session.placement(feed)}
-    first = preference.split(",")[0] + ":0"
-    assert [placed[node].device for node in ("before", "wide", "after")] == [first, "host", first]
-    assert all(f"{name}:0 cannot run it" in placed["wide"].reason for name in preference.split(","))
+    assert [placed[node].device for node in ("before", "wide", "after")] == ["vulkan:0", second, "vulkan:0"]
+    assert "vulkan:0 cannot run it" in placed["wide"].reason
 
 
-@pytest.mark.parametrize("preference", ["opencl", "vulkan,host"])
-def test_without_fallback_an_unsupported_op_is_an_error(preference, needs_the_host):
-    model, feed = needs_the_host
-    with pytest.raises(anygpu.UnsupportedError, match=r"node '\w+' \(\w+\): \w+:0 cannot run it: .*float64"):
-        open_session(model, preference).run(None, feed)
+def test_without_fallback_an_unsupported_op_is_an_error(too_long_for_lavapipe):
+    model, feed = too_long_for_lavapipe
+    with pytest.raises(anygpu.UnsupportedError, match=r"node 'wide' \(MaxPool\): vulkan:0 cannot run it"):
+        open_session(model, "vulkan,host").run(None, feed)
 
 
-def test_an_absent_device_falls_to_the_next(needs_the_host):
+def test_an_absent_device_falls_to_the_next(too_long_for_lavapipe):
+    model, _ = too_long_for_lavapipe
     with pytest.warns(anygpu.FallbackWarning, match="running on vulkan:0: .* found opencl:99"):
-        assert open_session(needs_the_host[0], "opencl:99,vulkan", fallback=True).device.id == "vulkan:0"
+        assert open_session(model, "opencl:99,vulkan", fallback=True).device.id == "vulkan:0"
     with pytest.raises(anygpu.DeviceError, match="found opencl:99"):
-        open_session(needs_the_host[0], "opencl:99,vulkan")
+        open_session(model, "opencl:99,vulkan")

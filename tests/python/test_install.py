@@ -54,7 +54,8 @@ def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
 
 
 def test_pip_installs_the_package(tmp_path):
-    run(sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", ROOT)
+    same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"  # So that ccache hits.
+    run(sys.executable, "-m", "pip", "install", "--no-deps", same_flags, "--target", tmp_path / "site", ROOT)
     onnx.save(one_op("Neg", [floats(1)])[0], tmp_path / "model.onnx")
     script = (
         "import anygpu; session = anygpu.Session('model.onnx', 'vulkan', False);"

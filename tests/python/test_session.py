@@ -69,10 +69,13 @@ def test_a_wrong_output_name_or_option_is_named(adder):
     ("content", "message"),
     [
         (None, "expected a readable file: No such file or directory"),
-        (b"", "expected an ONNX model, found no data"),
-        (b"hello, world\n", "expected an ONNX model, found text"),
-        (b"\x1c\0\0\0TFL3" + bytes(40), "expected an ONNX model, found a TFLite model"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "expected an ONNX model, found a Git LFS pointer"),
+        (b"", "expected an ONNX or RTen model, found no data"),
+        (b"hello, world\n", "expected an ONNX or RTen model, found text"),
+        (b"\x1c\0\0\0TFL3" + bytes(40), "expected an ONNX or RTen model, found a TFLite model"),
+        (
+            b"version https://git-lfs.github.com/spec/v1\n",
+            "expected an ONNX or RTen model, found a Git LFS pointer",
+        ),
     ],
 )
 def test_a_missing_or_foreign_file_is_named(content, message, tmp_path):

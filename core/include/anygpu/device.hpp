@@ -21,6 +21,7 @@ struct DeviceInfo {
   std::string driver;
   bool is_gpu = false;  ///< False for the host and for drivers that run on the CPU.
   bool has_int64 = false;
+  bool has_float64 = false;
   std::uint64_t max_buffer_bytes = 0;
   int max_group_size = 0;
 };

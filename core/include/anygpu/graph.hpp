@@ -28,11 +28,12 @@ struct Dimension {
   std::string name;
 };
 
-/// What a graph declares about an input or output. Inputs always have a type.
+/// What a graph declares about an input or output. Either may be left open.
 struct Port {
   std::string name;
   std::optional<DataType> type;
   std::optional<std::vector<Dimension>> shape;
+  bool is_sequence = false;  ///< Of tensors that each have this type and shape.
 };
 
 /// A declared shape as text, such as "[batch, 3, 224, 224]".
@@ -46,7 +47,8 @@ class ANYGPU_API Graph {
 
   Graph();
 
-  /// Opens an ONNX file. It stays mapped while the graph or a session of it lives.
+  /// Opens an ONNX or .rten file, told apart by content. It stays mapped while the graph or a session of it
+  /// lives.
   static Graph load(const std::filesystem::path& path);
   /// Reads a model from a copy of `bytes`.
   static Graph parse(std::span<const std::byte> bytes);

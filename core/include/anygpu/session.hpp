@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "anygpu/device.hpp"
@@ -26,6 +27,8 @@ struct SessionOptions {
   DeviceOptions device_options;
   /// Told once of each fallback. Empty: warnings go to standard error.
   std::function<void(const std::string&)> on_warning;
+  /// A Loop that would go on longer fails the run.
+  std::int64_t max_loop_iterations = 1'000'000;
 };
 
 /// Where one node of the graph runs.
@@ -38,6 +41,10 @@ struct Placement {
 
 using NamedTensors = std::map<std::string, Tensor>;
 
+/// A tensor, or a sequence of them.
+using Data = std::variant<Tensor, std::vector<Tensor>>;
+using NamedData = std::map<std::string, Data>;
+
 /// A graph made ready to run. The first run with each set of input shapes plans and compiles; later ones
 /// replay. Runs of one session take turns.
 class ANYGPU_API Session {
@@ -47,8 +54,11 @@ class ANYGPU_API Session {
   /// Returns the graph's outputs in order, each on the device that computed it.
   std::vector<Tensor> run(const NamedTensors& inputs);
 
-  /// Says where `run` would put each node. Runs only what later shapes depend on.
-  std::vector<Placement> placement(const NamedTensors& inputs);
+  /// The same for a graph that takes or gives sequences.
+  std::vector<Data> run_data(const NamedData& inputs);
+
+  /// Says where `run` would put each node. Runs only what later shapes and branches depend on.
+  std::vector<Placement> placement(const NamedData& inputs);
 
   /// The most preferred device that opened.
   Device device() const;

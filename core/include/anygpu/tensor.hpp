@@ -30,6 +30,8 @@ enum class DataType : std::uint8_t {
   uint64,
   float32,
   float64,
+  float16,
+  bfloat16,
 };
 
 using Shape = std::vector<std::int64_t>;
@@ -62,7 +64,7 @@ class ANYGPU_API Tensor {
 
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);
-  /// Writes a NumPy .npy file.
+  /// Writes a NumPy .npy file. bfloat16 becomes float32.
   void save(const std::filesystem::path& path) const;
 
   DataType type() const { return type_; }

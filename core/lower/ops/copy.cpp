@@ -25,32 +25,6 @@ Outputs tile(const Call& in) {
   return reshape(broadcast_to(reshape(x, single), repeated), merged);
 }
 
-/// The element that position `at`, outside [0, size), takes its value from.
-Index border_source(std::string_view mode, Index at, Index size) {
-  if (mode == "edge" || size == 1) return std::clamp<Index>(at, 0, size - 1);
-  const Index period = mode == "wrap" ? size : 2 * (size - 1);
-  const Index phase = (at % period + period) % period;
-  return phase < size ? phase : period - phase;
-}
-
-Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view mode, const Value& fill) {
-  const bool fits = std::min(before, after) >= -x.size(axis) && std::max(before, after) <= max_elements;
-  const Index kept = fits ? x.size(axis) + std::min<Index>(before, 0) + std::min<Index>(after, 0) : -1;
-  if (kept < 0 || (kept == 0 && mode != "constant" && std::max(before, after) > 0)) {
-    fail<ModelError>("expected pads that fit the size {}, found {} and {}", x.size(axis), before, after);
-  }
-  x = slice(x, axis, std::max<Index>(-before, 0), kept);
-  const auto border = [&](Index start, Index count) {
-    Shape shape = x.shape();
-    shape[axis] = std::max<Index>(count, 0);
-    if (mode == "constant" || count <= 0) return broadcast_to(fill, shape);
-    Shape sources = all_axes(count);
-    for (Index& source : sources) source = border_source(mode, start + source, kept);
-    return gather(x, x.builder->integers(sources), axis);
-  };
-  return concat({border(-before, before), x, border(kept, after)}, axis);
-}
-
 Outputs pad(const Call& in) {
   Value x = in[0];
   const Shape pads = in.has(1) ? in.integers(1) : in.required<Shape>("pads");
@@ -67,9 +41,17 @@ Outputs pad(const Call& in) {
 Outputs trilu(const Call& in) {
   const Value& x = in[0];
   require_rank(x, 2, max_rank);
-  const Value diagonal = iota(in.builder(), x.size(-1)) - unsqueeze(iota(in.builder(), x.size(-2)), 1);
-  const Value edge = in.has(1) ? reshape(in[1], {}) : like(diagonal, 0);
+  const Value diagonal = iota(in.builder(), x.size(-1)) - iota(in.builder(), x.size(-2), 1);
+  const Value edge =
+      in.has(1) ? cast(clamp(reshape(in[1], {}), -0x1p30, 0x1p30), DataType::int32) : like(diagonal, 0);
   return where(in.flag("upper", true) ? diagonal < edge : edge < diagonal, like(x, 0), x);
+}
+
+Outputs eye_like(const Call& in) {
+  require_rank(in[0], 2, 2);
+  const Value diagonal = iota(in.builder(), in[0].size(1)) - iota(in.builder(), in[0].size(0), 1);
+  return cast(equal(diagonal, like(diagonal, static_cast<double>(in.integer("k", 0)))),
+              in.type("dtype", in[0].type));
 }
 
 Index block_size(const Call& in) {
@@ -105,6 +87,7 @@ constexpr OpRow rows[] = {
     {"Tile", 2, 2, "", tile},
     {"Pad", 1, 4, "mode pads value", pad},
     {"Trilu", 1, 2, "upper", trilu},
+    {"EyeLike", 1, 1, "dtype k", eye_like},
     {"DepthToSpace", 1, 1, "blocksize mode", depth_to_space},
     {"SpaceToDepth", 1, 1, "blocksize", space_to_depth},
 };

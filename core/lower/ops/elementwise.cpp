@@ -1,7 +1,6 @@
 #include <limits>
 #include <numbers>
 
-#include "base/fail.hpp"
 #include "graph/onnx_types.hpp"
 #include "lower/arithmetic.hpp"
 #include "lower/movement.hpp"
@@ -45,11 +44,57 @@ Outputs clip(const Call& in) {
   return x;
 }
 
-Value hard_sigmoid(const Value& x, double slope, double offset) {
-  return at_most(at_least(x * slope + offset, 0), 1);
+Outputs mod(const Call& in) {
+  const Value& a = in[0];
+  const Value& b = in[1];
+  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
+  if (in.flag("fmod")) return rest;
+  return where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
 }
 
-Value elu(const Value& x, double alpha) { return where(x < 0, (exp(x) - 1) * alpha, x); }
+Outputs is_inf(const Call& in) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const auto is = [&](std::string_view flag, double value) {
+    return equal(in[0], like(in[0], in.flag(flag, true) ? value : NAN));
+  };
+  return is("detect_positive", infinity) | is("detect_negative", -infinity);
+}
+
+template <Value (*function)(const Value&)>
+Outputs unary(const Call& in) {
+  return function(in[0]);
+}
+
+Value atan(const Value& x) { return apply(Fn::atan, {x}); }
+Value tan(const Value& x) { return apply(Fn::sin, {x}) / apply(Fn::cos, {x}); }
+Value asin(const Value& x) { return atan(x / sqrt((1 - x) * (x + 1))); }
+Value acos(const Value& x) { return atan(sqrt((1 - x) / (x + 1))) * 2; }
+
+/// Halved before it is squared, so that it overflows no sooner than the true value.
+Value cosh(const Value& x) {
+  const Value root = exp(abs(x) * 0.5);
+  return root * 0.5 * root + like(x, 0.5) / (root * root);
+}
+
+Value sinh(const Value& x) { return tanh(x) * cosh(x); }
+Value atanh(const Value& x) { return (log1p(x) - log1p(-x)) * 0.5; }
+Value acosh(const Value& x) { return log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)); }
+
+Value asinh(const Value& x) {
+  const Value size = abs(x);
+  const Value angle =
+      where(size > 1e9, log(size) + std::numbers::ln2, log1p(size + x * x / (sqrt(x * x + 1) + 1)));
+  return where(x < 0, -angle, angle);
+}
+
+Outputs selu(const Call& in) {
+  return elu(in[0], in.real("alpha", 1.67326319F)) * in.real("gamma", 1.05070102F);
+}
+
+Outputs celu(const Call& in) {
+  const float alpha = in.real("alpha", 1);
+  return at_least(in[0], 0) + at_most((exp(in[0] / alpha) - 1) * alpha, 0);
+}
 
 Outputs gelu(const Call& in) {
   using namespace std::numbers;
@@ -60,18 +105,12 @@ Outputs gelu(const Call& in) {
   return x * 0.5 * (curve + 1);
 }
 
-Outputs dropout(const Call& in) {
-  const bool drops = in.has(2) && in.number(2) != 0 && (!in.has(1) || in.number(1) != 0);
-  if (drops) fail<UnsupportedError>("expected inference mode, found training_mode set");
-  const Value kept = in.builder().scalar(1, in.node().opset < 10 ? in[0].type : DataType::boolean);
-  return {{in[0], broadcast_to(kept, in[0].shape())}};
-}
-
 constexpr OpRow rows[] = {
     {"Add", 2, 2, "", direct<Fn::add>},
     {"Sub", 2, 2, "", direct<Fn::sub>},
     {"Mul", 2, 2, "", direct<Fn::mul>},
     {"Div", 2, 2, "", direct<Fn::div>},
+    {"Mod", 2, 2, "fmod", mod},
     {"Pow", 2, 2, "", [](const Call& in) -> Outputs { return power(in[0], in[1]); }},
     {"Sum", 1, any_number, "", chained<Fn::add>},
     {"Min", 1, any_number, "", chained<Fn::min>},
@@ -87,6 +126,15 @@ constexpr OpRow rows[] = {
     {"Erf", 1, 1, "", direct<Fn::erf>},
     {"Sin", 1, 1, "", direct<Fn::sin>},
     {"Cos", 1, 1, "", direct<Fn::cos>},
+    {"Tan", 1, 1, "", unary<tan>},
+    {"Asin", 1, 1, "", unary<asin>},
+    {"Acos", 1, 1, "", unary<acos>},
+    {"Atan", 1, 1, "", unary<atan>},
+    {"Sinh", 1, 1, "", unary<sinh>},
+    {"Cosh", 1, 1, "", unary<cosh>},
+    {"Asinh", 1, 1, "", unary<asinh>},
+    {"Acosh", 1, 1, "", unary<acosh>},
+    {"Atanh", 1, 1, "", unary<atanh>},
     {"Floor", 1, 1, "", direct<Fn::floor>},
     {"Ceil", 1, 1, "", direct<Fn::ceil>},
     {"Round", 1, 1, "", direct<Fn::round>},
@@ -99,8 +147,12 @@ constexpr OpRow rows[] = {
     {"And", 2, 2, "", direct<Fn::bit_and>},
     {"Or", 2, 2, "", direct<Fn::bit_or>},
     {"Xor", 2, 2, "", direct<Fn::bit_xor>},
-    {"Not", 1, 1, "", [](const Call& in) -> Outputs { return logical_not(in[0]); }},
-    {"IsNaN", 1, 1, "", [](const Call& in) -> Outputs { return logical_not(equal(in[0], in[0])); }},
+    {"BitwiseAnd", 2, 2, "", direct<Fn::bit_and>},
+    {"BitwiseOr", 2, 2, "", direct<Fn::bit_or>},
+    {"BitwiseXor", 2, 2, "", direct<Fn::bit_xor>},
+    {"Not", 1, 1, "", unary<logical_not>},
+    {"IsNaN", 1, 1, "", unary<is_nan>},
+    {"IsInf", 1, 1, "detect_positive detect_negative", is_inf},
     {"Where", 3, 3, "", [](const Call& in) -> Outputs { return where(in[0], in[1], in[2]); }},
 
     // saturate and round_mode concern only the 8-bit floats, which are refused as types.
@@ -109,7 +161,6 @@ constexpr OpRow rows[] = {
     {"CastLike", 2, 2, "saturate round_mode",
      [](const Call& in) -> Outputs { return cast(in[0], in[1].type); }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
-    {"Dropout", 1, 3, "ratio seed", dropout},
 
     {"Relu", 1, 1, "", [](const Call& in) -> Outputs { return at_least(in[0], 0); }},
     {"Clip", 1, 3, "min max", clip},
@@ -117,9 +168,14 @@ constexpr OpRow rows[] = {
      [](const Call& in) -> Outputs { return where(in[0] < 0, in[0] * in.real("alpha", 0.01F), in[0]); }},
     {"PRelu", 2, 2, "", [](const Call& in) -> Outputs { return where(in[0] < 0, in[0] * in[1], in[0]); }},
     {"Elu", 1, 1, "alpha", [](const Call& in) -> Outputs { return elu(in[0], in.real("alpha", 1)); }},
+    {"Selu", 1, 1, "alpha gamma", selu},
+    {"Celu", 1, 1, "alpha", celu},
+    {"Softsign", 1, 1, "", [](const Call& in) -> Outputs { return in[0] / (abs(in[0]) + 1); }},
+    {"ThresholdedRelu", 1, 1, "alpha",
+     [](const Call& in) -> Outputs { return where(in[0] > in.real("alpha", 1), in[0], like(in[0], 0)); }},
     {"Tanh", 1, 1, "", direct<Fn::tanh>},
     {"Sigmoid", 1, 1, "", direct<Fn::sigmoid>},
-    {"Softplus", 1, 1, "", direct<Fn::softplus>},
+    {"Softplus", 1, 1, "", unary<softplus>},
     {"HardSigmoid", 1, 1, "alpha beta",
      [](const Call& in) -> Outputs {
        return hard_sigmoid(in[0], in.real("alpha", 0.2F), in.real("beta", 0.5F));
@@ -128,7 +184,7 @@ constexpr OpRow rows[] = {
      [](const Call& in) -> Outputs { return in[0] * hard_sigmoid(in[0], 1.0 / 6, 0.5); }},
     {"Swish", 1, 1, "alpha",
      [](const Call& in) -> Outputs { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }},
-    {"Mish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * tanh(apply(Fn::softplus, {in[0]})); }},
+    {"Mish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * tanh(softplus(in[0])); }},
     {"Gelu", 1, 1, "approximate", gelu},
 };
 

@@ -45,13 +45,63 @@ Outputs instance_norm(const Call& in) {
          per_channel(in[2], x);
 }
 
-Outputs batch_norm(const Call& in) {
-  if (in.flag("training_mode")) fail<UnsupportedError>("expected inference mode, found training_mode set");
+Outputs group_norm(const Call& in) {
   const Value& x = in[0];
   require_rank(x, 2, max_rank);
+  const Index groups = in.required<Index>("num_groups");
+  if (groups < 1 || x.size(1) % groups != 0)
+    fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
+  const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
+  const Value y = normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2);
+  // Before operator set 21, the scale and the bias have one value for each group.
+  const Value shaped = in.node().opset < 21 ? y : reshape(y, x.shape());
+  return reshape(shaped * per_channel(in[1], shaped) + per_channel(in[2], shaped), x.shape());
+}
+
+Outputs batch_norm(const Call& in) {
+  if (in[0].rank() == 0) require_rank(in[0], 1, max_rank);
+  const Value x = in[0].rank() == 1 ? unsqueeze(in[0], 1) : in[0];
+  if (!in.flag("spatial", true)) fail<UnsupportedError>("expected the attribute 'spatial' to be 1, found 0");
   const auto parameter = [&](std::size_t input) { return cast(per_channel(in[input], x), x.type); };
-  const Value scale = parameter(1) / sqrt(parameter(4) + epsilon_of(in));
-  return x * scale + (parameter(2) - parameter(3) * scale);
+  const auto normalized = [&](const Value& centre, const Value& variance) {
+    const Value scale = parameter(1) / sqrt(variance + epsilon_of(in));
+    return reshape(x * scale + (parameter(2) - centre * scale), in[0].shape());
+  };
+  if (!in.flag("training_mode")) return normalized(parameter(3), parameter(4));
+
+  Shape axes = all_axes(x.rank());
+  axes.erase(axes.begin() + 1);
+  const Value centre = mean(x, axes);
+  const Value variance = mean((x - centre) * (x - centre), axes);
+  const auto running = [&](std::size_t input, const Value& now) {
+    const float momentum = in.real("momentum", 0.9F);
+    return in[input] * momentum + cast(reshape(now, in[input].shape()), in[input].type) * (1 - momentum);
+  };
+  return {{normalized(centre, variance), running(3, centre), running(4, variance)}};
+}
+
+Outputs lp_norm(const Call& in) {
+  const Value& x = in[0];
+  const Shape axes{checked_axis(in.integer("axis", -1), x.rank())};
+  const Index p = in.integer("p", 2);
+  if (p != 1 && p != 2) fail<ModelError>("expected the attribute 'p' to be 1 or 2, found {}", p);
+  const Value norm = p == 1 ? reduce(Fn::add, abs(x), axes) : sqrt(reduce(Fn::add, x * x, axes));
+  return where(equal(norm, like(x, 0)), like(x, 0), x / norm);
+}
+
+Outputs local_response_norm(const Call& in) {
+  const Value& x = in[0];
+  require_rank(x, 2, max_rank);
+  const Index size = in.required<Index>("size");
+  if (size < 1 || size > 1 << 20) fail<ModelError>("expected a size from 1 to 1048576, found {}", size);
+  // A pool along the channels, which take the place of the width.
+  const Value squares = around_axis(x * x, 1);
+  const Shape volume{squares.size(0), 1, 1, squares.size(1), squares.size(2)};
+  const Pool pool{Fn::add, {.size = {1, 1, size}, .pad = {0, 0, (size - 1) / 2}}};
+  const Value sums = reshape(
+      in.builder().emit(pool, {reshape(squares, volume)}, x.type, Layout::row_major(volume)), x.shape());
+  const Value base = sums * (in.real("alpha", 1e-4F) / static_cast<double>(size)) + in.real("bias", 1);
+  return x / power(base, like(x, in.real("beta", 0.75F)));
 }
 
 constexpr OpRow rows[] = {
@@ -60,6 +110,9 @@ constexpr OpRow rows[] = {
     {"LayerNormalization", 1, 3, "axis epsilon stash_type", layer_norm},
     {"RMSNormalization", 2, 2, "axis epsilon stash_type", rms_norm},
     {"InstanceNormalization", 3, 3, "epsilon", instance_norm},
+    {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", group_norm},
+    {"LpNormalization", 1, 1, "axis p", lp_norm},
+    {"LRN", 1, 1, "alpha beta bias size", local_response_norm},
     {"BatchNormalization", 5, 5, "epsilon momentum spatial training_mode", batch_norm},
 };
 

@@ -31,17 +31,24 @@ Outputs reduction(const Call& in) {
   Shape axes = checked_axes(in.list(1, "axes").value_or(Shape{}), x.rank());
   if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = all_axes(x.rank());
   const Value y = over(x, axes);
-  if (in.flag("keepdims", true)) return y;
-  Shape shape;
-  for (Index axis = 0; axis < x.rank(); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) shape.push_back(x.size(axis));
-  }
-  return reshape(y, shape);
+  return in.flag("keepdims", true) ? y : squeeze(y, axes);
+}
+
+Outputs cum_sum(const Call& in) {
+  const Index axis = checked_axis(saturating_cast<Index>(in.number(1)), in[0].rank());
+  const Index length = in[0].size(axis);
+  const auto oriented = [&](const Value& x) {
+    return in.flag("reverse") ? slice(x, axis, length - 1, length, -1) : x;
+  };
+  Value x = oriented(in[0]);
+  if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, 0));
+  return oriented(running_sum(x, axis));
 }
 
 constexpr std::string_view attributes = "axes keepdims noop_with_empty_axes";
 
 constexpr OpRow rows[] = {
+    {"CumSum", 2, 2, "exclusive reverse", cum_sum},
     {"ReduceSum", 1, 2, attributes, reduction<plain<Fn::add>>},
     {"ReduceProd", 1, 2, attributes, reduction<plain<Fn::mul>>},
     {"ReduceMin", 1, 2, attributes, reduction<plain<Fn::min>>},

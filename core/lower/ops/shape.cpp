@@ -68,19 +68,12 @@ Outputs flatten(const Call& in) {
       x, {element_count(slice_of(x.shape(), 0, axis)), element_count(slice_of(x.shape(), axis, x.rank()))});
 }
 
-Outputs squeeze(const Call& in) {
+Outputs squeeze_op(const Call& in) {
   const Value& x = in[0];
+  Shape ones = all_axes(x.rank());
+  std::erase_if(ones, [&](Index axis) { return x.size(axis) != 1; });
   const Shape axes = checked_axes(in.list(1, "axes").value_or(Shape{}), x.rank());
-  Shape shape;
-  for (Index axis = 0; axis < x.rank(); ++axis) {
-    const bool dropped = axes.empty() ? x.size(axis) == 1 : std::ranges::count(axes, axis) > 0;
-    if (!dropped) {
-      shape.push_back(x.size(axis));
-    } else if (x.size(axis) != 1) {
-      fail<ModelError>("expected size 1 on axis {}, found the shape {}", axis, describe(x.shape()));
-    }
-  }
-  return reshape(x, shape);
+  return squeeze(x, axes.empty() ? ones : axes);
 }
 
 Outputs unsqueeze_op(const Call& in) {
@@ -156,7 +149,7 @@ constexpr OpRow rows[] = {
     {"Range", 3, 3, "", range},
     {"Reshape", 1, 2, "allowzero shape", reshape_op},
     {"Flatten", 1, 1, "axis", flatten},
-    {"Squeeze", 1, 2, "axes", squeeze},
+    {"Squeeze", 1, 2, "axes", squeeze_op},
     {"Unsqueeze", 1, 2, "axes", unsqueeze_op},
     {"Transpose", 1, 1, "perm", transpose},
     {"Slice", 1, 5, "starts ends axes", slice_op},

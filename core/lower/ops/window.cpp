@@ -1,9 +1,9 @@
 // Convolutions and pools. Their results are channels-last, and elementwise ops keep that order.
 #include <algorithm>
 
-#include "base/fail.hpp"
 #include "lower/algebra.hpp"
 #include "lower/arithmetic.hpp"
+#include "lower/convolution.hpp"
 #include "lower/geometry.hpp"
 #include "lower/movement.hpp"
 #include "lower/op_table.hpp"
@@ -11,57 +11,11 @@
 namespace anygpu::detail {
 namespace {
 
-Layout volume_layout(const Value& volume, const Geometry& geometry, Index channels) {
-  return Layout::row_major(joined(joined({volume.size(0)}, geometry.output_shape()), {channels}));
-}
-
-/// [N, D, H, W, C] * [O, KD, KH, KW, C / groups] -> [N, OD, OH, OW, O]
-Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups) {
-  Builder& builder = *volume.builder;
-  const Window& window = geometry.window;
-  const Index outputs = filters.size(0);
-  const Index depth = filters.size(-1);
-  const Layout layout = volume_layout(volume, geometry, outputs);
-
-  if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
-      window.stride == Window{}.stride) {
-    return matmul(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
-  }
-  if (depth == 1 && outputs == groups) {
-    const Value taps = move_axis(filters.with(filters.layout.axes(0, -1)), 0, -1);
-    return builder.emit(Depthwise{window}, {volume, taps}, volume.type, layout);
-  }
-  const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
-  const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
-  const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
-  return builder.emit(Conv{window}, {grouped, weights}, volume.type, grouped_layout).with(layout);
-}
-
-Outputs conv(const Call& in) {
-  const Value& x = in[0];
-  const Value& weights = in[1];
-  require_rank(x, 3, 5);
-  require_rank(weights, x.rank(), x.rank());
-  require_same_type(x, weights);
-  const Index groups = in.integer("group", 1);
-  const Shape size = slice_of(weights.shape(), 2, weights.rank());
-  if (groups < 1 || weights.count() == 0 || weights.size(0) % groups != 0 ||
-      weights.size(1) * groups != x.size(1)) {
-    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
-                     describe(weights.shape()));
-  }
-  if (const Shape stated = in.node().get("kernel_shape", size); stated != size) {
-    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
-                     describe(stated));
-  }
-  const Geometry geometry(in, x, size);
-  const Value y = from_volume(convolve(to_volume(x), to_volume(weights), geometry, groups), x.rank());
-  return in.has(2) ? y + per_channel(in[2], y) : y;
-}
+Value with_bias(const Call& in, const Value& y) { return in.has(2) ? y + per_channel(in[2], y) : y; }
 
 Value pool(Fn combine, const Value& x, const Geometry& geometry) {
   const Value volume = to_volume(x);
-  const Layout layout = volume_layout(volume, geometry, x.size(1));
+  const Layout layout = geometry.output_layout(x.size(0), x.size(1));
   return x.builder->emit(Pool{combine, geometry.window}, {volume}, x.type, layout);
 }
 
@@ -94,9 +48,59 @@ Outputs average_pool(const Call& in) {
   return from_volume(pool(Fn::add, in[0], geometry) / cast(divisor, in[0].type), in[0].rank());
 }
 
+/// For each of a window's taps, in row-major order, where in the volume it lies, or -1 in the padding.
+/// The shape is [OD, OH, OW, 1, taps], and `pitches` are those of the three axes.
+Value tap_positions(Builder& builder, const Geometry& geometry, const Window::Triple& pitches) {
+  const Window& window = geometry.window;
+  Value position = builder.scalar(0, DataType::int32);
+  Value outside = builder.scalar(0, DataType::boolean);
+  for (Index axis = 0; axis < 3; ++axis) {
+    const auto number = [&](const Window::Triple& values) { return static_cast<double>(values[axis]); };
+    const Value at = iota(builder, geometry.output[axis], 5 - axis) * number(window.stride) +
+                     iota(builder, window.size[axis], 2 - axis) * number(window.dilation) -
+                     number(window.pad);
+    position = position + at * number(pitches);
+    outside = outside | (at < 0) | (at > number(geometry.input) - 1);
+  }
+  return reshape(where(outside, like(position, -1), position),
+                 joined(geometry.output_shape(), {1, window.taps()}));
+}
+
+/// The flat position in `x` of each window's first maximum.
+Value max_positions(const Call& in, const Value& x, const Value& maxima, const Geometry& geometry) {
+  const auto [depth, height, width] = geometry.input;
+  const Index pixels = depth * height * width;
+  const Value taps = tap_positions(in.builder(), geometry, {height * width, width, 1});
+  const Value candidates =
+      gather(reshape(to_volume(x), {x.size(0), pixels, x.size(1)}), squeeze(taps, {3}), 1);
+  const Value values = move_axis(candidates, -1, -2);
+  const Value hits = (equal(values, unsqueeze(maxima, -1)) | is_nan(values)) & (taps > -1);
+  Value first = squeeze(reduce(Fn::min, where(hits, taps, like(taps, 0x1p30)), {5}), {5});
+  if (in.flag("storage_order")) {
+    const Value line = first / static_cast<double>(width);
+    const Value plane = line / static_cast<double>(height);
+    first = plane + (line - plane * static_cast<double>(height) +
+                     (first - line * static_cast<double>(width)) * static_cast<double>(height)) *
+                        static_cast<double>(depth);
+  }
+  const Value image = reshape(iota(in.builder(), x.size(0) * x.size(1)), {x.size(0), 1, 1, 1, x.size(1)});
+  return cast(first, DataType::int64) + cast(image, DataType::int64) * static_cast<double>(pixels);
+}
+
 Outputs max_pool(const Call& in) {
-  const Geometry geometry(in, in[0], in.required<Shape>("kernel_shape"));
-  return from_volume(pool(Fn::max, in[0], geometry), in[0].rank());
+  const Value& x = in[0];
+  const Geometry geometry(in, x, in.required<Shape>("kernel_shape"));
+  const Value maxima = pool(Fn::max, x, geometry);
+  if (!in.wants(1)) return from_volume(maxima, x.rank());
+  return {{from_volume(maxima, x.rank()), from_volume(max_positions(in, x, maxima, geometry), x.rank())}};
+}
+
+Outputs lp_pool(const Call& in) {
+  const Value& x = in[0];
+  const auto p = static_cast<double>(in.integer("p", 2));
+  const Value sums =
+      pool(Fn::add, power(abs(x), like(x, p)), Geometry(in, x, in.required<Shape>("kernel_shape")));
+  return from_volume(power(sums, like(x, 1 / p)), x.rank());
 }
 
 Shape spatial_axes(const Value& x) {
@@ -105,7 +109,11 @@ Shape spatial_axes(const Value& x) {
 }
 
 constexpr OpRow rows[] = {
-    {"Conv", 2, 3, "auto_pad dilations group kernel_shape pads strides", conv},
+    {"Conv", 2, 3, "auto_pad dilations group kernel_shape pads strides",
+     [](const Call& in) -> Outputs { return with_bias(in, convolution(in, in[0], in[1])); }},
+    {"ConvTranspose", 2, 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
+     [](const Call& in) -> Outputs { return with_bias(in, transposed_convolution(in, in[0], in[1])); }},
+    {"LpPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape p pads strides", lp_pool},
     {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool},
     {"AveragePool", 1, 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
      average_pool},

@@ -1,0 +1,65 @@
+#include <fmt/format.h>
+
+#include "anygpu/error.hpp"
+#include "conform/cases.hpp"
+#include "conform/op_samples.hpp"
+#include "conform/reference_backend.hpp"
+#include "lower/op_table.hpp"
+#include "runtime/executor.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+std::string difference(const Tensor& found, const Tensor& expected) {
+  if (found.type() != expected.type() || found.shape() != expected.shape()) {
+    return fmt::format("expected {} {}, found {} {}", name_of(expected.type()), describe(expected.shape()),
+                       name_of(found.type()), describe(found.shape()));
+  }
+  const ConstantPtr ours = Datum::of(found).downloaded().constant;
+  const ConstantPtr theirs = Datum::of(expected).downloaded().constant;
+  WorstElement worst(found.type(), {1e-4, 1});
+  Index position = 0;
+  for_each_element(found.shape(), [&](const Shape& at) {
+    worst.compare(at, ours->at<Number>(position), theirs->at<Number>(position));
+    ++position;
+  });
+  return worst.detail();
+}
+
+Outcome check_op(std::string_view kind, const BackendPtr& backend, const Trial& trial) {
+  const OpSample sample = sample_of(kind, trial.seed);
+  for (const auto& [name, data] : sample.inputs) {
+    for (int i = 0; const Tensor& tensor : tensors_in(data))
+      trial.keep(fmt::format("input_{}_{}", name, i++), tensor);
+  }
+  std::vector<Data> found;
+  try {
+    found = Executor(sample.model, {backend}, {}).run(sample.inputs);
+  } catch (const UnsupportedError& error) {
+    return {Outcome::unsupported, error.what()};
+  }
+  const std::vector<Data> expected = Executor(sample.model, {open_reference()}, {}, false).run(sample.inputs);
+  for (std::size_t output = 0; output < found.size(); ++output) {
+    const std::vector<Tensor> ours = tensors_in(found[output]);
+    const std::vector<Tensor> theirs = tensors_in(expected[output]);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      const std::string detail = difference(ours[i], theirs.at(i));
+      if (!detail.empty()) return {Outcome::failed, fmt::format("output {} {}", output, detail)};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Case> op_cases() {
+  std::vector<Case> cases;
+  for (const std::string_view kind : op_kinds()) {
+    cases.push_back({fmt::format("op/{}", kind), [kind](const BackendPtr& backend, const Trial& trial) {
+                       return check_op(kind, backend, trial);
+                     }});
+  }
+  return cases;
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,203 @@
+#include "conform/op_samples.hpp"
+
+#include <cmath>
+#include <random>
+
+#include "conform/reference.hpp"
+#include "lower/op_table.hpp"
+#include "runtime/datum.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+using enum DataType;
+
+struct Operand {
+  enum Role : std::uint8_t { input, sequence, constant, absent };
+  Shape shape;
+  DataType type = float32;
+  double low = -2;
+  double high = 2;
+  Role role = input;
+  Shape values;  ///< Of a constant.
+};
+
+Operand ints(const Shape& values) { return {{std::ssize(values)}, int64, 0, 0, Operand::constant, values}; }
+Operand number(Index value) { return {{}, int64, 0, 0, Operand::constant, {value}}; }
+
+/// Kinds, separated by spaces, that share their operands and attributes.
+struct Row {
+  std::string_view kinds;
+  std::vector<Operand> operands;
+  decltype(Node::attributes) attributes;
+  std::size_t outputs = 1;
+};
+
+/// Applies `kind` to the last of `inputs` inputs, and returns the results after the `passed` input if there
+/// is one.
+Subgraph body(const char* kind, int inputs, std::optional<int> passed, std::size_t first_capture,
+              std::size_t captures) {
+  Model model;
+  for (int i = 0; i < inputs; ++i) model.input_values.push_back(model.add_value());
+  if (passed) model.output_values.push_back(*passed);
+  model.nodes.push_back(
+      {.kind = kind, .name = "body", .inputs = {inputs - 1}, .outputs = {model.add_value()}});
+  model.output_values.push_back(model.nodes[0].outputs[0]);
+  model.inputs.resize(inputs);
+  model.outputs.resize(model.output_values.size());
+  return {std::make_shared<const Model>(model), first_capture, captures};
+}
+
+std::vector<Row> make_rows() {
+  using Text = std::string;
+  const Operand x{{3, 5, 7}};
+  const Operand image{{2, 4, 5, 6}};
+  const Operand mask{{5, 7}, boolean, 0, 2};
+  const Operand channels{{4}, float32, 0.5, 2};
+  const Operand picks{{3, 2, 7}, int64, -5, 5};
+  const Operand scale{{}, float32, 0.0625, 0.0625};
+  const Operand zero_point{{}, uint8, 100, 150};
+  const Operand list{{2, 3}, float32, -2, 2, Operand::sequence};
+  const Operand none{.role = Operand::absent};
+  const auto bytes = [](const Shape& shape) { return Operand{shape, uint8, 110, 140}; };
+  const auto recurrent = [&](std::string_view kind, Index gates, std::size_t outputs) {
+    return Row{kind,
+               {{{3, 2, 5}}, {{2, gates * 4, 5}}, {{2, gates * 4, 4}}, {{2, gates * 8}}, {{2}, int32, 1, 4}},
+               {{"direction", Text("bidirectional")}},
+               outputs};
+  };
+  return {
+      {"Sqrt Log Reciprocal ReduceLogSum", {{{3, 5, 7}, float32, 0.1, 9}}},
+      {"Asin Acos Atanh Tan", {{{3, 5, 7}, float32, -0.9, 0.9}}},
+      {"Acosh", {{{3, 5, 7}, float32, 1.1, 9}}},
+      {"Pow", {{{3, 5, 7}, float32, 0.1, 3}, {{7}}}},
+      {"Mod BitwiseAnd BitwiseOr BitwiseXor", {{{5, 7}, int32, -99, 99}, {{7}, int32, 1, 9}}},
+      {"And Or Xor", {mask, mask}},
+      {"Not NonZero", {mask}},
+      {"Where", {mask, x, {{7}}}},
+      {"Sum Min Max Mean Clip", {x, {{}}, {{}}}},
+      {"Cast", {x}, {{"to", Index{6}}}},
+      {"CastLike", {x, {{1}, int8}}},
+      {"Dropout", {x, {{}, float32, 0.5, 0.5}, {{}, boolean, 1, 1}}, {{"seed", Index{1}}}, 2},
+      {"RandomUniform RandomNormal", {}, {{"shape", Shape{5, 7}}, {"seed", 1.0F}}},
+      {"RandomUniformLike RandomNormalLike", {x}, {{"seed", 1.0F}}},
+
+      {"ConstantOfShape", {ints({90, 90})}},
+      {"Range", {number(3), number(20003), number(2)}},
+      {"EyeLike", {{{90, 91}}}},
+      {"Reshape", {x, ints({15, -1})}},
+      {"Unsqueeze", {x, ints({1})}},
+      {"Expand Tile", {{{3, 1}}, ints({3, 4})}},
+      {"Slice", {x, ints({1, -1}), ints({3, 0}), ints({1, 2}), ints({1, -2})}},
+      {"Split", {x, ints({1, 2})}, {}, 2},
+      {"Concat", {x, x}, {{"axis", Index{1}}}},
+      {"Pad", {x, ints({0, 1, 2, 0, 2, -1})}},
+      {"DepthToSpace SpaceToDepth", {{{1, 8, 4, 6}}}, {{"blocksize", Index{2}}}},
+      {"Gather GatherElements", {x, picks}, {{"axis", Index{1}}}},
+      {"GatherND", {x, {{4, 2}, int64, -3, 3}}},
+      {"Scatter ScatterElements", {x, picks, {picks.shape}}, {{"axis", Index{1}}}},
+      {"ScatterND", {x, {{9, 2}, int64, -3, 3}, {{9, 7}}}, {{"reduction", Text("add")}}},
+      {"OneHot", {picks, number(5), {{2}}}},
+      {"TopK", {x, ints({3})}, {}, 2},
+      {"CumSum", {x, number(1)}},
+      {"NonMaxSuppression", {{{1, 40, 4}}, {{1, 2, 40}}, ints({9}), {{1}, float32, 0.3, 0.3}}},
+
+      {"MatMul", {x, {{7, 9}}}},
+      {"Gemm", {{{5, 7}}, {{9, 7}}, {{9}}}, {{"transB", Index{1}}}},
+      {"Einsum", {x, {{3, 9, 7}}}, {{"equation", Text("bij,bkj->bki")}}},
+      {"STFT", {{{1, 40, 1}}, number(4), {{16}}}},
+      {"Conv ConvTranspose",
+       {image, {{4, 4, 3, 3}}, channels},
+       {{"strides", Shape{2, 2}}, {"pads", Shape{1, 1, 1, 1}}}},
+      {"MaxPool", {image}, {{"kernel_shape", Shape{2, 3}}}, 2},
+      {"AveragePool LpPool", {image}, {{"kernel_shape", Shape{2, 3}}}},
+      {"Resize", {image, none, none, ints({2, 4, 8, 4})}, {{"mode", Text("linear")}}},
+      {"Upsample", {image, {{4}, float32, 2, 2}}},
+      {"GridSample", {image, {{2, 3, 3, 2}, float32, -1.1, 1.1}}},
+      {"LayerNormalization RMSNormalization", {x, {{7}}}},
+      {"InstanceNormalization", {image, channels, channels}},
+      {"GroupNormalization", {image, channels, channels}, {{"num_groups", Index{2}}}},
+      {"BatchNormalization", {image, channels, channels, channels, channels}},
+      {"LRN", {image}, {{"size", Index{3}}}},
+      {"Attention", {image, image, image}, {{"is_causal", Index{1}}}},
+      {"RotaryEmbedding", {image, {{2, 5, 3}}, {{2, 5, 3}}}},
+      recurrent("RNN", 1, 2),
+      recurrent("GRU", 3, 2),
+      recurrent("LSTM", 4, 3),
+
+      {"QuantizeLinear", {x, scale, zero_point}},
+      {"DequantizeLinear", {bytes({5, 7}), scale, zero_point}},
+      {"DynamicQuantizeLinear", {x}, {}, 3},
+      {"MatMulInteger", {bytes({5, 7}), bytes({7, 9}), zero_point, zero_point}},
+      {"ConvInteger", {bytes(image.shape), bytes({3, 4, 2, 2}), zero_point, zero_point}},
+      {"QLinearMatMul",
+       {bytes({5, 7}), scale, zero_point, bytes({7, 9}), scale, zero_point, scale, zero_point}},
+      {"QLinearConv",
+       {bytes(image.shape), scale, zero_point, bytes({3, 4, 2, 2}), scale, zero_point, scale, zero_point}},
+
+      {"If",
+       {{{}, boolean, 0, 2}, x},
+       {{"then_branch", body("Neg", 1, {}, 1, 1)}, {"else_branch", body("Abs", 1, {}, 1, 1)}}},
+      {"Loop", {number(3), none, x}, {{"body", body("Sigmoid", 3, 1, 3, 0)}}},
+      {"SequenceLength SequenceErase", {list}},
+      {"SequenceAt", {list, number(-1)}},
+      {"SequenceInsert", {list, x}},
+      {"ConcatFromSequence", {list}, {{"axis", Index{1}}}},
+  };
+}
+
+/// A kind with no row takes as many float tensors as it requires.
+Row row_of(std::string_view kind) {
+  static const std::vector<Row> rows = make_rows();
+  const auto spaced = [](std::string_view text) { return std::string(1, ' ').append(text) + ' '; };
+  for (const Row& row : rows) {
+    if (spaced(row.kinds).find(spaced(kind)) != std::string::npos) return row;
+  }
+  return {kind, std::vector(find_op(kind).required_inputs, Operand{{3, 5, 7}})};
+}
+
+Tensor random_tensor(const Operand& operand, std::mt19937& random) {
+  const Index count = element_count(operand.shape);
+  std::vector<std::byte> stored(count * size_of(storage_type(operand.type)));
+  for (Index i = 0; i < count; ++i) {
+    const double real = operand.low + (operand.high - operand.low) * std::ldexp(random(), -32);
+    put_number(stored.data(), operand.type, i, is_float(operand.type) ? real : std::floor(real));
+  }
+  return Datum::of(make_constant(operand.type, operand.shape, std::move(stored))).tensor();
+}
+
+}  // namespace
+
+OpSample sample_of(std::string_view kind, std::uint32_t seed) {
+  const Row row = row_of(kind);
+  std::mt19937 random(seed);
+  OpSample sample;
+  Model& model = sample.model;
+  Node node{std::string(kind), row.attributes, "sample"};
+  node.implicit_inputs = kind == "If" ? 1 : 0;
+  for (const Operand& operand : row.operands) {
+    if (operand.role == Operand::absent || operand.role == Operand::constant) {
+      node.inputs.push_back(operand.role == Operand::absent
+                                ? no_value
+                                : model.add_value(make_constant(operand.shape, operand.values)));
+      continue;
+    }
+    const bool is_sequence = operand.role == Operand::sequence;
+    const std::string& name =
+        model.inputs.emplace_back(std::to_string(node.inputs.size()), operand.type, std::nullopt, is_sequence)
+            .name;
+    const Tensor tensor = random_tensor(operand, random);
+    sample.inputs.emplace(
+        name, is_sequence ? Data(std::vector{tensor, random_tensor(operand, random)}) : Data(tensor));
+    node.inputs.push_back(model.input_values.emplace_back(model.add_value()));
+  }
+  for (std::size_t i = 0; i < row.outputs; ++i) {
+    model.outputs.push_back({std::to_string(i)});
+    node.outputs.push_back(model.output_values.emplace_back(model.add_value()));
+  }
+  check_node(node);
+  model.nodes.push_back(std::move(node));
+  return sample;
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,64 @@
+#include "conform/reference_backend.hpp"
+
+#include "conform/reference.hpp"
+#include "device/registry.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+void run_command(Instruction instruction, const std::vector<BufferRange>& ranges) {
+  // Each operand gets an array of its own, in the order of the ranges.
+  std::vector<Array> arrays;
+  const auto array_of = [&](std::size_t operand) {
+    return ranges[operand].buffer->mapped() + ranges[operand].offset;
+  };
+  const auto load = [&](View& view) {
+    view.storage = static_cast<StorageId>(arrays.size());
+    Array& array = arrays.emplace_back(view.count() == 0 ? 0 : view.layout.extent().second);
+    for (Index i = 0; i < std::ssize(array); ++i) array[i] = get_number(array_of(view.storage), view.type, i);
+  };
+  for (View& view : instruction.inputs) load(view);
+  for (View& view : instruction.tail.operands) load(view);
+  load(instruction.output);
+
+  run_reference(instruction, arrays);
+  const View& output = instruction.output;
+  for_each_element(output.shape(), [&](const Shape& at) {
+    const Index offset = offset_at(output.layout, at);
+    put_number(array_of(output.storage), output.type, offset, arrays.back()[offset]);
+  });
+}
+
+class ReferenceRecording final : public Recording {
+ public:
+  explicit ReferenceRecording(std::span<const Command> commands)
+      : commands_(commands.begin(), commands.end()) {}
+
+  void submit() override {
+    for (const auto& [work, ranges] : commands_) run_command(std::get<Instruction>(*work), ranges);
+  }
+
+ private:
+  std::vector<Command> commands_;
+};
+
+class ReferenceBackend final : public Backend {
+ public:
+  ReferenceBackend() { capabilities_.is_reference = true; }
+
+  const Capabilities& capabilities() const override { return capabilities_; }
+  BufferPtr allocate(std::size_t bytes) override { return plain_host()->allocate(bytes); }
+  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+    return std::make_unique<ReferenceRecording>(commands);
+  }
+  void finish() override {}
+
+ private:
+  Capabilities capabilities_ = plain_host()->capabilities();
+};
+
+}  // namespace
+
+BackendPtr open_reference() { return std::make_shared<ReferenceBackend>(); }
+
+}  // namespace anygpu::detail::conform

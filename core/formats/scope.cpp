@@ -1,0 +1,44 @@
+#include "formats/scope.hpp"
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail {
+
+Scope::Scope(Model& model, Scope* outer, int depth) : model_(model), outer_(outer), depth_(depth) {
+  if (depth > max_nesting)
+    fail<UnsupportedError>("expected graphs and functions nested at most {} deep, found more", max_nesting);
+}
+
+void Scope::alias(std::string_view name, ValueId value) {
+  if (!values_.emplace(name, value).second)
+    fail<ModelError>("expected one definition of '{}', found two", name);
+}
+
+ValueId Scope::define(std::string_view name, ConstantPtr constant) {
+  const ValueId value = model_.add_value(std::move(constant));
+  alias(name, value);
+  return value;
+}
+
+ValueId Scope::look_up(std::string_view name) {
+  if (const auto entry = values_.find(std::string(name)); entry != values_.end()) return entry->second;
+  if (!outer_)
+    fail<ModelError>("expected an input, a weight or an earlier node to define '{}', found none", name);
+  const ValueId outside = outer_->look_up(name);
+  if (outside == no_value) return no_value;
+  const ValueId value = define(name, outer_->model_.constants[outside]);
+  if (model_.constants[value]) return value;
+  captured_.push_back(outside);
+  model_.inputs.push_back({std::string(name)});
+  return model_.input_values.emplace_back(value);
+}
+
+Subgraph Scope::close(Node& node) const {
+  const Subgraph subgraph{std::make_shared<const Model>(std::move(model_)), node.inputs.size(),
+                          captured_.size()};
+  node.inputs.insert(node.inputs.end(), captured_.begin(), captured_.end());
+  node.implicit_inputs += captured_.size();
+  return subgraph;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,95 @@
+// The primitives that follow indices.
+#include <algorithm>
+#include <atomic>
+
+#include "host/primitives.hpp"
+#include "host/scalar.hpp"
+
+namespace anygpu::detail::host {
+namespace {
+
+/// Writes the positions of one row that land in [column, column + count).
+template <class Before>
+void merge_row(const std::int32_t* order, Index step, Index length, Index run, Before before, Index column,
+               Index count, std::int32_t* out) {
+  const auto at = [&](Index position) { return order[position * step]; };
+  for (Index done = 0; done < count;) {
+    const Index start = (column + done) / (2 * run) * (2 * run);
+    const Index middle = std::min(start + run, length);
+    const Index end = std::min(middle + run, length);
+    // Finds how much of each run goes before this column, and merges on from there.
+    const Index rank = column + done - start;
+    Index low = std::max<Index>(rank - (end - middle), 0);
+    for (Index high = std::min(rank, middle - start); low < high;) {
+      const Index half = (low + high) / 2;
+      before(at(middle + rank - 1 - half), at(start + half)) ? high = half : low = half + 1;
+    }
+    for (Index left = start + low, right = middle + rank - low; done < count && column + done < end; ++done) {
+      out[done] = at(left == middle || (right < end && before(at(right), at(left))) ? right++ : left++);
+    }
+  }
+}
+
+}  // namespace
+
+Job gather_job(const Instruction& instruction, Arrays arrays) {
+  const View& table = instruction.inputs[0];
+  const View& indices = instruction.inputs[1];
+  const auto fill = [table, indices, rows = Matrix(arrays[0], table, 1), picks = arrays[1],
+                     fault = reinterpret_cast<std::int32_t*>(arrays[2])](const Area& area, Block block) {
+    const Index choices = table.size(1);
+    for (Index row = area.row; row < area.row + area.rows; ++row) {
+      const Index at = indices.layout.offset_of(row % indices.size(0));
+      Index index = indices.type == DataType::int64 ? load_element<Index>(picks, at)
+                                                    : load_element<std::int32_t>(picks, at);
+      if (index < -choices || index >= choices) {
+        std::atomic_ref<std::int32_t>{* fault} = std::in_range<std::int32_t>(index)
+                                                     ? static_cast<std::int32_t>(index)
+                                                     : std::numeric_limits<std::int32_t>::max();
+        index = 0;
+      }
+      const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1) * rows.element_size;
+      copy_row(rows.at(row / indices.size(0), area.column) + offset, rows.step,
+               block.row<std::byte>(row - area.row), 1, area.columns, rows.element_size);
+    }
+  };
+  return area_job({instruction, arrays}, 1, fill);
+}
+
+Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
+  const Matrix indices(arrays[0], instruction.inputs[0]);
+  const Matrix updates(arrays[1], instruction.inputs[1]);
+  const Matrix data(arrays[2], instruction.output.with(instruction.output.layout.axes(0, -1)));
+  const Index count = instruction.inputs[0].size(-1);
+  return visit_storage_type(instruction.output.type, [&]<class T>(T) {
+    return Job{data.walk.count(), [=](Index row) {
+                 for (Index i = 0; i < count; ++i) {
+                   T& element = *data.at<T>(row, *indices.at<std::int32_t>(row, i));
+                   const T update = *updates.at<T>(row, i);
+                   element = scatter.combine ? combine(*scatter.combine, element, update) : update;
+                 }
+               }};
+  });
+}
+
+Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge) {
+  const Matrix keys(arrays[0], instruction.inputs[0]);
+  const Matrix order(arrays[1], instruction.inputs[1]);
+  const Index length = instruction.output.size(-1);
+  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+    return area_job({instruction, arrays}, 1, [=](const Area& area, Block block) {
+      for (Index row = 0; row < area.rows; ++row) {
+        const T* const row_keys = keys.at<T>(area.row + row);
+        const auto before = [&](Index first, Index second) {
+          const T low = row_keys[(merge.descending ? second : first) * keys.step];
+          const T high = row_keys[(merge.descending ? first : second) * keys.step];
+          return low < high || (std::isnan(high) && !std::isnan(low));
+        };
+        merge_row(order.at<std::int32_t>(area.row + row), order.step, length, merge.run, before, area.column,
+                  area.columns, block.row<std::int32_t>(row));
+      }
+    });
+  });
+}
+
+}  // namespace anygpu::detail::host

@@ -1,0 +1,142 @@
+#include "lower/convolution.hpp"
+
+#include "base/fail.hpp"
+#include "lower/algebra.hpp"
+#include "lower/arithmetic.hpp"
+#include "lower/geometry.hpp"
+#include "lower/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// [N, D, H, W, C] * [O, KD, KH, KW, C / groups] -> [N, OD, OH, OW, O]
+Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups) {
+  Builder& builder = *volume.builder;
+  const Window& window = geometry.window;
+  const Index outputs = filters.size(0);
+  const Index depth = filters.size(-1);
+  const Layout layout = geometry.output_layout(volume.size(0), outputs);
+
+  if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
+      window.stride == Window{}.stride) {
+    return matmul(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
+  }
+  if (depth == 1 && outputs == groups) {
+    const Value taps = move_axis(filters.with(filters.layout.axes(0, -1)), 0, -1);
+    return builder.emit(Depthwise{window}, {volume, taps}, volume.type, layout);
+  }
+  const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
+  const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
+  const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
+  return builder.emit(Conv{window}, {grouped, weights}, volume.type, grouped_layout).with(layout);
+}
+
+Shape window_size(const Call& in, const Value& weights) {
+  Shape size = slice_of(weights.shape(), 2, weights.rank());
+  if (const Shape stated = in.node().get("kernel_shape", size); stated != size) {
+    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
+                     describe(stated));
+  }
+  return size;
+}
+
+/// Replaces an axis of taps by [tap, phase]. Each phase of the output is an ordinary convolution of the input
+/// with every `stride`th tap, in reverse.
+Value split_into_phases(Value weights, Index axis, Index stride, Index dilation) {
+  const Value zero = like(weights, 0);
+  const Index reach = (weights.size(axis) - 1) * dilation + 1;
+  Shape spread = weights.shape();
+  spread[axis] *= dilation;
+  weights =
+      reshape(pad_axis(unsqueeze(weights, axis + 1), axis + 1, 0, dilation - 1, "constant", zero), spread);
+  weights = pad_axis(weights, axis, 0, round_up(reach, stride) - spread[axis], "constant", zero);
+  const Index taps = ceil_div(reach, stride);
+  return slice(weights.with(weights.layout.split(axis, stride)), axis, taps - 1, taps, -1);
+}
+
+/// Cuts a transposed convolution's full result down to the size that its attributes ask for.
+Value cropped(const Call& in, Value y, const Value& x, const Shape& size, const Shape& strides,
+              const Shape& dilations) {
+  const std::size_t axes = size.size();
+  const Shape pads = list_attribute(in, "pads", 2 * axes, 0);
+  const Shape extra = list_attribute(in, "output_padding", axes, 0);
+  const std::string_view padding = in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const Shape stated = in.node().get("output_shape", Shape{});
+  if (!stated.empty() && stated.size() != axes && stated.size() != axes + 2) {
+    fail<ModelError>("expected an output_shape of {} sizes, found {}", axes, describe(stated));
+  }
+  for (std::size_t i = 0; i < axes; ++i) {
+    const Index axis = 2 + static_cast<Index>(i);
+    const Index full = (x.size(axis) - 1) * strides[i] + (size[i] - 1) * dilations[i] + 1 + extra[i];
+    Index before = padding == "NOTSET" ? pads[i] : 0;
+    Index length = full - before - (padding == "NOTSET" ? pads[axes + i] : 0);
+    if (!stated.empty() || padding.starts_with("SAME")) {
+      length = stated.empty() ? x.size(axis) * strides[i] : stated[stated.size() - axes + i];
+      const Index total = std::max<Index>(full - length, 0);
+      before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
+    }
+    if (length < 0)
+      fail<ModelError>("expected pads within the output's size {}, found {}", full, describe(pads));
+    y = pad_axis(y, axis, -before, before + length - y.size(axis), "constant", like(y, 0));
+  }
+  return y;
+}
+
+}  // namespace
+
+Value convolution(const Call& in, const Value& x, const Value& weights) {
+  require_rank(x, 3, 5);
+  require_rank(weights, x.rank(), x.rank());
+  require_same_type(x, weights);
+  const Index groups = in.integer("group", 1);
+  if (groups < 1 || weights.count() == 0 || weights.size(0) % groups != 0 ||
+      weights.size(1) * groups != x.size(1)) {
+    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
+                     describe(weights.shape()));
+  }
+  const Geometry geometry(in, x, window_size(in, weights));
+  return from_volume(convolve(to_volume(x), to_volume(weights), geometry, groups), x.rank());
+}
+
+Value transposed_convolution(const Call& in, const Value& x, const Value& weights) {
+  require_rank(x, 3, 5);
+  require_rank(weights, x.rank(), x.rank());
+  require_same_type(x, weights);
+  const Index groups = in.integer("group", 1);
+  if (groups < 1 || weights.count() == 0 || weights.size(0) != x.size(1) || x.size(1) % groups != 0) {
+    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
+                     describe(weights.shape()));
+  }
+  const Shape size = window_size(in, weights);
+  const Shape strides = list_attribute(in, "strides", size.size(), 1);
+  const Shape dilations = list_attribute(in, "dilations", size.size(), 1);
+  const Shape phases = joined(Shape(3 - size.size(), 1), strides);
+  const Shape spacing = joined(Shape(3 - size.size(), 1), dilations);
+
+  const Value volume = to_volume(x);
+  Value taps = to_volume(weights);
+  Geometry geometry;
+  for (Index axis = 2; axis >= 0; --axis) {
+    taps = split_into_phases(taps, 1 + axis, phases[axis], spacing[axis]);
+    geometry.window.size[axis] = taps.size(1 + axis);
+    geometry.window.pad[axis] = taps.size(1 + axis) - 1;
+    geometry.input[axis] = volume.size(1 + axis);
+    geometry.output[axis] = geometry.input[axis] + geometry.window.pad[axis];
+  }
+  // From [groups, C, (tap, phase) x 3, O] to [(groups, phases, O), taps, C].
+  const Index depth = x.size(1) / groups;
+  const Index outputs = weights.size(1);
+  taps = permute(taps.with(taps.layout.split(0, depth)), {0, 3, 5, 7, 8, 2, 4, 6, 1});
+  const Value filters = reshape(taps, joined({taps.layout.axes(0, 5).count()}, slice_of(taps.shape(), 5, 9)));
+  const Value phased = convolve(volume, filters, geometry, groups);
+
+  const Shape pixels = slice_of(phased.shape(), 0, 4);
+  const Value interleaved =
+      permute(reshape(phased, joined(joined(pixels, {groups}), joined(phases, {outputs}))),
+              {0, 1, 5, 2, 6, 3, 7, 4, 8});
+  const Value full = reshape(interleaved, {pixels[0], pixels[1] * phases[0], pixels[2] * phases[1],
+                                           pixels[3] * phases[2], groups * outputs});
+  return cropped(in, from_volume(full, x.rank()), x, size, strides, dilations);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,108 @@
+// ONNX's quantised ops. Products are summed exactly in int32, and rescaled in floating point as ONNX defines.
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "lower/algebra.hpp"
+#include "lower/arithmetic.hpp"
+#include "lower/convolution.hpp"
+#include "lower/movement.hpp"
+#include "lower/op_table.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+
+/// A scale or zero point, shaped to broadcast against `x`: for the whole tensor, along one axis, or in
+/// blocks.
+Value spread(const Value& parameter, const Value& x, Index axis, Index block = 0) {
+  if (parameter.count() == 1 && block == 0) return reshape(parameter, {});
+  axis = checked_axis(axis, x.rank());
+  if (block > 0) {
+    require_rank(parameter, x.rank(), x.rank());
+    return broadcast_to(gather(parameter, iota(*x.builder, x.size(axis)) / static_cast<double>(block), axis),
+                        x.shape());
+  }
+  if (parameter.rank() > 1) return parameter;
+  return broadcast_to(reshape(parameter, joined(parameter.shape(), Shape(x.rank() - 1 - axis, 1))),
+                      x.shape());
+}
+
+Value parameter(const Call& in, std::size_t input) {
+  return spread(in[input], in[0], in.integer("axis", 1), in.integer("block_size", 0));
+}
+
+/// Rounds ties to even, adds the zero point and saturates.
+Value quantize(const Value& scaled, const Value& zero_point) {
+  const DataType type = zero_point.type;
+  if (is_float(type) || size_of(type) > 2 || type == boolean) {
+    fail<UnsupportedError>("expected to quantise to 8- or 16-bit integers, found {}", name_of(type));
+  }
+  const auto [low, high] = range_of(type);
+  return cast(clamp(round(cast(scaled, float32)) + cast(zero_point, float32), low, high), type);
+}
+
+Outputs quantize_linear(const Call& in) {
+  const DataType precision = in.type("precision", in[1].type);
+  const Value scaled = rounded(cast(in[0], precision) / cast(parameter(in, 1), precision));
+  return quantize(scaled,
+                  in.has(2) ? parameter(in, 2) : in.builder().scalar(0, in.type("output_dtype", uint8)));
+}
+
+Outputs dequantize_linear(const Call& in) {
+  const Value steps = in.has(2) ? cast(in[0], int32) - cast(parameter(in, 2), int32) : in[0];
+  return cast(cast(steps, float32) * cast(parameter(in, 1), float32), in.type("output_dtype", in[1].type));
+}
+
+Outputs dynamic_quantize_linear(const Call& in) {
+  const Value& x = in[0];
+  const Value low = reshape(at_most(reduce(Fn::min, x, all_axes(x.rank())), 0), {});
+  const Value high = reshape(at_least(reduce(Fn::max, x, all_axes(x.rank())), 0), {});
+  const Value scale = where(equal(low, high), like(x, 1), (high - low) / 255);
+  const Value zero_point = quantize(-low / scale, in.builder().scalar(0, uint8));
+  return {{quantize(x / scale, zero_point), scale, zero_point}};
+}
+
+/// An input as int32, less its zero point.
+Value centred(const Call& in, std::size_t input, std::size_t zero_point, Index axis) {
+  const Value x = cast(in[input], int32);
+  return in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
+}
+
+/// For the QLinear ops, whose inputs are x, its scale and zero point, the same for the weights, and the
+/// result's two.
+Value requantize(const Call& in, const Value& sums, Index left_axis, Index right_axis) {
+  const auto scale = [&](std::size_t input, Index axis) {
+    return spread(cast(in[input], float32), sums, axis);
+  };
+  return quantize(cast(sums, float32) * (scale(1, left_axis) * scale(4, right_axis) / scale(6, left_axis)),
+                  spread(in[7], sums, left_axis));
+}
+
+Outputs q_linear_conv(const Call& in) {
+  const Value sums = convolution(in, centred(in, 0, 2, 1), centred(in, 3, 5, 0));
+  return requantize(in, in.has(8) ? sums + per_channel(in[8], sums) : sums, 1, 1);
+}
+
+constexpr std::string_view conv_attributes = "auto_pad dilations group kernel_shape pads strides";
+
+constexpr OpRow rows[] = {
+    {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", quantize_linear},
+    {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
+    {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},
+    {"MatMulInteger", 2, 4, "",
+     [](const Call& in) -> Outputs { return matmul(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
+    {"ConvInteger", 2, 4, conv_attributes,
+     [](const Call& in) -> Outputs { return convolution(in, centred(in, 0, 2, 1), centred(in, 1, 3, 0)); }},
+    {"QLinearMatMul", 8, 8, "",
+     [](const Call& in) -> Outputs {
+       return requantize(in, matmul(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);
+     }},
+    {"QLinearConv", 8, 9, conv_attributes, q_linear_conv},
+};
+
+}  // namespace
+
+std::span<const OpRow> quantized_ops() { return rows; }
+
+}  // namespace anygpu::detail

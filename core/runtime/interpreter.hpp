@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/program_cache.hpp"
+
+namespace anygpu::detail {
+
+/// Walks a model: segments run as programs, and the control ops between them run here.
+class Interpreter {
+ public:
+  using Observer = std::function<void(const Model&, const Plan&)>;
+
+  Interpreter(ProgramCache& programs, Index max_loop_iterations)
+      : programs_(programs), max_loop_iterations_(max_loop_iterations) {}
+
+  /// `model` must stay at its address for as long as the cache lives.
+  std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments);
+
+  /// Shows `observer` the plan of each segment, and runs all but the last.
+  void rehearse(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
+
+  /// Runs one ordinary op on behalf of a control node.
+  Sequence call_op(const Node& owner, Node op, const Sequence& inputs, std::size_t outputs);
+
+  Index max_loop_iterations() const { return max_loop_iterations_; }
+  std::uint32_t next_nonce() { return nonce_++; }
+
+ private:
+  class Frame;
+  std::vector<RunValue> walk(const Model& model, std::string_view name, std::vector<RunValue> arguments,
+                             bool skip_last);
+
+  ProgramCache& programs_;
+  Index max_loop_iterations_;
+  std::uint32_t nonce_ = 0;
+  Observer observer_;
+};
+
+/// Carries out an op that has no lowering. An input that is left out is empty.
+std::vector<RunValue> run_control(Interpreter& interpreter, const Node& node,
+                                  const std::vector<std::optional<RunValue>>& inputs);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,79 @@
+#include "runtime/program_cache.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+/// Programs share their weights and their arena, so each costs little more than its inputs and outputs.
+constexpr std::size_t most_programs = 128;
+
+std::string key_of(std::string_view name, const SegmentStart& start) {
+  std::string key = fmt::format("{} {} {}", name, start.node, describe(start.answers));
+  for (const auto& [id, signature] : start.live) {
+    key += fmt::format(" {}{}{}/{}", id, name_of(signature.type), signature.layout.key(),
+                       signature.constant ? signature.constant->key.hex() : "");
+  }
+  return key;
+}
+
+NodeLabel labeller(const Model& model) {
+  return [&model](int node) { return model.nodes.at(node).label(); };
+}
+
+}  // namespace
+
+ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, Warn warn, bool optimize)
+    : warn_(std::move(warn)), optimize_(optimize) {
+  for (const BackendPtr& backend : backends) {
+    targets_.push_back({backend->capabilities()});
+    memories_.emplace_back(backend);
+  }
+}
+
+ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view name,
+                                        const SegmentStart& start) {
+  std::string key = key_of(name, start);
+  if (const auto found = std::ranges::find(recent_, key, &Entry::key); found != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, found);
+    return *found;
+  }
+  Segment segment = lower_segment(model, start, evaluate_on_host);
+  Plan plan = make_plan(std::move(segment.function), targets_, labeller(model), optimize_);
+  if (recent_.size() == most_programs) recent_.pop_back();
+  // Only the newest few keep their outputs' buffers, which are large when they hold a growing cache.
+  if (recent_.size() > 16) {
+    if (const auto& older = std::next(recent_.begin(), 16)->program) older->release_buffers();
+  }
+  return recent_.emplace_front(std::move(key), std::move(segment), std::move(plan));
+}
+
+void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {
+  std::vector<const Fallback*> fresh;
+  for (const Fallback& fallback : plan.fallbacks) {
+    if (fallback.refused && warned_nodes_.insert(label(fallback.node)).second) fresh.push_back(&fallback);
+  }
+  if (fresh.empty()) return;
+  warn_(fmt::format(
+      "{} falls back to {}: {}{}", label(fresh[0]->node), memories_[fresh[0]->device].backend().id(),
+      fresh[0]->reason,
+      fresh.size() > 1 ? fmt::format(" (and {} more; `anygpu inspect` lists them)", fresh.size() - 1) : ""));
+}
+
+std::map<StorageId, BufferPtr> ProgramCache::run(const Model& model, Entry& entry,
+                                                 const std::vector<BufferPtr>& inputs) {
+  if (!entry.program) {
+    warn_of(entry.plan, labeller(model));
+    entry.program = std::make_unique<Program>(entry.plan, memories_);
+  }
+  const Function& function = entry.plan.function;
+  const std::vector<BufferPtr> outputs = entry.program->run(inputs, labeller(model));
+  std::map<StorageId, BufferPtr> buffers;
+  for (std::size_t i = 0; i < inputs.size(); ++i) buffers[function.inputs[i]] = inputs[i];
+  for (std::size_t i = 0; i < outputs.size(); ++i) buffers[function.outputs[i]] = outputs[i];
+  return buffers;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "device/registry.hpp"
+#include "runtime/datum.hpp"
+#include "runtime/program.hpp"
+
+namespace anygpu::detail {
+
+/// Lowers, plans and records segments, and keeps the recent ones.
+class ProgramCache {
+ public:
+  struct Entry {
+    std::string key;
+    Segment segment;
+    Plan plan;
+    std::unique_ptr<Program> program;  ///< Made at the first run.
+  };
+
+  /// `backends` are in order of preference.
+  ProgramCache(const std::vector<BackendPtr>& backends, Warn warn, bool optimize);
+
+  std::span<const Target> targets() const { return targets_; }
+  BackendPtr preferred() const { return memories_[0].backend().shared_from_this(); }
+
+  /// `name` tells the model apart from all others that this cache sees. The entry lasts until the next call.
+  Entry& plan(const Model& model, std::string_view name, const SegmentStart& start);
+
+  /// Takes the buffers of the segment's inputs, and returns those of its inputs and outputs by storage.
+  std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, const std::vector<BufferPtr>& inputs);
+
+ private:
+  void warn_of(const Plan& plan, const NodeLabel& label);
+
+  Warn warn_;
+  bool optimize_;
+  std::vector<Target> targets_;
+  std::vector<DeviceMemory> memories_;
+  std::list<Entry> recent_;  ///< The most recently used first.
+  std::set<std::string> warned_nodes_;
+};
+
+}  // namespace anygpu::detail

@@ -1,0 +1,109 @@
+#include "select/split.hpp"
+
+#include <cstdlib>
+#include <optional>
+
+#include "device/command.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+constexpr Index absent = -1;
+
+/// For each input, the axis that runs along `axis` of the output. Empty if the work cannot be cut there.
+std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
+  const Index from_end = instruction.output.rank() - axis;
+  if (instruction.is<Map>()) return Shape{};
+  if (instruction.is<MatMul>()) return Shape{from_end == 1 ? absent : axis, from_end == 2 ? absent : axis};
+  if (instruction.is<Gather>()) return axis == 1 ? Shape{absent, 0} : Shape{axis, absent};
+  if (instruction.is<Reduce>() || (instruction.is<Normalize>() && from_end > 1)) return Shape{axis};
+  if (instruction.is<Conv>() && axis == 1) return Shape{axis, absent};
+  if (instruction.is<Depthwise>() && axis == 0) return Shape{axis, absent};
+  if (instruction.is<Pool>() && axis == 0) return Shape{axis};
+  return std::nullopt;
+}
+
+Instruction piece_of(Instruction instruction, Index axis, const Shape& axes, Index start, Index count) {
+  const auto cut = [&](View& view, Index along) {
+    if (along != absent) view.layout = view.layout.sliced(along, start, count);
+  };
+  cut(instruction.output, axis);
+  for (View& operand : instruction.tail.operands) cut(operand, axis);
+  for (std::size_t i = 0; i < axes.size(); ++i) cut(instruction.inputs[i], axes[i]);
+  return instruction;
+}
+
+std::vector<Instruction> table_halves(const Instruction& gather) {
+  const Index choices = gather.inputs[0].size(1);
+  std::vector<Instruction> halves;
+  for (const auto& [start, end] : {std::pair(Index{0}, choices / 2), std::pair(choices / 2, choices)}) {
+    Instruction& half = halves.emplace_back(gather);
+    half.inputs[0].layout = half.inputs[0].layout.sliced(1, start, end - start);
+    auto& piece = std::get<Gather>(half.primitive);
+    piece = {piece.first_choice + start, piece.all_choices.value_or(choices)};
+  }
+  return halves;
+}
+
+Index span_along(const View& view, Index axis) {
+  return std::abs(view.layout.stride(axis)) * (view.size(axis) - 1);
+}
+
+/// Cuts across the axis on which one operand spans most. `input` is its position among the inputs, if it is
+/// one.
+std::vector<Instruction> halves_for(const Instruction& instruction, const View& view, Index input) {
+  Index best = absent;
+  Index widest = 0;
+  Shape best_axes;
+  for (Index axis = 0; axis < instruction.output.rank(); ++axis) {
+    const std::optional<Shape> axes = input_axes(instruction, axis);
+    const Index own = !axes ? absent : input == absent ? axis : (*axes)[input];
+    if (!axes || own == absent || span_along(view, own) <= widest) continue;
+    best = axis;
+    widest = span_along(view, own);
+    best_axes = *axes;
+  }
+  if (instruction.is<Gather>() && input == 0 && span_along(view, 1) > widest)
+    return table_halves(instruction);
+  // If most of the span lies on an axis that cannot be cut, no number of pieces would do.
+  const auto [low, high] = view.layout.extent();
+  if (best == absent || instruction.output.size(best) < 2 || widest * 2 * view.rank() < high - low) return {};
+  const Index size = instruction.output.size(best);
+  const Index first = size > 128 ? round_up(size / 2, 64) : size / 2;  // Keeps vectors whole.
+  return {piece_of(instruction, best, best_axes, 0, first),
+          piece_of(instruction, best, best_axes, first, size - first)};
+}
+
+/// A matrix product's right-hand side is bound only after it is packed, when it has no gaps and whole panels.
+View as_packed(const View& matrix) {
+  Layout layout = matrix.layout;
+  for (Index axis = 0; axis + 2 < matrix.rank(); ++axis) {
+    if (layout.strides[axis] == 0) layout.shape[axis] = 1;
+  }
+  layout.shape.back() = round_up(matrix.size(-1), 64);
+  return matrix.with(Layout::row_major(layout.moved(-1, -2).shape).moved(-1, -2));
+}
+
+}  // namespace
+
+std::pair<std::size_t, std::size_t> window_of(const View& view) {
+  const auto size = static_cast<Index>(size_of(storage_type(view.type)));
+  const auto [low, high] = view.layout.extent();
+  const Index first = std::max<Index>(low, 0) * size / array_alignment * array_alignment;
+  return {first, padded_bytes(std::max<Index>(high * size - first, 0))};
+}
+
+std::vector<Instruction> halves_to_fit(const Instruction& instruction, std::size_t limit) {
+  std::vector<View> views = instruction.reads();
+  views.push_back(instruction.output);
+  if (instruction.is<MatMul>()) views[1] = as_packed(views[1]);
+  for (Index i = 0; i < std::ssize(views); ++i) {
+    const bool is_one_panel =
+        instruction.is<MatMul>() && i == 1 && views[i].count() <= 64 * views[i].size(-2);
+    if (window_of(views[i]).second <= limit || is_one_panel) continue;
+    return halves_for(instruction, views[i], i < std::ssize(instruction.inputs) ? i : absent);
+  }
+  return {};
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,48 @@
+// One pass of a stable merge sort. Each output finds by bisection how many elements of the two runs come
+// before it, so the pass needs no shared memory and its loops stay short.
+
+#include "common.h"
+#include "patch.h"
+
+INLINE int position_at(PARAMETERS, int row, int column) {
+  return order[AT(order, row) + column * p.order_step];
+}
+
+INLINE bool goes_before(PARAMETERS, int row, int first, int second) {
+  const KEY low =
+      keys[AT(keys, row) + position_at(ARGUMENTS, row, p.descending ? second : first) * p.keys_step];
+  const KEY high =
+      keys[AT(keys, row) + position_at(ARGUMENTS, row, p.descending ? first : second) * p.keys_step];
+  return low < high || (high != high && low == low);
+}
+
+INLINE int merged_at(PARAMETERS, int row, int column) {
+  const int rank = column % (2 * p.run);
+  const int start = column - rank;
+  const int middle = min(start + p.run, p.columns);
+  const int end = min(middle + p.run, p.columns);
+  int low = max(rank - (end - middle), 0);
+  for (int high = min(rank, middle - start); low < high;) {
+    const int split = (low + high) / 2;
+    if (goes_before(ARGUMENTS, row, middle + rank - 1 - split, start + split)) {
+      high = split;
+    } else {
+      low = split + 1;
+    }
+  }
+  const int left = start + low;
+  const int right = middle + rank - low;
+  const bool from_right = left == middle || (right < end && goes_before(ARGUMENTS, row, right, left));
+  return position_at(ARGUMENTS, row, from_right ? right : left);
+}
+
+KERNEL(merge) {
+  const Patch patch = own_patch(p);
+  FOR_ROWS(patch, row) {
+    FOR_COLUMNS(patch, column) {
+      int lanes[LANES];
+      for (int i = 0; i < LANES; ++i) lanes[i] = merged_at(ARGUMENTS, row, min(column + i, p.columns - 1));
+      FINISH(load_lanes(0, lanes), row, column);
+    }
+  }
+}
