@@ -8,6 +8,15 @@
 
 namespace anygpu::cli {
 
+namespace {
+
+/// In UTF-8 code points, which is right for all but wide and combining characters.
+std::size_t width_of(const std::string& text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text) {
@@ -22,12 +31,12 @@ void print_table(std::vector<Row> rows) {
   for (Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
-      widths[i] = std::max(widths[i], row[i].size());
+      widths[i] = std::max(widths[i], width_of(row[i]));
     }
   }
   for (const Row& row : rows) {
     for (std::size_t i = 0; i + 1 < row.size(); ++i)
-      fmt::print("{}{:{}}", row[i], "", widths[i] - row[i].size() + 2);
+      fmt::print("{}{:{}}", row[i], "", widths[i] - width_of(row[i]) + 2);
     fmt::print("{}\n", row.back());
   }
 }

@@ -129,7 +129,7 @@ Value gather(const Value& data, const Value& indices, Index axis) {
 }
 
 Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view mode, const Value& fill) {
-  const bool fits = std::min(before, after) >= -x.size(axis) && std::max(before, after) <= max_elements;
+  const bool fits = std::min(before, after) >= -x.size(axis) && std::max(before, after) <= 1 << 28;
   const Index kept = fits ? x.size(axis) + std::min<Index>(before, 0) + std::min<Index>(after, 0) : -1;
   if (kept < 0 || (kept == 0 && mode != "constant" && std::max(before, after) > 0)) {
     fail<ModelError>("expected pads that fit the size {}, found {} and {}", x.size(axis), before, after);

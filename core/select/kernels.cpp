@@ -55,7 +55,7 @@ class KernelChoice {
     launch.input("x", inputs_[0], 0);
     launch.input("weights", inputs_[1]);
     describe_window(launch, window, inputs_[0].layout, output_.layout);
-    return finish_patches(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps());
+    return finish_patches(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps(), width);
   }
 
   Step operator()(const Pool& pool) const {
@@ -136,7 +136,7 @@ class KernelChoice {
     define_combine(launch, scan.combine);
     launch.input("x", inputs_[0]);
     launch.param("count", length);
-    return finish_patches(launch, output_rows() / length, length);
+    return finish_patches(launch, output_rows() / length, length, length);
   }
 
   Step operator()(Merge merge) const {
@@ -181,8 +181,8 @@ class KernelChoice {
     }
   }
 
-  /// For patch.h. `cost` is the number of loads behind each stored vector.
-  Step finish_patches(LaunchBuilder& launch, Index rows, Index cost) const {
+  /// For patch.h. Each vector of a patch stands for `cost` loads and `stores` stores.
+  Step finish_patches(LaunchBuilder& launch, Index rows, Index cost, Index stores = 1) const {
     const Index vectors = ceil_div(output_.size(-1), tuning_.lanes);
     const Index budget =
         std::max<Index>(tuning_.patch_elements / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
@@ -193,14 +193,16 @@ class KernelChoice {
     launch.param("patch_rows", height);
     launch.param("patches_across", across);
     launch.param("patched_rows", rows);
-    return launch.finish(across * ceil_div(rows, height), height * width * (3 * cost + 8));
+    return launch.finish(across * ceil_div(rows, height),
+                         height * width * (3 * cost + 8 + stores * launch.tail_iterations()));
   }
 
   /// For team.h. The kernel walks each row `passes` times.
   Step finish_teams(LaunchBuilder& launch, Index length, Index passes) const {
     const int team_size = team_size_for(length, target_);
     const Index steps = ceil_div(length, Index{tuning_.lanes} * team_size);
-    return launch.finish_with_teams(output_rows(), team_size, passes * (steps + 16));
+    return launch.finish_with_teams(output_rows(), team_size,
+                                    passes * (steps + 16) + steps * launch.tail_iterations());
   }
 
   /// For tile.h. The first `batch_axes` axes count separate products.
@@ -238,7 +240,8 @@ class KernelChoice {
     launch.param("band_tiles", band_tiles);
     launch.param("bands", bands);
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         taps * (depth / (vector_depth ? 4 : 1) + 4) + 256);
+                         taps * (depth / (vector_depth ? 4 : 1) + 4) + 256 +
+                             Index{tile_rows} * vectors * launch.tail_iterations());
   }
 
   const Instruction& instruction_;

@@ -8,6 +8,17 @@
 
 namespace anygpu::detail {
 
+namespace {
+
+Index most_iterations_of(const Term& term) {
+  const bool is_double = term.type == DataType::float64;
+  if (term.fn == Fn::fmod) return is_double ? 2100 : 280;
+  if (term.fn == Fn::erf && is_double) return 101;
+  return term.fn == Fn::pow && !is_float(term.type) ? 65 : 0;
+}
+
+}  // namespace
+
 std::string_view kernel_type(DataType type) {
   switch (storage_type(type)) {
     case DataType::int32: return "i32";
@@ -137,6 +148,7 @@ void LaunchBuilder::declare_tail(const Instruction& instruction) {
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     note_type(expression[i].type);
+    tail_iterations_ += most_iterations_of(expression[i]);
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }

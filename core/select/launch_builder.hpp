@@ -27,6 +27,9 @@ class LaunchBuilder {
   void scalar_input(std::string_view name, const View& view, Index walked_axes);
   void scalar_output(std::string_view name, const View& view);
 
+  /// The most that the scalar functions of one stored vector may loop.
+  Index tail_iterations() const { return tail_iterations_; }
+
   /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
   Step finish(Index work_items, Index loop_iterations);
   /// The same for `rows` rows that each have a team of work-items.
@@ -45,6 +48,7 @@ class LaunchBuilder {
   std::vector<StorageId> storages_;
   std::string operands_;
   std::string fields_;
+  Index tail_iterations_ = 0;
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };

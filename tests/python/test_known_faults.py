@@ -254,6 +254,15 @@ def test_sums_millions_long(device):
         assert_same(open_session(model, device).run(None, feed), [np.float32(expected)], rtol=2e-5, atol=0)
 
 
+def test_a_function_that_loops_after_a_long_scan(device):
+    """Fused, the remainder's own loop would run for every row of the scan and pass lavapipe's limit."""
+    net = Net()
+    sums = net.op("CumSum", np.ones((500, 4)) * 2.0**1000, Const(np.int64(0)))
+    assert_matches_onnx_runtime(
+        net.model(net.op("Mod", sums, Const(np.float64(0.7)), fmod=1)), net.feed, device
+    )
+
+
 def test_tensors_larger_than_a_binding(device):
     """GPT-2's embedding table is 147 MiB, and lavapipe binds at most 128."""
     table, rows, state = (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from support import Const, assert_matches_onnx_runtime, floats, ints, one_op
+from support import Const, assert_matches_onnx_runtime, floats, ints, one_op, open_session
 
 
 def case(kind, *operands, **attributes):
@@ -234,3 +234,8 @@ CASES = [
 @pytest.mark.parametrize(("kind", "operands", "attributes"), CASES)
 def test_matches_onnx_runtime(kind, operands, attributes, device):
     assert_matches_onnx_runtime(*one_op(kind, operands, **attributes), device)
+
+
+def test_group_norm_of_no_channels_is_empty():
+    model, feed = one_op("GroupNormalization", [floats(3, 0, 2), floats(0), floats(0)], num_groups=2)
+    assert open_session(model).run(None, feed)[0].shape == (3, 0, 2)

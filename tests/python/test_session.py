@@ -151,6 +151,14 @@ def test_every_truncation_is_an_error(adder):
             "expected weights for 3 channels",
         ),
         (
+            "GatherND",
+            [floats(3), ints(0)],
+            {"batch_dims": 2**63 - 1},
+            anygpu.ModelError,
+            "batch_dims from 0 to 0",
+        ),
+        ("Pad", [floats(3), ints(0, 2**31)], {"mode": "edge"}, anygpu.ModelError, "pads that fit the size 3"),
+        (
             "Gather",
             [floats(3), Const(ints(3))],
             {},

@@ -48,7 +48,7 @@ Outputs gather_elements(const Call& in) {
 Value tuple_positions(const Value& data, const Value& indices, Index first) {
   require_rank(indices, first + 1, max_rank);
   require_32_bit_positions(data);
-  if (first < 0 || first + indices.size(-1) > data.rank()) {
+  if (first + indices.size(-1) > data.rank()) {
     fail<ModelError>("expected tuples of at most {} indices, found the shape {}", data.rank() - first,
                      describe(indices.shape()));
   }
@@ -65,6 +65,9 @@ Value tuple_positions(const Value& data, const Value& indices, Index first) {
 Outputs gather_nd(const Call& in) {
   const Value& data = in[0];
   const Index batch_axes = in.integer("batch_dims", 0);
+  if (batch_axes < 0 || batch_axes >= data.rank()) {
+    fail<ModelError>("expected batch_dims from 0 to {}, found {}", data.rank() - 1, batch_axes);
+  }
   Value position = tuple_positions(data, in[1], batch_axes);
   const Index end = batch_axes + in[1].size(-1);
   if (batch_axes > 0) {

@@ -51,6 +51,7 @@ Outputs group_norm(const Call& in) {
   const Index groups = in.required<Index>("num_groups");
   if (groups < 1 || x.size(1) % groups != 0)
     fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
+  if (x.count() == 0) return x;
   const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
   const Value y = normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2);
   // Before operator set 21, the scale and the bias have one value for each group.
