@@ -45,7 +45,7 @@ ResizeTaps resize_taps(const ResizeRule& rule, const ResizeAxis& axis) {
   ResizeTaps taps{rule.mode == "nearest" ? 1 : static_cast<Index>(2 * reach)};
   for (Index output = 0; output < axis.output; ++output) {
     const double source = source_of(rule.transform, axis, static_cast<double>(output));
-    taps.outside.push_back(rule.transform == "tf_crop_and_resize" && !(source >= 0 && source <= last));
+    taps.outside.push_back(rule.transform == "tf_crop_and_resize" && (source < 0 || source > last));
     double total = 0;
     for (Index tap = 0; tap < taps.count; ++tap) {
       const double at = taps.count == 1 ? nearest(rule.rounding, source)

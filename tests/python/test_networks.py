@@ -64,4 +64,6 @@ def test_the_demo_ranks_sentences_on_every_device(online, network_path, tmp_path
     assert ("cannot be reached" in header) != online
     assert len(rankings) == len(anygpu.devices()) >= 3
     for ranking in rankings:
-        assert "GPU makes inference" in ranking.splitlines()[1]
+        best = [line.split()[1] for line in ranking.splitlines()[1:3]]
+        # Only the real model knows that a sentence with none of the query's words is about the same thing.
+        assert set(best) == {"Running", "Quantised"} if online else best[0] == "Running"

@@ -144,6 +144,7 @@ class Unrolling {
       for (std::size_t i = 0; i < parts.size(); ++i) parts[i].push_back(unsqueeze(results[i], -3));
     }
     std::vector<Value> outputs;
+    outputs.reserve(parts.size());
     for (const std::vector<Value>& part : parts)
       outputs.push_back(in_.flag("layout") ? move_axis(concat(part, -3), -2, 0) : concat(part, -3));
     return outputs;
