@@ -60,7 +60,7 @@ Value cropped(const Call& in, Value y, const Value& x, const Shape& size, const 
   const std::size_t axes = size.size();
   const Shape pads = list_attribute(in, "pads", 2 * axes, 0);
   const Shape extra = list_attribute(in, "output_padding", axes, 0);
-  const std::string_view padding = in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const std::string_view padding = auto_pad_of(in);
   const Shape stated = in.node().get("output_shape", Shape{});
   if (!stated.empty() && stated.size() != axes && stated.size() != axes + 2) {
     fail<ModelError>("expected an output_shape of {} sizes, found {}", axes, describe(stated));

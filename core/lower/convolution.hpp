@@ -5,6 +5,10 @@
 // Both follow the node's attributes and add no bias. Their results are channels-last.
 namespace anygpu::detail {
 
+/// Those that `convolution` handles, for the op table.
+inline constexpr std::string_view convolution_attributes =
+    "auto_pad dilations group kernel_shape pads strides";
+
 Value convolution(const Call& in, const Value& x, const Value& weights);
 Value transposed_convolution(const Call& in, const Value& x, const Value& weights);
 

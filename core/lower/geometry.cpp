@@ -26,6 +26,10 @@ Shape list_attribute(const Call& in, std::string_view name, std::size_t count, I
   return checked_list(name, in.node().get(name, Shape(count, least)), count, least);
 }
 
+std::string_view auto_pad_of(const Call& in) {
+  return in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
+
 Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
   require_rank(image, 3, 5);
   const std::size_t axes = image.rank() - 2;
@@ -33,7 +37,7 @@ Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
   const Shape strides = list_attribute(in, "strides", axes, 1);
   const Shape dilations = list_attribute(in, "dilations", axes, 1);
   const Shape pads = list_attribute(in, "pads", 2 * axes, 0);
-  const std::string_view padding = in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const std::string_view padding = auto_pad_of(in);
 
   for (std::size_t i = 0; i < axes; ++i) {
     const Index length = image.shape()[2 + i];

@@ -24,6 +24,8 @@ struct Geometry {
 /// An attribute of `count` sizes that are each at least `least`, which is also their default.
 Shape list_attribute(const Call& in, std::string_view name, std::size_t count, Index least);
 
+std::string_view auto_pad_of(const Call& in);
+
 /// [N, C, spatial...] as [N, D, H, W, C].
 Value to_volume(const Value& image);
 /// [N, D, H, W, C] as an image of `rank` axes.

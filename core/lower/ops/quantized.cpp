@@ -84,21 +84,19 @@ Outputs q_linear_conv(const Call& in) {
   return requantize(in, in.has(8) ? sums + per_channel(in[8], sums) : sums, 1, 1);
 }
 
-constexpr std::string_view conv_attributes = "auto_pad dilations group kernel_shape pads strides";
-
 constexpr OpRow rows[] = {
     {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", quantize_linear},
     {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
     {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},
     {"MatMulInteger", 2, 4, "",
      [](const Call& in) -> Outputs { return matmul(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
-    {"ConvInteger", 2, 4, conv_attributes,
+    {"ConvInteger", 2, 4, convolution_attributes,
      [](const Call& in) -> Outputs { return convolution(in, centred(in, 0, 2, 1), centred(in, 1, 3, 0)); }},
     {"QLinearMatMul", 8, 8, "",
      [](const Call& in) -> Outputs {
        return requantize(in, matmul(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);
      }},
-    {"QLinearConv", 8, 9, conv_attributes, q_linear_conv},
+    {"QLinearConv", 8, 9, convolution_attributes, q_linear_conv},
 };
 
 }  // namespace

@@ -109,7 +109,7 @@ Shape spatial_axes(const Value& x) {
 }
 
 constexpr OpRow rows[] = {
-    {"Conv", 2, 3, "auto_pad dilations group kernel_shape pads strides",
+    {"Conv", 2, 3, convolution_attributes,
      [](const Call& in) -> Outputs { return with_bias(in, convolution(in, in[0], in[1])); }},
     {"ConvTranspose", 2, 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
      [](const Call& in) -> Outputs { return with_bias(in, transposed_convolution(in, in[0], in[1])); }},
