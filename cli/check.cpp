@@ -52,7 +52,7 @@ class Comparison {
   std::vector<double> errors_of(const std::vector<ValueId>& values) const {
     Model exposed = model_;
     exposed.output_values = values;
-    exposed.outputs.resize(values.size());
+    exposed.outputs.assign(values.size(), {});
     const std::vector<Data> ours = Executor(exposed, backends_, options_).run(inputs_);
     const std::vector<Data> theirs = Executor(exposed, {open_backend("host", {}, {})}, options_).run(inputs_);
     std::vector<double> errors(values.size());
@@ -87,7 +87,7 @@ Json first_parting(const Comparison& comparison, double tolerance) {
   const auto first = std::ranges::find_if(errors, [&](double error) { return error > tolerance; });
   if (first == errors.end()) return {};
   const Node& node = used.nodes[used.producers()[values[first - errors.begin()]]];
-  return {{"name", node.name}, {"op", node.kind}, {"error", number_or_text(*first)}};
+  return {{"name", node.name}, {"op", node.shown_kind()}, {"error", number_or_text(*first)}};
 }
 
 }  // namespace

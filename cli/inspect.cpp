@@ -8,7 +8,7 @@ namespace {
 
 Json records_of(const std::vector<Port>& ports) {
   Json records = Json::array();
-  for (const auto& [name, type, shape, is_sequence] : ports) {
+  for (const auto& [name, type, shape, is_sequence, quantization] : ports) {
     Json sizes = shape ? Json::array() : Json();
     for (const auto& [size, symbol] : shape.value_or(std::vector<Dimension>())) {
       sizes.push_back(size ? Json(*size) : symbol.empty() ? Json() : Json(symbol));

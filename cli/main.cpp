@@ -48,7 +48,9 @@ void add_conform_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX or .rten file")->required();
+  command.add_option("MODEL", arguments.model, "An ONNX, TFLite or .rten file")->required();
+  command.add_flag("--single-rounding", arguments.session.single_rounding,
+                   "Round once in fixed-point rescaling, instead of twice");
   command
       .add_option("--max-loop-iterations", arguments.session.max_loop_iterations,
                   "A Loop that would go on longer fails")

@@ -25,8 +25,9 @@ void ops_command(const Arguments& arguments) {
     const Placement found =
         only_decides ? Placement{} : Executor(sample.model, backends, quiet).placement(sample.inputs).back();
     const bool falls_back = !found.device.empty() && found.device != backends[0]->id();
-    records.push_back({{"family", "onnx"},
-                       {"kind", kind},
+    const std::size_t dot = kind.find('.');
+    records.push_back({{"family", dot == std::string_view::npos ? "onnx" : kind.substr(0, dot)},
+                       {"kind", kind.substr(dot + 1)},
                        {"status", found.device.empty() ? "structural"
                                   : falls_back         ? "host"
                                                        : "native"},

@@ -12,24 +12,11 @@ namespace {
 
 using enum DataType;
 
-struct Operand {
-  enum Role : std::uint8_t { input, sequence, constant, absent };
-  Shape shape;
-  DataType type = float32;
-  double low = -2;
-  double high = 2;
-  Role role = input;
-  Shape values;  ///< Of a constant.
-};
-
-Operand ints(const Shape& values) { return {{std::ssize(values)}, int64, 0, 0, Operand::constant, values}; }
-Operand number(Index value) { return {{}, int64, 0, 0, Operand::constant, {value}}; }
-
 /// Kinds, separated by spaces, that share their operands and attributes.
 struct Row {
   std::string_view kinds;
   std::vector<Operand> operands;
-  decltype(Node::attributes) attributes;
+  Attributes attributes;
   std::size_t outputs = 1;
 };
 
@@ -58,6 +45,7 @@ std::vector<Row> make_rows() {
   const Operand scale{{}, float32, 0.0625, 0.0625};
   const Operand zero_point{{}, uint8, 100, 150};
   const Operand list{{2, 3}, float32, -2, 2, Operand::sequence};
+  const Operand square{{4, 4}};
   const Operand none{.role = Operand::absent};
   const auto bytes = [](const Shape& shape) { return Operand{shape, uint8, 110, 140}; };
   const auto recurrent = [&](std::string_view kind, Index gates, std::size_t outputs) {
@@ -139,6 +127,40 @@ std::vector<Row> make_rows() {
        {{{}, boolean, 0, 2}, x},
        {{"then_branch", body("Neg", 1, {}, 1, 1)}, {"else_branch", body("Abs", 1, {}, 1, 1)}}},
       {"Loop", {number(3), none, x}, {{"body", body("Sigmoid", 3, 1, 3, 0)}}},
+      {"tflite.Sum tflite.Reduce tflite.Reverse", {x, ints({1})}},
+      {"tflite.FloorDiv tflite.RightShift", {{{5, 7}, int32, -99, 99}, {{7}, int32, 1, 9}}},
+      {"tflite.BatchMatMul", {x, {{3, 7, 9}}}},
+      {"tflite.Split", {x, number(0)}, {}, 3},
+      {"tflite.Unpack", {x}, {}, 3},
+      {"tflite.Transpose", {x, ints({2, 0, 1})}},
+      {"tflite.Gather", {x, picks}, {{"axis", Index{1}}, {"batch_dims", Index{1}}}},
+      {"tflite.EmbeddingLookup", {picks, {{5, 7}}}},
+      {"tflite.OneHot", {picks, number(5), {{}}, {{}}}},
+      {"tflite.Select", {mask, {{5, 7}}, {{5, 7}}}},
+      {"tflite.Where", {mask}},
+      {"tflite.ScatterNd", {{{9, 2}, int64, 0, 3}, {{9, 7}}, ints({3, 5, 7})}},
+      {"tflite.BroadcastArgs", {ints({3, 1}), ints({4})}},
+      {"tflite.NonMaxSuppression", {{{40, 4}}, {{40}}, number(9), {{}, float32, 0.3, 0.3}, {{}}}, {}, 2},
+      {"tflite.BasicLstm", {{{2, 3}}, {{2, 4}}, {{16, 7}}, {{16}}, {{2, 4}}}, {}, 2},
+      {"tflite.Lstm",
+       {{{2, 3, 4}},
+        {{2, 4}},
+        {{2, 4}},
+        none,
+        square,
+        square,
+        square,
+        none,
+        square,
+        square,
+        square,
+        none,
+        none,
+        none,
+        none,
+        channels,
+        channels,
+        channels}},
       {"SequenceLength SequenceErase", {list}},
       {"SequenceAt", {list, number(-1)}},
       {"SequenceInsert", {list, x}},
@@ -156,6 +178,8 @@ Row row_of(std::string_view kind) {
   return {kind, std::vector(find_op(kind).required_inputs, Operand{{3, 5, 7}})};
 }
 
+}  // namespace
+
 Tensor random_tensor(const Operand& operand, std::mt19937& random) {
   const Index count = element_count(operand.shape);
   std::vector<std::byte> stored(count * size_of(storage_type(operand.type)));
@@ -163,12 +187,13 @@ Tensor random_tensor(const Operand& operand, std::mt19937& random) {
     const double real = operand.low + (operand.high - operand.low) * std::ldexp(random(), -32);
     put_number(stored.data(), operand.type, i, is_float(operand.type) ? real : std::floor(real));
   }
-  return Datum::of(make_constant(operand.type, operand.shape, std::move(stored))).tensor();
+  return Datum::of(make_constant(operand.type, operand.shape, std::move(stored)))
+      .tensor()
+      .quantized(operand.quantization);
 }
 
-}  // namespace
-
 OpSample sample_of(std::string_view kind, std::uint32_t seed) {
+  if (std::optional<OpSample> sample = layer_sample(kind, seed)) return std::move(*sample);
   const Row row = row_of(kind);
   std::mt19937 random(seed);
   OpSample sample;
@@ -195,6 +220,7 @@ OpSample sample_of(std::string_view kind, std::uint32_t seed) {
     model.outputs.push_back({std::to_string(i)});
     node.outputs.push_back(model.output_values.emplace_back(model.add_value()));
   }
+  if (kind == "tflite.Cast") node.results = {{int32}};
   check_node(node);
   model.nodes.push_back(std::move(node));
   return sample;

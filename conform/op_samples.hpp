@@ -1,5 +1,7 @@
 #pragma once
 
+#include <random>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,6 +15,27 @@ struct OpSample {
   Model model;
   NamedData inputs;
 };
+
+struct Operand {
+  enum Role : std::uint8_t { input, sequence, constant, absent };
+  Shape shape;
+  DataType type = DataType::float32;
+  double low = -2;
+  double high = 2;
+  Role role = input;
+  Shape values;  ///< Of a constant.
+  Quantization quantization;
+};
+
+inline Operand ints(const Shape& values) {
+  return {{std::ssize(values)}, DataType::int64, 0, 0, Operand::constant, values};
+}
+inline Operand number(Index value) { return {{}, DataType::int64, 0, 0, Operand::constant, {value}}; }
+
+Tensor random_tensor(const Operand& operand, std::mt19937& random);
+
+/// Empty unless the kind has a public descriptor among the layers.
+std::optional<OpSample> layer_sample(std::string_view kind, std::uint32_t seed);
 
 /// A small, typical use of an op kind, with seeded inputs. The op is the model's last node.
 OpSample sample_of(std::string_view kind, std::uint32_t seed);

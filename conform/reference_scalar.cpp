@@ -29,6 +29,19 @@ Wide integer_power(Wide base, Wide exponent, DataType type) {
   return product(product(root, root, type), exponent % 2 == 1 ? base : 1, type);
 }
 
+bool is_within_width(Wide count, DataType type) { return count >= 0 && count < 8 * Wide{size_of(type)}; }
+
+Number rescaled(Fn fn, Number x, Number multiplier, int exponent) {
+  const auto as_int32 = [](Number a) {
+    return static_cast<Number>(wrapped(static_cast<Wide>(a), DataType::int32));
+  };
+  const auto ties_up = [](Number a) { return std::floor(a + 0.5L); };
+  if (fn == Fn::rescale_once) return as_int32(ties_up(std::ldexp(x * multiplier, exponent - 31)));
+  const Number product =
+      ties_up(std::ldexp(as_int32(std::ldexp(x, std::max(exponent, 0))) * multiplier, -31));
+  return std::round(std::ldexp(std::min(product, 0x1p31L - 1), std::min(exponent, 0)));
+}
+
 Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
   switch (fn) {
     case Fn::add: return a + b;
@@ -41,6 +54,10 @@ Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
     case Fn::bit_and: return a & b;
     case Fn::bit_or: return a | b;
     case Fn::bit_xor: return a ^ b;
+    case Fn::shift_left: return is_within_width(b, type) ? product(a, Wide{1} << b, type) : 0;
+    case Fn::shift_right: return a >> (is_within_width(b, type) ? b : 64);
+    case Fn::mul_high: return a * b / modulus(type);
+    case Fn::leading_zeros: return a == 0 ? 32 : 31 - std::ilogb(static_cast<Number>(a));
     case Fn::admit: return (a & b) == 0 ? a | (b & -b) : a;
     default: return a;
   }
@@ -84,6 +101,7 @@ Number on_floats(Fn fn, Number a, Number b) {
     case Fn::fmod: return std::fmod(a, b);
     case Fn::to_float16: return rounded(a, 11, -14, 15);
     case Fn::to_bfloat16: return rounded(a, 8, -126, 127);
+    case Fn::binade: return !std::isfinite(a) ? INFINITY : a == 0 ? 0 : std::ldexp(1.0L, std::ilogb(a));
     case Fn::sin: return std::sin(a);
     case Fn::cos: return std::cos(a);
     case Fn::floor: return std::floor(a);
@@ -109,6 +127,8 @@ Number reference_function(Fn fn, DataType type, DataType argument, const std::ar
     case Fn::at_least: return a < b ? b : a;
     case Fn::at_most: return a > b ? b : a;
     case Fn::philox: return philox(static_cast<Wide>(a), static_cast<Wide>(b), static_cast<Wide>(c));
+    case Fn::rescale:
+    case Fn::rescale_once: return rescaled(fn, a, b, static_cast<int>(c));
     case Fn::equal: return a == b;
     case Fn::less: return a < b;
     case Fn::less_equal: return a <= b;

@@ -26,8 +26,8 @@ Array awkward_values(DataType type, Fn fn) {
     return values;
   }
   Array values;
-  for (const Number value : {0.0L, 1.0L, -1.0L, 2.0L, -2.0L, 3.0L, -7.0L, 31.0L, 100003.0L, 0x1p31L - 1,
-                             -0x1p31L, 0x1p32L + 5, 0x1p63L - 1, -0x1p63L}) {
+  for (const Number value : {0.0L, 1.0L, -1.0L, 2.0L, -2.0L, 3.0L, -7.0L, 31.0L, 100003.0L, 0x1p30L,
+                             0x1p31L - 1, -0x1p31L, 0x1p32L + 5, 0x1p63L - 1, -0x1p63L}) {
     values.push_back(reference_function(Fn::convert, type, int64, {value}));
   }
   return values;
@@ -37,13 +37,19 @@ Array awkward_values(DataType type, Fn fn) {
 Spec spec_for(Fn fn, DataType argument, DataType result) {
   const auto make = [=](Fixture& fixture) {
     const Array values = awkward_values(argument, fn);
-    const Shape shape{std::ssize(values), std::ssize(values)};
+    Shape shape{std::ssize(values), std::ssize(values)};
     const View line = fixture.input_of({shape[0]}, argument, values);
     const View across = line.with(line.layout.broadcast_to(shape));
     const View down = line.with(across.layout.permuted({1, 0}));
-    const std::vector<View> operands = fn == Fn::select
-                                           ? std::vector{fixture.input(shape, int32, 0, 2), across, down}
-                                           : std::vector{across, down, down};
+    std::vector operands{across, down, down};
+    if (fn == Fn::select) operands = {fixture.input(shape, int32, 0, 2), across, down};
+    if (fn == Fn::rescale || fn == Fn::rescale_once) {
+      Array exponents;
+      for (int exponent = -31; exponent <= 30; ++exponent) exponents.push_back(exponent);
+      shape.insert(shape.begin(), std::ssize(exponents));
+      operands[2] = fixture.input_of({shape[0], 1, 1}, int32, exponents);
+      for (View& operand : operands) operand.layout = operand.layout.broadcast_to(shape);
+    }
     Tail tail;
     Term term{fn, result};
     for (int i = 0; i < info_of(fn).arity; ++i) term.args[i] = tail.add_operand(operands[i]);

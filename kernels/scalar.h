@@ -22,24 +22,30 @@
   INLINE T##v identity_min_##T() { return (T##v)(highest); }                                              \
   INLINE T##v identity_max_##T() { return (T##v)(lowest); }
 
-#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                           \
-  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                    \
-  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                         \
-  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                         \
-  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                          \
-  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                         \
-  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */              \
-  INLINE T##v div_##T(T##v a, T##v b) {                                             \
-    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T) - 1));  \
-    return special ? a * b : a / (special ? (T##v)(1) : b);                         \
-  }                                                                                 \
-  INLINE T##v pow_##T(T##v base, T##v exponent) {                                   \
-    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1); \
-    T##v product = (T##v)(1);                                                       \
-    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                     \
-      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;        \
-    }                                                                               \
-    return vanishes ? (T##v)(0) : product;                                          \
+#define DEFINE_INTEGER(T, builtin, mask, lowest, highest)                                 \
+  DEFINE_TYPE(T, builtin, mask, lowest, highest)                                          \
+  INLINE T##v abs_##T(T##v a) { return a < (T)0 ? -a : a; }                               \
+  INLINE T##v bit_and_##T(T##v a, T##v b) { return a & b; }                               \
+  INLINE T##v bit_or_##T(T##v a, T##v b) { return a | b; }                                \
+  INLINE T##v bit_xor_##T(T##v a, T##v b) { return a ^ b; }                               \
+  INLINE T##v shift_left_##T(T##v a, T##v n) {                                            \
+    return (n & -(T)(8 * sizeof(T))) != (T)0 ? (T##v)(0) : a << n;                        \
+  }                                                                                       \
+  INLINE T##v shift_right_##T(T##v a, T##v n) {                                           \
+    return (n & -(T)(8 * sizeof(T))) != (T)0 ? a >> 1 >> (T)(8 * sizeof(T) - 1) : a >> n; \
+  }                                                                                       \
+  /* Dividing by 0, or the lowest value by -1, would trap on a CPU. */                    \
+  INLINE T##v div_##T(T##v a, T##v b) {                                                   \
+    const JOIN(mask, LANES) special = (b == (T)0) | ((b < (T)0) & (b == (T) - 1));        \
+    return special ? a * b : a / (special ? (T##v)(1) : b);                               \
+  }                                                                                       \
+  INLINE T##v pow_##T(T##v base, T##v exponent) {                                         \
+    const JOIN(mask, LANES) vanishes = (exponent < (T)0) & (abs_##T(base) != (T)1);       \
+    T##v product = (T##v)(1);                                                             \
+    for (T bit = 0; bit < 8 * sizeof(T); ++bit, base *= base) {                           \
+      product = (exponent >> bit & (T)1) != (T)0 ? product * base : product;              \
+    }                                                                                     \
+    return vanishes ? (T##v)(0) : product;                                                \
   }
 
 DEFINE_TYPE(f32, float, int, -INFINITY, INFINITY)
@@ -153,6 +159,32 @@ INLINE f32v to_float16_f32(f32v x) {
 
 INLINE f32v to_bfloat16_f32(f32v x) {
   return x == x ? float_of((bits_of(x) + 0x7fffu + (bits_of(x) >> 16 & 1u)) & 0xffff0000u) : (f32v)(NAN);
+}
+
+INLINE f32v binade_f32(f32v x) { return float_of(bits_of(x) & 0x7f800000u); }
+
+#define mul_high_u32 mul_hi
+#define leading_zeros_u32 clz
+
+// Both take the 64-bit product as two words, since not every device has a long.
+INLINE i32v rescale_i32(i32v x, i32v multiplier, i32v exponent) {
+  const i32v right = max(-exponent, 0);
+  const i32v mask = ~((i32v)(-1) << right);
+  x <<= max(exponent, 0);
+  const i32v high = mul_hi(x, multiplier);
+  const i32v rounding = ((cast_i32(bits_of(x) * bits_of(multiplier) >> 30) + 1) >> 1);
+  const i32v product = high == 1 << 30 ? INT_MAX : 2 * high + rounding;
+  return (product >> right) - ((product & mask) > (mask >> 1) - (product >> 31));
+}
+
+INLINE i32v bits_from(i32v high, u32v low, i32v first) {
+  return first >= 32 ? high >> (first - 32) : high << 1 << (31 - first) | cast_i32(low >> bits_of(first));
+}
+
+INLINE i32v rescale_once_i32(i32v x, i32v multiplier, i32v exponent) {
+  const i32v high = mul_hi(x, multiplier);
+  const u32v low = bits_of(x) * bits_of(multiplier);
+  return bits_from(high, low, 31 - exponent) + (bits_from(high, low, 30 - exponent) & 1);
 }
 
 INLINE u32v philox_u32(u32v left, u32v right, u32v key) {

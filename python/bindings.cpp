@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "anygpu/anygpu.hpp"
+#include "base/data_type.hpp"
 
 namespace nb = nanobind;
 
@@ -26,7 +27,8 @@ using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 class NativeSession {
  public:
   NativeSession(const Graph& graph, std::string device, bool fallback, std::string precision,
-                std::optional<std::filesystem::path> cache_dir, int threads, std::int64_t max_loop_iterations)
+                std::optional<std::filesystem::path> cache_dir, int threads, std::int64_t max_loop_iterations,
+                bool single_rounding)
       : session_(graph, {std::move(device),
                          fallback,
                          std::move(precision),
@@ -35,7 +37,8 @@ class NativeSession {
                            const std::scoped_lock lock(mutex_);
                            warnings_.push_back(warning);
                          },
-                         max_loop_iterations}) {}
+                         max_loop_iterations,
+                         single_rounding}) {}
 
   Session& session() { return session_; }
 
@@ -60,7 +63,7 @@ void bind_errors(nb::module_& module) {
 
 void bind_tensor(nb::module_& module) {
   nb::enum_<DataType> types(module, "DataType");
-  for (int i = 0; i <= static_cast<int>(DataType::bfloat16); ++i) {
+  for (int i = 0; i < detail::data_type_count; ++i) {
     types.value(std::string(name_of(static_cast<DataType>(i))).c_str(), static_cast<DataType>(i));
   }
   nb::class_<Tensor>(module, "Tensor")
@@ -80,11 +83,16 @@ void bind_graph(nb::module_& module) {
   nb::class_<Dimension>(module, "Dimension")
       .def_ro("size", &Dimension::size)
       .def_ro("name", &Dimension::name);
+  nb::class_<Quantization>(module, "Quantization")
+      .def_ro("scales", &Quantization::scales)
+      .def_ro("zero_points", &Quantization::zero_points)
+      .def_ro("axis", &Quantization::axis);
   nb::class_<Port>(module, "Port")
       .def_ro("name", &Port::name)
       .def_ro("type", &Port::type)
       .def_ro("shape", &Port::shape)
-      .def_ro("is_sequence", &Port::is_sequence);
+      .def_ro("is_sequence", &Port::is_sequence)
+      .def_ro("quantization", &Port::quantization);
   nb::class_<Graph>(module, "Graph")
       .def_static("load", &Graph::load, ReleaseGil())
       .def_static("parse",
@@ -110,8 +118,8 @@ void bind_session(nb::module_& module) {
       .def_ro("reason", &Placement::reason);
   nb::class_<NativeSession>(module, "Session")
       .def(nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int,
-                    std::int64_t>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+                    std::int64_t, bool>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def(
           "run", [](NativeSession& self, const NamedData& inputs) { return self.session().run_data(inputs); },
           ReleaseGil())

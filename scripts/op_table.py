@@ -7,18 +7,20 @@ from pathlib import Path
 DEVICES = ("opencl", "vulkan", "host")
 
 
-def statuses(device: str) -> dict[str, str]:
+def statuses(device: str) -> dict[tuple[str, str], str]:
     command = [str(Path(__file__).parent.parent / "build/anygpu"), "ops", "--device", device, "--json"]
-    return {row["kind"]: row["status"] for row in json.loads(subprocess.check_output(command))}
+    return {
+        (row["family"], row["kind"]): row["status"] for row in json.loads(subprocess.check_output(command))
+    }
 
 
 def main() -> None:
     tables = [statuses(device) for device in DEVICES]
     groups: dict[tuple[str, ...], list[str]] = {}
     for kind in tables[0]:
-        groups.setdefault(tuple(table[kind] for table in tables), []).append(kind)
-    print(f"| {' | '.join(DEVICES)} | Ops |\n|---|---|---|---|")
-    for status, kinds in groups.items():
+        groups.setdefault((kind[0], *(table[kind] for table in tables)), []).append(kind[1])
+    print(f"| Family | {' | '.join(DEVICES)} | Ops |\n|---|---|---|---|---|")
+    for status, kinds in sorted(groups.items()):
         print(f"| {' | '.join(status)} | {', '.join(kinds)} |")
 
 

@@ -80,6 +80,8 @@ vec4 to_bfloat16_f32(vec4 x) {
   return mix(uintBitsToFloat((bits + 0x7fffu + (bits >> 16 & 1u)) & 0xffff0000u), vec4(NAN), is_nan(x));
 }
 
+vec4 binade_f32(vec4 x) { return uintBitsToFloat(floatBitsToUint(x) & 0x7f800000u); }
+
 #define DEFINE_FLOAT(suffix, V)                                                                           \
   V div##suffix(V a, V b) { return a / b; }                                                               \
   V abs##suffix(V a) { return abs(a); }                                                                   \

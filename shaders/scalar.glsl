@@ -55,27 +55,29 @@ bvec4 is_nan(dvec4 a) { return isnan(a); }
 #define IF_FLOAT64(text)
 #endif
 
-#define DEFINE_INTEGER(suffix, V, bits, lowest, highest)                                                  \
-  bvec4 is_nan(V a) { return bvec4(false); }                                                              \
-  DEFINE_TYPE(suffix, V, lowest, highest)                                                                 \
-  V abs##suffix(V a) { return mix(a, -a, lessThan(a, V(0))); }                                            \
-  V bit_and##suffix(V a, V b) { return a & b; }                                                           \
-  V bit_or##suffix(V a, V b) { return a | b; }                                                            \
-  V bit_xor##suffix(V a, V b) { return a ^ b; }                                                           \
-  DEFINE_TRUNCATE(suffix, V, vec4, lowest, highest)                                                       \
-  IF_FLOAT64(DEFINE_TRUNCATE(suffix, V, dvec4, lowest, highest))                                          \
-  /* Dividing by 0, or the lowest value by -1, is undefined. For these and for 1, a * b is the answer. */ \
-  V div##suffix(V a, V b) {                                                                               \
-    const bvec4 special = equal(abs##suffix(b) >> 1, V(0));                                               \
-    return mix(a / mix(b, V(1), special), a * b, special);                                                \
-  }                                                                                                       \
-  V pow##suffix(V base, V exponent) {                                                                     \
-    const V negative_power = mix(V(0), V(1), equal(abs##suffix(base), V(1)));                             \
-    V product = mix(V(1), negative_power, lessThan(exponent, V(0)));                                      \
-    for (int bit = 0; bit < bits; ++bit, base *= base) {                                                  \
-      product = mix(product, product * base, notEqual(exponent >> bit & V(1), V(0)));                     \
-    }                                                                                                     \
-    return product;                                                                                       \
+#define DEFINE_INTEGER(suffix, V, bits, lowest, highest)                                                   \
+  bvec4 is_nan(V a) { return bvec4(false); }                                                               \
+  DEFINE_TYPE(suffix, V, lowest, highest)                                                                  \
+  V abs##suffix(V a) { return mix(a, -a, lessThan(a, V(0))); }                                             \
+  V bit_and##suffix(V a, V b) { return a & b; }                                                            \
+  V bit_or##suffix(V a, V b) { return a | b; }                                                             \
+  V bit_xor##suffix(V a, V b) { return a ^ b; }                                                            \
+  V shift_left##suffix(V a, V n) { return mix(V(0), a << n, equal(n & V(-bits), V(0))); }                  \
+  V shift_right##suffix(V a, V n) { return mix(a >> 1 >> (bits - 1), a >> n, equal(n & V(-bits), V(0))); } \
+  DEFINE_TRUNCATE(suffix, V, vec4, lowest, highest)                                                        \
+  IF_FLOAT64(DEFINE_TRUNCATE(suffix, V, dvec4, lowest, highest))                                           \
+  /* Dividing by 0, or the lowest value by -1, is undefined. For these and for 1, a * b is the answer. */  \
+  V div##suffix(V a, V b) {                                                                                \
+    const bvec4 special = equal(abs##suffix(b) >> 1, V(0));                                                \
+    return mix(a / mix(b, V(1), special), a * b, special);                                                 \
+  }                                                                                                        \
+  V pow##suffix(V base, V exponent) {                                                                      \
+    const V negative_power = mix(V(0), V(1), equal(abs##suffix(base), V(1)));                              \
+    V product = mix(V(1), negative_power, lessThan(exponent, V(0)));                                       \
+    for (int bit = 0; bit < bits; ++bit, base *= base) {                                                   \
+      product = mix(product, product * base, notEqual(exponent >> bit & V(1), V(0)));                      \
+    }                                                                                                      \
+    return product;                                                                                        \
   }
 
 // By its bits, because a compiler may assume that no float is a NaN.
@@ -99,6 +101,36 @@ DEFINE_INTEGER(_u64, u64vec4, 64, 0ul, 0xfffffffffffffffful)
 #define literal_i64(low, high) i64vec4(pack64(ivec2(low, high)))
 #define literal_u64(low, high) u64vec4(pack64(uvec2(low, high)))
 #endif
+
+uvec4 mul_high_u32(uvec4 a, uvec4 b) {
+  uvec4 high, low;
+  umulExtended(a, b, high, low);
+  return high;
+}
+
+uvec4 leading_zeros_u32(uvec4 a) { return uvec4(31 - findMSB(a)); }
+
+// Both take the 64-bit product as two words, since not every device has an int64_t.
+ivec4 rescale_i32(ivec4 x, ivec4 multiplier, ivec4 exponent) {
+  const ivec4 right = max(-exponent, 0);
+  const ivec4 mask = ~(ivec4(-1) << right);
+  ivec4 high, low;
+  imulExtended(x << max(exponent, 0), multiplier, high, low);
+  const ivec4 rounding = ((low >> 30 & 3) + 1) >> 1;
+  const ivec4 product = mix(2 * high + rounding, ivec4(0x7fffffff), equal(high, ivec4(1 << 30)));
+  return (product >> right) + ivec4(greaterThan(product & mask, (mask >> 1) - (product >> 31)));
+}
+
+ivec4 bits_from(ivec4 high, ivec4 low, ivec4 first) {
+  return mix(high << 1 << (31 - first) | ivec4(uvec4(low) >> first), high >> (first - 32),
+             greaterThan(first, ivec4(31)));
+}
+
+ivec4 rescale_once_i32(ivec4 x, ivec4 multiplier, ivec4 exponent) {
+  ivec4 high, low;
+  imulExtended(x, multiplier, high, low);
+  return bits_from(high, low, 31 - exponent) + (bits_from(high, low, 30 - exponent) & 1);
+}
 
 uvec4 philox_u32(uvec4 left, uvec4 right, uvec4 key) {
   UNROLL for (int round = 0; round < 10; ++round, key += 0x9E3779B9u) {

@@ -14,6 +14,7 @@ struct Access {
   static Tensor tensor(DataType type, Shape shape, BufferPtr buffer) {
     return {type, std::move(shape), std::move(buffer)};
   }
+  static Op op(Node node) { return Op(std::make_shared<const Node>(std::move(node))); }
   static const Node& node(const Op& op) { return *op.node_; }
   static const Model& model(const Graph& graph) { return *graph.model_; }
 };

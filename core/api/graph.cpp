@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/layers.hpp"
 #include "base/fail.hpp"
 #include "formats/onnx_model.hpp"
 #include "formats/rten_model.hpp"
+#include "formats/tflite_model.hpp"
 #include "lower/op_table.hpp"
 
 namespace anygpu {
@@ -15,8 +17,10 @@ using namespace detail;
 namespace {
 
 std::shared_ptr<Model> read_model(OnnxSource source) {
-  auto model = std::make_shared<Model>(is_rten(source.bytes.text()) ? read_rten_model(source.bytes)
-                                                                    : read_onnx_model(std::move(source)));
+  const std::string_view bytes = source.bytes.text();
+  auto model = std::make_shared<Model>(is_tflite(bytes) ? read_tflite_model(source.bytes)
+                                       : is_rten(bytes) ? read_rten_model(source.bytes)
+                                                        : read_onnx_model(std::move(source)));
   std::ranges::for_each(model->nodes, check_node);
   return model;
 }
@@ -27,6 +31,30 @@ ValueId checked(const Model& model, Graph::Value value) {
     fail<ModelError>("expected one of this graph's {} values, found value {}", model.constants.size(), id);
   }
   return id;
+}
+
+Graph::Value remembered(Model& model, ValueId id, const Encoding& encoding) {
+  if (!encoding.quantization.scales.empty()) model.quantized[id] = encoding;
+  return Graph::Value{id};
+}
+
+Encoding encoding_of(const Model& model, ValueId id) {
+  const auto found = model.quantized.find(id);
+  return found == model.quantized.end() ? Encoding{} : found->second;
+}
+
+/// A descriptor's node may list its inputs already, as `no_value` for those that it leaves out.
+void connect(Node& node, const Model& model, const std::vector<Graph::Value>& inputs) {
+  if (node.inputs.empty()) node.inputs.resize(inputs.size());
+  const std::size_t wanted = node.inputs.size() - std::ranges::count(node.inputs, no_value);
+  if (inputs.size() != wanted) fail<ModelError>("expected {} inputs, found {}", wanted, inputs.size());
+  for (auto next = inputs.begin(); ValueId & id : node.inputs) {
+    if (id != no_value) id = checked(model, *next++);
+    node.quantizations.push_back(encoding_of(model, id).quantization);
+  }
+  if (node.outputs.empty()) node.outputs.resize(1);
+  if (!inputs.empty()) complete_results(node, encoding_of(model, node.inputs[0]));
+  for (const Encoding& result : node.results) check_quantization(result);
 }
 
 void check_new_name(const std::vector<Port>& ports, const std::string& name) {
@@ -67,35 +95,54 @@ Model& Graph::edit() {
   return *model_;
 }
 
-Graph::Value Graph::add_input(std::string name, DataType type, std::vector<Dimension> shape) {
+Graph::Value Graph::add_input(std::string name, DataType type, std::vector<Dimension> shape,
+                              Quantization quantization) {
   Model& model = edit();
   check_new_name(model.inputs, name);
-  model.inputs.push_back({std::move(name), type, std::move(shape)});
-  return Value{model.input_values.emplace_back(model.add_value())};
+  check_quantization({type, quantization});
+  model.inputs.push_back({std::move(name), type, std::move(shape), false, quantization});
+  return remembered(model, model.input_values.emplace_back(model.add_value()),
+                    {type, std::move(quantization)});
 }
 
 Graph::Value Graph::add_constant(const Tensor& tensor) {
   std::vector<std::byte> data(tensor.element_count() * size_of(tensor.type()));
   tensor.read(tensor.type(), data);
-  return Value{edit().add_value(make_weight(tensor.type(), tensor.shape(), SharedBytes(std::move(data))))};
+  Model& model = edit();
+  const ValueId id =
+      model.add_value(make_weight(tensor.type(), tensor.shape(), SharedBytes(std::move(data))));
+  return remembered(model, id, {tensor.type(), tensor.quantization()});
 }
 
 Graph::Value Graph::add(const Op& op, const std::vector<Value>& inputs, std::string name) {
+  return add_all(op, inputs, std::move(name))[0];
+}
+
+std::vector<Graph::Value> Graph::add_all(const Op& op, const std::vector<Value>& inputs, std::string name) {
   Model& model = edit();
   Node node = Access::node(op);
-  node.name = name.empty() ? fmt::format("{}_{}", node.kind, model.nodes.size()) : std::move(name);
-  for (const Value input : inputs) node.inputs.push_back(checked(model, input));
-  node.outputs = {static_cast<ValueId>(model.constants.size())};
+  node.name = name.empty() ? fmt::format("{}_{}", node.shown_kind(), model.nodes.size()) : std::move(name);
+  try {
+    connect(node, model, inputs);
+  } catch (const Error&) {
+    rethrow_within(node.label());
+  }
   check_node(node);
+  std::vector<Value> results(node.outputs.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    node.outputs[i] = model.add_value();
+    results[i] = remembered(model, node.outputs[i], i < node.results.size() ? node.results[i] : Encoding{});
+  }
   model.nodes.push_back(std::move(node));
-  return Value{model.add_value()};
+  return results;
 }
 
 void Graph::add_output(std::string name, Value value) {
   Model& model = edit();
   check_new_name(model.outputs, name);
   model.output_values.push_back(checked(model, value));
-  model.outputs.push_back({std::move(name)});
+  model.outputs.push_back(
+      {.name = std::move(name), .quantization = encoding_of(model, checked(model, value)).quantization});
 }
 
 const std::vector<Port>& Graph::inputs() const { return model_->inputs; }

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "api/access.hpp"
+#include "base/fail.hpp"
 #include "graph/model.hpp"
 #include "graph/onnx_types.hpp"
 
@@ -12,7 +14,7 @@ using namespace detail;
 namespace {
 
 /// An empty list means the attribute's default, so it is left out.
-std::shared_ptr<const Node> node_of(std::string kind, decltype(Node::attributes) attributes = {}) {
+std::shared_ptr<const Node> node_of(std::string kind, Attributes attributes = {}) {
   std::erase_if(attributes, [](const auto& entry) { return entry.second == Attribute(Shape{}); });
   return std::make_shared<const Node>(Node{std::move(kind), std::move(attributes)});
 }
@@ -61,5 +63,13 @@ Op::Op(const op::Concat& descriptor) : node_(node_of("Concat", {{"axis", descrip
 Op::Op(const op::Reshape& descriptor) : node_(node_of("Reshape", {{"shape", descriptor.shape}})) {}
 
 Op::Op(const op::Transpose& descriptor) : node_(node_of("Transpose", {{"perm", descriptor.order}})) {}
+
+Op Op::giving(DataType type, Quantization quantization) const {
+  Node node = *node_;
+  if (node.kind.find('.') == std::string::npos)
+    fail<ModelError>("expected a layer, found the op {}", node.kind);
+  node.results.assign(std::max<std::size_t>(node.outputs.size(), 1), {type, std::move(quantization)});
+  return Access::op(std::move(node));
+}
 
 }  // namespace anygpu

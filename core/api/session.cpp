@@ -20,10 +20,12 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
   Graph graph;
   std::vector<Graph::Value> values;
   values.reserve(inputs.size());
-  for (const auto& [type, shape] : inputs) {
-    values.push_back(graph.add_input(std::to_string(values.size()), type, {shape.begin(), shape.end()}));
+  for (const auto& [type, shape, quantization] : inputs) {
+    values.push_back(
+        graph.add_input(std::to_string(values.size()), type, {shape.begin(), shape.end()}, quantization));
   }
-  graph.add_output("output", graph.add(op, values));
+  for (const Graph::Value result : graph.add_all(op, values))
+    graph.add_output(std::to_string(graph.outputs().size()), result);
   return {Access::model(graph), {Access::backend(device)}, {}};
 }
 
@@ -75,13 +77,20 @@ Support query_support(const Device& device, const Op& op, const std::vector<Tens
 }
 
 Tensor launch(const Device& device, const Op& op, const std::vector<Tensor>& inputs) {
+  return launch_all(device, op, inputs)[0];
+}
+
+std::vector<Tensor> launch_all(const Device& device, const Op& op, const std::vector<Tensor>& inputs) {
   std::vector<TensorType> types;
   NamedData named;
   for (const Tensor& input : inputs) {
     named.emplace(std::to_string(types.size()), input);
-    types.push_back({input.type(), input.shape()});
+    types.push_back({input.type(), input.shape(), input.quantization()});
   }
-  return std::get<Tensor>(executor_for_one(device, op, types).run(named)[0]).to(device);
+  std::vector<Tensor> results;
+  for (const Data& result : executor_for_one(device, op, types).run(named))
+    results.push_back(std::get<Tensor>(result).to(device));
+  return results;
 }
 
 }  // namespace anygpu

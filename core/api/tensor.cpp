@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "api/access.hpp"
+#include "base/encoding.hpp"
 #include "base/fail.hpp"
 #include "device/registry.hpp"
 #include "formats/npy.hpp"
@@ -18,6 +19,13 @@ namespace {
 
 std::size_t stored_bytes(DataType type, const Shape& shape) {
   return element_count(shape) * size_of(storage_type(type));
+}
+
+/// The type itself if NumPy has it, else one that holds it exactly.
+DataType numpy_type(DataType type) {
+  if (type == DataType::int4) return DataType::int8;
+  if (type == DataType::uint4) return DataType::uint8;
+  return type == DataType::float16 || !is_float(type) ? type : storage_type(type);
 }
 
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
@@ -57,8 +65,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
 }
 
 void Tensor::save(const std::filesystem::path& path) const {
-  // NumPy has no bfloat16, and float32 holds it exactly.
-  const DataType type = type_ == DataType::bfloat16 ? DataType::float32 : type_;
+  const DataType type = numpy_type(type_);
   std::vector<std::byte> data(element_count() * size_of(type));
   Tensor(type, shape_, buffer_).read(type, data);
   std::ofstream file(path, std::ios::binary);
@@ -83,7 +90,20 @@ Tensor Tensor::to(const Device& device) const {
   }
   const BufferPtr copy = backend->allocate(padded_bytes(bytes));
   transfer({buffer_.get(), 0}, {copy.get(), 0}, bytes);
-  return {type_, shape_, copy};
+  Tensor moved = *this;
+  moved.buffer_ = copy;
+  return moved;
+}
+
+Tensor Tensor::quantized(Quantization quantization) const {
+  try {
+    check_quantization({type_, quantization}, shape_);
+  } catch (const ModelError& error) {
+    throw InputError(error.what());
+  }
+  Tensor result = *this;
+  result.quantization_ = std::move(quantization);
+  return result;
 }
 
 void Tensor::read(DataType type, std::span<std::byte> destination) const {

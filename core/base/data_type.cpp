@@ -29,6 +29,10 @@ constexpr std::array<TypeRow, detail::data_type_count> type_rows = {{
     {"float64", 8, float64},
     {"float16", 2, float32},
     {"bfloat16", 2, float32},
+    {"int4", 1, int32},
+    {"uint4", 1, int32},
+    {"float8_e4m3fn", 1, float32},
+    {"float8_e5m2", 1, float32},
 }};
 
 const TypeRow& row_of(DataType type) { return type_rows.at(static_cast<std::size_t>(type)); }
@@ -62,6 +66,21 @@ std::uint16_t to_float16(float value) {
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 std::uint16_t to_bfloat16(float value) { return std::bit_cast<std::uint32_t>(value) >> 16; }
 
+float from_e5m2(std::uint8_t bits) { return from_float16(bits << 8); }
+std::uint8_t to_e5m2(float value) { return to_float16(value) >> 8; }
+
+/// Its bits are those of a float16 that is 256 times smaller. It has no infinity.
+float from_e4m3(std::uint8_t bits) {
+  return (bits & 127) == 127 ? NAN : 256 * from_float16((bits & 128) << 8 | (bits & 127) << 7);
+}
+std::uint8_t to_e4m3(float value) {
+  const std::uint16_t half = to_float16(value / 256);
+  return std::isnan(value) ? 127 : (half >> 8 & 128) | (half >> 7 & 127);
+}
+
+std::int32_t from_int4(std::uint8_t bits) { return ((bits & 15) ^ 8) - 8; }
+std::int32_t from_uint4(std::uint8_t bits) { return bits & 15; }
+
 template <class From, class To>
 void convert(To (*function)(From), const std::byte* from, std::byte* to, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i)
@@ -78,8 +97,11 @@ namespace detail {
 DataType storage_type(DataType type) { return row_of(type).storage; }
 
 std::pair<double, double> range_of(DataType type) {
-  const double count = type == boolean ? 2 : size_of(type) == 1 ? 256 : 65536;
-  const double low = type == int8 || type == int16 ? -count / 2 : 0;
+  const bool is_nibble = type == int4 || type == uint4;
+  const double count = std::ldexp(1, type == boolean ? 1
+                                     : is_nibble     ? 4
+                                                     : 8 * static_cast<int>(size_of(type)));
+  const double low = type == int4 || type == int8 || type == int16 || type == int32 ? -count / 2 : 0;
   return {low, low + count - 1};
 }
 
@@ -104,6 +126,10 @@ void widen(DataType type, std::span<const std::byte> from, std::byte* to) {
     case uint16: return convert<std::uint16_t, std::int32_t>(from.data(), to, count);
     case float16: return convert(from_float16, from.data(), to, count);
     case bfloat16: return convert(from_bfloat16, from.data(), to, count);
+    case int4: return convert(from_int4, from.data(), to, count);
+    case uint4: return convert(from_uint4, from.data(), to, count);
+    case float8_e4m3: return convert(from_e4m3, from.data(), to, count);
+    case float8_e5m2: return convert(from_e5m2, from.data(), to, count);
     default: std::copy(from.begin(), from.end(), to);
   }
 }
@@ -111,6 +137,7 @@ void widen(DataType type, std::span<const std::byte> from, std::byte* to) {
 void narrow(DataType type, const std::byte* from, std::span<std::byte> to) {
   const auto count = static_cast<std::int64_t>(to.size() / size_of(type));
   if (is_half(type)) return convert(type == float16 ? to_float16 : to_bfloat16, from, to.data(), count);
+  if (is_float8(type)) return convert(type == float8_e4m3 ? to_e4m3 : to_e5m2, from, to.data(), count);
   switch (size_of(type)) {
     case 1: return convert<std::int32_t, std::uint8_t>(from, to.data(), count);
     case 2: return convert<std::int32_t, std::uint16_t>(from, to.data(), count);

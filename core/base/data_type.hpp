@@ -12,18 +12,21 @@
 
 namespace anygpu::detail {
 
-inline constexpr int data_type_count = static_cast<int>(DataType::bfloat16) + 1;
+inline constexpr int data_type_count = static_cast<int>(DataType::float8_e5m2) + 1;
 
 constexpr bool is_half(DataType type) { return type == DataType::float16 || type == DataType::bfloat16; }
+constexpr bool is_float8(DataType type) {
+  return type == DataType::float8_e4m3 || type == DataType::float8_e5m2;
+}
 constexpr bool is_float(DataType type) {
-  return type == DataType::float32 || type == DataType::float64 || is_half(type);
+  return type == DataType::float32 || type == DataType::float64 || is_half(type) || is_float8(type);
 }
 
 /// The nearest float16 or bfloat16, ties to even, as a float.
 float round_to_float16(float value);
 float round_to_bfloat16(float value);
 
-/// The lowest and highest value of bool or of an 8- or 16-bit integer.
+/// The lowest and highest value of bool or of an integer of up to 32 bits.
 std::pair<double, double> range_of(DataType type);
 
 /// How devices hold a type. Narrow types take 32 bits, because 8- and 16-bit storage is optional on GPUs.

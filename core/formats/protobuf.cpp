@@ -69,7 +69,6 @@ std::string describe_foreign(std::string_view bytes) {
   };
   static constexpr Signature signatures[] = {
       {0, "version https://git-lfs", "a Git LFS pointer (run `git lfs pull`)"},
-      {4, "TFL3", "a TFLite model"},
       {0, "GGUF", "a GGUF model"},
       {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint"},
       {0, "\x93NUMPY", "a NumPy array"},

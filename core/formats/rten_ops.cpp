@@ -1,6 +1,7 @@
 #include "formats/rten_ops.hpp"
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "graph/onnx_types.hpp"
 
 namespace anygpu::detail {
@@ -84,14 +85,6 @@ constexpr std::string_view tables[] = {
     "onesided:b=1",
 };
 constexpr std::uint8_t cum_sum_tag = 61;
-
-std::vector<std::string_view> pieces(std::string_view text, char separator) {
-  std::vector<std::string_view> found;
-  for (std::size_t at = 0; at < text.size(); at += found.back().size() + 1) {
-    found.push_back(text.substr(at, text.find(separator, at) - at));
-  }
-  return found;
-}
 
 template <class Stored, class As = Index>
 Attribute scalar_attribute(const FlatTable& table, int slot, std::string_view form) {

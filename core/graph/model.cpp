@@ -7,7 +7,7 @@
 
 namespace anygpu::detail {
 
-std::string Node::label() const { return fmt::format("node '{}' ({})", name, kind); }
+std::string Node::label() const { return fmt::format("node '{}' ({})", name, shown_kind()); }
 
 void Node::fail_missing(std::string_view attribute) {
   fail<ModelError>("expected the attribute '{}', found none", attribute);

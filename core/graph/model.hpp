@@ -8,6 +8,7 @@
 
 #include "anygpu/graph.hpp"
 #include "base/constant.hpp"
+#include "base/encoding.hpp"
 
 namespace anygpu::detail {
 
@@ -20,6 +21,9 @@ inline constexpr int newest_opset = 26;
 
 /// A node that no file holds. It gives a new uint32 each time, which makes random ops draw new numbers.
 inline constexpr std::string_view nonce_kind = "anygpu.Nonce";
+
+/// Another such node, which `multiply_in_integers` makes.
+inline constexpr std::string_view dequantized_product_kind = "anygpu.DequantizedProduct";
 
 struct Model;
 
@@ -37,16 +41,24 @@ struct Subgraph {
 using Attribute = std::variant<std::monostate, Index, float, std::string, Shape, std::vector<float>,
                                ConstantPtr, std::vector<std::string>, Subgraph>;
 
-/// One op. Every file format maps onto one op set, which has ONNX's names and meanings.
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// One op. A plain kind has ONNX's name and meaning; the others start with their family, as in "armnn.Pad".
 struct Node {
   std::string kind;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
   std::string name;
   int opset = newest_opset;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::size_t implicit_inputs = 0;  ///< How many of the last inputs the file does not list, such as captures.
 
+  std::string spelling;                     ///< The file's own name for the kind, if it has another.
+  std::vector<Quantization> quantizations;  ///< Of the first inputs.
+  std::vector<Encoding> results;            ///< Of the first outputs, which are cast to these types.
+  bool single_rounding = false;
+
+  const std::string& shown_kind() const { return spelling.empty() ? kind : spelling; }
   std::size_t listed_inputs() const { return inputs.size() - implicit_inputs; }
 
   /// Null if absent. Throws ModelError if it has another type.
@@ -88,6 +100,7 @@ struct Model {
   std::vector<Port> outputs;
   std::vector<ValueId> input_values;
   std::vector<ValueId> output_values;
+  std::map<ValueId, Encoding> quantized;  ///< What Graph must remember for the nodes that it adds later.
 
   ValueId add_value(ConstantPtr constant = nullptr);
   /// For each value, how many node inputs and graph outputs refer to it.

@@ -29,6 +29,11 @@ DataType from_onnx_type(Index code) {
   return row->type;
 }
 
-Index to_onnx_type(DataType type) { return std::ranges::find(type_codes, type, &TypeCode::type)->code; }
+Index to_onnx_type(DataType type) {
+  const auto* row = std::ranges::find(type_codes, type, &TypeCode::type);
+  if (row == std::end(type_codes))
+    fail<UnsupportedError>("expected a type that Cast takes, found {}", name_of(type));
+  return row->code;
+}
 
 }  // namespace anygpu::detail

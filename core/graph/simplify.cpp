@@ -22,6 +22,15 @@ bool is_random(const Node& node) {
   return node.kind.starts_with("Random") || (node.kind == "Dropout" && node.inputs.size() >= 3);
 }
 
+void seed_own_nodes(Model& model) {
+  for (Node& node : model.nodes) {
+    if (!is_random(node)) continue;
+    const Index fresh = std::random_device()() >> 8;
+    node.attributes.try_emplace(
+        "seed", node.kind == "Dropout" ? Attribute(fresh) : Attribute(static_cast<float>(fresh)));
+  }
+}
+
 void add_nonce(Model& model) {
   ValueId nonce = no_value;
   for (Node& node : model.nodes) {
@@ -50,13 +59,13 @@ void change_subgraphs(Model& model, Change change) {
 
 }  // namespace
 
+void round_once(Model& model) {
+  for (Node& node : model.nodes) node.single_rounding = true;
+  change_subgraphs(model, round_once);
+}
+
 void seed_random_ops(Model& model) {
-  for (Node& node : model.nodes) {
-    if (!is_random(node)) continue;
-    const Index fresh = std::random_device()() >> 8;
-    node.attributes.try_emplace(
-        "seed", node.kind == "Dropout" ? Attribute(fresh) : Attribute(static_cast<float>(fresh)));
-  }
+  seed_own_nodes(model);
   change_subgraphs(model, seed_random_ops);
 }
 
@@ -67,10 +76,11 @@ Absorbed simplify(Model& model, bool optimize) {
   if (optimize) {
     fold_batch_norms(model, absorbed);
     recognize_layer_norms(model, absorbed);
+    multiply_in_integers(model);
     bypass_identities(model);
     model.remove_unused();
   }
-  seed_random_ops(model);
+  seed_own_nodes(model);
   add_nonce(model);
   change_subgraphs(model, [&](Model& body) { simplify(body, optimize); });
   return absorbed;

@@ -15,6 +15,12 @@ void fold_batch_norms(Model& model, Absorbed& absorbed);
 /// Turns the chain of six ops that older exporters write for a layer norm into one node.
 void recognize_layer_norms(Model& model, Absorbed& absorbed);
 
+/// Makes each convolution or matrix product of two DequantizeLinear results read the integers instead.
+void multiply_in_integers(Model& model);
+
+/// Makes all fixed-point rescaling round once.
+void round_once(Model& model);
+
 /// Gives a seed of its own to each random op that has none.
 void seed_random_ops(Model& model);
 

@@ -1,6 +1,8 @@
 // Every scalar function on every type, as plain loops. simd.cpp overrides the float32 ones that matter.
 #include "host/scalar.hpp"
 
+#include <bit>
+
 #include "base/data_type.hpp"
 #include "host/block.hpp"
 #include "host/simd.hpp"
@@ -43,6 +45,23 @@ T integer_pow(T base, T exponent) {
   return product;
 }
 
+template <class T>
+bool is_within_width(T count) {
+  return static_cast<Wrapping<T>>(count) < 8 * sizeof(T);
+}
+
+std::int32_t rescale(std::int32_t x, std::int32_t multiplier, int exponent) {
+  const std::int64_t full = std::int64_t{x << std::max(exponent, 0)} * multiplier;
+  const std::int64_t product = std::min<std::int64_t>((full + (1 << 30)) >> 31, INT32_MAX);
+  if (exponent >= 0) return static_cast<std::int32_t>(product);
+  return static_cast<std::int32_t>((product + (std::int64_t{1} << (-exponent - 1)) - (product < 0 ? 1 : 0)) >>
+                                   -exponent);
+}
+
+std::int32_t rescale_once(std::int32_t x, std::int32_t multiplier, int exponent) {
+  return static_cast<std::int32_t>(((std::int64_t{x} * multiplier >> (30 - exponent)) + 1) >> 1);
+}
+
 std::uint32_t philox(std::uint32_t left, std::uint32_t right, std::uint32_t key) {
   for (int round = 0; round < 10; ++round, key += 0x9E3779B9) {
     const std::uint64_t product = std::uint64_t{0xD256D193} * left;
@@ -69,6 +88,9 @@ BlockFn on_floats(Fn fn) {
     case Fn::fmod: return lifted<T, T, T>([](T a, T b) { return std::fmod(a, b); });
     case Fn::to_float16: return lifted<float, float>([](float a) { return round_to_float16(a); });
     case Fn::to_bfloat16: return lifted<float, float>([](float a) { return round_to_bfloat16(a); });
+    case Fn::binade:
+      return lifted<float, std::uint32_t>(
+          [](std::uint32_t bits) { return std::bit_cast<float>(bits & 0x7f800000); });
     case Fn::sin: return lifted<T, T>([](T a) { return std::sin(a); });
     case Fn::cos: return lifted<T, T>([](T a) { return std::cos(a); });
     case Fn::floor: return lifted<T, T>([](T a) { return std::floor(a); });
@@ -87,6 +109,14 @@ BlockFn on_integers(Fn fn) {
     case Fn::bit_and: return lifted<T, T, T>([](T a, T b) { return a & b; });
     case Fn::bit_or: return lifted<T, T, T>([](T a, T b) { return a | b; });
     case Fn::bit_xor: return lifted<T, T, T>([](T a, T b) { return a ^ b; });
+    case Fn::shift_left: return lifted<T, T, T>([](T a, T n) { return is_within_width(n) ? a << n : 0; });
+    case Fn::shift_right:
+      return lifted<T, T, T>(
+          [](T a, T n) { return is_within_width(n) ? a >> n : a >> 1 >> (8 * sizeof(T) - 1); });
+    case Fn::rescale: return lifted<T, T, T, T>([](T x, T m, T e) { return rescale(x, m, e); });
+    case Fn::rescale_once: return lifted<T, T, T, T>([](T x, T m, T e) { return rescale_once(x, m, e); });
+    case Fn::mul_high: return lifted<T, T, T>([](std::uint64_t a, std::uint64_t b) { return a * b >> 32; });
+    case Fn::leading_zeros: return lifted<T, T>([](std::uint32_t a) { return std::countl_zero(a); });
     case Fn::philox: return lifted<T, T, T, T>([](T a, T b, T key) { return philox(a, b, key); });
     case Fn::admit:
       return lifted<T, T, T>([](T set, T b) { return (set & b) == 0 ? set | (b & neg(b)) : set; });

@@ -43,9 +43,16 @@ constexpr auto functions = std::to_array<FnInfo>({
     {Fn::round, "round", 1, floats},
     {Fn::to_float16, "to_float16", 1, float32},
     {Fn::to_bfloat16, "to_bfloat16", 1, float32},
+    {Fn::binade, "binade", 1, float32},
     {Fn::bit_and, "bit_and", 2, integers},
     {Fn::bit_or, "bit_or", 2, integers},
     {Fn::bit_xor, "bit_xor", 2, integers},
+    {Fn::shift_left, "shift_left", 2, integers},
+    {Fn::shift_right, "shift_right", 2, integers},
+    {Fn::rescale, "rescale", 3, int32},
+    {Fn::rescale_once, "rescale_once", 3, int32},
+    {Fn::mul_high, "mul_high", 2, uint32},
+    {Fn::leading_zeros, "leading_zeros", 1, uint32},
     {Fn::philox, "philox", 3, uint32},
     {Fn::admit, "admit", 2, uint32},
 });
@@ -65,6 +72,7 @@ bool holds(Domain domain, DataType type) {
     case floats: return is_float(type);
     case integers: return !is_float(type);
     case float32: return type == DataType::float32;
+    case int32: return type == DataType::int32;
     case uint32: return type == DataType::uint32;
     default: return true;
   }

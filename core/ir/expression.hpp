@@ -51,16 +51,24 @@ enum class Fn : std::uint8_t {
   // On float32.
   to_float16,
   to_bfloat16,
+  binade,  ///< The magnitude with its fraction bits cleared: a power of two, 0 or infinity.
   // On integers.
   bit_and,
   bit_or,
   bit_xor,
+  shift_left,   ///< A count that is negative, or the width or more, shifts every bit out.
+  shift_right,  ///< The same, keeping the sign.
+  // On int32. Both take x, a multiplier m and an exponent e from -31 to 30, and give x * m * 2^(e - 31).
+  rescale,       ///< Rounds the product with ties up, then a right shift with ties away from zero.
+  rescale_once,  ///< Rounds once, with ties up.
   // On uint32.
+  mul_high,
+  leading_zeros,
   philox,  ///< The first word of Philox-2x32-10, from two counter words and a key.
   admit,   ///< Adds the lowest bit of the second argument to the set in the first, unless the two sets meet.
 };
 
-enum class Domain : std::uint8_t { any, floats, integers, float32, uint32 };
+enum class Domain : std::uint8_t { any, floats, integers, float32, int32, uint32 };
 
 /// Whether a domain holds a storage type.
 bool holds(Domain domain, DataType type);

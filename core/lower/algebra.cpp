@@ -83,6 +83,15 @@ Value mean(const Value& x, const Shape& axes) {
   return reduce(Fn::add, x, axes) / static_cast<double>(x.layout.permuted(axes).count());
 }
 
+Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {
+  if (x.size(axis) == 0)
+    fail<ModelError>("expected elements along axis {}, found the shape {}", axis, describe(x.shape()));
+  const Value positions = iota(*x.builder, x.size(axis), x.rank() - 1 - axis);
+  const Value found = equal(x, reduce(extreme, x, {axis})) | is_nan(x);
+  return reduce(last ? Fn::max : Fn::min, where(found, positions, like(positions, last ? -1 : 0x1p31)),
+                {axis});
+}
+
 Value running_sum(const Value& x, Index axis) {
   constexpr Index block = 256;
   const Value series = around_axis(x, axis);

@@ -12,6 +12,9 @@ Value matmul(const Value& a, const Value& b);
 Value reduce(Fn combine, const Value& x, const Shape& axes);
 Value mean(const Value& x, const Shape& axes);
 
+/// Where along an axis its first or last extreme lies, as int32 with that axis kept. A NaN is the extreme.
+Value extreme_position(Fn extreme, const Value& x, Index axis, bool last = false);
+
 /// Inclusive sums along a non-negative axis.
 Value running_sum(const Value& x, Index axis);
 

@@ -19,6 +19,14 @@ Value where(const Value& condition, const Value& if_true, const Value& if_false)
 Value logical_not(const Value& x);
 Value power(const Value& base, const Value& exponent);
 
+Value round_ties_away(const Value& x);
+/// With tanh in place of erf if `approximate`.
+Value gelu(const Value& x, bool approximate);
+/// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
+Value modulo(const Value& a, const Value& b, bool truncate = false);
+/// A row of numbers as a constant of this type.
+Value numbers(Builder& builder, const std::vector<double>& values, DataType type);
+
 void require_same_type(const Value& a, const Value& b);
 void require_float(const Value& x);
 
@@ -35,12 +43,18 @@ inline Value operator/(const Value& a, double b) { return a / like(a, b); }
 inline Value operator-(double a, const Value& b) { return like(b, a) - b; }
 inline Value operator&(const Value& a, const Value& b) { return apply(Fn::bit_and, {a, b}); }
 inline Value operator|(const Value& a, const Value& b) { return apply(Fn::bit_or, {a, b}); }
+inline Value operator&(const Value& a, double b) { return a & like(a, b); }
+inline Value operator<<(const Value& a, const Value& b) { return apply(Fn::shift_left, {a, b}); }
+inline Value operator>>(const Value& a, const Value& b) { return apply(Fn::shift_right, {a, b}); }
+inline Value operator<<(const Value& a, int b) { return b == 0 ? a : a << like(a, b); }
+inline Value operator>>(const Value& a, int b) { return b == 0 ? a : a >> like(a, b); }
 inline Value operator-(const Value& x) { return apply(Fn::neg, {x}); }
 inline Value operator<(const Value& a, const Value& b) { return apply(Fn::less, {a, b}); }
 inline Value operator<(const Value& a, double b) { return a < like(a, b); }
 inline Value operator>(const Value& a, double b) { return like(a, b) < a; }
 
 inline Value equal(const Value& a, const Value& b) { return apply(Fn::equal, {a, b}); }
+inline Value equal(const Value& a, double b) { return equal(a, like(a, b)); }
 inline Value abs(const Value& x) { return apply(Fn::abs, {x}); }
 inline Value sqrt(const Value& x) { return apply(Fn::sqrt, {x}); }
 inline Value exp(const Value& x) { return apply(Fn::exp, {x}); }
@@ -59,6 +73,7 @@ inline Value softplus(const Value& x) { return at_least(x, 0) + log1p(exp(-abs(x
 inline Value hard_sigmoid(const Value& x, double slope, double offset) {
   return clamp(x * slope + offset, 0, 1);
 }
+inline Value hard_swish(const Value& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 inline Value elu(const Value& x, double alpha) { return where(x < 0, (exp(x) - 1) * alpha, x); }
 
 }  // namespace anygpu::detail

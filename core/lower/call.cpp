@@ -21,6 +21,17 @@ std::vector<Value> Call::inputs() const {
   return values;
 }
 
+Encoding Call::encoding(std::size_t input) const {
+  Encoding found{(*this)[input].type};
+  if (input < node_.quantizations.size()) found.quantization = node_.quantizations[input];
+  check_quantization(found, (*this)[input].shape());
+  return found;
+}
+
+Encoding Call::result(std::size_t output) const {
+  return output < node_.results.size() ? node_.results[output] : encoding(0);
+}
+
 const Value& Call::known(std::size_t input) const {
   const Value& value = (*this)[input];
   if (!builder_.is_constant(value)) throw ValuesNeeded{node_.inputs[input]};

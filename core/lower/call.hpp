@@ -27,6 +27,11 @@ class Call {
        std::span<const Index> answers)
       : node_(node), builder_(builder), inputs_(std::move(inputs)), answers_(answers) {}
 
+  /// A call of another node, which may `read_back` in this one's place.
+  Call part(const Node& node, const std::vector<Value>& inputs) const {
+    return {node, builder_, {inputs.begin(), inputs.end()}, answers_};
+  }
+
   const Node& node() const { return node_; }
   Builder& builder() const { return builder_; }
 
@@ -36,6 +41,11 @@ class Call {
   bool wants(std::size_t output) const {
     return output < node_.outputs.size() && node_.outputs[output] != no_value;
   }
+
+  /// An input's type and quantisation.
+  Encoding encoding(std::size_t input) const;
+  /// Those that the node declares for an output, else those of the first input.
+  Encoding result(std::size_t output = 0) const;
 
   /// An input whose elements the lowering must see.
   const Value& known(std::size_t input) const;

@@ -18,7 +18,7 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   const Layout layout = geometry.output_layout(volume.size(0), outputs);
 
   if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
-      window.stride == Window{}.stride) {
+      window.stride == Window{}.stride && window.pad == Window{}.pad) {
     return matmul(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
   }
   if (depth == 1 && outputs == groups) {
@@ -31,13 +31,13 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   return builder.emit(Conv{window}, {grouped, weights}, volume.type, grouped_layout).with(layout);
 }
 
-Shape window_size(const Call& in, const Value& weights) {
-  Shape size = slice_of(weights.shape(), 2, weights.rank());
-  if (const Shape stated = in.node().get("kernel_shape", size); stated != size) {
+void take_size_from(const Value& weights, WindowRule& rule) {
+  const Shape size = slice_of(weights.shape(), 2, weights.rank());
+  if (!rule.size.empty() && rule.size != size) {
     fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
-                     describe(stated));
+                     describe(rule.size));
   }
-  return size;
+  rule.size = size;
 }
 
 /// Replaces an axis of taps by [tap, phase]. Each phase of the output is an ordinary convolution of the input
@@ -55,13 +55,13 @@ Value split_into_phases(Value weights, Index axis, Index stride, Index dilation)
 }
 
 /// Cuts a transposed convolution's full result down to the size that its attributes ask for.
-Value cropped(const Call& in, Value y, const Value& x, const Shape& size, const Shape& strides,
+Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size, const Shape& strides,
               const Shape& dilations) {
   const std::size_t axes = size.size();
-  const Shape pads = list_attribute(in, "pads", 2 * axes, 0);
-  const Shape extra = list_attribute(in, "output_padding", axes, 0);
-  const std::string_view padding = auto_pad_of(in);
-  const Shape stated = in.node().get("output_shape", Shape{});
+  const Shape pads = checked_list("pads", rule.pads, 2 * axes, 0);
+  const Shape extra = checked_list("output_padding", rule.output_padding, axes, 0);
+  const std::string_view padding = rule.padding;
+  const Shape& stated = rule.output_shape;
   if (!stated.empty() && stated.size() != axes && stated.size() != axes + 2) {
     fail<ModelError>("expected an output_shape of {} sizes, found {}", axes, describe(stated));
   }
@@ -84,32 +84,34 @@ Value cropped(const Call& in, Value y, const Value& x, const Shape& size, const 
 
 }  // namespace
 
-Value convolution(const Call& in, const Value& x, const Value& weights) {
+Value convolution(WindowRule rule, const Value& x, const Value& weights) {
   require_rank(x, 3, 5);
   require_rank(weights, x.rank(), x.rank());
   require_same_type(x, weights);
-  const Index groups = in.integer("group", 1);
+  const Index groups = rule.groups;
   if (groups < 1 || weights.count() == 0 || weights.size(0) % groups != 0 ||
       weights.size(1) * groups != x.size(1)) {
     fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
                      describe(weights.shape()));
   }
-  const Geometry geometry(in, x, window_size(in, weights));
+  take_size_from(weights, rule);
+  const Geometry geometry(rule, x.shape());
   return from_volume(convolve(to_volume(x), to_volume(weights), geometry, groups), x.rank());
 }
 
-Value transposed_convolution(const Call& in, const Value& x, const Value& weights) {
+Value transposed_convolution(WindowRule rule, const Value& x, const Value& weights) {
   require_rank(x, 3, 5);
   require_rank(weights, x.rank(), x.rank());
   require_same_type(x, weights);
-  const Index groups = in.integer("group", 1);
+  const Index groups = rule.groups;
   if (groups < 1 || weights.count() == 0 || weights.size(0) != x.size(1) || x.size(1) % groups != 0) {
     fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", x.size(1), groups,
                      describe(weights.shape()));
   }
-  const Shape size = window_size(in, weights);
-  const Shape strides = list_attribute(in, "strides", size.size(), 1);
-  const Shape dilations = list_attribute(in, "dilations", size.size(), 1);
+  take_size_from(weights, rule);
+  const Shape& size = rule.size;
+  const Shape strides = checked_list("strides", rule.strides, size.size(), 1);
+  const Shape dilations = checked_list("dilations", rule.dilations, size.size(), 1);
   const Shape phases = joined(Shape(3 - size.size(), 1), strides);
   const Shape spacing = joined(Shape(3 - size.size(), 1), dilations);
 
@@ -136,7 +138,7 @@ Value transposed_convolution(const Call& in, const Value& x, const Value& weight
               {0, 1, 5, 2, 6, 3, 7, 4, 8});
   const Value full = reshape(interleaved, {pixels[0], pixels[1] * phases[0], pixels[2] * phases[1],
                                            pixels[3] * phases[2], groups * outputs});
-  return cropped(in, from_volume(full, x.rank()), x, size, strides, dilations);
+  return cropped(rule, from_volume(full, x.rank()), x, size, strides, dilations);
 }
 
 }  // namespace anygpu::detail

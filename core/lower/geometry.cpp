@@ -11,7 +11,10 @@ namespace {
 /// Keeps every coordinate that a kernel computes within 32 bits.
 constexpr Index largest_extent = Index{1} << 28;
 
+}  // namespace
+
 Shape checked_list(std::string_view name, Shape values, std::size_t count, Index least) {
+  if (values.empty()) values.assign(count, least);
   if (values.size() != count || std::ranges::min(values) < least ||
       std::ranges::max(values) > largest_extent) {
     fail<ModelError>("expected {} {} from {} to {}, found {}", count, name, least, largest_extent,
@@ -20,27 +23,31 @@ Shape checked_list(std::string_view name, Shape values, std::size_t count, Index
   return values;
 }
 
-}  // namespace
-
-Shape list_attribute(const Call& in, std::string_view name, std::size_t count, Index least) {
-  return checked_list(name, in.node().get(name, Shape(count, least)), count, least);
+WindowRule window_rule(const Call& in) {
+  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
+  return {list("kernel_shape"),
+          list("strides"),
+          list("dilations"),
+          list("pads"),
+          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
+          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
+          in.integer("group", 1),
+          list("output_padding"),
+          list("output_shape")};
 }
 
-std::string_view auto_pad_of(const Call& in) {
-  return in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-}
-
-Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
-  require_rank(image, 3, 5);
-  const std::size_t axes = image.rank() - 2;
-  checked_list("window sizes", size, axes, 1);
-  const Shape strides = list_attribute(in, "strides", axes, 1);
-  const Shape dilations = list_attribute(in, "dilations", axes, 1);
-  const Shape pads = list_attribute(in, "pads", 2 * axes, 0);
-  const std::string_view padding = auto_pad_of(in);
-
+Geometry::Geometry(const WindowRule& rule, const Shape& image) {
+  if (image.size() < 3 || image.size() > 5)
+    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
+  if (rule.size.empty()) fail<ModelError>("expected the attribute 'kernel_shape', found none");
+  const std::size_t axes = image.size() - 2;
+  const Shape size = checked_list("window sizes", rule.size, axes, 1);
+  const Shape strides = checked_list("strides", rule.strides, axes, 1);
+  const Shape dilations = checked_list("dilations", rule.dilations, axes, 1);
+  const Shape pads = checked_list("pads", rule.pads, 2 * axes, 0);
+  const std::string_view padding = rule.padding;
   for (std::size_t i = 0; i < axes; ++i) {
-    const Index length = image.shape()[2 + i];
+    const Index length = image[2 + i];
     const Index reach = (size[i] - 1) * dilations[i] + 1;
     Index before = padding == "NOTSET" ? pads[i] : 0;
     Index after = padding == "NOTSET" ? pads[axes + i] : 0;
@@ -50,14 +57,15 @@ Geometry::Geometry(const Call& in, const Value& image, const Shape& size) {
       before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
       after = total - before;
     }
-    const Index room = before + length + after - reach + (in.flag("ceil_mode") ? strides[i] - 1 : 0);
+    const Index room =
+        before + length + after - reach + (rule.rounding == WindowRule::down ? 0 : strides[i] - 1);
     if (room < 0 || reach > largest_extent) {
       fail<ModelError>("expected a window within the padded size {}, found one that spans {}",
                        before + length + after, reach);
     }
     Index count = room / strides[i] + 1;
-    // Rounding up must not add a window that starts in the trailing padding.
-    if (in.flag("ceil_mode") && (count - 1) * strides[i] >= before + length) --count;
+    if (rule.rounding == WindowRule::up_unless_in_padding && (count - 1) * strides[i] >= before + length)
+      --count;
 
     const std::size_t axis = 3 - axes + i;
     window.size[axis] = size[i];

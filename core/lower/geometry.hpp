@@ -4,7 +4,25 @@
 
 namespace anygpu::detail {
 
-/// How a window covers an image, from the attributes that convolutions and pools share.
+/// What convolutions and pools share, in ONNX's terms. An empty list stands for its default.
+struct WindowRule {
+  enum Rounding : std::uint8_t { down, up_unless_in_padding, up };
+
+  Shape size;
+  Shape strides;
+  Shape dilations;
+  Shape pads;
+  std::string_view padding = "NOTSET";
+  Rounding rounding = down;
+  Index groups = 1;
+  Shape output_padding;  ///< This and the next are for transposed convolutions.
+  Shape output_shape;
+};
+
+/// From the attributes of an ONNX node.
+WindowRule window_rule(const Call& in);
+
+/// How a window covers an image.
 struct Geometry {
   Window window;
   Window::Triple input{1, 1, 1};
@@ -12,8 +30,8 @@ struct Geometry {
   Window::Triple pad_after{0, 0, 0};
 
   Geometry() = default;
-  /// `size` has one entry for each spatial axis of `image`.
-  Geometry(const Call& in, const Value& image, const Shape& size);
+  /// `image` is [N, C, spatial...].
+  Geometry(const WindowRule& rule, const Shape& image);
 
   Shape output_shape() const { return {output.begin(), output.end()}; }
   Layout output_layout(Index batch, Index channels) const {
@@ -21,10 +39,8 @@ struct Geometry {
   }
 };
 
-/// An attribute of `count` sizes that are each at least `least`, which is also their default.
-Shape list_attribute(const Call& in, std::string_view name, std::size_t count, Index least);
-
-std::string_view auto_pad_of(const Call& in);
+/// `count` sizes that are each at least `least`, which is also their default.
+Shape checked_list(std::string_view name, Shape values, std::size_t count, Index least);
 
 /// [N, C, spatial...] as [N, D, H, W, C].
 Value to_volume(const Value& image);

@@ -28,9 +28,12 @@ std::span<const OpRow> control_ops() {
 const std::map<std::string_view, const OpRow*>& op_table() {
   static const auto table = [] {
     std::map<std::string_view, const OpRow*> rows;
-    for (const auto family : {elementwise_ops, shape_ops, copy_ops, matrix_ops, window_ops, reduction_ops,
-                              normalization_ops, index_ops, ranking_ops, resample_ops, recurrent_ops,
-                              attention_ops, quantized_ops, random_ops, control_ops}) {
+    for (const auto family :
+         {elementwise_ops,      shape_ops,         copy_ops,      matrix_ops,  window_ops,
+          reduction_ops,        normalization_ops, index_ops,     ranking_ops, resample_ops,
+          recurrent_ops,        attention_ops,     quantized_ops, random_ops,  control_ops,
+          activation_layers,    arithmetic_layers, image_layers,  lstm_layers, movement_layers,
+          normalization_layers, product_layers,    tflite_ops}) {
       for (const OpRow& row : family()) rows[row.kind] = &row;
     }
     return rows;
@@ -66,7 +69,7 @@ void check_against(const OpRow& row, const Node& node) {
 std::vector<std::string_view> op_kinds() {
   std::vector<std::string_view> kinds;
   for (const auto& [kind, row] : op_table()) {
-    if (kind != nonce_kind) kinds.push_back(kind);
+    if (!kind.starts_with("anygpu.")) kinds.push_back(kind);
   }
   return kinds;
 }
@@ -75,6 +78,14 @@ const OpRow& find_op(std::string_view kind) {
   const auto row = op_table().find(kind);
   if (row == op_table().end()) fail<UnsupportedError>("expected an op that anygpu knows, found '{}'", kind);
   return *row->second;
+}
+
+std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
+                            Attributes attributes, std::size_t outputs) {
+  Node node{std::string(kind), std::move(attributes)};
+  node.inputs.resize(inputs.size());
+  node.outputs.resize(outputs);
+  return find_op(kind).lower(whole.part(node, inputs)).values;
 }
 
 void check_node(const Node& node) {

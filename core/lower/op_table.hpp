@@ -33,6 +33,19 @@ std::span<const OpRow> attention_ops();
 std::span<const OpRow> quantized_ops();
 std::span<const OpRow> random_ops();
 
+std::span<const OpRow> activation_layers();
+std::span<const OpRow> arithmetic_layers();
+std::span<const OpRow> image_layers();
+std::span<const OpRow> lstm_layers();
+std::span<const OpRow> movement_layers();
+std::span<const OpRow> normalization_layers();
+std::span<const OpRow> product_layers();
+std::span<const OpRow> tflite_ops();
+
+/// Lowers an op as a part of another. Inputs whose elements it must see have to be `known` already.
+std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
+                            Attributes attributes = {}, std::size_t outputs = 1);
+
 /// The kinds that a model may hold, in order.
 std::vector<std::string_view> op_kinds();
 

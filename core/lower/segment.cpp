@@ -11,6 +11,15 @@
 namespace anygpu::detail {
 namespace {
 
+Value as_declared(const Value& value, const Encoding& declared) {
+  if (declared.is_quantized() && value.type != declared.type) {
+    fail<ModelError>("expected a result of {} as declared, found {}", name_of(declared.type),
+                     name_of(value.type));
+  }
+  check_quantization(declared, value.shape());
+  return cast(value, declared.type);
+}
+
 class SegmentLowering {
  public:
   SegmentLowering(const Model& model, const SegmentStart& start, const Evaluator& evaluate)
@@ -27,6 +36,7 @@ class SegmentLowering {
       segment_.question = exported(needed.number);
     }
     collect_results();
+    drop_unused_constants();
     segment_.function = std::move(builder_.function());
     return std::move(segment_);
   }
@@ -56,6 +66,8 @@ class SegmentLowering {
                       position == start_.node ? start_.answers : std::span<const Index>());
       std::vector<Value> outputs = find_op(node.kind).lower(call).values;
       if (builder_.computations() != computations) std::ranges::transform(outputs, outputs.begin(), rounded);
+      for (std::size_t i = 0; i < std::min(outputs.size(), node.results.size()); ++i)
+        outputs[i] = as_declared(outputs[i], node.results[i]);
       bind_outputs(node, outputs);
     } catch (const Error&) {
       rethrow_within(node.label());
@@ -99,6 +111,19 @@ class SegmentLowering {
       for (const ValueId id : model_.nodes[position].outputs) {
         if (id != no_value && wanted.contains(id)) segment_.results.emplace(id, exported(values_.at(id)));
       }
+    }
+  }
+
+  /// Folding leaves its intermediate values behind, and plans are kept for long.
+  void drop_unused_constants() {
+    Function& function = builder_.function();
+    std::vector<bool> used(function.storages.size());
+    for (const auto& [id, view] : segment_.results) used[view.storage] = true;
+    for (const Instruction& instruction : function.instructions) {
+      for (const View& view : instruction.reads()) used[view.storage] = true;
+    }
+    for (std::size_t storage = 0; storage < used.size(); ++storage) {
+      if (!used[storage]) function.storages[storage].constant = nullptr;
     }
   }
 

@@ -12,7 +12,9 @@ Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, 
       model_(model),
       absorbed_(simplify(model_, optimize)),
       programs_(backends, options.on_warning, optimize),
-      interpreter_(programs_, options.max_loop_iterations) {}
+      interpreter_(programs_, options.max_loop_iterations) {
+  if (options.single_rounding) round_once(model_);
+}
 
 std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
   check_inputs(model_.inputs, inputs);
@@ -26,8 +28,11 @@ std::vector<Data> Executor::run(const NamedData& inputs) {
   const std::scoped_lock lock(mutex_);
   try {
     std::vector<Data> outputs;
-    for (const RunValue& value : interpreter_.call(model_, arguments(inputs)))
-      outputs.push_back(to_public(value));
+    for (const RunValue& value : interpreter_.call(model_, arguments(inputs))) {
+      const Quantization& meaning = model_.outputs[outputs.size()].quantization;
+      outputs.push_back(meaning.scales.empty() ? to_public(value)
+                                               : std::get<Datum>(value).tensor().quantized(meaning));
+    }
     return outputs;
   } catch (const ModelError&) {
     check_symbols_agree(model_.inputs, inputs);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/fail.hpp"
 #include "runtime/datum.hpp"
 
@@ -19,6 +20,12 @@ void check_input(const Port& port, const Tensor& tensor) {
   if (port.type && tensor.type() != *port.type) {
     fail<InputError>("input '{}': expected the type {}, found {}", port.name, name_of(*port.type),
                      name_of(tensor.type()));
+  }
+  const Quantization& given = tensor.quantization();
+  if (!given.scales.empty() && !port.quantization.scales.empty() &&
+      !mean_the_same(given, port.quantization)) {
+    fail<InputError>("input '{}': expected {}, found {}", port.name, describe(port.quantization),
+                     describe(given));
   }
   const auto fits = [](const Dimension& dimension, Index size) {
     return dimension.size.value_or(size) == size;

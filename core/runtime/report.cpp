@@ -20,7 +20,7 @@ std::string_view why_no_kernel(const Node& node, bool is_run) {
 Placement& PlacementReport::entry(const Model& owner, int node) {
   Placement& placement = &owner == &model_ ? by_node_[node] : inner_[owner.nodes[node].label()];
   placement.node = owner.nodes[node].name;
-  placement.op = owner.nodes[node].kind;
+  placement.op = owner.nodes[node].shown_kind();
   return placement;
 }
 
@@ -60,7 +60,7 @@ std::vector<Placement> PlacementReport::for_nodes(const std::vector<Node>& decla
     if (folded && position >= 0)
       placement.reason = fmt::format("folded into '{}'", model_.nodes[position].name);
     placement.node = node.name;
-    placement.op = node.kind;
+    placement.op = node.shown_kind();
     placements.push_back(std::move(placement));
   }
   for (const auto& [label, placement] : inner_) placements.push_back(placement);

@@ -3,7 +3,7 @@
 from ._arrays import Tensor
 from ._native import DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
-from ._session import DeviceInfo, FallbackWarning, Placement, Port, Session, devices
+from ._session import DeviceInfo, FallbackWarning, Placement, Port, Quantization, Session, devices
 
 __all__ = [
     "DeviceError",
@@ -14,6 +14,7 @@ __all__ = [
     "ModelError",
     "Placement",
     "Port",
+    "Quantization",
     "Session",
     "Tensor",
     "UnsupportedError",

@@ -38,7 +38,7 @@ class Tensor:
 
 
 def _numpy_type(data_type: _native.DataType) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if data_type.name == "bfloat16" else data_type.name)
+    return np.dtype(getattr(ml_dtypes, data_type.name, data_type.name))
 
 
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -26,7 +26,13 @@ class Dimension:
     size: int | None
     name: str
 
+class Quantization:
+    scales: list[float]
+    zero_points: list[int]
+    axis: int
+
 class Port:
+    quantization: Quantization
     name: str
     type: DataType | None
     shape: list[Dimension] | None
@@ -62,6 +68,7 @@ class Session:
         cache_dir: str | os.PathLike[str] | None,
         threads: int,
         max_loop_iterations: int,
+        single_rounding: bool,
         /,
     ) -> None: ...
     def run(self, inputs: dict[str, Tensor | list[Tensor]], /) -> list[Tensor | list[Tensor]]: ...

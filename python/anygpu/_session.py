@@ -29,12 +29,22 @@ class DeviceInfo:
 
 
 @dataclass(frozen=True)
+class Quantization:
+    """A stored q stands for scale * (q - zero point), with one pair or one for each position along `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int
+
+
+@dataclass(frozen=True)
 class Port:
     """An input or output as the model declares it, spelled as onnxruntime does."""
 
     name: str
     shape: list[int | str | None] | None
     type: str | None
+    quantization: Quantization | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,10 @@ def _port(port: _native.Port) -> Port:
     shape = None if port.shape is None else [d.name or None if d.size is None else d.size for d in port.shape]
     element = port.type and _ONNX_TYPE_NAMES.get(port.type.name, port.type.name)
     spelled = f"seq(tensor({element}))" if port.is_sequence else f"tensor({element})"
-    return Port(port.name, shape, spelled if element else None)
+    found = port.quantization
+    zero_points = tuple(found.zero_points) or (0,) * len(found.scales)
+    quantization = Quantization(tuple(found.scales), zero_points, found.axis) if found.scales else None
+    return Port(port.name, shape, spelled if element else None, quantization)
 
 
 def devices() -> list[DeviceInfo]:
@@ -64,7 +77,7 @@ def devices() -> list[DeviceInfo]:
 
 
 class Session:
-    """A model made ready to run, from the path or the bytes of an ONNX or .rten file."""
+    """A model made ready to run, from the path or the bytes of an ONNX, TFLite or .rten file."""
 
     def __init__(
         self,
@@ -76,6 +89,7 @@ class Session:
         cache_dir: str | os.PathLike[str] | None = None,
         threads: int = 0,
         max_loop_iterations: int = 1_000_000,
+        single_rounding: bool = False,
     ) -> None:
         if isinstance(path_or_bytes, bytes | bytearray | memoryview):
             self._graph = _native.Graph.parse(bytes(path_or_bytes))
@@ -84,7 +98,7 @@ class Session:
         self._inputs = {port.name: port for port in self._graph.inputs}
         self._output_names = [port.name for port in self._graph.outputs]
         self._session = _native.Session(
-            self._graph, device, fallback, precision, cache_dir, threads, max_loop_iterations
+            self._graph, device, fallback, precision, cache_dir, threads, max_loop_iterations, single_rounding
         )
         self._pass_on_warnings()
 

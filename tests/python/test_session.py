@@ -69,12 +69,12 @@ def test_a_wrong_output_name_or_option_is_named(adder):
     ("content", "message"),
     [
         (None, "expected a readable file: No such file or directory"),
-        (b"", "expected an ONNX or RTen model, found no data"),
-        (b"hello, world\n", "expected an ONNX or RTen model, found text"),
-        (b"\x1c\0\0\0TFL3" + bytes(40), "expected an ONNX or RTen model, found a TFLite model"),
+        (b"", "expected an ONNX, TFLite or RTen model, found no data"),
+        (b"hello, world\n", "expected an ONNX, TFLite or RTen model, found text"),
+        (b"GGUF" + bytes(40), "expected an ONNX, TFLite or RTen model, found a GGUF model"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",
-            "expected an ONNX or RTen model, found a Git LFS pointer",
+            "expected an ONNX, TFLite or RTen model, found a Git LFS pointer",
         ),
     ],
 )

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "anygpu/arithmetic.hpp"
 #include "anygpu/device.hpp"
 #include "anygpu/error.hpp"
 #include "anygpu/graph.hpp"
+#include "anygpu/layers.hpp"
 #include "anygpu/ops.hpp"
 #include "anygpu/session.hpp"
 #include "anygpu/tensor.hpp"

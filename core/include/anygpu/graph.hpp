@@ -34,6 +34,7 @@ struct Port {
   std::optional<DataType> type;
   std::optional<std::vector<Dimension>> shape;
   bool is_sequence = false;  ///< Of tensors that each have this type and shape.
+  Quantization quantization = {};
 };
 
 /// A declared shape as text, such as "[batch, 3, 224, 224]".
@@ -47,15 +48,19 @@ class ANYGPU_API Graph {
 
   Graph();
 
-  /// Opens an ONNX or .rten file, told apart by content. It stays mapped while the graph or a session of it
-  /// lives.
+  /// Opens an ONNX, TFLite or .rten file, told apart by content. It stays mapped while the graph or a session
+  /// of it lives.
   static Graph load(const std::filesystem::path& path);
   /// Reads a model from a copy of `bytes`.
   static Graph parse(std::span<const std::byte> bytes);
 
-  Value add_input(std::string name, DataType type, std::vector<Dimension> shape);
+  Value add_input(std::string name, DataType type, std::vector<Dimension> shape,
+                  Quantization quantization = {});
   Value add_constant(const Tensor& tensor);
+  /// Returns the op's first result.
   Value add(const Op& op, const std::vector<Value>& inputs, std::string name = {});
+  /// The same for an op with several results.
+  std::vector<Value> add_all(const Op& op, const std::vector<Value>& inputs, std::string name = {});
   void add_output(std::string name, Value value);
 
   const std::vector<Port>& inputs() const;

@@ -124,9 +124,17 @@ class ANYGPU_API Op {
   Op(const op::Concat& descriptor);
   Op(const op::Reshape& descriptor);
   Op(const op::Transpose& descriptor);
+  /// Those of layers.hpp and arithmetic.hpp.
+  template <class Descriptor>
+    requires requires(const Descriptor& descriptor) { to_op(descriptor); }
+  Op(const Descriptor& descriptor) : Op(to_op(descriptor)) {}
+
+  /// The same layer with results of this type and quantisation, instead of those of its first input.
+  Op giving(DataType type, Quantization quantization) const;
 
  private:
   friend struct detail::Access;
+  explicit Op(std::shared_ptr<const detail::Node> node) : node_(std::move(node)) {}
 
   std::shared_ptr<const detail::Node> node_;
 };

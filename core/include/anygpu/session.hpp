@@ -29,6 +29,8 @@ struct SessionOptions {
   std::function<void(const std::string&)> on_warning;
   /// A Loop that would go on longer fails the run.
   std::int64_t max_loop_iterations = 1'000'000;
+  /// Fixed-point rescaling rounds once, as in a LiteRT built with TFLITE_SINGLE_ROUNDING, instead of twice.
+  bool single_rounding = false;
 };
 
 /// Where one node of the graph runs.
@@ -67,11 +69,6 @@ class ANYGPU_API Session {
   std::shared_ptr<detail::Executor> executor_;
 };
 
-struct TensorType {
-  DataType type = DataType::float32;
-  Shape shape;
-};
-
 struct Support {
   enum Status : std::uint8_t { supported, unsupported, invalid };
   Status status = supported;
@@ -83,5 +80,8 @@ ANYGPU_API Support query_support(const Device& device, const Op& op, const std::
 
 /// Runs one op on `device`, with no fallback.
 ANYGPU_API Tensor launch(const Device& device, const Op& op, const std::vector<Tensor>& inputs);
+/// The same for an op with several results.
+ANYGPU_API std::vector<Tensor> launch_all(const Device& device, const Op& op,
+                                          const std::vector<Tensor>& inputs);
 
 }  // namespace anygpu

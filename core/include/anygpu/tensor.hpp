@@ -32,6 +32,11 @@ enum class DataType : std::uint8_t {
   float64,
   float16,
   bfloat16,
+  // One element in each byte.
+  int4,
+  uint4,
+  float8_e4m3,
+  float8_e5m2,
 };
 
 using Shape = std::vector<std::int64_t>;
@@ -52,6 +57,20 @@ constexpr DataType data_type_of() {
   return std::is_signed_v<T> ? int64 : uint64;
 }
 
+/// A stored integer q stands for scale * (q - zero point). With no scales, a tensor is not quantised.
+struct Quantization {
+  std::vector<float> scales;              ///< One, or one for each position along `axis`.
+  std::vector<std::int32_t> zero_points;  ///< One for each scale, or none if all are 0.
+  std::int64_t axis = 0;
+  bool operator==(const Quantization&) const = default;
+};
+
+struct TensorType {
+  DataType type = DataType::float32;
+  Shape shape;
+  Quantization quantization = {};
+};
+
 /// An immutable row-major array that lives on a device. Copies share the data.
 class ANYGPU_API Tensor {
  public:
@@ -64,13 +83,17 @@ class ANYGPU_API Tensor {
 
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);
-  /// Writes a NumPy .npy file. bfloat16 becomes float32.
+  /// Writes a NumPy .npy file. A type that NumPy lacks becomes float32, int8 or uint8.
   void save(const std::filesystem::path& path) const;
 
   DataType type() const { return type_; }
   const Shape& shape() const { return shape_; }
   std::size_t element_count() const;
   Device device() const;
+
+  const Quantization& quantization() const { return quantization_; }
+  /// The same stored values, with this meaning. Throws InputError if it does not fit them.
+  Tensor quantized(Quantization quantization) const;
 
   /// The same values on `device`; no copy if they are there already.
   Tensor to(const Device& device) const;
@@ -92,6 +115,7 @@ class ANYGPU_API Tensor {
   DataType type_;
   Shape shape_;
   std::shared_ptr<detail::Buffer> buffer_;
+  Quantization quantization_;
 };
 
 }  // namespace anygpu

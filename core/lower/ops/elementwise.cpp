@@ -44,14 +44,6 @@ Outputs clip(const Call& in) {
   return x;
 }
 
-Outputs mod(const Call& in) {
-  const Value& a = in[0];
-  const Value& b = in[1];
-  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
-  if (in.flag("fmod")) return rest;
-  return where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
-}
-
 Outputs is_inf(const Call& in) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const auto is = [&](std::string_view flag, double value) {
@@ -96,21 +88,12 @@ Outputs celu(const Call& in) {
   return at_least(in[0], 0) + at_most((exp(in[0] / alpha) - 1) * alpha, 0);
 }
 
-Outputs gelu(const Call& in) {
-  using namespace std::numbers;
-  const Value& x = in[0];
-  const Value curve = in.choice("approximate", {"none", "tanh"}) == "none"
-                          ? apply(Fn::erf, {x * (1 / sqrt2)})
-                          : tanh((x + x * x * x * 0.044715) * (sqrt2 * inv_sqrtpi));
-  return x * 0.5 * (curve + 1);
-}
-
 constexpr OpRow rows[] = {
     {"Add", 2, 2, "", direct<Fn::add>},
     {"Sub", 2, 2, "", direct<Fn::sub>},
     {"Mul", 2, 2, "", direct<Fn::mul>},
     {"Div", 2, 2, "", direct<Fn::div>},
-    {"Mod", 2, 2, "fmod", mod},
+    {"Mod", 2, 2, "fmod", [](const Call& in) -> Outputs { return modulo(in[0], in[1], in.flag("fmod")); }},
     {"Pow", 2, 2, "", [](const Call& in) -> Outputs { return power(in[0], in[1]); }},
     {"Sum", 1, any_number, "", chained<Fn::add>},
     {"Min", 1, any_number, "", chained<Fn::min>},
@@ -180,12 +163,14 @@ constexpr OpRow rows[] = {
      [](const Call& in) -> Outputs {
        return hard_sigmoid(in[0], in.real("alpha", 0.2F), in.real("beta", 0.5F));
      }},
-    {"HardSwish", 1, 1, "",
-     [](const Call& in) -> Outputs { return in[0] * hard_sigmoid(in[0], 1.0 / 6, 0.5); }},
+    {"HardSwish", 1, 1, "", unary<hard_swish>},
     {"Swish", 1, 1, "alpha",
      [](const Call& in) -> Outputs { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }},
     {"Mish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * tanh(softplus(in[0])); }},
-    {"Gelu", 1, 1, "approximate", gelu},
+    {"Gelu", 1, 1, "approximate",
+     [](const Call& in) -> Outputs {
+       return gelu(in[0], in.choice("approximate", {"none", "tanh"}) == "tanh");
+     }},
 };
 
 }  // namespace

@@ -80,18 +80,46 @@ Value requantize(const Call& in, const Value& sums, Index left_axis, Index right
 }
 
 Outputs q_linear_conv(const Call& in) {
-  const Value sums = convolution(in, centred(in, 0, 2, 1), centred(in, 3, 5, 0));
+  const Value sums = convolution(window_rule(in), centred(in, 0, 2, 1), centred(in, 3, 5, 0));
   return requantize(in, in.has(8) ? sums + per_channel(in[8], sums) : sums, 1, 1);
 }
 
+/// A product of two DequantizeLinear results. Its inputs are those of both, then the bias.
+Outputs dequantized_product(const Call& in) {
+  const std::string& kind = in.node().spelling;
+  const bool is_matrix = kind == "MatMul" || kind == "Gemm";
+  Value x = centred(in, 0, 2, 0);
+  Value weights = centred(in, 3, 5, in.integer("weight_axis", 1));
+  if (in.flag("transA")) x = move_axis(x, 0, -1);
+  if (in.flag("transB")) weights = move_axis(weights, 0, -1);
+  const Index depth = weights.count() / std::max<Index>(weights.size(is_matrix        ? -1
+                                                                     : kind == "Conv" ? 0
+                                                                                      : 1),
+                                                        1);
+  const bool fits_int32 = size_of(in[0].type) == 1 && size_of(in[3].type) == 1 &&
+                          (is_matrix && x.rank() > 0 ? x.size(-1) : depth) <= 1 << 15;
+  if (!fits_int32) std::tie(x, weights) = std::pair(cast(x, float32), cast(weights, float32));
+
+  const Value sums =
+      is_matrix ? matmul(x, weights)
+                : (kind == "Conv" ? convolution : transposed_convolution)(window_rule(in), x, weights);
+  const Value scale = reshape(in[1], {}) * in[4] * in.real("alpha", 1);
+  const Value y = cast(sums, float32) * spread(scale, sums, is_matrix ? -1 : 1);
+  if (!in.has(6)) return y;
+  return y + (is_matrix ? broadcast_to(in[6] * in.real("beta", 1), y.shape()) : per_channel(in[6], y));
+}
+
 constexpr OpRow rows[] = {
+    {dequantized_product_kind, 2, 7, "", dequantized_product},
     {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", quantize_linear},
     {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
     {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},
     {"MatMulInteger", 2, 4, "",
      [](const Call& in) -> Outputs { return matmul(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
     {"ConvInteger", 2, 4, convolution_attributes,
-     [](const Call& in) -> Outputs { return convolution(in, centred(in, 0, 2, 1), centred(in, 1, 3, 0)); }},
+     [](const Call& in) -> Outputs {
+       return convolution(window_rule(in), centred(in, 0, 2, 1), centred(in, 1, 3, 0));
+     }},
     {"QLinearMatMul", 8, 8, "",
      [](const Call& in) -> Outputs {
        return requantize(in, matmul(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);

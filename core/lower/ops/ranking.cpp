@@ -13,16 +13,6 @@ namespace {
 
 using enum DataType;
 
-/// Where along an axis its first or last extreme lies, as int32 with that axis kept. A NaN is the extreme.
-Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {
-  if (x.size(axis) == 0)
-    fail<ModelError>("expected elements along axis {}, found the shape {}", axis, describe(x.shape()));
-  const Value positions = iota(*x.builder, x.size(axis), x.rank() - 1 - axis);
-  const Value found = equal(x, reduce(extreme, x, {axis})) | is_nan(x);
-  return reduce(last ? Fn::max : Fn::min, where(found, positions, like(positions, last ? -1 : 0x1p31)),
-                {axis});
-}
-
 template <Fn extreme>
 Outputs arg_extreme(const Call& in) {
   const Index axis = checked_axis(in.integer("axis", 0), in[0].rank());

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/model.hpp"
+
+namespace anygpu::detail {
+
+/// Gives a layer that states no encoding for its results the one that follows from its first input's.
+void complete_results(Node& node, const Encoding& input);
+
+}  // namespace anygpu::detail

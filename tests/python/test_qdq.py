@@ -1,0 +1,61 @@
+"""ONNX models in QDQ form, whose products run on integers."""
+
+import numpy as np
+import pytest
+
+from lite import values
+from support import Const, Net, assert_matches_onnx_runtime, assert_same, open_session
+
+F32 = np.float32
+
+
+def qdq(kind, x_shape, weight_shape, axis, bias=False, **attributes):
+    """Its scales are powers of two, so that the products of floats are exact too and ties are common."""
+    net = Net()
+    count = 1 if axis is None else weight_shape[axis]
+    scales = (2.0 ** -(6 + np.arange(count) % 3)).astype(F32).reshape(() if axis is None else -1)
+    x = net.op("DequantizeLinear", values(x_shape, np.uint8), Const(F32(0.25)), Const(np.uint8(121)))
+    points = Const(np.full(scales.shape, 3, np.int8))
+    operands = [
+        x,
+        net.op(
+            "DequantizeLinear", Const(values(weight_shape, np.int8)), Const(scales), points, axis=axis or 0
+        ),
+    ]
+    if bias:
+        operands.append(
+            net.op("DequantizeLinear", Const(values((count,), np.int32)), Const(scales / 4), axis=0)
+        )
+    product = net.op(kind, *operands, name="product", **attributes)
+    return net.model(net.op("QuantizeLinear", product, Const(F32(0.5)), Const(np.uint8(101)))), net.feed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "attributes"),
+    [
+        (("Conv", (2, 4, 7, 6), (5, 4, 3, 3), 0, True), {"pads": [1, 1, 1, 1], "strides": [2, 1]}),
+        (("Conv", (2, 4, 7, 6), (4, 1, 3, 3), None), {"group": 4}),
+        (("ConvTranspose", (2, 4, 7, 6), (4, 5, 3, 3), 1, True), {"strides": [2, 2]}),
+        (("MatMul", (2, 5, 9), (9, 7), 1), {}),
+        (("Gemm", (9, 5), (7, 9), 0, True), {"transA": 1, "transB": 1, "alpha": 0.5, "beta": 2.0}),
+        (("MatMul", (5, 9), (9, 7), 0), {}),
+    ],
+)
+def test_products_match_onnx_runtime(arguments, attributes, device):
+    model, feed = qdq(*arguments, **attributes)
+    assert_matches_onnx_runtime(model, feed, device)
+    placement = open_session(model, device).placement(feed)
+    scales_whole_sums = arguments[:4] != ("MatMul", (5, 9), (9, 7), 0)
+    assert (placement[0].device is None) == scales_whole_sums
+
+
+def test_sums_beyond_the_digits_of_float32_stay_exact(device):
+    net = Net()
+    x = np.concatenate([np.full((1, 2000), 255), np.ones((1, 3)), np.full((1, 2000), 255)], 1).astype(
+        np.uint8
+    )
+    weights = np.concatenate([np.full(2003, 127), np.full(2000, -127)]).astype(np.int8)[:, None]
+    model = net.model(
+        net.op("MatMul", *(net.op("DequantizeLinear", each, Const(F32(1))) for each in (x, Const(weights))))
+    )
+    assert_same(open_session(model, device).run(None, net.feed), [np.array([[381]], F32)], rtol=0, atol=0)

@@ -1,0 +1,208 @@
+import re
+from itertools import product
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import anygpu
+from lite import (
+    BUILTINS,
+    T,
+    assert_matches_litert,
+    coded,
+    const,
+    litert,
+    one_builtin,
+    packed,
+    plain,
+    result,
+    unpacked,
+    values,
+)
+from lite_cases import CASES
+from support import ROOT, assert_same, command
+
+MODELS = [
+    f"{name}_{form}" for name in ("mnist_lstm", "resnet8_cifar10", "vww_96") for form in ("float", "int8")
+]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_one_builtin_matches_litert(name, device):
+    assert_matches_litert(CASES[name], device)
+
+
+def test_every_builtin_that_is_read_has_a_case():
+    known = set(re.findall(r'^ +\{"([A-Z0-9_]+)",', (ROOT / "core/formats/tflite_ops.cpp").read_text(), re.M))
+    tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
+    assert known - tested == {"ROUND"}
+    assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known)
+
+
+def test_round_which_the_reference_kernels_lack(device):
+    graph = one_builtin("ROUND", [T(np.arange(-9, 9, dtype=np.float32) / 4)], plain(np.float32))
+    interpreter = Interpreter(model_content=packed(graph.model))
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(0, graph.feed["t0"])
+    interpreter.invoke()
+    assert_same(
+        anygpu.Session(packed(graph.model), device, False).run(None, graph.feed), [interpreter.get_tensor(1)]
+    )
+
+
+@pytest.mark.parametrize("name", [*MODELS, "mobilenet_v2_224_uint8"])
+@pytest.mark.parametrize("exposed", [False, True], ids=["outputs", "every_tensor"])
+def test_real_models_match_litert(name, exposed, device, test_data):
+    model = unpacked(test_data / "tflite" / f"{name}.tflite")
+    if exposed:
+        model.subgraphs[0].outputs = [index for op in model.subgraphs[0].operators for index in op.outputs]
+    data = packed(model)
+    session = anygpu.Session(data, device, fallback=False)
+    (port,) = session.get_inputs()
+    for seed in range(2):
+        x = values(
+            tuple(size or 1 for size in port.shape), port.type[7:-1].replace("float", "float32"), seed=seed
+        )
+        assert_same(session.run(None, {port.name: x}), litert(data, [x]), rtol=0, atol=1e-4)
+
+
+def test_an_open_batch_takes_any_size(test_data):
+    path = test_data / "tflite/resnet8_cifar10_int8.tflite"
+    session = anygpu.Session(path, "host")
+    (port,) = session.get_inputs()
+    assert (port.shape, port.quantization) == ([None, 32, 32, 3], anygpu.Quantization((1.0,), (-128,), 0))
+    x = values((3, 32, 32, 3), np.int8)
+    expected = np.concatenate([litert(path.read_bytes(), [item[None]])[0] for item in x])
+    assert_same(session.run(None, {port.name: x}), [expected])
+
+
+def int16_matches(folder, device, **options):
+    count = 0
+    for path in folder.glob("*.tflite"):
+        session = anygpu.Session(path, device, fallback=False, **options)
+
+        def read(part, path=path):
+            return np.array(
+                re.findall(r"-?\d+", (folder / f"{path.stem}_{part}_int16.csv").read_text()), np.int16
+            )
+
+        feed = {
+            port.name: read(f"input{i}").reshape(port.shape) for i, port in enumerate(session.get_inputs())
+        }
+        count += np.sum(session.run(None, feed)[0].ravel() == read("golden"))
+    return count
+
+
+def test_all_int16_sums_and_differences_match(device, test_data):
+    assert int16_matches(test_data / "int16-add-sub", device) == 46_048
+
+
+def test_single_rounding_changes_one_of_them(device, test_data):
+    assert int16_matches(test_data / "int16-add-sub", device, single_rounding=True) == 46_047
+
+
+@pytest.mark.parametrize(("name", "dtype"), product(["Add", "Sub", "Mul"], [np.uint8, np.int8]))
+def test_all_pairs_of_bytes_match_litert(name, dtype, device):
+    codes = np.arange(256).astype(dtype)
+    for seed in range(8):
+        reaches, offsets = np.exp(values((3,), seed=seed)), values((3,), np.int32, -99, 99, seed).tolist()
+        a, b = (coded(x, dtype, reaches[i], offsets[i]) for i, x in enumerate([codes[:, None], codes]))
+        assert_matches_litert(
+            one_builtin(name.upper(), [a, b], result(dtype, reaches[2] * 2, offsets[2]), name), device
+        )
+
+
+def test_the_command_names_the_macaw(device, test_data):
+    images = test_data / "images"
+    model = test_data / "tflite/mobilenet_v2_224_uint8.tflite"
+    done = command(
+        "run",
+        model,
+        "--input",
+        images / "parrot.jpg",
+        "--labels",
+        images / "imagenet_labels.txt",
+        "--device",
+        device,
+        "--no-fallback",
+    )
+    assert "macaw" in done.stdout.splitlines()[1], done.stderr
+
+
+def damaged(change):
+    graph = one_builtin("ADD", [coded((4,), np.int8), const(coded((4,), np.int8))], result(np.int8), "Add")
+    change(graph.model, graph.table)
+    return packed(graph.model)
+
+
+def assign(target, **fields):
+    vars(target).update(fields)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            lambda _, g: assign(g.tensors[0].quantization, scale=[0.0]),
+            "tensor 't0': expected a finite scale above 0, found 0",
+        ),
+        (
+            lambda _, g: assign(g.tensors[2].quantization, scale=[-1.0]),
+            "tensor 't2': expected a finite scale above 0, found -1",
+        ),
+        (
+            lambda _, g: assign(g.tensors[1].quantization, zeroPoint=[128]),
+            "zero point from -128 to 127 for int8, found 128",
+        ),
+        (lambda _, g: assign(g.tensors[1].quantization, zeroPoint=[2**40]), "zero point that int8 can hold"),
+        (lambda _, g: assign(g.tensors[1].quantization, scale=[1.0] * 3), "along axis 0 of [4], found 3"),
+        (
+            lambda _, g: assign(g.operators[0], inputs=[0, 7]),
+            "node 't2' (ADD): expected a tensor index below 3, found 7",
+        ),
+        (lambda _, g: assign(g.operators[0], outputs=[-2]), "expected a tensor index below 3, found -2"),
+        (lambda _, g: assign(g, outputs=[3]), "expected a tensor index below 3, found 3"),
+        (lambda _, g: assign(g.operators[0], inputs=[0, 2]), "an earlier node to define 't2'"),
+        (lambda _, g: assign(g.operators[0], opcodeIndex=5), "operator code index below 1, found 5"),
+        (
+            lambda _, g: assign(g.tensors[1], buffer=9),
+            "tensor 't1': expected a buffer index below 2, found 9",
+        ),
+        (lambda m, _: assign(m.buffers[1], offset=64, size=10**6), "expected a buffer within the file"),
+        (lambda _, g: assign(g.tensors[1], shape=[5]), "expected 5 bytes for int8 [5], found 4"),
+        (lambda m, _: assign(m, subgraphs=[]), "expected a subgraph index below 0"),
+    ],
+)
+def test_a_file_that_contradicts_itself_is_refused(change, message):
+    with pytest.raises(anygpu.ModelError, match=re.escape(message)):
+        anygpu.Session(damaged(change), "host")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"builtinCode": 27}, "found SVDF"),
+        ({"builtinCode": 999}, "found number 999"),
+        (
+            {"builtinCode": 32, "customCode": "TFLite_Detection_PostProcess"},
+            "custom op 'TFLite_Detection_PostProcess'",
+        ),
+        ({"builtinCode": 78}, "(POW): expected tensors that are not quantised"),
+    ],
+)
+def test_what_is_unknown_is_refused_by_name(fields, message):
+    with pytest.raises(anygpu.UnsupportedError, match=re.escape(message)):
+        anygpu.Session(damaged(lambda model, _: assign(model.operatorCodes[0], **fields)), "host")
+
+
+def test_every_truncation_is_refused_or_harmless():
+    data = damaged(lambda *_: None)
+    feed = {"t0": values((4,), np.int8)}
+    refused = 0
+    for size in range(len(data)):
+        try:
+            assert_same(anygpu.Session(data[:size], "host").run(None, feed), litert(data, feed.values()))
+        except anygpu.Error:
+            refused += 1
+    assert refused >= len(data) - 8
