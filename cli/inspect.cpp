@@ -17,6 +17,9 @@ Json records_of(const std::vector<Port>& ports) {
                        {"type", type ? Json(name_of(*type)) : Json()},
                        {"shape", sizes},
                        {"sequence", is_sequence}});
+    if (quantization.scales.empty()) continue;
+    records.back()["scales"] = quantization.scales;
+    records.back()["zero_points"] = quantization.zero_points;
   }
   return records;
 }

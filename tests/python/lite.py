@@ -89,9 +89,9 @@ class Graph:
             table.buffer = len(self.model.buffers)
             self.model.buffers.append(schema.BufferT())
             self.model.buffers[-1].data = np.frombuffer(value.array.tobytes(), np.uint8)
-        elif is_result:
+        elif is_result and np.size(value.scale) == 1:
             table.shape = []
-        elif not value.variable:
+        elif not value.variable and not is_result:
             self.table.inputs.append(index)
             self.feed[table.name] = value.array
         self.table.tensors.append(table)
@@ -102,6 +102,7 @@ class Graph:
         code, op = schema.OperatorCodeT(), schema.OperatorT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        code.version = 2 if name == "BROADCAST_TO" else 1
         op.opcodeIndex = len(self.model.operatorCodes)
         self.model.operatorCodes.append(code)
         op.inputs = [self.tensor(value) for value in inputs]
@@ -141,8 +142,9 @@ def unpacked(path):
     return schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
 
 
-def litert(data, arrays):
-    interpreter = Interpreter(model_content=data, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+def litert(data, arrays, reference=True):
+    kernels = OpResolverType.BUILTIN_REF if reference else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(model_content=data, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     for port, array in zip(interpreter.get_input_details(), arrays, strict=True):
         interpreter.set_tensor(port["index"], array)
@@ -150,9 +152,9 @@ def litert(data, arrays):
     return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
 
 
-def assert_matches_litert(graph, device):
+def assert_matches_litert(graph, device, reference=True):
     data = packed(graph.model)
-    expected = litert(data, graph.feed.values())
+    expected = litert(data, graph.feed.values(), reference)
     assert_same(
         anygpu.Session(data, device, fallback=False).run(None, graph.feed), expected, rtol=1e-4, atol=1e-5
     )

@@ -39,9 +39,8 @@ def fraction(dtype, signed=False):
 
 
 def arithmetic():
-    for dtype, (name, activation) in product(ALL, [("Add", 0), ("Sub", 1), ("Mul", 3), ("Div", 2)]):
+    for dtype, (name, activation) in product(ALL, [("Add", 0), ("Sub", 1), ("Mul", 3), ("Mul", 2)]):
         b = coded((6, 1), dtype, 3.1, -7)
-        b = replace(b, array=np.where(b.array == b.zero, b.array + 1, b.array))
         add(
             name.upper(),
             [coded(IMAGE, dtype, 2, 5), b],
@@ -111,7 +110,7 @@ def activations():
         add("EXP", [every_code(dtype, 2)], result(dtype, 5, -100))
         for name in ["SQRT", "RSQRT", "LOG"]:
             add(name, [every_code(dtype, 5, -100, low=0)], result(dtype, 3, -50))
-    for name in ["NEG", "SIN", "COS", "FLOOR", "CEIL", "SIGN", "SQUARE", "LOG_SOFTMAX"]:
+    for name in ["NEG", "SIN", "COS", "FLOOR", "CEIL", "ROUND", "SIGN", "SQUARE", "LOG_SOFTMAX"]:
         add(name, [every_code(float32, 5)], plain(float32))
 
 

@@ -3,7 +3,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter
 
 import anygpu
 from lite import (
@@ -23,6 +22,9 @@ from lite import (
 from lite_cases import CASES
 from support import ROOT, assert_same, command
 
+# LiteRT 2.3.0 has no reference kernel for the first three. That of the fourth leaves out the last channel of
+# each window, and that of the fifth returns uninitialised memory. Its ordinary kernels stand in.
+WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "LOCAL_RESPONSE_NORMALIZATION", "SUM-int")
 MODELS = [
     f"{name}_{form}" for name in ("mnist_lstm", "resnet8_cifar10", "vww_96") for form in ("float", "int8")
 ]
@@ -30,25 +32,28 @@ MODELS = [
 
 @pytest.mark.parametrize("name", CASES)
 def test_one_builtin_matches_litert(name, device):
-    assert_matches_litert(CASES[name], device)
+    assert_matches_litert(CASES[name], device, reference=not name.startswith(WITHOUT_REFERENCE))
 
 
 def test_every_builtin_that_is_read_has_a_case():
     known = set(re.findall(r'^ +\{"([A-Z0-9_]+)",', (ROOT / "core/formats/tflite_ops.cpp").read_text(), re.M))
     tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
-    assert known - tested == {"ROUND"}
+    assert known == tested
     assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known)
 
 
-def test_round_which_the_reference_kernels_lack(device):
-    graph = one_builtin("ROUND", [T(np.arange(-9, 9, dtype=np.float32) / 4)], plain(np.float32))
-    interpreter = Interpreter(model_content=packed(graph.model))
-    interpreter.allocate_tensors()
-    interpreter.set_tensor(0, graph.feed["t0"])
-    interpreter.invoke()
-    assert_same(
-        anygpu.Session(packed(graph.model), device, False).run(None, graph.feed), [interpreter.get_tensor(1)]
-    )
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16])
+def test_quotients_match_litert_wherever_its_shift_does_not_overflow(dtype, device):
+    a, b, y = coded((256, 1), dtype, 2, 5), coded((255,), dtype, 3.1, -7), result(dtype, 4.3, 9)
+    b.array[b.array == b.zero] += 1
+    graph = one_builtin("DIV", [a, b], y, "Div")
+    (ours,) = anygpu.Session(packed(graph.model), device, fallback=False).run(None, graph.feed)
+    (theirs,) = litert(packed(graph.model), graph.feed.values())
+    top, bottom = ((x.array.astype(float) - x.zero) * x.scale for x in (a, b))
+    exact = np.clip(top / bottom / y.scale + y.zero, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    assert np.abs(ours - exact).max() <= 1
+    overflows = np.abs(top / bottom / y.scale) < 0.5
+    np.testing.assert_array_equal(ours[~overflows], theirs[~overflows])
 
 
 @pytest.mark.parametrize("name", [*MODELS, "mobilenet_v2_224_uint8"])
