@@ -48,7 +48,7 @@ void add_conform_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX, TFLite or .rten file")->required();
+  command.add_option("MODEL", arguments.model, "An ONNX, TFLite, .rten or oneDNN Graph file")->required();
   command.add_flag("--single-rounding", arguments.session.single_rounding,
                    "Round once in fixed-point rescaling, instead of twice");
   command

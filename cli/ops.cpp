@@ -21,7 +21,8 @@ void ops_command(const Arguments& arguments) {
     const conform::OpSample sample = conform::sample_of(kind, 1);
     // If and Loop only decide: the kernels are their bodies'. A sequence op that copies is listed after
     // itself.
-    const bool only_decides = kind == "If" || kind == "Loop";
+    // A Wildcard stays with the caller.
+    const bool only_decides = kind == "If" || kind == "Loop" || kind == "onednn.Wildcard";
     const Placement found =
         only_decides ? Placement{} : Executor(sample.model, backends, quiet).placement(sample.inputs).back();
     const bool falls_back = !found.device.empty() && found.device != backends[0]->id();

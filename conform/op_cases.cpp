@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "anygpu/dnn.hpp"
 #include "anygpu/error.hpp"
+#include "api/access.hpp"
 #include "conform/cases.hpp"
 #include "conform/op_samples.hpp"
 #include "conform/reference_backend.hpp"
@@ -50,13 +52,29 @@ Outcome check_op(std::string_view kind, const BackendPtr& backend, const Trial& 
   return {};
 }
 
+/// A Wildcard is never run. It must part the ops around it, which then run on their own.
+Outcome check_wildcard(const BackendPtr& backend) {
+  const auto tensor = [](Index id) { return dnn::LogicalTensor{id, DataType::float32, Shape{2}}; };
+  std::vector<dnn::Partition> parts = dnn::partition({{0, "Abs", {tensor(0)}, {tensor(1)}},
+                                                      {1, "Wildcard", {tensor(1)}, {tensor(2)}},
+                                                      {2, "Add", {tensor(1), tensor(2)}, {tensor(3)}}},
+                                                     Access::device(backend));
+  if (parts.size() != 3)
+    return {Outcome::failed, fmt::format("expected 3 partitions, found {}", parts.size())};
+  const Tensor x({2}, std::vector{-1.F, 2.F});
+  const std::string detail =
+      difference(parts[2].run({parts[0].run({x})[0], x})[0], Tensor({2}, std::vector{0.F, 4.F}));
+  return {detail.empty() ? Outcome::passed : Outcome::failed, detail};
+}
+
 }  // namespace
 
 std::vector<Case> op_cases() {
   std::vector<Case> cases;
   for (const std::string_view kind : op_kinds()) {
     cases.push_back({fmt::format("op/{}", kind), [kind](const BackendPtr& backend, const Trial& trial) {
-                       return check_op(kind, backend, trial);
+                       return kind == "onednn.Wildcard" ? check_wildcard(backend)
+                                                        : check_op(kind, backend, trial);
                      }});
   }
   return cases;

@@ -12,14 +12,6 @@ namespace {
 
 using enum DataType;
 
-/// Kinds, separated by spaces, that share their operands and attributes.
-struct Row {
-  std::string_view kinds;
-  std::vector<Operand> operands;
-  Attributes attributes;
-  std::size_t outputs = 1;
-};
-
 /// Applies `kind` to the last of `inputs` inputs, and returns the results after the `passed` input if there
 /// is one.
 Subgraph body(const char* kind, int inputs, std::optional<int> passed, std::size_t first_capture,
@@ -137,6 +129,7 @@ std::vector<Row> make_rows() {
       {"tflite.EmbeddingLookup", {picks, {{5, 7}}}},
       {"tflite.OneHot", {picks, number(5), {{}}, {{}}}},
       {"tflite.Select", {mask, {{5, 7}}, {{5, 7}}}},
+      {"tflite.Cast", {x}, {}, 1, int32},
       {"tflite.Where", {mask}},
       {"tflite.ScatterNd", {{{9, 2}, int64, 0, 3}, {{9, 7}}, ints({3, 5, 7})}},
       {"tflite.BroadcastArgs", {ints({3, 1}), ints({4})}},
@@ -172,8 +165,10 @@ std::vector<Row> make_rows() {
 Row row_of(std::string_view kind) {
   static const std::vector<Row> rows = make_rows();
   const auto spaced = [](std::string_view text) { return std::string(1, ' ').append(text) + ' '; };
-  for (const Row& row : rows) {
-    if (spaced(row.kinds).find(spaced(kind)) != std::string::npos) return row;
+  static const std::vector<Row> others = onednn_rows();
+  const bool is_onednn = kind.starts_with("onednn.");
+  for (const Row& row : is_onednn ? others : rows) {
+    if (spaced(row.kinds).find(spaced(kind.substr(is_onednn ? 7 : 0))) != std::string::npos) return row;
   }
   return {kind, std::vector(find_op(kind).required_inputs, Operand{{3, 5, 7}})};
 }
@@ -220,7 +215,7 @@ OpSample sample_of(std::string_view kind, std::uint32_t seed) {
     model.outputs.push_back({std::to_string(i)});
     node.outputs.push_back(model.output_values.emplace_back(model.add_value()));
   }
-  if (kind == "tflite.Cast") node.results = {{int32}};
+  if (row.result) node.results = {{*row.result}};
   check_node(node);
   model.nodes.push_back(std::move(node));
   return sample;

@@ -32,6 +32,18 @@ inline Operand ints(const Shape& values) {
 }
 inline Operand number(Index value) { return {{}, DataType::int64, 0, 0, Operand::constant, {value}}; }
 
+/// Kinds, separated by spaces, that share their operands and attributes.
+struct Row {
+  std::string_view kinds;
+  std::vector<Operand> operands;
+  Attributes attributes;
+  std::size_t outputs = 1;
+  std::optional<DataType> result;
+};
+
+/// With their kinds' names as oneDNN spells them.
+std::vector<Row> onednn_rows();
+
 Tensor random_tensor(const Operand& operand, std::mt19937& random);
 
 /// Empty unless the kind has a public descriptor among the layers.

@@ -31,6 +31,12 @@ configure() {
   cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
 }
 
+# oneDNN 3, the oracle for its own ops, comes from conda-forge. Without micromamba its tests are skipped.
+install_onednn() {
+  [[ -e build/onednn/lib/libdnnl.so ]] || ! command -v micromamba >/dev/null ||
+    micromamba create --quiet --yes --prefix "$PWD/build/onednn" --channel conda-forge 'onednn=3.13.4=*omp*'
+}
+
 configure_everything() {
   apt_install git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev vulkan-validationlayers
   pip_install develop

@@ -5,6 +5,8 @@
 #include "api/access.hpp"
 #include "api/layers.hpp"
 #include "base/fail.hpp"
+#include "formats/onednn_json.hpp"
+#include "formats/onednn_model.hpp"
 #include "formats/onnx_model.hpp"
 #include "formats/rten_model.hpp"
 #include "formats/tflite_model.hpp"
@@ -19,6 +21,7 @@ namespace {
 std::shared_ptr<Model> read_model(OnnxSource source) {
   const std::string_view bytes = source.bytes.text();
   auto model = std::make_shared<Model>(is_tflite(bytes) ? read_tflite_model(source.bytes)
+                                       : is_json(bytes) ? onednn_model(read_onednn_json(bytes))
                                        : is_rten(bytes) ? read_rten_model(source.bytes)
                                                         : read_onnx_model(std::move(source)));
   std::ranges::for_each(model->nodes, check_node);

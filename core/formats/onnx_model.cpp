@@ -264,7 +264,7 @@ Model read_onnx_model(OnnxSource source) {
                        bytes.size());
     }
   }
-  fail<ModelError>("expected an ONNX, TFLite or RTen model, found {}", describe_foreign(bytes));
+  fail<ModelError>("expected an ONNX, TFLite, RTen or oneDNN Graph model, found {}", describe_foreign(bytes));
 }
 
 }  // namespace anygpu::detail

@@ -53,9 +53,10 @@ struct Node {
   std::vector<ValueId> outputs;
   std::size_t implicit_inputs = 0;  ///< How many of the last inputs the file does not list, such as captures.
 
-  std::string spelling;                     ///< The file's own name for the kind, if it has another.
-  std::vector<Quantization> quantizations;  ///< Of the first inputs.
-  std::vector<Encoding> results;            ///< Of the first outputs, which are cast to these types.
+  std::string spelling;                             ///< The file's own name for the kind, if it has another.
+  std::vector<Quantization> quantizations;          ///< Of the first inputs.
+  std::vector<Encoding> results;                    ///< Of the first outputs, which are cast to these types.
+  std::vector<std::optional<Shape>> result_shapes;  ///< What they must be. A size below 0 is open.
   bool single_rounding = false;
 
   const std::string& shown_kind() const { return spelling.empty() ? kind : spelling; }

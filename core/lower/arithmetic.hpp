@@ -74,6 +74,7 @@ inline Value hard_sigmoid(const Value& x, double slope, double offset) {
   return clamp(x * slope + offset, 0, 1);
 }
 inline Value hard_swish(const Value& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
+inline Value sign(const Value& x) { return where(x > 0, like(x, 1), where(x < 0, like(x, -1), x)); }
 inline Value elu(const Value& x, double alpha) { return where(x < 0, (exp(x) - 1) * alpha, x); }
 
 }  // namespace anygpu::detail

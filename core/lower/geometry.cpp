@@ -78,6 +78,13 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
   }
 }
 
+void Geometry::check_result(const Value& gradient, Index batch, Index channels, Index rank) const {
+  const Shape expected = joined({batch, channels}, slice_of(output_shape(), 5 - rank, 3));
+  if (gradient.shape() == expected) return;
+  fail<ModelError>("expected a gradient of the shape {} with its channels second, found {}",
+                   describe(expected), describe(gradient.shape()));
+}
+
 Value to_volume(const Value& image) {
   Shape shape = image.shape();
   shape.insert(shape.begin() + 2, 5 - image.rank(), 1);

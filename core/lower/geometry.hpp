@@ -33,6 +33,13 @@ struct Geometry {
   /// `image` is [N, C, spatial...].
   Geometry(const WindowRule& rule, const Shape& image);
 
+  /// How many positions all the windows together span along an axis.
+  Index reach(std::size_t axis) const {
+    return (output[axis] - 1) * window.stride[axis] + (window.size[axis] - 1) * window.dilation[axis] + 1;
+  }
+  /// Throws ModelError unless `gradient` has the shape of the result.
+  void check_result(const Value& gradient, Index batch, Index channels, Index rank) const;
+
   Shape output_shape() const { return {output.begin(), output.end()}; }
   Layout output_layout(Index batch, Index channels) const {
     return Layout::row_major({batch, output[0], output[1], output[2], channels});

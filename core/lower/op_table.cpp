@@ -28,12 +28,33 @@ std::span<const OpRow> control_ops() {
 const std::map<std::string_view, const OpRow*>& op_table() {
   static const auto table = [] {
     std::map<std::string_view, const OpRow*> rows;
-    for (const auto family :
-         {elementwise_ops,      shape_ops,         copy_ops,      matrix_ops,  window_ops,
-          reduction_ops,        normalization_ops, index_ops,     ranking_ops, resample_ops,
-          recurrent_ops,        attention_ops,     quantized_ops, random_ops,  control_ops,
-          activation_layers,    arithmetic_layers, image_layers,  lstm_layers, movement_layers,
-          normalization_layers, product_layers,    tflite_ops}) {
+    for (const auto family : {elementwise_ops,
+                              shape_ops,
+                              copy_ops,
+                              matrix_ops,
+                              window_ops,
+                              reduction_ops,
+                              normalization_ops,
+                              index_ops,
+                              ranking_ops,
+                              resample_ops,
+                              recurrent_ops,
+                              attention_ops,
+                              quantized_ops,
+                              random_ops,
+                              control_ops,
+                              activation_layers,
+                              arithmetic_layers,
+                              image_layers,
+                              lstm_layers,
+                              movement_layers,
+                              normalization_layers,
+                              product_layers,
+                              tflite_ops,
+                              onednn_elementwise_ops,
+                              onednn_normalization_ops,
+                              onednn_tensor_ops,
+                              onednn_window_ops}) {
       for (const OpRow& row : family()) rows[row.kind] = &row;
     }
     return rows;

@@ -42,6 +42,11 @@ std::span<const OpRow> normalization_layers();
 std::span<const OpRow> product_layers();
 std::span<const OpRow> tflite_ops();
 
+std::span<const OpRow> onednn_elementwise_ops();
+std::span<const OpRow> onednn_normalization_ops();
+std::span<const OpRow> onednn_tensor_ops();
+std::span<const OpRow> onednn_window_ops();
+
 /// Lowers an op as a part of another. Inputs whose elements it must see have to be `known` already.
 std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
                             Attributes attributes = {}, std::size_t outputs = 1);

@@ -20,6 +20,13 @@ Value as_declared(const Value& value, const Encoding& declared) {
   return cast(value, declared.type);
 }
 
+void check_shape(const Shape& shape, const std::optional<Shape>& declared, std::size_t output) {
+  const auto fits = [](Index stated, Index size) { return stated < 0 || stated == size; };
+  if (!declared || std::ranges::equal(*declared, shape, fits)) return;
+  fail<ModelError>("expected the shape of output {} to be {}, as its inputs make it, found {}", output,
+                   describe(shape), describe(*declared));
+}
+
 class SegmentLowering {
  public:
   SegmentLowering(const Model& model, const SegmentStart& start, const Evaluator& evaluate)
@@ -85,6 +92,7 @@ class SegmentLowering {
         fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank,
                                describe(outputs[i].shape()));
       }
+      if (i < node.result_shapes.size()) check_shape(outputs[i].shape(), node.result_shapes[i], i);
       element_count(outputs[i].shape());  // A view alone may have a negative or absurd size.
       values_.emplace(node.outputs[i], outputs[i]);
     }

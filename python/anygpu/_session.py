@@ -77,7 +77,7 @@ def devices() -> list[DeviceInfo]:
 
 
 class Session:
-    """A model made ready to run, from the path or the bytes of an ONNX, TFLite or .rten file."""
+    """A model made ready to run, from the path or the bytes of an ONNX, TFLite, .rten or oneDNN Graph file."""
 
     def __init__(
         self,

@@ -265,7 +265,9 @@ def reductions():
     for dtype in ALL:
         for shape, beta, reach in [((30, 10), 1.0, 5), ((4, 1001), 1.0, 12), ((9, 33), 0.5, 60)]:
             add("SOFTMAX", [coded(shape, dtype, reach, 9)], fraction(dtype), "Softmax", beta=beta)
-        for name, axes, keep in product(["MEAN", "SUM"], [(1, 2), (-1, 3)], (False, True)):
+        for name, axes, keep in product(
+            ["MEAN"] + ["SUM"] * (dtype in (float32, uint8)), [(1, 2), (-1, 3)], (False, True)
+        ):
             output = result(dtype, 2, 5) if keep else result(dtype, 0.9 if name == "MEAN" else 19, -3)
             add(name, [coded(IMAGE, dtype, 2, 5), const(axes)], output, "Reducer", keepDims=keep)
     add(

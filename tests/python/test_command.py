@@ -114,7 +114,7 @@ def test_bench_and_inspect(save_model, device):
     ("arguments", "status", "message"),
     [
         ("run {t}/absent.onnx", 1, "absent.onnx: expected a readable file"),
-        ("run {t}/x.npy", 1, "expected an ONNX, TFLite or RTen model, found a NumPy array"),
+        ("run {t}/x.npy", 1, "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a NumPy array"),
         ("run {m}", 1, "expected the inputs 'x', found nothing for 'x'"),
         ("run {m} --input z={t}/x.npy", 1, "expected one of the model's inputs ('x'), found 'z'"),
         ("run {m} --input x={t}/double.npy", 1, "input 'x': expected the type float32, found float64"),

@@ -69,12 +69,12 @@ def test_a_wrong_output_name_or_option_is_named(adder):
     ("content", "message"),
     [
         (None, "expected a readable file: No such file or directory"),
-        (b"", "expected an ONNX, TFLite or RTen model, found no data"),
-        (b"hello, world\n", "expected an ONNX, TFLite or RTen model, found text"),
-        (b"GGUF" + bytes(40), "expected an ONNX, TFLite or RTen model, found a GGUF model"),
+        (b"", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found no data"),
+        (b"hello, world\n", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found text"),
+        (b"GGUF" + bytes(40), "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a GGUF model"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",
-            "expected an ONNX, TFLite or RTen model, found a Git LFS pointer",
+            "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a Git LFS pointer",
         ),
     ],
 )

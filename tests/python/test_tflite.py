@@ -22,9 +22,9 @@ from lite import (
 from lite_cases import CASES
 from support import ROOT, assert_same, command
 
-# LiteRT 2.3.0 has no reference kernel for the first three. That of the fourth leaves out the last channel of
-# each window, and that of the fifth returns uninitialised memory. Its ordinary kernels stand in.
-WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "LOCAL_RESPONSE_NORMALIZATION", "SUM-int")
+# LiteRT 2.3.0 has no reference kernel for the first three, and that of the fourth leaves out the last channel of
+# each window. Its ordinary kernels stand in.
+WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "LOCAL_RESPONSE_NORMALIZATION")
 MODELS = [
     f"{name}_{form}" for name in ("mnist_lstm", "resnet8_cifar10", "vww_96") for form in ("float", "int8")
 ]
@@ -40,6 +40,25 @@ def test_every_builtin_that_is_read_has_a_case():
     tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
     assert known == tested
     assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known)
+
+
+@pytest.mark.parametrize("axes", [(1, 2), (-1, 3)])
+def test_signed_sums_whose_reference_kernel_returns_unrelated_values(axes, device):
+    def summed(x, y):
+        graph = one_builtin("SUM", [x, const(axes)], y, "Reducer")
+        return packed(graph.model), graph.feed
+
+    def ours(data, feed):
+        return anygpu.Session(data, device, fallback=False).run(None, feed)[0].astype(int)
+
+    x = values((2, 7, 6, 8), np.int8)
+    data, feed = summed(coded(x.view(np.uint8) ^ 128, np.uint8, 2, 5), result(np.uint8, 19, -3))
+    np.testing.assert_array_equal(
+        ours(*summed(coded(x, np.int8, 2, 5), result(np.int8, 19, -3))) + 128, litert(data, feed.values())[0]
+    )
+    # The ordinary kernel scales in float32.
+    data, feed = summed(coded(x.shape, np.int16), result(np.int16, 19))
+    assert np.abs(ours(data, feed) - litert(data, feed.values(), reference=False)[0]).max() <= 1
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16])

@@ -2,6 +2,7 @@
 
 #include "anygpu/arithmetic.hpp"
 #include "anygpu/device.hpp"
+#include "anygpu/dnn.hpp"
 #include "anygpu/error.hpp"
 #include "anygpu/graph.hpp"
 #include "anygpu/layers.hpp"

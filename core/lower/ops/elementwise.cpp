@@ -30,11 +30,6 @@ Outputs mean(const Call& in) {
   return chained<Fn::add>(in).values[0] / static_cast<double>(in.node().inputs.size());
 }
 
-Outputs sign(const Call& in) {
-  const Value& x = in[0];
-  return where(x > 0, like(x, 1), where(x < 0, like(x, -1), x));
-}
-
 Outputs clip(const Call& in) {
   Value x = in[0];
   if (const auto* low = in.node().find<float>("min")) x = at_least(x, *low);
@@ -101,7 +96,7 @@ constexpr OpRow rows[] = {
     {"Mean", 1, any_number, "", mean},
     {"Neg", 1, 1, "", direct<Fn::neg>},
     {"Abs", 1, 1, "", direct<Fn::abs>},
-    {"Sign", 1, 1, "", sign},
+    {"Sign", 1, 1, "", unary<sign>},
     {"Reciprocal", 1, 1, "", [](const Call& in) -> Outputs { return like(in[0], 1) / in[0]; }},
     {"Sqrt", 1, 1, "", direct<Fn::sqrt>},
     {"Exp", 1, 1, "", direct<Fn::exp>},

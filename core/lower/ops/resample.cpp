@@ -7,7 +7,7 @@
 #include "lower/arithmetic.hpp"
 #include "lower/movement.hpp"
 #include "lower/op_table.hpp"
-#include "lower/resize_taps.hpp"
+#include "lower/resampling.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -16,25 +16,6 @@ using enum DataType;
 
 /// The type that weighted sums are taken in.
 DataType sum_type(const Value& x) { return x.type == float64 ? float64 : float32; }
-
-Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps) {
-  Builder& builder = *x.builder;
-  const Shape table{std::ssize(taps.outside), taps.count};
-  const Value positions = builder.constant(make_constant(table, taps.positions));
-  if (taps.count == 1) return gather(x, reshape(positions, {table[0]}), axis);
-
-  const Shape trailing(x.rank() - 1 - axis, 1);
-  const Value weights = cast(builder.constant(make_constant(joined(table, trailing), taps.weights)), x.type);
-  if (taps.count > 4)
-    return squeeze(reduce(Fn::add, gather(x, positions, axis) * weights, {axis + 1}), {axis + 1});
-  const auto term = [&](Index tap) {
-    return gather(x, squeeze(slice(positions, 1, tap, 1), {1}), axis) *
-           squeeze(slice(weights, 1, tap, 1), {1});
-  };
-  Value sum = term(0);
-  for (Index tap = 1; tap < taps.count; ++tap) sum = sum + term(tap);
-  return sum;
-}
 
 std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, const Shape& sizes) {
   const std::string_view policy =

@@ -1,0 +1,166 @@
+// oneDNN's norms and softmaxes, and their gradients.
+#include "lower/algebra.hpp"
+#include "lower/onednn/operands.hpp"
+
+namespace anygpu::detail {
+namespace onednn {
+namespace {
+
+struct Moments {
+  Moments(const Value& x, const Shape& axes)
+      : centre(mean(x, axes)), variance(mean((x - centre) * (x - centre), axes)) {}
+  Value centre;
+  Value variance;
+};
+
+float epsilon_of(const Call& in) { return in.real("epsilon", 1e-5F); }
+
+/// An optional gamma and beta for each channel of `x`, from input `first` on.
+Value affine_by_channel(const Call& in, std::size_t first, Value x) {
+  if (in.has(first)) x = x * per_channel(real(in, first), x);
+  return in.has(first + 1) ? x + per_channel(real(in, first + 1), x) : x;
+}
+
+Outputs batch_norm_inference(const Call& in) {
+  const Value x = image(in, 0);
+  const auto parameter = [&](std::size_t input) { return per_channel(real(in, input), x); };
+  const Value scale = parameter(1) / sqrt(parameter(4) + in.required<float>("epsilon"));
+  return in_format(in, (x - parameter(3)) * scale + parameter(2));
+}
+
+Outputs batch_norm_training(const Call& in) {
+  const Value x = image(in, 0);
+  const Moments batch(x, all_but(1, x));
+  const Value y = affine_by_channel(
+      in, 3, (x - batch.centre) * (like(x, 1) / sqrt(batch.variance + in.required<float>("epsilon"))));
+  const auto flat = [&](const Value& moment) { return reshape(moment, {x.size(1)}); };
+  const auto running = [&](std::size_t input, const Value& now) {
+    const float momentum = in.real("momentum", 0.5F);
+    return flat(per_channel(real(in, input), x) * momentum + now * (1 - momentum));
+  };
+  return {{in_format(in, y), running(1, batch.centre), running(2, batch.variance), flat(batch.centre),
+           flat(batch.variance)}};
+}
+
+/// dx, dgamma and dbeta. The statistics are over `axes`, and the parameters are shared along `shared`.
+std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& centre, const Value& variance,
+                                  const std::optional<Value>& gamma, const Shape& axes, const Shape& shared) {
+  const Value inverse = like(x, 1) / sqrt(variance);
+  // Each use recomputes it, so that it fuses and is never stored.
+  const auto normal = [&] { return (x - centre) * inverse; };
+  const Value g = gamma ? dy * *gamma : dy;
+  const Value dx = (g - mean(g, axes) - normal() * mean(g * normal(), axes)) * inverse;
+  return {dx, squeeze(reduce(Fn::add, dy * normal(), shared), shared),
+          squeeze(reduce(Fn::add, dy, shared), shared)};
+}
+
+Outputs batch_norm_backward(const Call& in) {
+  shaped_like(in, 1, 0);
+  const Value x = image(in, 0);
+  const auto parameter = [&](std::size_t input) { return per_channel(real(in, input), x); };
+  std::vector<Value> gradients =
+      norm_gradients(x, image(in, 1), parameter(2), parameter(3) + in.required<float>("epsilon"),
+                     in.has(4) ? std::optional(parameter(4)) : std::nullopt, all_but(1, x), all_but(1, x));
+  gradients[0] = in_format(in, gradients[0]);
+  return gradients;
+}
+
+Index first_axis(const Call& in) { return checked_axis(in.integer("begin_norm_axis", -1), in[0].rank()); }
+
+/// A parameter of a layer norm, in the shape of the normalised axes.
+Value along_rows(const Call& in, std::size_t input) {
+  return reshape(real(in, input), slice_of(in[0].shape(), first_axis(in), in[0].rank()));
+}
+
+Outputs layer_norm(const Call& in) {
+  const Value x = real(in, 0);
+  Value y = normalize({Normalize::standardize, epsilon_of(in)}, x, first_axis(in));
+  if (in.flag("use_affine", true)) y = y * along_rows(in, 1) + along_rows(in, 2);
+  if (!in.flag("keep_stats", true)) return y;
+  const Shape axes = slice_of(all_axes(x.rank()), first_axis(in), x.rank());
+  const Moments rows(x, axes);
+  return {{y, squeeze(rows.centre, axes), squeeze(rows.variance, axes)}};
+}
+
+Outputs layer_norm_backward(const Call& in) {
+  const Value x = real(in, 0);
+  const Index first = first_axis(in);
+  const auto by_row = [&](std::size_t input) {
+    return reshape(real(in, input), joined(slice_of(x.shape(), 0, first), Shape(x.rank() - first, 1)));
+  };
+  const bool is_affine = in.flag("use_affine", true);
+  std::vector<Value> gradients =
+      norm_gradients(x, shaped_like(in, 1, 0), by_row(2), by_row(3) + epsilon_of(in),
+                     is_affine ? std::optional(along_rows(in, 4)) : std::nullopt,
+                     slice_of(all_axes(x.rank()), first, x.rank()), all_axes(first));
+  if (!is_affine) return gradients[0];
+  return {{gradients[0], reshape(gradients[1], in[4].shape()), reshape(gradients[2], in[4].shape())}};
+}
+
+Outputs rms_norm(const Call& in) {
+  const Value y = normalize({Normalize::root_mean_square, epsilon_of(in)}, real(in, 0), first_axis(in));
+  return in.has(1) ? y * along_rows(in, 1) : y;
+}
+
+Outputs group_norm(const Call& in) {
+  const Value x = image(in, 0);
+  const Index groups = in.required<Index>("groups");
+  if (groups < 1 || x.size(1) == 0 || x.size(1) % groups != 0)
+    fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
+  const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
+  Value y = reshape(normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2), x.shape());
+  if (in.flag("use_affine", true)) y = y * per_channel(real(in, 1), x) + per_channel(real(in, 2), x);
+  if (!in.flag("keep_stats", true)) return in_format(in, y);
+  const Shape axes = slice_of(all_axes(grouped.rank()), 2, grouped.rank());
+  const Moments each(grouped, axes);
+  return {{in_format(in, y), squeeze(each.centre, axes), squeeze(each.variance, axes)}};
+}
+
+Index axis_of(const Call& in, Index fallback) {
+  return checked_axis(in.integer("axis", fallback), in[0].rank());
+}
+
+Outputs softmax(const Call& in) {
+  const Value x = real(in, 0);
+  const Index axis = axis_of(in, 1);
+  Value y = normalize_along({Normalize::softmax}, x, axis);
+  const Value peak = reduce(Fn::max, x, {axis});
+  const Value is_masked = equal(peak, -INFINITY);
+  if (in.choice("mode", {"none", "inf_as_zero"}) == "inf_as_zero") y = where(is_masked, like(y, 0), y);
+  if (!in.wants(1)) return y;
+  return {{y, where(is_masked, peak, log(reduce(Fn::add, exp(x - peak), {axis})) + peak)}};
+}
+
+Outputs softmax_backward(const Call& in) {
+  const Value dy = real(in, 0);
+  const Value y = shaped_like(in, 1, 0);
+  return y * (dy - reduce(Fn::add, dy * y, {axis_of(in, 1)}));
+}
+
+Outputs log_softmax_backward(const Call& in) {
+  return real(in, 0) - exp(shaped_like(in, 1, 0)) * reduce(Fn::add, real(in, 0), {axis_of(in, -1)});
+}
+
+constexpr OpRow rows[] = {
+    {"onednn.BatchNormInference", 5, 5, "data_format epsilon", batch_norm_inference},
+    {"onednn.BatchNormForwardTraining", 3, 5, "data_format epsilon momentum", batch_norm_training},
+    {"onednn.BatchNormTrainingBackward", 4, 5, "data_format epsilon", batch_norm_backward},
+    {"onednn.LayerNorm", 1, 3, "begin_norm_axis epsilon keep_stats use_affine", layer_norm},
+    {"onednn.LayerNormBackward", 4, 6, "begin_norm_axis epsilon use_affine", layer_norm_backward},
+    {"onednn.RMSNorm", 1, 2, "begin_norm_axis epsilon", rms_norm},
+    {"onednn.GroupNorm", 1, 3, "data_format epsilon groups keep_stats use_affine", group_norm},
+    {"onednn.SoftMax", 1, 1, "axis mode", softmax},
+    {"onednn.SoftMaxBackward", 2, 2, "axis", softmax_backward},
+    {"onednn.LogSoftmax", 1, 1, "axis",
+     [](const Call& in) -> Outputs {
+       return normalize_along({Normalize::log_softmax}, real(in, 0), axis_of(in, -1));
+     }},
+    {"onednn.LogSoftmaxBackward", 2, 2, "axis", log_softmax_backward},
+};
+
+}  // namespace
+}  // namespace onednn
+
+std::span<const OpRow> onednn_normalization_ops() { return onednn::rows; }
+
+}  // namespace anygpu::detail

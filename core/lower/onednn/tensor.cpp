@@ -1,0 +1,191 @@
+// oneDNN's matrix product, reductions, moves and changes of type or layout.
+#include <algorithm>
+
+#include "lower/algebra.hpp"
+#include "lower/onednn/operands.hpp"
+
+namespace anygpu::detail {
+namespace onednn {
+namespace {
+
+using enum DataType;
+
+Outputs matrix_product(const Call& in) {
+  // The modes only permit less precision.
+  in.choice("accumulation_mode", {"strict", "relaxed", "any", "f32", "s32", "f16"});
+  const auto matrix = [&](std::size_t input, std::string_view transposed) {
+    return in.flag(transposed) && in[input].rank() > 1 ? move_axis(real(in, input), -1, -2) : real(in, input);
+  };
+  const Value y = matmul(matrix(0, "transpose_a"), matrix(1, "transpose_b"));
+  return in.has(2) ? y + broadcast_to(real(in, 2), y.shape()) : y;
+}
+
+/// As ONNX's op of the same name, except that no axes means no reduction.
+Outputs reduction(const Call& in) {
+  const Shape stated = in.node().get("axes", Shape{});
+  if (in.has(1) && !stated.empty())
+    fail<ModelError>("expected 'axes' as an attribute or as an input, found both");
+  const Shape axes = in.has(1) ? in.integers(1) : stated;
+  if (axes.empty()) return real(in, 0);
+  return lower_as(in, in.node().kind.substr(7), {real(in, 0)},
+                  {{"axes", axes}, {"keepdims", in.integer("keep_dims", 0)}});
+}
+
+Outputs static_reshape(const Call& in) {
+  return lower_as(in, "Reshape", {in[0]},
+                  {{"shape", in.required<Shape>("shape")},
+                   {"allowzero", Index{in.required<Index>("special_zero") == 0}}});
+}
+
+Outputs gen_index(const Call& in) {
+  const Index axis = checked_axis(in.required<Index>("axis"), in[0].rank());
+  return broadcast_to(iota(in.builder(), in[0].size(axis), in[0].rank() - 1 - axis), in[0].shape());
+}
+
+/// Scales (input 1) or zero points (input 2), as float32 that broadcasts against the first input.
+Value parameter(const Call& in, std::size_t input) {
+  Builder& builder = in.builder();
+  const auto scales =
+      input == 1 && !in.has(1) ? in.required<std::vector<float>>("scales") : std::vector<float>();
+  Value values = cast(in.has(input) ? in[input]
+                      : input == 1  ? builder.constant(make_constant({std::ssize(scales)}, scales))
+                                    : builder.integers(in.node().get("zps", Shape{0})),
+                      float32);
+  const std::string_view kind = in.choice("qtype", {"per_tensor", "per_channel", "per_group"});
+  const std::string_view name = input == 1 ? "scales" : "zps";
+  if (input == 2 && values.count() == 0) return like(values, 0);
+  if (values.count() == 1) return reshape(values, {});
+  if (kind == "per_tensor") fail<ModelError>("expected one value for '{}', found {}", name, values.count());
+
+  const Shape& shape = in[0].shape();
+  if (kind == "per_channel") {
+    const Index axis = checked_axis(in.integer("axis", 1), in[0].rank());
+    if (values.count() != shape[axis])
+      fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
+    return reshape(values, joined({shape[axis]}, Shape(in[0].rank() - 1 - axis, 1)));
+  }
+  const auto& group = in.required<Shape>("group_shape");
+  for (Index axis = 0; axis < in[0].rank(); ++axis) {
+    if (group.size() != shape.size() || values.rank() != in[0].rank() || group[axis] < 1 ||
+        values.size(axis) != ceil_div(shape[axis], group[axis])) {
+      fail<ModelError>("expected '{}' for each 'group_shape' {} of {}, found the shape {}", name,
+                       describe(group), describe(shape), describe(values.shape()));
+    }
+    if (group[axis] > 1 && values.size(axis) > 1)
+      values = gather(values, iota(builder, shape[axis]) / static_cast<double>(group[axis]), axis);
+  }
+  return values;
+}
+
+void require_codes(DataType type) {
+  if (size_of(type) != 1 || type == boolean)
+    fail<ModelError>("expected an 8-bit or 4-bit type, found {}", name_of(type));
+}
+
+Outputs quantize(const Call& in) {
+  const DataType type = in.result().type;
+  require_codes(type);
+  const Value scaled = cast(real(in, 0), float32) / parameter(in, 1) + parameter(in, 2);
+  if (is_float(type)) return scaled;
+  const auto [low, high] = range_of(type);
+  return cast(clamp(round(scaled), low, high), type);
+}
+
+Outputs dequantize(const Call& in) {
+  require_codes(in[0].type);
+  return (cast(in[0], float32) - parameter(in, 2)) * parameter(in, 1);
+}
+
+/// The strides of a tensor of this shape. They are row-major if the node has none.
+Layout layout_of(const Call& in, const Shape& shape) {
+  const Shape strides = in.node().get("strides", Shape{});
+  if (strides.empty()) return Layout::row_major(shape);
+  if (strides.size() != shape.size() || std::ranges::min(strides) < 0 ||
+      std::ranges::max(strides) > max_elements / (std::ranges::max(shape) + 1)) {
+    fail<ModelError>("expected a 'stride' of 0 or more for each axis of {}, found {}", describe(shape),
+                     describe(strides));
+  }
+  return {shape, strides};
+}
+
+Outputs reorder(const Call& in) {
+  const Layout layout = Layout::dense(in[0].shape(), layout_of(in, in[0].shape()).memory_order());
+  return in.builder().assemble(in[0].type, layout, {{in[0], layout}});
+}
+
+/// A tensor's memory as that tensor.
+Outputs from_memory(const Call& in) {
+  const Value memory = row_major(in[0]);
+  const Layout layout = layout_of(in, in.required<Shape>("shape"));
+  if (layout.count() > 0 && layout.extent().second > memory.count()) {
+    fail<InputError>("expected {} elements for the strides {}, found {}", layout.extent().second,
+                     describe(layout.strides), memory.count());
+  }
+  return memory.with(layout);
+}
+
+/// The way back, with zeros in the gaps.
+Outputs to_memory(const Call& in) {
+  const Layout layout = layout_of(in, in[0].shape());
+  const Shape order = layout.memory_order();
+  Value y = unsqueeze(permute(in[0], order), -1);
+  for (Index axis = layout.rank() - 1; axis >= 0 && layout.count() > 0; --axis) {
+    if (y.size(axis) > 1) {
+      const Index gap = layout.stride(order[axis]) - y.size(-1);
+      if (gap < 0)
+        fail<UnsupportedError>("expected an output whose rows do not overlap, found the strides {}",
+                               describe(layout.strides));
+      y = pad_axis(y, axis + 1, 0, gap, "constant", like(y, 0));
+    }
+    const Index used = y.size(axis) > 1
+                           ? y.size(-1) * (y.size(axis) - 1) +
+                                 layout.permuted(order).axes(axis + 1, layout.rank()).extent().second
+                           : y.size(-1);
+    y = slice(reshape(y, joined(slice_of(y.shape(), 0, axis), {y.size(axis) * y.size(-1)})), axis, 0, used);
+  }
+  return reshape(y, {y.count()});
+}
+
+Outputs unchanged(const Call& in) { return in[0]; }
+
+Outputs wildcard(const Call& /*unused*/) {
+  throw UnsupportedError("expected an op to run, found a Wildcard, which only its framework knows");
+}
+
+constexpr std::string_view reduction_attributes = "axes keep_dims";
+
+constexpr OpRow rows[] = {
+    {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matrix_product},
+    {"onednn.ReduceL1", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceL2", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceMax", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceMean", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceMin", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceProd", 1, 2, reduction_attributes, reduction},
+    {"onednn.ReduceSum", 1, 2, reduction_attributes, reduction},
+    {"onednn.Concat", 1, any_number, "axis",
+     [](const Call& in) -> Outputs { return concat(in.inputs(), in.required<Index>("axis")); }},
+    {"onednn.StaticReshape", 1, 1, "shape special_zero", static_reshape},
+    {"onednn.StaticTranspose", 1, 1, "order",
+     [](const Call& in) -> Outputs {
+       return lower_as(in, "Transpose", {in[0]}, {{"perm", in.required<Shape>("order")}});
+     }},
+    {"onednn.GenIndex", 1, 1, "axis", gen_index},
+    {"onednn.Quantize", 1, 1, "axis qtype scales zps", quantize},
+    {"onednn.Dequantize", 1, 1, "axis qtype scales zps", dequantize},
+    {"onednn.DynamicQuantize", 2, 3, "axis group_shape qtype", quantize},
+    {"onednn.DynamicDequantize", 2, 3, "axis group_shape qtype", dequantize},
+    {"onednn.TypeCast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
+    {"onednn.Reorder", 1, 1, "strides", reorder},
+    {"onednn.End", 1, 1, "", unchanged},
+    {"onednn.Wildcard", 0, any_number, "", wildcard},
+    {"anygpu.FromMemory", 1, 1, "shape strides", from_memory},
+    {"anygpu.ToMemory", 1, 1, "strides", to_memory},
+};
+
+}  // namespace
+}  // namespace onednn
+
+std::span<const OpRow> onednn_tensor_ops() { return onednn::rows; }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,93 @@
+"""oneDNN's own sample graphs. Only the small ones run, unless ANYGPU_ALL_GRAPHS is set."""
+
+import json
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import anygpu
+from dnn import TYPES, NotRunByOneDnn, assert_close, on_onednn
+
+FOLDER = Path(os.environ.get("ANYGPU_TEST_DATA", "")) / "onednn-graphs"
+GRAPHS = {
+    str(path.relative_to(FOLDER)): json.loads(path.read_bytes()) for path in sorted(FOLDER.rglob("*.json"))
+}
+NEED_POSITIVE = {
+    "Log",
+    "Sqrt",
+    "Reciprocal",
+    "Divide",
+    "BatchNormInference",
+    "BatchNormTrainingBackward",
+    "LayerNormBackward",
+}
+
+
+def tensors_of(graph):
+    return [tensor for op in graph["graph"] for tensor in op["inputs"] + op["outputs"]]
+
+
+def has_dropout(graph):
+    return any(op["kind"] == "Dropout" for op in graph["graph"])
+
+
+def is_chosen(graph):
+    largest = max(math.prod(max(size, 1) for size in tensor["shape"]) for tensor in tensors_of(graph))
+    return not has_dropout(graph) and (largest <= 2**16 or "ANYGPU_ALL_GRAPHS" in os.environ)
+
+
+def feed_for(graph, ports):
+    """Multiples of 1/16, so that most sums are exact and few values land on the other side of a tie."""
+    random = np.random.default_rng(1)
+    types = {str(tensor["id"]): tensor["dtype"] for tensor in tensors_of(graph)}
+    positive = {
+        str(tensor["id"]) for op in graph["graph"] if op["kind"] in NEED_POSITIVE for tensor in op["inputs"]
+    }
+    positive |= {str(op["inputs"][1]["id"]) for op in graph["graph"] if op["kind"].startswith("Dynamic")}
+    feed = {}
+    for port in ports:
+        name = types[port.name]
+        steps = random.integers(4 if port.name in positive else -16, 17, port.shape, np.int8)
+        values = (
+            steps / np.float32(16)
+            if "f" in name
+            else steps > 0
+            if name == "boolean"
+            else steps % 8 - 3 * (name[0] == "s")
+        )
+        feed[port.name] = np.asarray(values).astype(TYPES[name][0])
+    return feed
+
+
+def tolerance_for(graph):
+    types = {tensor["dtype"] for tensor in tensors_of(graph)}
+    rounds = any(op["kind"].endswith("Quantize") for op in graph["graph"])
+    return 1e-2 if "bf16" in types or rounds else 2e-3 if "f16" in types else 2e-5
+
+
+@pytest.mark.parametrize("name", [name for name, graph in GRAPHS.items() if is_chosen(graph)])
+def test_a_sample_graph_runs_and_matches_onednn(name, device):
+    graph = GRAPHS[name]
+    session = anygpu.Session(FOLDER / name, device, fallback=False)
+    feed = feed_for(graph, session.get_inputs())
+    found = session.run(None, feed)
+    try:
+        expected = on_onednn(graph, feed)
+    except NotRunByOneDnn as reason:
+        pytest.skip(f"it ran, but oneDNN does not run it here: {reason}")
+    for port, array in zip(session.get_outputs(), found, strict=True):
+        assert_close(array, expected[port.name], tolerance_for(graph))
+
+
+def test_only_those_with_dropout_are_refused(test_data):
+    refused = {}
+    for name in GRAPHS:
+        try:
+            anygpu.Session(FOLDER / name, "host")
+        except anygpu.UnsupportedError as error:
+            refused[name] = str(error)
+    assert (len(GRAPHS), len(refused)) == (283, 5)
+    assert all("Dropout" in reason for reason in refused.values())
