@@ -1,35 +1,18 @@
-"""Writes oneDNN graphs, and runs them on anygpu and, through its C API, on oneDNN."""
+"""Writes oneDNN graphs, and runs them on anygpu and on oneDNN."""
 
-import ctypes
 import functools
 import json
-import re
-from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
+import os
+import pickle
+import subprocess
+import sys
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import anygpu
-from support import ROOT
-
-PREFIX = ROOT / "build/onednn"
-UNKNOWN = -(2**63)
-TYPES = {
-    "f16": (np.float16, 1),
-    "bf16": (ml_dtypes.bfloat16, 2),
-    "f32": (np.float32, 3),
-    "s32": (np.int32, 4),
-    "s8": (np.int8, 5),
-    "u8": (np.uint8, 6),
-    "boolean": (np.bool, 8),
-    "f8_e5m2": (ml_dtypes.float8_e5m2, 9),
-    "f8_e4m3": (ml_dtypes.float8_e4m3fn, 10),
-    "s4": (ml_dtypes.int4, 11),
-    "u4": (ml_dtypes.uint4, 12),
-    "s64": (np.int64, 16),
-}
-NAMES = {np.dtype(dtype): name for name, (dtype, _) in TYPES.items()}
+import onednn_oracle
+from onednn_oracle import NAMES, PREFIX, NotRunByOneDnn
 
 
 def attribute(value):
@@ -69,171 +52,32 @@ def assert_close(found, expected, tolerance):
     assert error <= tolerance * size, f"relative error {error / size:.3g}"
 
 
-class NotRunByOneDnn(Exception):
-    pass
-
-
-class LogicalTensor(ctypes.Structure):
-    _fields_ = (
-        ("id", c_size_t),
-        ("rank", c_int),
-        ("shape", c_int64 * 12),
-        ("type", c_int),
-        ("property", c_int),
-        ("layout", c_int),
-        ("strides", c_int64 * 12),
-    )
-
-    @classmethod
-    def of(cls, number, name, shape):
-        """Row-major, or open for None."""
-        tensor = cls(id=number, rank=-1, type=TYPES[name][1], property=1, layout=2)
-        if shape is not None:
-            tensor.rank = len(shape)
-            tensor.shape[: len(shape)] = shape
-            tensor.strides[: len(shape)] = [int(np.prod(shape[i + 1 :])) for i in range(len(shape))]
-        return tensor
-
-
-class OneDnn:
-    def __init__(self):
-        self.library = ctypes.CDLL(str(PREFIX / "lib/libdnnl.so"))
-        header = (PREFIX / "include/oneapi/dnnl/dnnl_graph_types.h").read_text()
-        kinds = re.findall(r"^ +dnnl_graph_op_(?!attr_)(\w+),", header, re.M)
-        self.kinds = {name.replace("_", ""): code for code, name in enumerate(kinds)}
-        self.kinds["batchnormtrainingbackward"] = self.kinds["batchnormbackward"]
-        self.kinds["biasaddbackprop"] = self.kinds["biasaddbackward"]
-        self.attributes, code = {}, 0
-        for name, stated in re.findall(r"^ +dnnl_graph_op_attr_(\w+)(?: = (\w+))?,", header, re.M):
-            code = self.attributes[name] = int(stated, 0) if stated else code + 1
-        self.engine = self.create("engine_create", 1, c_size_t(0))
-        self.stream = self.create("stream_create", self.engine, 1)
-
-    def call(self, name, *arguments):
-        if status := getattr(self.library, f"dnnl_{name}")(*arguments):
-            raise NotRunByOneDnn(f"{name} gave status {status}")
-
-    def create(self, name, *arguments):
-        handle = c_void_p()
-        self.call(name, byref(handle), *arguments)
-        return handle
-
-    def listed(self, count_name, name, owner, item_type):
-        count = c_size_t()
-        self.call(count_name, owner, byref(count))
-        items = (item_type * count.value)()
-        self.call(name, owner, count, items)
-        return list(items)
-
-    def set_attribute(self, op, name, entry):
-        kind, value = entry["type"].removesuffix("[]"), entry["value"]
-        if kind == "string":
-            self.call(
-                "graph_op_set_attr_str", op, self.attributes[name], value.encode(), c_size_t(len(value))
-            )
-        elif np.size(value):
-            array = np.atleast_1d(
-                np.array(value, {"s64": np.int64, "f32": np.float32, "bool": np.uint8}[kind])
-            )
-            self.call(
-                f"graph_op_set_attr_{kind}",
-                op,
-                self.attributes[name],
-                c_void_p(array.ctypes.data),
-                c_size_t(array.size),
-            )
-
-    def partitions(self, ops, described, policy):
-        graph = self.create("graph_graph_create", 1)
-        for number, entry in enumerate(ops):
-            op = self.create("graph_op_create", c_size_t(number), self.kinds[entry["kind"].lower()], b"op")
-            for side in ("input", "output"):
-                for tensor in entry[f"{side}s"]:
-                    self.call(f"graph_op_add_{side}", op, byref(described[tensor["id"]]))
-            for name, value in entry.get("attrs", {}).items():
-                self.set_attribute(op, name, value)
-            self.call("graph_add_op", graph, op)
-        self.call("graph_graph_finalize", graph)
-        self.call("graph_graph_filter", graph, policy)
-        return map(
-            c_void_p,
-            self.listed("graph_graph_get_partition_num", "graph_graph_get_partitions", graph, c_void_p),
-        )
-
-    def execute(self, partition, described, memory):
-        def ports(side):
-            found = self.listed(
-                f"graph_partition_get_{side}_ports_num",
-                f"graph_partition_get_{side}_ports",
-                partition,
-                LogicalTensor,
-            )
-            return [described[port.id] for port in found]
-
-        def counted(pointers):
-            return c_size_t(len(pointers)), (c_void_p * len(pointers))(*pointers)
-
-        inputs, outputs = ports("input"), ports("output")
-        compiled = self.create("graph_compiled_partition_create", partition)
-        addresses = [counted([ctypes.addressof(port) for port in side]) for side in (inputs, outputs)]
-        self.call("graph_partition_compile", partition, compiled, *addresses[0], *addresses[1], self.engine)
-        for port in outputs:
-            self.call(
-                "graph_compiled_partition_query_logical_tensor", compiled, c_size_t(port.id), byref(port)
-            )
-            dtype = next(dtype for dtype, code in TYPES.values() if code == port.type)
-            shape, strides = (
-                port.shape[: port.rank],
-                np.multiply(port.strides[: port.rank], np.dtype(dtype).itemsize),
-            )
-            memory[port.id] = np.ndarray(
-                shape, dtype, np.zeros(int(np.prod(shape)), dtype), 0, strides.astype(int).tolist()
-            )
-        tensors = [
-            counted(
-                [
-                    self.create(
-                        "graph_tensor_create", byref(port), self.engine, c_void_p(memory[port.id].ctypes.data)
-                    )
-                    for port in side
-                ]
-            )
-            for side in (inputs, outputs)
-        ]
-        self.call("graph_compiled_partition_execute", compiled, self.stream, *tensors[0], *tensors[1])
-        self.call("stream_wait", self.stream)
-        self.call("graph_compiled_partition_destroy", compiled)
-
-    def run(self, ops, feed, policy):
-        described, memory = {}, {}
-        for name, array in feed.items():
-            described[int(name)] = LogicalTensor.of(int(name), NAMES[array.dtype], array.shape)
-            memory[int(name)] = np.array(array, order="C")
-            if NAMES[array.dtype] in ("s4", "u4"):
-                nibbles = np.append(array.astype(np.int8).ravel() & 15, 0).astype(np.uint8)
-                memory[int(name)] = nibbles[:-1:2] | nibbles[1::2] << 4
-        for tensor in (tensor for op in ops for tensor in op["outputs"]):
-            shape = tensor.get("shape")
-            described[tensor["id"]] = LogicalTensor.of(
-                tensor["id"], tensor["dtype"], None if shape is None or min(shape, default=0) < 0 else shape
-            )
-        for partition in self.partitions(ops, described, policy):
-            self.execute(partition, described, memory)
-        return {str(number): array for number, array in memory.items()}
-
-
 @functools.cache
-def onednn():
+def oracle():
     if not PREFIX.exists():
         pytest.skip("oneDNN is not installed; scripts/test does that if micromamba is there")
-    return OneDnn()
+    environment = os.environ | {
+        "LD_PRELOAD": str(PREFIX / "lib/libstdc++.so.6"),
+        "OMP_WAIT_POLICY": "passive",
+    }
+    return subprocess.Popen(
+        [sys.executable, onednn_oracle.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment,
+    )
 
 
 def on_onednn(graph, feed):
-    """Every tensor, op by op where oneDNN can, since a fused partition rounds less often."""
-    one_by_one, fused = 2, 1
-    ops = [op for op in graph["graph"] if op["kind"] != "End"]
+    """Every tensor that it computes, by name."""
+    process = oracle()
+    pickle.dump(([op for op in graph["graph"] if op["kind"] != "End"], feed), process.stdin)
+    process.stdin.flush()
     try:
-        return onednn().run(ops, feed, one_by_one)
-    except NotRunByOneDnn:
-        return onednn().run(ops, feed, fused)
+        answer = pickle.load(process.stdout)
+    except EOFError:
+        oracle.cache_clear()
+        answer = f"its process ended with {process.wait()}"
+    if isinstance(answer, str):
+        raise NotRunByOneDnn(answer)
+    return answer

@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -8,8 +7,9 @@ import numpy as np
 import pytest
 
 import anygpu
-from dnn import TYPES, NotRunByOneDnn, assert_close, on_anygpu, on_onednn, one_kind
+from dnn import assert_close, on_anygpu, on_onednn, one_kind
 from dnn_cases import FORWARD, POSITIVE, Use, X, backward_uses
+from onednn_oracle import TYPES, NotRunByOneDnn
 from support import ROOT, command, floats
 
 TOLERANCES = {"f32": 1e-5, "f16": 1e-3, "bf16": 8e-3}
@@ -37,8 +37,14 @@ def all_backward():
         yield from ((use, dy, *each) for each in backward_uses(use, results, dy))
 
 
+def onednn_runs(use):
+    """It fails on data gradients with groups, or with VALID. Finite differences cover those."""
+    is_awkward = use.attributes.get("groups", 1) > 1 or use.attributes.get("auto_pad") == "VALID"
+    return use.kind != "BiasAddBackward" and not (use.kind.endswith("BackwardData") and is_awkward)
+
+
 BACKWARD = list(all_backward())
-USES = FORWARD + [use for _, _, use, _ in BACKWARD if use.kind != "BiasAddBackward"]
+USES = FORWARD + [use for _, _, use, _ in BACKWARD if onednn_runs(use)]
 
 
 def expected_of(use, name):
@@ -140,22 +146,25 @@ TIES = np.arange(-315, 315, dtype=np.float32).reshape(2, 5, 63) / 8
 
 @pytest.mark.parametrize("name", ["s8", "u8", "s4", "u4", "f8_e4m3", "f8_e5m2"])
 @pytest.mark.parametrize("dynamic", [False, True])
-def test_quantising_and_back(name, dynamic, device):
+@pytest.mark.parametrize("qtype", ["per_tensor", "per_channel"])
+def test_quantising_and_back(name, dynamic, qtype, device):
     dtype, is_float = TYPES[name][0], name.startswith("f8")
-    points = np.array([0] * 5 if is_float else [1, 2, 3, 0, 1], np.int32)
-    stated = {} if dynamic else {"scales": SCALES.tolist()} | ({} if is_float else {"zps": points.tolist()})
-    operands, prefix = ([SCALES, points], "Dynamic") if dynamic else ([], "")
-    codes = TIES / SCALES[:, None] + points[:, None]
+    count = 1 if qtype == "per_tensor" else 5
+    scales, points = SCALES[:count], np.array([0] * 5 if is_float else [1, 2, 3, 0, 1], np.int32)[:count]
+    stated = {} if dynamic else {"scales": scales.tolist()} | ({} if is_float else {"zps": points.tolist()})
+    operands, prefix = ([scales, points], "Dynamic") if dynamic else ([], "")
+    codes = TIES / scales[:, None] + points[:, None]
     if not is_float:
         low = -(2 ** int(name[1]) // 2) * (name[0] == "s")
         codes = np.clip(np.rint(codes), low, low + 2 ** int(name[1]) - 1)
     codes = codes.astype(np.float32).astype(dtype)
-    real = ((codes.astype(np.float32) - points[:, None]) * SCALES[:, None]).astype(np.float32)
+    real = ((codes.astype(np.float32) - points[:, None]) * scales[:, None]).astype(np.float32)
 
     for kind, x, result, expected in [("Quantize", TIES, name, codes), ("Dequantize", codes, "f32", real)]:
-        graph, feed = one_kind(prefix + kind, [x, *operands], [result], qtype="per_channel", **stated)
+        graph, feed = one_kind(prefix + kind, [x, *operands], [result], qtype=qtype, **stated)
         assert_close(on_anygpu(graph, feed, device)["100"], expected, 0)
-        if name in ("s8", "u8") or (is_float and not dynamic):
+        # oneDNN has no zero points by channel, and no dynamic form for 8-bit floats.
+        if (name in ("s8", "u8") and count == 1) or (is_float and not dynamic):
             assert_close(on_onednn(graph, feed)["100"], expected, 0)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import anygpu
-from dnn import TYPES, NotRunByOneDnn, assert_close, on_onednn
+from dnn import assert_close, on_onednn
+from onednn_oracle import TYPES, NotRunByOneDnn
 
 FOLDER = Path(os.environ.get("ANYGPU_TEST_DATA", "")) / "onednn-graphs"
 GRAPHS = {

@@ -42,6 +42,20 @@ Outputs gen_index(const Call& in) {
   return broadcast_to(iota(in.builder(), in[0].size(axis), in[0].rank() - 1 - axis), in[0].shape());
 }
 
+/// The weights of a grouped ConvTranspose, [I, O / groups, ...], have values for the channels of all the
+/// groups.
+Value along_channels(const Value& values, const Shape& shape, Index axis, std::string_view name) {
+  const Shape trailing(shape.size() - 1 - axis, 1);
+  if (values.count() == shape[axis]) return reshape(values, joined({shape[axis]}, trailing));
+  const Index groups = axis == 1 && shape.size() > 2 && shape[1] > 0 ? values.count() / shape[1] : 0;
+  if (groups == 0 || groups * shape[1] != values.count() || shape[0] % groups != 0) {
+    fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
+  }
+  const Value by_group =
+      broadcast_to(reshape(values, {groups, 1, shape[1]}), {groups, shape[0] / groups, shape[1]});
+  return reshape(by_group, joined({shape[0], shape[1]}, trailing));
+}
+
 /// Scales (input 1) or zero points (input 2), as float32 that broadcasts against the first input.
 Value parameter(const Call& in, std::size_t input) {
   Builder& builder = in.builder();
@@ -58,12 +72,8 @@ Value parameter(const Call& in, std::size_t input) {
   if (kind == "per_tensor") fail<ModelError>("expected one value for '{}', found {}", name, values.count());
 
   const Shape& shape = in[0].shape();
-  if (kind == "per_channel") {
-    const Index axis = checked_axis(in.integer("axis", 1), in[0].rank());
-    if (values.count() != shape[axis])
-      fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
-    return reshape(values, joined({shape[axis]}, Shape(in[0].rank() - 1 - axis, 1)));
-  }
+  if (kind == "per_channel")
+    return along_channels(values, shape, checked_axis(in.integer("axis", 1), in[0].rank()), name);
   const auto& group = in.required<Shape>("group_shape");
   for (Index axis = 0; axis < in[0].rank(); ++axis) {
     if (group.size() != shape.size() || values.rank() != in[0].rank() || group[axis] < 1 ||

@@ -17,6 +17,9 @@ WindowRule rule_of(const Call& in) {
   if (before.size() != after.size())
     fail<ModelError>("expected pads_begin and pads_end of one length, found {} and {}", describe(before),
                      describe(after));
+  // oneDNN writes its default, twelve zeros.
+  Shape extra = in.node().get("output_padding", Shape{});
+  while (extra.size() > before.size() && extra.back() == 0) extra.pop_back();
   const bool is_pool = in.node().kind.find("Pool") != std::string::npos;
   return {is_pool ? in.required<Shape>("kernel") : Shape{},
           in.required<Shape>("strides"),
@@ -26,7 +29,7 @@ WindowRule rule_of(const Call& in) {
           in.choice("rounding_type", {"floor", "ceil"}) == "ceil" && padding == "None" ? WindowRule::up
                                                                                        : WindowRule::down,
           in.integer("groups", 1),
-          in.node().get("output_padding", Shape{})};
+          extra};
 }
 
 /// A transposed convolution's SAME depends on its window alone.
@@ -104,7 +107,8 @@ Outputs backward_weights(const Call& in) {
 }
 
 Value divisors(const Call& in, const Geometry& geometry) {
-  return at_least(window_sizes(in.builder(), geometry, in.required<Index>("exclude_pad") == 0), 1);
+  return cast(at_least(window_sizes(in.builder(), geometry, in.required<Index>("exclude_pad") == 0), 1),
+              real(in, 0).type);
 }
 
 Value finished(const Call& in, const Value& volume) {
