@@ -31,11 +31,12 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-file(GLOB embedded_files CONFIGURE_DEPENDS kernels/* shaders/*)
+file(GLOB embedded_files CONFIGURE_DEPENDS kernels/* shaders/* core/profile/page/*)
 add_custom_command(
   OUTPUT embedded_kernels.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${PROJECT_BINARY_DIR}/embedded_kernels.cpp" -P
@@ -48,7 +49,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(anygpu_objects OBJECT ${core_sources} embedded_kernels.cpp)
 target_include_directories(anygpu_objects PUBLIC core core/include)
 target_include_directories(anygpu_objects SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
-target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(core/api/device.cpp PROPERTIES COMPILE_DEFINITIONS ANYGPU_VERSION="${PROJECT_VERSION}")
 set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_VULKAN=$<BOOL:${ANYGPU_VULKAN}>)
 set_source_files_properties(core/device/registry.cpp PROPERTIES COMPILE_DEFINITIONS "${backend_definitions}")

@@ -34,6 +34,16 @@ struct ConformArguments {
   bool strict = false;
 };
 
+struct ProfileArguments {
+  std::optional<std::filesystem::path> save;
+  std::optional<std::filesystem::path> trace;
+  std::optional<std::filesystem::path> html;
+  std::filesystem::path before;
+  std::filesystem::path after;
+  std::size_t top = 25;
+  bool remeasure = false;
+};
+
 struct Arguments {
   std::filesystem::path model;
   SessionOptions session;
@@ -43,6 +53,7 @@ struct Arguments {
   std::optional<std::filesystem::path> output_dir;
   std::optional<std::filesystem::path> labels;
   ConformArguments conform;
+  ProfileArguments profile;
   int runs = 20;
   double tolerance = 1e-4;
   bool json = false;
@@ -51,6 +62,8 @@ struct Arguments {
 void devices_command(const Arguments& arguments);
 void run_command(const Arguments& arguments);
 void bench_command(const Arguments& arguments);
+void profile_command(const Arguments& arguments);
+void compare_command(const Arguments& arguments);
 void inspect_command(const Arguments& arguments);
 void check_command(const Arguments& arguments);
 void ops_command(const Arguments& arguments);

@@ -81,6 +81,30 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       ->allow_extra_args(false);
 }
 
+void add_profile_commands(CLI::App& app, Arguments& arguments) {
+  ProfileArguments& options = arguments.profile;
+  CLI::App& profile =
+      add_command(app, "profile", "Show where a model's time goes", arguments, profile_command);
+  add_model_options(profile, arguments);
+  profile.add_option("--runs", arguments.runs, "Warm runs to time")
+      ->check(CLI::Range(1, 10'000))
+      ->capture_default_str();
+  profile.add_option("--trace", options.trace, "Write a Chrome trace, for Perfetto")->type_name("FILE");
+  profile.add_option("--html", options.html, "Write one self-contained page")->type_name("FILE");
+  profile.add_option("--save", options.save, "Write the profile as JSON, for `compare`")->type_name("FILE");
+  profile.add_flag("--remeasure", options.remeasure, "Measure the device's ceilings even if they are cached");
+
+  CLI::App& compare =
+      add_command(app, "compare", "Compare two saved profiles, node by node", arguments, compare_command);
+  compare.add_option("BEFORE", options.before, "A file from `profile --save`")->required();
+  compare.add_option("AFTER", options.after, "Another")->required();
+  for (CLI::App* command : {&profile, &compare}) {
+    command->add_option("--top", options.top, "Rows to print; 0 for all")
+        ->check(CLI::Range(0, 1'000'000))
+        ->capture_default_str();
+  }
+}
+
 int dispatch(int argc, char** argv) {
   Arguments arguments;
   arguments.session.on_warning = [](const std::string& message) { print_message("warning", message); };
@@ -101,6 +125,8 @@ int dispatch(int argc, char** argv) {
   bench.add_option("--runs", arguments.runs, "Warm runs to time")
       ->check(CLI::Range(1, 1'000'000))
       ->capture_default_str();
+
+  add_profile_commands(app, arguments);
 
   add_model_options(add_command(app, "inspect", "Show inputs, outputs and where each node runs", arguments,
                                 inspect_command),

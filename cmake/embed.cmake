@@ -1,5 +1,5 @@
-# Writes OUTPUT, a C++ file that holds the text of every file under ROOT's kernels/ and shaders/.
-file(GLOB paths RELATIVE "${ROOT}" "${ROOT}/kernels/*" "${ROOT}/shaders/*")
+# Writes OUTPUT, a C++ file that holds the text of every file under ROOT's kernels/, shaders/ and core/profile/page/.
+file(GLOB paths RELATIVE "${ROOT}" "${ROOT}/kernels/*" "${ROOT}/shaders/*" "${ROOT}/core/profile/page/*")
 set(rows "")
 foreach(path IN LISTS paths)
   file(READ "${ROOT}/${path}" text)

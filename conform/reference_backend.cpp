@@ -35,7 +35,7 @@ class ReferenceRecording final : public Recording {
       : commands_(commands.begin(), commands.end()) {}
 
   void submit() override {
-    for (const auto& [work, ranges] : commands_) run_command(std::get<Instruction>(*work), ranges);
+    for (const auto& [work, ranges, label] : commands_) run_command(std::get<Instruction>(*work), ranges);
   }
 
  private:

@@ -33,6 +33,8 @@ namespace anygpu::detail::opencl {
   X(SetKernelArg)                  \
   X(ReleaseKernel)                 \
   X(EnqueueNDRangeKernel)          \
+  X(GetEventProfilingInfo)         \
+  X(ReleaseEvent)                  \
   X(Flush)                         \
   X(Finish)
 
@@ -56,6 +58,7 @@ struct Release {
   void operator()(cl_mem handle) const { cl().ReleaseMemObject(handle); }
   void operator()(cl_program handle) const { cl().ReleaseProgram(handle); }
   void operator()(cl_kernel handle) const { cl().ReleaseKernel(handle); }
+  void operator()(cl_event handle) const { cl().ReleaseEvent(handle); }
 };
 
 template <class Handle>

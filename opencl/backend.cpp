@@ -1,5 +1,6 @@
 #include "compiler.hpp"
 #include "device/drivers.hpp"
+#include "timer.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
@@ -47,9 +48,10 @@ std::vector<std::int32_t> params_from_buffer_start(const Launch& launch,
 /// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
 class OpenClRecording final : public Recording {
  public:
-  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands)
-      : queue_(queue) {
-    for (const auto& [work, ranges] : commands) {
+  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands,
+                  cl_command_queue profiling_queue = nullptr)
+      : queue_(queue), profiling_queue_(profiling_queue) {
+    for (const auto& [work, ranges, label] : commands) {
       const auto& launch = std::get<Launch>(*work);
       Owned<cl_kernel> kernel = compiler.kernel_for(launch.kernel);
       cl_uint argument = 0;
@@ -68,13 +70,12 @@ class OpenClRecording final : public Recording {
   }
 
   void submit() override {
-    for (const auto& [kernel, global, local] : launches_) {
-      check(cl().EnqueueNDRangeKernel(queue_, kernel.get(), 2, nullptr, global.data(), local.data(), 0,
-                                      nullptr, nullptr),
-            "launch a kernel");
-    }
+    if (profiling_queue_) return run_timed();
+    for (const Prepared& launch : launches_) enqueue(launch, queue_, nullptr);
     check(cl().Flush(queue_), "start the queue");
   }
+
+  Timings timings() const override { return timings_of(events_); }
 
  private:
   struct Prepared {
@@ -83,8 +84,28 @@ class OpenClRecording final : public Recording {
     std::array<std::size_t, 2> local;
   };
 
+  static void enqueue(const Prepared& launch, cl_command_queue queue, cl_event* event) {
+    check(cl().EnqueueNDRangeKernel(queue, launch.kernel.get(), 2, nullptr, launch.global.data(),
+                                    launch.local.data(), 0, nullptr, event),
+          "launch a kernel");
+  }
+
+  /// Waits on both sides, since nothing else orders the two queues.
+  void run_timed() {
+    check(cl().Finish(queue_), "finish its work");
+    events_.clear();
+    for (const Prepared& launch : launches_) {
+      cl_event event = nullptr;
+      enqueue(launch, profiling_queue_, &event);
+      events_.emplace_back(event);
+    }
+    check(cl().Finish(profiling_queue_), "finish its work");
+  }
+
   cl_command_queue queue_;
+  cl_command_queue profiling_queue_;
   std::vector<Prepared> launches_;
+  std::vector<Owned<cl_event>> events_;
 };
 
 class OpenClBackend final : public Backend {
@@ -106,12 +127,19 @@ class OpenClBackend final : public Backend {
     return std::make_unique<OpenClRecording>(queue_.get(), compiler_, commands);
   }
 
+  std::unique_ptr<Recording> prepare_timed(std::span<const Command> commands) override {
+    cl_command_queue profiling = profiling_queue_.get(context_.get(), device_.handle);
+    if (!profiling) return Backend::prepare_timed(commands);
+    return std::make_unique<OpenClRecording>(queue_.get(), compiler_, commands, profiling);
+  }
+
   void finish() override { check(cl().Finish(queue_.get()), "finish its work"); }
 
  private:
   FoundDevice device_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
+  ProfilingQueue profiling_queue_;
   Compiler compiler_;
 };
 

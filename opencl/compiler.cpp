@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "device/kernel_source.hpp"
+#include "profile/span.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
@@ -41,6 +42,7 @@ Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) co
 }
 
 Owned<cl_program> Compiler::build(const KernelVariant& variant) {
+  Span span(Activity::cache_hit, variant.name);
   const DeviceInfo& info = device_.capabilities.info;
   const std::string source = kernel_source(variant, opencl_c);
   const std::string key = fmt::format("{}\n{}\n{}\n{}", info.name, info.driver, build_options, source);
@@ -48,6 +50,7 @@ Owned<cl_program> Compiler::build(const KernelVariant& variant) {
     if (Owned<cl_program> program = from_binary(*binary)) return program;
   }
 
+  span.change_to(Activity::compile);
   const char* text = source.c_str();
   Owned<cl_program> program =
       create("create a program", cl().CreateProgramWithSource, context_, 1, &text, nullptr);

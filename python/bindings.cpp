@@ -13,6 +13,7 @@
 
 #include "anygpu/anygpu.hpp"
 #include "base/data_type.hpp"
+#include "profile_bindings.hpp"
 
 namespace nb = nanobind;
 
@@ -142,4 +143,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   anygpu::bind_tensor(module);
   anygpu::bind_graph(module);
   anygpu::bind_session(module);
+  anygpu::bind_profile(module);
 }

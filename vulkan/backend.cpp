@@ -3,6 +3,7 @@
 #include "device/drivers.hpp"
 #include "memory.hpp"
 #include "pipelines.hpp"
+#include "timestamps.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
@@ -30,11 +31,14 @@ vk::raii::DescriptorPool pool_for(const vk::raii::Device& device, std::span<cons
 /// One command buffer. Parameters go in a uniform buffer, since 128 bytes of push constants are too few.
 class VulkanRecording final : public Recording {
  public:
-  VulkanRecording(Context& context, Pipelines& pipelines, BufferPtr params, std::span<const Command> commands)
+  VulkanRecording(Context& context, Pipelines& pipelines, BufferPtr params, std::span<const Command> commands,
+                  bool timed = false)
       : device_(context.device()),
+        pipelines_(pipelines),
         params_(std::move(params)),
         descriptors_(pool_for(device_, commands)),
         commands_(context) {
+    if (timed) timestamps_.emplace(context, commands_, commands.size());
     std::vector<std::byte> packed(params_->size());
     std::size_t offset = 0;
     for (const Command& command : commands) {
@@ -45,7 +49,7 @@ class VulkanRecording final : public Recording {
       const vk::DescriptorSet set = describe(pipeline, command, offset);
       commands_->bindPipeline(vk::PipelineBindPoint::eCompute, *pipeline.pipeline);
       commands_->bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, set, {});
-      commands_->dispatch(launch.groups[0], launch.groups[1], 1);
+      dispatch(launch, command.label);
       commands_.barrier();
       offset += param_bytes(command);
     }
@@ -57,7 +61,25 @@ class VulkanRecording final : public Recording {
     guarded([&] { commands_.submit(); });
   }
 
+  Timings timings() const override {
+    return guarded([&] { return timestamps_ ? timestamps_->read() : Timings(); });
+  }
+
+  Statistics statistics(std::size_t command) const override {
+    return guarded([&] { return pipelines_.statistics_for(*launches_[command]); });
+  }
+
  private:
+  /// A timed launch needs a barrier before it, or its time would overlap with its neighbour's.
+  void dispatch(const Launch& launch, const std::string& label) {
+    launches_.push_back(&launch);
+    commands_.begin_label(label.empty() ? launch.kernel.name : launch.kernel.name + ": " + label);
+    if (timestamps_) timestamps_->write(commands_);
+    commands_->dispatch(launch.groups[0], launch.groups[1], 1);
+    if (timestamps_) timestamps_->write(commands_);
+    commands_.end_label();
+  }
+
   /// The pool frees the set.
   vk::DescriptorSet describe(const Pipeline& pipeline, const Command& command, std::size_t param_offset) {
     const vk::DescriptorSet set = (*device_).allocateDescriptorSets(
@@ -94,6 +116,9 @@ class VulkanRecording final : public Recording {
   }
 
   const vk::raii::Device& device_;
+  Pipelines& pipelines_;
+  std::vector<const Launch*> launches_;
+  std::optional<Timestamps> timestamps_;
   std::vector<vk::raii::BufferView> views_;
   BufferPtr params_;
   vk::raii::DescriptorPool descriptors_;
@@ -120,6 +145,14 @@ class VulkanBackend final : public Backend {
     return guarded([&] {
       return std::make_unique<VulkanRecording>(context_, pipelines_, allocate(total_param_bytes(commands)),
                                                commands);
+    });
+  }
+
+  std::unique_ptr<Recording> prepare_timed(std::span<const Command> commands) override {
+    if (timestamp_bits(context_) == 0) return Backend::prepare_timed(commands);
+    return guarded([&] {
+      return std::make_unique<VulkanRecording>(context_, pipelines_, allocate(total_param_bytes(commands)),
+                                               commands, true);
     });
   }
 

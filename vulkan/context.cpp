@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/drivers.hpp"
+#include "statistics.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
@@ -15,10 +16,21 @@ vk::raii::Context open_loader() {
   }
 }
 
-vk::raii::Instance open_instance(const vk::raii::Context& loader) {
+constexpr const char* labels_extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+
+bool offers_labels(const vk::raii::Context& loader) {
+  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(), [](const auto& extension) {
+    return std::string_view(extension.extensionName.data()) == labels_extension;
+  });
+}
+
+vk::raii::Instance open_instance(const vk::raii::Context& loader, bool with_labels) {
   const vk::ApplicationInfo application{.pEngineName = "anygpu", .apiVersion = VK_API_VERSION_1_1};
   try {
-    return {loader, vk::InstanceCreateInfo{.pApplicationInfo = &application}};
+    return {loader, vk::InstanceCreateInfo{.pApplicationInfo = &application,
+                                           .enabledExtensionCount = with_labels,
+                                           .ppEnabledExtensionNames = &labels_extension}};
   } catch (const vk::IncompatibleDriverError&) {
     fail<DeviceError>("no Vulkan 1.1 driver is installed");
   }
@@ -64,13 +76,21 @@ vk::raii::Device open_logical_device(const FoundDevice& found) {
       .queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
   const vk::PhysicalDeviceFeatures features{.shaderFloat64 = found.capabilities.info.has_float64,
                                             .shaderInt64 = found.capabilities.info.has_int64};
+  const vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{.pipelineExecutableInfo =
+                                                                                 VK_TRUE};
   return {found.physical,
-          {.queueCreateInfoCount = 1, .pQueueCreateInfos = &queue, .pEnabledFeatures = &features}};
+          {.pNext = found.has_statistics ? &statistics : nullptr,
+           .queueCreateInfoCount = 1,
+           .pQueueCreateInfos = &queue,
+           .enabledExtensionCount = found.has_statistics,
+           .ppEnabledExtensionNames = &statistics_extension,
+           .pEnabledFeatures = &features}};
 }
 
 }  // namespace
 
-Instance::Instance() : loader(open_loader()), instance(open_instance(loader)) {
+Instance::Instance()
+    : loader(open_loader()), has_labels(offers_labels(loader)), instance(open_instance(loader, has_labels)) {
   for (vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
     if (physical.getProperties().apiVersion < VK_API_VERSION_1_1) continue;
     const auto families = physical.getQueueFamilyProperties();
@@ -79,8 +99,9 @@ Instance::Instance() : loader(open_loader()), instance(open_instance(loader)) {
     });
     if (family == families.end()) continue;
     Capabilities capabilities = capabilities_of(physical);
+    const bool has_statistics = offers_statistics(physical);
     devices.push_back({std::move(physical), static_cast<std::uint32_t>(family - families.begin()),
-                       std::move(capabilities)});
+                       std::move(capabilities), has_statistics});
   }
   if (devices.empty())
     fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
@@ -105,7 +126,9 @@ std::vector<Capabilities> list_devices() {
 Context::Context(std::size_t index)
     : found_(instance_.devices.at(index)),
       device_(open_logical_device(found_)),
-      queue_(device_, found_.queue_family, 0) {}
+      queue_(device_, found_.queue_family, 0) {
+  set_name(*queue_, "anygpu queue");
+}
 
 void Context::submit(vk::CommandBuffer commands) {
   const std::scoped_lock lock(queue_mutex_);
@@ -122,7 +145,16 @@ CommandList::CommandList(Context& context)
       pool_(context.device(), {.queueFamilyIndex = context.found().queue_family}),
       commands_(std::move(
           vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
+  context.set_name(*commands_, "anygpu commands");
   commands_.begin({});
+}
+
+void CommandList::begin_label(const std::string& label) const {
+  if (context_.has_labels()) commands_.beginDebugUtilsLabelEXT({.pLabelName = label.c_str()});
+}
+
+void CommandList::end_label() const {
+  if (context_.has_labels()) commands_.endDebugUtilsLabelEXT();
 }
 
 void CommandList::barrier() const {

@@ -12,6 +12,7 @@ struct FoundDevice {
   vk::raii::PhysicalDevice physical;
   std::uint32_t queue_family;
   Capabilities capabilities;
+  bool has_statistics = false;
 };
 
 /// An instance and its usable devices, GPUs first. Throws DeviceError if there are none.
@@ -19,6 +20,7 @@ struct Instance {
   Instance();
 
   vk::raii::Context loader;
+  bool has_labels;
   vk::raii::Instance instance;
   std::vector<FoundDevice> devices;
 };
@@ -30,6 +32,17 @@ class Context {
 
   const FoundDevice& found() const { return found_; }
   const vk::raii::Device& device() const { return device_; }
+
+  bool has_labels() const { return instance_.has_labels; }
+  /// Names an object for debuggers and vendors' profilers.
+  template <class Handle>
+  void set_name(Handle handle, const std::string& name) const {
+    if (!has_labels()) return;
+    device_.setDebugUtilsObjectNameEXT(
+        {.objectType = Handle::objectType,
+         .objectHandle = reinterpret_cast<std::uint64_t>(static_cast<typename Handle::CType>(handle)),
+         .pObjectName = name.c_str()});
+  }
 
   void submit(vk::CommandBuffer commands);
   void wait();
@@ -51,6 +64,9 @@ class CommandList {
 
   /// Makes all earlier writes visible to all later work and to the host.
   void barrier() const;
+  /// Brackets commands for debuggers and vendors' profilers.
+  void begin_label(const std::string& label) const;
+  void end_label() const;
   void submit() const { context_.submit(*commands_); }
 
  private:

@@ -38,6 +38,7 @@ Allocation::Allocation(const Context& context, std::size_t size, Place place)
              {.allocationSize = needs.size,
               .memoryTypeIndex = memory_type_for(context, needs.memoryTypeBits, place)}};
   buffer_.bindMemory(*memory_, 0);
+  context.set_name(*buffer_, fmt::format("anygpu buffer of {} bytes", size));
   if (place == host_visible) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, VK_WHOLE_SIZE));
 }
 

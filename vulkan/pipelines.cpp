@@ -2,6 +2,8 @@
 
 #include "device/kernel_source.hpp"
 #include "glsl.hpp"
+#include "profile/span.hpp"
+#include "statistics.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
@@ -37,6 +39,25 @@ const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
   }
 }
 
+// From a pipeline of their own, since capturing them can bypass the driver's cache.
+const Statistics& Pipelines::statistics_for(const Launch& launch) {
+  const vk::PipelineLayout layout = *pipeline_for(launch).layout;
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = statistics_.try_emplace(launch.kernel);
+  if (!is_new || !context_.found().has_statistics) return entry->second;
+  const vk::raii::Device& device = context_.device();
+  const std::vector<std::uint32_t> spirv = spirv_of(kernel_source(launch.kernel, glsl));
+  const vk::raii::ShaderModule module(device,
+                                      {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
+  const vk::raii::Pipeline pipeline(
+      device, nullptr,
+      vk::ComputePipelineCreateInfo{
+          .flags = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR,
+          .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
+          .layout = layout});
+  return entry->second = statistics_of(device, *pipeline);
+}
+
 std::vector<std::uint32_t> Pipelines::spirv_of(const std::string& source) const {
   if (const auto bytes = cache_.load(source)) {
     std::vector<std::uint32_t> spirv(bytes->size() / sizeof(std::uint32_t));
@@ -49,6 +70,7 @@ std::vector<std::uint32_t> Pipelines::spirv_of(const std::string& source) const 
 }
 
 Pipeline Pipelines::build(const Launch& launch) const {
+  Span span(Activity::cache_hit, launch.kernel.name);
   const vk::raii::Device& device = context_.device();
   const std::string source = kernel_source(launch.kernel, glsl);
   const std::vector<std::uint32_t> spirv = spirv_of(source);
@@ -67,7 +89,9 @@ Pipeline Pipelines::build(const Launch& launch) const {
       vk::ComputePipelineCreateInfo{
           .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
           .layout = *layout});
+  context_.set_name(*pipeline, "anygpu " + launch.kernel.name);
   if (saved.empty()) {
+    span.change_to(Activity::compile);
     const std::vector<std::uint8_t> compiled = driver_cache.getData();
     cache_.store(key, std::as_bytes(std::span(compiled)));
   }

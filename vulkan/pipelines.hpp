@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "context.hpp"
-#include "device/command.hpp"
+#include "device/backend.hpp"
 #include "device/kernel_cache.hpp"
 
 namespace anygpu::detail::vulkan {
@@ -26,6 +26,8 @@ class Pipelines {
   Pipelines(const Context& context, KernelCache cache) : context_(context), cache_(std::move(cache)) {}
 
   const Pipeline& pipeline_for(const Launch& launch);
+  /// Empty if the driver offers none.
+  const Statistics& statistics_for(const Launch& launch);
 
  private:
   Pipeline build(const Launch& launch) const;
@@ -34,6 +36,7 @@ class Pipelines {
   const Context& context_;
   KernelCache cache_;
   std::map<KernelVariant, Pipeline> built_;
+  std::map<KernelVariant, Statistics> statistics_;
   std::mutex mutex_;
 };
 

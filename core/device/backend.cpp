@@ -1,8 +1,17 @@
 #include "device/backend.hpp"
 
+#include "profile/span.hpp"
+
 namespace anygpu::detail {
 
+Buffer::Buffer(BackendPtr backend, std::size_t size) : backend_(std::move(backend)), size_(size) {
+  note_allocated(*this);
+}
+
+Buffer::~Buffer() { note_freed(*this); }
+
 void transfer(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
+  const Span span(from.buffer->backend()->id() == "host" ? Activity::upload : Activity::download);
   if (const std::byte* source = from.buffer->mapped())
     return to.buffer->write(to.offset, {source + from.offset, bytes});
   if (std::byte* target = to.buffer->mapped())

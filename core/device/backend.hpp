@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -21,7 +22,8 @@ struct Pinned {
 
 class Buffer : public Pinned {
  public:
-  Buffer(std::shared_ptr<Backend> backend, std::size_t size) : backend_(std::move(backend)), size_(size) {}
+  Buffer(std::shared_ptr<Backend> backend, std::size_t size);
+  ~Buffer() override;
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
   std::size_t size() const { return size_; }
@@ -45,11 +47,30 @@ class Buffer : public Pinned {
 
 using BufferPtr = std::shared_ptr<Buffer>;
 
+/// When each command of one submission ran.
+struct Timings {
+  /// In nanoseconds from about when it was submitted.
+  struct Interval {
+    std::int64_t start;
+    std::int64_t end;
+  };
+
+  std::vector<Interval> intervals;
+  bool from_device = false;  ///< Otherwise the host's clock was read around a fence.
+};
+
+/// What the driver's compiler says of a kernel, under the driver's own names.
+using Statistics = std::map<std::string, double>;
+
 /// Commands made ready to run any number of times. It owns none of their buffers, nor its device.
 class Recording : public Pinned {
  public:
   /// Starts the commands, each after the one before and after all that was submitted earlier.
   virtual void submit() = 0;
+  /// Of the last submission, once it has finished. Only `prepare_timed` gives a recording that has them.
+  virtual Timings timings() const { return {}; }
+  /// May compile the kernel again. The command's work must still exist.
+  virtual Statistics statistics(std::size_t /*command*/) const { return {}; }
 };
 
 /// A device. It knows nothing of ops. Threads may share one, and driver failures throw DeviceError.
@@ -59,6 +80,8 @@ class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
   virtual BufferPtr allocate(std::size_t bytes) = 0;
   /// Compiles the kernels that are new to this device.
   virtual std::unique_ptr<Recording> prepare(std::span<const Command> commands) = 0;
+  /// The same for a profile. Unless a device overrides it, each command is fenced and timed by the host.
+  virtual std::unique_ptr<Recording> prepare_timed(std::span<const Command> commands);
   /// Waits for all that was submitted.
   virtual void finish() = 0;
 

@@ -60,6 +60,7 @@ using Work = std::variant<Launch, Instruction>;
 struct Command {
   const Work* work;
   std::vector<BufferRange> ranges;  ///< One for each operand.
+  std::string label;                ///< For vendors' tools.
 };
 
 }  // namespace anygpu::detail

@@ -34,7 +34,7 @@ class HostBuffer final : public Buffer {
 class HostRecording final : public Recording {
  public:
   HostRecording(ThreadPool& pool, std::span<const Command> commands) : pool_(pool) {
-    for (const auto& [work, ranges] : commands) {
+    for (const auto& [work, ranges, label] : commands) {
       std::vector<std::byte*> arrays;
       arrays.reserve(ranges.size());
       for (const auto& [buffer, offset] : ranges) arrays.push_back(buffer->mapped() + offset);

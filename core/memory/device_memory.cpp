@@ -1,6 +1,7 @@
 #include "memory/device_memory.hpp"
 
 #include "memory/arena.hpp"
+#include "profile/span.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -11,16 +12,22 @@ std::string key_of(const Storage& storage) {
   return key;
 }
 
-void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset,
-                    std::vector<std::byte>& scratch) {
-  const std::span<const std::byte> data = storage.constant->data.span();
-  if (storage.packing.empty()) return buffer.write(offset, data);
-  scratch.assign(storage.bytes(), std::byte{0});
+void pack(const Storage& storage, std::vector<std::byte>& packed) {
+  const Span span(Activity::pack);
+  packed.assign(storage.bytes(), std::byte{0});
   for (const auto& [from, to] : storage.packing) {
     const Shape order = to.memory_order();
-    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order),
-                  size_of(storage.type));
+    copy_elements(storage.constant->data.span().data(), from.permuted(order), packed.data(),
+                  to.permuted(order), size_of(storage.type));
   }
+}
+
+void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset,
+                    std::vector<std::byte>& scratch) {
+  const Span upload(Activity::upload, "weights");
+  const std::span<const std::byte> data = storage.constant->data.span();
+  if (storage.packing.empty()) return buffer.write(offset, data);
+  pack(storage, scratch);
   buffer.write(offset, scratch);
 }
 

@@ -75,6 +75,9 @@ std::optional<Instruction> merged(const Instruction& producer, Instruction consu
   std::set<int> nodes(producer.nodes.begin(), producer.nodes.end());
   nodes.insert(consumer.nodes.begin(), consumer.nodes.end());
   result.nodes.assign(nodes.begin(), nodes.end());
+  // The primitive's own node stays first, since reports name the instruction after it.
+  if (!producer.nodes.empty())
+    std::ranges::stable_partition(result.nodes, [&](int node) { return node == producer.nodes[0]; });
   return result.tail.expression.size() <= most_terms ? std::optional(std::move(result)) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/executor.hpp"
 
 #include "anygpu/error.hpp"
+#include "profile/recorder.hpp"
 #include "runtime/inputs.hpp"
 #include "runtime/report.hpp"
 
@@ -14,6 +15,7 @@ Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, 
       programs_(backends, options.on_warning, optimize),
       interpreter_(programs_, options.max_loop_iterations) {
   if (options.single_rounding) round_once(model_);
+  if (Recorder* recorder = active_recorder()) recorder->note_folded(declared_nodes_, model_, absorbed_);
 }
 
 std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "device/registry.hpp"
 #include "memory/arena.hpp"
+#include "profile/recorder.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -120,7 +121,7 @@ BufferRange Program::range_of(StorageId storage, int device) const {
   return {slots_[location.slot].bound, location.offset};
 }
 
-void Program::run_stage(const Stage& stage, Recorded& recorded) {
+void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel& label) {
   for (const StorageId storage : stage.arrivals) {
     transfer(range_of(storage, plan_.made_on.at(storage)), range_of(storage, stage.device),
              plan_.function.storages[storage].bytes());
@@ -131,12 +132,16 @@ void Program::run_stage(const Stage& stage, Recorded& recorded) {
   }
   Backend& backend = memories_[stage.device].backend();
   if (!recorded.recording || recorded.buffer_ids != buffer_ids) {
+    const Span span(Activity::record);
     std::vector<Command> commands;
     for (const Step& step : stage.steps) {
       Command& command = commands.emplace_back(&step.work);
       for (const StorageId storage : step.storages) command.ranges.push_back(range_of(storage, stage.device));
+      if (!step.workload.nodes.empty()) command.label = label(step.workload.nodes[0]);
     }
-    recorded = {backend.prepare(commands), std::move(buffer_ids)};
+    Recorder* recorder = active_recorder();
+    recorded = {recorder ? recorder->prepare(backend, stage, commands) : backend.prepare(commands),
+                std::move(buffer_ids)};
   }
   recorded.recording->submit();
   backend.finish();
@@ -145,6 +150,7 @@ void Program::run_stage(const Stage& stage, Recorded& recorded) {
 void Program::check_indices(const NodeLabel& label) {
   std::string message;
   for (const auto& [check, device] : checks_) {
+    const Span span(Activity::download, "index check");
     const BufferRange flag = range_of(check.storage, device);
     std::int32_t index = 0;
     flag.buffer->read(flag.offset, std::as_writable_bytes(std::span(&index, 1)));
@@ -160,8 +166,11 @@ void Program::check_indices(const NodeLabel& label) {
 
 std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const NodeLabel& label) {
   std::vector<BufferPtr> outputs(plan_.function.outputs.size());
-  for (Slot& slot : slots_) bind(slot, inputs, outputs);
-  for (std::size_t i = 0; i < plan_.stages.size(); ++i) run_stage(plan_.stages[i], recorded_[i]);
+  {
+    const Span span(Activity::allocate);
+    for (Slot& slot : slots_) bind(slot, inputs, outputs);
+  }
+  for (std::size_t i = 0; i < plan_.stages.size(); ++i) run_stage(plan_.stages[i], recorded_[i], label);
   check_indices(label);
   return outputs;
 }
@@ -173,6 +182,7 @@ void Program::release_buffers() {
 }
 
 ConstantPtr download(const Buffer& buffer, DataType type, Index count) {
+  const Span span(Activity::download);
   std::vector<std::byte> data(count * size_of(storage_type(type)));
   buffer.read(0, data);
   return make_constant(type, {count}, std::move(data));

@@ -50,7 +50,7 @@ class Program {
   void add_slot(StorageId storage, Slot slot, std::size_t offset = 0);
   void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
   BufferRange range_of(StorageId storage, int device) const;
-  void run_stage(const Stage& stage, Recorded& recorded);
+  void run_stage(const Stage& stage, Recorded& recorded, const NodeLabel& label);
   void check_indices(const NodeLabel& label);
 
   const Plan& plan_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "profile/recorder.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -40,6 +42,8 @@ ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view nam
     recent_.splice(recent_.begin(), recent_, found);
     return *found;
   }
+  const Span span(Activity::plan);
+  const RecorderScope unrecorded(nullptr);  // Folding constants is part of planning.
   Segment segment = lower_segment(model, start, evaluate_on_host);
   Plan plan = make_plan(std::move(segment.function), targets_, labeller(model), optimize_);
   if (recent_.size() == most_programs) recent_.pop_back();
@@ -64,7 +68,9 @@ void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {
 
 std::map<StorageId, BufferPtr> ProgramCache::run(const Model& model, Entry& entry,
                                                  const std::vector<BufferPtr>& inputs) {
+  if (Recorder* recorder = active_recorder()) recorder->enter(model, entry.plan);
   if (!entry.program) {
+    const Span span(Activity::allocate);
     warn_of(entry.plan, labeller(model));
     entry.program = std::make_unique<Program>(entry.plan, memories_);
   }

@@ -35,7 +35,9 @@ std::vector<Step> select(const Instruction& instruction, Function& function, con
   if (target.capabilities.is_reference) return {whole_primitive(instruction)};
   check_size(function.storages[instruction.output.storage], target.capabilities.info);
   std::vector<Step> steps;
-  for (const Instruction& legal : legalize(instruction, function, target)) {
+  const std::vector<Instruction> parts = legalize(instruction, function, target);
+  std::vector<Workload> workloads = workloads_of(instruction, parts);
+  for (const Instruction& legal : parts) {
     Step step = target.capabilities.takes_primitives ? whole_primitive(legal) : launch_for(legal, target);
     for (const StorageId storage : step.storages)
       check_size(function.storages[storage], target.capabilities.info);
@@ -44,6 +46,7 @@ std::vector<Step> select(const Instruction& instruction, Function& function, con
       step.check = {legal.inputs.back().storage, gather->all_choices.value_or(legal.inputs[0].size(1)),
                     legal.nodes.empty() ? -1 : legal.nodes[0]};
     }
+    step.workload = std::move(workloads[steps.size()]);
     steps.push_back(std::move(step));
   }
   return steps;

@@ -6,6 +6,7 @@
 
 #include "device/command.hpp"
 #include "select/tuning.hpp"
+#include "select/workload.hpp"
 
 namespace anygpu::detail {
 
@@ -21,6 +22,7 @@ struct Step {
   Work work;
   std::vector<StorageId> storages;  ///< One for each operand.
   std::optional<IndexCheck> check;
+  Workload workload;
 };
 
 /// The steps that run an instruction. Scratch arrays and packed weights are added to `function`.

@@ -3,6 +3,7 @@
 from ._arrays import Tensor
 from ._native import DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
+from ._profile import NodeChange, Profile, profile
 from ._session import DeviceInfo, FallbackWarning, Placement, Port, Quantization, Session, devices
 
 __all__ = [
@@ -12,12 +13,15 @@ __all__ = [
     "FallbackWarning",
     "InputError",
     "ModelError",
+    "NodeChange",
     "Placement",
     "Port",
+    "Profile",
     "Quantization",
     "Session",
     "Tensor",
     "UnsupportedError",
     "__version__",
     "devices",
+    "profile",
 ]

@@ -77,4 +77,33 @@ class Session:
     def device(self) -> DeviceInfo: ...
     def take_warnings(self) -> list[str]: ...
 
+class Change:
+    node: str
+    op: str
+    before_ms: float
+    after_ms: float
+    note: str
+
+class Profile:
+    @staticmethod
+    def measure(
+        model: Graph | str | os.PathLike[str],
+        inputs: dict[str, Tensor | list[Tensor]],
+        device: str,
+        fallback: bool,
+        cache_dir: str | os.PathLike[str] | None,
+        threads: int,
+        max_loop_iterations: int,
+        single_rounding: bool,
+        runs: int,
+        remeasure: bool,
+        /,
+    ) -> Profile: ...
+    @staticmethod
+    def parse(text: bytes, /) -> Profile: ...
+    def json(self) -> str: ...
+    def trace(self) -> str: ...
+    def html(self) -> str: ...
+    def compare(self, after: Profile, /) -> list[Change]: ...
+
 def devices() -> list[DeviceInfo]: ...

@@ -71,6 +71,19 @@ def _port(port: _native.Port) -> Port:
     return Port(port.name, shape, spelled if element else None, quantization)
 
 
+def tensors_for(
+    ports: Mapping[str, _native.Port], feed: Feed
+) -> dict[str, _native.Tensor | list[_native.Tensor]]:
+    tensors: dict[str, _native.Tensor | list[_native.Tensor]] = {}
+    for name, value in feed.items():
+        port = ports.get(name)
+        if port and port.is_sequence and isinstance(value, list | tuple):
+            tensors[name] = [to_tensor(name, item, port.type) for item in value]
+        else:
+            tensors[name] = to_tensor(name, cast(ArrayLike, value), port.type if port else None)
+    return tensors
+
+
 def devices() -> list[DeviceInfo]:
     """Every device that can be opened, the host last."""
     return [_device_info(info) for info in _native.devices()]
@@ -127,7 +140,7 @@ class Session:
 
     def placement(self, input_feed: Feed) -> list[Placement]:
         """Says where `run` would put each node for these inputs, and why."""
-        found = self._session.placement(self._tensors(input_feed))
+        found = self._session.placement(tensors_for(self._inputs, input_feed))
         return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
 
     def _run(
@@ -138,20 +151,11 @@ class Session:
             if name not in self._output_names:
                 known = ", ".join(map(repr, self._output_names))
                 raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
-        outputs = dict(zip(self._output_names, self._session.run(self._tensors(feed)), strict=True))
+        results = self._session.run(tensors_for(self._inputs, feed))
+        outputs = dict(zip(self._output_names, results, strict=True))
         self._pass_on_warnings(stacklevel=4)
         chosen = (outputs[name] for name in names)
         return [list(map(wrap, output)) if isinstance(output, list) else wrap(output) for output in chosen]
-
-    def _tensors(self, feed: Feed) -> dict[str, _native.Tensor | list[_native.Tensor]]:
-        tensors: dict[str, _native.Tensor | list[_native.Tensor]] = {}
-        for name, value in feed.items():
-            port = self._inputs.get(name)
-            if port and port.is_sequence and isinstance(value, list | tuple):
-                tensors[name] = [to_tensor(name, item, port.type) for item in value]
-            else:
-                tensors[name] = to_tensor(name, cast(ArrayLike, value), port.type if port else None)
-        return tensors
 
     def _pass_on_warnings(self, stacklevel: int = 3) -> None:
         for message in self._session.take_warnings():

@@ -6,5 +6,6 @@
 #include "anygpu/graph.hpp"
 #include "anygpu/layers.hpp"
 #include "anygpu/ops.hpp"
+#include "anygpu/profile.hpp"
 #include "anygpu/session.hpp"
 #include "anygpu/tensor.hpp"

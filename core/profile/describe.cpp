@@ -1,0 +1,54 @@
+#include "profile/describe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// The defines that are one word and not zero, such as "tile_rows=6". The others are generated code.
+std::string variant_of(const KernelVariant& kernel) {
+  std::vector<std::string> settings;
+  for (const std::string_view line : pieces(kernel.defines, '\n')) {
+    const std::vector<std::string_view> words = pieces(line, ' ');
+    if (words.size() != 3 || words[0] != "#define" || words[2] == "0" ||
+        words[2].find_first_of("\\(;") != line.npos)
+      continue;
+    if (words[1] == "GROUP_SIZE" || words[1] == "TAIL_VALUE") continue;
+    std::string& setting = settings.emplace_back(fmt::format("{}={}", words[1], words[2]));
+    std::ranges::transform(setting, setting.begin(), [](unsigned char c) { return std::tolower(c); });
+  }
+  return fmt::to_string(fmt::join(settings, " "));
+}
+
+/// Without the axes of size one, of which a convolution has many.
+std::string text_of(Shape shape) {
+  std::erase(shape, 1);
+  return shape.empty() ? "1" : fmt::to_string(fmt::join(shape, "x"));
+}
+
+std::string text_of(const std::vector<Shape>& shapes) {
+  std::vector<std::string> inputs;
+  for (std::size_t i = 0; i + 1 < shapes.size(); ++i) inputs.push_back(text_of(shapes[i]));
+  return fmt::format("{}{}{}", fmt::join(inputs, ", "), inputs.empty() ? "" : " -> ", text_of(shapes.back()));
+}
+
+}  // namespace
+
+Profile::Launch describe_step(const Step& step) {
+  const Workload& workload = step.workload;
+  const auto* launch = std::get_if<Launch>(&step.work);
+  return {.is_helper = workload.is_helper,
+          .kernel = launch ? launch->kernel.name : std::string(workload.primitive),
+          .variant = launch ? variant_of(launch->kernel) : "",
+          .shapes = text_of(workload.shapes),
+          .group_size = launch ? static_cast<int>(launch->group_size) : 0,
+          .flops = workload.flops,
+          .bytes = workload.bytes};
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/access.hpp"
+#include "base/fail.hpp"
+#include "profile/ceilings.hpp"
+#include "profile/recorder.hpp"
+#include "runtime/datum.hpp"
+
+namespace anygpu {
+
+using namespace detail;
+
+namespace {
+
+constexpr int most_runs = 10'000;
+
+void run_once(Session& session, const NamedData& inputs, std::vector<std::byte>& downloaded) {
+  for (const Data& data : session.run_data(inputs)) {
+    const Span span(Activity::download);
+    for (const Tensor& output : tensors_in(data)) {
+      const std::size_t bytes = output.element_count() * size_of(output.type());
+      downloaded.resize(std::max(downloaded.size(), bytes));
+      output.read(output.type(), std::span(downloaded).first(bytes));
+    }
+  }
+}
+
+template <class Action>
+auto timed(Activity activity, Action action) {
+  const Span span(activity);
+  return action();
+}
+
+template <class Load>
+Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions& options) {
+  if (options.runs < 1 || options.runs > most_runs)
+    fail<InputError>("expected from 1 to {} runs, found {}", most_runs, options.runs);
+  const auto report = [&](const std::string& status) {
+    if (options.on_progress) options.on_progress(status);
+  };
+  std::vector<std::string> warnings;
+  SessionOptions session_options = options.session;
+  session_options.on_warning = [&](const std::string& message) {
+    warnings.push_back(message);
+    if (options.session.on_warning) options.session.on_warning(message);
+  };
+
+  report("compiling...");
+  Recorder recorder;
+  {
+    const RecorderScope scope(&recorder);
+    const Graph graph = timed(Activity::load, load);
+    Session session = timed(Activity::open, [&] { return Session(graph, session_options); });
+    recorder.note_device(*Access::backend(session.device()));
+    std::vector<std::byte> downloaded;
+    for (int run = 0; run <= options.runs; ++run) {
+      if (run > 0 && options.on_progress)
+        timed(Activity::profiling, [&] { report(fmt::format("run {} of {}", run, options.runs)); });
+      run_once(session, inputs, downloaded);
+      recorder.next_run();
+    }
+  }
+
+  const std::vector<BackendPtr> backends = recorder.backends();
+  Profile profile = std::move(recorder).finish();
+  profile.warnings.insert(profile.warnings.begin(), warnings.begin(), warnings.end());
+  for (std::size_t i = 0; i < backends.size(); ++i) {
+    Profile::Device& device = profile.devices[i];
+    report(fmt::format("finding the ceilings of {}...", device.id));
+    device.ceilings = ceilings_of(*backends[i], options.session.device_options, options.remeasure);
+    for (Profile::Launch& launch : profile.launches) {
+      if (launch.device == device.id) rate(launch, device.ceilings);
+    }
+  }
+  return profile;
+}
+
+}  // namespace
+
+Profile Profile::measure(const std::filesystem::path& model, const NamedData& inputs,
+                         const ProfileOptions& options) {
+  Profile profile = measure_loaded([&] { return Graph::load(model); }, inputs, options);
+  profile.model = model.filename().string();
+  return profile;
+}
+
+Profile Profile::measure(const Graph& graph, const NamedData& inputs, const ProfileOptions& options) {
+  return measure_loaded([&] { return graph; }, inputs, options);
+}
+
+}  // namespace anygpu

@@ -1,0 +1,106 @@
+#include "select/workload.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace anygpu::detail {
+namespace {
+
+struct Arithmetic {
+  std::string_view primitive;
+  Index per_result = 0;  ///< A multiply-add is two operations, and any other scalar function one.
+};
+
+/// Holds both before and after `legalize`.
+struct ArithmeticOf {
+  const std::vector<View>& inputs;
+
+  Arithmetic operator()(Map) const { return {"map"}; }
+  Arithmetic operator()(MatMul) const { return {"matmul", 2 * inputs[0].size(-1)}; }
+  Arithmetic operator()(const Conv& conv) const {
+    return {"conv", 2 * conv.window.taps() * inputs[0].size(-1)};
+  }
+  Arithmetic operator()(const Depthwise& depthwise) const {
+    return {"depthwise", 2 * depthwise.window.taps()};
+  }
+  Arithmetic operator()(const Pool& pool) const { return {"pool", pool.window.taps()}; }
+  Arithmetic operator()(Reduce) const { return {"reduce", inputs[0].size(-1)}; }
+  Arithmetic operator()(const Normalize& how) const {
+    return {"normalize", how.kind == Normalize::root_mean_square ? 3 : 5};
+  }
+  Arithmetic operator()(const Gather&) const { return {"gather"}; }
+  Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
+  Arithmetic operator()(Iota) const { return {"iota"}; }
+  Arithmetic operator()(Scan) const { return {"scan", 1}; }
+  Arithmetic operator()(Merge) const { return {"merge", 1}; }
+};
+
+Arithmetic arithmetic_of(const Instruction& instruction) {
+  return std::visit(ArithmeticOf{instruction.inputs}, instruction.primitive);
+}
+
+double flops_of(const Instruction& instruction) {
+  const Index tail = std::ranges::count_if(instruction.tail.expression,
+                                           [](const Term& term) { return info_of(term.fn).arity > 0; });
+  return static_cast<double>(instruction.output.count()) *
+         static_cast<double>(arithmetic_of(instruction).per_result + tail);
+}
+
+/// Broadcast axes and overlapping windows count once.
+Index bytes_of(const View& view, Index most_elements = max_elements) {
+  Index distinct = 1;
+  for (Index axis = 0; axis < view.rank(); ++axis) {
+    if (view.layout.stride(axis) != 0 || view.size(axis) == 0) distinct *= view.size(axis);
+  }
+  const auto [low, high] = view.layout.extent();
+  return std::clamp<Index>(high - low, 0, std::min(distinct, most_elements)) *
+         static_cast<Index>(size_of(storage_type(view.type)));
+}
+
+/// A lookup, or a window that strides, may skip most of its first input.
+Index most_read_of_first(const Instruction& instruction) {
+  const View& output = instruction.output;
+  if (instruction.is<Gather>()) return output.count();
+  const auto* conv = std::get_if<Conv>(&instruction.primitive);
+  if (!conv) return max_elements;
+  return output.layout.axes(0, -1).count() * conv->window.taps() * instruction.inputs[0].size(-1);
+}
+
+Index bytes_of(const Instruction& instruction) {
+  Index bytes = bytes_of(instruction.output);
+  for (std::size_t i = 0; const View& view : instruction.reads())
+    bytes += bytes_of(view, i++ == 0 ? most_read_of_first(instruction) : max_elements);
+  return bytes;
+}
+
+std::vector<Shape> shapes_of(const Instruction& instruction) {
+  std::vector<Shape> shapes;
+  shapes.reserve(instruction.inputs.size() + 1);
+  for (const View& view : instruction.inputs) shapes.push_back(view.shape());
+  shapes.push_back(instruction.output.shape());
+  return shapes;
+}
+
+}  // namespace
+
+std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts) {
+  double own_flops = 0;
+  for (const Instruction& part : parts) own_flops += flops_of(part);
+  const double scale = own_flops > 0 ? flops_of(whole) / own_flops : 0;
+
+  std::vector<Workload> workloads;
+  for (const Instruction& part : parts) {
+    const bool is_helper = part.output.storage != whole.output.storage;
+    // Packed panels and merged axes would hide the shapes that the user knows.
+    const bool is_all = !is_helper && part.primitive.index() == whole.primitive.index() &&
+                        part.output.count() == whole.output.count();
+    const Instruction& shown = is_all ? whole : part;
+    Workload& workload =
+        workloads.emplace_back(whole.nodes, is_helper, arithmetic_of(part).primitive, shapes_of(shown),
+                               std::llround(flops_of(part) * scale), bytes_of(shown));
+    if (is_helper && !workload.nodes.empty()) workload.nodes.resize(1);
+  }
+  return workloads;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,41 @@
+#include "statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+double number_of(const vk::PipelineExecutableStatisticKHR& statistic) {
+  using Format = vk::PipelineExecutableStatisticFormatKHR;
+  switch (statistic.format) {
+    case Format::eBool32: return statistic.value.b32;
+    case Format::eInt64: return static_cast<double>(statistic.value.i64);
+    case Format::eUint64: return static_cast<double>(statistic.value.u64);
+    default: return statistic.value.f64;
+  }
+}
+
+}  // namespace
+
+bool offers_statistics(const vk::raii::PhysicalDevice& physical) {
+  const auto is_wanted = [](const vk::ExtensionProperties& extension) {
+    return std::string_view(extension.extensionName.data()) ==
+           VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+  };
+  // The extension requires its one feature.
+  return std::ranges::any_of(physical.enumerateDeviceExtensionProperties(), is_wanted);
+}
+
+Statistics statistics_of(const vk::raii::Device& device, vk::Pipeline pipeline) {
+  Statistics statistics;
+  // A driver may keep one executable for each subgroup width. The first stands for all.
+  if (device.getPipelineExecutablePropertiesKHR({.pipeline = pipeline}).empty()) return statistics;
+  for (const auto& statistic : device.getPipelineExecutableStatisticsKHR({.pipeline = pipeline})) {
+    if (const double number = number_of(statistic); std::isfinite(number))
+      statistics.emplace(statistic.name.data(), number);
+  }
+  return statistics;
+}
+
+}  // namespace anygpu::detail::vulkan
