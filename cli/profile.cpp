@@ -31,7 +31,7 @@ void print_devices(const Profile& profile) {
   for (const Profile::Device& device : profile.devices) {
     const bool is_idle = std::ranges::count(profile.launches, device.id, &Profile::Launch::device) == 0;
     rows.push_back({device.id, fixed(device.ceilings.gflops, 1),
-                    fixed(device.ceilings.gigabytes_per_second, 1), fixed(device.ceilings.launch_us, 1),
+                    fixed(device.ceilings.gigabytes_per_second, 1), fixed(device.ceilings.launch_us, 2),
                     fixed(device.peak_bytes / 1e6, 1),
                     is_idle                 ? "-"
                     : device.has_timestamps ? "device timestamps"

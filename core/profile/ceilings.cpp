@@ -65,7 +65,17 @@ double copy_seconds(Backend& backend, Index floats, int repeats) {
   const View from = function.allocate(DataType::float32, Layout::row_major({floats}));
   const View to = function.allocate(DataType::float32, from.layout);
   const std::vector<Step> steps = select(copy_instruction(from, to), function, {backend.capabilities()});
-  return least_seconds(backend, function, steps, repeats, 0.3);
+  return least_seconds(backend, function, steps, repeats, 0.2);
+}
+
+double sum_seconds(Backend& backend, Index floats) {
+  constexpr Index length = 1024;
+  Function function;
+  const View rows = function.allocate(DataType::float32, Layout::row_major({floats / length, length}));
+  const View sums = function.allocate(DataType::float32, Layout::row_major({floats / length}));
+  const std::vector<Step> steps = select({Reduce{Fn::add}, {rows}, Tail::of_result(DataType::float32), sums},
+                                         function, {backend.capabilities()});
+  return least_seconds(backend, function, steps, 1, 0.2);
 }
 
 struct Burst {
@@ -123,10 +133,11 @@ Profile::Ceilings measure(Backend& backend, int threads) {
   // Larger than most last-level caches.
   const auto bytes = static_cast<Index>(std::min<std::uint64_t>(
       {64 << 20, capabilities.max_binding_bytes / 2, capabilities.info.max_buffer_bytes / 2}));
-  return {
-      .gflops = flops / 1e9,
-      .gigabytes_per_second = 2.0 * static_cast<double>(bytes) / copy_seconds(backend, bytes / 4, 1) / 1e9,
-      .launch_us = copy_seconds(backend, 16, 100) * 1e6};
+  // Some devices read much faster than they write, so the better of a copy and a sum counts.
+  const double seconds = std::min(copy_seconds(backend, bytes / 4, 1) / 2, sum_seconds(backend, bytes / 4));
+  return {.gflops = flops / 1e9,
+          .gigabytes_per_second = static_cast<double>(bytes) / seconds / 1e9,
+          .launch_us = copy_seconds(backend, 16, 100) * 1e6};
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ std::string variant_of(const KernelVariant& kernel) {
         words[2].find_first_of("\\(;") != line.npos)
       continue;
     if (words[1] == "GROUP_SIZE" || words[1] == "TAIL_VALUE") continue;
+    if (words[1] == "TYPE" && kernel.name == "map") continue;  // Only its tail has types.
     std::string& setting = settings.emplace_back(fmt::format("{}={}", words[1], words[2]));
     std::ranges::transform(setting, setting.begin(), [](unsigned char c) { return std::tolower(c); });
   }

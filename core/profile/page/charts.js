@@ -10,7 +10,8 @@ function fill(node, parent, attributes, text) {
   return parent.appendChild(node);
 }
 
-const add = (parent, tag, attributes = {}, text) => fill(document.createElement(tag), parent, attributes, text);
+const add = (parent, tag, attributes = {}, text) =>
+  fill(document.createElement(tag), parent, attributes, text);
 const draw = (parent, tag, attributes, text) =>
   fill(document.createElementNS(parent.namespaceURI, tag), parent, attributes, text);
 
@@ -110,7 +111,8 @@ function drawRoofline(svg, { gflops, gigabytes_per_second: bandwidth }, dots) {
   const [y0, y1] = decades([bandwidth * 10 ** x0, gflops * 1.5, ...dots.map((dot) => dot.rate)]);
   const x = (value) => linear(x0, x1, left, right)(Math.log10(value));
   const y = (value) => linear(y0, y1, bottom, top)(Math.log10(value));
-  for (let power = x0; power <= x1; ++power) verticalRule(svg, x(10 ** power), top, bottom, short(10 ** power));
+  for (let power = x0; power <= x1; ++power)
+    verticalRule(svg, x(10 ** power), top, bottom, short(10 ** power));
   for (let power = y0; power <= y1; ++power)
     horizontalRule(svg, y(10 ** power), left, right, short(10 ** power));
   const centred = { "text-anchor": "middle" };

@@ -140,7 +140,7 @@ function showTables() {
   ];
   fillTable(byId("parts"), partColumns, profile.parts);
 
-  const fallbackColumns = [text("Node", "node"), text("Op", "op"), text("Device", "device"), text("Reason", "reason")];
+  const fallbackColumns = ["Node", "Op", "Device", "Reason"].map((title) => text(title, title.toLowerCase()));
   fillTable(byId("fallbacks"), fallbackColumns, profile.fallbacks);
   byId("fallback-section").hidden = profile.fallbacks.length === 0;
 }
@@ -157,7 +157,8 @@ function showTimeline() {
     while (enclosing.length > 0 && enclosing.at(-1) <= event.start_ns) enclosing.pop();
     const position = profile.parts.findIndex((part) => part.name === event.category);
     const colour = run.run > 0 ? grey : palette[position % palette.length];
-    return { event, lane: enclosing.push(endOf(event)) - 1, colour, label: event.name, text: () => event.name };
+    const lane = enclosing.push(endOf(event)) - 1;
+    return { event, lane, colour, label: event.name, text: () => event.name };
   });
   const depth = spans.reduce((most, span) => Math.max(most, span.lane + 1), 1);
   const kernels = events.filter((event) => event.launch >= 0).map((event) => {
@@ -180,7 +181,8 @@ function showTimeline() {
 function showRoofline() {
   const device = devices[byId("device").selectedIndex];
   const dots = launches
-    .filter((launch) => launch.device === device.id && launch.flops > 0 && launch.bytes > 0 && launch.median_ms > 0)
+    .filter((launch) => launch.device === device.id)
+    .filter((launch) => launch.flops > 0 && launch.bytes > 0 && launch.median_ms > 0)
     .map((launch) => ({
       intensity: launch.flops / launch.bytes,
       rate: perSecond(launch.flops, launch),
