@@ -32,7 +32,7 @@ configure() {
 }
 
 configure_everything() {
-  apt_install git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev vulkan-validationlayers
+  apt_install chromium chromium-driver git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev vulkan-validationlayers
   pip_install develop
   configure -DBUILD_TESTING=ON -DANYGPU_BENCH=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 }

@@ -43,3 +43,9 @@ def network_path():
             pytest.skip(f"Hugging Face cannot be reached: {error}")
 
     return path_of
+
+
+@pytest.fixture
+def shared_ceilings(tmp_path_factory, monkeypatch):
+    """Gives profiles a cache, so that each device's ceilings are measured once."""
+    monkeypatch.setenv("ANYGPU_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
