@@ -36,7 +36,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-file(GLOB embedded_files CONFIGURE_DEPENDS kernels/* shaders/*)
+file(GLOB embedded_files CONFIGURE_DEPENDS kernels/* shaders/* core/profile/page/*)
 add_custom_command(
   OUTPUT embedded_kernels.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${PROJECT_BINARY_DIR}/embedded_kernels.cpp" -P
