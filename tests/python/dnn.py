@@ -69,9 +69,14 @@ def oracle():
 
 
 def on_onednn(graph, feed):
-    """Every tensor that it computes, by name."""
+    """The graph's outputs by name."""
+    ops = [op for op in graph["graph"] if op["kind"] != "End"]
+    written, read = (
+        {str(tensor["id"]) for op in ops for tensor in op[side]} for side in ("outputs", "inputs")
+    )
+    ended = {str(op["inputs"][0]["id"]) for op in graph["graph"] if op["kind"] == "End"}
     process = oracle()
-    pickle.dump(([op for op in graph["graph"] if op["kind"] != "End"], feed), process.stdin)
+    pickle.dump((ops, feed, written - read | ended), process.stdin)
     process.stdin.flush()
     try:
         answer = pickle.load(process.stdout)

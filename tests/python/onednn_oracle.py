@@ -1,6 +1,6 @@
 """Runs graphs on oneDNN through its C API. It needs a process of its own, with its own C++ library.
 
-As a program, it answers each pickled (ops, feed) with every tensor, or with the reason why oneDNN refused.
+As a program, it answers each pickled (ops, feed, wanted) with those tensors, or with the reason why oneDNN refused.
 """
 
 import ctypes
@@ -167,7 +167,7 @@ class OneDnn:
         self.call("stream_wait", self.stream)
         self.call("graph_compiled_partition_destroy", compiled)
 
-    def run(self, ops, feed, policy):
+    def run(self, ops, feed, wanted, policy):
         described, memory = {}, {}
         for name, array in feed.items():
             described[int(name)] = LogicalTensor.of(int(name), NAMES[array.dtype], array.shape)
@@ -182,15 +182,15 @@ class OneDnn:
             )
         for partition in self.partitions(ops, described, policy):
             self.execute(partition, described, memory)
-        return {str(number): array for number, array in memory.items() if str(number) not in feed}
+        return {name: memory[int(name)] for name in wanted}
 
 
-def answer(library, ops, feed):
+def answer(library, ops, feed, wanted):
     """Op by op where oneDNN can, since a fused partition rounds less often."""
     one_by_one, fused = 2, 1
     for policy in (one_by_one, fused):
         try:
-            return library.run(ops, feed, policy)
+            return library.run(ops, feed, wanted, policy)
         except NotRunByOneDnn as error:
             reason = str(error)
     return reason

@@ -1,5 +1,6 @@
 """oneDNN's own sample graphs. Only the small ones run, unless ANYGPU_ALL_GRAPHS is set."""
 
+import functools
 import json
 import math
 import os
@@ -69,16 +70,25 @@ def tolerance_for(graph):
     return 1e-2 if "bf16" in types or rounds else 2e-3 if "f16" in types else 2e-5
 
 
+@functools.lru_cache(maxsize=1)
+def feed_and_expected(name):
+    """In place of the outputs, the reason if oneDNN does not run the graph."""
+    feed = feed_for(GRAPHS[name], anygpu.Session(FOLDER / name, "host").get_inputs())
+    try:
+        return feed, on_onednn(GRAPHS[name], feed)
+    except NotRunByOneDnn as reason:
+        return feed, str(reason)
+
+
+# In this order, the devices follow each other on one graph.
+@pytest.mark.parametrize("device", ["host", "opencl", "vulkan"], indirect=True)
 @pytest.mark.parametrize("name", [name for name, graph in GRAPHS.items() if is_chosen(graph)])
 def test_a_sample_graph_runs_and_matches_onednn(name, device):
-    graph = GRAPHS[name]
+    graph, (feed, expected) = GRAPHS[name], feed_and_expected(name)
     session = anygpu.Session(FOLDER / name, device, fallback=False)
-    feed = feed_for(graph, session.get_inputs())
     found = session.run(None, feed)
-    try:
-        expected = on_onednn(graph, feed)
-    except NotRunByOneDnn as reason:
-        pytest.skip(f"it ran, but oneDNN does not run it here: {reason}")
+    if isinstance(expected, str):
+        pytest.skip(f"it ran, but oneDNN does not run it here: {expected}")
     for port, array in zip(session.get_outputs(), found, strict=True):
         assert_close(array, expected[port.name], tolerance_for(graph))
 
