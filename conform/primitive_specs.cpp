@@ -10,7 +10,7 @@ using Make = std::function<Instruction(Fixture&)>;
 
 Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
                   const Shape& shape) {
-  const DataType type = inputs[0].type;
+  const DataType type = storage_type(inputs[0].type);
   return {primitive, inputs, Tail::of_result(type), fixture.output(shape, type)};
 }
 
@@ -42,11 +42,10 @@ Make copy(const Shape& from, const Shape& to, DataType type = float32) {
 Make product(const Shape& batch, Index rows, Index depth, Index columns, bool constant,
              DataType type = float32) {
   return [=](Fixture& fixture) {
-    const View left = fixture.input(joined(batch, {rows, depth}), type, is_float(type) ? -1 : -1e5,
-                                    is_float(type) ? 1 : 1e5);
+    const double reach = is_float(type) ? 1 : type == int16 ? 32768 : 1e5;
+    const View left = fixture.input(joined(batch, {rows, depth}), type, -reach, reach);
     View right = constant ? fixture.weights({depth, columns})
-                          : fixture.input(joined(batch, {depth, columns}), type, is_float(type) ? -1 : -1e5,
-                                          is_float(type) ? 1 : 1e5);
+                          : fixture.input(joined(batch, {depth, columns}), type, -reach, reach);
     right.layout = right.layout.broadcast_to(joined(batch, {depth, columns}));
     return plain(fixture, MatMul{}, {left, right}, joined(batch, {rows, columns}));
   };
@@ -172,6 +171,7 @@ std::vector<Spec> primitive_specs() {
       {"gemm_one_column", product({2}, 17, 5, 1, false)},
       {"gemm_no_depth", product({}, 13, 0, 20, false)},
       {"gemm_int64", product({2}, 7, 12, 70, false, int64)},
+      {"gemm_int16", product({2}, 7, 12, 70, false, int16)},
       {"gemm_split_depth", with_tail(product({}, 1, 40001, 3, true)), {2e-5, 200}},
       {"gemm_empty", product({}, 0, 4, 4, true)},
 
@@ -179,6 +179,11 @@ std::vector<Spec> primitive_specs() {
       {"conv_three_channels", conv(halving, {1, 1, 15, 14}, 1, 3, 45)},
       {"conv_grouped", conv(lopsided, {1, 1, 9, 11}, 3, 4, 6, false)},
       {"conv_3d", conv(volume, {2, 5, 4, 3}, 1, 5, 7)},
+      // Winograd's transforms magnify rounding errors, so these are held to the size of a typical sum.
+      {"conv_winograd_small", with_tail(conv(same3x3, {2, 1, 7, 8}, 1, 64, 67)), {2e-5, 8}},
+      {"conv_winograd_large",
+       conv({.size = {1, 3, 3}, .pad = {0, 2, 0}}, {1, 1, 17, 21}, 1, 50, 48),
+       {2e-5, 8}},
       {"conv_empty", conv(same3x3, {0, 1, 4, 4}, 1, 4, 4)},
 
       {"depthwise_3x3", with_tail(depthwise(same3x3, {2, 1, 5, 9}, 32))},

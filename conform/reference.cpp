@@ -74,6 +74,10 @@ class Element {
     return shifted / std::sqrt(spread_ / count + how.epsilon);
   }
 
+  // Only the selector makes these two, and the reference never passes through it.
+  static Number of(const WinogradInput&, const Shape&) { return NAN; }
+  static Number of(WinogradOutput, const Shape&) { return NAN; }
+
   static Number of(Iota, const Shape& at) { return static_cast<Number>(at[0]); }
 
   Number of(const Scatter& scatter, const Shape& at) const {

@@ -15,6 +15,7 @@ KERNEL(conv) {
   Sums sums;
   clear(sums);
   global const TYPE* panel = b + tile.b_at;
+  size_t ahead = (size_t)panel + tile.ahead;
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx, panel += p.depth * p.b_depth_stride) {
@@ -24,7 +25,7 @@ KERNEL(conv) {
           rows[r] =
               tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);
         }
-        accumulate(p, sums, rows, panel);
+        accumulate(p, sums, rows, panel, &ahead);
       }
     }
   }

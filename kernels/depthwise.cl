@@ -32,7 +32,8 @@ KERNEL(depthwise) {
             const int tap = (kz * p.window_y + ky) * p.window_x + kx;
             UNROLL for (int t = 0; t < TAPS; ++t) {
               const Vector weight = LOAD(weights, AT(weights, tap + t), column, p.columns);
-              UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] += pixels[i * STRIDE + t] * weight;
+              UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] =
+                  multiply_add(sums[i], pixels[i * STRIDE + t], weight);
             }
           }
         }

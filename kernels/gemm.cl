@@ -12,6 +12,7 @@ KERNEL(gemm) {
 
   Sums sums;
   clear(sums);
-  accumulate(p, sums, rows, b + tile.b_at);
+  size_t ahead = (size_t)(b + tile.b_at) + tile.ahead;
+  accumulate(p, sums, rows, b + tile.b_at, &ahead);
   finish_tile(ARGUMENTS, tile, sums);
 }

@@ -1,4 +1,10 @@
-// The scalar functions of core/ir/expression.hpp, applied to every lane of a vector.
+// The scalar functions of core/ir/expression.hpp, applied to every lane of a vector. The variants in a
+// program share this file.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
 
 #define DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                    \
   typedef builtin T;                                                                                      \
@@ -163,17 +169,35 @@ INLINE f32v to_bfloat16_f32(f32v x) {
 
 INLINE f32v binade_f32(f32v x) { return float_of(bits_of(x) & 0x7f800000u); }
 
+// x86 multiplies pairs of shorts and adds each pair, so one high half is cleared.
+#if LANES == 16 && defined(__AVX512BW__)
+typedef short Shorts __attribute__((vector_size(64)));
+#define short_product(a, b) \
+  as_int16(__builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts), __builtin_astype((b) & 0xffff, Shorts)))
+#elif LANES == 8 && defined(__AVX2__)
+#define short_product(a, b) as_int8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16((b) & 0xffff)))
+#else
+#define short_product mul24
+#endif
+
 #define mul_high_u32 mul_hi
 #define leading_zeros_u32 clz
 
-// Both take the 64-bit product as two words, since not every device has a long.
+// Both take the 64-bit product as two words, since not every device has a long. Only CPUs have 8 lanes or
+// more.
 INLINE i32v rescale_i32(i32v x, i32v multiplier, i32v exponent) {
   const i32v right = max(-exponent, 0);
   const i32v mask = ~((i32v)(-1) << right);
   x <<= max(exponent, 0);
-  const i32v high = mul_hi(x, multiplier);
-  const i32v rounding = ((cast_i32(bits_of(x) * bits_of(multiplier) >> 30) + 1) >> 1);
-  const i32v product = high == 1 << 30 ? INT_MAX : 2 * high + rounding;
+#if LANES >= 8
+  const i32v doubled =
+      cast_i32((JOIN(convert_long, LANES)(x) * JOIN(convert_long, LANES)(multiplier) + (1 << 30)) >> 31);
+#else
+  const i32v doubled =
+      2 * mul_hi(x, multiplier) + ((cast_i32(bits_of(x) * bits_of(multiplier) >> 30) + 1) >> 1);
+#endif
+  // Only the square of the lowest value comes out as the lowest value.
+  const i32v product = doubled == INT_MIN ? INT_MAX : doubled;
   return (product >> right) - ((product & mask) > (mask >> 1) - (product >> 31));
 }
 

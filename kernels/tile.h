@@ -5,6 +5,7 @@
 typedef struct {
   int batch, row, column;
   int b_at;
+  int ahead;  // In bytes from this panel to the tile's share of the next one.
 } Tile;
 
 typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
@@ -23,6 +24,7 @@ INLINE bool find_tile(const Params p, Tile* tile) {
   tile->column = panel * p.panel_tiles * TILE_VECTORS * LANES + in_panel;
   tile->batch = item;
   tile->b_at = AT(b, item) + panel * p.b_panel_stride + in_panel;
+  tile->ahead = p.b_panel_stride * (int)sizeof(TYPE) + in_band * p.ahead_share;
   return tile->row < p.batch_rows && tile->column < p.columns;
 }
 
@@ -31,10 +33,18 @@ INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r,
 
 INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
 
+// On a CPU, the tiles of a band share the work of bringing the next panel into the cache.
+#if GROUP_SIZE == 1 && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH_AHEAD(address) __builtin_prefetch((const void*)(address), 0, 2)
+#else
+#define FETCH_AHEAD(address)
+#endif
+
 // Adds the product of p.depth columns of `rows` and as many rows of `panel`.
 INLINE void accumulate(const Params p, Sums sums, global const TYPE* rows[TILE_ROWS],
-                       global const TYPE* panel) {
-  for (int k = 0; k < p.depth; k += DEPTH_STEP) {
+                       global const TYPE* panel, size_t* ahead) {
+  for (int k = 0; k < p.depth; k += DEPTH_STEP, *ahead += p.ahead_step) {
+    FETCH_AHEAD(*ahead);
     TYPE left[TILE_ROWS][DEPTH_STEP];
 #if DEPTH_STEP == 4
     FOR_TILE_ROWS(r) vstore4(vload4(0, rows[r] + k), 0, left[r]);
@@ -44,7 +54,8 @@ INLINE void accumulate(const Params p, Sums sums, global const TYPE* rows[TILE_R
     UNROLL for (int d = 0; d < DEPTH_STEP; ++d, panel += p.b_depth_stride) {
       Vector right[TILE_VECTORS];
       FOR_TILE_VECTORS(v) right[v] = load_lanes(v, panel);
-      FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] += left[r][d] * right[v];
+      FOR_TILE_ROWS(r)
+      FOR_TILE_VECTORS(v) sums[r][v] = multiply_add(sums[r][v], (Vector)(left[r][d]), right[v]);
     }
   }
 }

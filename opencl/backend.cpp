@@ -51,6 +51,9 @@ class OpenClRecording final : public Recording {
   OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands,
                   cl_command_queue profiling_queue = nullptr)
       : queue_(queue), profiling_queue_(profiling_queue) {
+    std::set<KernelVariant> variants;
+    for (const Command& command : commands) variants.insert(std::get<Launch>(*command.work).kernel);
+    compiler.build(variants);
     for (const auto& [work, ranges, label] : commands) {
       const auto& launch = std::get<Launch>(*work);
       Owned<cl_kernel> kernel = compiler.kernel_for(launch.kernel);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "device/command.hpp"
 #include "device/kernel_cache.hpp"
@@ -15,23 +16,33 @@ class Compiler {
   Compiler(cl_context context, const FoundDevice& device, KernelCache cache)
       : context_(context), device_(device), cache_(std::move(cache)) {}
 
-  Compiler(const Compiler&) = delete;
-  Compiler& operator=(const Compiler&) = delete;
-  ~Compiler();
-
-  /// A kernel object of the caller's own, since it holds its arguments.
+  /// Builds the variants that are new as one program.
+  void build(const std::set<KernelVariant>& variants);
+  /// Of a variant that is built: a kernel object of the caller's own, since it holds its arguments.
   Owned<cl_kernel> kernel_for(const KernelVariant& variant);
 
  private:
-  Owned<cl_program> build(const KernelVariant& variant);
-  void save_binaries();
+  /// A program's name is the digest of its source. The cache holds its binary under that name, and each
+  /// variant's place under the variant's source.
+  struct Place {
+    std::string program;
+    std::string kernel;
+  };
+
+  std::string key_of(std::string_view text) const;
+  bool load(const KernelVariant& variant);
+  void compile(const std::vector<KernelVariant>& variants);
+  Owned<cl_program> from_source(const std::string& source, std::string_view kernels) const;
   Owned<cl_program> from_binary(const std::vector<std::byte>& binary) const;
 
   cl_context context_;
   const FoundDevice& device_;
   KernelCache cache_;
-  std::map<KernelVariant, Owned<cl_program>> programs_;
-  std::map<std::string, cl_program> unsaved_;  ///< By cache key.
+  /// PoCL compiles every kernel a second time when asked for a binary. So the cache holds the source, by
+  /// which PoCL finds its own.
+  bool driver_caches_ = device_.capabilities.info.driver.starts_with("Portable Computing Language");
+  std::map<std::string, Owned<cl_program>> programs_;
+  std::map<KernelVariant, Place> places_;
   std::mutex mutex_;
 };
 

@@ -32,6 +32,7 @@ SharedBytes SharedBytes::map_file(const std::filesystem::path& path) {
   SharedBytes bytes;
   bytes.owner_ = std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); });
   bytes.span_ = {static_cast<const std::byte*>(address), size};
+  bytes.is_mapped_ = true;
   return bytes;
 }
 
@@ -39,6 +40,12 @@ SharedBytes SharedBytes::part(std::string_view piece) const {
   SharedBytes result = *this;
   result.span_ = std::as_bytes(std::span(piece));
   return result;
+}
+
+void SharedBytes::release_pages() const {
+  if (!is_mapped_ || span_.empty()) return;
+  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(span_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<std::byte*>(span_.data()) - into_page, span_.size() + into_page, MADV_DONTNEED);
 }
 
 }  // namespace anygpu::detail

@@ -23,10 +23,13 @@ class SharedBytes {
 
   /// A piece of `text()`, with the same owner.
   SharedBytes part(std::string_view piece) const;
+  /// If they lie in a mapped file, lets the system take their memory back until they are read again.
+  void release_pages() const;
 
  private:
   std::shared_ptr<const void> owner_;
   std::span<const std::byte> span_;
+  bool is_mapped_ = false;
 };
 
 }  // namespace anygpu::detail

@@ -17,6 +17,9 @@ struct Constant {
   Shape shape;
   SharedBytes data;  ///< Elements of `storage_type(type)`, perhaps unaligned.
   Digest key;        ///< Equal keys mean equal data, so programs share one upload.
+  /// Only of a convolution's float32 weights: a factor for each position along the first axis. It is applied
+  /// at upload, so that no scaled copy stays in memory.
+  std::vector<double> row_scales = {};
 
   template <class T>
   T at(Index index) const {

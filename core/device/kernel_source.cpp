@@ -7,7 +7,9 @@
 namespace anygpu::detail {
 namespace {
 
-void append_expanded(std::string& source, std::string_view folder, std::string_view name) {
+void append_expanded(std::string& source, std::string_view folder, std::string_view name,
+                     std::string_view omitted) {
+  if (name == omitted) return;
   const std::string path = fmt::format("{}/{}", folder, name);
   const auto files = embedded_files();
   const auto file = std::ranges::find(files, path, &EmbeddedFile::path);
@@ -18,7 +20,7 @@ void append_expanded(std::string& source, std::string_view folder, std::string_v
   for (std::size_t at = 0; (at = rest.find(directive)) != rest.npos;) {
     source += rest.substr(0, at);
     rest.remove_prefix(at + directive.size());
-    append_expanded(source, folder, rest.substr(0, rest.find('"')));
+    append_expanded(source, folder, rest.substr(0, rest.find('"')), omitted);
     rest.remove_prefix(rest.find('\n') + 1);
   }
   source += rest;
@@ -26,10 +28,15 @@ void append_expanded(std::string& source, std::string_view folder, std::string_v
 
 }  // namespace
 
+std::string expanded(const Language& language, std::string_view file, std::string_view omitted) {
+  std::string text;
+  append_expanded(text, language.folder, file, omitted);
+  return text;
+}
+
 std::string kernel_source(const KernelVariant& variant, const Language& language) {
-  std::string source = std::string(language.first_line) + variant.defines;
-  append_expanded(source, language.folder, variant.name + std::string(language.extension));
-  return source;
+  return std::string(language.first_line) + variant.defines +
+         expanded(language, variant.name + std::string(language.extension));
 }
 
 }  // namespace anygpu::detail

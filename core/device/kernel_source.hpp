@@ -22,8 +22,11 @@ struct Language {
   std::string_view first_line;
 };
 
-inline constexpr Language opencl_c{"kernels", ".cl", ""};
+inline constexpr Language opencl_c{"kernels", ".cl", "#define OWN(name) name\n"};
 inline constexpr Language glsl{"shaders", ".comp", "#version 450\n"};
+
+/// A file with its includes expanded, but for the `omitted` one.
+std::string expanded(const Language& language, std::string_view file, std::string_view omitted = {});
 
 /// The variant's defines, then its file with the includes expanded.
 std::string kernel_source(const KernelVariant& variant, const Language& language);

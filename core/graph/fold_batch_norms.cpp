@@ -23,6 +23,7 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   const std::vector<ConstantPtr> statistics = parameters_of(model, norm);
   if (filter.empty() || statistics.size() != 4) return false;
   const Constant& weights = *filter[0];
+  if (!weights.row_scales.empty()) return false;
   const Index channels = weights.shape[0];
   const auto per_channel = [&](const ConstantPtr& constant) { return constant->shape == Shape{channels}; };
   if (!std::ranges::all_of(statistics, per_channel) ||
@@ -31,21 +32,16 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   }
 
   const double epsilon = norm.get("epsilon", 1e-5F);
-  const Index depth = element_count(slice_of(weights.shape, 1, std::ssize(weights.shape)));
-  std::vector<std::byte> scaled(weights.data.span().size());
+  Constant scaled = *make_weight(weights.type, weights.shape, weights.data);
   std::vector<float> bias(channels);
   for (Index channel = 0; channel < channels; ++channel) {
     const auto statistic = [&](int which) { return statistics[which]->at<double>(channel); };
     const double scale = statistic(0) / std::sqrt(statistic(3) + epsilon);
     const double old_bias = filter.size() > 1 ? filter[1]->at<double>(channel) : 0;
     bias[channel] = static_cast<float>((old_bias - statistic(2)) * scale + statistic(1));
-    for (Index i = channel * depth; i < (channel + 1) * depth; ++i) {
-      store_element(scaled.data(), i,
-                    static_cast<float>(load_element<float>(weights.data.span().data(), i) * scale));
-    }
+    scaled.row_scales.push_back(scale);
   }
-  conv.inputs = {conv.inputs[0],
-                 model.add_value(make_weight(weights.type, weights.shape, SharedBytes(std::move(scaled)))),
+  conv.inputs = {conv.inputs[0], model.add_value(std::make_shared<const Constant>(std::move(scaled))),
                  model.add_value(make_constant({channels}, bias))};
   return true;
 }

@@ -11,7 +11,7 @@ namespace anygpu::detail::host {
 inline constexpr Index block_lanes = 16;
 inline constexpr Index max_block_columns = 256;
 /// Counting each row as padded to `block_lanes`. A few such blocks fit in the first-level cache.
-inline constexpr Index max_block_elements = 1024;
+inline constexpr Index max_block_elements = 1536;
 
 /// Rows of contiguous elements.
 struct Block {

@@ -25,6 +25,12 @@ struct JobChoice {
   Job operator()(const Scatter& scatter) const { return scatter_job(instruction, arrays, scatter); }
   Job operator()(Scan scan) const { return scan_job(instruction, arrays, scan.combine); }
   Job operator()(Merge merge) const { return merge_job(instruction, arrays, merge); }
+  Job operator()(const WinogradInput& input) const {
+    return winograd_input_job(instruction, arrays, input.window);
+  }
+  Job operator()(WinogradOutput output) const {
+    return winograd_output_job(instruction, arrays, output.tile);
+  }
   Job operator()(Iota) const {
     return area_job({instruction, arrays}, 1, [](const Area& area, Block block) {
       std::iota(block.row<std::int32_t>(0), block.row<std::int32_t>(0) + area.columns, area.column);

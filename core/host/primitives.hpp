@@ -23,6 +23,8 @@ Job job_for(const Instruction& instruction, Arrays arrays);
 Job product_job(const Instruction& instruction, Arrays arrays, const Window* window);
 Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window);
 Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool);
+Job winograd_input_job(const Instruction& instruction, Arrays arrays, const Window& window);
+Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index size);
 Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine);
 Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine);
 Job gather_job(const Instruction& instruction, Arrays arrays);

@@ -6,16 +6,19 @@
 #include "host/scalar.hpp"
 #include "host/simd.hpp"
 #include "host/taps.hpp"
+#include "select/tuning.hpp"
 
 namespace anygpu::detail::host {
 namespace {
 
 constexpr Index band_bytes = Index{256} * 1024;
 
-void multiply(const TileProduct<float>& tile) { simd().multiply_tile(tile); }
-
 template <class T>
-void multiply(const TileProduct<T>& tile) {
+void multiply(const TileProduct<T>& tile, [[maybe_unused]] bool short_factors) {
+  if constexpr (std::is_same_v<T, float>) return simd().multiply_tile(tile);
+  if constexpr (std::is_same_v<T, std::int32_t>) {
+    if (short_factors) return simd().multiply_short_tile(tile);
+  }
   std::fill_n(tile.sums, tile.row_count * tile.width, T{0});
   for (Index k = 0; k < tile.taps * tile.depth; ++k) {
     for (Index row = 0; row < tile.row_count; ++row) {
@@ -37,32 +40,45 @@ class Product {
         right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
         row_stride_(instruction.inputs[0].layout.stride(-2)),
         depth_(instruction.inputs[0].size(-1)),
-        rows_(tail_.rows() / left_.walk.count()) {
-    const Index row_tiles = ceil_div(rows_, tile_rows);
-    bands_ = ceil_div(row_tiles, std::max<Index>(band_bytes / std::max<Index>(tile_rows * depth_ * 4, 1), 1));
-    band_tiles_ = ceil_div(row_tiles, bands_);
+        rows_(tail_.rows() / left_.walk.count()),
+        short_factors_(has_short_factors(instruction)) {
+    // Short sums go several tiles at a time, which spreads the cost of starting the tail.
+    const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
+    item_rows_ = tile_rows * (panels_.size(-2) <= 256 ? fitting : 1);
+    const Index row_items = ceil_div(rows_, item_rows_);
+    bands_ =
+        ceil_div(row_items, std::max<Index>(band_bytes / std::max<Index>(item_rows_ * depth_ * 4, 1), 1));
+    band_items_ = ceil_div(row_items, bands_);
+    ahead_step_ = fetch_ahead_step(instruction.inputs[1],
+                                   ceil_div(std::min(band_items_ * item_rows_, rows_), tile_rows));
     if (!window) return;
     taps_.emplace(*window, instruction.inputs[0].layout.axes(1, 6), instruction.output.layout.axes(1, 6));
     zeros_ = reinterpret_cast<const T*>(arrays[2]);
   }
 
-  Index items() const { return left_.walk.count() * bands_ * panels_.size(-3) * band_tiles_; }
+  Index items() const { return left_.walk.count() * bands_ * panels_.size(-3) * band_items_; }
 
   void operator()(Index item) const {
     const auto pop_digit = [&](Index radix) { return std::exchange(item, item / radix) % radix; };
-    const Index in_band = pop_digit(band_tiles_);
+    const Index in_band = pop_digit(band_items_);
     const Index panel = pop_digit(panels_.size(-3));
-    const Index row = (pop_digit(bands_) * band_tiles_ + in_band) * tile_rows;
+    const Index row = (pop_digit(bands_) * band_items_ + in_band) * item_rows_;
     const Index batch = item;
     if (row >= rows_) return;
 
     const Index width = panels_.size(-1);
-    const Area area{batch * rows_ + row, panel * width, std::min(tile_rows, rows_ - row),
+    const Area area{batch * rows_ + row, panel * width, std::min(item_rows_, rows_ - row),
                     std::min(width, tail_.columns() - panel * width)};
     alignas(64) std::array<T, max_block_elements> sums;
-    multiply(TileProduct<T>{row_pointers(batch, row), taps_ ? taps_->count() : 1, depth_,
-                            right_.at<T>(batch) + panel * panels_.stride(-3), panels_.stride(-2), width,
-                            area.rows, sums.data()});
+    const T* const weights = right_.at<T>(batch) + panel * panels_.stride(-3);
+    for (Index done = 0; done < area.rows; done += tile_rows) {
+      const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
+      multiply(
+          TileProduct<T>{row_pointers(batch, row + done), taps_ ? taps_->count() : 1, depth_, weights,
+                         panels_.stride(-2), width, std::min(tile_rows, area.rows - done),
+                         &sums[done * width], panels_.stride(-3) * Index{sizeof(T)} + share, ahead_step_},
+          short_factors_);
+    }
     tail_.finish(Block::of(sums.data(), width), area);
   }
 
@@ -91,8 +107,11 @@ class Product {
   Index row_stride_;
   Index depth_;
   Index rows_;
+  bool short_factors_;
   Index bands_;
-  Index band_tiles_;
+  Index item_rows_;
+  Index band_items_;
+  Index ahead_step_;
   std::optional<Taps> taps_;
   const T* zeros_ = nullptr;
 };

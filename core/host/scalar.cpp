@@ -1,4 +1,4 @@
-// Every scalar function on every type, as plain loops. simd.cpp overrides the float32 ones that matter.
+// Every scalar function on every type, as plain loops. simd.cpp overrides the ones that matter.
 #include "host/scalar.hpp"
 
 #include <bit>
@@ -155,9 +155,7 @@ BlockFn on_any(Fn fn, DataType result) {
 }  // namespace
 
 BlockFn block_function(Fn fn, DataType result, DataType argument) {
-  if (result == DataType::float32 && argument == DataType::float32) {
-    if (const BlockFn fast = simd().block_function(fn)) return fast;
-  }
+  if (const BlockFn fast = result == argument ? simd().block_function(fn, result) : nullptr) return fast;
   return visit_storage_type(argument, [&]<class T>(T) { return on_any<T>(fn, result); });
 }
 

@@ -5,6 +5,7 @@
 
 // Arrays of accumulators need vectors whose size is known at compile time.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#define HWY_WANT_AVX3_DL
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -23,34 +24,71 @@ using Vector = hn::Vec<decltype(floats)>;
 
 HWY_INLINE Vector all(float value) { return hn::Set(floats, value); }
 
-template <Index rows, Index vectors>
-void multiply_fixed_tile(const TileProduct<float>& tile) {
-  Vector sums[rows][vectors];
+using Integers = hn::Vec<decltype(integers)>;
+
+HWY_INLINE Vector load(const float* at) { return hn::LoadU(floats, at); }
+HWY_INLINE Integers load(const std::int32_t* at) { return hn::LoadU(integers, at); }
+HWY_INLINE void store(Vector value, float* at) { hn::StoreU(value, floats, at); }
+HWY_INLINE void store(Integers value, std::int32_t* at) { hn::StoreU(value, integers, at); }
+HWY_INLINE Integers all_of(std::int32_t value) { return hn::Set(integers, value); }
+HWY_INLINE Vector all_of(float value) { return all(value); }
+
+HWY_INLINE Vector load_weights(const float* at) { return load(at); }
+HWY_INLINE Vector multiply_add(Vector a, Vector weights, Vector sum) { return hn::MulAdd(a, weights, sum); }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+// x86 multiplies pairs of shorts and adds each pair, so the weights' high halves are cleared.
+HWY_INLINE Integers load_weights(const std::int32_t* at) { return hn::And(load(at), all_of(0xffff)); }
+
+HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // Highway 1.0 checks the CPU for this instruction, but does not enable its intrinsic.
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(weights.raw));
+  return sum;
+#else
+  constexpr hn::Repartition<std::int16_t, decltype(integers)> shorts;
+  Integers unused = sum;
+  return hn::ReorderWidenMulAccumulate(integers, hn::BitCast(shorts, a), hn::BitCast(shorts, weights), sum,
+                                       unused);
+#endif
+}
+#else
+HWY_INLINE Integers load_weights(const std::int32_t* at) { return load(at); }
+HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
+  return hn::Add(sum, hn::Mul(a, weights));
+}
+#endif
+
+template <Index rows, Index vectors, class T>
+void multiply_fixed_tile(const TileProduct<T>& tile) {
+  using Lanes = decltype(all_of(T{}));
+  Lanes sums[rows][vectors];
   HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) sums[r][v] = all(0);
+    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) sums[r][v] = all_of(T{});
   }
-  const float* panel = tile.panel;
+  const T* panel = tile.panel;
+  const char* ahead = reinterpret_cast<const char*>(panel) + tile.ahead;
   for (Index tap = 0; tap < tile.taps; ++tap) {
-    const float* const* left = tile.rows + tap * tile_rows;
-    for (Index k = 0; k < tile.depth; ++k, panel += tile.panel_stride) {
-      Vector right[vectors];
-      HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = hn::LoadU(floats, panel + v * lanes);
+    const T* const* left = tile.rows + tap * tile_rows;
+    for (Index k = 0; k < tile.depth; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
+      __builtin_prefetch(ahead, 0, 2);
+      Lanes right[vectors];
+      HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = load_weights(panel + v * lanes);
       HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-        const Vector factor = all(left[r][k]);
+        const Lanes factor = all_of(left[r][k]);
         HWY_UNROLL(4)
-        for (Index v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
+        for (Index v = 0; v < vectors; ++v) sums[r][v] = multiply_add(factor, right[v], sums[r][v]);
       }
     }
   }
-  float* const out = tile.sums;
+  T* const out = tile.sums;
   HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4)
-    for (Index v = 0; v < vectors; ++v) hn::StoreU(sums[r][v], floats, out + (r * vectors + v) * lanes);
+    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) store(sums[r][v], out + (r * vectors + v) * lanes);
   }
 }
 
-template <Index rows>
-void multiply_rows(const TileProduct<float>& tile) {
+template <Index rows, class T>
+void multiply_rows(const TileProduct<T>& tile) {
   switch (tile.width / lanes) {
     case 1: return multiply_fixed_tile<rows, 1>(tile);
     case 2: return multiply_fixed_tile<rows, 2>(tile);
@@ -59,20 +97,101 @@ void multiply_rows(const TileProduct<float>& tile) {
   }
 }
 
-void multiply_tile(const TileProduct<float>& tile) {
+template <class T>
+void multiply_tile(const TileProduct<T>& tile) {
   if (tile.row_count == 1) return multiply_rows<1>(tile);
   if (tile.row_count <= 4) return multiply_rows<4>(tile);
   multiply_rows<tile_rows>(tile);
 }
 
-void multiply_taps(const TapProducts<float>& pixel) {
-  for (Index i = 0; i < pixel.columns; i += lanes) {
-    Vector sum = all(0);
-    for (Index tap = 0; tap < pixel.taps; ++tap) {
-      sum = hn::MulAdd(hn::LoadU(floats, pixel.pixels[tap] + i), hn::LoadU(floats, pixel.weights[tap] + i),
-                       sum);
+template <Index count, class T>
+void multiply_fixed_taps(const TapProducts<T>& run, Index first) {
+  for (Index i = 0; i < run.columns; i += lanes) {
+    decltype(all_of(T{})) sums[count];
+    HWY_UNROLL(4) for (Index n = 0; n < count; ++n) sums[n] = all_of(T{});
+    for (Index tap = 0; tap < run.taps; ++tap) {
+      const auto weights = load_weights(run.weights[tap] + i);
+      const T* const pixel = run.pixels[tap] + first * run.step + i;
+      HWY_UNROLL(4)
+      for (Index n = 0; n < count; ++n) sums[n] = multiply_add(load(pixel + n * run.step), weights, sums[n]);
     }
-    hn::StoreU(sum, floats, pixel.sums + i);
+    HWY_UNROLL(4) for (Index n = 0; n < count; ++n) store(sums[n], run.sums + (first + n) * run.pitch + i);
+  }
+}
+
+template <class T>
+void multiply_taps(const TapProducts<T>& run) {
+  Index done = 0;
+  for (; done + 4 <= run.count; done += 4) multiply_fixed_taps<4>(run, done);
+  for (; done < run.count; ++done) multiply_fixed_taps<1>(run, done);
+}
+
+// The same transforms as in kernels/winograd.h.
+template <Index tile>
+HWY_INLINE void transform_input(Vector* d, Index step) {
+  const Vector d0 = d[0];
+  const Vector d1 = d[step];
+  const Vector d2 = d[2 * step];
+  const Vector d3 = d[3 * step];
+  if constexpr (tile == 2) {
+    d[0] = d0 - d2;
+    d[step] = d1 + d2;
+    d[2 * step] = d2 - d1;
+    d[3 * step] = d1 - d3;
+  } else {
+    const Vector d4 = d[4 * step];
+    const Vector even = d4 - all(4) * d2;
+    const Vector odd = d3 - all(4) * d1;
+    d[0] = all(4) * d0 - all(5) * d2 + d4;
+    d[step] = even + odd;
+    d[2 * step] = even - odd;
+    d[3 * step] = d4 - d2 + all(2) * (d3 - d1);
+    d[4 * step] = d4 - d2 - all(2) * (d3 - d1);
+    d[5 * step] = all(4) * d1 - all(5) * d3 + d[5 * step];
+  }
+}
+
+template <Index tile>
+HWY_INLINE void transform_output(Vector* m, Index step) {
+  const Vector sum = m[step] + m[2 * step];
+  const Vector difference = m[step] - m[2 * step];
+  if constexpr (tile == 2) {
+    m[0] = m[0] + sum;
+    m[step] = difference - m[3 * step];
+  } else {
+    const Vector far_sum = m[3 * step] + m[4 * step];
+    const Vector far_difference = m[3 * step] - m[4 * step];
+    m[0] = m[0] + sum + far_sum;
+    m[step] = difference + all(2) * far_difference;
+    m[2 * step] = sum + all(4) * far_sum;
+    m[3 * step] = difference + all(8) * far_difference + m[5 * step];
+  }
+}
+
+template <Index tile>
+void winograd_input(const float* const* pixels, Index channels, float* square) {
+  constexpr Index span = tile + 2;
+  for (Index next = 0; next < channels; next += lanes) {
+    // The last vector steps back, so that it stores nothing past a row.
+    const Index at = std::min(next, channels - lanes);
+    Vector d[span * span];
+    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) d[i] = load(pixels[i] + at);
+    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_input<tile>(d + i * span, 1);
+    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_input<tile>(d + i, span);
+    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) store(d[i], square + i * channels + at);
+  }
+}
+
+template <Index tile>
+void winograd_output(const float* square, Index pitch, Index columns, float* pixels) {
+  constexpr Index span = tile + 2;
+  for (Index at = 0; at < columns; at += lanes) {
+    Vector m[span * span];
+    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) m[i] = load(square + i * pitch + at);
+    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_output<tile>(m + i, span);
+    HWY_UNROLL(4) for (Index i = 0; i < tile; ++i) transform_output<tile>(m + i * span, 1);
+    HWY_UNROLL(16)
+    for (Index i = 0; i < tile * tile; ++i) store(m[i / tile * span + i % tile], pixels + i * columns + at);
   }
 }
 
@@ -132,49 +251,127 @@ HWY_INLINE Vector erf(Vector x) {
   return saturated(x, 3.62F, div(mul(x, top), bottom));
 }
 
-template <Vector (*function)(Vector)>
-void unary(const Block* args, Block result, Index rows, Index columns) {
+HWY_INLINE Integers integer_add(Integers a, Integers b) { return hn::Add(a, b); }
+HWY_INLINE Integers integer_sub(Integers a, Integers b) { return hn::Sub(a, b); }
+HWY_INLINE Integers integer_mul(Integers a, Integers b) { return hn::Mul(a, b); }
+HWY_INLINE Integers integer_min(Integers a, Integers b) { return hn::Min(a, b); }
+HWY_INLINE Integers integer_max(Integers a, Integers b) { return hn::Max(a, b); }
+HWY_INLINE Integers shift_left(Integers a, Integers count) {
+  return hn::IfThenElseZero(hn::Eq(hn::And(count, all_of(-32)), all_of(0)),
+                            hn::Shl(a, hn::And(count, all_of(31))));
+}
+
+#if HWY_TARGET == HWY_SCALAR
+constexpr BlockFn rescale_block = nullptr;
+#else
+HWY_INLINE Integers rescale(Integers x, Integers multiplier, Integers exponent) {
+  constexpr hn::RepartitionToWide<decltype(integers)> longs;
+  const auto rounded = [&](Integers a, Integers b) {
+    return hn::Add(hn::MulEven(a, b), hn::Set(longs, 1 << 30));
+  };
+  x = hn::Shl(x, hn::Max(exponent, all_of(0)));
+  const Integers doubled =
+      hn::OddEven(hn::BitCast(integers, hn::ShiftLeft<1>(rounded(hn::DupOdd(x), hn::DupOdd(multiplier)))),
+                  hn::BitCast(integers, hn::ShiftRight<31>(rounded(x, multiplier))));
+  // Only the square of the lowest value comes out as the lowest value.
+  const Integers product = hn::IfThenElse(hn::Eq(doubled, all_of(INT32_MIN)), all_of(INT32_MAX), doubled);
+  const Integers right = hn::Max(hn::Neg(exponent), all_of(0));
+  const Integers mask = hn::Not(hn::Shl(all_of(-1), right));
+  const Integers half = hn::Sub(hn::ShiftRight<1>(mask), hn::ShiftRight<31>(product));
+  return hn::Sub(hn::Shr(product, right), hn::VecFromMask(integers, hn::Gt(hn::And(product, mask), half)));
+}
+#endif
+
+template <class T, auto function, std::size_t... position>
+void over_block(const Block* args, Block result, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
-    const float* a = args[0].row<float>(row);
-    auto* out = result.row<float>(row);
-    for (Index i = 0; i < columns; i += lanes)
-      hn::StoreU(function(hn::LoadU(floats, a + i)), floats, out + i);
+    const T* const inputs[] = {args[position].template row<T>(row)...};
+    T* const out = result.row<T>(row);
+    for (Index i = 0; i < columns; i += lanes) store(function(load(inputs[position] + i)...), out + i);
   }
 }
 
-template <Vector (*function)(Vector, Vector)>
-void binary(const Block* args, Block result, Index rows, Index columns) {
-  for (Index row = 0; row < rows; ++row) {
-    const float* a = args[0].row<float>(row);
-    const float* b = args[1].row<float>(row);
-    auto* out = result.row<float>(row);
-    for (Index i = 0; i < columns; i += lanes) {
-      hn::StoreU(function(hn::LoadU(floats, a + i), hn::LoadU(floats, b + i)), floats, out + i);
-    }
-  }
-}
+#if HWY_TARGET != HWY_SCALAR
+constexpr BlockFn rescale_block = over_block<std::int32_t, rescale, 0, 1, 2>;
+#endif
 
-BlockFn block_function(Fn fn) {
+BlockFn on_floats(Fn fn) {
   switch (fn) {
-    case Fn::add: return binary<add>;
-    case Fn::sub: return binary<sub>;
-    case Fn::mul: return binary<mul>;
-    case Fn::div: return binary<div>;
-    case Fn::max: return binary<max>;
-    case Fn::at_least: return binary<at_least>;
-    case Fn::at_most: return binary<at_most>;
-    case Fn::exp: return unary<exp>;
-    case Fn::sigmoid: return unary<sigmoid>;
-    case Fn::tanh: return unary<tanh>;
-    case Fn::erf: return unary<erf>;
+    case Fn::add: return over_block<float, add, 0, 1>;
+    case Fn::sub: return over_block<float, sub, 0, 1>;
+    case Fn::mul: return over_block<float, mul, 0, 1>;
+    case Fn::div: return over_block<float, div, 0, 1>;
+    case Fn::max: return over_block<float, max, 0, 1>;
+    case Fn::at_least: return over_block<float, at_least, 0, 1>;
+    case Fn::at_most: return over_block<float, at_most, 0, 1>;
+    case Fn::exp: return over_block<float, exp, 0>;
+    case Fn::sigmoid: return over_block<float, sigmoid, 0>;
+    case Fn::tanh: return over_block<float, tanh, 0>;
+    case Fn::erf: return over_block<float, erf, 0>;
     default: return nullptr;
   }
+}
+
+BlockFn on_integers(Fn fn) {
+  switch (fn) {
+    case Fn::add: return over_block<std::int32_t, integer_add, 0, 1>;
+    case Fn::sub: return over_block<std::int32_t, integer_sub, 0, 1>;
+    case Fn::mul: return over_block<std::int32_t, integer_mul, 0, 1>;
+    case Fn::min:
+    case Fn::at_most: return over_block<std::int32_t, integer_min, 0, 1>;
+    case Fn::max:
+    case Fn::at_least: return over_block<std::int32_t, integer_max, 0, 1>;
+    case Fn::shift_left: return over_block<std::int32_t, shift_left, 0, 1>;
+    case Fn::rescale: return rescale_block;
+    default: return nullptr;
+  }
+}
+
+BlockFn block_function(Fn fn, DataType type) {
+  return type == DataType::float32 ? on_floats(fn) : type == DataType::int32 ? on_integers(fn) : nullptr;
+}
+
+HWY_INLINE Vector sum_above(Vector a, Vector b, Vector low) { return at_least(add(a, b), low); }
+HWY_INLINE Vector sum_between(Vector a, Vector b, Vector low, Vector high) {
+  return at_most(sum_above(a, b, low), high);
+}
+HWY_INLINE Integers integer_sum_above(Integers a, Integers b, Integers low) {
+  return hn::Max(hn::Add(a, b), low);
+}
+HWY_INLINE Integers integer_sum_between(Integers a, Integers b, Integers low, Integers high) {
+  return hn::Min(integer_sum_above(a, b, low), high);
+}
+
+BlockFn bounded_sum(DataType type, bool has_upper_bound) {
+  if (type == DataType::float32)
+    return has_upper_bound ? over_block<float, sum_between, 0, 1, 2, 3>
+                           : over_block<float, sum_above, 0, 1, 2>;
+  if (type != DataType::int32) return nullptr;
+  return has_upper_bound ? over_block<std::int32_t, integer_sum_between, 0, 1, 2, 3>
+                         : over_block<std::int32_t, integer_sum_above, 0, 1, 2>;
+}
+
+void any_winograd_input(Index tile, const float* const* pixels, Index channels, float* square) {
+  (tile == 2 ? winograd_input<2> : winograd_input<4>)(pixels, channels, square);
+}
+
+void any_winograd_output(Index tile, const float* square, Index pitch, Index columns, float* pixels) {
+  (tile == 2 ? winograd_output<2> : winograd_output<4>)(square, pitch, columns, pixels);
 }
 
 }  // namespace
 
 Simd describe_simd() {
-  return {hwy::TargetName(HWY_TARGET), lanes, multiply_tile, multiply_taps, block_function};
+  return {hwy::TargetName(HWY_TARGET),
+          lanes,
+          multiply_tile<float>,
+          multiply_taps<float>,
+          multiply_tile<std::int32_t>,
+          multiply_taps<std::int32_t>,
+          any_winograd_input,
+          any_winograd_output,
+          block_function,
+          bounded_sum};
 }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE

@@ -17,25 +17,41 @@ struct TileProduct {
   Index width;
   Index row_count;  ///< The rows past it repeat the last, and their sums are not needed.
   T* sums;          ///< `tile_rows` rows of `width`.
+  Index ahead;  ///< In bytes from this panel to the tile's share of the next one, which it brings into the
+                ///< cache.
+  Index ahead_step;
 };
 
-/// One pixel of a depthwise convolution: the sum over taps of the products of two arrays.
+/// Neighbouring pixels of a depthwise convolution that have the same taps: the sums over those of the
+/// products of two arrays.
 template <class T>
 struct TapProducts {
-  const T* const* pixels;
+  const T* const* pixels;  ///< For the first pixel.
   const T* const* weights;
   Index taps;
   Index columns;
+  Index count;
+  Index step;  ///< From one pixel's inputs to the next one's.
   T* sums;
+  Index pitch;
 };
 
-/// The float32 loops for the best instruction set that this CPU has.
+/// The loops of float32 and int32 for the best instruction set that this CPU has.
 struct Simd {
   const char* name;
   int lanes;
   void (*multiply_tile)(const TileProduct<float>&);
   void (*multiply_taps)(const TapProducts<float>&);
-  BlockFn (*block_function)(Fn);  ///< Null for a function that it leaves to the plain loops.
+  /// For factors that fit 16 bits.
+  void (*multiply_short_tile)(const TileProduct<std::int32_t>&);
+  void (*multiply_short_taps)(const TapProducts<std::int32_t>&);
+  /// From a pointer for each pixel under a tile, to a row of `channels` for each place.
+  void (*winograd_input)(Index tile, const float* const* pixels, Index channels, float* square);
+  /// From a row for each place, `pitch` apart, to a row of `columns` for each pixel.
+  void (*winograd_output)(Index tile, const float* square, Index pitch, Index columns, float* pixels);
+  BlockFn (*block_function)(Fn, DataType);  ///< Null for a function that it leaves to the plain loops.
+  /// at_least(a + b, c), and at_most(that, d) if it has an upper bound. Null for other types.
+  BlockFn (*bounded_sum)(DataType, bool has_upper_bound);
 };
 
 const Simd& simd();

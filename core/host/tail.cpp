@@ -1,5 +1,9 @@
 #include "host/tail.hpp"
 
+#include <algorithm>
+
+#include "host/simd.hpp"
+
 namespace anygpu::detail::host {
 namespace {
 
@@ -39,8 +43,10 @@ TailProgram::TailProgram(const Instruction& instruction, std::span<std::byte* co
     operands_.emplace_back(arrays[instruction.inputs.size() + operands_.size()], operand);
   for (const Term& term : expression) {
     Step& step = steps_.emplace_back(term);
-    if (const int arity = info_of(term.fn).arity; arity > 0) {
-      step.function = block_function(term.fn, term.type, expression[term.args[arity - 1]].type);
+    std::ranges::copy(term.args, step.args.begin());
+    step.arity = info_of(term.fn).arity;
+    if (step.arity > 0) {
+      step.function = block_function(term.fn, term.type, expression[term.args[step.arity - 1]].type);
     } else if (term.fn == Fn::literal) {
       const auto size = static_cast<Index>(size_of(term.type));
       step.literal.resize(max_block_columns * size);
@@ -48,6 +54,29 @@ TailProgram::TailProgram(const Instruction& instruction, std::span<std::byte* co
                size);
     }
   }
+  for (std::size_t i = 0; i < steps_.size(); ++i) merge_bounds(i);
+}
+
+void TailProgram::merge_bounds(std::size_t position) {
+  Step& bound = steps_[position];
+  if (bound.term.fn != Fn::at_least && bound.term.fn != Fn::at_most) return;
+  Step& source = steps_[bound.term.args[0]];
+  const auto reads_source = [&](const Step& step) {
+    return std::count(step.args.begin(), step.args.begin() + step.arity, bound.term.args[0]) > 0;
+  };
+  const int arity = bound.term.fn == Fn::at_least ? 3 : 4;
+  const bool follows =
+      arity == 3 ? source.term.fn == Fn::add : source.term.fn == Fn::at_least && source.arity == 3;
+  const BlockFn merged = follows ? simd().bounded_sum(bound.term.type, arity == 4) : nullptr;
+  if (!merged || bound.term.args[0] == bound.term.args[1] || std::ranges::count_if(steps_, reads_source) != 1)
+    return;
+  bound.args = source.args;
+  bound.args[arity - 1] = bound.term.args[1];
+  bound.arity = arity;
+  bound.function = merged;
+  source.term.fn = Fn::result;
+  source.function = nullptr;
+  source.arity = 0;
 }
 
 void TailProgram::finish(Block result, const Area& area) const {
@@ -62,12 +91,12 @@ void TailProgram::finish(Block result, const Area& area) const {
       steps_.back().function && output_.is_regular() && padded_columns == area.columns;
 
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    const auto& [term, function, literal] = steps_[i];
+    const auto& [term, function, literal, at, arity] = steps_[i];
     Block& value = values[i];
     value = {scratch[i].bytes.data(), padded_columns * 8};
     if (function) {
       if (store_in_place && i + 1 == steps_.size()) value = output_.block(area.row, area.column);
-      const std::array args{values[term.args[0]], values[term.args[1]], values[term.args[2]]};
+      const std::array args{values[at[0]], values[at[1]], values[at[2]], values[at[3]]};
       function(args.data(), value, area.rows, area.columns);
     } else if (term.fn == Fn::result) {
       value = result;

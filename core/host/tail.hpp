@@ -56,7 +56,13 @@ class TailProgram {
     Term term;
     BlockFn function;
     std::vector<std::byte> literal;  ///< A whole row of it.
+    std::array<int, 4> args{};
+    int arity = 0;
   };
+
+  /// A bias and the bounds after it are most of all tails, so they share one pass. The steps that they
+  /// replace become idle.
+  void merge_bounds(std::size_t position);
 
   std::vector<Step> steps_;
   std::vector<Matrix> operands_;

@@ -20,6 +20,17 @@ class Taps {
 
   Index count() const { return window_.taps(); }
 
+  /// The distance in the input between the windows of neighbouring pixels.
+  Index step() const { return window_.stride[2] * pitch_[2]; }
+
+  /// How many pixels of a line, from this one on, have the same taps inside the volume.
+  Index alike_from(Index pixel) const {
+    const Index x = pixel % output_[2];
+    const Index first = x * window_.stride[2] - window_.pad[2];
+    const Index room = input_[2] - 1 - (window_.size[2] - 1) * window_.dilation[2] - first;
+    return first < 0 || room < 0 ? 1 : std::min(room / window_.stride[2] + 1, output_[2] - x);
+  }
+
   /// Calls `visit(tap, offset)` for each tap of an output pixel's window that lies inside the volume.
   template <class Visit>
   void for_each_inside(Index pixel, Visit visit) const {

@@ -1,4 +1,4 @@
-// Depthwise convolution and pooling, one output pixel at a time with vectors along the channels.
+// Depthwise convolution and pooling, with vectors along the channels.
 #include <algorithm>
 
 #include "host/primitives.hpp"
@@ -9,14 +9,18 @@
 namespace anygpu::detail::host {
 namespace {
 
-void multiply(const TapProducts<float>& pixel) { simd().multiply_taps(pixel); }
-
 template <class T>
-void multiply(const TapProducts<T>& pixel) {
-  std::fill_n(pixel.sums, pixel.columns, T{0});
-  for (Index tap = 0; tap < pixel.taps; ++tap) {
-    for (Index i = 0; i < pixel.columns; ++i) {
-      pixel.sums[i] = add(pixel.sums[i], mul(pixel.pixels[tap][i], pixel.weights[tap][i]));
+void multiply(const TapProducts<T>& run, [[maybe_unused]] bool short_factors) {
+  if constexpr (std::is_same_v<T, float>) return simd().multiply_taps(run);
+  if constexpr (std::is_same_v<T, std::int32_t>) {
+    if (short_factors) return simd().multiply_short_taps(run);
+  }
+  for (Index n = 0; n < run.count; ++n) {
+    T* const sums = run.sums + n * run.pitch;
+    std::fill_n(sums, run.columns, T{0});
+    for (Index tap = 0; tap < run.taps; ++tap) {
+      for (Index i = 0; i < run.columns; ++i)
+        sums[i] = add(sums[i], mul(run.pixels[tap][n * run.step + i], run.weights[tap][i]));
     }
   }
 }
@@ -27,6 +31,7 @@ Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& w
   const Taps taps(window, instruction.inputs[0].layout, instruction.output.layout);
   const Matrix image(arrays[0], instruction.inputs[0], 0);
   const Matrix weights(arrays[1], instruction.inputs[1]);
+  const bool short_factors = has_short_factors(instruction);
   return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
     return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
       thread_local std::vector<const T*> pointers;
@@ -35,13 +40,16 @@ Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& w
       const T** const factors = pixels + taps.count();
       const T* const first_pixel = image.at<T>(0, area.column);
       const Block filter = weights.block(0, area.column);
-      for (Index row = 0; row < area.rows; ++row) {
+      for (Index row = 0, alike = 0; row < area.rows; row += alike) {
+        alike = std::min(taps.alike_from(area.row + row), area.rows - row);
         Index count = 0;
         taps.for_each_inside(area.row + row, [&](Index tap, Index offset) {
           pixels[count] = first_pixel + offset;
           factors[count++] = filter.row<T>(tap);
         });
-        multiply(TapProducts<T>{pixels, factors, count, area.columns, block.row<T>(row)});
+        multiply(TapProducts<T>{pixels, factors, count, area.columns, alike, taps.step(), block.row<T>(row),
+                                block.pitch / Index{sizeof(T)}},
+                 short_factors);
       }
     });
   });

@@ -18,6 +18,12 @@ struct Region {
   Layout to;
 };
 
+/// The filters of a Winograd convolution, [3, 3, C, O], in a constant.
+struct WinogradFilters {
+  Layout layout;
+  Index tile;
+};
+
 /// A flat array. Each element is written once, before anything reads the array.
 struct Storage {
   DataType type;  ///< A storage type.
@@ -25,6 +31,8 @@ struct Storage {
   ConstantPtr constant;
   /// If not empty, the array is zeros overlaid with these regions of `constant`, and is made at upload.
   std::vector<Region> packing;
+  /// If set, the regions come from the transform of these: [place in the tile, C, O].
+  std::optional<WinogradFilters> filters;
 
   std::size_t bytes() const { return count * size_of(type); }
 };
@@ -74,6 +82,11 @@ struct Instruction {
   /// The inputs, then the tail's operands.
   std::vector<View> reads() const;
 };
+
+inline bool has_short_factors(const Instruction& product) {
+  return product.inputs.size() >= 2 && product.inputs[0].type == DataType::int16 &&
+         product.inputs[1].type == DataType::int16;
+}
 
 Instruction copy_instruction(const View& from, const View& to);
 

@@ -26,6 +26,7 @@ struct Window {
 /// No inputs: the instruction's tail is all there is.
 struct Map {};
 
+/// This and the next two sum in the storage type, and multiply faster if both inputs are int16.
 /// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
 struct MatMul {};
 
@@ -86,7 +87,19 @@ struct Merge {
   bool descending;
 };
 
-using Primitive =
-    std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather, Scatter, Iota, Scan, Merge>;
+/// This and the next are made only by the selector, for the two ends of a Winograd convolution. The window is
+/// a whole tile's. [N, 1, H, W, C] -> [N, 1, tiles down, tiles across, place in the tile, C]. It takes no
+/// tail.
+struct WinogradInput {
+  Window window;
+};
+
+/// [N, 1, tiles down, tiles across, place in the tile, O] -> [1, N, 1, OH, OW, O]
+struct WinogradOutput {
+  Index tile;
+};
+
+using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather, Scatter, Iota,
+                               Scan, Merge, WinogradInput, WinogradOutput>;
 
 }  // namespace anygpu::detail

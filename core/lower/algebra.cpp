@@ -19,11 +19,12 @@ Value matrix_product(const Value& a, const Value& b) {
     // With one right-hand matrix, the batch is just more rows.
     const Value rows = reshape(a, {a.count() / depth, depth});
     const Layout layout = Layout::row_major({rows.size(0), columns});
-    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {depth, columns})}, a.type, layout), shape);
+    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {depth, columns})}, sum_type(a.type), layout),
+                   shape);
   }
   const Value left = broadcast_to(a, joined(batch, {a.size(-2), depth}));
   const Value right = broadcast_to(b, joined(batch, {depth, columns}));
-  return a.builder->emit(MatMul{}, {left, right}, a.type, Layout::row_major(shape));
+  return a.builder->emit(MatMul{}, {left, right}, sum_type(a.type), Layout::row_major(shape));
 }
 
 /// From reductions, for what the Normalize primitive does not take.
@@ -39,7 +40,9 @@ Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
 
 }  // namespace
 
-Value matmul(const Value& a, const Value& b) {
+Value matmul(const Value& a, const Value& b) { return cast(matmul_sums(a, b), a.type); }
+
+Value matmul_sums(const Value& a, const Value& b) {
   require_same_type(a, b);
   if (a.rank() == 0 || b.rank() == 0 || a.size(-1) != b.size(b.rank() == 1 ? 0 : -2)) {
     fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
@@ -50,7 +53,7 @@ Value matmul(const Value& a, const Value& b) {
   Shape shape = product.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
-  return reshape(wrapped(product), shape);
+  return reshape(product, shape);
 }
 
 Value reduce(Fn combine, const Value& x, const Shape& axes) {

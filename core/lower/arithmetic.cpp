@@ -10,11 +10,6 @@ namespace {
 
 using enum DataType;
 
-Value retyped(Value x, DataType type) {
-  x.type = type;
-  return x;
-}
-
 /// To the nearest 8-bit float, with ties to even. What is too large becomes infinite, or NaN in e4m3.
 Value to_float8(const Value& x, DataType type) {
   const bool is_wide = type == float8_e5m2;

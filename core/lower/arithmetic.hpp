@@ -14,6 +14,12 @@ Value apply(Fn fn, const std::vector<Value>& operands);
 Value wrapped(const Value& x);
 /// float16 and bfloat16 are computed in float32. This brings a result back to the precision of its type.
 Value rounded(const Value& x);
+/// Names another type of the same storage, for values that are in its range already.
+inline Value retyped(Value x, DataType type) {
+  x.type = type;
+  return x;
+}
+
 Value cast(const Value& x, DataType type);
 Value where(const Value& condition, const Value& if_true, const Value& if_false);
 Value logical_not(const Value& x);

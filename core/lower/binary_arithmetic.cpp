@@ -98,8 +98,7 @@ Value of_codes(const Call& in, const Parameters& how) {
   const auto [low, high] = range_of(type);
   y = clamp(y, std::clamp<double>(how.quantized_activation_min, low, high),
             std::clamp<double>(how.quantized_activation_max, low, high));
-  y.type = type;
-  return y;
+  return retyped(y, type);
 }
 
 Value of_plain(const Call& in, const Parameters& how) {

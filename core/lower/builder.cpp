@@ -73,7 +73,8 @@ Value Builder::assemble(DataType type, const Layout& layout, const std::vector<P
 
 int Builder::add_leaf(Tail& tail, const View& operand) const {
   const Storage& storage = function_.storages[operand.storage];
-  if (!storage.constant || storage.count != 1) return tail.add_operand(operand);
+  if (!storage.constant || storage.count != 1 || !storage.constant->row_scales.empty())
+    return tail.add_operand(operand);
   Term literal{Fn::literal, storage.type};
   std::memcpy(&literal.bits, storage.constant->data.span().data(), storage.bytes());
   return tail.add(literal);

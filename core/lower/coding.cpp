@@ -23,12 +23,6 @@ Value spread(const std::vector<T>& values, const Encoding& encoding, const Value
       joined({std::ssize(values)}, Shape(x.rank() - 1 - encoding.quantization.axis, 1)), values));
 }
 
-/// For values that are in the type's range already.
-Value narrowed(Value x, DataType type) {
-  x.type = type;
-  return x;
-}
-
 }  // namespace
 
 Value steps_of(const Value& codes, const Encoding& encoding) {
@@ -44,7 +38,7 @@ Value codes_of(const Value& steps, const Encoding& encoding) {
 Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, double> range) {
   if (!encoding.is_quantized())
     fail<ModelError>("expected a quantised result, found plain {}", name_of(encoding.type));
-  return narrowed(
+  return retyped(
       clamp(steps + spread(encoding.quantization.zero_points, encoding, steps), range.first, range.second),
       encoding.type);
 }
@@ -87,7 +81,7 @@ Value activated(const Call& in, const Value& y) {
   if (clamp_of(in) == Clamp::none) return y;
   const auto [low, high] = range_of(clamp_of(in), in.result());
   const Value wide = cast(y, storage_type(y.type));
-  return narrowed(clamp_of(in) == Clamp::relu ? at_least(wide, low) : clamp(wide, low, high), y.type);
+  return retyped(clamp_of(in) == Clamp::relu ? at_least(wide, low) : clamp(wide, low, high), y.type);
 }
 
 bool are_quantized(const Call& in, std::size_t inputs) {

@@ -9,6 +9,32 @@
 namespace anygpu::detail {
 namespace {
 
+Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups);
+
+/// With few channels, starting a tap costs more than its products. So each line of a window, which lies in
+/// one piece once the sides are padded, becomes the channels of a single tap.
+Value convolve_by_lines(const Value& volume, const Value& filters, Geometry geometry) {
+  Window& window = geometry.window;
+  const Index before = window.pad[2];
+  const Index after = std::max<Index>(geometry.reach(2) - before - volume.size(3), 0);
+  Shape shape = volume.shape();
+  shape[3] += before + after;
+  const Layout layout = Layout::row_major(shape);
+  const Value zero = like(volume, 0);
+  const std::vector<Builder::Piece> pieces{{zero, layout.sliced(3, 0, before)},
+                                           {volume, layout.sliced(3, before, volume.size(3))},
+                                           {zero, layout.sliced(3, shape[3] - after, after)}};
+  const Value padded =
+      before + after == 0 ? row_major(volume) : volume.builder->assemble(volume.type, layout, pieces);
+  Layout lines = layout.sliced(3, 0, geometry.output[2], window.stride[2]);
+  lines.shape[4] *= window.size[2];
+  window.size[2] = window.stride[2] = 1;
+  window.pad[2] = 0;
+  geometry.input[2] = geometry.output[2];
+  return convolve(padded.with(lines),
+                  reshape(filters, joined(slice_of(filters.shape(), 0, 3), {1, lines.size(4)})), geometry, 1);
+}
+
 /// [N, D, H, W, C] * [O, KD, KH, KW, C / groups] -> [N, OD, OH, OW, O]
 Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups) {
   Builder& builder = *volume.builder;
@@ -19,16 +45,19 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
 
   if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
       window.stride == Window{}.stride && window.pad == Window{}.pad) {
-    return matmul(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
+    return matmul_sums(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
   }
   if (depth == 1 && outputs == groups) {
     const Value taps = move_axis(filters.with(filters.layout.axes(0, -1)), 0, -1);
-    return builder.emit(Depthwise{window}, {volume, taps}, volume.type, layout);
+    return builder.emit(Depthwise{window}, {volume, taps}, sum_type(volume.type), layout);
+  }
+  if (groups == 1 && depth <= 4 && window.size[2] > 1 && window.dilation[2] == 1 && volume.count() > 0) {
+    return convolve_by_lines(volume, filters, geometry);
   }
   const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
   const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
   const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
-  return builder.emit(Conv{window}, {grouped, weights}, volume.type, grouped_layout).with(layout);
+  return builder.emit(Conv{window}, {grouped, weights}, sum_type(volume.type), grouped_layout).with(layout);
 }
 
 void take_size_from(const Shape& weights, WindowRule& rule) {

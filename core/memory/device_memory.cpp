@@ -1,6 +1,7 @@
 #include "memory/device_memory.hpp"
 
 #include "memory/arena.hpp"
+#include "memory/packing.hpp"
 #include "profile/span.hpp"
 
 namespace anygpu::detail {
@@ -9,26 +10,7 @@ namespace {
 std::string key_of(const Storage& storage) {
   std::string key = storage.constant->key.hex() + std::to_string(storage.bytes());
   for (const auto& [from, to] : storage.packing) key += from.key() + to.key();
-  return key;
-}
-
-void pack(const Storage& storage, std::vector<std::byte>& packed) {
-  const Span span(Activity::pack);
-  packed.assign(storage.bytes(), std::byte{0});
-  for (const auto& [from, to] : storage.packing) {
-    const Shape order = to.memory_order();
-    copy_elements(storage.constant->data.span().data(), from.permuted(order), packed.data(),
-                  to.permuted(order), size_of(storage.type));
-  }
-}
-
-void write_constant(const Storage& storage, Buffer& buffer, std::size_t offset,
-                    std::vector<std::byte>& scratch) {
-  const Span upload(Activity::upload, "weights");
-  const std::span<const std::byte> data = storage.constant->data.span();
-  if (storage.packing.empty()) return buffer.write(offset, data);
-  pack(storage, scratch);
-  buffer.write(offset, scratch);
+  return storage.filters ? key + storage.filters->layout.key() : key;
 }
 
 }  // namespace
@@ -52,7 +34,9 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
   std::vector<std::byte> scratch;
   auto place = plan.places.begin();
   for (const auto& [key, storage] : missing) {
-    write_constant(*storage, *buffers[place->chunk], place->offset, scratch);
+    const Span span(Activity::upload, "weights");
+    buffers[place->chunk]->write(place->offset, contents_of(*storage, scratch));
+    storage->constant->data.release_pages();
     resident_[key] = {buffers[place->chunk], place->offset};
     ++place;
   }

@@ -149,6 +149,28 @@ class KernelChoice {
     return finish_patches(launch, output_rows(), 128);
   }
 
+  Step operator()(const WinogradInput& transform) const {
+    LaunchBuilder launch = start("winograd_input");
+    const Window& window = transform.window;
+    launch.define("TILE", window.stride[2]);
+    launch.input("x", inputs_[0], 0);
+    describe_window(launch, window, inputs_[0].layout, output_.layout);
+    return finish_patches(launch, output_rows() / window.taps(), 2 * window.taps());
+  }
+
+  Step operator()(WinogradOutput transform) const {
+    LaunchBuilder launch = start("winograd_output");
+    const View& products = inputs_[0];
+    launch.define("TILE", transform.tile);
+    launch.input("x", products);
+    launch.param("tiles_y", products.size(2));
+    launch.param("tiles_x", products.size(3));
+    launch.param("out_y", output_.size(3));
+    launch.param("out_x", output_.size(4));
+    return finish_patches(launch, products.layout.axes(0, 4).count(), 2 * products.size(4),
+                          transform.tile * transform.tile);
+  }
+
  private:
   Index output_rows() const { return output_.layout.axes(0, -1).count(); }
 
@@ -239,6 +261,9 @@ class KernelChoice {
     launch.param("panels", panels.size(-3));
     launch.param("band_tiles", band_tiles);
     launch.param("bands", bands);
+    const Index ahead_step = fetch_ahead_step(panels, band_tiles);
+    launch.param("ahead_step", ahead_step);
+    launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
                          taps * (depth / (vector_depth ? 4 : 1) + 4) + 256 +
                              Index{tile_rows} * vectors * launch.tail_iterations());

@@ -43,6 +43,7 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
   declare_tail(instruction);
+  define("SHORT_FACTORS", has_short_factors(instruction));
 }
 
 void LaunchBuilder::define(std::string_view name, std::string_view value) {

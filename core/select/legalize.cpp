@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "select/split.hpp"
+#include "select/winograd.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -46,6 +47,11 @@ class Legalizer {
       for (const Instruction& half : halves) add(half);
       return;
     }
+    if (instruction.is<Conv>()) instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
+    if (const auto steps = by_winograd(instruction, function_, target_); !steps.empty()) {
+      for (const Instruction& step : steps) add(step);
+      return;
+    }
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
     result_.push_back(std::move(instruction));
   }
@@ -84,7 +90,7 @@ class Legalizer {
   }
 
   /// Makes the columns as long as every operand allows.
-  static void rewrite(Map, Instruction& map) {
+  void rewrite(Map, Instruction& map) const {
     const Shape order = map.output.layout.memory_order();
     change_output_axes(map, [&](const Layout& layout) { return layout.permuted(order); });
     Index first = 0;
@@ -99,6 +105,12 @@ class Legalizer {
       merged.strides.push_back(run.rank() == 0 ? 0 : run.strides[0]);
       return merged;
     });
+    // Lanes would mostly idle across a few columns, such as an image's three channels.
+    const Index columns = map.output.size(-1);
+    if (map.output.rank() > 1 && columns < std::max(tuning_.lanes / 2, 4) &&
+        map.output.size(-2) >= 4 * tuning_.lanes) {
+      change_output_axes(map, [](const Layout& layout) { return layout.moved(-2, -1); });
+    }
   }
 
   void rewrite(MatMul, Instruction& product) {
@@ -113,7 +125,6 @@ class Legalizer {
   }
 
   void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[0] = with_unit_columns(conv.inputs[0]);
     conv.inputs[1] = packed(conv.inputs[1], 1);
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
@@ -134,6 +145,8 @@ class Legalizer {
   void rewrite(const Pool&, Instruction& pool) { pool.inputs[0] = with_unit_columns(pool.inputs[0]); }
 
   static void rewrite(const Normalize&, Instruction&) {}
+  static void rewrite(const WinogradInput&, Instruction&) {}
+  static void rewrite(WinogradOutput, Instruction&) {}
   static void rewrite(Iota, Instruction&) {}
   static void rewrite(Scan, Instruction&) {}
   static void rewrite(Merge, Instruction&) {}
@@ -188,6 +201,7 @@ class Legalizer {
     const View copy = function_.allocate(source.type, layout);
     if (function_.is_constant(source)) {
       function_.storages[copy.storage].constant = function_.storages[source.storage].constant;
+      function_.storages[copy.storage].filters = function_.storages[source.storage].filters;
       function_.storages[copy.storage].packing = std::move(regions);
     } else {
       for (const auto& [from, to] : regions) add(copy_instruction(source.with(from), copy.with(to)));

@@ -21,7 +21,11 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
           .tile_accumulators = many_registers ? 24 : 12,
           .panel_tiles = 1,
           .depth_step = 1,
-          .band_bytes = Index{256} * 1024};
+          .band_bytes = Index{256} * 1024,
+          .winograd_tile = 4,
+          .weight_cost = 24,
+          .transform_cost = 24,
+          .scratch_factor = 1};
 }
 
 /// lavapipe: work-items are a core's lanes, every load is a gather, and only texel loads are quick.
@@ -32,7 +36,11 @@ Tuning for_cpu_lanes() {
           .reduce_steps = 1024,
           .tile_rows = 16,
           .tile_vectors = 2,
-          .tile_accumulators = 32};
+          .tile_accumulators = 32,
+          .winograd_tile = 4,
+          .weight_cost = 4,
+          .transform_cost = 24,
+          .scratch_factor = 1};
 }
 
 Tuning for_processor(const Capabilities& capabilities) {
@@ -68,6 +76,13 @@ int tile_vectors_for(const View& matrix, const Tuning& tuning) {
     if (cost(vectors) <= cost(best)) best = vectors;
   }
   return best;
+}
+
+Index fetch_ahead_step(const View& panels, Index band_tiles) {
+  constexpr Index cache_line = 64;
+  return std::min(
+      ceil_div(panels.size(-1) * static_cast<Index>(size_of(storage_type(panels.type))), band_tiles),
+      cache_line);
 }
 
 int tile_rows_for(Index rows, int vectors, const Tuning& tuning) {

@@ -21,6 +21,11 @@ struct Tuning {
   int panel_tiles = 8;        ///< Tiles across one panel of the packed right-hand matrix.
   int depth_step = 4;         ///< 4 loads the left-hand matrix as vectors, 1 as scalars.
   Index band_bytes = 0;       ///< How much of the left-hand matrix should stay cached while panels pass.
+
+  Index winograd_tile = 2;    ///< At most. A tile of 4 holds 36 vectors in registers.
+  int weight_cost = 16;       ///< Multiply-adds in the time that fetching one weight takes.
+  int transform_cost = 32;    ///< The same for storing and fetching one transformed value.
+  Index scratch_factor = 16;  ///< Widens the strips of a Winograd convolution, to keep a GPU busy.
 };
 
 Tuning tuning_for(const Capabilities& capabilities);
@@ -34,6 +39,8 @@ struct Target {
 /// Depends only on the right-hand matrix's type and columns, so that all input shapes share one packing of
 /// the weights.
 int tile_vectors_for(const View& matrix, const Tuning& tuning);
+/// In bytes for each step along the depth, so that the tiles of a band together cover one panel.
+Index fetch_ahead_step(const View& panels, Index band_tiles);
 int tile_rows_for(Index rows, int vectors, const Tuning& tuning);
 
 }  // namespace anygpu::detail

@@ -32,6 +32,8 @@ struct ArithmeticOf {
   Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
   Arithmetic operator()(Iota) const { return {"iota"}; }
   Arithmetic operator()(Scan) const { return {"scan", 1}; }
+  Arithmetic operator()(const WinogradInput&) const { return {"winograd input", 4}; }
+  Arithmetic operator()(WinogradOutput) const { return {"winograd output", 8}; }
   Arithmetic operator()(Merge) const { return {"merge", 1}; }
 };
 

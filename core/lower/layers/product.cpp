@@ -63,8 +63,9 @@ Value of_floats(const Call& in, const Product& product) {
   require_float(product.x);
   Value y;
   if (in.flag("dynamic_range") && in.encoding(1).is_quantized()) {
+    const DataType type = size_of(in[1].type) == 1 ? int16 : int32;
     const DynamicSteps x(product.x, product.dynamic_axes, product.asymmetric);
-    y = cast(product.multiply(x.steps, steps_of(in, 1)), float32) *
+    y = cast(product.multiply(retyped(x.steps, type), retyped(steps_of(in, 1), type)), float32) *
         (x.scale * numbers(in.builder(), weight_scales(in, product), float32));
   } else {
     require_float(real_input(in, 1));
@@ -90,14 +91,18 @@ Value of_codes(const Call& in, const Product& product) {
   const Encoding from = in.encoding(0);
   std::vector<double> ratios = weight_scales(in, product);
   if (in.has(2)) check_bias(in, ratios);
-  const DataType sum_type = in.has(2) ? in[2].type : from.type == int16 ? int64 : int32;
-  const Value weights = cast(steps_of(in, 1), sum_type);
+  const bool is_wide = in.has(2) ? in[2].type == int64 : from.type == int16;
+  const bool are_bytes = size_of(from.type) == 1 && size_of(in[1].type) == 1;
+  const auto factor = [&](const Value& x) {
+    return are_bytes ? retyped(x, int16) : cast(x, is_wide ? int64 : int32);
+  };
+  const Value weights = factor(steps_of(in, 1));
 
   // Where every term is a real element, the zero point's share of each sum is known beforehand.
   const bool folds = !product.meets_padding && in.builder().is_constant(weights);
-  Value sums = product.multiply(cast(folds ? product.x : steps_of(product.x, from), sum_type), weights);
+  Value sums = product.multiply(factor(folds ? product.x : steps_of(product.x, from)), weights);
   Value bias = in.has(2) ? bias_for(in[2], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
-  if (folds) bias = bias - channel_sums(weights, product.channel_axes) * from.zero_point();
+  if (folds) bias = bias - channel_sums(cast(weights, sums.type), product.channel_axes) * from.zero_point();
   if (folds || in.has(2)) sums = sums + bias;
 
   for (double& ratio : ratios) {
@@ -210,7 +215,7 @@ Outputs fully_connected(const Call& in) {
       in.flag("keep_dims") && in[0].rank() > 0 ? in[0] : reshape(in[0], {in[0].count() / depth, depth});
   return lower(in, {x,
                     [&](const Value& rows, const Value& weights) {
-                      return matmul(rows, move_axis(weights, channel_axis, 1));
+                      return matmul_sums(rows, move_axis(weights, channel_axis, 1));
                     },
                     {channel_axis},
                     false,
@@ -225,7 +230,7 @@ Outputs batch_matmul(const Call& in) {
     return in.flag(adjoint) ? move_axis(matrix, -1, -2) : matrix;
   };
   return lower(in, {oriented(in[0], "adjoint_a"),
-                    [&](const Value& a, const Value& b) { return matmul(a, oriented(b, "adjoint_b")); },
+                    [&](const Value& a, const Value& b) { return matmul_sums(a, oriented(b, "adjoint_b")); },
                     {in[1].rank() - (in.flag("adjoint_b") ? 2 : 1)},
                     true,
                     {in[0].rank() - 1},

@@ -63,10 +63,13 @@ Outputs dynamic_quantize_linear(const Call& in) {
   return {{quantize(x / scale, zero_point), scale, zero_point}};
 }
 
-/// An input as int32, less its zero point.
+/// An input less its zero point: int16 if that holds every difference, else int32.
 Value centred(const Call& in, std::size_t input, std::size_t zero_point, Index axis) {
   const Value x = cast(in[input], int32);
-  return in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
+  const Value steps = in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
+  return size_of(in[input].type) == 1 && (!in.has(zero_point) || size_of(in[zero_point].type) == 1)
+             ? retyped(steps, int16)
+             : steps;
 }
 
 /// For the QLinear ops, whose inputs are x, its scale and zero point, the same for the weights, and the
@@ -101,7 +104,7 @@ Outputs dequantized_product(const Call& in) {
   if (!fits_int32) std::tie(x, weights) = std::pair(cast(x, float32), cast(weights, float32));
 
   const Value sums =
-      is_matrix ? matmul(x, weights)
+      is_matrix ? matmul_sums(x, weights)
                 : (kind == "Conv" ? convolution : transposed_convolution)(window_rule(in), x, weights);
   const Value scale = reshape(in[1], {}) * in[4] * in.real("alpha", 1);
   const Value y = cast(sums, float32) * spread(scale, sums, is_matrix ? -1 : 1);
@@ -115,14 +118,14 @@ constexpr OpRow rows[] = {
     {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
     {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},
     {"MatMulInteger", 2, 4, "",
-     [](const Call& in) -> Outputs { return matmul(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
+     [](const Call& in) -> Outputs { return matmul_sums(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
     {"ConvInteger", 2, 4, convolution_attributes,
      [](const Call& in) -> Outputs {
        return convolution(window_rule(in), centred(in, 0, 2, 1), centred(in, 1, 3, 0));
      }},
     {"QLinearMatMul", 8, 8, "",
      [](const Call& in) -> Outputs {
-       return requantize(in, matmul(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);
+       return requantize(in, matmul_sums(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);
      }},
     {"QLinearConv", 8, 9, convolution_attributes, q_linear_conv},
 };

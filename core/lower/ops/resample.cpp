@@ -15,7 +15,7 @@ namespace {
 using enum DataType;
 
 /// The type that weighted sums are taken in.
-DataType sum_type(const Value& x) { return x.type == float64 ? float64 : float32; }
+DataType weighing_type(const Value& x) { return x.type == float64 ? float64 : float32; }
 
 std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, const Shape& sizes) {
   const std::string_view policy =
@@ -84,7 +84,7 @@ Outputs resize(const Call& in) {
   const Shape chosen = checked_axes(in.node().get("axes", all_axes(in[0].rank())), in[0].rank());
   const std::vector<ResizeAxis> axes = resize_axes(in, in[0].layout.permuted(chosen).shape);
 
-  Value x = rule.mode == "nearest" ? in[0] : cast(in[0], sum_type(in[0]));
+  Value x = rule.mode == "nearest" ? in[0] : cast(in[0], weighing_type(in[0]));
   Value outside = in.builder().scalar(0, boolean);
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const ResizeAxis& axis = axes[i];
@@ -155,11 +155,11 @@ Outputs grid_sample(const Call& in) {
   const Shape flat = joined({x.size(0), grid.layout.axes(1, -1).count()}, Shape(axes, 1));
 
   Value position = iota(in.builder(), x.size(0), axes + 1);
-  Value weight = in.builder().scalar(1, sum_type(x));
+  Value weight = in.builder().scalar(1, weighing_type(x));
   Value inside = in.builder().scalar(1, boolean);
   for (Index axis = 0; axis < axes; ++axis) {
     const auto size = static_cast<double>(x.size(2 + axis));
-    const Value coordinate = cast(reshape(slice(grid, -1, axes - 1 - axis, 1), flat), sum_type(grid));
+    const Value coordinate = cast(reshape(slice(grid, -1, axes - 1 - axis, 1), flat), weighing_type(grid));
     const GridTaps taps = grid_taps(in, coordinate, size, axes - 1 - axis);
     position = position * size + cast(taps.positions, int32);
     weight = weight * cast(taps.weights, weight.type);

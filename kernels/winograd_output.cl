@@ -1,0 +1,25 @@
+// Turns each tile's products into its pixels. A patch's row is a tile.
+#include "common.h"
+#include "patch.h"
+#include "winograd.h"
+
+KERNEL(winograd_output) {
+  const Patch patch = own_patch(p);
+  FOR_ROWS(patch, tile) {
+    int image = tile;
+    const int left = pop_digit(&image, p.tiles_x) * TILE;
+    const int top = pop_digit(&image, p.tiles_y) * TILE;
+    FOR_COLUMNS(patch, column) {
+      Vector m[SPAN * SPAN];
+      UNROLL for (int i = 0; i < SPAN * SPAN; ++i) m[i] =
+          LOAD(x, AT(x, tile * SPAN * SPAN + i), column, p.columns);
+      UNROLL for (int i = 0; i < SPAN; ++i) transform_output(m + i, SPAN);
+      UNROLL for (int i = 0; i < TILE; ++i) transform_output(m + i * SPAN, 1);
+      UNROLL for (int i = 0; i < TILE * TILE; ++i) {
+        const int down = top + i / TILE, across = left + i % TILE;
+        if (down < p.out_y && across < p.out_x)
+          FINISH(m[i / TILE * SPAN + i % TILE], (image * p.out_y + down) * p.out_x + across, column);
+      }
+    }
+  }
+}

@@ -1,0 +1,24 @@
+// Turns each tile's products into its pixels. A patch's row is a tile.
+#include "common.glsl"
+#include "patch.glsl"
+#include "winograd.glsl"
+
+void main() {
+  const Patch area = own_patch();
+  FOR_ROWS(area, tile) {
+    int image = tile;
+    const int left = pop_digit(image, p.tiles_x) * TILE;
+    const int top = pop_digit(image, p.tiles_y) * TILE;
+    FOR_COLUMNS(area, column) {
+      UNROLL for (int i = 0; i < SPAN * SPAN; ++i) square[i] =
+          x_load(x_at(tile * SPAN * SPAN + i), column, p.columns);
+      UNROLL for (int i = 0; i < SPAN; ++i) transform_output(i, SPAN);
+      UNROLL for (int i = 0; i < TILE; ++i) transform_output(i * SPAN, 1);
+      UNROLL for (int i = 0; i < TILE * TILE; ++i) {
+        const int down = top + i / TILE, across = left + i % TILE;
+        if (down < p.out_y && across < p.out_x)
+          finish(square[i / TILE * SPAN + i % TILE], (image * p.out_y + down) * p.out_x + across, column);
+      }
+    }
+  }
+}
