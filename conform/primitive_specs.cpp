@@ -165,6 +165,7 @@ std::vector<Spec> primitive_specs() {
 
       {"gemm_whole_tiles", with_tail(product({}, 48, 64, 192, true))},
       {"gemm_odd", with_tail(product({}, 49, 37, 83, true))},
+      {"gemm_one_row_each", product({3}, 1, 20, 37, false)},
       {"gemm_one_row", product({}, 1, 260, 21, true)},
       {"gemm_batched", product({2, 3}, 13, 8, 20, false)},
       {"gemm_packed_at_run_time", product({}, 259, 12, 70, false)},

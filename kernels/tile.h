@@ -60,21 +60,22 @@ INLINE void accumulate(const Params p, Sums sums, global const TYPE* rows[TILE_R
   }
 }
 
-INLINE void finish_row(PARAMETERS, Tile tile, int r, const Vector sums[TILE_VECTORS]) {
-  FOR_TILE_VECTORS(v) {
-    const int column = tile.column + v * LANES;
-    if (column < p.columns) FINISH(sums[v], tile.batch * p.batch_rows + tile.row + r, column);
-  }
-}
-
 INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
+  const int first = tile.batch * p.batch_rows + tile.row;
   const int rows = min(TILE_ROWS, p.batch_rows - tile.row);
+  const int vectors = min(TILE_VECTORS, (p.columns - tile.column + LANES - 1) / LANES);
 #if GROUP_SIZE == 1
-  // A CPU spills cheaply, and a loop compiles far sooner than a copy of the tail for every row.
+  // A CPU spills cheaply, and a loop compiles far sooner than a copy of the tail for every vector.
   Sums spilled;
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) spilled[r][v] = sums[r][v];
-  _Pragma("unroll 1") for (int r = 0; r < rows; ++r) finish_row(ARGUMENTS, tile, r, spilled[r]);
+  _Pragma("unroll 1") for (int r = 0; r < rows; ++r) {
+    _Pragma("unroll 1") for (int v = 0; v < vectors; ++v) {
+      FINISH(spilled[r][v], first + r, tile.column + v * LANES);
+    }
+  }
 #else
-  FOR_TILE_ROWS(r) if (r < rows) finish_row(ARGUMENTS, tile, r, sums[r]);
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
+    if (r < rows && v < vectors) FINISH(sums[r][v], first + r, tile.column + v * LANES);
+  }
 #endif
 }

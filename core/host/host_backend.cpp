@@ -79,6 +79,7 @@ class HostBackend final : public Backend {
       .has_pointers = true,
       .vector_lanes = host::simd().lanes,
       .vector_registers = host::simd().lanes == 16 ? 32 : 16,
+      .max_bindings = std::numeric_limits<int>::max(),
   };
 };
 

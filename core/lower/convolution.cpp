@@ -13,19 +13,24 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
 
 /// With few channels, starting a tap costs more than its products. So each line of a window, which lies in
 /// one piece once the sides are padded, becomes the channels of a single tap.
-Value convolve_by_lines(const Value& volume, const Value& filters, Geometry geometry) {
+Value convolve_by_lines(const Value& volume, Value filters, Geometry geometry) {
   Window& window = geometry.window;
   const Index before = window.pad[2];
   const Index after = std::max<Index>(geometry.reach(2) - before - volume.size(3), 0);
-  Shape shape = volume.shape();
-  shape[3] += before + after;
-  const Layout layout = Layout::row_major(shape);
+  // A fourth channel of zeros lets a GPU load whole vectors.
+  const Index channels = volume.size(4);
+  const Index spare = channels == 3 ? 1 : 0;
+  filters = pad_axis(filters, 4, 0, spare, "constant", like(filters, 0));
+  const Layout layout = Layout::row_major(
+      joined(slice_of(volume.shape(), 0, 3), {before + volume.size(3) + after, channels + spare}));
+  const Layout middle = layout.sliced(3, before, volume.size(3));
   const Value zero = like(volume, 0);
   const std::vector<Builder::Piece> pieces{{zero, layout.sliced(3, 0, before)},
-                                           {volume, layout.sliced(3, before, volume.size(3))},
-                                           {zero, layout.sliced(3, shape[3] - after, after)}};
-  const Value padded =
-      before + after == 0 ? row_major(volume) : volume.builder->assemble(volume.type, layout, pieces);
+                                           {volume, middle.sliced(4, 0, channels)},
+                                           {zero, middle.sliced(4, channels, spare)},
+                                           {zero, layout.sliced(3, layout.size(3) - after, after)}};
+  const Value padded = layout.shape == volume.shape() ? row_major(volume)
+                                                      : volume.builder->assemble(volume.type, layout, pieces);
   Layout lines = layout.sliced(3, 0, geometry.output[2], window.stride[2]);
   lines.shape[4] *= window.size[2];
   window.size[2] = window.stride[2] = 1;

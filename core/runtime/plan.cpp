@@ -24,15 +24,36 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
   }
 }
 
+/// Most functions run whole on the first device. Trying that outright saves asking about each instruction and
+/// each fusion.
+std::optional<Plan> plan_on_first(Function function, std::span<const Target> targets) {
+  Plan plan{std::move(function)};
+  fuse(plan.function, [&](const Instruction& instruction, int device) {
+    // Two more for the output and for what a kernel may add.
+    const bool is_roomy = std::ssize(instruction.inputs) + std::ssize(instruction.tail.operands) + 2 <=
+                          targets[device].capabilities.max_bindings;
+    return is_roomy ? std::nullopt : refusal(instruction, plan.function, targets[device]);
+  });
+  try {
+    select_stages(plan, targets);
+    return plan;
+  } catch (const UnsupportedError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label, bool optimize) {
+  remove_dead_code(function);
+  if (std::optional<Plan> plan = optimize ? plan_on_first(function, targets) : std::nullopt)
+    return std::move(*plan);
+
   Plan plan{std::move(function)};
   const Refusal refuses = [&](const Instruction& instruction, int device) {
     return refusal(instruction, plan.function, targets[device]);
   };
   const int device_count = static_cast<int>(targets.size());
-  remove_dead_code(plan.function);
   plan.fallbacks = place(plan.function, device_count, refuses);
   for (const Fallback& fallback : plan.fallbacks) {
     if (fallback.device == device_count)

@@ -234,8 +234,8 @@ class KernelChoice {
     const Index depth = left.size(-1);
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_rows() / batches;
-    const int vectors = tile_vectors_for(output_.with_type(left.type), tuning_);
-    const int tile_rows = tile_rows_for(rows, vectors, tuning_);
+    const int vectors = tile_vectors_for(instruction_, panels.size(-2), tuning_);
+    const int tile_rows = tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_);
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
     const bool vector_depth =
         tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);

@@ -37,8 +37,10 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   define("LANES", target.tuning.lanes);
 
   const View& output = instruction.output;
-  const bool whole_vectors =
-      has_vector_rows(output.layout, target.capabilities) && output.size(-1) % target.tuning.lanes == 0;
+  // A CPU checks each store for next to nothing, which saves it a variant.
+  const bool whole_vectors = target.tuning.group_size > 1 &&
+                             has_vector_rows(output.layout, target.capabilities) &&
+                             output.size(-1) % target.tuning.lanes == 0;
   param("rows", output.layout.axes(0, -1).count());
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");

@@ -107,25 +107,27 @@ class Legalizer {
     });
     // Lanes would mostly idle across a few columns, such as an image's three channels.
     const Index columns = map.output.size(-1);
-    if (map.output.rank() > 1 && columns < std::max(tuning_.lanes / 2, 4) &&
-        map.output.size(-2) >= 4 * tuning_.lanes) {
+    if (map.output.rank() > 1 && columns < 4 && map.output.size(-2) >= 4 * tuning_.lanes) {
       change_output_axes(map, [](const Layout& layout) { return layout.moved(-2, -1); });
     }
   }
 
   void rewrite(MatMul, Instruction& product) {
     product.inputs[0] = with_unit_columns(product.inputs[0]);
-    const View& right = product.inputs[1];
+    View& right = product.inputs[1];
+    const Index width = panel_width(product, right.size(-2));
     // Packing at run time pays only if many rows will pass over the panels.
-    const bool in_place = !function_.is_constant(right) &&
-                          window_of(right).second <= target_.capabilities.max_binding_bytes / 2 &&
-                          has_vector_rows(right.layout, target_.capabilities) &&
-                          (product.output.size(-2) < 256 || right.size(-1) <= panel_width(right));
-    product.inputs[1] = in_place ? as_panels(right) : packed(right, right.rank() - 2);
+    const bool fits = !function_.is_constant(right) &&
+                      window_of(right).second <= target_.capabilities.max_binding_bytes / 2;
+    if (fits && product.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
+      right = with_unit_columns(right);
+    const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
+                          (product.output.size(-2) < 256 || right.size(-1) <= width);
+    right = in_place ? as_panels(right, width) : packed(right, right.rank() - 2, width);
   }
 
   void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[1] = packed(conv.inputs[1], 1);
+    conv.inputs[1] = packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()));
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
     const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));
@@ -216,22 +218,21 @@ class Legalizer {
     return staged(view, layout, {{distinct, layout}}).with(layout.broadcast_to(view.shape()));
   }
 
-  Index panel_width(const View& matrix) const {
-    const Index tile = Index{tuning_.lanes} * tile_vectors_for(matrix, tuning_);
-    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(matrix.size(-1), tile));
+  Index panel_width(const Instruction& product, Index depth) const {
+    const Index tile = Index{tuning_.lanes} * tile_vectors_for(product, depth, tuning_);
+    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(product.output.size(-1), tile));
   }
 
   /// The last panel may reach past the matrix. What is read there goes only into columns that are not stored.
-  View as_panels(const View& matrix) const {
+  static View as_panels(const View& matrix, Index width) {
     Layout layout = matrix.layout;
-    layout.shape.back() = round_up(matrix.size(-1), panel_width(matrix));
+    layout.shape.back() = round_up(matrix.size(-1), width);
     layout.strides.back() = 1;
-    return matrix.with(layout.split(-1, panel_width(matrix)).moved(-2, -3));
+    return matrix.with(layout.split(-1, width).moved(-2, -3));
   }
 
   /// [batch..., depth..., N] as dense panels.
-  View packed(const View& matrix, Index batch_axes) {
-    const Index width = panel_width(matrix);
+  View packed(const View& matrix, Index batch_axes, Index width) {
     const Index columns = matrix.size(-1);
     const Layout source = without_repeats(matrix.layout, batch_axes);
     const Shape batch = slice_of(source.shape, 0, batch_axes);

@@ -64,15 +64,21 @@ Tuning tuning_for(const Capabilities& capabilities) {
   return tuning;
 }
 
-int tile_vectors_for(const View& matrix, const Tuning& tuning) {
-  const Index columns = matrix.size(-1);
-  const auto widest = static_cast<int>(read_slack / size_of(storage_type(matrix.type)) / tuning.lanes);
+int tile_vectors_for(const Instruction& product, Index depth, const Tuning& tuning) {
+  const Index columns = product.output.size(-1);
+  const auto widest =
+      static_cast<int>(read_slack / size_of(storage_type(product.inputs[0].type)) / tuning.lanes);
+  // A decoder's attention has one row and a length that grows, which must not bring new variants.
+  if (product.is<MatMul>() && product.output.rank() > 2 && product.output.size(-2) == 1)
+    return std::min(tuning.tile_vectors, widest);
   // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
   const auto cost = [&](Index vectors) {
     return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1);
   };
+  // A CPU's cache must hold one panel and the next.
+  const bool is_deep = tuning.band_bytes > 0 && depth * widest * tuning.lanes * 4 > 3 * tuning.band_bytes / 2;
   int best = 1;
-  for (int vectors = 2; vectors <= std::min(tuning.tile_vectors, widest); ++vectors) {
+  for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, is_deep ? 2 : widest}); ++vectors) {
     if (cost(vectors) <= cost(best)) best = vectors;
   }
   return best;
@@ -85,12 +91,12 @@ Index fetch_ahead_step(const View& panels, Index band_tiles) {
       cache_line);
 }
 
-int tile_rows_for(Index rows, int vectors, const Tuning& tuning) {
+int tile_rows_for(Index rows, int vectors, Index products, const Tuning& tuning) {
   if (rows <= 2) return 1;
   const int most = std::min(tuning.tile_rows, tuning.tile_accumulators / vectors);
-  // Each height is another kernel to compile, so a lower one must save a good share of the work.
+  // Each height is another kernel to compile, so a lower one must save a good share of much work.
   const int lower = std::max(most * 5 / 6, 1);
-  return round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower : most;
+  return products >= 25'000'000 && round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower : most;
 }
 
 }  // namespace anygpu::detail

@@ -36,11 +36,12 @@ struct Target {
   Tuning tuning = tuning_for(capabilities);
 };
 
-/// Depends only on the right-hand matrix's type and columns, so that all input shapes share one packing of
-/// the weights.
-int tile_vectors_for(const View& matrix, const Tuning& tuning);
+/// For a MatMul or a Conv. It does not depend on the rows of a product with one matrix, so that all input
+/// shapes share one packing of the weights.
+int tile_vectors_for(const Instruction& product, Index depth, const Tuning& tuning);
 /// In bytes for each step along the depth, so that the tiles of a band together cover one panel.
 Index fetch_ahead_step(const View& panels, Index band_tiles);
-int tile_rows_for(Index rows, int vectors, const Tuning& tuning);
+/// `products` counts the multiply-adds of the whole instruction.
+int tile_rows_for(Index rows, int vectors, Index products, const Tuning& tuning);
 
 }  // namespace anygpu::detail

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from support import Const, assert_matches_onnx_runtime, floats, ints, one_op, open_session
+from support import Const, Net, assert_matches_onnx_runtime, floats, ints, one_op, onnx_runtime, open_session
 
 
 def case(kind, *operands, **attributes):
@@ -239,3 +239,23 @@ def test_matches_onnx_runtime(kind, operands, attributes, device):
 def test_group_norm_of_no_channels_is_empty():
     model, feed = one_op("GroupNormalization", [floats(3, 0, 2), floats(0), floats(0)], num_groups=2)
     assert open_session(model).run(None, feed)[0].shape == (3, 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("x", "weights", "attributes"),
+    [
+        ((1, 64, 150, 121), (48, 64, 3, 3), {"pads": [1, 1, 1, 1]}),
+        ((9, 40, 27, 30), (72, 40, 3, 3), {"pads": [0, 2, 1, 0]}),
+        ((1, 256, 7, 7), (260, 256, 3, 3), {"pads": [1, 1, 1, 1]}),
+        ((2, 3, 19, 23), (8, 3, 7, 5), {"pads": [3, 2, 3, 1], "strides": [2, 3]}),
+        ((2, 1, 41), (8, 1, 9), {"strides": [4]}),
+    ],
+    ids=["strips", "batches", "deep", "three_channels", "one_channel"],
+)
+def test_convolutions_that_take_a_faster_algorithm(x, weights, attributes, device):
+    net = Net()
+    y = net.op(
+        "Conv", floats(*x), Const(floats(*weights) / np.float32(np.prod(weights[1:]) ** 0.5)), **attributes
+    )
+    (shape,) = (each.shape for each in onnx_runtime(net.model(y)).run(None, net.feed))
+    assert_matches_onnx_runtime(net.model(net.op("Add", y, floats(*shape))), net.feed, device)

@@ -1,0 +1,67 @@
+"""Measures the command's start-up time on MobileNetV2, and its time and memory on ResNet-50 as the batch grows."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from networks import NETWORKS, images
+
+COMMAND = Path(__file__).parents[1] / "build/anygpu"
+
+
+def measured(arguments: list[str | Path], caches: str) -> tuple[bytes, float, float]:
+    """The output, the seconds and the peak resident megabytes of one process, with every cache in one folder."""
+    moved = {
+        name: caches
+        for name in ("ANYGPU_CACHE_DIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR")
+    }
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [COMMAND, *arguments, "--no-fallback"], stdout=subprocess.PIPE, env=os.environ | moved
+    ) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"expected {arguments[0]} to succeed, found the status {status}")
+    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="opencl")
+    device = parser.parse_args().device
+
+    with tempfile.TemporaryDirectory() as caches:
+        image = Path(caches) / "image.npy"
+        np.save(image, images()["input"])
+        for state in ("empty", "warm"):
+            _, seconds, _ = measured(
+                ["run", NETWORKS["mobilenet_v2"].path(), "--input", image, "--device", device], caches
+            )
+            print(f"MobileNetV2, whole process, caches {state}: {seconds:.2f} s")
+
+        for batch in (1, 4, 16):
+            arguments: list[str | Path] = [
+                "bench",
+                NETWORKS["resnet50"].path(),
+                "--shape",
+                f"input={batch}x3x224x224",
+                "--device",
+                device,
+            ]
+            measured([*arguments, "--runs", "1"], caches)  # The compiler's memory is not the model's.
+            output, _, megabytes = measured([*arguments, "--runs", "10", "--json"], caches)
+            print(
+                f"ResNet-50, batch {batch}: {json.loads(output)['median_ms']:.0f} ms, peak {megabytes:.0f} MiB"
+            )
+
+
+if __name__ == "__main__":
+    main()
