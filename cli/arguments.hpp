@@ -56,6 +56,7 @@ struct Arguments {
   ProfileArguments profile;
   int runs = 20;
   double tolerance = 1e-4;
+  double budget = 60;  ///< In seconds.
   bool json = false;
 };
 
@@ -66,6 +67,7 @@ void profile_command(const Arguments& arguments);
 void compare_command(const Arguments& arguments);
 void inspect_command(const Arguments& arguments);
 void check_command(const Arguments& arguments);
+void tune_command(const Arguments& arguments);
 void ops_command(const Arguments& arguments);
 void conform_command(const Arguments& arguments);
 

@@ -38,7 +38,8 @@ class Comparison {
   Comparison(const Graph& graph, const Arguments& arguments)
       : model_(Access::model(graph)),
         options_(arguments.session),
-        backends_(open_preferred(options_.device, options_.fallback, {}, options_.on_warning)) {
+        backends_(open_preferred(options_.device, options_.fallback, options_.device_options,
+                                 options_.on_warning)) {
     const NamedTensors inputs = given_or_random_inputs(graph, arguments);
     inputs_.insert(inputs.begin(), inputs.end());
     // Both sides must draw the same random numbers.

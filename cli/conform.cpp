@@ -6,6 +6,7 @@
 
 #include "conform_run.hpp"
 #include "inputs.hpp"
+#include "select/tuning_file.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
@@ -71,6 +72,30 @@ void write_junit(const std::filesystem::path& path, const Json& report) {
   if (!file) throw Error(fmt::format("{}: cannot write the file", path.string()));
 }
 
+/// An untried feature is turned on once all its cases have passed in one run, and off when one fails.
+void record_untried(const Survey& survey, const Json& cases) {
+  for (const std::string& feature : survey.untried) {
+    const std::string prefix = fmt::format("variant/{}/", feature);
+    const auto count = [&](const char* status) {
+      return std::ranges::count_if(cases, [&](const Json& each) {
+        return each["name"].get<std::string>().starts_with(prefix) && each["status"] == status;
+      });
+    };
+    const bool passed = count("pass") == std::ranges::count_if(survey.cases, [&](const std::string& name) {
+                          return name.starts_with(prefix);
+                        });
+    if (!passed && count("fail") + count("expected fail") == 0) continue;
+    try {
+      detail::TuningFile file({}, {.name = survey.name, .driver = survey.driver});
+      if (passed ? !file.checked.insert(feature).second : file.checked.erase(feature) == 0) continue;
+      file.save();
+      print_message("note", fmt::format("{} is now {} for {}", feature, passed ? "on" : "off", survey.name));
+    } catch (const Error& error) {
+      print_message("warning", error.what());
+    }
+  }
+}
+
 }  // namespace
 
 void conform_command(const Arguments& arguments) {
@@ -106,6 +131,7 @@ void conform_command(const Arguments& arguments) {
   });
   show_progress("");
 
+  record_untried(survey, cases);
   const Json report{
       {"format", 1},          {"device", survey.device}, {"name", survey.name}, {"driver", survey.driver},
       {"seed", options.seed}, {"counts", counts},        {"cases", cases}};

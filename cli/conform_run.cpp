@@ -8,6 +8,7 @@
 #include "conform/cases.hpp"
 #include "device/kernel_source.hpp"
 #include "device/registry.hpp"
+#include "select/candidates.hpp"
 #include "worker.hpp"
 
 namespace anygpu::cli {
@@ -50,7 +51,7 @@ BackendPtr open_device(const Arguments& arguments) {
     for (const char* cache : {"POCL_KERNEL_CACHE", "__GL_SHADER_DISK_CACHE"}) setenv(cache, "0", 1);
     for (const char* cache : {"MESA_SHADER_CACHE_DISABLE", "CUDA_CACHE_DISABLE"}) setenv(cache, "1", 1);
   }
-  const DeviceOptions options{.cache_dir = arguments.conform.strict ? "/dev/null" : ""};
+  const DeviceOptions options{.cache_dir = arguments.conform.strict ? "/dev/null" : "", .self_test = false};
   return open_preferred(arguments.session.device, false, options, {})[0];
 }
 
@@ -103,7 +104,8 @@ Survey survey_device(const Arguments& arguments) {
       const DeviceInfo& info = backend->capabilities().info;
       Json names = Json::array();
       for (const conform::Case& each : cases_for(arguments, backend)) names.push_back(each.name);
-      send(one_line(Json::array({info.id, info.name, info.driver, names})));
+      send(one_line(Json::array(
+          {info.id, info.name, info.driver, names, untried_candidates(backend->capabilities())})));
     } catch (const Error& error) {
       send(one_line(error.what()));
     }
@@ -113,7 +115,7 @@ Survey survey_device(const Arguments& arguments) {
   if (!line) throw DeviceError(fmt::format("opening {} {}", arguments.session.device, worker.fate()));
   const Json reply = Json::parse(*line);
   if (reply.is_string()) throw DeviceError(reply.get<std::string>());
-  return {reply[0], reply[1], reply[2], reply[3]};
+  return {reply[0], reply[1], reply[2], reply[3], reply[4]};
 }
 
 void run_cases(const Arguments& arguments, const std::vector<std::string>& names,

@@ -14,6 +14,7 @@ struct Survey {
   std::string name;
   std::string driver;
   std::vector<std::string> cases;
+  std::vector<std::string> untried;  ///< The candidates that stay off until their cases have passed.
 };
 
 Survey survey_device(const Arguments& arguments);

@@ -59,7 +59,13 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   command.add_flag_callback(
       "--no-fallback", [&] { arguments.session.fallback = false; },
       "Fail if the first device cannot run everything");
-  command.add_option("--precision", arguments.session.precision, "Only f32 has kernels")
+  command.add_flag("--low-priority", arguments.session.device_options.low_priority,
+                   "Let other work on the GPU go first");
+  command.add_flag_callback(
+      "--no-self-test", [&] { arguments.session.device_options.self_test = false; },
+      "Trust a new driver without checking it");
+  command
+      .add_option("--precision", arguments.session.precision, "f16 stores the factors of products as float16")
       ->check(CLI::IsMember({"f32", "f16"}));
   command
       .add_option("--input", arguments.inputs,
@@ -137,6 +143,13 @@ int dispatch(int argc, char** argv) {
   add_model_options(check, arguments);
   check.add_option("--tolerance", arguments.tolerance, "Relative L2 error")
       ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+
+  CLI::App& tune =
+      add_command(app, "tune", "Find and keep the fastest variants for a model", arguments, tune_command);
+  add_model_options(tune, arguments);
+  tune.add_option("--budget", arguments.budget, "Seconds after which no new candidate is tried")
+      ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
 
   CLI::App& ops = add_command(app, "ops", "Show which op kinds a device runs", arguments, ops_command);

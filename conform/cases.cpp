@@ -15,7 +15,10 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
     other.vector_registers = lanes == 16 ? 32 : 16;
     // Few groups on an axis, so that small cases spread over two.
     other.max_groups_per_axis = 3000;
-    if (processor != own.processor || lanes != own.vector_lanes) targets.push_back({name, {other}});
+    if (processor == own.processor && lanes == own.vector_lanes) return;
+    Tuning& tuning = targets.emplace_back(name, Target{other}).second.tuning;
+    // So that small cases reach both sizes of block.
+    tuning.busy_items /= 32;
   };
   add("mali", Processor::mali, 4);
   add("adreno", Processor::adreno, 4);
@@ -29,12 +32,43 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
 
 Case case_of(std::string name, const Spec& spec, Arrangement arrangement, const Target& target) {
   return {std::move(name), [=](const BackendPtr& backend, const Trial& trial) {
-            Fixture fixture(arrangement, trial.seed);
+            Fixture fixture(arrangement, trial.seed, target.tuning.half_storage);
             const Instruction instruction = spec.make(fixture);
             for (const View& view : instruction.reads())
               trial.keep(fmt::format("array_{}", view.storage), fixture.array(view.storage));
             return check_instruction(instruction, fixture, *backend, target, spec.tolerance);
           }};
+}
+
+void add_dense(std::vector<Case>& cases, const std::string& prefix, const std::vector<Spec>& specs,
+               const Target& target) {
+  for (const Spec& spec : specs)
+    cases.push_back(case_of(prefix + spec.name, spec, Arrangement::dense, target));
+}
+
+/// What only a device with kernels has.
+void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
+  for (auto [tuning, target] : targets_for(capabilities)) {
+    if (tuning.starts_with("cpu")) continue;
+    // OpenCL C can spell the dot products out.
+    if (capabilities.has_pointers && target.tuning.depth_step == 4 &&
+        capabilities.byte_dots == Feature::absent)
+      target.tuning.byte_dots = true;
+    add_dense(cases, fmt::format("bytes/{}/", tuning), variant_specs(Candidate::byte_products), target);
+    target.tuning.half_storage = true;
+    add_dense(cases, fmt::format("halves/{}/", tuning), half_specs(), target);
+  }
+  Capabilities small = capabilities;
+  small.max_binding_bytes = 8192;
+  add_dense(cases, "split/", oversized_specs(), {small});
+  Target impatient{capabilities};
+  impatient.tuning.submission_effort = 2e4;
+  add_dense(cases, "pieces/", oversized_specs(), impatient);
+  for (int level = 0; const Tuning& tuning : plainer_tunings(capabilities)) {
+    for (const Candidate::Work work : {Candidate::products, Candidate::depthwise})
+      add_dense(cases, fmt::format("plainer/{}/", level + 1), variant_specs(work), {capabilities, tuning});
+    ++level;
+  }
 }
 
 }  // namespace
@@ -51,15 +85,15 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
       }
     }
   }
-  Capabilities small = capabilities;
-  small.max_binding_bytes = 8192;
-  for (const Spec& spec : oversized_specs()) {
-    if (!small.takes_primitives)
-      cases.push_back(case_of("split/" + spec.name, spec, Arrangement::dense, {small}));
+  if (!capabilities.takes_primitives) add_launch_cases(cases, capabilities);
+  for (const Candidate& candidate : candidates_for(capabilities)) {
+    Target target{capabilities};
+    candidate.apply(target.tuning);
+    target.tuning.half_storage = candidate.work == Candidate::half_products;
+    if (candidate.work != Candidate::library_products || target.tuning.library_gemm)
+      add_dense(cases, fmt::format("variant/{}/", candidate.name), variant_specs(candidate.work), target);
   }
-  for (const Spec& spec : scalar_specs()) {
-    cases.push_back(case_of("scalar/" + spec.name, spec, Arrangement::dense, {capabilities}));
-  }
+  add_dense(cases, "scalar/", scalar_specs(), {capabilities});
   return cases;
 }
 

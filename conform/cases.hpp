@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "conform/fixture.hpp"
+#include "select/candidates.hpp"
 
 namespace anygpu::detail::conform {
 
@@ -16,6 +17,10 @@ struct Spec {
 
 /// Odd, empty and long shapes for every primitive.
 std::vector<Spec> primitive_specs();
+/// A few shapes that are large enough for a candidate to make its difference.
+std::vector<Spec> variant_specs(Candidate::Work work);
+/// Products whose factors and results are stored as float16.
+std::vector<Spec> half_specs();
 /// Operands of several times 8 KiB, for a device that is said to bind no more.
 std::vector<Spec> oversized_specs();
 /// Every scalar function on every type, with the values at which such functions go wrong.
@@ -36,7 +41,7 @@ struct Case {
 std::vector<Case> op_cases();
 
 /// Each primitive in each arrangement, under the tuning of every processor family that the device can run,
-/// and then the scalar functions.
+/// then each candidate of `tune`, and then the scalar functions.
 std::vector<Case> kernel_cases(const Capabilities& capabilities);
 
 }  // namespace anygpu::detail::conform

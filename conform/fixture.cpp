@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "memory/device_memory.hpp"
-#include "select/select.hpp"
+#include "select/halves.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -21,7 +21,11 @@ Bytes image_of(const Fixture& fixture, std::size_t id) {
   const Storage& storage = fixture.function.storages[id];
   Bytes bytes(guard_bytes + padded_bytes(storage.bytes()) + guard_bytes, poison);
   for (Index i = 0; id < fixture.assigned.size() && i < storage.count; ++i) {
-    if (fixture.assigned[id][i]) put_number(&bytes[guard_bytes], storage.type, i, fixture.arrays[id][i]);
+    if (!fixture.assigned[id][i]) continue;
+    std::array<std::byte, 8> wide{};
+    put_number(wide.data(), storage.type, 0, fixture.arrays[id][i]);
+    narrow(storage.type, wide.data(),
+           std::span(bytes).subspan(guard_bytes + i * size_of(storage.type), size_of(storage.type)));
   }
   return bytes;
 }
@@ -35,14 +39,16 @@ Number excess(Number found, Number expected, DataType type, const Tolerance& tol
 }
 
 /// Compares the output's elements, and then poisons them again in `bytes`.
-std::string worst_element(const View& output, const Array& expected, Bytes& bytes,
+std::string worst_element(const View& output, DataType type, const Array& expected, Bytes& bytes,
                           const Tolerance& tolerance) {
-  const DataType type = storage_type(output.type);
-  WorstElement worst(type, tolerance);
+  WorstElement worst(storage_type(type), tolerance);
   for_each_element(output.shape(), [&](const Shape& at) {
     const Index offset = offset_at(output.layout, at);
-    worst.compare(at, get_number(&bytes[guard_bytes], type, offset), expected[offset]);
-    std::fill_n(&bytes[guard_bytes + offset * size_of(type)], size_of(type), poison);
+    const auto element = std::span(bytes).subspan(guard_bytes + offset * size_of(type), size_of(type));
+    std::array<std::byte, 8> wide{};
+    widen(type, element, wide.data());
+    worst.compare(at, get_number(wide.data(), type, 0), expected[offset]);
+    std::ranges::fill(element, poison);
   });
   return worst.detail();
 }
@@ -102,13 +108,12 @@ View Fixture::input(const Shape& shape, DataType type, double low, double high) 
   Array values(element_count(shape));
   for (Number& value : values) {
     const double real = low + (high - low) * std::ldexp(random_(), -32);
-    value = is_float(type) ? real : std::floor(real);
+    value = !is_float(type) ? std::floor(real) : halves_ ? round_to_float16(static_cast<float>(real)) : real;
   }
   return input_of(shape, type, values);
 }
 
-View Fixture::weights(const Shape& shape) {
-  const View view = input(shape);
+View Fixture::constant(const View& view) {
   const Bytes image = image_of(*this, view.storage);
   Storage& storage = function.storages[view.storage];
   const auto data = std::span(image).subspan(guard_bytes, storage.bytes());
@@ -120,7 +125,14 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
                           const Target& target, const Tolerance& tolerance) {
   if (const auto reason = refusal(instruction, fixture.function, target))
     return {Outcome::unsupported, *reason};
-  const std::vector<Step> steps = select(instruction, fixture.function, target);
+  const Legal legal = legal_form(instruction, fixture.function, target);
+  if (target.tuning.half_storage) {
+    store_as_halves({&legal, 1}, fixture.function);
+    // As if a product came next.
+    if (instruction.output.size(-1) % 4 == 0)
+      fixture.function.storages[instruction.output.storage].type = DataType::float16;
+  }
+  const std::vector<Step> steps = steps_for(legal, fixture.function);
   const std::vector<Storage>& storages = fixture.function.storages;
 
   DeviceMemory memory(backend.shared_from_this());
@@ -150,7 +162,8 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
     Bytes bytes(places[id].buffer->size());
     places[id].buffer->read(0, bytes);
     if (std::cmp_equal(id, instruction.output.storage)) {
-      const std::string detail = worst_element(instruction.output, fixture.arrays[id], bytes, tolerance);
+      const std::string detail =
+          worst_element(instruction.output, storages[id].type, fixture.arrays[id], bytes, tolerance);
       if (!detail.empty()) return {Outcome::failed, detail};
     }
     if (id >= fixture.arrays.size()) std::fill_n(&bytes[guard_bytes], storages[id].bytes(), poison);

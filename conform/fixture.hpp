@@ -21,13 +21,16 @@ enum class Arrangement : std::uint8_t {
 /// The tensors of one case, with the reference's copy of their contents.
 class Fixture {
  public:
-  Fixture(Arrangement arrangement, std::uint32_t seed) : arrangement_(arrangement), random_(seed) {}
+  /// With `halves`, its random floats are exact in float16.
+  Fixture(Arrangement arrangement, std::uint32_t seed, bool halves = false)
+      : arrangement_(arrangement), halves_(halves), random_(seed) {}
 
   /// Uniform in [low, high), rounded down for an integer type.
   View input(const Shape& shape, DataType type = DataType::float32, double low = -1, double high = 1);
   View input_of(const Shape& shape, DataType type, const Array& values);
   /// A constant, which the selector may pack.
-  View weights(const Shape& shape);
+  View weights(const Shape& shape) { return constant(input(shape)); }
+  View constant(const View& input);
   View output(const Shape& shape, DataType type = DataType::float32);
 
   /// A whole storage as the device gets it, poison included.
@@ -41,6 +44,7 @@ class Fixture {
   Layout arranged(const Shape& shape) const;
 
   Arrangement arrangement_;
+  bool halves_;
   std::mt19937 random_;
 };
 

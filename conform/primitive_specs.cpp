@@ -51,6 +51,20 @@ Make product(const Shape& batch, Index rows, Index depth, Index columns, bool co
   };
 }
 
+/// Makes a product's factors the steps of bytes: the left ones have the zero point 37.
+Make of_bytes(const Make& make) {
+  return [=](Fixture& fixture) {
+    Instruction instruction = make(fixture);
+    View& left = instruction.inputs[0];
+    View& right = instruction.inputs[1];
+    left = fixture.input(left.shape(), int16, -37, 256 - 37);
+    right = fixture.constant(fixture.input(right.shape(), int16, -128, 128));
+    fixture.function.storages[left.storage].byte_shift = 37 - 128;
+    fixture.function.storages[right.storage].byte_shift = 0;
+    return plain(fixture, instruction.primitive, instruction.inputs, instruction.output.shape());
+  };
+}
+
 /// [N, D, H, W] of the output, with as much padding after the input as before.
 Shape slid(const Window& window, Shape pixels) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -148,13 +162,14 @@ Instruction iota(Fixture& fixture) {
   return {Iota{}, {}, Tail::of_result(int32), fixture.output({5003}, int32)};
 }
 
+constexpr Window same3x3{.size = {1, 3, 3}, .pad = {0, 1, 1}};
+constexpr Window halving{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1}};
+constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1, 1, 2}, .pad = {0, 0, 3}};
+constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
+
 }  // namespace
 
 std::vector<Spec> primitive_specs() {
-  constexpr Window same3x3{.size = {1, 3, 3}, .pad = {0, 1, 1}};
-  constexpr Window halving{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1}};
-  constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1, 1, 2}, .pad = {0, 0, 3}};
-  constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
   return {
       {"map_odd", with_tail(copy({3, 1, 37}, {3, 5, 37}))},
       {"map_whole_vectors", with_tail(copy({6, 1}, {6, 64}))},
@@ -185,6 +200,7 @@ std::vector<Spec> primitive_specs() {
       {"conv_winograd_large",
        conv({.size = {1, 3, 3}, .pad = {0, 2, 0}}, {1, 1, 17, 21}, 1, 50, 48),
        {2e-5, 8}},
+      {"conv_3d_blocks", conv(volume, {2, 5, 6, 4}, 2, 4, 35)},
       {"conv_empty", conv(same3x3, {0, 1, 4, 4}, 1, 4, 4)},
 
       {"depthwise_3x3", with_tail(depthwise(same3x3, {2, 1, 5, 9}, 32))},
@@ -226,6 +242,29 @@ std::vector<Spec> primitive_specs() {
       {"merge_ascending", merge(16, 301, false, float32)},
       {"merge_descending", merge(4, 21, true, int64)},
   };
+}
+
+std::vector<Spec> variant_specs(Candidate::Work work) {
+  const Spec gemm{"gemm", with_tail(product({2}, 70, 260, 84, true)), {2e-5, 4}};
+  const Spec strided{"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68)};
+  switch (work) {
+    case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), {2e-5, 8}}};
+    case Candidate::depthwise: return {{"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20)}};
+    case Candidate::byte_products:
+      return {{"gemm", of_bytes(product({}, 21, 68, 37, true))}, {"conv", of_bytes(strided.make)}};
+    case Candidate::library_products: return {gemm};
+    case Candidate::half_products: return half_specs();
+    default: return {gemm, strided};
+  }
+}
+
+std::vector<Spec> half_specs() {
+  // The inputs are halves already, so only the result's own rounding counts.
+  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
+  return {{"gemm", with_tail(product({2}, 70, 72, 84, true)), rounded},
+          {"gemm_odd", product({}, 3, 37, 83, true), rounded},
+          {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
+          {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), rounded}};
 }
 
 std::vector<Spec> oversized_specs() {

@@ -3,13 +3,15 @@
 //   LANES, GROUP_SIZE   the vector width and the work-group size
 //   TYPE                the element type of the primitive's result
 //   PARAM_FIELDS        the fields of Params, which reach a kernel as `p`
-//   OPERANDS(X)         X(name, type, binding, role, mode, address) for each array, in binding order
+//   OPERANDS(X)         X(name, type, binding, role, format, mode, address) for each array, in binding order
 //   OWN(name)           the name that a pasted function has in this variant, which may share its program
 //   TAIL, TAIL_VALUE    the scalar functions that are chained between a result and its store
 //
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, `strided` one by one, or one value `broadcast`. Lanes past a
 // row's end hold arbitrary values. The output is `y`, of p.rows by p.columns, and only FINISH writes it.
+// An operand's role is `source`, `texels` or `target`. In the format `halves`, its floats are stored as
+// float16.
 
 #include "scalar.h"
 
@@ -21,55 +23,67 @@ typedef JOIN(TYPE, v) Vector;
 #define load_lanes JOIN(vload, LANES)
 #define store_lanes JOIN(vstore, LANES)
 
-#define DEFINE_LOAD_vector(name, T)                                                  \
-  INLINE T##v OWN(name##_load)(global const T* row, int step, int column, int end) { \
-    return load_lanes(0, row + column);                                              \
+// `half` may only be pointed to, and some compilers allow not even a typedef of it.
+#define ELEMENT_plain(T) T
+#define ELEMENT_halves(T) ushort
+#define READ_plain(at) *(at)
+#define READ_halves(at) vload_half(0, (global const half*)(at))
+#define READ_LANES_plain(at) load_lanes(0, at)
+#define READ_LANES_halves(at) JOIN(vload_half, LANES)(0, (global const half*)(at))
+#define WRITE_plain(value, at) *(at) = value
+#define WRITE_halves(value, at) vstore_half(value, 0, (global half*)(at))
+#define WRITE_LANES_plain(value, at) store_lanes(value, 0, at)
+#define WRITE_LANES_halves(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
+
+#define LOAD_vector(T, format) return READ_LANES_##format(array + at + column);
+#define LOAD_broadcast(T, format) return (T##v)(READ_##format(array + at));
+#define LOAD_strided(T, format)                                    \
+  T lanes[LANES];                                                  \
+  UNROLL for (int i = 0; i < LANES; ++i) lanes[i] =                \
+      READ_##format(array + at + min(column + i, end - 1) * step); \
+  return load_lanes(0, lanes);
+
+#define STORE_vector(T, format) WRITE_LANES_##format(value, row + column);
+#define STORE_strided(T, format)               \
+  if (step == 1 && column + LANES <= end) {    \
+    WRITE_LANES_##format(value, row + column); \
+    return;                                    \
+  }                                            \
+  T lanes[LANES];                              \
+  store_lanes(value, 0, lanes);                \
+  const int count = min(LANES, end - column);  \
+  _Pragma("unroll 1") for (int i = 0; i < count; ++i) WRITE_##format(lanes[i], row + (column + i) * step);
+
+#define ELEMENT(name) OWN(name##_element)
+#define DEFINE_source(name, T, format, mode)                                                                \
+  INLINE T##v OWN(name##_load)(global const ELEMENT(name) * array, int at, int step, int column, int end) { \
+    LOAD_##mode(T, format)                                                                                  \
   }
-
-#define DEFINE_LOAD_broadcast(name, T) \
-  INLINE T##v OWN(name##_load)(global const T* row, int step, int column, int end) { return (T##v)(row[0]); }
-
-#define DEFINE_LOAD_strided(name, T)                                                        \
-  INLINE T##v OWN(name##_load)(global const T* row, int step, int column, int end) {        \
-    T lanes[LANES];                                                                         \
-    UNROLL for (int i = 0; i < LANES; ++i) lanes[i] = row[min(column + i, end - 1) * step]; \
-    return load_lanes(0, lanes);                                                            \
+#define DEFINE_texels(name, T, format, mode)                                                              \
+  INLINE T##v OWN(name##_load)(read_only image1d_buffer_t image, int at, int step, int column, int end) { \
+    return read_imagef(image, (at + column) >> 2);                                                        \
   }
-
-#define DEFINE_STORE_vector(name, T)                                                         \
-  INLINE void OWN(name##_store)(global T * row, int step, int column, int end, T##v value) { \
-    store_lanes(value, 0, row + column);                                                     \
+#define DEFINE_target(name, T, format, mode)                                                             \
+  INLINE void OWN(name##_store)(global ELEMENT(name) * row, int step, int column, int end, T##v value) { \
+    STORE_##mode(T, format)                                                                              \
   }
-
-#define DEFINE_STORE_strided(name, T)                                                        \
-  INLINE void OWN(name##_store)(global T * row, int step, int column, int end, T##v value) { \
-    if (step == 1 && column + LANES <= end) {                                                \
-      store_lanes(value, 0, row + column);                                                   \
-      return;                                                                                \
-    }                                                                                        \
-    T lanes[LANES];                                                                          \
-    store_lanes(value, 0, lanes);                                                            \
-    const int count = min(LANES, end - column);                                              \
-    _Pragma("unroll 1") for (int i = 0; i < count; ++i) row[(column + i) * step] = lanes[i]; \
-  }
-
-#define DEFINE_source(name, T, mode) DEFINE_LOAD_##mode(name, T)
-#define DEFINE_target(name, T, mode) DEFINE_STORE_##mode(name, T)
-#define DEFINE_OPERAND(name, T, binding, role, mode, address)          \
+#define DEFINE_OPERAND(name, T, binding, role, format, mode, address)  \
+  typedef ELEMENT_##format(T) ELEMENT(name);                           \
   INLINE int OWN(name##_at)(const Params p, int i) { return address; } \
-  DEFINE_##role(name, T, mode)
+  DEFINE_##role(name, T, format, mode)
 OPERANDS(DEFINE_OPERAND)
 
-#define QUALIFIER_source const
-#define QUALIFIER_target
-#define AS_PARAMETER(name, T, binding, role, mode, address) global QUALIFIER_##role T *restrict name,
-#define AS_ARGUMENT(name, T, binding, role, mode, address) name,
+#define PARAMETER_source(name) global const ELEMENT(name)* restrict name
+#define PARAMETER_texels(name) read_only image1d_buffer_t name
+#define PARAMETER_target(name) global ELEMENT(name)* restrict name
+#define AS_PARAMETER(name, T, binding, role, format, mode, address) PARAMETER_##role(name),
+#define AS_ARGUMENT(name, T, binding, role, format, mode, address) name,
 #define PARAMETERS OPERANDS(AS_PARAMETER) const Params p
 #define ARGUMENTS OPERANDS(AS_ARGUMENT) p
 #define KERNEL(name) kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(PARAMETERS)
 
 #define AT(name, row) OWN(name##_at)(p, row)
-#define LOAD(name, at, column, end) OWN(name##_load)(name + (at), p.name##_step, column, end)
+#define LOAD(name, at, column, end) OWN(name##_load)(name, at, p.name##_step, column, end)
 #define OPERAND(name) LOAD(name, AT(name, row), column, p.columns)
 
 // sum + a * b. With SHORT_FACTORS both fit 16 bits, for which most processors have a faster multiplication.
@@ -93,7 +107,7 @@ INLINE i32v lane_numbers() {
 }
 
 // Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.
-INLINE int work_item() { return get_global_id(1) * get_global_size(0) + get_global_id(0); }
+#define work_item() (p.first_item + (int)(get_global_id(1) * get_global_size(0) + get_global_id(0)))
 
 // Takes the fastest-changing digit off a mixed-radix number.
 INLINE int pop_digit(int* number, int radix) {

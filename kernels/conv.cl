@@ -14,18 +14,18 @@ KERNEL(conv) {
 
   Sums sums;
   clear(sums);
-  global const TYPE* panel = b + tile.b_at;
-  size_t ahead = (size_t)panel + tile.ahead;
+  int panel = tile.b_at;
+  size_t ahead = FIRST_AHEAD(tile);
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
-      for (int kx = 0; kx < p.window_x; ++kx, panel += p.depth * p.b_depth_stride) {
+      for (int kx = 0; kx < p.window_x; ++kx) {
         const int tap = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
-        global const TYPE* rows[TILE_ROWS];
+        Row rows[TILE_ROWS];
         FOR_TILE_ROWS(r) {
-          rows[r] =
-              tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at) : zeros + AT(zeros, 0);
+          rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at)
+                                                             : (Row)(zeros + AT(zeros, 0));
         }
-        accumulate(p, sums, rows, panel, &ahead);
+        accumulate(ARGUMENTS, sums, rows, &panel, &ahead);
       }
     }
   }

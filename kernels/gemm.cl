@@ -7,12 +7,13 @@ KERNEL(gemm) {
   Tile tile;
   if (!find_tile(p, &tile)) return;
 
-  global const TYPE* rows[TILE_ROWS];
+  Row rows[TILE_ROWS];
   FOR_TILE_ROWS(r) rows[r] = a + AT(a, tile.batch) + tile_row(p, tile, r) * p.a_row_stride;
 
   Sums sums;
   clear(sums);
-  size_t ahead = (size_t)(b + tile.b_at) + tile.ahead;
-  accumulate(p, sums, rows, b + tile.b_at, &ahead);
+  int panel = tile.b_at;
+  size_t ahead = FIRST_AHEAD(tile);
+  accumulate(ARGUMENTS, sums, rows, &panel, &ahead);
   finish_tile(ARGUMENTS, tile, sums);
 }

@@ -24,7 +24,7 @@ INLINE bool find_tile(const Params p, Tile* tile) {
   tile->column = panel * p.panel_tiles * TILE_VECTORS * LANES + in_panel;
   tile->batch = item;
   tile->b_at = AT(b, item) + panel * p.b_panel_stride + in_panel;
-  tile->ahead = p.b_panel_stride * (int)sizeof(TYPE) + in_band * p.ahead_share;
+  tile->ahead = p.b_panel_stride * (int)sizeof(ELEMENT(b)) + in_band * p.ahead_share;
   return tile->row < p.batch_rows && tile->column < p.columns;
 }
 
@@ -35,30 +35,63 @@ INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] =
 
 // On a CPU, the tiles of a band share the work of bringing the next panel into the cache.
 #if GROUP_SIZE == 1 && (defined(__x86_64__) || defined(__aarch64__))
+#define FIRST_AHEAD(tile) ((size_t)(b + tile.b_at) + tile.ahead)
 #define FETCH_AHEAD(address) __builtin_prefetch((const void*)(address), 0, 2)
 #else
+#define FIRST_AHEAD(tile) 0
 #define FETCH_AHEAD(address)
 #endif
 
-// Adds the product of p.depth columns of `rows` and as many rows of `panel`.
-INLINE void accumulate(const Params p, Sums sums, global const TYPE* rows[TILE_ROWS],
-                       global const TYPE* panel, size_t* ahead) {
+typedef global const ELEMENT(a) * Row;
+
+#if BYTE_DOTS
+#if defined(cl_arm_integer_dot_product_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#define DOT(a, word) arm_dot(a, as_char4(word))
+#else
+#define DOT(a, word) \
+  (a.x * as_char4(word).x + a.y * as_char4(word).y + a.z * as_char4(word).z + a.w * as_char4(word).w)
+#endif
+
+INLINE int4 dots(char4 left, int4 words) {
+  return (int4)(DOT(left, words.x), DOT(left, words.y), DOT(left, words.z), DOT(left, words.w));
+}
+
+// A word of `b` holds four rows. `a` fits bytes after p.byte_shift is added, whose share is taken off again.
+INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
+  Vector excess[TILE_VECTORS];
+  FOR_TILE_VECTORS(v) excess[v] = 0;
+  for (int k = 0; k < p.depth; k += 4, *panel += p.b_depth_stride) {
+    Vector right[TILE_VECTORS];
+    FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
+    FOR_TILE_VECTORS(v) excess[v] += dots((char4)((char)p.byte_shift), right[v]);
+    FOR_TILE_ROWS(r) {
+      const char4 left = convert_char4(vload4(0, rows[r] + k) + p.byte_shift);
+      FOR_TILE_VECTORS(v) sums[r][v] += dots(left, right[v]);
+    }
+  }
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= excess[v];
+}
+#else
+// Adds the product of p.depth columns of `rows` and as many rows of the panel, which it moves past.
+INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
   for (int k = 0; k < p.depth; k += DEPTH_STEP, *ahead += p.ahead_step) {
     FETCH_AHEAD(*ahead);
     TYPE left[TILE_ROWS][DEPTH_STEP];
 #if DEPTH_STEP == 4
-    FOR_TILE_ROWS(r) vstore4(vload4(0, rows[r] + k), 0, left[r]);
+    FOR_TILE_ROWS(r) vstore4(OWN(a_load)(rows[r], k, 1, 0, 0), 0, left[r]);
 #else
-    FOR_TILE_ROWS(r) left[r][0] = rows[r][k];
+    FOR_TILE_ROWS(r) left[r][0] = OWN(a_load)(rows[r], k, 1, 0, 0).s0;
 #endif
-    UNROLL for (int d = 0; d < DEPTH_STEP; ++d, panel += p.b_depth_stride) {
+    UNROLL for (int d = 0; d < DEPTH_STEP; ++d, *panel += p.b_depth_stride) {
       Vector right[TILE_VECTORS];
-      FOR_TILE_VECTORS(v) right[v] = load_lanes(v, panel);
+      FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
       FOR_TILE_ROWS(r)
       FOR_TILE_VECTORS(v) sums[r][v] = multiply_add(sums[r][v], (Vector)(left[r][d]), right[v]);
     }
   }
 }
+#endif
 
 INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
   const int first = tile.batch * p.batch_rows + tile.row;

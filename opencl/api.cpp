@@ -1,17 +1,13 @@
 #include "api.hpp"
 
-#include <dlfcn.h>
-
 #include "base/fail.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
 
 Api load() {
-  void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library) fail<DeviceError>("no OpenCL loader is installed ({})", dlerror());
-  const auto find = [&](const char* name) {
-    void* function = dlsym(library, name);
+  const auto find = [](const char* name) {
+    void* function = find_function(name);
     if (!function) fail<DeviceError>("the OpenCL loader lacks {}", name);
     return function;
   };

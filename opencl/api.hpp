@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "loader.hpp"
+
 namespace anygpu::detail::opencl {
 
 #define ANYGPU_OPENCL_FUNCTIONS(X) \
@@ -20,6 +22,7 @@ namespace anygpu::detail::opencl {
   X(CreateCommandQueue)            \
   X(ReleaseCommandQueue)           \
   X(CreateBuffer)                  \
+  X(CreateImage)                   \
   X(ReleaseMemObject)              \
   X(EnqueueReadBuffer)             \
   X(EnqueueWriteBuffer)            \
@@ -30,6 +33,7 @@ namespace anygpu::detail::opencl {
   X(GetProgramBuildInfo)           \
   X(ReleaseProgram)                \
   X(CreateKernel)                  \
+  X(GetKernelWorkGroupInfo)        \
   X(SetKernelArg)                  \
   X(ReleaseKernel)                 \
   X(EnqueueNDRangeKernel)          \

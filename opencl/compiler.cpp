@@ -6,7 +6,9 @@
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
+#include "device/backend.hpp"
 #include "device/kernel_source.hpp"
+#include "device/limits.hpp"
 #include "joint_source.hpp"
 #include "profile/span.hpp"
 
@@ -41,16 +43,38 @@ void Compiler::build(const std::set<KernelVariant>& variants) {
   if (!missing.empty()) compile(missing);
 }
 
-Owned<cl_kernel> Compiler::kernel_for(const KernelVariant& variant) {
+Owned<cl_kernel> Compiler::kernel_for(const Launch& launch) {
   const std::scoped_lock lock(mutex_);
-  const Place& place = places_.at(variant);
-  return create("create a kernel", cl().CreateKernel, programs_.at(place.program).get(),
-                place.kernel.c_str());
+  const Place& place = places_.at(launch.kernel);
+  Owned<cl_kernel> kernel =
+      create("create a kernel", cl().CreateKernel, programs_.at(place.program).get(), place.kernel.c_str());
+  const auto property = [&]<class T>(cl_kernel_work_group_info name, T value) {
+    check(cl().GetKernelWorkGroupInfo(kernel.get(), device_.handle, name, sizeof value, &value, nullptr),
+          "query a kernel");
+    return value;
+  };
+  const Capabilities& capabilities = device_.capabilities;
+  check_limit("bytes of shared memory", property(CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{}),
+              capabilities.max_shared_bytes, capabilities);
+  // It falls below the device's limit as a kernel needs more registers.
+  if (const std::size_t most = property(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}); most < launch.group_size) {
+    throw CompileError(capabilities.info.id,
+                       fmt::format("{} runs the {} kernel in groups of at most {}, and it needs {}",
+                                   capabilities.info.id, launch.kernel.name, most, launch.group_size));
+  }
+  return kernel;
 }
 
-std::string Compiler::key_of(std::string_view text) const {
-  const DeviceInfo& info = device_.capabilities.info;
-  return fmt::format("{}\n{}\n{}\n{}", info.name, info.driver, build_options, text);
+std::string Compiler::key_of(std::string_view subject) const {
+  return fmt::format("{}\n{}\n{}", device_.capabilities.info.name, build_options, subject);
+}
+
+std::optional<std::vector<std::byte>> Compiler::cached(std::string_view subject) const {
+  return cache_.load(key_of(subject), device_.capabilities.info.driver);
+}
+
+void Compiler::cache(std::string_view subject, std::span<const std::byte> payload) const {
+  cache_.store(key_of(subject), payload, device_.capabilities.info.driver);
 }
 
 Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) const {
@@ -64,11 +88,11 @@ Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) co
 }
 
 bool Compiler::load(const KernelVariant& variant) {
-  const auto entry = cache_.load(key_of("place of " + kernel_source(variant, opencl_c)));
+  const auto entry = cached("place of " + kernel_source(variant, opencl_c));
   if (!entry) return false;
   const std::string text(reinterpret_cast<const char*>(entry->data()), entry->size());
   const Place place{text.substr(0, text.find(' ')), text.substr(text.find(' ') + 1)};
-  const auto binary = programs_.contains(place.program) ? std::nullopt : cache_.load(key_of(place.program));
+  const auto binary = programs_.contains(place.program) ? std::nullopt : cached(place.program);
   if (!binary && !programs_.contains(place.program)) return false;
 
   const Span span(Activity::cache_hit, variant.name);
@@ -91,8 +115,8 @@ Owned<cl_program> Compiler::from_source(const std::string& source, std::string_v
   if (cl().BuildProgram(program.get(), 1, &device_.handle, build_options, nullptr, nullptr) != CL_SUCCESS) {
     const std::string log =
         text_info(cl().GetProgramBuildInfo, program.get(), device_.handle, CL_PROGRAM_BUILD_LOG);
-    fail<DeviceError>("{} could not compile the kernels {}: {:.1000}", device_.capabilities.info.id, kernels,
-                      log);
+    const std::string& id = device_.capabilities.info.id;
+    throw CompileError(id, fmt::format("{} could not compile the kernels {}: {:.1000}", id, kernels, log));
   }
   return program;
 }
@@ -105,16 +129,15 @@ void Compiler::compile(const std::vector<KernelVariant>& variants) {
 
   const std::string source = joint_source(variants);
   const std::string name = digest_of(bytes_of(source)).hex();
-  cl_program program = (programs_[name] = from_source(source, names)).get();
+  cl_program program = programs_.try_emplace(name, from_source(source, names)).first->second.get();
   for (std::size_t i = 0; i < variants.size(); ++i) places_[variants[i]] = {name, joint_name(variants[i], i)};
   if (!cache_.is_usable()) return;
 
   const std::vector<std::byte> binary = driver_caches_ ? std::vector<std::byte>() : binary_of(program);
   if (!driver_caches_ && binary.empty()) return;
-  cache_.store(key_of(name), driver_caches_ ? bytes_of(source) : binary);
+  cache(name, driver_caches_ ? bytes_of(source) : binary);
   for (const KernelVariant& variant : variants) {
-    cache_.store(key_of("place of " + kernel_source(variant, opencl_c)),
-                 bytes_of(name + ' ' + places_[variant].kernel));
+    cache("place of " + kernel_source(variant, opencl_c), bytes_of(name + ' ' + places_[variant].kernel));
   }
 }
 

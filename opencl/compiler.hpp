@@ -13,13 +13,16 @@ namespace anygpu::detail::opencl {
 /// Builds each kernel variant once, from the disk cache if it can.
 class Compiler {
  public:
-  Compiler(cl_context context, const FoundDevice& device, KernelCache cache)
-      : context_(context), device_(device), cache_(std::move(cache)) {}
+  Compiler(cl_context context, const FoundDevice& device, std::filesystem::path cache_dir)
+      : context_(context), device_(device), cache_(std::move(cache_dir)) {}
+
+  cl_context context() const { return context_; }
+  const FoundDevice& device() const { return device_; }
 
   /// Builds the variants that are new as one program.
   void build(const std::set<KernelVariant>& variants);
   /// Of a variant that is built: a kernel object of the caller's own, since it holds its arguments.
-  Owned<cl_kernel> kernel_for(const KernelVariant& variant);
+  Owned<cl_kernel> kernel_for(const Launch& launch);
 
  private:
   /// A program's name is the digest of its source. The cache holds its binary under that name, and each
@@ -29,7 +32,9 @@ class Compiler {
     std::string kernel;
   };
 
-  std::string key_of(std::string_view text) const;
+  std::optional<std::vector<std::byte>> cached(std::string_view subject) const;
+  void cache(std::string_view subject, std::span<const std::byte> payload) const;
+  std::string key_of(std::string_view subject) const;
   bool load(const KernelVariant& variant);
   void compile(const std::vector<KernelVariant>& variants);
   Owned<cl_program> from_source(const std::string& source, std::string_view kernels) const;
@@ -38,9 +43,8 @@ class Compiler {
   cl_context context_;
   const FoundDevice& device_;
   KernelCache cache_;
-  /// PoCL compiles every kernel a second time when asked for a binary. So the cache holds the source, by
-  /// which PoCL finds its own.
-  bool driver_caches_ = device_.capabilities.info.driver.starts_with("Portable Computing Language");
+  /// If so, the cache holds the source, by which the driver finds its own binary.
+  bool driver_caches_ = device_.capabilities.caches_own_binaries;
   std::map<std::string, Owned<cl_program>> programs_;
   std::map<KernelVariant, Place> places_;
   std::mutex mutex_;

@@ -4,7 +4,10 @@
 #include <bit>
 
 #include "base/fail.hpp"
+#include "clblast.hpp"
+#include "device/driver_faults.hpp"
 #include "device/drivers.hpp"
+#include "device/limits.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
@@ -21,28 +24,38 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
   const bool is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) == 0;
   const auto native_lanes = std::bit_floor(property<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
   const int lanes = is_gpu ? 4 : std::clamp(static_cast<int>(native_lanes), 4, 16);
-  return {
-      .info = {.name = text(CL_DEVICE_NAME),
-               // Mali's CL_DRIVER_VERSION is a bare "3.0"; its build shows only in the device's version.
-               .driver =
-                   fmt::format("{} {} ({})", text_info(cl().GetPlatformInfo, platform, CL_PLATFORM_NAME),
-                               text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
-               .is_gpu = is_gpu,
-               .has_int64 = text(CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
-                            text(CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos,
-               .has_float64 = text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
-               .max_buffer_bytes = std::min<std::uint64_t>(
-                   property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), max_indexable_bytes),
-               .max_group_size =
-                   static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))},
-      .processor = processor_of(is_gpu, property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
+  const auto vendor = property<cl_uint>(device, CL_DEVICE_VENDOR_ID);
+  const auto max_buffer_bytes =
+      std::min<std::uint64_t>(property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), max_indexable_bytes);
+  const std::size_t max_texels = property<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE
+                                     ? property<std::size_t>(device, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+                                     : 0;
+  const Capabilities capabilities{
+      .info =
+          {.name = text(CL_DEVICE_NAME),
+           // Mali's CL_DRIVER_VERSION is a bare "3.0"; its build shows only in the device's version.
+           .driver = fmt::format("{} {} ({})", text_info(cl().GetPlatformInfo, platform, CL_PLATFORM_NAME),
+                                 text(CL_DRIVER_VERSION), text(CL_DEVICE_VERSION)),
+           .is_gpu = is_gpu,
+           .has_int64 = text(CL_DEVICE_PROFILE) == "FULL_PROFILE" || has_extension(device, "cles_khr_int64"),
+           .has_float64 = has_extension(device, "cl_khr_fp64"),
+           .max_buffer_bytes = max_buffer_bytes,
+           .max_group_size = static_cast<int>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))},
+      .processor = processor_of(is_gpu, vendor),
       .is_discrete = is_gpu && property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_FALSE,
       .has_pointers = true,
       .vector_lanes = lanes,
       .vector_registers = lanes == 16 ? 32 : 16,
-      .max_bindings =
-          10,  // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
+      // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
+      .max_bindings = 10,
+      .max_shared_bytes = static_cast<Index>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
+      // An image starts where its buffer does, so one of four halves to a texel must be able to cover any.
+      .max_texels = max_texels >= max_buffer_bytes / 8 ? static_cast<Index>(max_texels) : 0,
+      .byte_dots =
+          has_extension(device, "cl_arm_integer_dot_product_int8") ? Feature::untried : Feature::absent,
+      .has_library_gemm = has_clblast,
   };
+  return limited(without_known_faults(capabilities, {"opencl", vendor}));
 }
 
 std::vector<cl_device_id> devices_of(cl_platform_id platform) {
@@ -54,6 +67,11 @@ std::vector<cl_device_id> devices_of(cl_platform_id platform) {
 }
 
 }  // namespace
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  const std::string names = text_info(cl().GetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+  return fmt::format(" {} ", names).find(fmt::format(" {} ", name)) != std::string::npos;
+}
 
 std::vector<FoundDevice> find_devices() {
   cl_uint count = 0;

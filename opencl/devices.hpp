@@ -12,6 +12,8 @@ struct FoundDevice {
   Capabilities capabilities;
 };
 
+bool has_extension(cl_device_id device, std::string_view name);
+
 /// The devices of all platforms, GPUs first. Throws DeviceError if there are none.
 std::vector<FoundDevice> find_devices();
 

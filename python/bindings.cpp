@@ -9,6 +9,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <chrono>
 #include <mutex>
 
 #include "anygpu/anygpu.hpp"
@@ -27,19 +28,8 @@ using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 /// Keeps warnings until Python collects them, since runs do not hold the interpreter's lock.
 class NativeSession {
  public:
-  NativeSession(const Graph& graph, std::string device, bool fallback, std::string precision,
-                std::optional<std::filesystem::path> cache_dir, int threads, std::int64_t max_loop_iterations,
-                bool single_rounding)
-      : session_(graph, {std::move(device),
-                         fallback,
-                         std::move(precision),
-                         {std::move(cache_dir).value_or(""), threads},
-                         [this](const std::string& warning) {
-                           const std::scoped_lock lock(mutex_);
-                           warnings_.push_back(warning);
-                         },
-                         max_loop_iterations,
-                         single_rounding}) {}
+  NativeSession(const Graph& graph, SessionOptions options)
+      : session_(graph, keeping_warnings(std::move(options))) {}
 
   Session& session() { return session_; }
 
@@ -49,10 +39,47 @@ class NativeSession {
   }
 
  private:
+  SessionOptions keeping_warnings(SessionOptions options) {
+    options.on_warning = [this](const std::string& warning) {
+      const std::scoped_lock lock(mutex_);
+      warnings_.push_back(warning);
+    };
+    return options;
+  }
+
   std::mutex mutex_;
   std::vector<std::string> warnings_;
   Session session_;
 };
+
+/// Runs without the interpreter's lock. Now and then it takes that, so that Ctrl-C and `should_stop` are
+/// heard.
+std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds patience(50);
+  Clock::time_point next = Clock::now() + patience;
+  const auto ask = [&] {
+    if (Clock::now() < next) return false;
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    next = Clock::now() + patience;
+    return !should_stop.is_none() && static_cast<bool>(nb::bool_(should_stop()));
+  };
+  const nb::gil_scoped_release release;
+  return self.session().run_data(inputs, {ask});
+}
+
+SessionOptions options_of(std::string device, bool fallback, std::string precision,
+                          std::optional<std::filesystem::path> cache_dir, int threads, bool low_priority,
+                          bool self_test, std::int64_t max_loop_iterations, bool single_rounding) {
+  return {std::move(device),
+          fallback,
+          std::move(precision),
+          {std::move(cache_dir).value_or(""), threads, low_priority, self_test},
+          {},
+          max_loop_iterations,
+          single_rounding};
+}
 
 void bind_errors(nb::module_& module) {
   const nb::exception<Error> base(module, "Error");
@@ -60,6 +87,7 @@ void bind_errors(nb::module_& module) {
   [[maybe_unused]] const nb::exception<InputError> input(module, "InputError", base);
   [[maybe_unused]] const nb::exception<UnsupportedError> unsupported(module, "UnsupportedError", base);
   [[maybe_unused]] const nb::exception<DeviceError> device(module, "DeviceError", base);
+  [[maybe_unused]] const nb::exception<CancelledError> cancelled(module, "CancelledError", base);
 }
 
 void bind_tensor(nb::module_& module) {
@@ -117,13 +145,12 @@ void bind_session(nb::module_& module) {
       .def_ro("op", &Placement::op)
       .def_ro("device", &Placement::device)
       .def_ro("reason", &Placement::reason);
+  nb::class_<SessionOptions>(module, "Options")
+      .def_static("of", options_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+                  nb::arg(), nb::arg(), nb::arg());
   nb::class_<NativeSession>(module, "Session")
-      .def(nb::init<const Graph&, std::string, bool, std::string, std::optional<std::filesystem::path>, int,
-                    std::int64_t, bool>(),
-           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
-      .def(
-          "run", [](NativeSession& self, const NamedData& inputs) { return self.session().run_data(inputs); },
-          ReleaseGil())
+      .def(nb::init<const Graph&, SessionOptions>(), ReleaseGil())
+      .def("run", run, nb::arg(), nb::arg().none())
       .def(
           "placement",
           [](NativeSession& self, const NamedData& inputs) { return self.session().placement(inputs); },

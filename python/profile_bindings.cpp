@@ -3,7 +3,6 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
@@ -16,23 +15,11 @@ namespace anygpu {
 namespace {
 
 template <class Model>
-Profile measure(const Model& model, const NamedData& inputs, std::string device, bool fallback,
-                std::optional<std::filesystem::path> cache_dir, int threads, std::int64_t max_loop_iterations,
-                bool single_rounding, int runs, bool remeasure) {
+Profile measure(const Model& model, const NamedData& inputs, const SessionOptions& session, int runs,
+                bool remeasure) {
   const nb::gil_scoped_release release;
-  const SessionOptions session{.device = std::move(device),
-                               .fallback = fallback,
-                               .device_options = {std::move(cache_dir).value_or(""), threads},
-                               .max_loop_iterations = max_loop_iterations,
-                               .single_rounding = single_rounding};
   // Through the saved form, which repairs names that are not valid UTF-8, so that Python can hold them.
   return Profile::parse(Profile::measure(model, inputs, {session, runs, remeasure}).json());
-}
-
-template <class Model>
-void bind_measure(nb::class_<Profile>& profile) {
-  profile.def_static("measure", measure<Model>, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-                     nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
 }
 
 }  // namespace
@@ -44,10 +31,9 @@ void bind_profile(nb::module_& module) {
       .def_ro("before_ms", &Profile::Change::before_ms)
       .def_ro("after_ms", &Profile::Change::after_ms)
       .def_ro("note", &Profile::Change::note);
-  nb::class_<Profile> profile(module, "Profile");
-  bind_measure<Graph>(profile);
-  bind_measure<std::filesystem::path>(profile);
-  profile
+  nb::class_<Profile>(module, "Profile")
+      .def_static("measure", measure<Graph>)
+      .def_static("measure", measure<std::filesystem::path>)
       .def_static("parse", [](const nb::bytes& text) { return Profile::parse({text.c_str(), text.size()}); })
       .def("json", &Profile::json)
       .def("trace", &Profile::trace)

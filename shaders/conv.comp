@@ -18,7 +18,7 @@ void main() {
   int panel = tile.b_at;
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
-      for (int kx = 0; kx < p.window_x; ++kx, panel += p.depth * p.b_depth_stride) {
+      for (int kx = 0; kx < p.window_x; ++kx) {
         const int tap = tap_offset(kz, ky, kx);
         int rows[TILE_ROWS];
         bool present[TILE_ROWS];

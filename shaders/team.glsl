@@ -14,6 +14,22 @@ Vector keep_lanes(Vector value, int count, Vector other) {
 }
 
 // Defines a function that combines all lanes of all members, and gives the result to each of them.
+#if SUBGROUP_SUMS
+#define subgroup_add_f32 subgroupAdd
+#define subgroup_at_least_f32 subgroupMax
+// For subgroups of any width, full or not.
+#define DEFINE_TEAM_FOLD(name, combine)                                                \
+  Vector name(Vector value) {                                                          \
+    value = combine(value.xzxz, value.ywyw);                                           \
+    const float own = JOIN(subgroup_, combine)(combine(value.xxxx, value.yyyy).x);     \
+    if (subgroupElect()) team_memory[gl_SubgroupID] = Vector(own);                     \
+    barrier();                                                                         \
+    value = team_memory[0];                                                            \
+    for (uint i = 1; i < gl_NumSubgroups; ++i) value = combine(value, team_memory[i]); \
+    barrier();                                                                         \
+    return value;                                                                      \
+  }
+#else
 #define DEFINE_TEAM_FOLD(name, combine)                                                                      \
   Vector name(Vector value) {                                                                                \
     if (TEAM_SIZE > 1) {                                                                                     \
@@ -30,3 +46,4 @@ Vector keep_lanes(Vector value, int count, Vector other) {
     value = combine(value.xzxz, value.ywyw);                                                                 \
     return combine(value.xxxx, value.yyyy);                                                                  \
   }
+#endif

@@ -30,9 +30,38 @@ int tile_row(Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
 
 void clear_sums() { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = Vector(0); }
 
-// Adds the product of p.depth columns of the rows of `a` and as many rows of the panel.
+#if BYTE_DOTS
+// OpSDot on packed bytes, spelled out because older releases of glslang lack the extension for it.
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [ 6018, 6019 ],
+                  id = 4450) int signed_dot(int a, int b, spirv_literal int format);
+
+// `left` is brought into bytes by p.byte_shift.
+ivec4 dots(ivec4 left, ivec4 words) {
+  const ivec4 bytes = (left + p.byte_shift & 255) << ivec4(0, 8, 16, 24);
+  const int word = bytes.x | bytes.y | bytes.z | bytes.w;
+  return ivec4(signed_dot(word, words.x, 0), signed_dot(word, words.y, 0), signed_dot(word, words.z, 0),
+               signed_dot(word, words.w, 0));
+}
+
+// A word of `b` holds four rows. The shift's share is taken off at the end.
+void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], inout int panel) {
+  Vector excess[TILE_VECTORS];
+  FOR_TILE_VECTORS(v) excess[v] = Vector(0);
+  for (int k = 0; k < p.depth; k += 4, panel += p.b_depth_stride) {
+    Vector right[TILE_VECTORS];
+    FOR_TILE_VECTORS(v) right[v] = b_fetch(panel + v * LANES);
+    FOR_TILE_VECTORS(v) excess[v] += dots(Vector(0), right[v]);
+    FOR_TILE_ROWS(r) {
+      const Vector left = mix(Vector(0), a_fetch(rows[r] + k), bvec4(present[r]));
+      FOR_TILE_VECTORS(v) sums[r][v] += dots(left, right[v]);
+    }
+  }
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= excess[v];
+}
+#else
+// Adds the product of p.depth columns of the rows of `a` and as many rows of the panel, which it moves past.
 // A row that is not `present` counts as zeros.
-void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], int panel) {
+void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], inout int panel) {
   const int depth = p.depth;
   const int panel_stride = p.b_depth_stride;
   for (int k = 0; k < depth; k += DEPTH_STEP) {
@@ -45,7 +74,9 @@ void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], int panel) {
       UNROLL for (int d = 0; d < DEPTH_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
     }
   }
+  panel += depth * panel_stride;
 }
+#endif
 
 void finish_tile(Tile tile) {
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {

@@ -6,6 +6,7 @@
 #include "api/access.hpp"
 #include "conform/cases.hpp"
 #include "device/drivers.hpp"
+#include "device/kernel_cache.hpp"
 #include "host/thread_pool.hpp"
 #include "memory/device_memory.hpp"
 #include "support.hpp"
@@ -81,7 +82,7 @@ TEST(ThreadPool, RunsEveryItemOnce) {
 
 #if ANYGPU_WITH_VULKAN
 TEST(Vulkan, StagedMemoryCarriesDataAndKernelsUseIt) {
-  const BackendPtr staged = vulkan::open_staged_device(0, KernelCache({}));
+  const BackendPtr staged = vulkan::open_device(0, {}, vulkan::MemoryPath::staged);
   std::vector<std::int32_t> values(5'000'000);  // Several times the staging buffer.
   std::iota(values.begin(), values.end(), 0);
   const Tensor there = Tensor({std::ssize(values)}, values).to(Access::device(staged));

@@ -1,6 +1,8 @@
 #include <optional>
 
 #include "device/drivers.hpp"
+#include "device/hazards.hpp"
+#include "device/limits.hpp"
 #include "memory.hpp"
 #include "pipelines.hpp"
 #include "timestamps.hpp"
@@ -41,8 +43,12 @@ class VulkanRecording final : public Recording {
     if (timed) timestamps_.emplace(context, commands_, commands.size());
     std::vector<std::byte> packed(params_->size());
     std::size_t offset = 0;
+    Hazards hazards;
     for (const Command& command : commands) {
       const auto& launch = std::get<Launch>(*command.work);
+      check_limits(launch, command.ranges, context.found().capabilities);
+      // A timed launch would otherwise overlap with its neighbour.
+      if (hazards.needs_barrier(launch, command.ranges) || timed) commands_.barrier();
       std::memcpy(&packed[offset], launch.params.data(), std::span(launch.params).size_bytes());
 
       const Pipeline& pipeline = pipelines.pipeline_for(launch);
@@ -50,9 +56,9 @@ class VulkanRecording final : public Recording {
       commands_->bindPipeline(vk::PipelineBindPoint::eCompute, *pipeline.pipeline);
       commands_->bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, set, {});
       dispatch(launch, command.label);
-      commands_.barrier();
       offset += param_bytes(command);
     }
+    commands_.barrier();
     commands_->end();
     params_->write(0, packed);
   }
@@ -70,7 +76,6 @@ class VulkanRecording final : public Recording {
   }
 
  private:
-  /// A timed launch needs a barrier before it, or its time would overlap with its neighbour's.
   void dispatch(const Launch& launch, const std::string& label) {
     launches_.push_back(&launch);
     commands_.begin_label(label.empty() ? launch.kernel.name : launch.kernel.name + ": " + label);
@@ -103,13 +108,16 @@ class VulkanRecording final : public Recording {
       const vk::DescriptorBufferInfo range{static_cast<VulkanBuffer&>(*command.ranges[i].buffer).handle(),
                                            command.ranges[i].offset + binding.first_byte, binding.bytes};
       write(descriptor_type(binding), range,
-            binding.texel_lanes > 0 ? texel_view(range, binding.texel_lanes) : vk::BufferView());
+            binding.texel_lanes > 0 ? texel_view(range, binding) : vk::BufferView());
     }
     return set;
   }
 
-  vk::BufferView texel_view(const vk::DescriptorBufferInfo& range, int lanes) {
-    const vk::Format format = lanes == 4 ? vk::Format::eR32G32B32A32Sfloat : vk::Format::eR32Sfloat;
+  vk::BufferView texel_view(const vk::DescriptorBufferInfo& range, const Launch::Binding& binding) {
+    using enum vk::Format;
+    const bool is_vector = binding.texel_lanes == 4;
+    const vk::Format format = binding.element_size == 2 ? (is_vector ? eR16G16B16A16Sfloat : eR16Sfloat)
+                                                        : (is_vector ? eR32G32B32A32Sfloat : eR32Sfloat);
     return *views_.emplace_back(
         device_, vk::BufferViewCreateInfo{
                      .buffer = range.buffer, .format = format, .offset = range.offset, .range = range.range});
@@ -127,9 +135,12 @@ class VulkanRecording final : public Recording {
 
 class VulkanBackend final : public Backend {
  public:
-  VulkanBackend(std::size_t index, KernelCache cache, bool always_stage)
-      : context_(index), pipelines_(context_, std::move(cache)) {
-    if (always_stage || context_.found().capabilities.is_discrete) staging_.emplace(context_);
+  VulkanBackend(std::size_t index, const DeviceOptions& options, MemoryPath path)
+      : context_(index, options.low_priority),
+        pipelines_(context_, options.cache_dir),
+        always_flushes_(path == MemoryPath::flushed) {
+    if (path == MemoryPath::staged || (path == MemoryPath::best && context_.found().capabilities.is_discrete))
+      staging_.emplace(context_);
   }
 
   const Capabilities& capabilities() const override { return context_.found().capabilities; }
@@ -137,7 +148,7 @@ class VulkanBackend final : public Backend {
   BufferPtr allocate(std::size_t bytes) override {
     return guarded([&] {
       return std::make_shared<VulkanBuffer>(shared_from_this(), context_, staging_ ? &*staging_ : nullptr,
-                                            bytes);
+                                            always_flushes_, bytes);
     });
   }
 
@@ -164,16 +175,17 @@ class VulkanBackend final : public Backend {
   Context context_;
   Pipelines pipelines_;
   std::optional<Staging> staging_;
+  bool always_flushes_;
 };
 
 }  // namespace
 
-BackendPtr open_device(std::size_t index, KernelCache cache) {
-  return guarded([&] { return std::make_shared<VulkanBackend>(index, std::move(cache), false); });
+BackendPtr open_device(std::size_t index, const DeviceOptions& options) {
+  return open_device(index, options, MemoryPath::best);
 }
 
-BackendPtr open_staged_device(std::size_t index, KernelCache cache) {
-  return guarded([&] { return std::make_shared<VulkanBackend>(index, std::move(cache), true); });
+BackendPtr open_device(std::size_t index, const DeviceOptions& options, MemoryPath path) {
+  return guarded([&] { return std::make_shared<VulkanBackend>(index, options, path); });
 }
 
 }  // namespace anygpu::detail::vulkan

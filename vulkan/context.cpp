@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "device/drivers.hpp"
-#include "statistics.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
@@ -17,7 +16,6 @@ vk::raii::Context open_loader() {
 }
 
 constexpr const char* labels_extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
 
 bool offers_labels(const vk::raii::Context& loader) {
   return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(), [](const auto& extension) {
@@ -36,57 +34,6 @@ vk::raii::Instance open_instance(const vk::raii::Context& loader, bool with_labe
   }
 }
 
-Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
-  const auto chain =
-      physical.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceSubgroupProperties,
-                              vk::PhysicalDeviceMaintenance3Properties>();
-  const vk::PhysicalDeviceProperties& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
-  const vk::PhysicalDeviceLimits& limits = properties.limits;
-  const bool is_gpu = properties.deviceType != vk::PhysicalDeviceType::eCpu;
-  Capabilities capabilities{
-      .info = {.name = properties.deviceName.data(),
-               .driver =
-                   fmt::format("Vulkan {}.{}.{}, driver {:#x}", VK_API_VERSION_MAJOR(properties.apiVersion),
-                               VK_API_VERSION_MINOR(properties.apiVersion),
-                               VK_API_VERSION_PATCH(properties.apiVersion), properties.driverVersion),
-               .is_gpu = is_gpu,
-               .has_int64 = physical.getFeatures().shaderInt64 == VK_TRUE,
-               .has_float64 = physical.getFeatures().shaderFloat64 == VK_TRUE,
-               .max_buffer_bytes =
-                   chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize,
-               .max_group_size = static_cast<int>(
-                   std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
-      .processor = processor_of(is_gpu, properties.vendorID),
-      .is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu,
-      .vector_alignment = 4,
-      .subgroup_size = static_cast<int>(chain.get<vk::PhysicalDeviceSubgroupProperties>().subgroupSize),
-      .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
-      .max_binding_bytes = std::min<std::uint64_t>(limits.maxStorageBufferRange, max_indexable_bytes),
-      .max_texels = limits.maxTexelBufferElements,
-      .max_groups_per_axis = std::min(limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1]),
-  };
-  // lavapipe leaves a loop without a word once an invocation has used this many iterations.
-  if (capabilities.info.name.starts_with("llvmpipe")) capabilities.max_loop_iterations = 65000;
-  return capabilities;
-}
-
-vk::raii::Device open_logical_device(const FoundDevice& found) {
-  const float priority = 1;
-  const vk::DeviceQueueCreateInfo queue{
-      .queueFamilyIndex = found.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-  const vk::PhysicalDeviceFeatures features{.shaderFloat64 = found.capabilities.info.has_float64,
-                                            .shaderInt64 = found.capabilities.info.has_int64};
-  const vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{.pipelineExecutableInfo =
-                                                                                 VK_TRUE};
-  return {found.physical,
-          {.pNext = found.has_statistics ? &statistics : nullptr,
-           .queueCreateInfoCount = 1,
-           .pQueueCreateInfos = &queue,
-           .enabledExtensionCount = found.has_statistics,
-           .ppEnabledExtensionNames = &statistics_extension,
-           .pEnabledFeatures = &features}};
-}
-
 }  // namespace
 
 Instance::Instance()
@@ -98,10 +45,7 @@ Instance::Instance()
       return static_cast<bool>(candidate.queueFlags & vk::QueueFlagBits::eCompute);
     });
     if (family == families.end()) continue;
-    Capabilities capabilities = capabilities_of(physical);
-    const bool has_statistics = offers_statistics(physical);
-    devices.push_back({std::move(physical), static_cast<std::uint32_t>(family - families.begin()),
-                       std::move(capabilities), has_statistics});
+    devices.push_back(describe_device(std::move(physical), family - families.begin()));
   }
   if (devices.empty())
     fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
@@ -123,9 +67,9 @@ std::vector<Capabilities> list_devices() {
   });
 }
 
-Context::Context(std::size_t index)
+Context::Context(std::size_t index, bool low_priority)
     : found_(instance_.devices.at(index)),
-      device_(open_logical_device(found_)),
+      device_(open_logical_device(found_, low_priority)),
       queue_(device_, found_.queue_family, 0) {
   set_name(*queue_, "anygpu queue");
 }

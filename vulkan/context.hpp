@@ -3,17 +3,9 @@
 #include <mutex>
 #include <vector>
 
-#include "api.hpp"
-#include "device/capabilities.hpp"
+#include "features.hpp"
 
 namespace anygpu::detail::vulkan {
-
-struct FoundDevice {
-  vk::raii::PhysicalDevice physical;
-  std::uint32_t queue_family;
-  Capabilities capabilities;
-  bool has_statistics = false;
-};
 
 /// An instance and its usable devices, GPUs first. Throws DeviceError if there are none.
 struct Instance {
@@ -28,7 +20,7 @@ struct Instance {
 /// An open device and its one compute queue.
 class Context {
  public:
-  explicit Context(std::size_t index);
+  Context(std::size_t index, bool low_priority);
 
   const FoundDevice& found() const { return found_; }
   const vk::raii::Device& device() const { return device_; }

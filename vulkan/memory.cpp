@@ -13,9 +13,12 @@ constexpr std::size_t staging_bytes = std::size_t{8} << 20;
 std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, Allocation::Place place) {
   const vk::MemoryPropertyFlags visible = Property::eHostVisible | Property::eHostCoherent;
   const vk::MemoryPropertyFlags local = Property::eDeviceLocal;
+  // The host reads uncached memory many times more slowly, and on phones the cached kind is often not
+  // coherent.
   const std::vector<vk::MemoryPropertyFlags> preferences =
       place == Allocation::device_only ? std::vector{local, vk::MemoryPropertyFlags()}
-                                       : std::vector{visible | Property::eHostCached, visible};
+                                       : std::vector{visible | Property::eHostCached,
+                                                     Property::eHostVisible | Property::eHostCached, visible};
   const vk::PhysicalDeviceMemoryProperties memory = context.found().physical.getMemoryProperties();
   for (const vk::MemoryPropertyFlags wanted : preferences) {
     for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
@@ -29,17 +32,40 @@ std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, All
 }  // namespace
 
 Allocation::Allocation(const Context& context, std::size_t size, Place place)
-    : buffer_(context.device(),
-              {.size = size,
-               .usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer | Usage::eUniformBuffer |
-                        Usage::eTransferSrc | Usage::eTransferDst}) {
+    : context_(context),
+      buffer_(context.device(), {.size = size,
+                                 .usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer |
+                                          Usage::eUniformBuffer | Usage::eTransferSrc | Usage::eTransferDst}),
+      size_(size) {
   const vk::MemoryRequirements needs = buffer_.getMemoryRequirements();
-  memory_ = {context.device(),
-             {.allocationSize = needs.size,
-              .memoryTypeIndex = memory_type_for(context, needs.memoryTypeBits, place)}};
+  const std::uint32_t type = memory_type_for(context, needs.memoryTypeBits, place);
+  needs_flushes_ = !(context.found().physical.getMemoryProperties().memoryTypes[type].propertyFlags &
+                     Property::eHostCoherent);
+  memory_ = {context.device(), {.allocationSize = needs.size, .memoryTypeIndex = type}};
   buffer_.bindMemory(*memory_, 0);
   context.set_name(*buffer_, fmt::format("anygpu buffer of {} bytes", size));
   if (place == host_visible) mapped_ = static_cast<std::byte*>(memory_.mapMemory(0, VK_WHOLE_SIZE));
+}
+
+vk::MappedMemoryRange Allocation::atoms_around(std::size_t offset, std::size_t bytes) const {
+  const std::size_t atom = context_.found().physical.getProperties().limits.nonCoherentAtomSize;
+  const std::size_t begin = offset / atom * atom;
+  const std::size_t end = (offset + bytes + atom - 1) / atom * atom;
+  return {.memory = *memory_, .offset = begin, .size = end > size_ ? VK_WHOLE_SIZE : end - begin};
+}
+
+void Allocation::write(std::size_t offset, std::span<const std::byte> data) {
+  if (data.empty()) return;
+  // The flush takes whole atoms, whose other bytes the device may have changed.
+  if (needs_flushes_) context_.device().invalidateMappedMemoryRanges(atoms_around(offset, data.size()));
+  std::ranges::copy(data, mapped_ + offset);
+  if (needs_flushes_) context_.device().flushMappedMemoryRanges(atoms_around(offset, data.size()));
+}
+
+void Allocation::read(std::size_t offset, std::span<std::byte> data) const {
+  if (data.empty()) return;
+  if (needs_flushes_) context_.device().invalidateMappedMemoryRanges(atoms_around(offset, data.size()));
+  std::copy_n(mapped_ + offset, data.size(), data.data());
 }
 
 Staging::Staging(Context& context)
@@ -58,7 +84,7 @@ void Staging::upload(std::span<const std::byte> data, vk::Buffer destination, st
   const std::scoped_lock lock(mutex_);
   for (std::size_t done = 0; done < data.size(); done += staging_bytes) {
     const std::size_t size = std::min(staging_bytes, data.size() - done);
-    std::copy_n(&data[done], size, buffer_.mapped());
+    buffer_.write(0, data.subspan(done, size));
     copy(buffer_.handle(), destination, {.dstOffset = offset + done, .size = size});
   }
 }
@@ -68,23 +94,24 @@ void Staging::download(vk::Buffer source, std::size_t offset, std::span<std::byt
   for (std::size_t done = 0; done < data.size(); done += staging_bytes) {
     const std::size_t size = std::min(staging_bytes, data.size() - done);
     copy(source, buffer_.handle(), {.srcOffset = offset + done, .size = size});
-    std::copy_n(buffer_.mapped(), size, &data[done]);
+    buffer_.read(0, data.subspan(done, size));
   }
 }
 
-VulkanBuffer::VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, std::size_t size)
+VulkanBuffer::VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, bool always_flushes,
+                           std::size_t size)
     : Buffer(std::move(backend), size),
       staging_(staging),
-      allocation_(context, size, staging ? Allocation::device_only : Allocation::host_visible) {}
+      allocation_(context, size, staging ? Allocation::device_only : Allocation::host_visible) {
+  if (always_flushes) allocation_.treat_as_incoherent();
+}
 
 void VulkanBuffer::write(std::size_t offset, std::span<const std::byte> data) {
-  if (staging_) return guarded([&] { staging_->upload(data, handle(), offset); });
-  std::ranges::copy(data, mapped() + offset);
+  guarded([&] { staging_ ? staging_->upload(data, handle(), offset) : allocation_.write(offset, data); });
 }
 
 void VulkanBuffer::read(std::size_t offset, std::span<std::byte> data) const {
-  if (staging_) return guarded([&] { staging_->download(handle(), offset, data); });
-  std::copy_n(mapped() + offset, data.size(), data.data());
+  guarded([&] { staging_ ? staging_->download(handle(), offset, data) : allocation_.read(offset, data); });
 }
 
 }  // namespace anygpu::detail::vulkan

@@ -3,6 +3,7 @@
 #include "device/kernel_source.hpp"
 #include "glsl.hpp"
 #include "profile/span.hpp"
+#include "spirv.hpp"
 #include "statistics.hpp"
 
 namespace anygpu::detail::vulkan {
@@ -22,8 +23,8 @@ vk::raii::DescriptorSetLayout set_layout_for(const vk::raii::Device& device, con
 
 std::string identity_of(const FoundDevice& device) {
   const vk::PhysicalDeviceProperties properties = device.physical.getProperties();
-  return fmt::format("{} {} {} {} {}\n", device.capabilities.info.name, device.capabilities.info.driver,
-                     properties.vendorID, properties.deviceID, fmt::join(properties.pipelineCacheUUID, ","));
+  return fmt::format("{} {} {} {}", device.capabilities.info.driver, properties.vendorID, properties.deviceID,
+                     fmt::join(properties.pipelineCacheUUID, ","));
 }
 
 }  // namespace
@@ -32,10 +33,13 @@ const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = built_.find(launch.kernel); found != built_.end()) return found->second;
   try {
-    return built_.emplace(launch.kernel, guarded([&] { return build(launch); })).first->second;
+    return built_.emplace(launch.kernel, build(launch)).first->second;
+  } catch (const vk::Error& error) {
+    const std::string& id = context_.found().capabilities.info.id;
+    throw CompileError(
+        id, fmt::format("{} could not compile the {} shader: {}", id, launch.kernel.name, error.what()));
   } catch (const Error&) {
-    rethrow_within(fmt::format("{} could not compile the {} shader", context_.found().capabilities.info.id,
-                               launch.kernel.name));
+    rethrow_within(fmt::format("the {} shader", launch.kernel.name));
   }
 }
 
@@ -74,11 +78,13 @@ Pipeline Pipelines::build(const Launch& launch) const {
   const vk::raii::Device& device = context_.device();
   const std::string source = kernel_source(launch.kernel, glsl);
   const std::vector<std::uint32_t> spirv = spirv_of(source);
+  check_spirv(spirv, context_.found().capabilities);
   const vk::raii::ShaderModule module(device,
                                       {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
 
-  const std::string key = identity_of(context_.found()) + source;
-  const std::vector<std::byte> saved = cache_.load(key).value_or(std::vector<std::byte>());
+  const std::string key = context_.found().capabilities.info.name + '\n' + source;
+  const std::string driver = identity_of(context_.found());
+  const std::vector<std::byte> saved = cache_.load(key, driver).value_or(std::vector<std::byte>());
   const vk::raii::PipelineCache driver_cache(device,
                                              {.initialDataSize = saved.size(), .pInitialData = saved.data()});
 
@@ -93,7 +99,7 @@ Pipeline Pipelines::build(const Launch& launch) const {
   if (saved.empty()) {
     span.change_to(Activity::compile);
     const std::vector<std::uint8_t> compiled = driver_cache.getData();
-    cache_.store(key, std::as_bytes(std::span(compiled)));
+    cache_.store(key, std::as_bytes(std::span(compiled)), driver);
   }
   return {std::move(set_layout), std::move(layout), std::move(pipeline)};
 }

@@ -23,7 +23,8 @@ inline vk::DescriptorType descriptor_type(const Launch::Binding& binding) {
 /// Builds each shader variant once. The disk cache keeps both its SPIR-V and what the driver made of that.
 class Pipelines {
  public:
-  Pipelines(const Context& context, KernelCache cache) : context_(context), cache_(std::move(cache)) {}
+  Pipelines(const Context& context, std::filesystem::path cache_dir)
+      : context_(context), cache_(std::move(cache_dir)) {}
 
   const Pipeline& pipeline_for(const Launch& launch);
   /// Empty if the driver offers none.

@@ -1,6 +1,5 @@
 #include "statistics.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace anygpu::detail::vulkan {
@@ -17,15 +16,6 @@ double number_of(const vk::PipelineExecutableStatisticKHR& statistic) {
 }
 
 }  // namespace
-
-bool offers_statistics(const vk::raii::PhysicalDevice& physical) {
-  const auto is_wanted = [](const vk::ExtensionProperties& extension) {
-    return std::string_view(extension.extensionName.data()) ==
-           VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
-  };
-  // The extension requires its one feature.
-  return std::ranges::any_of(physical.enumerateDeviceExtensionProperties(), is_wanted);
-}
 
 Statistics statistics_of(const vk::raii::Device& device, vk::Pipeline pipeline) {
   Statistics statistics;

@@ -5,8 +5,6 @@
 
 namespace anygpu::detail::vulkan {
 
-bool offers_statistics(const vk::raii::PhysicalDevice& physical);
-
 /// For a pipeline that was created to capture them.
 Statistics statistics_of(const vk::raii::Device& device, vk::Pipeline pipeline);
 

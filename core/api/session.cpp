@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "api/access.hpp"
+#include "base/cancellation.hpp"
 #include "base/fail.hpp"
 #include "runtime/executor.hpp"
 
@@ -32,9 +33,7 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
 }  // namespace
 
 Session::Session(const Graph& graph, const SessionOptions& options) {
-  if (options.precision == "f16")
-    fail<UnsupportedError>("expected the precision f32, found f16, which has no kernels");
-  if (options.precision != "f32")
+  if (options.precision != "f32" && options.precision != "f16")
     fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
   if (options.max_loop_iterations < 0)
     fail<InputError>("expected max_loop_iterations of 0 or more, found {}", options.max_loop_iterations);
@@ -47,9 +46,11 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
       !passes || std::string_view(passes) != "off");
 }
 
-std::vector<Tensor> Session::run(const NamedTensors& inputs) {
+std::vector<Tensor> Session::run(const NamedTensors& inputs) { return run(inputs, {}); }
+
+std::vector<Tensor> Session::run(const NamedTensors& inputs, const RunOptions& options) {
   std::vector<Tensor> outputs;
-  for (Data& output : run_data({inputs.begin(), inputs.end()})) {
+  for (Data& output : run_data({inputs.begin(), inputs.end()}, options)) {
     if (!std::holds_alternative<Tensor>(output)) {
       fail<InputError>("output '{}': expected a tensor, found a sequence; use run_data",
                        executor_->outputs()[outputs.size()].name);
@@ -59,7 +60,19 @@ std::vector<Tensor> Session::run(const NamedTensors& inputs) {
   return outputs;
 }
 
-std::vector<Data> Session::run_data(const NamedData& inputs) { return executor_->run(inputs); }
+std::future<std::vector<Tensor>> Session::run_async(NamedTensors inputs, RunOptions options) {
+  return std::async(std::launch::async,
+                    [session = *this, inputs = std::move(inputs), options = std::move(options)]() mutable {
+                      return session.run(inputs, options);
+                    });
+}
+
+std::vector<Data> Session::run_data(const NamedData& inputs) { return run_data(inputs, {}); }
+
+std::vector<Data> Session::run_data(const NamedData& inputs, const RunOptions& options) {
+  const CancellationScope scope(options.should_stop);
+  return executor_->run(inputs);
+}
 
 std::vector<Placement> Session::placement(const NamedData& inputs) { return executor_->placement(inputs); }
 

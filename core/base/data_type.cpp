@@ -53,14 +53,15 @@ float from_float16(std::uint16_t bits) {
   return bits >> 15 == 0 ? size : -size;
 }
 
-/// The two narrowing functions take a value that is already rounded.
+/// Rounds to the nearest, with ties to even. The other narrowing functions take a value that is already
+/// rounded.
 std::uint16_t to_float16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(std::abs(value));
-  const std::uint32_t size = !std::isfinite(value) ? (std::isnan(value) ? 0x7e00 : 0x7c00)
-                             : std::abs(value) < 0x1p-14F
-                                 ? static_cast<std::uint32_t>(std::abs(value) * 0x1p24F)
-                                 : (bits >> 13) - (112 << 10);
-  return size | (std::signbit(value) ? 0x8000 : 0);
+  const float size = std::abs(value);
+  const auto bits = std::bit_cast<std::uint32_t>(size);
+  const std::uint32_t half = !(size < 65520)   ? (std::isnan(value) ? 0x7e00 : 0x7c00)
+                             : size < 0x1p-14F ? static_cast<std::uint32_t>(std::nearbyint(size * 0x1p24F))
+                                               : ((bits + 0xfff + (bits >> 13 & 1)) >> 13) - (112 << 10);
+  return half | (std::signbit(value) ? 0x8000 : 0);
 }
 
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }

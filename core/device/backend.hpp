@@ -5,12 +5,22 @@
 #include <memory>
 #include <span>
 
+#include "anygpu/error.hpp"
 #include "device/capabilities.hpp"
 #include "device/command.hpp"
 
 namespace anygpu::detail {
 
 class Backend;
+
+/// The driver could not build a kernel, or not for its work-group size. A simpler variant may do.
+class CompileError : public DeviceError {
+ public:
+  CompileError(std::string device, const std::string& message)
+      : DeviceError(message), device(std::move(device)) {}
+
+  std::string device;
+};
 
 /// A base for types that own a driver's or the system's resources.
 struct Pinned {
@@ -78,7 +88,7 @@ class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
  public:
   virtual const Capabilities& capabilities() const = 0;
   virtual BufferPtr allocate(std::size_t bytes) = 0;
-  /// Compiles the kernels that are new to this device.
+  /// Compiles the kernels that are new to this device, or throws CompileError.
   virtual std::unique_ptr<Recording> prepare(std::span<const Command> commands) = 0;
   /// The same for a profile. Unless a device overrides it, each command is fenced and timed by the host.
   virtual std::unique_ptr<Recording> prepare_timed(std::span<const Command> commands);

@@ -10,6 +10,10 @@ namespace anygpu::detail {
 
 enum class Processor : std::uint8_t { cpu, mali, adreno, other_gpu };
 
+/// A feature is `untried` if no driver that the tests use can execute our kernels for it. It stays off until
+/// `conform` or `tune` has checked it on the user's device.
+enum class Feature : std::uint8_t { absent, untried, usable };
+
 /// Kernels index with 32-bit signed integers.
 inline constexpr std::uint64_t max_indexable_bytes = (std::uint64_t{1} << 32) - 4096;
 
@@ -20,22 +24,39 @@ struct Capabilities {
   bool is_discrete = false;
   bool takes_primitives = false;  ///< Runs whole instructions instead of kernel launches.
   bool is_reference = false;      ///< Takes them just as they were lowered, with no packing and no splitting.
-  bool has_pointers = false;      ///< A kernel can choose between two arrays at run time.
-  int vector_lanes = 4;           ///< Floats in the widest vector that one work-item handles at full speed.
-  int vector_registers = 16;      ///< Of that width; known for CPUs only.
-  int vector_alignment = 1;       ///< In elements, for the address of a vector load.
-  int subgroup_size = 1;          ///< Work-items that run in lockstep.
+  /// A kernel can choose between two arrays at run time. Such a device has texels only for constants.
+  bool has_pointers = false;
+  int vector_lanes = 4;       ///< Floats in the widest vector that one work-item handles at full speed.
+  int vector_registers = 16;  ///< Of that width; known for CPUs only.
+  int vector_alignment = 1;   ///< In elements, for the address of a vector load.
+  int subgroup_size = 1;      ///< Work-items that run in lockstep.
   int max_bindings = 4;
   std::uint64_t max_binding_bytes = info.max_buffer_bytes;  ///< How much of a buffer one operand may span.
-  Index max_texels = 0;                                     ///< In a buffer read through the texture unit.
+  std::size_t binding_alignment = 1;
+  Index max_shared_bytes = 16384;
+  Index max_texels = 0;  ///< In a buffer read through the texture unit.
   Index max_groups_per_axis = 65535;
   Index max_loop_iterations = std::numeric_limits<Index>::max();  ///< In all the loops of one work-item.
+
+  bool has_subgroup_sums = false;
+  Feature byte_dots = Feature::absent;     ///< The sum of four products of int8 in one instruction.
+  Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 products of float16, by subgroups of 32.
+  /// Says whether the device runs a MatMul that is `by_library`. A function, since the answer is slow to
+  /// find.
+  bool (*has_library_gemm)() = nullptr;
+  bool caches_own_binaries = false;  ///< Asking the driver for one would only compile the program again.
 };
+
+inline constexpr std::uint32_t arm_vendor = 0x13B5;
+inline constexpr std::uint32_t qualcomm_vendor = 0x5143;
+inline constexpr std::uint32_t nvidia_vendor = 0x10DE;
 
 /// By the PCI vendor id, which both APIs report.
 constexpr Processor processor_of(bool is_gpu, std::uint32_t vendor) {
   if (!is_gpu) return Processor::cpu;
-  return vendor == 0x13B5 ? Processor::mali : vendor == 0x5143 ? Processor::adreno : Processor::other_gpu;
+  return vendor == arm_vendor        ? Processor::mali
+         : vendor == qualcomm_vendor ? Processor::adreno
+                                     : Processor::other_gpu;
 }
 
 }  // namespace anygpu::detail

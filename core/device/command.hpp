@@ -44,17 +44,19 @@ struct Launch {
     std::size_t bytes;
     std::size_t offset_param;
     std::size_t element_size;
-    int texel_lanes;  ///< 1 or 4 floats in each texel, or 0 for a plain buffer.
+    int texel_lanes;  ///< 1 or 4 floats or halves in each texel, or 0 for a plain buffer.
+    bool is_written;
   };
 
   KernelVariant kernel;
   std::vector<Binding> bindings;
-  std::vector<std::int32_t> params;
+  std::vector<std::int32_t> params;  ///< The last two are the first work-item and the end of those with work.
   std::uint32_t group_size = 1;
   std::array<std::uint32_t, 2> groups{1, 1};
 };
 
-/// An Instruction is for a device that takes primitives. Its operands are its reads, then its output.
+/// An Instruction is for a device that takes primitives, or for its library. Its operands are its reads, then
+/// its output.
 using Work = std::variant<Launch, Instruction>;
 
 struct Command {

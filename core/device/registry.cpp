@@ -7,7 +7,10 @@
 
 #include "base/fail.hpp"
 #include "device/drivers.hpp"
+#include "device/kernel_cache.hpp"
+#include "device/limits.hpp"
 #include "host/host_backend.hpp"
+#include "runtime/self_test.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -15,7 +18,7 @@ namespace {
 struct Api {
   std::string_view name;
   std::vector<Capabilities> (*list)() = nullptr;
-  BackendPtr (*open)(std::size_t, KernelCache) = nullptr;
+  BackendPtr (*open)(std::size_t, const DeviceOptions&) = nullptr;
 
   std::vector<Capabilities> devices() const {
     if (!list) fail<DeviceError>("this build of anygpu has no {} support", name);
@@ -98,7 +101,8 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   }
   const auto [api, index] = id == "auto" ? choose_automatically(warn) : parse_choice(id);
   const KernelCache cache(options.cache_dir);
-  const std::string key = api ? fmt::format("{}:{} {}", api->name, index, cache.folder().string())
+  const std::string key = api ? fmt::format("{}:{} {} {} {} {}", api->name, index, limits_profile(),
+                                            options.low_priority, options.self_test, cache.folder().string())
                               : fmt::to_string(options.threads);
 
   // Weak, because some drivers crash if a device is destroyed by a static destructor.
@@ -112,7 +116,8 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
     if (index >= count)
       fail<DeviceError>("expected {}:0 to {}:{}, found {}", api->name, api->name, count - 1, id);
   }
-  backend = api ? api->open(index, cache) : open_host(options.threads);
+  backend = api ? api->open(index, options) : open_host(options.threads);
+  if (api && options.self_test) self_test_once(backend, cache);
   open[key] = backend;
   return backend;
 }

@@ -33,6 +33,24 @@ int Tail::add_operand(const View& operand) {
   return add({Fn::operand, storage_type(operand.type), {find_or_append(operands, operand)}});
 }
 
+Tail Tail::only(int position) const {
+  std::vector<bool> needed(position + 1);
+  needed[position] = true;
+  for (int i = position; i >= 0; --i) {
+    for (int arg = 0; needed[i] && arg < info_of(expression[i].fn).arity; ++arg)
+      needed[expression[i].args[arg]] = true;
+  }
+  Tail result;
+  std::vector<int> moved(needed.size());
+  for (int i = 0; i <= position; ++i) {
+    if (!needed[i]) continue;
+    Term term = expression[i];
+    for (int arg = 0; arg < info_of(term.fn).arity; ++arg) term.args[arg] = moved[term.args[arg]];
+    moved[i] = term.fn == Fn::operand ? result.add_operand(operands[term.args[0]]) : result.add(term);
+  }
+  return result;
+}
+
 std::vector<View> Instruction::reads() const {
   std::vector<View> views = inputs;
   views.insert(views.end(), tail.operands.begin(), tail.operands.end());

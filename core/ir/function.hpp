@@ -26,13 +26,16 @@ struct WinogradFilters {
 
 /// A flat array. Each element is written once, before anything reads the array.
 struct Storage {
-  DataType type;  ///< A storage type.
+  /// A storage type, unless the selector has narrowed float32 to float16, or packed weights into int8.
+  DataType type;
   Index count = 0;
   ConstantPtr constant;
   /// If not empty, the array is zeros overlaid with these regions of `constant`, and is made at upload.
   std::vector<Region> packing;
   /// If set, the regions come from the transform of these: [place in the tile, C, O].
   std::optional<WinogradFilters> filters;
+  /// Known of some int32 arrays: adding it brings every element into the range of int8.
+  std::optional<int> byte_shift;
 
   std::size_t bytes() const { return count * size_of(type); }
 };
@@ -65,6 +68,8 @@ struct Tail {
   /// Adds a term, or finds the same one there already, and returns its position.
   int add(const Term& term);
   int add_operand(const View& operand);
+  /// The tail whose value is this term's, without all that it does not need.
+  Tail only(int position) const;
 };
 
 struct Instruction {
@@ -100,6 +105,10 @@ struct Function {
   /// A new storage just large enough for `layout`, which has no negative stride.
   View allocate(DataType type, const Layout& layout);
   View add_constant(const ConstantPtr& constant);
+  /// What the view's elements are in memory.
+  DataType element_type(const View& view) const {
+    return storages[view.storage].type == DataType::float16 ? DataType::float16 : storage_type(view.type);
+  }
   bool is_constant(const View& view) const { return storages[view.storage].constant != nullptr; }
 };
 

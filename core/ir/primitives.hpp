@@ -28,11 +28,14 @@ struct Map {};
 
 /// This and the next two sum in the storage type, and multiply faster if both inputs are int16.
 /// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
-struct MatMul {};
+struct MatMul {
+  bool by_library = false;  ///< Set only by the selector: the device's BLAS runs it, and it takes no tail.
+};
 
 /// [groups, N, D, H, W, C] * [groups, KD, KH, KW, C, O] -> [groups, N, OD, OH, OW, O]
 struct Conv {
   Window window;
+  Index zero_channels = 0;  ///< Of C: those that only pad it, and so count as no work.
 };
 
 /// [N, D, H, W, C] * [KD, KH, KW, C] -> [N, OD, OH, OW, C]

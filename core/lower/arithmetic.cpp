@@ -67,6 +67,11 @@ Value cast(const Value& x, DataType type) {
   return wrapped(x.builder->map(Fn::convert, {x}, type));
 }
 
+Value byte_factor(const Value& x, double low) {
+  x.builder->function().storages[x.storage].byte_shift = -128 - static_cast<int>(low);
+  return retyped(x, DataType::int16);
+}
+
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
   if (condition.type != boolean)
     fail<ModelError>("expected a bool condition, found {}", name_of(condition.type));

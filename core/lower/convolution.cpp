@@ -9,7 +9,8 @@
 namespace anygpu::detail {
 namespace {
 
-Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups);
+Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups,
+               Index zero_channels = 0);
 
 /// With few channels, starting a tap costs more than its products. So each line of a window, which lies in
 /// one piece once the sides are padded, becomes the channels of a single tap.
@@ -37,11 +38,13 @@ Value convolve_by_lines(const Value& volume, Value filters, Geometry geometry) {
   window.pad[2] = 0;
   geometry.input[2] = geometry.output[2];
   return convolve(padded.with(lines),
-                  reshape(filters, joined(slice_of(filters.shape(), 0, 3), {1, lines.size(4)})), geometry, 1);
+                  reshape(filters, joined(slice_of(filters.shape(), 0, 3), {1, lines.size(4)})), geometry, 1,
+                  lines.size(4) / layout.size(4) * spare);
 }
 
 /// [N, D, H, W, C] * [O, KD, KH, KW, C / groups] -> [N, OD, OH, OW, O]
-Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups) {
+Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups,
+               Index zero_channels) {
   Builder& builder = *volume.builder;
   const Window& window = geometry.window;
   const Index outputs = filters.size(0);
@@ -62,7 +65,8 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
   const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
   const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
-  return builder.emit(Conv{window}, {grouped, weights}, sum_type(volume.type), grouped_layout).with(layout);
+  return builder.emit(Conv{window, zero_channels}, {grouped, weights}, sum_type(volume.type), grouped_layout)
+      .with(layout);
 }
 
 void take_size_from(const Shape& weights, WindowRule& rule) {

@@ -47,9 +47,8 @@ std::vector<float> scaled(std::span<const std::byte> data, const std::vector<dou
   return values;
 }
 
-}  // namespace
-
-std::span<const std::byte> contents_of(const Storage& storage, std::vector<std::byte>& scratch) {
+/// In elements of the constant's storage type.
+std::span<const std::byte> arranged(const Storage& storage, std::vector<std::byte>& scratch) {
   std::span<const std::byte> data = storage.constant->data.span();
   const std::vector<double>& scales = storage.constant->row_scales;
   if (storage.packing.empty() && scales.empty()) return data;
@@ -58,13 +57,24 @@ std::span<const std::byte> contents_of(const Storage& storage, std::vector<std::
   if (!scales.empty()) data = std::as_bytes(std::span(changed = scaled(data, scales)));
   if (storage.filters) data = std::as_bytes(std::span(changed = transformed(data.data(), *storage.filters)));
   if (storage.packing.empty()) return scratch = {data.begin(), data.end()};
-  scratch.assign(storage.bytes(), std::byte{0});
+  const std::size_t size = size_of(storage_type(storage.type));
+  scratch.assign(storage.count * size, std::byte{0});
   for (const auto& [from, to] : storage.packing) {
     const Shape order = to.memory_order();
-    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order),
-                  size_of(storage.type));
+    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order), size);
   }
   return scratch;
+}
+
+}  // namespace
+
+std::span<const std::byte> contents_of(const Storage& storage, std::vector<std::byte>& scratch) {
+  const std::span<const std::byte> wide = arranged(storage, scratch);
+  if (storage_type(storage.type) == storage.type) return wide;
+  const Span span(Activity::pack);
+  std::vector<std::byte> narrowed(storage.bytes());
+  narrow(storage.type, wide.data(), narrowed);
+  return scratch = std::move(narrowed);
 }
 
 }  // namespace anygpu::detail

@@ -91,7 +91,7 @@ Burst run_peak_kernel(Backend& backend, Index items, double budget) {
   const Index chains = target.tuning.group_size == 1 ? 12 : 3;
   Function function;
   const View output = function.allocate(DataType::float32, Layout::row_major({items, target.tuning.lanes}));
-  LaunchBuilder launch("peak", {Map{}, {}, Tail::of_result(DataType::float32), output}, target);
+  LaunchBuilder launch("peak", {Map{}, {}, Tail::of_result(DataType::float32), output}, function, target);
   launch.define("CHAINS", chains);
   launch.define("ROUNDS", rounds);
   launch.param("steps", steps);

@@ -12,7 +12,8 @@ Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, 
     : declared_nodes_(model.nodes),
       model_(model),
       absorbed_(simplify(model_, optimize)),
-      programs_(backends, options.on_warning, optimize),
+      preferred_(backends[0]),
+      programs_(backends, options, optimize),
       interpreter_(programs_, options.max_loop_iterations) {
   if (options.single_rounding) round_once(model_);
   if (Recorder* recorder = active_recorder()) recorder->note_folded(declared_nodes_, model_, absorbed_);
@@ -43,11 +44,15 @@ std::vector<Data> Executor::run(const NamedData& inputs) {
 }
 
 std::vector<Placement> Executor::placement(const NamedData& inputs) {
-  const std::scoped_lock lock(mutex_);
-  PlacementReport report(model_, programs_.targets());
-  interpreter_.rehearse(model_, arguments(inputs),
-                        [&](const Model& model, const Plan& plan) { report.add(model, plan); });
+  PlacementReport report(model_);
+  rehearse(inputs,
+           [&](const Model& model, const Plan& plan) { report.add(model, plan, programs_.targets()); });
   return report.for_nodes(declared_nodes_, absorbed_);
+}
+
+void Executor::rehearse(const NamedData& inputs, const Interpreter::Observer& observer) {
+  const std::scoped_lock lock(mutex_);
+  interpreter_.rehearse(model_, arguments(inputs), observer);
 }
 
 void Executor::check_support(const std::vector<TensorType>& inputs) {

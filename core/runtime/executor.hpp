@@ -17,10 +17,12 @@ class Executor {
 
   std::vector<Data> run(const NamedData& inputs);
   std::vector<Placement> placement(const NamedData& inputs);
+  /// Shows `observer` each plan that `run` would follow.
+  void rehearse(const NamedData& inputs, const Interpreter::Observer& observer);
   /// Plans for inputs of these types and shapes. Throws what `run` would if the model cannot take them.
   void check_support(const std::vector<TensorType>& inputs);
 
-  BackendPtr preferred() const { return programs_.preferred(); }
+  const BackendPtr& preferred() const { return preferred_; }
   const std::vector<Port>& outputs() const { return model_.outputs; }
 
  private:
@@ -29,6 +31,7 @@ class Executor {
   std::vector<Node> declared_nodes_;
   Model model_;
   Absorbed absorbed_;
+  BackendPtr preferred_;
   ProgramCache programs_;
   Interpreter interpreter_;
   std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "runtime/interpreter.hpp"
 
+#include "base/cancellation.hpp"
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
 
@@ -85,6 +86,7 @@ class Interpreter::Frame {
 
 std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view name,
                                         std::vector<RunValue> arguments, bool skip_last) {
+  check_cancelled();
   Frame frame(model, std::move(arguments));
   for (SegmentStart start; start.node < model.nodes.size();) {
     frame.drop_unused_from(start.node);
@@ -97,7 +99,11 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
     ProgramCache::Entry& entry = programs_.plan(model, name, start);
     if (observer_) observer_(model, entry.plan);
     if (skip_last && entry.segment.end == model.nodes.size()) return {};
-    frame.run_segment(programs_, entry, start);
+    try {
+      frame.run_segment(programs_, entry, start);
+    } catch (const CompileError& error) {
+      if (!programs_.retreat(error)) throw;
+    }
   }
   std::vector<RunValue> outputs;
   outputs.reserve(model.output_values.size());

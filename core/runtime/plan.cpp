@@ -1,27 +1,51 @@
 #include "runtime/plan.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/fail.hpp"
+#include "select/halves.hpp"
+#include "select/unfuse.hpp"
 
 namespace anygpu::detail {
 namespace {
 
 void select_stages(Plan& plan, std::span<const Target> targets) {
+  std::vector<Legal> legals;
+  legals.reserve(plan.function.instructions.size());
+  for (const Instruction& instruction : plan.function.instructions)
+    legals.push_back(legal_form(instruction, plan.function, targets[instruction.device]));
+  if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.half_storage; }))
+    store_as_halves(legals, plan.function);
+
   std::set<std::pair<StorageId, int>> arrived;
-  for (const Instruction& instruction : plan.function.instructions) {
-    const int device = instruction.device;
-    if (plan.stages.empty() || plan.stages.back().device != device) plan.stages.push_back({device});
-    Stage& stage = plan.stages.back();
-    for (const View& view : instruction.reads()) {
+  double effort = 0;
+  for (const Legal& legal : legals) {
+    const int device = legal.whole->device;
+    const auto start_stage = [&] {
+      plan.stages.push_back({device});
+      effort = 0;
+    };
+    if (plan.stages.empty() || plan.stages.back().device != device) start_stage();
+    for (const View& view : legal.whole->reads()) {
       const auto source = plan.made_on.find(view.storage);
       if (source == plan.made_on.end() || source->second == device) continue;
-      if (arrived.emplace(view.storage, device).second) stage.arrivals.push_back(view.storage);
+      if (arrived.emplace(view.storage, device).second) plan.stages.back().arrivals.push_back(view.storage);
     }
-    for (Step& step : select(instruction, plan.function, targets[device]))
-      stage.steps.push_back(std::move(step));
-    plan.made_on[instruction.output.storage] = device;
+    for (Step& step : steps_for(legal, plan.function)) {
+      if (effort > 0 && effort + effort_of(step.workload) > legal.target->tuning.submission_effort)
+        start_stage();
+      effort += effort_of(step.workload);
+      plan.stages.back().steps.push_back(std::move(step));
+    }
+    plan.made_on[legal.whole->output.storage] = device;
   }
+}
+
+/// The selector would only take such an instruction apart again.
+std::optional<std::string> lacks_bindings(const Instruction& instruction, const Capabilities& capabilities) {
+  if (bindings_of(instruction, capabilities) <= capabilities.max_bindings) return std::nullopt;
+  return "too many bindings";
 }
 
 /// Most functions run whole on the first device. Trying that outright saves asking about each instruction and
@@ -29,10 +53,7 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
 std::optional<Plan> plan_on_first(Function function, std::span<const Target> targets) {
   Plan plan{std::move(function)};
   fuse(plan.function, [&](const Instruction& instruction, int device) {
-    // Two more for the output and for what a kernel may add.
-    const bool is_roomy = std::ssize(instruction.inputs) + std::ssize(instruction.tail.operands) + 2 <=
-                          targets[device].capabilities.max_bindings;
-    return is_roomy ? std::nullopt : refusal(instruction, plan.function, targets[device]);
+    return lacks_bindings(instruction, targets[device].capabilities);
   });
   try {
     select_stages(plan, targets);
@@ -59,7 +80,11 @@ Plan make_plan(Function function, std::span<const Target> targets, const NodeLab
     if (fallback.device == device_count)
       fail<UnsupportedError>("{}: {}", label(fallback.node), fallback.reason);
   }
-  if (optimize) fuse(plan.function, refuses);
+  const Refusal refuses_fused = [&](const Instruction& instruction, int device) {
+    const std::optional<std::string> reason = lacks_bindings(instruction, targets[device].capabilities);
+    return reason ? reason : refuses(instruction, device);
+  };
+  if (optimize) fuse(plan.function, refuses_fused);
   group_by_device(plan.function);
   select_stages(plan, targets);
   return plan;

@@ -11,7 +11,7 @@
 
 namespace anygpu::detail {
 
-/// Consecutive steps on one device.
+/// Consecutive steps on one device, which are submitted together.
 struct Stage {
   int device;
   std::vector<StorageId> arrivals;  ///< What other devices computed, to be copied here first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/cancellation.hpp"
 #include "base/fail.hpp"
 #include "device/registry.hpp"
 #include "memory/arena.hpp"
@@ -49,7 +50,6 @@ Program::Program(const Plan& plan, std::span<DeviceMemory> memories)
       if (!step.check) continue;
       checks_.emplace_back(*step.check, stage.device);
       const BufferPtr flag = memories_[stage.device].backend().allocate(padded_bytes(4));
-      clear_flag({flag.get(), 0});
       add_slot(step.check->storage, {.role = Slot::fixed, .device = stage.device, .owned = {flag}});
     }
   }
@@ -122,6 +122,7 @@ BufferRange Program::range_of(StorageId storage, int device) const {
 }
 
 void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel& label) {
+  check_cancelled();
   for (const StorageId storage : stage.arrivals) {
     transfer(range_of(storage, plan_.made_on.at(storage)), range_of(storage, stage.device),
              plan_.function.storages[storage].bytes());
@@ -148,20 +149,16 @@ void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel&
 }
 
 void Program::check_indices(const NodeLabel& label) {
-  std::string message;
   for (const auto& [check, device] : checks_) {
     const Span span(Activity::download, "index check");
     const BufferRange flag = range_of(check.storage, device);
     std::int32_t index = 0;
     flag.buffer->read(flag.offset, std::as_writable_bytes(std::span(&index, 1)));
     if (index == 0) continue;
-    clear_flag(flag);
-    if (!message.empty()) continue;
-    message = fmt::format(
+    fail<InputError>(
         "{}: expected indices from {} to {}, found {}", label(check.node), -check.limit, check.limit - 1,
         index == std::numeric_limits<std::int32_t>::max() ? "one beyond 32 bits" : fmt::to_string(index));
   }
-  if (!message.empty()) throw InputError(message);
 }
 
 std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const NodeLabel& label) {
@@ -170,8 +167,14 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
     const Span span(Activity::allocate);
     for (Slot& slot : slots_) bind(slot, inputs, outputs);
   }
+  // A run that failed may have left an index behind.
+  for (const auto& [check, device] : checks_) {
+    if (!are_flags_clear_) clear_flag(range_of(check.storage, device));
+  }
+  are_flags_clear_ = false;
   for (std::size_t i = 0; i < plan_.stages.size(); ++i) run_stage(plan_.stages[i], recorded_[i], label);
   check_indices(label);
+  are_flags_clear_ = true;
   return outputs;
 }
 
@@ -189,11 +192,14 @@ ConstantPtr download(const Buffer& buffer, DataType type, Index count) {
 }
 
 ConstantPtr evaluate_on_host(Function function) {
+  return evaluate(std::move(function), plain_host(), {plain_host()->capabilities()});
+}
+
+ConstantPtr evaluate(Function function, const BackendPtr& backend, const Target& target) {
   const Storage output = function.storages[function.outputs[0]];
   const NodeLabel label = [](int) { return "constant folding"; };
-  const std::array targets{Target{plain_host()->capabilities()}};
-  std::array memories{DeviceMemory(plain_host())};
-  const Plan plan = make_plan(std::move(function), targets, label);
+  std::array memories{DeviceMemory(backend)};
+  const Plan plan = make_plan(std::move(function), {&target, 1}, label);
   Program program(plan, memories);
   return download(*program.run({}, label)[0], output.type, output.count);
 }

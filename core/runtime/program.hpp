@@ -59,9 +59,11 @@ class Program {
   std::map<std::pair<StorageId, int>, Location> locations_;
   std::vector<std::pair<IndexCheck, int>> checks_;  ///< With their devices.
   std::vector<Recorded> recorded_;                  ///< One for each stage.
+  bool are_flags_clear_ = false;
 };
 
-/// Runs a function of constants on the host and returns its one output.
+/// Runs a function of constants and returns its one output.
+ConstantPtr evaluate(Function function, const BackendPtr& backend, const Target& target);
 ConstantPtr evaluate_on_host(Function function);
 
 /// Downloads `count` elements as a constant of one axis.

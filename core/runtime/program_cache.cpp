@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/recorder.hpp"
+#include "select/tuning_file.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -27,12 +28,38 @@ NodeLabel labeller(const Model& model) {
 
 }  // namespace
 
-ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, Warn warn, bool optimize)
-    : warn_(std::move(warn)), optimize_(optimize) {
+ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, const SessionOptions& options,
+                           bool optimize)
+    : warn_(options.on_warning ? options.on_warning : [](const std::string&) {}), optimize_(optimize) {
   for (const BackendPtr& backend : backends) {
-    targets_.push_back({backend->capabilities()});
+    Target& target = targets_.emplace_back(backend->capabilities());
     memories_.emplace_back(backend);
+    target.tuning.half_storage = options.precision == "f16" && !target.capabilities.takes_primitives;
+    try {
+      TuningFile(options.device_options.cache_dir, target.capabilities.info).apply_to(target);
+    } catch (const InputError& error) {
+      warn_(fmt::format("running untuned: {}", error.what()));
+    }
   }
+}
+
+bool ProgramCache::retreat(const CompileError& error) {
+  const auto target =
+      std::ranges::find(targets_, error.device, [](const Target& each) { return each.capabilities.info.id; });
+  if (target == targets_.end()) return false;
+  const std::vector<Tuning> plainer = plainer_tunings(target->capabilities);
+  const std::size_t tried = retreats_[error.device]++;
+  if (tried >= plainer.size() && targets_.size() == 1) return false;
+  recent_.clear();
+  warn_(fmt::format("trying {}: {}", tried < plainer.size() ? "simpler kernels" : "the next device",
+                    error.what()));
+  if (tried < plainer.size()) {
+    *target = {target->capabilities, plainer[tried]};
+  } else {
+    memories_.erase(memories_.begin() + (target - targets_.begin()));
+    targets_.erase(target);
+  }
+  return true;
 }
 
 ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view name,

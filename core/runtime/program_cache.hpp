@@ -23,10 +23,9 @@ class ProgramCache {
   };
 
   /// `backends` are in order of preference.
-  ProgramCache(const std::vector<BackendPtr>& backends, Warn warn, bool optimize);
+  ProgramCache(const std::vector<BackendPtr>& backends, const SessionOptions& options, bool optimize);
 
   std::span<const Target> targets() const { return targets_; }
-  BackendPtr preferred() const { return memories_[0].backend().shared_from_this(); }
 
   /// `name` tells the model apart from all others that this cache sees. The entry lasts until the next call.
   Entry& plan(const Model& model, std::string_view name, const SegmentStart& start);
@@ -34,12 +33,17 @@ class ProgramCache {
   /// Takes the buffers of the segment's inputs, and returns those of its inputs and outputs by storage.
   std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, const std::vector<BufferPtr>& inputs);
 
+  /// Forgets all programs, and plans later ones with simpler kernels, or at last for the other devices. False
+  /// if nothing is left to try.
+  bool retreat(const CompileError& error);
+
  private:
   void warn_of(const Plan& plan, const NodeLabel& label);
 
   Warn warn_;
   bool optimize_;
   std::vector<Target> targets_;
+  std::map<std::string, std::size_t> retreats_;  ///< By device.
   std::vector<DeviceMemory> memories_;
   std::list<Entry> recent_;  ///< The most recently used first.
   std::set<std::string> warned_nodes_;

@@ -24,8 +24,8 @@ Placement& PlacementReport::entry(const Model& owner, int node) {
   return placement;
 }
 
-void PlacementReport::add(const Model& owner, const Plan& plan) {
-  const auto id_of = [&](int device) { return targets_[device].capabilities.info.id; };
+void PlacementReport::add(const Model& owner, const Plan& plan, std::span<const Target> targets) {
+  const auto id_of = [&](int device) { return targets[device].capabilities.info.id; };
   for (const Instruction& instruction : plan.function.instructions) {
     for (const int node : instruction.nodes) {
       Placement& placement = entry(owner, node);

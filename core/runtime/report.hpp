@@ -14,10 +14,10 @@ namespace anygpu::detail {
 class PlacementReport {
  public:
   /// `model` is the simplified one.
-  PlacementReport(const Model& model, std::span<const Target> targets) : model_(model), targets_(targets) {}
+  explicit PlacementReport(const Model& model) : model_(model) {}
 
   /// `owner` is the model or a subgraph, whichever the plan's node numbers refer to.
-  void add(const Model& owner, const Plan& plan);
+  void add(const Model& owner, const Plan& plan, std::span<const Target> targets);
 
   /// The declared nodes in order, then the nodes of subgraphs that launched something.
   std::vector<Placement> for_nodes(const std::vector<Node>& declared, const Absorbed& absorbed) const;
@@ -26,7 +26,6 @@ class PlacementReport {
   Placement& entry(const Model& owner, int node);
 
   const Model& model_;
-  std::span<const Target> targets_;
   std::map<int, Placement> by_node_;
   std::map<std::string, Placement> inner_;
 };

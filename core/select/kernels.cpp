@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "select/blocks.hpp"
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 
@@ -13,8 +14,9 @@ constexpr std::array<std::string_view, 3> axis_names = {"z", "y", "x"};
 
 class KernelChoice {
  public:
-  KernelChoice(const Instruction& instruction, const Target& target)
+  KernelChoice(const Instruction& instruction, const Function& function, const Target& target)
       : instruction_(instruction),
+        function_(function),
         inputs_(instruction.inputs),
         output_(instruction.output),
         target_(target),
@@ -26,16 +28,19 @@ class KernelChoice {
   }
 
   Step operator()(MatMul) const {
-    LaunchBuilder launch = start("gemm");
-    const View& left = inputs_[0];
-    const Index batch_axes = left.rank() - 2;
-    launch.param("a_row_stride", left.layout.stride(-2));
-    return finish_tiles(launch, batch_axes, 1);
+    const Index batch_axes = inputs_[0].rank() - 2;
+    const std::optional<Block> block =
+        block_for(instruction_, output_.layout.axes(0, batch_axes).count(), target_);
+    LaunchBuilder launch = start(block ? kernel_of(*block) : "gemm");
+    launch.param("a_row_stride", inputs_[0].layout.stride(-2));
+    return block ? finish_blocks(launch, *block, batch_axes) : finish_tiles(launch, batch_axes, 1);
   }
 
   Step operator()(const Conv& conv) const {
-    LaunchBuilder launch = start("conv");
+    const std::optional<Block> block = block_for(instruction_, output_.size(0), target_);
+    LaunchBuilder launch = start(block ? kernel_of(*block) : "conv");
     describe_window(launch, conv.window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
+    if (block) return finish_blocks(launch, *block, 1);
     if (target_.capabilities.has_pointers) launch.scalar_input("zeros", inputs_[2], 0);
     return finish_tiles(launch, 1, conv.window.taps());
   }
@@ -75,7 +80,8 @@ class KernelChoice {
     launch.param("count", length);
     if (along) {
       launch.input("x", input);
-      return finish_teams(launch, length, 1);
+      return finish_teams(launch, length, 1,
+                          reduce.combine == Fn::add && storage_type(input.type) == DataType::float32);
     }
     launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
     launch.param("x_count_stride", input.layout.stride(-1));
@@ -92,7 +98,7 @@ class KernelChoice {
       launch.float_param("epsilon", normalize.epsilon);
     }
     launch.input("x", inputs_[0]);
-    return finish_teams(launch, output_.size(-1), 3);
+    return finish_teams(launch, output_.size(-1), 3, true);
   }
 
   Step operator()(const Gather& gather) const {
@@ -174,7 +180,7 @@ class KernelChoice {
  private:
   Index output_rows() const { return output_.layout.axes(0, -1).count(); }
 
-  LaunchBuilder start(std::string_view kernel) const { return {kernel, instruction_, target_}; }
+  LaunchBuilder start(std::string_view kernel) const { return {kernel, instruction_, function_, target_}; }
 
   void define_combine(LaunchBuilder& launch, Fn combine) const {
     const std::string function =
@@ -220,14 +226,49 @@ class KernelChoice {
   }
 
   /// For team.h. The kernel walks each row `passes` times.
-  Step finish_teams(LaunchBuilder& launch, Index length, Index passes) const {
+  Step finish_teams(LaunchBuilder& launch, Index length, Index passes, bool suits_subgroups) const {
     const int team_size = team_size_for(length, target_);
+    launch.define("SUBGROUP_SUMS", team_size > 1 && suits_subgroups && tuning_.subgroup_sums);
     const Index steps = ceil_div(length, Index{tuning_.lanes} * team_size);
     return launch.finish_with_teams(output_rows(), team_size,
                                     passes * (steps + 16) + steps * launch.tail_iterations());
   }
 
-  /// For tile.h. The first `batch_axes` axes count separate products.
+  static std::string_view kernel_of(const Block& block) {
+    return block.on_matrix_cores ? "matrix_cores" : "blocks";
+  }
+
+  /// What both kinds of product kernel know of their factors. The first `batch_axes` axes count separate
+  /// products.
+  void describe_factors(LaunchBuilder& launch, Index batch_axes, bool vector_depth) const {
+    const View& panels = inputs_[1];
+    vector_depth ? launch.input("a", inputs_[0], batch_axes)
+                 : launch.scalar_input("a", inputs_[0], batch_axes);
+    launch.input("b", panels, batch_axes);
+    launch.param("b_panel_stride", panels.layout.stride(-3));
+    launch.param("b_depth_stride", panels.layout.stride(-2));
+    launch.param("depth", inputs_[0].size(-1));
+    launch.param("batch_rows", output_.layout.axes(batch_axes, -1).count());
+  }
+
+  Step finish_blocks(LaunchBuilder& launch, const Block& block, Index batch_axes) const {
+    const View& panels = inputs_[1];
+    const Index across = ceil_div(output_.size(-1), block.columns);
+    const Index down = ceil_div(output_.layout.axes(batch_axes, -1).count(), block.rows);
+    launch.define("HAS_WINDOW", instruction_.is<Conv>());
+    launch.define("BLOCK_ROWS", block.rows);
+    launch.define("BLOCK_COLUMNS", block.columns);
+    describe_factors(launch, batch_axes, true);
+    launch.param("all_depth", panels.size(-2));
+    launch.param("panel_width", panels.size(-1));
+    launch.param("blocks_across", across);
+    launch.param("blocks_down", down);
+    return launch.finish_with_teams(output_.layout.axes(0, batch_axes).count() * down * across,
+                                    block.group_size,
+                                    panels.size(-2) / 2 + 256 + 16 * launch.tail_iterations());
+  }
+
+  /// For tile.h.
   Step finish_tiles(LaunchBuilder& launch, Index batch_axes, Index taps) const {
     const View& left = inputs_[0];
     const View& panels = inputs_[1];
@@ -251,12 +292,10 @@ class KernelChoice {
     launch.define("TILE_ROWS", tile_rows);
     launch.define("TILE_VECTORS", vectors);
     launch.define("DEPTH_STEP", vector_depth ? 4 : 1);
-    vector_depth ? launch.input("a", left, batch_axes) : launch.scalar_input("a", left, batch_axes);
-    launch.input("b", panels, batch_axes);
-    launch.param("b_panel_stride", panels.layout.stride(-3));
-    launch.param("b_depth_stride", panels.layout.stride(-2));
-    launch.param("depth", depth);
-    launch.param("batch_rows", rows);
+    const bool byte_dots = function_.storages[panels.storage].type == DataType::int8;
+    launch.define("BYTE_DOTS", byte_dots);
+    if (byte_dots) launch.param("byte_shift", function_.storages[left.storage].byte_shift.value_or(0));
+    describe_factors(launch, batch_axes, vector_depth);
     launch.param("panel_tiles", panel_tiles);
     launch.param("panels", panels.size(-3));
     launch.param("band_tiles", band_tiles);
@@ -270,6 +309,7 @@ class KernelChoice {
   }
 
   const Instruction& instruction_;
+  const Function& function_;
   const std::vector<View>& inputs_;
   const View& output_;
   const Target& target_;
@@ -278,8 +318,8 @@ class KernelChoice {
 
 }  // namespace
 
-Step launch_for(const Instruction& instruction, const Target& target) {
-  return std::visit(KernelChoice(instruction, target), instruction.primitive);
+Step launch_for(const Instruction& instruction, const Function& function, const Target& target) {
+  return std::visit(KernelChoice(instruction, function, target), instruction.primitive);
 }
 
 }  // namespace anygpu::detail

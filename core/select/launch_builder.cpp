@@ -19,6 +19,14 @@ Index most_iterations_of(const Term& term) {
 
 }  // namespace
 
+void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities) {
+  launch.params.end()[-2] = static_cast<std::int32_t>(first);
+  launch.params.back() = static_cast<std::int32_t>(end);
+  const Index groups = ceil_div(end - first, launch.group_size);
+  const Index lines = ceil_div(groups, capabilities.max_groups_per_axis);
+  launch.groups = {static_cast<std::uint32_t>(ceil_div(groups, lines)), static_cast<std::uint32_t>(lines)};
+}
+
 std::string_view kernel_type(DataType type) {
   switch (storage_type(type)) {
     case DataType::int32: return "i32";
@@ -30,8 +38,9 @@ std::string_view kernel_type(DataType type) {
   }
 }
 
-LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Target& target)
-    : target_(target) {
+LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruction,
+                             const Function& function, const Target& target)
+    : function_(function), target_(target) {
   launch_.kernel.name = kernel;
   launch_.group_size = target.tuning.group_size;
   define("LANES", target.tuning.lanes);
@@ -86,20 +95,28 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
                             std::string_view mode) {
   const DataType type = storage_type(view.type);
-  const auto [first_byte, bytes] = window_of(view);
+  const DataType element = function_.element_type(view);
+  const auto [first_byte, bytes] = window_of(view, element);
   const int lanes = mode == "vector" ? 4 : 1;
-  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads &&
-                     std::cmp_less_equal(bytes / sizeof(float) / lanes, target_.capabilities.max_texels);
+  // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
+  const bool may_be_image =
+      !target_.capabilities.has_pointers || (name == "b" && function_.is_constant(view));
+  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads && may_be_image &&
+                     std::cmp_less_equal(bytes / size_of(element) / lanes, target_.capabilities.max_texels);
   note_type(type);
-  launch_.bindings.push_back({first_byte, bytes, launch_.params.size(), size_of(type), texel ? lanes : 0});
+  launch_.bindings.push_back(
+      {first_byte, bytes, launch_.params.size(), size_of(element), texel ? lanes : 0, written});
   storages_.push_back(view.storage);
-  param(fmt::format("{}_offset", name), view.layout.offset - static_cast<Index>(first_byte / size_of(type)));
+  param(fmt::format("{}_offset", name),
+        view.layout.offset - static_cast<Index>(first_byte / size_of(element)));
   param(fmt::format("{}_step", name), view.layout.stride(-1));
-  operands_ += fmt::format(" \\\n  X({}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
-                           written ? "target"
-                           : texel ? "texels"
-                                   : "source",
-                           mode, address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+  operands_ +=
+      fmt::format(" \\\n  X({}, {}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
+                  written ? "target"
+                  : texel ? "texels"
+                          : "source",
+                  element == DataType::float16 ? "halves" : "plain", mode,
+                  address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }
 
 void LaunchBuilder::note_type(DataType type) {
@@ -178,10 +195,9 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
     fail<UnsupportedError>("the kernel needs {} loop iterations and the driver stops at {}", loop_iterations,
                            capabilities.max_loop_iterations);
   }
+  param("first_item", 0);
   param("items", work_items);
-  const Index groups = ceil_div(work_items, launch_.group_size);
-  const Index lines = ceil_div(groups, capabilities.max_groups_per_axis);
-  launch_.groups = {static_cast<std::uint32_t>(ceil_div(groups, lines)), static_cast<std::uint32_t>(lines)};
+  set_items(launch_, 0, work_items, capabilities);
 
   define("GROUP_SIZE", launch_.group_size);
   define("USES_INT64", uses_int64_);

@@ -11,7 +11,8 @@ namespace anygpu::detail {
 class LaunchBuilder {
  public:
   /// Declares the instruction's output and tail.
-  LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Target& target);
+  LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Function& function,
+                const Target& target);
 
   /// Fixed at compile time: each new value is a new kernel.
   void define(std::string_view name, std::string_view value);
@@ -32,7 +33,7 @@ class LaunchBuilder {
 
   /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
   Step finish(Index work_items, Index loop_iterations);
-  /// The same for `rows` rows that each have a team of work-items.
+  /// The same for `rows` rows, or blocks, that each have a team of work-items.
   Step finish_with_teams(Index rows, int team_size, Index loop_iterations);
 
  private:
@@ -43,6 +44,7 @@ class LaunchBuilder {
   void note_type(DataType type);
   void declare_tail(const Instruction& instruction);
 
+  const Function& function_;
   const Target& target_;
   Launch launch_;
   std::vector<StorageId> storages_;
@@ -52,6 +54,9 @@ class LaunchBuilder {
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };
+
+/// Makes a launch cover these work-items. The first starts a group.
+void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities);
 
 /// The short name that kernels use for a storage type, such as "f32".
 std::string_view kernel_type(DataType type);

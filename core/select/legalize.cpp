@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "select/split.hpp"
+#include "select/unfuse.hpp"
 #include "select/winograd.hpp"
+#include "select/words.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -40,18 +42,15 @@ class Legalizer {
 
   void add(Instruction instruction) {
     if (instruction.output.count() == 0) return;
-    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_depth)
-      return add_in_runs(instruction);
-    if (const auto halves = halves_to_fit(instruction, target_.capabilities.max_binding_bytes);
-        !halves.empty()) {
-      for (const Instruction& half : halves) add(half);
-      return;
-    }
+    const Capabilities& capabilities = target_.capabilities;
+    if (!capabilities.info.has_int64 && add_all(on_words(instruction, function_))) return;
+    if (instruction.is<MatMul>() && tuning_.library_gemm && add_for_library(instruction)) return;
+    if (const Index run = instruction.is<MatMul>() ? depth_run(instruction) : 0)
+      return add_in_runs(instruction, run);
+    if (add_all(with_fewer_bindings(instruction, function_, capabilities))) return;
+    if (add_all(halves_to_fit(instruction, capabilities.max_binding_bytes))) return;
     if (instruction.is<Conv>()) instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
-    if (const auto steps = by_winograd(instruction, function_, target_); !steps.empty()) {
-      for (const Instruction& step : steps) add(step);
-      return;
-    }
+    if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
     result_.push_back(std::move(instruction));
   }
@@ -59,15 +58,55 @@ class Legalizer {
   std::vector<Instruction> take() { return std::move(result_); }
 
  private:
+  /// False if there are none.
+  bool add_all(const std::vector<Instruction>& instructions) {
+    for (const Instruction& instruction : instructions) add(instruction);
+    return !instructions.empty();
+  }
+
+  /// A BLAS takes evenly spaced matrices whose rows neither overlap nor run backwards.
+  bool add_for_library(Instruction product) {
+    const auto suits = [](const View& matrix) {
+      const Layout batch = matrix.layout.axes(0, -2).coalesced();
+      return matrix.layout.has_unit_columns() &&
+             (matrix.size(-2) == 1 || matrix.layout.stride(-2) >= matrix.size(-1)) &&
+             (batch.rank() == 0 || (batch.rank() == 1 && batch.strides[0] >= 0));
+    };
+    if (storage_type(product.inputs[0].type) != DataType::float32 || product.inputs[0].count() == 0)
+      return false;
+    if (!has_plain_tail(product) || !suits(product.output))
+      return add_all(unfused(product, Layout::row_major(product.output.shape()), function_));
+    for (View& factor : product.inputs) {
+      factor = with_unit_columns(factor);
+      const Layout dense = Layout::row_major(factor.shape());
+      if (!suits(factor)) factor = staged(factor, dense, {{factor.layout, dense}});
+    }
+    product.primitive = MatMul{.by_library = true};
+    result_.push_back(std::move(product));
+    return true;
+  }
+
+  /// How much of the depth each separate product should take, or 0 for all of it.
+  Index depth_run(const Instruction& product) const {
+    constexpr Index shortest = 128;
+    const Index depth = product.inputs[0].size(-1);
+    const Index parts =
+        is_splitting_ ? 1
+                      : std::min(tuning_.busy_items / ceil_div(product.output.count(), 16), depth / shortest);
+    if (parts > 1) return std::min(round_up(ceil_div(depth, parts), 16), longest_depth);
+    return depth > 2 * longest_depth ? longest_depth : 0;
+  }
+
   /// Multiplies each run of the depth on its own, and adds the products up.
-  void add_in_runs(Instruction product) {
+  void add_in_runs(Instruction product, Index run) {
+    is_splitting_ = true;
     const View left = product.inputs[0];
     const View right = product.inputs[1];
     const View parts = parts_of(
-        left.size(-1), longest_depth, left.type, product.output.shape(),
-        [&](const View& output, const auto& runs_of) {
+        left.size(-1), run, left.type, product.output.shape(), [&](const View& output, const auto& runs_of) {
           add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Tail::of_result(left.type), output});
         });
+    is_splitting_ = false;
     product.primitive = Reduce{Fn::add};
     product.inputs = {parts};
     add(std::move(product));
@@ -123,11 +162,13 @@ class Legalizer {
       right = with_unit_columns(right);
     const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
                           (product.output.size(-2) < 256 || right.size(-1) <= width);
-    right = in_place ? as_panels(right, width) : packed(right, right.rank() - 2, width);
+    right = in_place ? as_panels(right, width)
+                     : packed(right, right.rank() - 2, width, has_byte_factors(product));
   }
 
   void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[1] = packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()));
+    conv.inputs[1] = packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
+                            has_byte_factors(conv));
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
     const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));
@@ -201,6 +242,7 @@ class Legalizer {
   /// A rearranged copy of `source`: made once at upload for a constant, else by copies on the device.
   View staged(const View& source, const Layout& layout, std::vector<Region> regions) {
     const View copy = function_.allocate(source.type, layout);
+    function_.storages[copy.storage].byte_shift = function_.storages[source.storage].byte_shift;
     if (function_.is_constant(source)) {
       function_.storages[copy.storage].constant = function_.storages[source.storage].constant;
       function_.storages[copy.storage].filters = function_.storages[source.storage].filters;
@@ -231,16 +273,26 @@ class Legalizer {
     return matrix.with(layout.split(-1, width).moved(-2, -3));
   }
 
-  /// [batch..., depth..., N] as dense panels.
-  View packed(const View& matrix, Index batch_axes, Index width) {
-    const Index columns = matrix.size(-1);
-    const Layout source = without_repeats(matrix.layout, batch_axes);
-    const Shape batch = slice_of(source.shape, 0, batch_axes);
-    const Shape depth = slice_of(source.shape, batch_axes, source.rank() - 1);
-    const Index count = ceil_div(columns, width);
-    const Layout panels = Layout::row_major(joined(joined(batch, {count}), joined(depth, {width})));
+  bool has_byte_factors(const Instruction& product) const {
+    const View& left = product.inputs[0];
+    const Storage& weights = function_.storages[product.inputs[1].storage];
+    return tuning_.byte_dots && tuning_.depth_step == 4 && has_short_factors(product) && weights.constant &&
+           weights.byte_shift == 0 && function_.storages[left.storage].byte_shift && left.size(-1) % 4 == 0 &&
+           has_vector_rows(left.layout, target_.capabilities);
+  }
 
-    const Layout by_column = panels.moved(batch_axes, -2);
+  /// [batch..., depth..., N] as dense panels. `as_bytes` puts four neighbours along the depth into each word.
+  View packed(const View& matrix, Index batch_axes, Index width, bool as_bytes) {
+    const Index columns = matrix.size(-1);
+    Layout source = without_repeats(matrix.layout, batch_axes);
+    if (as_bytes) source = source.split(-2, 4);
+    const Shape batch = slice_of(source.shape, 0, batch_axes);
+    const Shape depth = slice_of(source.shape, batch_axes, matrix.rank() - 1);
+    const Index count = ceil_div(columns, width);
+    const Shape shape = joined(joined(batch, {count}), joined(depth, {width}));
+    const Layout panels = Layout::row_major(as_bytes ? joined(shape, {4}) : shape);
+
+    const Layout by_column = (as_bytes ? panels.moved(-1, -2) : panels).moved(batch_axes, -2);
     const Index whole = columns / width;
     std::vector<Region> regions{{source.split(-1, width), by_column.sliced(-2, 0, whole)}};
     if (const Index rest = columns % width; rest != 0) {
@@ -248,15 +300,17 @@ class Legalizer {
                          by_column.sliced(-2, whole, 1).sliced(-1, 0, rest)});
     }
     const Shape flat = {count, element_count(depth), width};
-    return staged(matrix, panels, std::move(regions))
-        .with(Layout::row_major(joined(batch, flat))
-                  .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
+    const View copy = staged(matrix, panels, std::move(regions));
+    if (as_bytes) function_.storages[copy.storage].type = DataType::int8;
+    return copy.with(Layout::row_major(joined(batch, flat))
+                         .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
   }
 
   Function& function_;
   const Target& target_;
   const Tuning& tuning_;
   std::vector<Instruction> result_;
+  bool is_splitting_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "select/select.hpp"
 
 #include "base/fail.hpp"
+#include "select/candidates.hpp"
+#include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 
 namespace anygpu::detail {
@@ -29,27 +31,58 @@ void check_size(const Storage& storage, const DeviceInfo& device) {
                          padded_bytes(storage.bytes()), device.max_buffer_bytes);
 }
 
+/// Cuts a launch into runs of work-groups, so that each fits one submission.
+void add_in_pieces(Step step, const Target& target, std::vector<Step>& steps) {
+  const auto* whole = std::get_if<Launch>(&step.work);
+  const auto wanted = static_cast<Index>(effort_of(step.workload) / target.tuning.submission_effort) + 1;
+  if (!whole || wanted == 1) return steps.push_back(std::move(step));
+  const Index items = whole->params.back();
+  const Index share = round_up(ceil_div(items, wanted), whole->group_size);
+  step.workload.flops /= ceil_div(items, share);
+  step.workload.bytes /= ceil_div(items, share);
+  for (Index first = 0; first < items; first += share) {
+    set_items(std::get<Launch>(steps.emplace_back(step).work), first, std::min(first + share, items),
+              target.capabilities);
+    step.check.reset();
+  }
+}
+
 }  // namespace
 
-std::vector<Step> select(const Instruction& instruction, Function& function, const Target& target) {
-  if (target.capabilities.is_reference) return {whole_primitive(instruction)};
+Legal legal_form(const Instruction& instruction, Function& function, const Target& target) {
+  if (target.capabilities.is_reference) return {&instruction, &target, {instruction}};
   check_size(function.storages[instruction.output.storage], target.capabilities.info);
+  const auto winner = target.winners.empty()
+                          ? target.winners.end()
+                          : target.winners.find(signature_of(instruction, function, target.tuning));
+  const Target& chosen = winner == target.winners.end() ? target : *winner->second;
+  return {&instruction, &chosen, legalize(instruction, function, chosen)};
+}
+
+std::vector<Step> steps_for(const Legal& legal, const Function& function) {
+  const Capabilities& capabilities = legal.target->capabilities;
+  if (capabilities.is_reference) return {whole_primitive(*legal.whole)};
   std::vector<Step> steps;
-  const std::vector<Instruction> parts = legalize(instruction, function, target);
-  std::vector<Workload> workloads = workloads_of(instruction, parts);
-  for (const Instruction& legal : parts) {
-    Step step = target.capabilities.takes_primitives ? whole_primitive(legal) : launch_for(legal, target);
-    for (const StorageId storage : step.storages)
-      check_size(function.storages[storage], target.capabilities.info);
+  std::vector<Workload> workloads = workloads_of(*legal.whole, legal.parts, function);
+  for (auto workload = workloads.begin(); const Instruction& part : legal.parts) {
+    const auto* product = std::get_if<MatMul>(&part.primitive);
+    Step step = capabilities.takes_primitives || (product && product->by_library)
+                    ? whole_primitive(part)
+                    : launch_for(part, function, *legal.target);
+    for (const StorageId storage : step.storages) check_size(function.storages[storage], capabilities.info);
     if (auto* launch = std::get_if<Launch>(&step.work)) trim_bindings(*launch, step.storages, function);
-    if (const auto* gather = std::get_if<Gather>(&legal.primitive)) {
-      step.check = {legal.inputs.back().storage, gather->all_choices.value_or(legal.inputs[0].size(1)),
-                    legal.nodes.empty() ? -1 : legal.nodes[0]};
+    if (const auto* gather = std::get_if<Gather>(&part.primitive)) {
+      step.check = {part.inputs.back().storage, gather->all_choices.value_or(part.inputs[0].size(1)),
+                    part.nodes.empty() ? -1 : part.nodes[0]};
     }
-    step.workload = std::move(workloads[steps.size()]);
-    steps.push_back(std::move(step));
+    step.workload = std::move(*workload++);
+    add_in_pieces(std::move(step), *legal.target, steps);
   }
   return steps;
+}
+
+std::vector<Step> select(const Instruction& instruction, Function& function, const Target& target) {
+  return steps_for(legal_form(instruction, function, target), function);
 }
 
 std::optional<std::string> refusal(const Instruction& instruction, Function& function, const Target& target) {

@@ -25,14 +25,26 @@ struct Step {
   Workload workload;
 };
 
-/// The steps that run an instruction. Scratch arrays and packed weights are added to `function`.
+/// An instruction in the forms that kernels take. How its arrays are stored may still change.
+struct Legal {
+  const Instruction* whole;
+  const Target* target;  ///< The device's, or that of the instruction's winner.
+  std::vector<Instruction> parts;
+};
+
+/// Scratch arrays and packed weights are added to `function`.
+Legal legal_form(const Instruction& instruction, Function& function, const Target& target);
+
 /// Throws UnsupportedError with the reason if the target cannot run it.
+std::vector<Step> steps_for(const Legal& legal, const Function& function);
+
+/// Both of the above, for an instruction on its own.
 std::vector<Step> select(const Instruction& instruction, Function& function, const Target& target);
 
 /// The support query. It is a dry run of `select`, so the two cannot disagree.
 std::optional<std::string> refusal(const Instruction& instruction, Function& function, const Target& target);
 
 /// The kernel launch for an instruction that `legalize` returned.
-Step launch_for(const Instruction& instruction, const Target& target);
+Step launch_for(const Instruction& instruction, const Function& function, const Target& target);
 
 }  // namespace anygpu::detail

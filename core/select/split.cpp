@@ -86,8 +86,8 @@ View as_packed(const View& matrix) {
 
 }  // namespace
 
-std::pair<std::size_t, std::size_t> window_of(const View& view) {
-  const auto size = static_cast<Index>(size_of(storage_type(view.type)));
+std::pair<std::size_t, std::size_t> window_of(const View& view, DataType element) {
+  const auto size = static_cast<Index>(size_of(element));
   const auto [low, high] = view.layout.extent();
   const Index first = std::max<Index>(low, 0) * size / array_alignment * array_alignment;
   return {first, padded_bytes(std::max<Index>(high * size - first, 0))};

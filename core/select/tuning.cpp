@@ -22,6 +22,7 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
           .panel_tiles = 1,
           .depth_step = 1,
           .band_bytes = Index{256} * 1024,
+          .submission_effort = 2e10,
           .winograd_tile = 4,
           .weight_cost = 24,
           .transform_cost = 24,
@@ -37,6 +38,7 @@ Tuning for_cpu_lanes() {
           .tile_rows = 16,
           .tile_vectors = 2,
           .tile_accumulators = 32,
+          .submission_effort = 2e10,
           .winograd_tile = 4,
           .weight_cost = 4,
           .transform_cost = 24,
@@ -52,16 +54,42 @@ Tuning for_processor(const Capabilities& capabilities) {
       return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
     case Processor::other_gpu: break;
   }
-  return {.tile_rows = 8, .tile_vectors = 1, .tile_accumulators = 8, .panel_tiles = 16};
+  return {.tile_rows = 8,
+          .tile_vectors = 1,
+          .tile_accumulators = 8,
+          .panel_tiles = 16,
+          .block_group_size = capabilities.info.max_group_size >= 256   ? 256
+                              : capabilities.info.max_group_size >= 128 ? 128
+                                                                        : 0,
+          .busy_items = 16384,
+          .subgroup_sums = capabilities.has_subgroup_sums,
+          .submission_effort = capabilities.is_discrete ? 1e11 : 1e10};
+}
+
+Tuning within_group_limit(Tuning tuning, const Capabilities& capabilities) {
+  while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
+  tuning.team_size = std::min(tuning.team_size, tuning.group_size);
+  return tuning;
 }
 
 }  // namespace
 
 Tuning tuning_for(const Capabilities& capabilities) {
-  Tuning tuning = for_processor(capabilities);
-  while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
-  tuning.team_size = std::min(tuning.team_size, tuning.group_size);
+  Tuning tuning = within_group_limit(for_processor(capabilities), capabilities);
+  tuning.byte_dots = capabilities.byte_dots == Feature::usable && capabilities.processor != Processor::cpu;
+  tuning.matrix_cores = capabilities.matrix_cores == Feature::usable;
   return tuning;
+}
+
+std::vector<Tuning> plainer_tunings(const Capabilities& capabilities) {
+  constexpr Tuning plainest{.group_size = 8,
+                            .team_size = 1,
+                            .depthwise_width = 1,
+                            .tile_rows = 1,
+                            .tile_accumulators = 1,
+                            .depth_step = 1,
+                            .winograd_tile = 1};
+  return {within_group_limit({}, capabilities), within_group_limit(plainest, capabilities)};
 }
 
 int tile_vectors_for(const Instruction& product, Index depth, const Tuning& tuning) {

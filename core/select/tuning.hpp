@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <string>
+
 #include "device/capabilities.hpp"
 #include "ir/function.hpp"
 
@@ -22,6 +26,17 @@ struct Tuning {
   int depth_step = 4;         ///< 4 loads the left-hand matrix as vectors, 1 as scalars.
   Index band_bytes = 0;       ///< How much of the left-hand matrix should stay cached while panels pass.
 
+  int block_group_size = 0;  ///< If not 0, so many work-items share the loads of a product.
+  Index busy_items = 0;      ///< A product with fewer tiles is split along its depth.
+
+  bool subgroup_sums = false;
+  bool byte_dots = false;
+  bool matrix_cores = false;  ///< Used only with `half_storage`.
+  bool library_gemm = false;
+  bool half_storage = false;  ///< The precision "f16".
+  /// In the units of `effort_of`. A phone's screen stutters, and later its watchdog fires, if one takes long.
+  double submission_effort = 2e9;
+
   Index winograd_tile = 2;    ///< At most. A tile of 4 holds 36 vectors in registers.
   int weight_cost = 16;       ///< Multiply-adds in the time that fetching one weight takes.
   int transform_cost = 32;    ///< The same for storing and fetching one transformed value.
@@ -30,10 +45,15 @@ struct Tuning {
 
 Tuning tuning_for(const Capabilities& capabilities);
 
+/// What to try, in this order, when a driver cannot compile a kernel.
+std::vector<Tuning> plainer_tunings(const Capabilities& capabilities);
+
 /// A device as the selector sees it.
 struct Target {
   Capabilities capabilities;
   Tuning tuning = tuning_for(capabilities);
+  /// What `tune` found better for some instructions, by their signatures.
+  std::map<std::string, std::shared_ptr<const Target>> winners = {};
 };
 
 /// For a MatMul or a Conv. It does not depend on the rows of a product with one matrix, so that all input

@@ -34,7 +34,9 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
                        tuning.weight_cost);
   };
   Index best = 1;
-  for (Index tile = 2; tile <= tuning.winograd_tile; tile *= 2) {
+  // The larger tile magnifies rounding errors too much for halves.
+  for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.half_storage ? 2 : 4);
+       tile *= 2) {
     if (cost(tile) < 0.9 * cost(best)) best = tile;
   }
   return best;

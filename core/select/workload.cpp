@@ -18,7 +18,7 @@ struct ArithmeticOf {
   Arithmetic operator()(Map) const { return {"map"}; }
   Arithmetic operator()(MatMul) const { return {"matmul", 2 * inputs[0].size(-1)}; }
   Arithmetic operator()(const Conv& conv) const {
-    return {"conv", 2 * conv.window.taps() * inputs[0].size(-1)};
+    return {"conv", 2 * conv.window.taps() * (inputs[0].size(-1) - conv.zero_channels)};
   }
   Arithmetic operator()(const Depthwise& depthwise) const {
     return {"depthwise", 2 * depthwise.window.taps()};
@@ -49,14 +49,14 @@ double flops_of(const Instruction& instruction) {
 }
 
 /// Broadcast axes and overlapping windows count once.
-Index bytes_of(const View& view, Index most_elements = max_elements) {
+Index bytes_of(const View& view, DataType element, Index most_elements = max_elements) {
   Index distinct = 1;
   for (Index axis = 0; axis < view.rank(); ++axis) {
     if (view.layout.stride(axis) != 0 || view.size(axis) == 0) distinct *= view.size(axis);
   }
   const auto [low, high] = view.layout.extent();
   return std::clamp<Index>(high - low, 0, std::min(distinct, most_elements)) *
-         static_cast<Index>(size_of(storage_type(view.type)));
+         static_cast<Index>(size_of(element));
 }
 
 /// A lookup, or a window that strides, may skip most of its first input.
@@ -68,10 +68,14 @@ Index most_read_of_first(const Instruction& instruction) {
   return output.layout.axes(0, -1).count() * conv->window.taps() * instruction.inputs[0].size(-1);
 }
 
-Index bytes_of(const Instruction& instruction) {
-  Index bytes = bytes_of(instruction.output);
-  for (std::size_t i = 0; const View& view : instruction.reads())
-    bytes += bytes_of(view, i++ == 0 ? most_read_of_first(instruction) : max_elements);
+/// `part` says how the inputs are stored, which for packed weights is not as the instruction had them.
+Index bytes_of(const Instruction& instruction, const Instruction& part, const Function& function) {
+  Index bytes = bytes_of(instruction.output, function.element_type(instruction.output));
+  for (std::size_t i = 0; const View& view : instruction.reads()) {
+    const View& stored = i < std::min(instruction.inputs.size(), part.inputs.size()) ? part.inputs[i] : view;
+    bytes += bytes_of(view, function.element_type(stored),
+                      i++ == 0 ? most_read_of_first(instruction) : max_elements);
+  }
   return bytes;
 }
 
@@ -85,7 +89,8 @@ std::vector<Shape> shapes_of(const Instruction& instruction) {
 
 }  // namespace
 
-std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts) {
+std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts,
+                                   const Function& function) {
   double own_flops = 0;
   for (const Instruction& part : parts) own_flops += flops_of(part);
   const double scale = own_flops > 0 ? flops_of(whole) / own_flops : 0;
@@ -99,7 +104,7 @@ std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Ins
     const Instruction& shown = is_all ? whole : part;
     Workload& workload =
         workloads.emplace_back(whole.nodes, is_helper, arithmetic_of(part).primitive, shapes_of(shown),
-                               std::llround(flops_of(part) * scale), bytes_of(shown));
+                               std::llround(flops_of(part) * scale), bytes_of(shown, part, function));
     if (is_helper && !workload.nodes.empty()) workload.nodes.resize(1);
   }
   return workloads;

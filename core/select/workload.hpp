@@ -20,6 +20,12 @@ struct Workload {
 
 /// One for each of the `parts` that `legalize` made of `whole`. They share the FLOPs that the direct
 /// algorithm needs for `whole`, so a faster algorithm shows as a higher rate.
-std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts);
+std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts,
+                                   const Function& function);
+
+/// A stand-in for time, in FLOPs. Moving a byte takes about as long as eight of them.
+inline double effort_of(const Workload& workload) {
+  return static_cast<double>(workload.flops) + 8 * static_cast<double>(workload.bytes);
+}
 
 }  // namespace anygpu::detail

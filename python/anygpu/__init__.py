@@ -1,12 +1,13 @@
 """Runs neural networks on any GPU that has an OpenCL or Vulkan driver."""
 
 from ._arrays import Tensor
-from ._native import DeviceError, Error, InputError, ModelError, UnsupportedError
+from ._native import CancelledError, DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
 from ._profile import NodeChange, Profile, profile
 from ._session import DeviceInfo, FallbackWarning, Placement, Port, Quantization, Session, devices
 
 __all__ = [
+    "CancelledError",
     "DeviceError",
     "DeviceInfo",
     "Error",

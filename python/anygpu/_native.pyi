@@ -1,5 +1,6 @@
 import enum
 import os
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ class ModelError(Error): ...
 class InputError(Error): ...
 class UnsupportedError(Error): ...
 class DeviceError(Error): ...
+class CancelledError(Error): ...
 
 class DataType(enum.Enum):
     float32 = ...
@@ -58,20 +60,26 @@ class Placement:
     device: str
     reason: str
 
-class Session:
-    def __init__(
-        self,
-        graph: Graph,
+class Options:
+    @staticmethod
+    def of(
         device: str,
         fallback: bool,
         precision: str,
         cache_dir: str | os.PathLike[str] | None,
         threads: int,
+        low_priority: bool,
+        self_test: bool,
         max_loop_iterations: int,
         single_rounding: bool,
         /,
-    ) -> None: ...
-    def run(self, inputs: dict[str, Tensor | list[Tensor]], /) -> list[Tensor | list[Tensor]]: ...
+    ) -> Options: ...
+
+class Session:
+    def __init__(self, graph: Graph, options: Options, /) -> None: ...
+    def run(
+        self, inputs: dict[str, Tensor | list[Tensor]], should_stop: Callable[[], object] | None, /
+    ) -> list[Tensor | list[Tensor]]: ...
     def upload(self, tensor: Tensor, /) -> Tensor: ...
     def placement(self, inputs: dict[str, Tensor | list[Tensor]], /) -> list[Placement]: ...
     def device(self) -> DeviceInfo: ...
@@ -89,12 +97,7 @@ class Profile:
     def measure(
         model: Graph | str | os.PathLike[str],
         inputs: dict[str, Tensor | list[Tensor]],
-        device: str,
-        fallback: bool,
-        cache_dir: str | os.PathLike[str] | None,
-        threads: int,
-        max_loop_iterations: int,
-        single_rounding: bool,
+        options: Options,
         runs: int,
         remeasure: bool,
         /,

@@ -73,11 +73,14 @@ def profile(
     input_feed: Feed,
     device: str = "auto",
     fallback: bool = True,
+    precision: str = "f32",
     *,
     runs: int = 20,
     remeasure: bool = False,
     cache_dir: FilePath | None = None,
     threads: int = 0,
+    low_priority: bool = False,
+    self_test: bool = True,
     max_loop_iterations: int = 1_000_000,
     single_rounding: bool = False,
 ) -> Profile:
@@ -88,5 +91,15 @@ def profile(
     else:
         model, graph = path_or_bytes, _native.Graph.load(path_or_bytes)
     inputs = tensors_for({port.name: port for port in graph.inputs}, input_feed)
-    options = (device, fallback, cache_dir, threads, max_loop_iterations, single_rounding, runs, remeasure)
-    return Profile(_native.Profile.measure(model, inputs, *options))
+    options = _native.Options.of(
+        device,
+        fallback,
+        precision,
+        cache_dir,
+        threads,
+        low_priority,
+        self_test,
+        max_loop_iterations,
+        single_rounding,
+    )
+    return Profile(_native.Profile.measure(model, inputs, options, runs, remeasure))

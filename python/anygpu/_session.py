@@ -3,15 +3,18 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, cast
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import Tensor, to_tensor
 
 Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor]]
+Tensors = dict[str, _native.Tensor | list[_native.Tensor]]
+Stop = Callable[[], object] | None
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
@@ -61,6 +64,10 @@ def _device_info(info: _native.DeviceInfo) -> DeviceInfo:
     return DeviceInfo(info.id, info.name, info.driver, info.is_gpu)
 
 
+def _as_array(tensor: _native.Tensor) -> NDArray[Any]:
+    return Tensor(tensor).numpy()
+
+
 def _port(port: _native.Port) -> Port:
     shape = None if port.shape is None else [d.name or None if d.size is None else d.size for d in port.shape]
     element = port.type and _ONNX_TYPE_NAMES.get(port.type.name, port.type.name)
@@ -71,10 +78,8 @@ def _port(port: _native.Port) -> Port:
     return Port(port.name, shape, spelled if element else None, quantization)
 
 
-def tensors_for(
-    ports: Mapping[str, _native.Port], feed: Feed
-) -> dict[str, _native.Tensor | list[_native.Tensor]]:
-    tensors: dict[str, _native.Tensor | list[_native.Tensor]] = {}
+def tensors_for(ports: Mapping[str, _native.Port], feed: Feed) -> Tensors:
+    tensors: Tensors = {}
     for name, value in feed.items():
         port = ports.get(name)
         if port and port.is_sequence and isinstance(value, list | tuple):
@@ -101,6 +106,8 @@ class Session:
         *,
         cache_dir: str | os.PathLike[str] | None = None,
         threads: int = 0,
+        low_priority: bool = False,
+        self_test: bool = True,
         max_loop_iterations: int = 1_000_000,
         single_rounding: bool = False,
     ) -> None:
@@ -110,9 +117,19 @@ class Session:
             self._graph = _native.Graph.load(path_or_bytes)
         self._inputs = {port.name: port for port in self._graph.inputs}
         self._output_names = [port.name for port in self._graph.outputs]
-        self._session = _native.Session(
-            self._graph, device, fallback, precision, cache_dir, threads, max_loop_iterations, single_rounding
+        options = _native.Options.of(
+            device,
+            fallback,
+            precision,
+            cache_dir,
+            threads,
+            low_priority,
+            self_test,
+            max_loop_iterations,
+            single_rounding,
         )
+        self._session = _native.Session(self._graph, options)
+        self._worker = ThreadPoolExecutor(1, "anygpu")  # Its thread starts at the first use.
         self._pass_on_warnings()
 
     @property
@@ -126,13 +143,26 @@ class Session:
     def get_outputs(self) -> list[Port]:
         return [_port(port) for port in self._graph.outputs]
 
-    def run(self, output_names: Sequence[str] | None, input_feed: Feed) -> list[Any]:
-        """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays."""
-        return self._run(output_names, input_feed, lambda tensor: Tensor(tensor).numpy())
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+    ) -> list[Any]:
+        """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays.
 
-    def run_on_device(self, output_names: Sequence[str] | None, input_feed: Feed) -> list[Any]:
+        A long run asks `should_stop` now and then, and raises CancelledError if that says yes.
+        """
+        return self._run(output_names, self._tensors(input_feed), _as_array, should_stop)
+
+    def run_on_device(
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+    ) -> list[Any]:
         """Like `run`, but returns Tensors, which a later run takes without a copy."""
-        return self._run(output_names, input_feed, Tensor)
+        return self._run(output_names, self._tensors(input_feed), Tensor, should_stop)
+
+    def run_async(
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+    ) -> Future[list[Any]]:
+        """Like `run`, but copies the inputs and returns at once. Such runs take place in the order of their calls."""
+        return self._worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, should_stop)
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:
         """Copies an array to the session's device, for use in many runs."""
@@ -140,18 +170,25 @@ class Session:
 
     def placement(self, input_feed: Feed) -> list[Placement]:
         """Says where `run` would put each node for these inputs, and why."""
-        found = self._session.placement(tensors_for(self._inputs, input_feed))
+        found = self._session.placement(self._tensors(input_feed))
         return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
 
+    def _tensors(self, feed: Feed) -> Tensors:
+        return tensors_for(self._inputs, feed)
+
     def _run(
-        self, output_names: Sequence[str] | None, feed: Feed, wrap: Callable[[_native.Tensor], Any]
+        self,
+        output_names: Sequence[str] | None,
+        inputs: Tensors,
+        wrap: Callable[[_native.Tensor], Any],
+        should_stop: Stop,
     ) -> list[Any]:
         names = output_names or self._output_names
         for name in names:
             if name not in self._output_names:
                 known = ", ".join(map(repr, self._output_names))
                 raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
-        results = self._session.run(tensors_for(self._inputs, feed))
+        results = self._session.run(inputs, should_stop)
         outputs = dict(zip(self._output_names, results, strict=True))
         self._pass_on_warnings(stacklevel=4)
         chosen = (outputs[name] for name in names)

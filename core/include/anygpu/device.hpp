@@ -36,6 +36,11 @@ struct DeviceOptions {
   std::filesystem::path cache_dir;
   /// Threads of the host device. 0: one for each core that the process may use.
   int threads = 0;
+  /// Lets other work on the GPU, such as drawing the screen, go first, where the driver has priorities.
+  bool low_priority = false;
+  /// Checks a small product the first time that a device and driver are seen, and refuses them if it is
+  /// wrong.
+  bool self_test = true;
 };
 
 /// A handle to an open device. Handles opened with the same id and options share one device.

@@ -36,4 +36,10 @@ class ANYGPU_API DeviceError : public Error {
   using Error::Error;
 };
 
+/// A run that its caller stopped.
+class ANYGPU_API CancelledError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace anygpu

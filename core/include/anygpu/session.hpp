@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -22,7 +23,7 @@ struct SessionOptions {
   std::string device = "auto";
   /// When false, whatever the first device cannot do is an error.
   bool fallback = true;
-  /// "f32" is the one precision offered; "f16" is refused as unsupported.
+  /// With "f16", a GPU device stores the factors of products as float16. All arithmetic stays in float32.
   std::string precision = "f32";
   DeviceOptions device_options;
   /// Told once of each fallback. Empty: warnings go to standard error.
@@ -31,6 +32,11 @@ struct SessionOptions {
   std::int64_t max_loop_iterations = 1'000'000;
   /// Fixed-point rescaling rounds once, as in a LiteRT built with TFLITE_SINGLE_ROUNDING, instead of twice.
   bool single_rounding = false;
+};
+
+struct RunOptions {
+  /// Asked between submissions, on the thread that runs. If it says yes, the run throws CancelledError.
+  std::function<bool()> should_stop;
 };
 
 /// Where one node of the graph runs.
@@ -55,9 +61,14 @@ class ANYGPU_API Session {
 
   /// Returns the graph's outputs in order, each on the device that computed it.
   std::vector<Tensor> run(const NamedTensors& inputs);
+  std::vector<Tensor> run(const NamedTensors& inputs, const RunOptions& options);
+
+  /// Returns at once. The run goes on in a thread of its own, and may outlive the session.
+  std::future<std::vector<Tensor>> run_async(NamedTensors inputs, RunOptions options = {});
 
   /// The same for a graph that takes or gives sequences.
   std::vector<Data> run_data(const NamedData& inputs);
+  std::vector<Data> run_data(const NamedData& inputs, const RunOptions& options);
 
   /// Says where `run` would put each node. Runs only what later shapes and branches depend on.
   std::vector<Placement> placement(const NamedData& inputs);

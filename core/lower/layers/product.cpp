@@ -93,14 +93,20 @@ Value of_codes(const Call& in, const Product& product) {
   if (in.has(2)) check_bias(in, ratios);
   const bool is_wide = in.has(2) ? in[2].type == int64 : from.type == int16;
   const bool are_bytes = size_of(from.type) == 1 && size_of(in[1].type) == 1;
-  const auto factor = [&](const Value& x) {
-    return are_bytes ? retyped(x, int16) : cast(x, is_wide ? int64 : int32);
+  const auto factor = [&](const Value& codes, const Encoding& encoding) {
+    const Value steps = steps_of(codes, encoding);
+    if (!are_bytes) return cast(steps, is_wide ? int64 : int32);
+    const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
+    const std::int32_t first = points.empty() ? 0 : points[0];
+    return std::ranges::count(points, first) == std::ssize(points)
+               ? byte_factor(steps, range_of(encoding.type).first - first)
+               : retyped(steps, int16);
   };
-  const Value weights = factor(steps_of(in, 1));
+  const Value weights = factor(in[1], in.encoding(1));
 
   // Where every term is a real element, the zero point's share of each sum is known beforehand.
   const bool folds = !product.meets_padding && in.builder().is_constant(weights);
-  Value sums = product.multiply(factor(folds ? product.x : steps_of(product.x, from)), weights);
+  Value sums = product.multiply(factor(product.x, folds ? Encoding{from.type} : from), weights);
   Value bias = in.has(2) ? bias_for(in[2], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
   if (folds) bias = bias - channel_sums(cast(weights, sums.type), product.channel_axes) * from.zero_point();
   if (folds || in.has(2)) sums = sums + bias;

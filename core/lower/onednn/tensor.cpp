@@ -42,18 +42,14 @@ Outputs gen_index(const Call& in) {
   return broadcast_to(iota(in.builder(), in[0].size(axis), in[0].rank() - 1 - axis), in[0].shape());
 }
 
-/// The weights of a grouped ConvTranspose, [I, O / groups, ...], have values for the channels of all the
-/// groups.
+/// oneDNN's samples give the weights of a grouped ConvTranspose, [I, O / groups, ...], values for the
+/// channels of all the groups. It reads only those of the first.
 Value along_channels(const Value& values, const Shape& shape, Index axis, std::string_view name) {
-  const Shape trailing(shape.size() - 1 - axis, 1);
-  if (values.count() == shape[axis]) return reshape(values, joined({shape[axis]}, trailing));
-  const Index groups = axis == 1 && shape.size() > 2 && shape[1] > 0 ? values.count() / shape[1] : 0;
-  if (groups == 0 || groups * shape[1] != values.count() || shape[0] % groups != 0) {
+  const Index groups = axis == 1 && shape.size() > 2 && shape[1] > 0 ? values.count() / shape[1] : 1;
+  if (groups == 0 || groups * shape[axis] != values.count() || shape[0] % groups != 0)
     fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
-  }
-  const Value by_group =
-      broadcast_to(reshape(values, {groups, 1, shape[1]}), {groups, shape[0] / groups, shape[1]});
-  return reshape(by_group, joined({shape[0], shape[1]}, trailing));
+  return reshape(slice(reshape(values, {values.count()}), 0, 0, shape[axis]),
+                 joined({shape[axis]}, Shape(shape.size() - 1 - axis, 1)));
 }
 
 /// Scales (input 1) or zero points (input 2), as float32 that broadcasts against the first input.

@@ -1,6 +1,8 @@
 // ONNX's quantised ops. Products are summed exactly in int32, and rescaled in floating point as ONNX defines.
 #include <cmath>
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "lower/algebra.hpp"
 #include "lower/arithmetic.hpp"
@@ -67,9 +69,13 @@ Outputs dynamic_quantize_linear(const Call& in) {
 Value centred(const Call& in, std::size_t input, std::size_t zero_point, Index axis) {
   const Value x = cast(in[input], int32);
   const Value steps = in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
-  return size_of(in[input].type) == 1 && (!in.has(zero_point) || size_of(in[zero_point].type) == 1)
-             ? retyped(steps, int16)
-             : steps;
+  if (size_of(in[input].type) != 1 || (in.has(zero_point) && size_of(in[zero_point].type) != 1)) return steps;
+  if (!in.has(zero_point)) return byte_factor(steps, range_of(in[input].type).first);
+  const bool is_known = in[zero_point].type == in[input].type && in.builder().is_constant(in[zero_point]);
+  const std::vector<double> points =
+      is_known ? in.builder().elements<double>(in[zero_point]) : std::vector<double>();
+  const bool is_one = !points.empty() && std::ranges::count(points, points[0]) == std::ssize(points);
+  return is_one ? byte_factor(steps, range_of(in[input].type).first - points[0]) : retyped(steps, int16);
 }
 
 /// For the QLinear ops, whose inputs are x, its scale and zero point, the same for the weights, and the

@@ -1,0 +1,110 @@
+#include "trial.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <random>
+
+#include "select/unfuse.hpp"
+
+namespace anygpu::cli {
+
+using namespace detail;
+
+namespace {
+
+ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
+  return visit_storage_type(storage.type, [&]<class T>(T) {
+    std::vector<T> values(storage.count);
+    for (T& value : values) {
+      const int byte = static_cast<int>(random() % 256) - 128 - storage.byte_shift.value_or(0);
+      value = static_cast<T>(std::is_floating_point_v<T> ? std::ldexp(random(), -31) - 1
+                             : std::is_signed_v<T>       ? byte
+                                                         : byte & 255);
+    }
+    return make_constant({storage.count}, values);
+  });
+}
+
+std::string no_label(int) { return "the trial"; }
+
+}  // namespace
+
+Trial::Trial(Instruction instruction, const Function& owner, BackendPtr backend)
+    : backend_(std::move(backend)) {
+  // Every tail stands in as the addition of zero: that costs a library its extra pass, and brings no new
+  // variants.
+  const DataType type = storage_type(instruction.inputs[0].type);
+  const bool has_tail = !has_plain_tail(instruction);
+  instruction.tail = Tail::of_result(type);
+  if (has_tail) instruction.tail.add({Fn::add, type, {0, instruction.tail.add({Fn::literal, type})}});
+  for (View& view : instruction.inputs) {
+    Storage& storage = function_.storages.emplace_back(owner.storages[view.storage]);
+    storage.type = storage_type(storage.type);
+    view.storage = static_cast<StorageId>(function_.storages.size()) - 1;
+    if (!storage.constant) function_.inputs.push_back(view.storage);
+  }
+  instruction.output = function_.allocate(
+      type, Layout::dense(instruction.output.shape(), instruction.output.layout.memory_order()));
+  instruction.nodes.clear();
+  function_.outputs = {instruction.output.storage};
+  function_.instructions = {std::move(instruction)};
+
+  std::mt19937 random(1);
+  Function on_host = function_;
+  for (const StorageId id : std::exchange(on_host.inputs, {})) {
+    Storage& storage = on_host.storages[id];
+    storage.constant = random_contents(storage, random);
+    inputs_.push_back(backend_->allocate(padded_bytes(storage.bytes())));
+    inputs_.back()->write(0, storage.constant->data.span());
+  }
+  expected_ = evaluate_on_host(std::move(on_host));
+}
+
+Trial::Entrant::Entrant(const Trial& trial, const Target& target)
+    : trial_(trial),
+      tolerance_(!is_float(trial.expected_->type) ? 0
+                 : target.tuning.half_storage     ? 2e-3
+                                                  : 2e-5),
+      memories_{DeviceMemory(trial.backend_)},
+      plan_(make_plan(trial.function_, {&target, 1}, no_label)) {}
+
+std::string Trial::Entrant::fingerprint() const {
+  std::string text;
+  for (const Stage& stage : plan_.stages) {
+    for (const Step& step : stage.steps) {
+      if (const auto* launch = std::get_if<Launch>(&step.work)) {
+        text += fmt::format("{}{}{}", launch->kernel.name, launch->kernel.defines,
+                            fmt::join(launch->params, " "));
+      } else {
+        for (const View& view : std::get<Instruction>(step.work).inputs) text += view.layout.key();
+      }
+    }
+  }
+  return text;
+}
+
+BufferPtr Trial::Entrant::run() {
+  if (!program_) program_.emplace(plan_, memories_);
+  return program_->run(trial_.inputs_, no_label)[0];
+}
+
+bool Trial::Entrant::is_right() {
+  const Constant& expected = *trial_.expected_;
+  const ConstantPtr found = download(*run(), expected.type, expected.shape[0]);
+  double difference = 0;
+  double size = 0;
+  for (Index i = 0; i < expected.shape[0]; ++i) {
+    difference += std::pow(found->at<double>(i) - expected.at<double>(i), 2);
+    size += std::pow(expected.at<double>(i), 2);
+  }
+  return std::sqrt(difference) <= tolerance_ * std::sqrt(size);
+}
+
+double Trial::Entrant::seconds() {
+  const auto start = std::chrono::steady_clock::now();
+  run();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace anygpu::cli

@@ -1,0 +1,40 @@
+// The faults that only some drivers pay for. docs/devices.md also lists those that every kernel avoids.
+#include "device/driver_faults.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+struct Fault {
+  bool (*affects)(const DriverIdentity&, const DeviceInfo&);
+  void (*avoid)(Capabilities&);
+};
+
+constexpr Fault faults[] = {
+    // lavapipe leaves loops without a word after 65,535 iterations. Mesa, LP_MAX_TGSI_LOOP_ITERATIONS.
+    {[](const DriverIdentity& driver, const DeviceInfo& info) {
+       return driver.api == "vulkan" && info.name.starts_with("llvmpipe");
+     },
+     [](Capabilities& capabilities) { capabilities.max_loop_iterations = 65000; }},
+    // PoCL compiles every kernel a second time when asked for a binary. Measured on 3.1.
+    {[](const DriverIdentity&, const DeviceInfo& info) {
+       return info.driver.starts_with("Portable Computing Language");
+     },
+     [](Capabilities& capabilities) { capabilities.caches_own_binaries = true; }},
+    // Early Adreno drivers let a texture read pass the barrier after a copy. ncnn, src/gpu.cpp.
+    {[](const DriverIdentity& driver, const DeviceInfo&) {
+       return driver.api == "vulkan" && driver.vendor == qualcomm_vendor &&
+              driver.vulkan_version < std::array<std::uint32_t, 3>{1, 1, 87};
+     },
+     [](Capabilities& capabilities) { capabilities.max_texels = 0; }},
+};
+
+}  // namespace
+
+Capabilities without_known_faults(Capabilities capabilities, const DriverIdentity& driver) {
+  for (const auto& [affects, avoid] : faults) {
+    if (affects(driver, capabilities.info)) avoid(capabilities);
+  }
+  return capabilities;
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,106 @@
+#include "device/limits.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/fail.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+
+struct Profile {
+  std::string_view name;
+  Processor processor;
+  int group_size;
+  Index shared_kibibytes;
+  int bindings;
+  std::uint64_t binding_mebibytes;
+  std::size_t binding_alignment;
+  std::uint64_t buffer_mebibytes;
+  Index texels;
+  bool has_subgroup_sums;
+  bool has_byte_dots;
+  bool has_64_bits;
+};
+
+// From the Vulkan specification's required limits and from gpuinfo.org's reports. What those leave open takes
+// the specification's floor, as does the count of groups on an axis.
+constexpr Profile profiles[] = {
+    {"minimum", Processor::other_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false},
+    {"mali-g52", Processor::mali, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false},
+    {"mali-g610", Processor::mali, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false},
+    {"adreno-660", Processor::adreno, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false},
+    {"adreno-740", Processor::adreno, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false},
+    {"desktop", Processor::other_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true},
+};
+
+template <class T>
+void lower_to(T& value, std::type_identity_t<T> most) {
+  value = std::min(value, most);
+}
+
+}  // namespace
+
+std::string_view limits_profile() {
+  const char* name = std::getenv("ANYGPU_LIMITS");
+  return name ? name : "";
+}
+
+Capabilities limited(Capabilities capabilities, std::string_view profile) {
+  if (profile.empty()) return capabilities;
+  const Profile* limits = std::ranges::find(profiles, profile, &Profile::name);
+  if (limits == std::end(profiles)) {
+    std::vector<std::string_view> names;
+    std::ranges::transform(profiles, std::back_inserter(names), &Profile::name);
+    fail<InputError>("ANYGPU_LIMITS: expected one of {}, found '{}'", fmt::join(names, ", "), profile);
+  }
+  DeviceInfo& info = capabilities.info;
+  info.name += fmt::format(" as {}", profile);
+  lower_to(info.has_int64, limits->has_64_bits);
+  lower_to(info.has_float64, limits->has_64_bits);
+  lower_to(info.max_buffer_bytes, limits->buffer_mebibytes * mebibyte);
+  lower_to(info.max_group_size, limits->group_size);
+  capabilities.processor = limits->processor;
+  capabilities.vector_lanes = 4;
+  lower_to(capabilities.max_bindings, limits->bindings);
+  lower_to(capabilities.max_binding_bytes, limits->binding_mebibytes * mebibyte);
+  capabilities.binding_alignment = std::max(capabilities.binding_alignment, limits->binding_alignment);
+  lower_to(capabilities.max_shared_bytes, limits->shared_kibibytes * 1024);
+  lower_to(capabilities.max_texels, limits->texels);
+  lower_to(capabilities.max_groups_per_axis, 65535);
+  lower_to(capabilities.has_subgroup_sums, limits->has_subgroup_sums);
+  if (!limits->has_byte_dots) capabilities.byte_dots = Feature::absent;
+  if (profile != "desktop") capabilities.matrix_cores = Feature::absent;
+  capabilities.has_library_gemm = nullptr;
+  return capabilities;
+}
+
+void check_limit(std::string_view what, std::uint64_t found, std::uint64_t most,
+                 const Capabilities& capabilities) {
+  if (found > most)
+    fail<DeviceError>("{}: expected at most {} {}, found {}", capabilities.info.id, most, what, found);
+}
+
+void check_limits(const Launch& launch, std::span<const BufferRange> ranges,
+                  const Capabilities& capabilities) {
+  const auto check = [&](std::string_view what, std::uint64_t found, std::uint64_t most) {
+    check_limit(what, found, most, capabilities);
+  };
+  check("work-items in a group", launch.group_size, capabilities.info.max_group_size);
+  check("groups on an axis", std::ranges::max(launch.groups), capabilities.max_groups_per_axis);
+  check("bindings", launch.bindings.size(), capabilities.max_bindings);
+  const bool has_longs = capabilities.info.has_int64 || capabilities.info.has_float64;
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const Launch::Binding& binding = launch.bindings[i];
+    check("bytes in a binding", binding.bytes, capabilities.max_binding_bytes);
+    check("bytes in an element", binding.element_size, has_longs ? 8 : 4);
+    check("bytes between a binding and its alignment",
+          (ranges[i].offset + binding.first_byte) % capabilities.binding_alignment, 0);
+    if (binding.texel_lanes > 0)
+      check("texels", binding.bytes / binding.element_size / binding.texel_lanes, capabilities.max_texels);
+  }
+}
+
+}  // namespace anygpu::detail

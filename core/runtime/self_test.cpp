@@ -1,0 +1,83 @@
+#include "runtime/self_test.hpp"
+
+#include <bit>
+#include <mutex>
+#include <set>
+
+#include "base/fail.hpp"
+#include "profile/recorder.hpp"
+#include "runtime/program.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+// Several tiles and groups, the last of each only partly filled.
+constexpr Index rows = 70;
+constexpr Index depth = 12;
+constexpr Index columns = 6;
+
+/// Small whole numbers, so that every order of summing gives the same.
+float element(Index position) { return static_cast<float>(position * 7 % 11 - 5); }
+
+float expected_at(Index row, Index column) {
+  float sum = 0;
+  for (Index k = 0; k < depth; ++k) sum += element(row * depth + k) * element(k * columns + column);
+  return std::max(sum, -9.0F);
+}
+
+Function product() {
+  Function function;
+  const auto matrix = [&](const Shape& shape) {
+    std::vector<float> values(element_count(shape));
+    for (Index i = 0; i < std::ssize(values); ++i) values[i] = element(i);
+    return function.add_constant(make_constant(shape, values));
+  };
+  Tail tail = Tail::of_result(DataType::float32);
+  tail.add({Fn::at_least,
+            DataType::float32,
+            {0, tail.add({Fn::literal, DataType::float32, {}, std::bit_cast<std::uint32_t>(-9.0F)})}});
+  const View output = function.allocate(DataType::float32, Layout::row_major({rows, columns}));
+  function.instructions = {{MatMul{}, {matrix({rows, depth}), matrix({depth, columns})}, tail, output}};
+  function.outputs = {output.storage};
+  return function;
+}
+
+ConstantPtr result_on(const BackendPtr& backend) {
+  std::vector<Tuning> tunings = plainer_tunings(backend->capabilities());
+  for (Target target{backend->capabilities()};; tunings.erase(tunings.begin())) {
+    try {
+      return evaluate(product(), backend, target);
+    } catch (const CompileError&) {
+      if (tunings.empty()) throw;
+      target.tuning = tunings.front();
+    }
+  }
+}
+
+}  // namespace
+
+void self_test(const BackendPtr& backend) {
+  const RecorderScope unrecorded(nullptr);
+  const ConstantPtr result = result_on(backend);
+  for (Index i = 0; i < rows * columns; ++i) {
+    const float expected = expected_at(i / columns, i % columns);
+    if (result->at<float>(i) == expected) continue;
+    fail<DeviceError>(
+        "{} is unsupported, because its driver returns wrong numbers: the self-test expected {}, found {}",
+        backend->id(), expected, result->at<float>(i));
+  }
+}
+
+void self_test_once(const BackendPtr& backend, const KernelCache& cache) {
+  const DeviceInfo& info = backend->capabilities().info;
+  const std::string key = "self-test of " + info.name;
+  static std::set<std::string> passed;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (passed.contains(key + info.driver) || cache.load(key, info.driver)) return;
+  self_test(backend);
+  passed.insert(key + info.driver);
+  cache.store(key, {}, info.driver);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,118 @@
+#include "recording.hpp"
+
+#include "device/limits.hpp"
+#include "timer.hpp"
+
+namespace anygpu::detail::opencl {
+namespace {
+
+cl_mem memory_of(const BufferRange& range) { return static_cast<OpenClBuffer*>(range.buffer)->handle(); }
+
+}  // namespace
+
+OpenClBuffer::OpenClBuffer(BackendPtr backend, cl_context context, cl_command_queue queue, std::size_t size)
+    : Buffer(std::move(backend), size),
+      queue_(queue),
+      memory_(create("allocate a buffer", cl().CreateBuffer, context, CL_MEM_READ_WRITE, size, nullptr)) {}
+
+void OpenClBuffer::write(std::size_t offset, std::span<const std::byte> data) {
+  if (data.empty()) return;
+  check(cl().EnqueueWriteBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
+                                nullptr),
+        "upload a tensor");
+}
+
+void OpenClBuffer::read(std::size_t offset, std::span<std::byte> data) const {
+  if (data.empty()) return;
+  check(cl().EnqueueReadBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
+                               nullptr),
+        "download a tensor");
+}
+
+OpenClRecording::OpenClRecording(cl_command_queue queue, Compiler& compiler,
+                                 std::span<const Command> commands, cl_command_queue profiling_queue)
+    : queue_(queue), profiling_queue_(profiling_queue) {
+  std::set<KernelVariant> variants;
+  for (const auto& [work, ranges, label] : commands) {
+    const auto* launch = std::get_if<Launch>(work);
+    if (!launch) continue;
+    check_limits(*launch, ranges, compiler.device().capabilities);
+    variants.insert(launch->kernel);
+  }
+  compiler.build(variants);
+  for (const Command& command : commands) {
+    if (const auto* launch = std::get_if<Launch>(command.work)) {
+      work_.emplace_back(prepared(*launch, command.ranges, compiler));
+      continue;
+    }
+    const auto place = [&](std::size_t i) {
+      return LibraryProduct::Place{memory_of(command.ranges[i]), command.ranges[i].offset};
+    };
+    work_.emplace_back(LibraryProduct(std::get<Instruction>(*command.work), {place(0), place(1), place(2)}));
+  }
+}
+
+OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::span<const BufferRange> ranges,
+                                                    Compiler& compiler) {
+  Owned<cl_kernel> kernel = compiler.kernel_for(launch);
+  std::vector<std::int32_t> params = launch.params;
+  for (cl_uint i = 0; i < ranges.size(); ++i) {
+    const Launch::Binding& binding = launch.bindings[i];
+    cl_mem memory =
+        binding.texel_lanes > 0 ? image_over(binding, ranges[i], compiler.context()) : memory_of(ranges[i]);
+    check(cl().SetKernelArg(kernel.get(), i, sizeof(cl_mem), static_cast<const void*>(&memory)),
+          "bind a buffer");
+    // Whole buffers are bound, because sub-buffers are faulty on some drivers.
+    params[binding.offset_param] +=
+        static_cast<std::int32_t>((ranges[i].offset + binding.first_byte) / binding.element_size);
+  }
+  check(cl().SetKernelArg(kernel.get(), ranges.size(), std::span(params).size_bytes(), params.data()),
+        "set parameters");
+  return {std::move(kernel),
+          {std::size_t{launch.groups[0]} * launch.group_size, launch.groups[1]},
+          {launch.group_size, 1}};
+}
+
+cl_mem OpenClRecording::image_over(const Launch::Binding& binding, const BufferRange& range,
+                                   cl_context context) {
+  const cl_image_format format{CL_RGBA,
+                               binding.element_size == 2 ? cl_channel_type{CL_HALF_FLOAT} : CL_FLOAT};
+  cl_image_desc shape{};
+  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  shape.image_width = (range.offset + binding.first_byte + binding.bytes) / binding.element_size / 4;
+  shape.buffer = memory_of(range);
+  return views_
+      .emplace_back(create("view a buffer as an image", cl().CreateImage, context, CL_MEM_READ_ONLY, &format,
+                           &shape, nullptr))
+      .get();
+}
+
+void OpenClRecording::Prepared::enqueue(cl_command_queue queue, cl_event* event) const {
+  const cl_int status = cl().EnqueueNDRangeKernel(queue, kernel.get(), 2, nullptr, global.data(),
+                                                  local.data(), 0, nullptr, event);
+  // What was enqueued before must not go on after its buffers are reused.
+  if (status != CL_SUCCESS) cl().Finish(queue);
+  check(status, "launch a kernel");
+}
+
+void OpenClRecording::submit() {
+  if (profiling_queue_) return run_timed();
+  for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue_); }, work);
+  check(cl().Flush(queue_), "start the queue");
+}
+
+Timings OpenClRecording::timings() const { return timings_of(events_); }
+
+/// Waits on both sides, since nothing else orders the two queues.
+void OpenClRecording::run_timed() {
+  check(cl().Finish(queue_), "finish its work");
+  events_.clear();
+  for (const auto& work : work_) {
+    cl_event event = nullptr;
+    std::get<Prepared>(work).enqueue(profiling_queue_, &event);
+    events_.emplace_back(event);
+  }
+  check(cl().Finish(profiling_queue_), "finish its work");
+}
+
+}  // namespace anygpu::detail::opencl

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <variant>
+
+#include "clblast.hpp"
+#include "compiler.hpp"
+#include "device/backend.hpp"
+
+namespace anygpu::detail::opencl {
+
+class OpenClBuffer final : public Buffer {
+ public:
+  OpenClBuffer(BackendPtr backend, cl_context context, cl_command_queue queue, std::size_t size);
+
+  cl_mem handle() const { return memory_.get(); }
+  void write(std::size_t offset, std::span<const std::byte> data) override;
+  void read(std::size_t offset, std::span<std::byte> data) const override;
+
+ private:
+  cl_command_queue queue_;
+  Owned<cl_mem> memory_;
+};
+
+/// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
+class OpenClRecording final : public Recording {
+ public:
+  /// With a `profiling_queue`, all the commands must be launches.
+  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands,
+                  cl_command_queue profiling_queue = nullptr);
+
+  void submit() override;
+  Timings timings() const override;
+
+ private:
+  struct Prepared {
+    Owned<cl_kernel> kernel;
+    std::array<std::size_t, 2> global;
+    std::array<std::size_t, 2> local;
+
+    void enqueue(cl_command_queue queue, cl_event* event = nullptr) const;
+  };
+
+  Prepared prepared(const Launch& launch, std::span<const BufferRange> ranges, Compiler& compiler);
+  cl_mem image_over(const Launch::Binding& binding, const BufferRange& range, cl_context context);
+  void run_timed();
+
+  cl_command_queue queue_;
+  cl_command_queue profiling_queue_;
+  std::vector<Owned<cl_mem>> views_;
+  std::vector<std::variant<Prepared, LibraryProduct>> work_;
+  std::vector<Owned<cl_event>> events_;
+};
+
+}  // namespace anygpu::detail::opencl

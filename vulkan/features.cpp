@@ -1,0 +1,131 @@
+#include "features.hpp"
+
+#include <algorithm>
+
+#include "device/driver_faults.hpp"
+#include "device/limits.hpp"
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+constexpr const char* dots_extension = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
+constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
+constexpr const char* halves_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
+constexpr const char* priority_extension = VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME;
+
+/// The first three extensions require the one feature that is used of each.
+bool offers(const vk::raii::PhysicalDevice& physical, std::string_view name) {
+  return std::ranges::any_of(
+      physical.enumerateDeviceExtensionProperties(),
+      [&](const vk::ExtensionProperties& extension) { return extension.extensionName.data() == name; });
+}
+
+/// Some drivers that offer them only spell them out.
+bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
+  using Dots = vk::PhysicalDeviceShaderIntegerDotProductProperties;
+  return physical.getProperties2<vk::PhysicalDeviceProperties2, Dots>()
+             .get<Dots>()
+             .integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE;
+}
+
+bool has_matrix_cores(const vk::raii::PhysicalDevice& physical) {
+  if (!offers(physical, matrix_extension) || !offers(physical, halves_extension)) return false;
+  return std::ranges::any_of(physical.getCooperativeMatrixPropertiesNV(), [](const auto& shape) {
+    using Type = vk::ComponentTypeNV;
+    return shape.MSize == 16 && shape.NSize == 16 && shape.KSize == 16 && shape.AType == Type::eFloat16 &&
+           shape.BType == Type::eFloat16 && shape.CType == Type::eFloat32 && shape.DType == Type::eFloat32 &&
+           shape.scope == vk::ScopeNV::eSubgroup;
+  });
+}
+
+Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
+  const auto chain =
+      physical.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceSubgroupProperties,
+                              vk::PhysicalDeviceMaintenance3Properties>();
+  const vk::PhysicalDeviceProperties& properties = chain.get<vk::PhysicalDeviceProperties2>().properties;
+  const vk::PhysicalDeviceLimits& limits = properties.limits;
+  const auto& subgroups = chain.get<vk::PhysicalDeviceSubgroupProperties>();
+  const bool is_gpu = properties.deviceType != vk::PhysicalDeviceType::eCpu;
+  const std::array version{VK_API_VERSION_MAJOR(properties.apiVersion),
+                           VK_API_VERSION_MINOR(properties.apiVersion),
+                           VK_API_VERSION_PATCH(properties.apiVersion)};
+  const bool has_dots = offers(physical, dots_extension) && (!is_gpu || has_fast_dots(physical));
+  const Capabilities capabilities{
+      .info = {.name = properties.deviceName.data(),
+               .driver =
+                   fmt::format("Vulkan {}, driver {:#x}", fmt::join(version, "."), properties.driverVersion),
+               .is_gpu = is_gpu,
+               .has_int64 = physical.getFeatures().shaderInt64 == VK_TRUE,
+               .has_float64 = physical.getFeatures().shaderFloat64 == VK_TRUE,
+               .max_buffer_bytes =
+                   chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize,
+               .max_group_size = static_cast<int>(
+                   std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
+      .processor = processor_of(is_gpu, properties.vendorID),
+      .is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu,
+      .vector_alignment = 4,
+      .subgroup_size = static_cast<int>(subgroups.subgroupSize),
+      .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
+      .max_binding_bytes = std::min<std::uint64_t>(limits.maxStorageBufferRange, max_indexable_bytes),
+      .binding_alignment =
+          std::max(limits.minStorageBufferOffsetAlignment, limits.minTexelBufferOffsetAlignment),
+      .max_shared_bytes = limits.maxComputeSharedMemorySize,
+      .max_texels = limits.maxTexelBufferElements,
+      .max_groups_per_axis = std::min(limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1]),
+      .has_subgroup_sums =
+          static_cast<bool>(subgroups.supportedOperations & vk::SubgroupFeatureFlagBits::eArithmetic),
+      .byte_dots = has_dots ? Feature::usable : Feature::absent,
+      .matrix_cores =
+          subgroups.subgroupSize == 32 && has_matrix_cores(physical) ? Feature::untried : Feature::absent,
+  };
+  return limited(without_known_faults(capabilities, {"vulkan", properties.vendorID, version}));
+}
+
+}  // namespace
+
+FoundDevice describe_device(vk::raii::PhysicalDevice physical, std::uint32_t queue_family) {
+  Capabilities capabilities = capabilities_of(physical);
+  const bool has_statistics = offers(physical, statistics_extension);
+  return {std::move(physical), queue_family, std::move(capabilities), has_statistics};
+}
+
+vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority) {
+  const Capabilities& capabilities = found.capabilities;
+  std::vector<const char*> extensions;
+  void* features = nullptr;
+  const auto enable = [&](bool wanted, const char* extension, auto& feature) {
+    if (!wanted) return;
+    extensions.push_back(extension);
+    feature.pNext = std::exchange(features, &feature);
+  };
+  vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{.pipelineExecutableInfo = VK_TRUE};
+  vk::PhysicalDeviceShaderIntegerDotProductFeatures dots{.shaderIntegerDotProduct = VK_TRUE};
+  vk::PhysicalDeviceCooperativeMatrixFeaturesNV matrices{.cooperativeMatrix = VK_TRUE};
+  vk::PhysicalDeviceShaderFloat16Int8Features halves{.shaderFloat16 = VK_TRUE};
+  enable(found.has_statistics, statistics_extension, statistics);
+  enable(capabilities.byte_dots != Feature::absent, dots_extension, dots);
+  enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);
+  enable(capabilities.matrix_cores != Feature::absent, halves_extension, halves);
+
+  // A queue's own priority counts only within the process.
+  const bool yields = low_priority && offers(found.physical, priority_extension);
+  if (yields) extensions.push_back(priority_extension);
+  const vk::DeviceQueueGlobalPriorityCreateInfoKHR low{.globalPriority = vk::QueueGlobalPriorityKHR::eLow};
+  const float priority = low_priority ? 0 : 1;
+  const vk::DeviceQueueCreateInfo queue{.pNext = yields ? &low : nullptr,
+                                        .queueFamilyIndex = found.queue_family,
+                                        .queueCount = 1,
+                                        .pQueuePriorities = &priority};
+  const vk::PhysicalDeviceFeatures types{.shaderFloat64 = capabilities.info.has_float64,
+                                         .shaderInt64 = capabilities.info.has_int64};
+  return {found.physical,
+          {.pNext = features,
+           .queueCreateInfoCount = 1,
+           .pQueueCreateInfos = &queue,
+           .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
+           .ppEnabledExtensionNames = extensions.data(),
+           .pEnabledFeatures = &types}};
+}
+
+}  // namespace anygpu::detail::vulkan

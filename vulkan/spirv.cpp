@@ -1,0 +1,55 @@
+#include "spirv.hpp"
+
+#include <glslang/SPIRV/spirv.hpp>
+#include <map>
+
+#include "base/fail.hpp"
+#include "device/limits.hpp"
+
+namespace anygpu::detail::vulkan {
+namespace {
+
+bool has_capability(std::uint32_t capability, const Capabilities& device) {
+  switch (capability) {
+    case spv::CapabilityShader:
+    case spv::CapabilitySampledBuffer: return true;
+    case spv::CapabilityInt64: return device.info.has_int64;
+    case spv::CapabilityFloat64: return device.info.has_float64;
+    case spv::CapabilityGroupNonUniform:
+    case spv::CapabilityGroupNonUniformArithmetic: return device.has_subgroup_sums;
+    case spv::CapabilityDotProductKHR:
+    case spv::CapabilityDotProductInput4x8BitPackedKHR: return device.byte_dots != Feature::absent;
+    case spv::CapabilityFloat16:
+    case spv::CapabilityCooperativeMatrixNV: return device.matrix_cores != Feature::absent;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+void check_spirv(std::span<const std::uint32_t> words, const Capabilities& capabilities) {
+  constexpr std::size_t header_words = 5;
+  // By id: the bytes of a type or of what a pointer points to, or a constant's value.
+  std::map<std::uint32_t, std::uint64_t> sizes;
+  std::uint64_t shared_bytes = 0;
+  for (std::size_t at = header_words; at < words.size(); at += words[at] >> spv::WordCountShift) {
+    const auto args = words.subspan(at + 1);
+    switch (words[at] & spv::OpCodeMask) {
+      case spv::OpCapability:
+        if (has_capability(args[0], capabilities)) break;
+        fail<DeviceError>("{}: expected a shader within its features, found SPIR-V's capability {}",
+                          capabilities.info.id, args[0]);
+      case spv::OpTypeInt:
+      case spv::OpTypeFloat: sizes[args[0]] = args[1] / 8; break;
+      case spv::OpTypeVector: sizes[args[0]] = sizes[args[1]] * args[2]; break;
+      case spv::OpConstant: sizes[args[1]] = args[2]; break;
+      case spv::OpTypeArray: sizes[args[0]] = sizes[args[1]] * sizes[args[2]]; break;
+      case spv::OpTypePointer: sizes[args[0]] = sizes[args[2]]; break;
+      case spv::OpVariable: shared_bytes += args[2] == spv::StorageClassWorkgroup ? sizes[args[0]] : 0; break;
+      default: break;
+    }
+  }
+  check_limit("bytes of shared memory", shared_bytes, capabilities.max_shared_bytes, capabilities);
+}
+
+}  // namespace anygpu::detail::vulkan
