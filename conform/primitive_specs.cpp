@@ -273,6 +273,10 @@ std::vector<Spec> oversized_specs() {
       {"gemm_weights", with_tail(product({}, 2, 16, 700, true))},
       {"gemm_inputs", product({2}, 130, 20, 150, false)},
       {"gather", with_tail(gather({1, 300, 24}, 200, float32, int64))},
+      {"conv", with_tail(conv(halving, {1, 1, 41, 14}, 1, 8, 12))},
+      {"conv_3d", conv(volume, {1, 19, 7, 6}, 1, 5, 7)},
+      {"depthwise", depthwise(lopsided, {1, 1, 5, 400}, 4)},
+      {"pool", pool(Fn::max, same3x3, {2, 1, 30, 9}, 16)},
       {"softmax", normalize(Normalize::softmax, {90, 64}, -1, 1)},
       {"reduce", reduce(Fn::add, {90, 64}, 1)},
   };

@@ -31,10 +31,14 @@ configure() {
   cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
 }
 
-# oneDNN 3, the oracle for its own ops, comes from conda-forge. Without micromamba its tests are skipped.
+# Takes a folder and a package of conda-forge.
+conda_install() {
+  [[ -e $1/conda-meta/history ]] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"
+}
+
+# oneDNN 3 is the oracle for its own ops. Without micromamba its tests are skipped.
 install_onednn() {
-  [[ -e build/onednn/lib/libdnnl.so ]] || ! command -v micromamba >/dev/null ||
-    micromamba create --quiet --yes --prefix "$PWD/build/onednn" --channel conda-forge 'onednn=3.13.4=*omp*'
+  ! command -v micromamba >/dev/null || conda_install "$PWD/build/onednn" 'onednn=3.13.4=*omp*'
 }
 
 configure_everything() {

@@ -117,7 +117,8 @@ TEST_F(Planning, EachLimitIsGivenAsTheReason) {
   const auto refused = [&](Graph::Value y, const Capabilities& device, const char* reason) {
     EXPECT_THAT([&] { plan(y, device, false); }, test::throws<UnsupportedError>(reason));
   };
-  refused(relu(input({3}, int64)), phone(), "phone cannot run it: the device has no 64-bit integers");
+  refused(graph.add(op::Reduce{}, {input({3}, int64)}), phone(),
+          "phone cannot run it: the device has no 64-bit integers");
   refused(relu(input({1 << 25})), phone(), "one buffer holds at most 134217728");
   Capabilities short_loops = phone();
   short_loops.max_loop_iterations = 300;
@@ -127,6 +128,30 @@ TEST_F(Planning, EachLimitIsGivenAsTheReason) {
 TEST_F(Planning, Int64IndicesNeedNoInt64Support) {
   EXPECT_THAT(steps_of(plan(graph.add(op::Gather{}, {weights({9, 4}), input({5}, int64)}))),
               ElementsAre("gather"));
+}
+
+TEST_F(Planning, NoSubmissionOnAPhoneHoldsMuchWork) {
+  const Plan planned = plan(graph.add(op::MatMul{}, {input({4096, 2048}), weights({2048, 1024})}));
+  EXPECT_EQ(planned.stages.size(), 9U) << "17 GFLOP and its traffic, at 2 to each";
+  std::int32_t covered = 0;
+  for (const Stage& stage : planned.stages) {
+    const std::vector<std::int32_t>& params = std::get<Launch>(stage.steps.at(0).work).params;
+    EXPECT_EQ(params.end()[-2], covered);
+    covered = params.back();
+  }
+  EXPECT_GE(covered, 4096 * 1024 / 16);
+}
+
+TEST_F(Planning, ADesktopSharesTilesAndSplitsTheDepthOfSmallProducts) {
+  Capabilities desktop = phone();
+  desktop.processor = Processor::other_gpu;
+  const auto product = [&](Index rows) {
+    return graph.add(op::MatMul{}, {input({rows, 1024}), weights({1024, 512})});
+  };
+  EXPECT_THAT(steps_of(plan(product(1024), desktop)), ElementsAre("blocks"));
+  EXPECT_THAT(steps_of(plan(product(49), desktop)), ElementsAre("blocks", "reduce_columns"));
+  EXPECT_THAT(steps_of(plan(product(1), desktop)), ElementsAre("gemm", "reduce_columns"));
+  EXPECT_THAT(steps_of(plan(product(49))), ElementsAre("gemm"));
 }
 
 TEST_F(Planning, GroupsSpreadOverTwoAxes) {

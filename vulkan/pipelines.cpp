@@ -84,7 +84,10 @@ Pipeline Pipelines::build(const Launch& launch) const {
 
   const std::string key = context_.found().capabilities.info.name + '\n' + source;
   const std::string driver = identity_of(context_.found());
-  const std::vector<std::byte> saved = cache_.load(key, driver).value_or(std::vector<std::byte>());
+  const bool logs = std::getenv("ANYGPU_PIPELINE_LOG") != nullptr;
+  const bool captures = logs && context_.found().has_statistics;
+  const std::vector<std::byte> saved =
+      (logs ? std::nullopt : cache_.load(key, driver)).value_or(std::vector<std::byte>());
   const vk::raii::PipelineCache driver_cache(device,
                                              {.initialDataSize = saved.size(), .pInitialData = saved.data()});
 
@@ -93,8 +96,10 @@ Pipeline Pipelines::build(const Launch& launch) const {
   vk::raii::Pipeline pipeline(
       device, driver_cache,
       vk::ComputePipelineCreateInfo{
+          .flags = captures ? vk::PipelineCreateFlagBits::eCaptureStatisticsKHR : vk::PipelineCreateFlags(),
           .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
           .layout = *layout});
+  if (logs) log_pipeline(launch.kernel, captures ? statistics_of(device, *pipeline) : Statistics());
   context_.set_name(*pipeline, "anygpu " + launch.kernel.name);
   if (saved.empty()) {
     span.change_to(Activity::compile);

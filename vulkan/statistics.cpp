@@ -28,4 +28,11 @@ Statistics statistics_of(const vk::raii::Device& device, vk::Pipeline pipeline) 
   return statistics;
 }
 
+void log_pipeline(const KernelVariant& kernel, const Statistics& statistics) {
+  std::vector<std::string> fields;
+  for (const auto& [name, value] : statistics) fields.push_back(fmt::format("{:?}: {}", name, value));
+  fmt::print(stderr, "anygpu: pipeline: {{\"kernel\": {:?}, \"statistics\": {{{}}}}}\n", kernel.name,
+             fmt::join(fields, ", "));
+}
+
 }  // namespace anygpu::detail::vulkan

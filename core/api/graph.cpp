@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/guard.hpp"
 #include "api/layers.hpp"
 #include "base/fail.hpp"
 #include "formats/onednn_json.hpp"
@@ -80,7 +81,8 @@ Graph::Graph() : model_(std::make_shared<Model>()) {}
 Graph Graph::load(const std::filesystem::path& path) {
   Graph graph;
   try {
-    graph.model_ = read_model({SharedBytes::map_file(path), path.parent_path()});
+    graph.model_ =
+        guarding_memory([&] { return read_model({SharedBytes::map_file(path), path.parent_path()}); });
   } catch (const Error&) {
     rethrow_within(path.string());
   }
@@ -89,7 +91,7 @@ Graph Graph::load(const std::filesystem::path& path) {
 
 Graph Graph::parse(std::span<const std::byte> bytes) {
   Graph graph;
-  graph.model_ = read_model({SharedBytes({bytes.begin(), bytes.end()})});
+  graph.model_ = guarding_memory([&] { return read_model({SharedBytes({bytes.begin(), bytes.end()})}); });
   return graph;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "api/access.hpp"
+#include "api/guard.hpp"
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
 #include "runtime/executor.hpp"
@@ -14,7 +15,9 @@ using namespace detail;
 
 namespace {
 
-void print_warning(const std::string& message) { fmt::print(stderr, "anygpu: warning: {}\n", message); }
+void print_warning(const std::string& message) {
+  std::fprintf(stderr, "anygpu: warning: %s\n", message.c_str());
+}
 
 /// Its inputs are named by their positions.
 Executor executor_for_one(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
@@ -40,10 +43,12 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
   SessionOptions complete = options;
   if (!complete.on_warning) complete.on_warning = print_warning;
   const char* passes = std::getenv("ANYGPU_PASSES");
-  executor_ = std::make_shared<Executor>(
-      Access::model(graph),
-      open_preferred(options.device, options.fallback, options.device_options, complete.on_warning), complete,
-      !passes || std::string_view(passes) != "off");
+  const std::vector<BackendPtr> backends =
+      open_preferred(options.device, options.fallback, options.device_options, complete.on_warning);
+  executor_ = guarding_memory([&] {
+    return std::make_shared<Executor>(Access::model(graph), backends, complete,
+                                      !passes || std::string_view(passes) != "off");
+  });
 }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs) { return run(inputs, {}); }
@@ -71,16 +76,18 @@ std::vector<Data> Session::run_data(const NamedData& inputs) { return run_data(i
 
 std::vector<Data> Session::run_data(const NamedData& inputs, const RunOptions& options) {
   const CancellationScope scope(options.should_stop);
-  return executor_->run(inputs);
+  return guarding_memory([&] { return executor_->run(inputs); });
 }
 
-std::vector<Placement> Session::placement(const NamedData& inputs) { return executor_->placement(inputs); }
+std::vector<Placement> Session::placement(const NamedData& inputs) {
+  return guarding_memory([&] { return executor_->placement(inputs); });
+}
 
 Device Session::device() const { return Access::device(executor_->preferred()); }
 
 Support query_support(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
   try {
-    executor_for_one(device, op, inputs).check_support(inputs);
+    guarding_memory([&] { executor_for_one(device, op, inputs).check_support(inputs); });
     return {};
   } catch (const UnsupportedError& error) {
     return {Support::unsupported, error.what()};
@@ -101,7 +108,7 @@ std::vector<Tensor> launch_all(const Device& device, const Op& op, const std::ve
     types.push_back({input.type(), input.shape(), input.quantization()});
   }
   std::vector<Tensor> results;
-  for (const Data& result : executor_for_one(device, op, types).run(named))
+  for (const Data& result : guarding_memory([&] { return executor_for_one(device, op, types).run(named); }))
     results.push_back(std::get<Tensor>(result).to(device));
   return results;
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "api/access.hpp"
+#include "api/guard.hpp"
 #include "base/encoding.hpp"
 #include "base/fail.hpp"
 #include "device/registry.hpp"
@@ -56,9 +57,11 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
 Tensor Tensor::load(const std::filesystem::path& path) {
   try {
     const SharedBytes file = SharedBytes::map_file(path);
-    const ConstantPtr array =
-        is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
-    return Datum::of(array).tensor();
+    return guarding_memory([&] {
+      const ConstantPtr array =
+          is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
+      return Datum::of(array).tensor();
+    });
   } catch (const Error& error) {
     fail<InputError>("{}: {}", path.string(), error.what());
   }

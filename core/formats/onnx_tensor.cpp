@@ -1,5 +1,6 @@
 #include "formats/onnx_tensor.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -55,6 +56,23 @@ std::size_t parse_size(std::string_view text) {
   return value;
 }
 
+/// A link may lead out of the folder as well as ".." can. One into the `blobs` of a Hugging Face cache is let
+/// through, since that is how its snapshots hold all their files.
+std::filesystem::path resolved(const std::filesystem::path& folder, const std::filesystem::path& location) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path home = fs::canonical(folder.empty() ? "." : folder, error);
+  fs::path target = error ? fs::path() : fs::canonical(home / location, error);
+  if (error) fail<ModelError>("expected a readable file: {}", error.message());
+  const fs::path snapshots = target.parent_path().parent_path() / "snapshots";
+  const auto lies_in = [](const fs::path& inner, const fs::path& outer) {
+    return std::ranges::mismatch(outer, inner).in1 == outer.end();
+  };
+  if (lies_in(target, home) || (target.parent_path().filename() == "blobs" && lies_in(home, snapshots)))
+    return target;
+  fail<ModelError>("expected a path inside the model's folder, found a link that leads out of it");
+}
+
 SharedBytes read_external(const TensorProto& tensor, std::size_t expected_length, OnnxSource& source) {
   std::map<std::string_view, std::string_view> entries;
   for (const std::string_view entry : tensor.external_data) {
@@ -74,7 +92,7 @@ SharedBytes read_external(const TensorProto& tensor, std::size_t expected_length
       fail<ModelError>("expected a path inside the model's folder");
     }
     if (!source.external_files.contains(location)) {
-      source.external_files[location] = SharedBytes::map_file(*source.folder / location);
+      source.external_files[location] = SharedBytes::map_file(resolved(*source.folder, location));
     }
     const SharedBytes& file = source.external_files[location];
     const std::size_t offset = entries.contains("offset") ? parse_size(entries["offset"]) : 0;

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
+
+#include "base/cancellation.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -21,11 +24,21 @@ void await_change(const std::atomic<unsigned>& value, unsigned seen) {
   value.wait(seen);
 }
 
+/// Only the caller's thread has anyone to ask.
+void run_item(const std::function<void(Index)>& body, Index item) {
+  if (item % 256 == 255) check_cancelled();
+  body(item);
+}
+
 }  // namespace
 
 ThreadPool::ThreadPool(int threads) {
   const int count = threads > 0 ? threads : usable_cores();
-  for (int i = 1; i < count; ++i) workers_.emplace_back([this] { serve(); });
+  workers_.reserve(count);
+  try {
+    for (int i = 1; i < count; ++i) workers_.emplace_back([this] { serve(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+  }
 }
 
 ThreadPool::~ThreadPool() {
@@ -49,24 +62,30 @@ void ThreadPool::take_items() {
   for (Index begin = next_; begin < count_;) {
     const Index end = begin + ceil_div(count_ - begin, parts);
     if (!next_.compare_exchange_weak(begin, end)) continue;
-    for (; begin < end; ++begin) (*body_)(begin);
+    try {
+      for (; begin < end && !has_failed_.load(std::memory_order_relaxed); ++begin) run_item(*body_, begin);
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
   }
 }
 
 void ThreadPool::run(Index count, const std::function<void(Index)>& body) {
   if (workers_.empty() || count == 1) {
-    for (Index item = 0; item < count; ++item) body(item);
+    for (Index item = 0; item < count; ++item) run_item(body, item);
     return;
   }
   const std::scoped_lock lock(turn_);
   body_ = &body;
   count_ = count;
   next_ = 0;
+  has_failed_ = false;
   busy_ = static_cast<unsigned>(workers_.size());
   ++round_;
   round_.notify_all();
   take_items();
   for (unsigned busy = busy_; busy != 0; busy = busy_) await_change(busy_, busy);
+  if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 }  // namespace anygpu::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -19,7 +20,8 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  /// Calls `body` once for each of [0, count). It must not throw. Callers take turns.
+  /// Calls `body` once for each of [0, count). If it throws, or the caller's run is cancelled, the rest is
+  /// skipped and the exception passed on. Callers take turns.
   void run(Index count, const std::function<void(Index)>& body);
 
  private:
@@ -32,6 +34,8 @@ class ThreadPool {
   std::atomic<Index> next_ = 0;
   std::atomic<unsigned> round_ = 0;
   std::atomic<unsigned> busy_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
   std::vector<std::jthread> workers_;
 };
 

@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+
 namespace anygpu::detail {
 namespace {
+
+constexpr Index max_tensor_bytes = Index{64} << 30;
+/// A recurrent layer is unrolled, so one node can make any number.
+constexpr std::size_t max_arrays = 4'000'000;
 
 template <class T>
 int find_or_append(std::vector<T>& list, const T& item) {
@@ -63,6 +69,11 @@ Instruction copy_instruction(const View& from, const View& to) {
 
 View Function::allocate(DataType type, const Layout& layout) {
   const Index count = layout.count() == 0 ? 0 : layout.offset_of(layout.count() - 1) + 1;
+  if (const Index bytes = count * static_cast<Index>(size_of(storage_type(type))); bytes > max_tensor_bytes)
+    fail<UnsupportedError>("expected a tensor of at most 64 GiB, found {} bytes for {} {}", bytes,
+                           name_of(type), describe(layout.shape));
+  if (storages.size() == max_arrays)
+    fail<UnsupportedError>("expected at most {} intermediate tensors, found more", max_arrays);
   storages.push_back({.type = storage_type(type), .count = count});
   return {static_cast<StorageId>(storages.size()) - 1, type, layout};
 }

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "anygpu/error.hpp"
+#include "base/cancellation.hpp"
+#include "passes/passes.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -95,6 +99,7 @@ bool Builder::is_worth_folding(const View& output, const std::vector<Instruction
 }
 
 Value Builder::commit(const View& output, std::vector<Instruction> writers) {
+  check_cancelled();
   if (output.count() == 0) {
     function_.storages[output.storage].constant = make_constant(output.type, {0}, {});
   } else if (is_worth_folding(output, writers)) {
@@ -106,6 +111,20 @@ Value Builder::commit(const View& output, std::vector<Instruction> writers) {
     }
   }
   return {output, this};
+}
+
+/// Being too large to fold does not stop a value from being known.
+ConstantPtr Builder::contents_of(const Value& value) const {
+  if (is_constant(value)) return function_.storages[value.storage].constant;
+  Function part{function_.storages, function_.instructions, {}, {value.storage}};
+  remove_dead_code(part);
+  const Uses uses(part);
+  const auto is_needed = [&](StorageId input) {
+    return input == value.storage || !uses.readers[input].empty();
+  };
+  if (std::ranges::any_of(function_.inputs, is_needed))
+    throw UnsupportedError("expected a constant, found a value that only a run gives");
+  return evaluate_(std::move(part));
 }
 
 ConstantPtr Builder::fold(const View& output, std::vector<Instruction> writers) const {

@@ -51,17 +51,19 @@ class Builder {
 
   bool is_constant(const Value& value) const { return function_.is_constant(value); }
 
-  /// The elements of a constant, in row-major order.
+  /// The elements of a value that depends only on constants, in row-major order.
   template <class T>
   std::vector<T> elements(const Value& value) const {
+    const ConstantPtr array = contents_of(value);
     std::vector<T> result(value.count());
     for (Index i = 0; i < std::ssize(result); ++i) {
-      result[i] = function_.storages[value.storage].constant->at<T>(value.layout.offset_of(i));
+      result[i] = array->at<T>(value.layout.offset_of(i));
     }
     return result;
   }
 
  private:
+  ConstantPtr contents_of(const Value& value) const;
   int add_leaf(Tail& tail, const View& operand) const;
   Value commit(const View& output, std::vector<Instruction> writers);
   bool is_worth_folding(const View& output, const std::vector<Instruction>& writers) const;

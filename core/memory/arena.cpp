@@ -7,16 +7,38 @@
 namespace anygpu::detail {
 namespace {
 
-using Chunk = std::multimap<std::size_t, Lifetime>;  // By offset.
-
-std::size_t lowest_gap(const Chunk& chunk, const Lifetime& wanted) {
-  std::size_t gap = 0;
-  for (const auto& [offset, other] : chunk) {
-    if (offset >= gap + wanted.bytes) break;
-    if (other.first <= wanted.last && wanted.first <= other.last) gap = std::max(gap, offset + other.bytes);
+/// The arrays in one buffer, filed under each period in which they are alive, so that placing one does not
+/// mean looking at all.
+class Chunk {
+ public:
+  std::size_t lowest_gap(const Lifetime& wanted) const {
+    std::vector<std::pair<std::size_t, std::size_t>> taken;
+    for (auto at = periods_.lower_bound(wanted.first / period);
+         at != periods_.end() && at->first <= wanted.last / period; ++at) {
+      for (const auto& [offset, other] : at->second) {
+        const bool is_first_meeting = std::max(other.first, wanted.first) / period == at->first;
+        if (is_first_meeting && other.first <= wanted.last && wanted.first <= other.last)
+          taken.emplace_back(offset, offset + other.bytes);
+      }
+    }
+    std::ranges::sort(taken);
+    std::size_t gap = 0;
+    for (const auto& [begin, end] : taken) {
+      if (begin >= gap + wanted.bytes) break;
+      gap = std::max(gap, end);
+    }
+    return gap;
   }
-  return gap;
-}
+
+  void add(std::size_t offset, const Lifetime& lifetime) {
+    for (std::size_t at = lifetime.first / period; at <= lifetime.last / period; ++at)
+      periods_[at].emplace_back(offset, lifetime);
+  }
+
+ private:
+  static constexpr std::size_t period = 64;
+  std::map<std::size_t, std::vector<std::pair<std::size_t, Lifetime>>> periods_;
+};
 
 }  // namespace
 
@@ -32,7 +54,7 @@ ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limi
     const Lifetime& lifetime = lifetimes[index];
     auto& [chunk, offset] = plan.places[index];
     for (; chunk < chunks.size(); ++chunk) {
-      offset = lowest_gap(chunks[chunk], lifetime);
+      offset = chunks[chunk].lowest_gap(lifetime);
       if (offset + lifetime.bytes <= chunk_limit) break;
     }
     if (chunk == chunks.size()) {
@@ -40,7 +62,7 @@ ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limi
       chunks.emplace_back();
       plan.chunk_bytes.push_back(0);
     }
-    chunks[chunk].emplace(offset, lifetime);
+    chunks[chunk].add(offset, lifetime);
     plan.chunk_bytes[chunk] = std::max(plan.chunk_bytes[chunk], offset + lifetime.bytes);
   }
   return plan;

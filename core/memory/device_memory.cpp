@@ -23,10 +23,15 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
       missing.emplace(std::move(key), storage);
   }
 
-  std::vector<Lifetime> lifetimes;
-  lifetimes.reserve(missing.size());
-  for (const auto& [key, storage] : missing) lifetimes.push_back({padded_bytes(storage->bytes()), 0, 0});
-  const ArenaPlan plan = plan_arena(lifetimes, backend_->capabilities().info.max_buffer_bytes);
+  ArenaPlan plan;
+  for (const auto& [key, storage] : missing) {
+    const std::size_t bytes = padded_bytes(storage->bytes());
+    if (plan.chunk_bytes.empty() ||
+        plan.chunk_bytes.back() + bytes > backend_->capabilities().info.max_buffer_bytes)
+      plan.chunk_bytes.push_back(0);
+    plan.places.push_back({plan.chunk_bytes.size() - 1, plan.chunk_bytes.back()});
+    plan.chunk_bytes.back() += bytes;
+  }
   std::vector<BufferPtr> buffers;
   buffers.reserve(plan.chunk_bytes.size());
   for (const std::size_t bytes : plan.chunk_bytes) buffers.push_back(backend_->allocate(bytes));

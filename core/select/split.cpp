@@ -1,5 +1,6 @@
 #include "select/split.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 
@@ -17,13 +18,40 @@ std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
   if (instruction.is<MatMul>()) return Shape{from_end == 1 ? absent : axis, from_end == 2 ? absent : axis};
   if (instruction.is<Gather>()) return axis == 1 ? Shape{absent, 0} : Shape{axis, absent};
   if (instruction.is<Reduce>() || (instruction.is<Normalize>() && from_end > 1)) return Shape{axis};
-  if (instruction.is<Conv>() && axis == 1) return Shape{axis, absent};
-  if (instruction.is<Depthwise>() && axis == 0) return Shape{axis, absent};
-  if (instruction.is<Pool>() && axis == 0) return Shape{axis};
+  // The batch, or one of the three axes that a window slides along.
+  if (from_end < 2 || from_end > 5) return std::nullopt;
+  if (instruction.is<Conv>() || instruction.is<Depthwise>()) return Shape{axis, absent};
+  if (instruction.is<Pool>()) return Shape{axis};
   return std::nullopt;
 }
 
-Instruction piece_of(Instruction instruction, Index axis, const Shape& axes, Index start, Index count) {
+Window* window_in(Instruction& instruction) {
+  return std::visit(
+      [](auto& primitive) -> Window* {
+        if constexpr (requires { primitive.window; }) return &primitive.window;
+        return nullptr;
+      },
+      instruction.primitive);
+}
+
+/// Leaves of the image what these results' windows reach, and never nothing.
+void cut_image(View& image, Window& window, Index axis, Index start, Index count) {
+  const Index along = axis - (image.rank() - 4);
+  const Index first = start * window.stride[along] - window.pad[along];
+  const Index reach =
+      (count - 1) * window.stride[along] + (window.size[along] - 1) * window.dilation[along] + 1;
+  if (image.size(axis) == 0) return;
+  const Index begin = std::clamp<Index>(first, 0, image.size(axis) - 1);
+  image.layout =
+      image.layout.sliced(axis, begin, std::clamp(first + reach, begin + 1, image.size(axis)) - begin);
+  window.pad[along] = begin - first;
+}
+
+Instruction piece_of(Instruction instruction, Index axis, Shape axes, Index start, Index count) {
+  if (Window* window = window_in(instruction); window && instruction.output.rank() - axis < 5) {
+    cut_image(instruction.inputs[0], *window, axis, start, count);
+    axes[0] = absent;
+  }
   const auto cut = [&](View& view, Index along) {
     if (along != absent) view.layout = view.layout.sliced(along, start, count);
   };
@@ -58,7 +86,8 @@ std::vector<Instruction> halves_for(const Instruction& instruction, const View& 
   for (Index axis = 0; axis < instruction.output.rank(); ++axis) {
     const std::optional<Shape> axes = input_axes(instruction, axis);
     const Index own = !axes ? absent : input == absent ? axis : (*axes)[input];
-    if (!axes || own == absent || span_along(view, own) <= widest) continue;
+    if (!axes || own == absent || instruction.output.size(axis) < 2 || span_along(view, own) <= widest)
+      continue;
     best = axis;
     widest = span_along(view, own);
     best_axes = *axes;
@@ -67,7 +96,7 @@ std::vector<Instruction> halves_for(const Instruction& instruction, const View& 
     return table_halves(instruction);
   // If most of the span lies on an axis that cannot be cut, no number of pieces would do.
   const auto [low, high] = view.layout.extent();
-  if (best == absent || instruction.output.size(best) < 2 || widest * 2 * view.rank() < high - low) return {};
+  if (best == absent || widest * 2 * view.rank() < high - low) return {};
   const Index size = instruction.output.size(best);
   const Index first = size > 128 ? round_up(size / 2, 64) : size / 2;  // Keeps vectors whole.
   return {piece_of(instruction, best, best_axes, 0, first),

@@ -285,3 +285,15 @@ def test_malformed_json_says_where():
         match=r"after the field 'kind' of the op at position 1, found a parse error at line 1",
     ):
         anygpu.Session(text.encode(), "host")
+
+
+def test_quantize_to_8_bit_floats_rounds_through_float16(device):
+    """Just above a tie, which the first rounding makes a tie."""
+    graph, feed = one_kind("Quantize", [np.float32([1.0625 + 2**-13])], ["f8_e4m3"], scales=[1.0])
+    assert on_anygpu(graph, feed, device)["100"] == on_onednn(graph, feed)["100"] == 1
+
+
+def test_a_pool_with_more_windows_than_are_folded(device):
+    window = {"kernel": [3, 3], "strides": [2, 2], "pads_begin": [1, 1], "pads_end": [0, 0]}
+    graph, feed = one_kind("MaxPool", [floats(1, 600, 600, 1)], ["f32"], **window)
+    assert_close(on_anygpu(graph, feed, device)["100"], on_onednn(graph, feed)["100"], 0)

@@ -1,8 +1,10 @@
-# Modules that tests/python/test_profile_drivers.py puts between the command and a driver.
+# Modules that the Python tests put between the command and a driver.
 set(CMAKE_CXX_VISIBILITY_PRESET default)
 if(ANYGPU_OPENCL)
   add_library(opencl_spy MODULE opencl_spy.cpp)
   target_include_directories(opencl_spy SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
+  add_library(pixel_library MODULE pixel_library.cpp)
+  target_link_libraries(pixel_library PRIVATE ${CMAKE_DL_LIBS})
 endif()
 if(ANYGPU_VULKAN)
   # vulkan.hpp opens libvulkan.so before it tries the loader's versioned name.

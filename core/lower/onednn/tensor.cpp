@@ -92,7 +92,7 @@ Outputs quantize(const Call& in) {
   const DataType type = in.result().type;
   require_codes(type);
   const Value scaled = cast(real(in, 0), float32) / parameter(in, 1) + parameter(in, 2);
-  if (is_float(type)) return scaled;
+  if (is_float(type)) return cast(scaled, float16);  // oneDNN rounds twice.
   const auto [low, high] = range_of(type);
   return cast(clamp(round(scaled), low, high), type);
 }

@@ -1,0 +1,13 @@
+# Cross-builds with Debian's g++-aarch64-linux-gnu. ANYGPU_SYSROOT is a folder of unpacked arm64 packages, such as
+# scripts/build-aarch64 makes.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ANYGPU_SYSROOT)
+
+set(CMAKE_FIND_ROOT_PATH "${ANYGPU_SYSROOT}")
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64-static -L "${ANYGPU_SYSROOT}")

@@ -1,0 +1,156 @@
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "base/files.hpp"
+#include "device/kernel_cache.hpp"
+#include "select/candidates.hpp"
+#include "select/tuning_file.hpp"
+#include "support.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+class Cache : public testing::Test {
+ protected:
+  std::vector<fs::path> files() const {
+    return {fs::directory_iterator(folder / "kernels"), fs::directory_iterator()};
+  }
+
+  template <class Action>
+  static std::string log_of(Action action) {
+    setenv("ANYGPU_CACHE_LOG", "1", 1);
+    testing::internal::CaptureStderr();
+    action();
+    unsetenv("ANYGPU_CACHE_LOG");
+    return testing::internal::GetCapturedStderr();
+  }
+
+  std::string reason_for_miss(std::string_view key = "key", std::string_view driver = "") const {
+    return log_of([&] { EXPECT_EQ(cache.load(key, driver), std::nullopt); });
+  }
+
+  /// Returns the child's id. It exits with 0 if `action` says true.
+  template <class Action>
+  static pid_t in_child(Action action) {
+    const pid_t child = fork();
+    if (child == 0) _exit(action() ? 0 : 1);
+    return child;
+  }
+
+  static int status_of(pid_t child) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
+  }
+
+  fs::path folder = test::fresh_folder();
+  KernelCache cache{folder};
+  std::vector<std::byte> payload{100, std::byte{'\n'}};
+};
+
+TEST_F(Cache, EveryTruncationAndEveryFlippedBitIsAMiss) {
+  cache.store("key", payload);
+  const fs::path path = files().at(0);
+  const std::string whole = read_file(path).value_or("");
+  EXPECT_EQ(cache.load("key"), payload);
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    std::string flipped = whole;
+    flipped[at] = static_cast<char>(flipped[at] ^ 1 << at % 8);
+    for (const std::string& damaged : {whole.substr(0, at), flipped}) {
+      std::ofstream(path, std::ios::binary) << damaged;
+      EXPECT_EQ(cache.load("key"), std::nullopt) << at;
+    }
+  }
+}
+
+TEST_F(Cache, SaysWhyItMissed) {
+  cache.store("key", payload, "1.0");
+  EXPECT_THAT(reason_for_miss("other"), HasSubstr("there is no entry"));
+  EXPECT_THAT(reason_for_miss("key", "2.0"), HasSubstr("the driver has changed"));
+  std::ofstream(files().at(0), std::ios::app) << '!';
+  EXPECT_THAT(reason_for_miss(), HasSubstr("fails its checksum"));
+  std::ofstream(files().at(0)) << "anygpu kernel 1 " << std::string(100, 'a');
+  EXPECT_THAT(reason_for_miss(), HasSubstr("another format"));
+  fs::resize_file(files().at(0), 3);
+  EXPECT_THAT(reason_for_miss(), HasSubstr("cut short"));
+  EXPECT_THAT(log_of([&] { KernelCache("/proc/no/cache").store("key", payload); }),
+              HasSubstr("cannot store"));
+}
+
+TEST_F(Cache, AFullDiskOrAKillDuringAWriteLeavesTheOldEntry) {
+  cache.store("key", payload);
+  for (const bool is_killed : {false, true}) {
+    const int status = status_of(in_child([&] {
+      const rlimit none{0, 0};
+      const rlimit little{500, 500};
+      std::signal(SIGXFSZ, is_killed ? SIG_DFL : SIG_IGN);
+      setrlimit(RLIMIT_CORE, &none);
+      setrlimit(RLIMIT_FSIZE, &little);
+      cache.store("key", std::vector<std::byte>(100'000));
+      return true;
+    }));
+    EXPECT_EQ(WIFSIGNALED(status), is_killed);
+    EXPECT_EQ(cache.load("key"), payload);
+    EXPECT_EQ(files().size(), is_killed ? 2U : 1U);
+  }
+}
+
+TEST_F(Cache, ProcessesSeeOnlyEachOthersWholeEntries) {
+  std::array<pid_t, 4> children{};
+  for (std::size_t own = 0; own < children.size(); ++own) {
+    children[own] = in_child([&] {
+      for (int round = 0; round < 100; ++round) {
+        cache.store("key", std::vector(10'000 * (own + 1), static_cast<std::byte>(own + 1)));
+        const std::vector<std::byte> found = cache.load("key").value_or(payload);
+        if (found.size() != 10'000 * static_cast<std::size_t>(found.back())) return false;
+      }
+      return true;
+    });
+  }
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+}
+
+TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {
+  constexpr std::uintmax_t bound = 200'000;
+  const KernelCache small(folder, bound);
+  for (int i = 0; i < 100; ++i) {
+    small.store(std::to_string(i), std::vector<std::byte>(10'000));
+    std::uintmax_t total = 0;
+    for (const fs::path& path : files()) total += fs::file_size(path);
+    EXPECT_LE(total, bound);
+  }
+  EXPECT_EQ(small.load("0"), std::nullopt);
+  EXPECT_NE(small.load("99"), std::nullopt);
+}
+
+TEST_F(Cache, TuningFormat1StillOpensAndKeepsWhatItDoesNotKnow) {
+  Target target{
+      {.info = {.name = "GPU", .driver = "1.0", .max_group_size = 256}, .matrix_cores = Feature::untried}};
+  ASSERT_FALSE(replace_file(folder / "tuning/ab4c1ca49abf61b62a039c4b42ff25e5.json",
+                            R"({"format": 1, "device": "GPU", "driver": "1.0",
+      "checked": ["matrix_cores"],
+      "winners": {"conv float32 1x1x1x9x9x8 constant 1x1x3x3x8x4 stride 1x2x2 dilation 1x1x1": "tile_4x2", "other": "unknown"}})"));
+  EXPECT_FALSE(target.tuning.matrix_cores);
+  TuningFile(folder, target.capabilities.info).save();
+  const TuningFile file(folder, target.capabilities.info);
+  file.apply_to(target);
+
+  Function function;
+  const View image = function.allocate(DataType::float32, Layout::row_major({1, 1, 1, 9, 9, 8}));
+  const View weights = function.add_constant(make_constant({1, 1, 3, 3, 8, 4}, std::vector<float>(288)));
+  const Instruction conv{Conv{{.size = {1, 3, 3}, .stride = {1, 2, 2}}}, {image, weights}};
+  EXPECT_EQ(target.winners.at(signature_of(conv, function, target.tuning))->tuning.tile_vectors, 2)
+      << file.path();
+  EXPECT_TRUE(target.tuning.matrix_cores);
+  EXPECT_EQ(file.winners.at("other"), "unknown");
+}
+
+}  // namespace
+}  // namespace anygpu::detail

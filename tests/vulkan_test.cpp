@@ -1,0 +1,81 @@
+#if ANYGPU_WITH_VULKAN
+#include <fstream>
+#include <numeric>
+#include <spirv-tools/libspirv.hpp>
+#include <sstream>
+
+#include "../vulkan/glsl.hpp"
+#include "../vulkan/spirv.hpp"
+#include "api/access.hpp"
+#include "conform/cases.hpp"
+#include "device/drivers.hpp"
+#include "device/kernel_source.hpp"
+#include "device/limits.hpp"
+#include "select/select.hpp"
+#include "support.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+TEST(Vulkan, StagedAndFlushedMemoryCarriesDataAndKernelsUseIt) {
+  for (const auto path : {vulkan::MemoryPath::staged, vulkan::MemoryPath::flushed}) {
+    const BackendPtr backend = vulkan::open_device(0, {.low_priority = true}, path);
+    std::vector<std::int32_t> values(5'000'001);  // Several times the staging buffer.
+    std::iota(values.begin(), values.end(), 0);
+    const Tensor there = Tensor({std::ssize(values)}, values).to(Access::device(backend));
+    EXPECT_EQ(Access::buffer(there)->mapped(), nullptr);
+    EXPECT_TRUE(there.values<std::int32_t>() == values);
+
+    const std::vector<conform::Case> cases = conform::kernel_cases(backend->capabilities());
+    const auto found =
+        std::ranges::find(cases, "kernel/desktop/conv_grouped/scattered", &conform::Case::name);
+    ASSERT_NE(found, cases.end());
+    EXPECT_EQ(found->run(backend, {}).status, conform::Outcome::passed);
+  }
+}
+
+TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
+  const Capabilities own = Access::backend(Device("vulkan"))->capabilities();
+  const auto refused = [&](const std::string& text, const char* reason) {
+    const std::vector<std::uint32_t> spirv = vulkan::compile_glsl("#version 450\n" + text);
+    EXPECT_NO_THROW(vulkan::check_spirv(spirv, own));
+    EXPECT_THAT([&] { vulkan::check_spirv(spirv, limited(own, "minimum")); },
+                test::throws<DeviceError>(reason));
+  };
+  refused("shared double x; void main() { x = 1; }", "capability 10");
+  refused("shared vec4 x[32][32]; shared int y; void main() { x[0][0].x = y; }",
+          "shared memory, found 16388");
+}
+
+// No driver that the tests use can execute these.
+TEST(Vulkan, ShadersForMatrixCoresAreValid) {
+  Target target{Access::backend(Device("vulkan"))->capabilities()};
+  target.capabilities.matrix_cores = Feature::untried;
+  target.tuning.matrix_cores = target.tuning.half_storage = true;
+  int count = 0;
+  for (const conform::Spec& spec : conform::half_specs()) {
+    conform::Fixture fixture(conform::Arrangement::dense, 1);
+    const Instruction instruction = spec.make(fixture);
+    const Launch launch = std::get<Launch>(select(instruction, fixture.function, target).back().work);
+    const std::vector<std::uint32_t> spirv = vulkan::compile_glsl(kernel_source(launch.kernel, glsl));
+    vulkan::check_spirv(spirv, target.capabilities);
+    spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
+    tools.SetMessageConsumer([](auto, auto, auto, const char* message) { ADD_FAILURE() << message; });
+    EXPECT_TRUE(tools.Validate(spirv));
+    count += launch.kernel.name == "matrix_cores";
+  }
+  EXPECT_EQ(count, 2);
+}
+
+// The loader passes over a missing layer in silence, which would look like a clean run.
+TEST(Vulkan, TheValidationLayerIsLoaded) {
+  if (!std::getenv("VK_INSTANCE_LAYERS")) GTEST_SKIP() << "ctest turns the layer on";
+  const Device device("vulkan");
+  std::stringstream libraries;
+  libraries << std::ifstream("/proc/self/maps").rdbuf();
+  EXPECT_NE(libraries.str().find("libVkLayer_khronos_validation"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace anygpu::detail
+#endif
