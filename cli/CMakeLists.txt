@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
 find_library(STB_LIBRARY stb REQUIRED)
 
@@ -10,4 +9,8 @@ target_include_directories(anygpu_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(anygpu_cli PRIVATE anygpu_conform anygpu_objects CLI11::CLI11 nlohmann_json::nlohmann_json "${STB_LIBRARY}")
 
 set_target_properties(anygpu_cli PROPERTIES OUTPUT_NAME anygpu RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-install(TARGETS anygpu_cli)
+if(SKBUILD)
+  install(TARGETS anygpu_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+else()
+  install(TARGETS anygpu_cli)
+endif()

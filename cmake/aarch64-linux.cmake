@@ -10,4 +10,8 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 foreach(kind LIBRARY INCLUDE PACKAGE)
   set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
 endforeach()
+# glslang names some of its libraries without a path.
+foreach(kind EXE SHARED MODULE)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-L${ANYGPU_SYSROOT}/usr/lib/aarch64-linux-gnu")
+endforeach()
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64-static -L "${ANYGPU_SYSROOT}")

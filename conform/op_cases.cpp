@@ -34,9 +34,12 @@ Outcome check_op(std::string_view kind, const BackendPtr& backend, const Trial& 
     for (int i = 0; const Tensor& tensor : tensors_in(data))
       trial.keep(fmt::format("input_{}_{}", name, i++), tensor);
   }
+  // Neither tuning results nor simpler kernels may stand in for the ones under test.
+  const SessionOptions options{.device_options = {.cache_dir = "/dev/null"},
+                               .on_warning = [](const std::string& warning) { throw DeviceError(warning); }};
   std::vector<Data> found;
   try {
-    found = Executor(sample.model, {backend}, {}).run(sample.inputs);
+    found = Executor(sample.model, {backend}, options).run(sample.inputs);
   } catch (const UnsupportedError& error) {
     return {Outcome::unsupported, error.what()};
   }

@@ -252,7 +252,7 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
     case Candidate::depthwise: return {{"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20)}};
     case Candidate::byte_products:
       return {{"gemm", of_bytes(product({}, 21, 68, 37, true))}, {"conv", of_bytes(strided.make)}};
-    case Candidate::library_products: return {gemm};
+    case Candidate::library_products: return {gemm, {"one_matrix", product({}, 5, 7, 3, false)}};
     case Candidate::half_products: return half_specs();
     default: return {gemm, strided};
   }

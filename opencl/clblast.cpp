@@ -42,7 +42,7 @@ LibraryProduct::LibraryProduct(const Instruction& product, const std::array<Plac
     const Layout batch = layout.axes(0, -2).coalesced();
     matrices_[i] = {places[i].memory, places[i].offset / sizeof(float) + layout.offset,
                     static_cast<Size>(layout.size(-2) == 1 ? layout.size(-1) : layout.stride(-2)),
-                    static_cast<Size>(batch.rank() == 0 ? 0 : batch.strides[0])};
+                    static_cast<Size>(batch.rank() == 0 ? layout.count() : batch.strides[0])};
   }
 }
 

@@ -42,7 +42,7 @@ install_onednn() {
 }
 
 configure_everything() {
-  apt_install chromium chromium-driver git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev vulkan-validationlayers
+  apt_install chromium chromium-driver dpkg-dev file git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev pkgconf vulkan-validationlayers
   pip_install develop
   configure -DBUILD_TESTING=ON -DANYGPU_BENCH=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 }

@@ -5,6 +5,7 @@ add_executable(anygpu_tests ${sources})
 target_link_libraries(anygpu_tests PRIVATE anygpu_conform anygpu_objects GTest::gmock GTest::gtest_main)
 target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})
 
+add_subdirectory(fuzz)
 add_subdirectory(spies)
 
 # One process for each device, so that its tests share their compiled kernels. The disk cache is off because

@@ -20,6 +20,7 @@ bool has_capability(std::uint32_t capability, const Capabilities& device) {
     case spv::CapabilityDotProductKHR:
     case spv::CapabilityDotProductInput4x8BitPackedKHR: return device.byte_dots != Feature::absent;
     case spv::CapabilityFloat16:
+    case spv::CapabilityVulkanMemoryModel:
     case spv::CapabilityCooperativeMatrixNV: return device.matrix_cores != Feature::absent;
     default: return false;
   }

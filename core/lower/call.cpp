@@ -7,6 +7,19 @@
 
 namespace anygpu::detail {
 
+void check_magnitudes(const Shape& values, std::string_view what) {
+  for (const Index value : values) {
+    if (value < -max_axis_size || value > max_axis_size)
+      fail<UnsupportedError>("expected integers within 2^31 for {}, found {}", what, value);
+  }
+}
+
+Index checked_time_steps(Index steps) {
+  if (steps > max_time_steps)
+    fail<UnsupportedError>("expected at most {} steps, found {}", max_time_steps, steps);
+  return steps;
+}
+
 const Value& Call::operator[](std::size_t input) const {
   if (input < inputs_.size()) {
     if (const std::optional<Value>& value = inputs_[input]) return *value;
@@ -39,6 +52,18 @@ const Value& Call::known(std::size_t input) const {
 }
 
 Shape Call::integers(std::size_t input) const {
+  Shape values = unchecked_integers(input);
+  check_magnitudes(values, fmt::format("input {}", input));
+  return values;
+}
+
+Shape Call::positions(std::size_t input) const {
+  Shape values = unchecked_integers(input);
+  for (Index& value : values) value = std::clamp(value, -max_axis_size - 1, max_axis_size);
+  return values;
+}
+
+Shape Call::unchecked_integers(std::size_t input) const {
   if (const DataType type = (*this)[input].type; is_float(type)) {
     fail<ModelError>("expected integers as input {}, found {}", input, name_of(type));
   }

@@ -10,6 +10,15 @@
 
 namespace anygpu::detail {
 
+/// Also the limit for the integers that shapes are computed from, so that no product of two can overflow.
+inline constexpr Index max_axis_size = Index{1} << 31;
+/// Recurrent layers are unrolled.
+inline constexpr Index max_time_steps = 100'000;
+
+/// Both throw UnsupportedError past their limit.
+void check_magnitudes(const Shape& values, std::string_view what);
+Index checked_time_steps(Index steps);
+
 /// Thrown, and caught by the segment's lowering, when a shape depends on an input that only a run can give.
 struct ValuesNeeded {
   ValueId value;
@@ -49,7 +58,11 @@ class Call {
 
   /// An input whose elements the lowering must see.
   const Value& known(std::size_t input) const;
+  /// Sizes, axes or counts, which must be within `max_axis_size`.
   Shape integers(std::size_t input) const;
+  /// The bounds of a slice, where anything past the end stands for the end. They are brought within that
+  /// limit.
+  Shape positions(std::size_t input) const;
   /// The one element of a known input.
   double number(std::size_t input) const;
   /// An integer that the lowering has computed, such as a count. The first time, the segment ends and runs,
@@ -73,6 +86,8 @@ class Call {
   }
 
  private:
+  Shape unchecked_integers(std::size_t input) const;
+
   const Node& node_;
   Builder& builder_;
   std::vector<std::optional<Value>> inputs_;

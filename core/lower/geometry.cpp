@@ -44,7 +44,10 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
   const Shape size = checked_list("window sizes", rule.size, axes, 1);
   const Shape strides = checked_list("strides", rule.strides, axes, 1);
   const Shape dilations = checked_list("dilations", rule.dilations, axes, 1);
-  const Shape pads = checked_list("pads", rule.pads, 2 * axes, 0);
+  Shape pads = rule.pads;
+  for (std::size_t i = axes; rule.may_crop_end && i < pads.size(); ++i) pads[i] = std::abs(pads[i]);
+  pads = checked_list("pads", pads, 2 * axes, 0);
+  if (!rule.pads.empty()) pads = rule.pads;
   const std::string_view padding = rule.padding;
   for (std::size_t i = 0; i < axes; ++i) {
     const Index length = image[2 + i];

@@ -17,6 +17,7 @@ struct WindowRule {
   Index groups = 1;
   Shape output_padding;  ///< This and the next are for transposed convolutions.
   Shape output_shape;
+  bool may_crop_end = false;  ///< A pad after the image may be negative.
 };
 
 /// From the attributes of an ONNX node.

@@ -62,6 +62,13 @@ const std::map<std::string_view, const OpRow*>& op_table() {
   return table;
 }
 
+/// These are no sizes, or are clamped before anything is computed from them.
+bool may_be_huge(std::string_view attribute) {
+  constexpr std::string_view names[] = {
+      "seed", "start", "starts", "end", "ends", "int64_activation_min", "int64_activation_max"};
+  return std::ranges::count(names, attribute) > 0 || attribute.ends_with("_mask");
+}
+
 void check_against(const OpRow& row, const Node& node) {
   const std::size_t count = node.listed_inputs();
   if (count < row.required_inputs)
@@ -77,6 +84,10 @@ void check_against(const OpRow& row, const Node& node) {
   for (const auto& [name, value] : node.attributes) {
     if (const auto* body = std::get_if<Subgraph>(&value))
       std::ranges::for_each(body->model->nodes, check_node);
+    if (const auto* list = std::get_if<Shape>(&value); list && !may_be_huge(name))
+      check_magnitudes(*list, fmt::format("'{}'", name));
+    if (const auto* one = std::get_if<Index>(&value); one && !may_be_huge(name))
+      check_magnitudes({*one}, fmt::format("'{}'", name));
     if (handled.find(fmt::format(" {} ", name)) != std::string::npos) continue;
     fail<UnsupportedError>(
         "expected {}, found the attribute '{}'",

@@ -68,6 +68,9 @@ class SegmentLowering {
       inputs.reserve(node.inputs.size());
       for (const ValueId id : node.inputs)
         inputs.push_back(id == no_value ? std::nullopt : std::optional(value_of(id)));
+      for (const std::optional<Value>& input : inputs) {
+        if (input) check_magnitudes(input->shape(), "the shape of an input");
+      }
       const int computations = builder_.computations();
       const Call call(node, builder_, std::move(inputs),
                       position == start_.node ? start_.answers : std::span<const Index>());

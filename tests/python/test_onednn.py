@@ -293,7 +293,7 @@ def test_quantize_to_8_bit_floats_rounds_through_float16(device):
     assert on_anygpu(graph, feed, device)["100"] == on_onednn(graph, feed)["100"] == 1
 
 
-def test_a_pool_with_more_windows_than_are_folded(device):
-    window = {"kernel": [3, 3], "strides": [2, 2], "pads_begin": [1, 1], "pads_end": [0, 0]}
+def test_a_pool_with_more_windows_than_are_folded_and_a_cropped_end(device):
+    window = {"kernel": [3, 3], "strides": [2, 2], "pads_begin": [1, 1], "pads_end": [0, -3]}
     graph, feed = one_kind("MaxPool", [floats(1, 600, 600, 1)], ["f32"], **window)
     assert_close(on_anygpu(graph, feed, device)["100"], on_onednn(graph, feed)["100"], 0)

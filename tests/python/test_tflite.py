@@ -126,7 +126,7 @@ def test_single_rounding_changes_one_of_them(device, test_data):
     assert int16_matches(test_data / "int16-add-sub", device, single_rounding=True) == 46_047
 
 
-@pytest.mark.parametrize(("name", "dtype"), product(["Add", "Sub", "Mul"], [np.uint8, np.int8]))
+@pytest.mark.parametrize(("name", "dtype"), list(product(["Add", "Sub", "Mul"], [np.uint8, np.int8])))
 def test_all_pairs_of_bytes_match_litert(name, dtype, device):
     codes = np.arange(256).astype(dtype)
     for seed in range(8):

@@ -233,7 +233,7 @@ std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Inde
                                                                  std::max<Index>(shaped.size(2), 1)});
 
   std::vector<State> states;
-  for (Index time = 0; time < shaped.size(0); ++time) {
+  for (Index time = 0; time < checked_time_steps(shaped.size(0)); ++time) {
     const auto gate = [&](Gate which) {
       return state.gates.emplace_back(
           cell.gate(which, squeeze(slice(from_input[which], 0, time, 1), {0}), state));

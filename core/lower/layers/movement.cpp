@@ -129,7 +129,7 @@ Value python_slice(const Value& x, Index axis, std::optional<Index> begin, std::
 Outputs strided_slice(const Call& in) {
   const Shape begin = in.list(1, "begin").value_or(Shape{});
   const Index count = std::ssize(begin);
-  const Shape end = list_of(in, 2, "end", count);
+  const Shape end = in.has(2) && in[2].count() == count ? in.positions(2) : list_of(in, 2, "end", count);
   const Shape strides = list_of(in, 3, "stride", count);
   const auto has = [&](std::string_view mask, Index entry) {
     return entry < 32 && (in.integer(mask, 0) >> entry & 1) != 0;

@@ -29,7 +29,9 @@ WindowRule rule_of(const Call& in) {
           in.choice("rounding_type", {"floor", "ceil"}) == "ceil" && padding == "None" ? WindowRule::up
                                                                                        : WindowRule::down,
           in.integer("groups", 1),
-          extra};
+          extra,
+          {},
+          in.node().kind.ends_with("Pool")};
 }
 
 /// A transposed convolution's SAME depends on its window alone.

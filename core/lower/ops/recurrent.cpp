@@ -138,6 +138,7 @@ class Unrolling {
         activations_(activations_of(in, family_.activations, directions_)) {}
 
   Outputs lower() const {
+    checked_time_steps(x_.size(0));
     std::vector<std::vector<Value>> parts(1 + family_.states);
     for (Index direction = 0; direction < directions_; ++direction) {
       const std::vector<Value> results = unroll(direction);

@@ -96,10 +96,10 @@ Outputs transpose(const Call& in) {
 
 Outputs slice_op(const Call& in) {
   Value x = in[0];
-  const Shape starts = in.has(1) ? in.integers(1) : in.required<Shape>("starts");
-  const Shape ends = in.has(2) ? in.integers(2) : in.required<Shape>("ends");
+  const Shape starts = in.has(1) ? in.positions(1) : in.required<Shape>("starts");
+  const Shape ends = in.has(2) ? in.positions(2) : in.required<Shape>("ends");
   const Shape axes = checked_axes(in.list(3, "axes").value_or(all_axes(std::ssize(starts))), x.rank());
-  const Shape steps = in.has(4) ? in.integers(4) : Shape(starts.size(), 1);
+  const Shape steps = in.has(4) ? in.positions(4) : Shape(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     fail<ModelError>("expected starts, ends, axes and steps of one length, found {}, {}, {} and {}",
                      starts.size(), ends.size(), axes.size(), steps.size());

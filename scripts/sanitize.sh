@@ -1,0 +1,16 @@
+# Sourced after common.sh: builds of the host path alone, with clang's sanitizers.
+
+# Takes a folder under build/, a list for -fsanitize, and the targets.
+build_sanitized() {
+  apt_install clang-19 libclang-rt-19-dev libgmock-dev libgtest-dev llvm-19
+  # shellcheck disable=SC2046
+  apt_install $(grep -v '^#' scripts/requirements/debian.txt)
+  local fuzz=OFF
+  [[ $2 != *fuzzer* ]] || fuzz=ON
+  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Sanitized \
+    -DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -w -D_GLIBCXX_ASSERTIONS -fsanitize=$2 -fno-sanitize-recover=all" \
+    -DANYGPU_OPENCL=OFF -DANYGPU_VULKAN=OFF -DANYGPU_CLI=OFF -DANYGPU_FUZZ=$fuzz
+  cmake --build "build/$1" --target "${@:3}"
+}
+
+build_with_address_checks() { build_sanitized address address,undefined,fuzzer-no-link "$@"; }

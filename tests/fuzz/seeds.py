@@ -1,0 +1,105 @@
+"""Writes the tests' own inputs as the fuzzers' first ones, into a folder for each target."""
+
+import io
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+import node_suite
+from dnn import one_kind
+from dnn_cases import FORWARD
+from lite import packed
+from lite_cases import CASES
+from profiled import saved, small_network, succeeded
+from support import floats
+
+LARGEST = 20_000
+DATA = Path(os.environ.get("ANYGPU_TEST_DATA", "/nonexistent"))
+
+
+def onnx_models():
+    """ONNX's node tests, with their integer inputs as weights, so that mutations reach shapes and axes."""
+    for folder in sorted(node_suite.FOLDER.iterdir()):
+        model = onnx.load(folder / "model.onnx")
+        for i, port in enumerate(model.graph.input):
+            if port.type.tensor_type.elem_type in (onnx.TensorProto.INT32, onnx.TensorProto.INT64):
+                array = numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/input_{i}.pb"))
+                model.graph.initializer.append(numpy_helper.from_array(array, port.name))
+        yield model.SerializeToString()
+    yield small_network()[0].SerializeToString()
+
+
+def onednn_graphs():
+    for use in FORWARD:
+        yield json.dumps(one_kind(use.kind, use.inputs, ["f32"] * use.outputs, **use.attributes)[0]).encode()
+    for path in sorted(DATA.glob("onednn-graphs/op/**/*.json")):
+        yield json.dumps(json.loads(path.read_bytes()), separators=(",", ":")).encode()
+
+
+def arrays():
+    x = floats(2, 3)
+    for array in (x, x.T, x.astype(">f8"), x > 0, x.astype(np.int16), x.astype(np.float16), x[0, 0], x[:0]):
+        for version in (1, 2, 3):
+            file = io.BytesIO()
+            np.lib.format.write_array(file, np.asarray(array), (version, 0))
+            yield file.getvalue()
+    yield numpy_helper.from_array(x).SerializeToString()
+
+
+def stored_files():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        path, cache = saved(small_network()[0], folder), folder / "cache"
+        succeeded(
+            "profile",
+            path,
+            "--device=host",
+            "--runs=1",
+            "--save",
+            folder / "profile",
+            ANYGPU_CACHE_DIR=str(cache),
+        )
+        yield (folder / "profile").read_bytes()
+        yield from (entry.read_bytes() for entry in cache.glob("kernels/*"))
+    yield json.dumps(
+        {"format": 1, "checked": ["byte_dots"], "winners": {"matmul float32 2x3 constant 3x40": "tile_8x2"}}
+    ).encode()
+
+
+def rten_models():
+    """The small node tests, as RTen's converter writes them."""
+    from rten_convert import converter
+
+    with tempfile.TemporaryDirectory() as folder:
+        for position, data in enumerate(onnx_models()):
+            source, target = Path(folder, "m.onnx"), Path(folder, "m.rten")
+            source.write_bytes(data)
+            sys.argv = ["rten-convert", str(source), str(target), *["--v1"] * (position % 2)]
+            try:
+                converter.main()
+            except (Exception, SystemExit):
+                continue  # RTen lacks many ops and types.
+            yield target.read_bytes()
+
+
+SEEDS = {
+    "onnx": onnx_models,
+    "tflite": lambda: (packed(graph.model) for graph in CASES.values()),
+    "rten": rten_models,
+    "json": onednn_graphs,
+    "npy": arrays,
+    "cache": stored_files,
+}
+
+if __name__ == "__main__":
+    target, folder = sys.argv[1], Path(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for position, seed in enumerate(SEEDS[target]()):
+        if len(seed) <= LARGEST:
+            (folder / f"seed-{position}").write_bytes(seed)
