@@ -4,21 +4,37 @@
 #include "window.h"
 #include "winograd.h"
 
+#define FOR_SPAN(i) UNROLL for (int i = 0; i < SPAN; ++i)
+#define PIXEL(line, i) pixel_at(ARGUMENTS, corner, line, i, column)
+
+INLINE Vector pixel_at(PARAMETERS, Corner corner, int line, int i, int column) {
+  const int at = AT(x, 0) + corner.at + line * p.pitch_y + i * p.pitch_x;
+  const bool inside = within(corner.y + line, p.in_y) & within(corner.x + i, p.in_x);
+  const Vector pixel = LOAD(x, inside ? at : AT(x, 0), column, p.columns);
+  return inside ? pixel : (Vector)(0);
+}
+
 KERNEL(winograd_input) {
   const Patch patch = own_patch(p);
   FOR_ROWS(patch, tile) {
     const Corner corner = corner_of(p, tile);
     FOR_COLUMNS(patch, column) {
-      Vector d[SPAN * SPAN];
-      UNROLL for (int i = 0; i < SPAN * SPAN; ++i) {
-        const int at = AT(x, 0) + corner.at + i / SPAN * p.pitch_y + i % SPAN * p.pitch_x;
-        const bool inside = within(corner.y + i / SPAN, p.in_y) & within(corner.x + i % SPAN, p.in_x);
-        const Vector pixel = LOAD(x, inside ? at : AT(x, 0), column, p.columns);
-        d[i] = inside ? pixel : (Vector)(0);
+      Vector square[SPAN * SPAN];
+#if TILE == 2 && GROUP_SIZE > 1
+      // Each line of the result needs two of the pixels'. All sixteen would not fit Mali's registers.
+      _Pragma("unroll 1") for (int line = 0; line < SPAN; ++line) {
+        const int first = line == 3 ? 1 : line;
+        const int second = line < 2 ? 2 : 2 * line - 3;
+        FOR_SPAN(i) square[i] = PIXEL(first, i) + (line == 1 ? 1.0f : -1.0f) * PIXEL(second, i);
+        transform_input(square, 1);
+        FOR_SPAN(i) FINISH(square[i], (tile * SPAN + line) * SPAN + i, column);
       }
-      UNROLL for (int i = 0; i < SPAN; ++i) transform_input(d + i * SPAN, 1);
-      UNROLL for (int i = 0; i < SPAN; ++i) transform_input(d + i, SPAN);
-      UNROLL for (int i = 0; i < SPAN * SPAN; ++i) FINISH(d[i], tile * SPAN * SPAN + i, column);
+#else
+      FOR_SPAN(line) FOR_SPAN(i) square[line * SPAN + i] = PIXEL(line, i);
+      FOR_SPAN(line) transform_input(square + line * SPAN, 1);
+      FOR_SPAN(i) transform_input(square + i, SPAN);
+      UNROLL for (int i = 0; i < SPAN * SPAN; ++i) FINISH(square[i], tile * SPAN * SPAN + i, column);
+#endif
     }
   }
 }

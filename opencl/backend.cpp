@@ -50,7 +50,7 @@ class OpenClBackend final : public Backend {
 }  // namespace
 
 BackendPtr open_device(std::size_t index, const DeviceOptions& options) {
-  return std::make_shared<OpenClBackend>(find_devices().at(index), options);
+  return std::make_shared<OpenClBackend>(device_at(find_devices(), "opencl", index), options);
 }
 
 }  // namespace anygpu::detail::opencl

@@ -42,8 +42,8 @@ class Chip:
     """Registers, spills and occupancy, from the driver's own figures."""
 
 
-def emulated(driver: str) -> list[str | Path]:
-    shim = SYSROOT / f"usr/lib/aarch64-linux-gnu/lib{driver}_noop_drm_shim.so"
+def emulated(kernel_driver: str, driver: str) -> list[str | Path]:
+    shim = SYSROOT / f"usr/lib/aarch64-linux-gnu/lib{kernel_driver}_noop_drm_shim.so"
     manifest = SYSROOT / f"usr/share/vulkan/icd.d/{driver}_icd.json"
     settings = ["-E", f"LD_PRELOAD={shim}", "-E", f"VK_ICD_FILENAMES={manifest}"]
     return ["qemu-aarch64-static", "-L", SYSROOT, *settings, BUILD / "aarch64/build/anygpu"]
@@ -51,7 +51,7 @@ def emulated(driver: str) -> list[str | Path]:
 
 def adreno(model: int) -> Chip:
     return Chip(
-        emulated("freedreno"),
+        emulated("freedreno", "freedreno"),
         {"FD_GPU_ID": str(model)},
         lambda s: (4 * s["Registers used"], s["STP Count"], s["Max Waves Per Core"]),
     )
@@ -61,7 +61,7 @@ def mali(product: str) -> Chip:
     # The driver for the G52 says 1.0, but has all of 1.1 that anygpu asks for.
     environment = {"PAN_I_WANT_A_BROKEN_VULKAN_DRIVER": "1", "MESA_VK_VERSION_OVERRIDE": "1.1"}
     return Chip(
-        emulated("panfrost"),
+        emulated("panfrost", "panfrost"),
         environment | {"PAN_GPU_ID": product, "BIFROST_MESA_DEBUG": "shaderdb"},
         # A shader gets 32 registers or, with half the threads, 64.
         lambda s: (64 / s["threads"], s["spills"], s["threads"]),
@@ -75,8 +75,8 @@ CHIPS = {
     "mali-g52": mali("7212"),
     "mali-g610": mali("a867"),
     "rdna2": Chip(
-        [BUILD / "anygpu"],
-        {"RADV_FORCE_FAMILY": "navi21", "VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/radeon_icd.x86_64.json"},
+        emulated("amdgpu", "radeon"),
+        {"AMDGPU_GPU_ID": "navi21"},
         lambda s: (s["VGPRs"], s["Spilled VGPRs"], s["Subgroups per SIMD"]),
     ),
 }
@@ -119,8 +119,10 @@ def for_models(chip: Chip, problems: list[str]) -> list[Pipeline]:
                 f"--precision={precision}",
             )
             pipelines += pipelines_in(result.stderr, chip)
-            if result.returncode != 0 or "anygpu: warning" in result.stderr:
-                problems.append(f"{name} in {precision}: {re.findall('anygpu: [ew].*', result.stderr)}")
+            # Where no copy is executed, the check of indices that ends a run reads rubbish.
+            finished = result.returncode == 0 or "expected indices" in result.stderr
+            if not finished or "anygpu: warning" in result.stderr:
+                problems.append(f"{name} in {precision}: {result.stderr[-300:]}")
     problems += [f"{each} spills" for each in set(pipelines) if each.spills and each.kernel in MUST_NOT_SPILL]
     return pipelines
 

@@ -68,7 +68,7 @@ std::vector<Capabilities> list_devices() {
 }
 
 Context::Context(std::size_t index, bool low_priority)
-    : found_(instance_.devices.at(index)),
+    : found_(device_at(instance_.devices, "vulkan", index)),
       device_(open_logical_device(found_, low_priority)),
       queue_(device_, found_.queue_family, 0) {
   set_name(*queue_, "anygpu queue");

@@ -2,11 +2,20 @@
 
 #include <vector>
 
+#include "base/fail.hpp"
 #include "device/backend.hpp"
 
 // The entry points of opencl/ and vulkan/. Each lists its GPUs first, and throws DeviceError with the reason
 // if it has no device at all.
 namespace anygpu::detail {
+
+/// The device that "api:index" names.
+template <class Found>
+const Found& device_at(const std::vector<Found>& devices, std::string_view api, std::size_t index) {
+  if (index >= devices.size())
+    fail<DeviceError>("expected {0}:0 to {0}:{1}, found {0}:{2}", api, devices.size() - 1, index);
+  return devices[index];
+}
 
 namespace opencl {
 std::vector<Capabilities> list_devices();

@@ -20,8 +20,12 @@ struct Api {
   std::vector<Capabilities> (*list)() = nullptr;
   BackendPtr (*open)(std::size_t, const DeviceOptions&) = nullptr;
 
-  std::vector<Capabilities> devices() const {
+  void require_built() const {
     if (!list) fail<DeviceError>("this build of anygpu has no {} support", name);
+  }
+
+  std::vector<Capabilities> devices() const {
+    require_built();
     return list();
   }
 };
@@ -111,11 +115,7 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   const std::scoped_lock lock(mutex);
   BackendPtr backend = open[key].lock();
   if (backend) return backend;
-  if (api) {
-    const std::size_t count = api->devices().size();
-    if (index >= count)
-      fail<DeviceError>("expected {}:0 to {}:{}, found {}", api->name, api->name, count - 1, id);
-  }
+  if (api) api->require_built();
   backend = api ? api->open(index, options) : open_host(options.threads);
   if (api && options.self_test) self_test_once(backend, cache);
   open[key] = backend;

@@ -276,7 +276,11 @@ class KernelChoice {
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_rows() / batches;
     const int vectors = tile_vectors_for(instruction_, panels.size(-2), tuning_);
-    const int tile_rows = tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_);
+    // A convolution also keeps each row's corner, and a fourth one would spill Mali's registers.
+    const bool is_tight = instruction_.is<Conv>() && target_.capabilities.processor == Processor::mali &&
+                          tuning_.tile_rows == 4;
+    const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_),
+                                   is_tight ? 3 : tuning_.tile_rows);
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
     const bool vector_depth =
         tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);
