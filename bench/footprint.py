@@ -1,4 +1,4 @@
-"""Measures the command's start-up time on MobileNetV2, and its time and memory on ResNet-50 as the batch grows."""
+"""Measures the command's start-up on MobileNetV2, and its time and memory on ResNet-50 by batch."""
 
 import argparse
 import json
@@ -16,7 +16,7 @@ COMMAND = Path(__file__).parents[1] / "build/anygpu"
 
 
 def measured(arguments: list[str | Path], caches: str) -> tuple[bytes, float, float]:
-    """The output, the seconds and the peak resident megabytes of one process, with every cache in one folder."""
+    """The output, seconds and peak resident megabytes of one process, with every cache in one folder."""
     moved = {
         name: caches
         for name in ("ANYGPU_CACHE_DIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR")
@@ -58,9 +58,8 @@ def main() -> None:
             ]
             measured([*arguments, "--runs", "1"], caches)  # The compiler's memory is not the model's.
             output, _, megabytes = measured([*arguments, "--runs", "10", "--json"], caches)
-            print(
-                f"ResNet-50, batch {batch}: {json.loads(output)['median_ms']:.0f} ms, peak {megabytes:.0f} MiB"
-            )
+            median = json.loads(output)["median_ms"]
+            print(f"ResNet-50, batch {batch}: {median:.0f} ms, peak {megabytes:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def with_ncnn(path: Path, feed: Feed) -> Run:
             raise RuntimeError("ncnn cannot load what its converter wrote")
     arrays = [x[0].astype(np.int32) if x.dtype == np.int64 else x[0] for x in feed.values()]
 
-    def run() -> Any:
+    def run() -> Array:
         with net.create_extractor() as extractor:
             for position, array in enumerate(arrays):
                 extractor.input(f"in{position}", ncnn.Mat(array))
@@ -78,10 +78,10 @@ def with_opencv(path: Path, feed: Feed) -> Run:
     net = cv2.dnn.readNetFromONNX(str(path))
     net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
 
-    def run() -> Any:
+    def run() -> Array:
         for name, array in feed.items():
             net.setInput(array, name)
-        return net.forward()
+        return np.asarray(net.forward())
 
     return run
 
@@ -132,7 +132,8 @@ def outcome(runtime: str, model: str, seconds: float, patience: float) -> str:
     except subprocess.TimeoutExpired:
         return f"gave no result in {patience:g} s"
     except subprocess.CalledProcessError as failure:
-        return f"failed with status {failure.returncode}: {''.join(failure.stderr.strip().splitlines()[-1:]):.100}"
+        last_words = "".join(failure.stderr.strip().splitlines()[-1:])
+        return f"failed with status {failure.returncode}: {last_words:.100}"
     return "{ms:9.1f} ms, error {error:.0e}".format(**result) + (
         "" if result["error"] <= TOLERANCE else ": wrong"
     )

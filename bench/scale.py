@@ -1,4 +1,4 @@
-"""Shows that planning grows with the number of nodes and no faster, and that changing shapes leave memory flat."""
+"""Measures how planning grows with the number of nodes, and memory over runs with changing shapes."""
 
 import argparse
 import os
@@ -25,7 +25,8 @@ def residual_blocks(nodes: int) -> bytes:
     first, last = (
         helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [None, 8]) for i in (0, nodes // 4)
     )
-    return helper.make_model(helper.make_graph(steps, "blocks", [first], [last], weights)).SerializeToString()
+    model = helper.make_model(helper.make_graph(steps, "blocks", [first], [last], weights))
+    return bytes(model.SerializeToString())
 
 
 def rows(count: int) -> dict[str, np.typing.NDArray[np.float32]]:

@@ -1,6 +1,7 @@
 """Trains a small convolutional network on scikit-learn's digits, wholly on the device.
 
-One oneDNN graph holds the forward pass, the gradients and the update. Its new weights are the next step's inputs.
+One oneDNN graph holds the forward pass, the gradients and the update.
+Its new weights are the next step's inputs.
 """
 
 import argparse

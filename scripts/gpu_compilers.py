@@ -1,6 +1,6 @@
 """Runs the command on Mesa's Adreno, Mali and AMD drivers, which compile for their chips but execute nothing.
 
-It fails if a pipeline does not compile, or if a product or a convolution of the benchmark models spills.
+It fails if a pipeline does not compile, or if a product, a convolution or a softmax spills.
 """
 
 import argparse
@@ -123,7 +123,6 @@ def for_models(chip: Chip, problems: list[str]) -> list[Pipeline]:
             finished = result.returncode == 0 or "expected indices" in result.stderr
             if not finished or "anygpu: warning" in result.stderr:
                 problems.append(f"{name} in {precision}: {result.stderr[-300:]}")
-    problems += [f"{each} spills" for each in set(pipelines) if each.spills and each.kernel in MUST_NOT_SPILL]
     return pipelines
 
 
@@ -151,9 +150,12 @@ def table_of(name: str, source: str, pipelines: list[Pipeline]) -> Iterator[str]
 
 def survey(name: str, models_only: bool) -> list[str]:
     problems: list[str] = []
-    rows = list(table_of(name, "models", for_models(CHIPS[name], problems)))
+    pipelines = {"models": for_models(CHIPS[name], problems)}
     if not models_only:
-        rows += table_of(name, "conform", for_conform(CHIPS[name], problems))
+        pipelines["conform"] = for_conform(CHIPS[name], problems)
+    rows = [row for source, found in pipelines.items() for row in table_of(name, source, found)]
+    distinct = {each for found in pipelines.values() for each in found}
+    problems += [f"{each} spills" for each in distinct if each.spills and each.kernel in MUST_NOT_SPILL]
     print("\n".join(rows), flush=True)
     return [f"{name}: {problem}" for problem in (problems if rows else [*problems, "nothing was compiled"])]
 

@@ -170,6 +170,7 @@ Shape inverse_order(const Shape& order) {
 
 void copy_elements(const std::byte* source, const Layout& from, std::byte* destination, const Layout& to,
                    std::size_t element_size) {
+  if (from.count() == 0) return;                // Its other axes may be of any length.
   const Shape shape = joined({1}, from.shape);  // A scalar gains the one axis that the loop needs.
   const auto copy = element_size == 4 ? copy_axis<std::uint32_t> : copy_axis<std::uint64_t>;
   copy(source, from.broadcast_to(shape), from.offset, destination, to.broadcast_to(shape), to.offset, 0);

@@ -189,11 +189,14 @@ class KernelChoice {
     launch.define("IDENTITY", fmt::format("identity_{}()", function));
   }
 
+  static bool has_depth(const Window& window, const Layout& input, const Layout& output) {
+    return input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0;
+  }
+
   /// For window.h. Both layouts are [N, D, H, W, C].
   static void describe_window(LaunchBuilder& launch, const Window& window, const Layout& input,
                               const Layout& output) {
-    launch.define("HAS_DEPTH",
-                  input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0);
+    launch.define("HAS_DEPTH", has_depth(window, input, output));
     launch.param("pitch_n", input.stride(0));
     for (Index axis = 0; axis < 3; ++axis) {
       const auto param = [&](std::string_view name, Index value) {
@@ -268,6 +271,17 @@ class KernelChoice {
                                     panels.size(-2) / 2 + 256 + 16 * launch.tail_iterations());
   }
 
+  /// A GPU's tile is sized for 32-bit sums alone. Mali has no room beside it for the corners of a
+  /// convolution.
+  int rows_without_spills() const {
+    const int rows = tuning_.tile_rows;
+    if (target_.capabilities.processor == Processor::cpu) return rows;
+    if (size_of(storage_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
+    const auto* conv = std::get_if<Conv>(&instruction_.primitive);
+    if (!conv || target_.capabilities.processor != Processor::mali || rows != 4) return rows;
+    return has_depth(conv->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6)) ? 2 : 3;
+  }
+
   /// For tile.h.
   Step finish_tiles(LaunchBuilder& launch, Index batch_axes, Index taps) const {
     const View& left = inputs_[0];
@@ -276,14 +290,12 @@ class KernelChoice {
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_rows() / batches;
     const int vectors = tile_vectors_for(instruction_, panels.size(-2), tuning_);
-    // A convolution also keeps each row's corner, and a fourth one would spill Mali's registers.
-    const bool is_tight = instruction_.is<Conv>() && target_.capabilities.processor == Processor::mali &&
-                          tuning_.tile_rows == 4;
     const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_),
-                                   is_tight ? 3 : tuning_.tile_rows);
+                                   rows_without_spills());
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
-    const bool vector_depth =
-        tuning_.depth_step == 4 && depth % 4 == 0 && has_vector_rows(left.layout, target_.capabilities);
+    const bool vector_depth = tuning_.depth_step == 4 && depth % 4 == 0 &&
+                              size_of(storage_type(left.type)) == 4 &&
+                              has_vector_rows(left.layout, target_.capabilities);
 
     // A band of row tiles meets every panel before the next band starts.
     const Index row_tiles = ceil_div(rows, tile_rows);

@@ -95,7 +95,7 @@ def devices() -> list[DeviceInfo]:
 
 
 class Session:
-    """A model made ready to run, from the path or the bytes of an ONNX, TFLite, .rten or oneDNN Graph file."""
+    """A model made ready to run, from the path or bytes of an ONNX, TFLite, .rten or oneDNN Graph file."""
 
     def __init__(
         self,
@@ -161,7 +161,7 @@ class Session:
     def run_async(
         self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
     ) -> Future[list[Any]]:
-        """Like `run`, but copies the inputs and returns at once. Such runs take place in the order of their calls."""
+        """Like `run`, but copies the inputs and returns at once. Such runs keep the order of their calls."""
         return self._worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, should_stop)
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:

@@ -19,8 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Larger requests fail as they would on a small machine, which keeps runs short.
-constexpr std::size_t most_bytes = std::size_t{16} << 20;
+/// During a run, large requests fail as they would on a small machine. That keeps runs short.
+thread_local std::size_t most_bytes = SIZE_MAX;
 
 const fs::path& scratch() {
   static const fs::path folder = fs::temp_directory_path() / ("anygpu-fuzz-" + std::to_string(getpid()));
@@ -114,9 +114,11 @@ void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const anygpu::detail::FuzzTarget& target = anygpu::detail::chosen_target();
   if (!target.takes({data, size})) return -1;
+  anygpu::detail::most_bytes = std::size_t{16} << 20;
   try {
     target.run({data, size});
   } catch (const anygpu::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
   }
+  anygpu::detail::most_bytes = SIZE_MAX;
   return 0;
 }

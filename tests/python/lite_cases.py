@@ -403,7 +403,7 @@ def moves():
 
 
 def lstm_operands(form, x_shape, batch, cifg, peephole, projection, norm):
-    cells, outputs = 8, 8 if peephole and form == "integer" or not projection else 5
+    cells, outputs = 8, 8 if (peephole and form == "integer") or not projection else 5
     seeds = iter(range(99))
 
     def weights(*shape, present=True, dtype=int8, unit=0.004):

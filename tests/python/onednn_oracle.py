@@ -1,6 +1,6 @@
 """Runs graphs on oneDNN through its C API. It needs a process of its own, with its own C++ library.
 
-As a program, it answers each pickled (ops, feed, wanted) with those tensors, or with the reason why oneDNN refused.
+As a program, it answers each pickled (ops, feed, wanted) with those tensors, or with why oneDNN refused.
 """
 
 import ctypes

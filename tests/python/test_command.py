@@ -75,6 +75,27 @@ def test_run_resizes_and_scales_images(suffix, shape, save_model, tmp_path):
     np.testing.assert_allclose(pixels, expected, atol=0.6)
 
 
+def test_images_however_they_were_saved(save_model, tmp_path):
+    grey = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4)
+    model = save_model(floats(1, 3, 3, 4))
+    plain = Image.fromarray(grey)
+    for image in [plain.convert(mode) for mode in ("RGB", "L", "LA", "RGBA", "P")] + [
+        Image.fromarray(grey * np.uint16(257))
+    ]:
+        image.save(tmp_path / "a phötö.PNG")
+        assert_same(
+            [result_of(model, tmp_path / "a phötö.PNG")],
+            [np.broadcast_to(grey / np.float32(255), (1, 3, 3, 4))],
+        )
+
+
+def test_a_model_is_told_by_its_content_and_labels_may_come_from_windows(save_model, tmp_path):
+    model = save_model(np.float32([[1, 3, 2]])).rename(tmp_path / "a mödel.TFLITE")
+    (tmp_path / "labels").write_bytes("\ufeffone\r\ntwo\r\nthrée\r\n".encode())
+    report = output_of("run", model, *HOST, "--input", tmp_path / "x.npy", "--labels", tmp_path / "labels")
+    assert [entry["label"] for entry in report["top"]] == ["two", "thrée", "one"]
+
+
 def test_a_grey_uint8_input_of_any_size_gets_the_pixels(save_model, tmp_path):
     pixels = np.arange(35, dtype=np.uint8).reshape(1, 1, 5, 7)
     Image.fromarray(pixels[0, 0]).save(tmp_path / "x.png")

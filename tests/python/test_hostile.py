@@ -101,6 +101,16 @@ def test_deep_nesting_is_refused(tmp_path):
     assert "nested at most 64 deep" in refusal_of(tmp_path / "model.onnx")
 
 
+def test_an_empty_tensor_with_long_axes_takes_no_time(tmp_path):
+    weights = helper.make_tensor("w", TensorProto.FLOAT, [2**20, 2**19, 0], [])
+    graph = helper.make_graph([], "empty", [], [helper.make_empty_tensor_value_info("w")], [weights])
+    arguments = [ROOT / "build/anygpu", "run", saved(helper.make_model(graph), tmp_path), "--device=host"]
+    assert (
+        "1048576"
+        in subprocess.run(arguments, capture_output=True, text=True, preexec_fn=cap, check=True).stdout
+    )
+
+
 def with_external_weights(folder, location):
     model, _ = one_op("Neg", [Const(floats(1))])
     [weights] = model.graph.initializer

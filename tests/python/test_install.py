@@ -1,6 +1,7 @@
 """What users get from cmake --install and from pip."""
 
 import os
+import shlex
 import subprocess
 import sys
 
@@ -28,6 +29,17 @@ def run(*arguments, **options):
     return result.stdout
 
 
+def build_consumer(folder, finding, *options):
+    (folder / "main.cpp").write_text(CONSUMER)
+    (folder / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.25)\nproject(consumer CXX)\n{finding}\n"
+        "add_executable(consumer main.cpp)\ntarget_link_libraries(consumer anygpu::anygpu)\n"
+    )
+    run("cmake", "-S", folder, "-B", folder / "out", "-G", "Ninja", *options)
+    run("cmake", "--build", folder / "out")
+    assert command(program=folder / "out/consumer").returncode == 7
+
+
 def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
     run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved prefix")
@@ -43,19 +55,49 @@ def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
         )
         assert (result.returncode, result.stderr) == (0, "")
 
-    (tmp_path / "main.cpp").write_text(CONSUMER)
-    (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.25)\nproject(consumer CXX)\nfind_package(anygpu 0.1 REQUIRED)\n"
-        "add_executable(consumer main.cpp)\ntarget_link_libraries(consumer anygpu::anygpu)\n"
+    build_consumer(tmp_path, "find_package(anygpu 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+    [folder] = prefix.glob("lib*/**/pkgconfig")
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "anygpu", env=os.environ | {"PKG_CONFIG_PATH": str(folder)}
     )
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", tmp_path / "out")
-    assert command(program=tmp_path / "out/consumer").returncode == 7
+    run("g++", "-std=c++20", "main.cpp", *shlex.split(flags), cwd=tmp_path)
+    assert command(program=tmp_path / "a.out", LD_LIBRARY_PATH=str(folder.parent)).returncode == 7
+
+
+def test_the_checkout_works_as_a_subdirectory(tmp_path):
+    # The same flags as the project's own build, so that ccache hits.
+    same = [
+        "-DCMAKE_CXX_FLAGS=-O2 -DNDEBUG",
+        "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+    ]
+    build_consumer(tmp_path, f'add_subdirectory("{ROOT}" anygpu EXCLUDE_FROM_ALL)', *same)
+
+
+def test_cpack_makes_a_debian_package(tmp_path):
+    run("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", tmp_path)
+    [package] = tmp_path.glob("anygpu_*.deb")
+    assert "libfmt" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert "host" in run(tmp_path / "root/usr/bin/anygpu", "devices")
+    assert (tmp_path / "root/usr/include/anygpu/anygpu.hpp").exists()
 
 
 def test_pip_installs_the_package(tmp_path):
     same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"  # So that ccache hits.
-    run(sys.executable, "-m", "pip", "install", "--no-deps", same_flags, "--target", tmp_path / "site", ROOT)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", same_flags, "--wheel-dir", tmp_path, ROOT)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--target",
+        tmp_path / "site",
+        *tmp_path.glob("*.whl"),
+    )
+    assert "host" in run(tmp_path / "site/bin/anygpu", "devices")
+    assert {"py.typed", "_native.pyi"} <= {path.name for path in (tmp_path / "site/anygpu").iterdir()}
     onnx.save(one_op("Neg", [floats(1)])[0], tmp_path / "model.onnx")
     script = (
         "import anygpu; session = anygpu.Session('model.onnx', 'vulkan', False);"

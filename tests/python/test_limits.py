@@ -91,7 +91,7 @@ def test_wider_arithmetic_falls_back_with_the_reason(minimum, api):
 
 @on_each_api
 def test_quantised_models_stay_exact(profile, api, test_data):
-    """The host's bytes are LiteRT's, as test_tflite.py shows. On Vulkan the desktop and Mali have dot products."""
+    """The host's bytes are LiteRT's, as test_tflite.py shows."""
     path = test_data / "tflite/resnet8_cifar10_int8.tflite"
     host = anygpu.Session(path, "host")
     feed = {host.get_inputs()[0].name: (floats(1, 32, 32, 3) * 127).astype(np.int8)}

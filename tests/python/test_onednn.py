@@ -75,7 +75,7 @@ def test_each_kind_matches_onednn(use, name, device):
     ("forward", "dy", "backward", "positions"), BACKWARD, ids=[each[2].kind for each in BACKWARD]
 )
 def test_each_gradient_matches_finite_differences(forward, dy, backward, positions, device):
-    """Along three random directions, with the forward op in float64 so that the step can be too small to meet a kink."""
+    """Along three random directions, in float64, so that the step can be too small to meet a kink."""
 
     def loss(position, change):
         graph, feed = graph_of(forward)

@@ -7,14 +7,12 @@ import pytest
 import anygpu
 from lite import (
     BUILTINS,
-    T,
     assert_matches_litert,
     coded,
     const,
     litert,
     one_builtin,
     packed,
-    plain,
     result,
     unpacked,
     values,
@@ -22,8 +20,8 @@ from lite import (
 from lite_cases import CASES
 from support import ROOT, assert_same, command
 
-# LiteRT 2.3.0 has no reference kernel for the first three, and that of the fourth leaves out the last channel of
-# each window. Its ordinary kernels stand in.
+# LiteRT 2.3.0 has no reference kernel for the first three, and that of the fourth leaves out the last
+# channel of each window. Its ordinary kernels stand in.
 WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "LOCAL_RESPONSE_NORMALIZATION")
 MODELS = [
     f"{name}_{form}" for name in ("mnist_lstm", "resnet8_cifar10", "vww_96") for form in ("float", "int8")
