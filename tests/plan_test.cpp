@@ -154,6 +154,13 @@ TEST_F(Planning, ADesktopSharesTilesAndSplitsTheDepthOfSmallProducts) {
   EXPECT_THAT(steps_of(plan(product(49))), ElementsAre("gemm"));
 }
 
+TEST_F(Planning, OneImageLargerThanABindingIsConvolvedInStrips) {
+  Capabilities device = phone();
+  device.max_binding_bytes = 1 << 16;
+  const Names steps = steps_of(plan(conv(input({1, 8, 100, 100})), device, false));
+  EXPECT_GE(std::ranges::count(steps, "conv"), 5);
+}
+
 TEST_F(Planning, GroupsSpreadOverTwoAxes) {
   const auto launch = std::get<Launch>(plan(relu(input({16777217 + 4096}))).stages.at(0).steps.at(0).work);
   EXPECT_LE(launch.groups[0], 65535U);

@@ -48,8 +48,10 @@ class Legalizer {
     if (const Index run = instruction.is<MatMul>() ? depth_run(instruction) : 0)
       return add_in_runs(instruction, run);
     if (add_all(with_fewer_bindings(instruction, function_, capabilities))) return;
+    // Only an image whose channels lie together can be cut into pieces that span less.
+    if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
+      instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
     if (add_all(halves_to_fit(instruction, capabilities.max_binding_bytes))) return;
-    if (instruction.is<Conv>()) instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
     result_.push_back(std::move(instruction));
@@ -176,7 +178,6 @@ class Legalizer {
   }
 
   void rewrite(const Depthwise& depthwise, Instruction& instruction) {
-    instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
     const View& weights = instruction.inputs[1];
     const Index channels = weights.size(-1);
     const Index pitch = round_up(channels, tuning_.lanes);
@@ -185,8 +186,7 @@ class Legalizer {
     instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
   }
 
-  void rewrite(const Pool&, Instruction& pool) { pool.inputs[0] = with_unit_columns(pool.inputs[0]); }
-
+  static void rewrite(const Pool&, Instruction&) {}
   static void rewrite(const Normalize&, Instruction&) {}
   static void rewrite(const WinogradInput&, Instruction&) {}
   static void rewrite(WinogradOutput, Instruction&) {}

@@ -172,7 +172,7 @@ def test_without_drivers_the_host_runs_it_and_says_why(missing, choice, save_mod
     environment = {"OCL_ICD_VENDORS": str(empty), "VK_ICD_FILENAMES": str(empty / "none.json")}
     if missing == "loader":
         # The dynamic linker gives up at a library that it finds but cannot load.
-        for name in ("libOpenCL.so.1", "libvulkan.so", "libvulkan.so.1"):
+        for name in ("libOpenCL.so", "libOpenCL.so.1", "libvulkan.so", "libvulkan.so.1"):
             (empty / name).touch()
         environment = {"LD_LIBRARY_PATH": str(empty)}
     arguments = ("run", model, "--device", choice, "--input", tmp_path / "x.npy", "--output-dir", tmp_path)
