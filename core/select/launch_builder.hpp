@@ -28,6 +28,9 @@ class LaunchBuilder {
   void scalar_input(std::string_view name, const View& view, Index walked_axes);
   void scalar_output(std::string_view name, const View& view);
 
+  /// For window.h. Both layouts are [N, D, H, W, C].
+  void window(const Window& window, const Layout& input, const Layout& output);
+
   /// The most that the scalar functions of one stored vector may loop.
   Index tail_iterations() const { return tail_iterations_; }
 
@@ -54,6 +57,9 @@ class LaunchBuilder {
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };
+
+/// Whether a window's kernel must walk the z axis.
+bool has_depth(const Window& window, const Layout& input, const Layout& output);
 
 /// Makes a launch cover these work-items. The first starts a group.
 void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "select/split.hpp"
+#include "select/staging.hpp"
 #include "select/unfuse.hpp"
 #include "select/winograd.hpp"
 #include "select/words.hpp"
@@ -20,14 +21,6 @@ void change_output_axes(Instruction& instruction, Change change) {
 Layout with_axis_of_one(Layout layout, Index position) {
   layout.shape.insert(layout.shape.begin() + position, 1);
   layout.strides.insert(layout.strides.begin() + position, 0);
-  return layout;
-}
-
-/// Shrinks the broadcast axes among the first `count` to size one, so that a copy does not repeat them.
-Layout without_repeats(Layout layout, Index count) {
-  for (Index axis = 0; axis < count; ++axis) {
-    if (layout.strides[axis] == 0) layout.shape[axis] = 1;
-  }
   return layout;
 }
 
@@ -50,7 +43,7 @@ class Legalizer {
     if (add_all(with_fewer_bindings(instruction, function_, capabilities))) return;
     // Only an image whose channels lie together can be cut into pieces that span less.
     if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
-      instruction.inputs[0] = with_unit_columns(instruction.inputs[0]);
+      instruction.inputs[0] = stager_.with_unit_columns(instruction.inputs[0]);
     if (add_all(halves_to_fit(instruction, capabilities.max_binding_bytes))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
@@ -79,9 +72,9 @@ class Legalizer {
     if (!has_plain_tail(product) || !suits(product.output))
       return add_all(unfused(product, Layout::row_major(product.output.shape()), function_));
     for (View& factor : product.inputs) {
-      factor = with_unit_columns(factor);
+      factor = stager_.with_unit_columns(factor);
       const Layout dense = Layout::row_major(factor.shape());
-      if (!suits(factor)) factor = staged(factor, dense, {{factor.layout, dense}});
+      if (!suits(factor)) factor = stager_.staged(factor, dense, {{factor.layout, dense}});
     }
     product.primitive = MatMul{.by_library = true};
     result_.push_back(std::move(product));
@@ -154,22 +147,22 @@ class Legalizer {
   }
 
   void rewrite(MatMul, Instruction& product) {
-    product.inputs[0] = with_unit_columns(product.inputs[0]);
+    product.inputs[0] = stager_.with_unit_columns(product.inputs[0]);
     View& right = product.inputs[1];
     const Index width = panel_width(product, right.size(-2));
     // Packing at run time pays only if many rows will pass over the panels.
     const bool fits = !function_.is_constant(right) &&
                       window_of(right).second <= target_.capabilities.max_binding_bytes / 2;
     if (fits && product.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
-      right = with_unit_columns(right);
+      right = stager_.with_unit_columns(right);
     const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
                           (product.output.size(-2) < 256 || right.size(-1) <= width);
     right = in_place ? as_panels(right, width)
-                     : packed(right, right.rank() - 2, width, has_byte_factors(product));
+                     : stager_.packed(right, right.rank() - 2, width, has_byte_factors(product));
   }
 
   void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[1] = packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
+    conv.inputs[1] = stager_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
                             has_byte_factors(conv));
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
@@ -182,7 +175,7 @@ class Legalizer {
     const Index channels = weights.size(-1);
     const Index pitch = round_up(channels, tuning_.lanes);
     const Layout padded = Layout::row_major(joined(slice_of(weights.shape(), 0, 3), {pitch}));
-    const View copy = staged(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
+    const View copy = stager_.staged(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
     instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
   }
 
@@ -239,38 +232,9 @@ class Legalizer {
                     });
   }
 
-  /// A rearranged copy of `source`: made once at upload for a constant, else by copies on the device.
-  View staged(const View& source, const Layout& layout, std::vector<Region> regions) {
-    const View copy = function_.allocate(source.type, layout);
-    function_.storages[copy.storage].byte_shift = function_.storages[source.storage].byte_shift;
-    if (function_.is_constant(source)) {
-      function_.storages[copy.storage].constant = function_.storages[source.storage].constant;
-      function_.storages[copy.storage].filters = function_.storages[source.storage].filters;
-      function_.storages[copy.storage].packing = std::move(regions);
-    } else {
-      for (const auto& [from, to] : regions) add(copy_instruction(source.with(from), copy.with(to)));
-    }
-    return copy;
-  }
-
-  View with_unit_columns(const View& view) {
-    if (view.layout.has_unit_columns()) return view;
-    const Layout distinct = without_repeats(view.layout, view.rank() - 1);
-    const Layout layout = Layout::row_major(distinct.shape);
-    return staged(view, layout, {{distinct, layout}}).with(layout.broadcast_to(view.shape()));
-  }
-
   Index panel_width(const Instruction& product, Index depth) const {
     const Index tile = Index{tuning_.lanes} * tile_vectors_for(product, depth, tuning_);
     return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(product.output.size(-1), tile));
-  }
-
-  /// The last panel may reach past the matrix. What is read there goes only into columns that are not stored.
-  static View as_panels(const View& matrix, Index width) {
-    Layout layout = matrix.layout;
-    layout.shape.back() = round_up(matrix.size(-1), width);
-    layout.strides.back() = 1;
-    return matrix.with(layout.split(-1, width).moved(-2, -3));
   }
 
   bool has_byte_factors(const Instruction& product) const {
@@ -281,34 +245,10 @@ class Legalizer {
            has_vector_rows(left.layout, target_.capabilities);
   }
 
-  /// [batch..., depth..., N] as dense panels. `as_bytes` puts four neighbours along the depth into each word.
-  View packed(const View& matrix, Index batch_axes, Index width, bool as_bytes) {
-    const Index columns = matrix.size(-1);
-    Layout source = without_repeats(matrix.layout, batch_axes);
-    if (as_bytes) source = source.split(-2, 4);
-    const Shape batch = slice_of(source.shape, 0, batch_axes);
-    const Shape depth = slice_of(source.shape, batch_axes, matrix.rank() - 1);
-    const Index count = ceil_div(columns, width);
-    const Shape shape = joined(joined(batch, {count}), joined(depth, {width}));
-    const Layout panels = Layout::row_major(as_bytes ? joined(shape, {4}) : shape);
-
-    const Layout by_column = (as_bytes ? panels.moved(-1, -2) : panels).moved(batch_axes, -2);
-    const Index whole = columns / width;
-    std::vector<Region> regions{{source.split(-1, width), by_column.sliced(-2, 0, whole)}};
-    if (const Index rest = columns % width; rest != 0) {
-      regions.push_back({source.sliced(-1, whole * width, rest).split(-1, rest),
-                         by_column.sliced(-2, whole, 1).sliced(-1, 0, rest)});
-    }
-    const Shape flat = {count, element_count(depth), width};
-    const View copy = staged(matrix, panels, std::move(regions));
-    if (as_bytes) function_.storages[copy.storage].type = DataType::int8;
-    return copy.with(Layout::row_major(joined(batch, flat))
-                         .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
-  }
-
   Function& function_;
   const Target& target_;
   const Tuning& tuning_;
+  Stager stager_{function_, [this](Instruction copy) { add(std::move(copy)); }};
   std::vector<Instruction> result_;
   bool is_splitting_ = false;
 };
