@@ -40,9 +40,11 @@ class Taps {
       pixel /= output_[axis];
     }
     const auto along = [&](Index axis, Index tap, Index offset, auto next) {
-      for (Index i = 0, at = corner[axis]; i < window_.size[axis]; ++i, at += window_.dilation[axis]) {
-        if (at >= 0 && at < input_[axis]) next(tap * window_.size[axis] + i, offset + at * pitch_[axis]);
-      }
+      const Index dilation = window_.dilation[axis];
+      Index i = corner[axis] >= 0 ? 0 : dilation == 1 ? -corner[axis] : ceil_div(-corner[axis], dilation);
+      for (Index at = corner[axis] + i * dilation; i < window_.size[axis] && at < input_[axis];
+           ++i, at += dilation)
+        next(tap * window_.size[axis] + i, offset + at * pitch_[axis]);
     };
     along(0, 0, pixel * batch_pitch_, [&](Index plane, Index plane_offset) {
       along(1, plane, plane_offset,

@@ -26,7 +26,7 @@ void await_change(const std::atomic<unsigned>& value, unsigned seen) {
 
 /// Only the caller's thread has anyone to ask.
 void run_item(const std::function<void(Index)>& body, Index item) {
-  if (item % 256 == 255) check_cancelled();
+  if (item % 16 == 15) check_cancelled();
   body(item);
 }
 

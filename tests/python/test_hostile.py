@@ -17,11 +17,15 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
-def refusal_of(path):
-    arguments = [ROOT / "build/anygpu", "bench", path, "--device=host", "--runs=1"]
+def capped(verb, path, status):
+    arguments = [ROOT / "build/anygpu", verb, path, "--device=host"]
     result = subprocess.run(arguments, capture_output=True, text=True, preexec_fn=cap, check=False)
-    assert result.returncode == 1, result.stderr
-    return result.stderr
+    assert result.returncode == status, result.stderr
+    return result.stdout + result.stderr
+
+
+def refusal_of(path):
+    return capped("bench", path, 1)
 
 
 def expanded(*sizes):
@@ -104,11 +108,12 @@ def test_deep_nesting_is_refused(tmp_path):
 def test_an_empty_tensor_with_long_axes_takes_no_time(tmp_path):
     weights = helper.make_tensor("w", TensorProto.FLOAT, [2**20, 2**19, 0], [])
     graph = helper.make_graph([], "empty", [], [helper.make_empty_tensor_value_info("w")], [weights])
-    arguments = [ROOT / "build/anygpu", "run", saved(helper.make_model(graph), tmp_path), "--device=host"]
-    assert (
-        "1048576"
-        in subprocess.run(arguments, capture_output=True, text=True, preexec_fn=cap, check=True).stdout
-    )
+    assert "1048576" in capped("run", saved(helper.make_model(graph), tmp_path), 0)
+
+
+def test_a_window_that_is_nearly_all_padding_takes_no_time(tmp_path):
+    model, _ = one_op("MaxPool", [floats(1, 1, 40, 40)], kernel_shape=[2**27] * 2, auto_pad="SAME_UPPER")
+    assert "host" in capped("bench", saved(model, tmp_path), 0)
 
 
 def with_external_weights(folder, location):
@@ -134,7 +139,4 @@ def test_a_hugging_face_snapshot_may_link_to_its_own_blobs(tmp_path):
     (tmp_path / "blobs/0123").write_bytes(np.float32(5).tobytes())
     path = with_external_weights(tmp_path / "snapshots/main", "weights")
     (path.parent / "weights").symlink_to("../../blobs/0123")
-    result = subprocess.run(
-        [ROOT / "build/anygpu", "run", path, "--device=host"], capture_output=True, text=True, check=True
-    )
-    assert "-5" in result.stdout
+    assert "-5" in capped("run", path, 0)
