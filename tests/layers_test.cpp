@@ -162,7 +162,7 @@ std::vector<Example> other_examples() {
       {"Slice", Slice{{1, 1}, {1, 2}}, {x}, {{1, 2}, {2, 6}}},
       {"Splitter", Splitter{{{{0, 0}, {2, 1}}, {{0, 1}, {2, 2}}}}, {x}, {{2, 2}, {5, 1, 2, 6}}},
       {"StridedSlice", StridedSlice{{-1, 0, 0}, {0, 0, 0}, {1, 1, -2}, 4, 4, 1, 0, 2}, {x}, {{1, 2}, {6, 4}}},
-      
+
   };
 }
 
@@ -231,7 +231,8 @@ TEST_P(Layers, PadFillsWithTheStoredValue) {
   for (const DataType type : {float32, float16, uint8, int8, int16}) {
     const Tensor x = encoded({{1, 1}, {2}}, type, false);
     const float stored = on_host(op::Cast{}, x).values<float>()[0];
-    EXPECT_THAT(on_host(op::Cast{}, launch(device, Pad{{{0, 0}, {1, 2}}, 7}, {x})).values<float>(), testing::ElementsAre(7, stored, 7, 7));
+    EXPECT_THAT(on_host(op::Cast{}, launch(device, Pad{{{0, 0}, {1, 2}}, 7}, {x})).values<float>(),
+                testing::ElementsAre(7, stored, 7, 7));
   }
 }
 

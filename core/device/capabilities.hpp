@@ -49,7 +49,6 @@ struct Capabilities {
 
 inline constexpr std::uint32_t arm_vendor = 0x13B5;
 inline constexpr std::uint32_t qualcomm_vendor = 0x5143;
-inline constexpr std::uint32_t nvidia_vendor = 0x10DE;
 
 /// By the PCI vendor id, which both APIs report.
 constexpr Processor processor_of(bool is_gpu, std::uint32_t vendor) {

@@ -92,27 +92,26 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
   operand(name, view, 0, true, "strided");
 }
 
-  bool has_depth(const Window& window, const Layout& input, const Layout& output) {
-    return input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0;
-  }
+bool has_depth(const Window& window, const Layout& input, const Layout& output) {
+  return input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0;
+}
 
-  void LaunchBuilder::window(const Window& window, const Layout& input,
-                              const Layout& output) {
-    define("HAS_DEPTH", has_depth(window, input, output));
-    param("pitch_n", input.stride(0));
-    for (Index axis = 0; axis < 3; ++axis) {
-      const auto add = [&](std::string_view name, Index value) {
-        param(fmt::format("{}_{}", name, "zyx"[axis]), value);
-      };
-      add("in", input.size(1 + axis));
-      add("pitch", input.stride(1 + axis));
-      add("out", output.size(1 + axis));
-      add("window", window.size[axis]);
-      add("stride", window.stride[axis]);
-      add("dilation", window.dilation[axis]);
-      add("pad", window.pad[axis]);
-    }
+void LaunchBuilder::window(const Window& window, const Layout& input, const Layout& output) {
+  define("HAS_DEPTH", has_depth(window, input, output));
+  param("pitch_n", input.stride(0));
+  for (Index axis = 0; axis < 3; ++axis) {
+    const auto add = [&](std::string_view name, Index value) {
+      param(fmt::format("{}_{}", name, "zyx"[axis]), value);
+    };
+    add("in", input.size(1 + axis));
+    add("pitch", input.stride(1 + axis));
+    add("out", output.size(1 + axis));
+    add("window", window.size[axis]);
+    add("stride", window.stride[axis]);
+    add("dilation", window.dilation[axis]);
+    add("pad", window.pad[axis]);
   }
+}
 
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
                             std::string_view mode) {

@@ -162,8 +162,9 @@ class Legalizer {
   }
 
   void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[1] = stager_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
-                            has_byte_factors(conv));
+    conv.inputs[1] =
+        stager_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
+                       has_byte_factors(conv));
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
     const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));

@@ -11,8 +11,9 @@ namespace anygpu::detail {
 /// arrays and packed weights are added to `function`. Afterwards every output's last axis is its columns,
 /// and:
 ///
-///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width]; or, `by_library`, two plain matrices
-///   Conv       an image with unit columns, panels [groups, panel count, taps * C, panel width], and on
+///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width]; or,
+///   `by_library`, two plain matrices Conv       an image with unit columns, panels [groups, panel count,
+///   taps * C, panel width], and on
 ///              devices with pointers C zeros that stand for padding
 ///   Depthwise  an image with unit columns, and weights [taps, C]
 ///   Pool       an image with unit columns

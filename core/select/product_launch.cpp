@@ -39,7 +39,12 @@ std::optional<Block> block_for(const Instruction& product, Index batches, const 
 class ProductChoice {
  public:
   ProductChoice(const Instruction& product, const Function& function, const Target& target)
-      : instruction_(product), function_(function), inputs_(product.inputs), output_(product.output), target_(target), tuning_(target.tuning) {}
+      : instruction_(product),
+        function_(function),
+        inputs_(product.inputs),
+        output_(product.output),
+        target_(target),
+        tuning_(target.tuning) {}
 
   Step of_matrices() const {
     const Index batch_axes = inputs_[0].rank() - 2;
@@ -104,7 +109,9 @@ class ProductChoice {
     if (size_of(storage_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
     const auto* conv = std::get_if<Conv>(&instruction_.primitive);
     if (!conv || target_.capabilities.processor != Processor::mali || rows != 4) return rows;
-    return has_depth(conv->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6)) ? 2 : 3;
+    const bool is_plain = is_float(inputs_[0].type) &&
+                          !has_depth(conv->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
+    return is_plain ? 3 : 2;
   }
 
   /// For tile.h.

@@ -9,7 +9,8 @@ namespace anygpu::detail {
 /// Makes rearranged copies of operands: once at upload for a constant, else by instructions that go to `add`.
 class Stager {
  public:
-  Stager(Function& function, std::function<void(Instruction)> add) : function_(function), add_(std::move(add)) {}
+  Stager(Function& function, std::function<void(Instruction)> add)
+      : function_(function), add_(std::move(add)) {}
 
   View staged(const View& source, const Layout& layout, std::vector<Region> regions);
   /// The view itself if it has them.
@@ -22,7 +23,8 @@ class Stager {
   std::function<void(Instruction)> add_;
 };
 
-/// Without a copy. The last panel may reach past the matrix. What is read there goes only into columns that are not stored.
+/// Without a copy. The last panel may reach past the matrix. What is read there goes only into columns that
+/// are not stored.
 View as_panels(const View& matrix, Index width);
 
 }  // namespace anygpu::detail

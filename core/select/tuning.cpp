@@ -89,7 +89,8 @@ std::vector<Tuning> plainer_tunings(const Capabilities& capabilities) {
                             .tile_accumulators = 1,
                             .depth_step = 1,
                             .winograd_tile = 1};
-  return {within_group_limit({}, capabilities), within_group_limit(plainest, capabilities)};
+  return {within_group_limit({.depthwise_width = 2}, capabilities),
+          within_group_limit(plainest, capabilities)};
 }
 
 int tile_vectors_for(const Instruction& product, Index depth, const Tuning& tuning) {
