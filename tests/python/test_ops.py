@@ -181,6 +181,7 @@ CASES = [
     case("MaxPool", floats(1, 3, 8, 7), kernel_shape=[3, 2], strides=[2, 2], ceil_mode=1, pads=[1, 0, 1, 1]),
     case("AveragePool", floats(2, 3, 7, 7), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4),
     case("GlobalAveragePool", floats(2, 5, 3, 4, 2)),
+    case("GlobalLpPool", floats(2, 5, 3, 4), p=3),
     case("MatMul", floats(5), floats(2, 5, 3)),
     case("MatMul", floats(2, 1, 3, 5), floats(4, 5, 6)),
     case("MatMul", floats(3, 5), Const(floats(5))),

@@ -57,6 +57,12 @@ Shape spatial_axes(const Value& x) {
   return slice_of(all_axes(x.rank()), 2, x.rank());
 }
 
+Outputs global_lp_pool(const Call& in) {
+  const Value& x = in[0];
+  const auto p = static_cast<double>(in.integer("p", 2));
+  return power(reduce(Fn::add, power(abs(x), like(x, p)), spatial_axes(x)), like(x, 1 / p));
+}
+
 constexpr OpRow rows[] = {
     {"Conv", 2, 3, convolution_attributes,
      [](const Call& in) -> Outputs { return with_bias(in, convolution(window_rule(in), in[0], in[1])); }},
@@ -70,6 +76,7 @@ constexpr OpRow rows[] = {
      average_pool},
     {"GlobalAveragePool", 1, 1, "",
      [](const Call& in) -> Outputs { return mean(in[0], spatial_axes(in[0])); }},
+    {"GlobalLpPool", 1, 1, "p", global_lp_pool},
     {"GlobalMaxPool", 1, 1, "",
      [](const Call& in) -> Outputs { return reduce(Fn::max, in[0], spatial_axes(in[0])); }},
 };
