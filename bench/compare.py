@@ -8,14 +8,16 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
 
 import anygpu
-from networks import NETWORKS, relative_error
+from networks import NETWORKS, images, relative_error
 
 TOLERANCE = 1e-4
+HALF_TOLERANCE = 1e-2
 ROUNDS = 5
 PAUSE_SECONDS = 0.3
 
@@ -31,21 +33,24 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
     return statistics.median(times) * 1e3
 
 
-def compare(name: str, device: str, seconds: float) -> dict[str, Any]:
-    path, inputs = NETWORKS[name].path(), NETWORKS[name].inputs()
+def compare(name: str, device: str, seconds: float, precision: str) -> dict[str, Any]:
+    path, inputs = (
+        (NETWORKS[name].path(), NETWORKS[name].inputs()) if name in NETWORKS else (Path(name), images())
+    )
+    tolerance = TOLERANCE if precision == "f32" else HALF_TOLERANCE
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     theirs = partial(onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run, None, inputs)
-    ours = partial(anygpu.Session(path, device, fallback=False).run, None, inputs)
+    ours = partial(anygpu.Session(path, device, fallback=False, precision=precision).run, None, inputs)
     error = relative_error(ours()[0], theirs()[0])
-    if not error <= TOLERANCE:
-        sys.exit(f"{name} on {device}: expected a relative error of at most {TOLERANCE}, found {error}")
+    if not error <= tolerance:
+        sys.exit(f"{name} on {device}: expected a relative error of at most {tolerance}, found {error}")
 
     # Taking turns spreads a noisy machine's slow spells over both.
     rounds = [(median_ms(ours, seconds / ROUNDS), median_ms(theirs, seconds / ROUNDS)) for _ in range(ROUNDS)]
     our_ms, their_ms = (statistics.median(times) for times in zip(*rounds, strict=True))
     return {
-        "model": name,
+        "model": Path(name).stem,
         "device": device,
         "ms": our_ms,
         "ort_ms": their_ms,
@@ -56,17 +61,22 @@ def compare(name: str, device: str, seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", action="append", choices=NETWORKS, help="may be repeated; default: all")
+    parser.add_argument(
+        "--model",
+        action="append",
+        help=f"one of {', '.join(NETWORKS)}, or an ONNX file whose 'input' is 1x3x224x224; may be repeated",
+    )
     parser.add_argument("--device", action="append", help="may be repeated; default: all")
     parser.add_argument(
         "--seconds", type=float, default=3, help="of timed runs for each runtime, model and device"
     )
+    parser.add_argument("--precision", choices=["f32", "f16"], default="f32")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
 
     names = {device.id: device.name for device in anygpu.devices()}
     rows = (
-        compare(m, d, arguments.seconds)
+        compare(m, d, arguments.seconds, arguments.precision)
         for d in arguments.device or names
         for m in arguments.model or NETWORKS
     )
@@ -79,10 +89,10 @@ def main() -> None:
         return
     for device, name in names.items():
         print(f"{device:10}{name}")
-    print(f"\n{'device':10}{'model':14}{'anygpu ms':>10}{'ORT ms':>9}{'ratio':>7}{'error':>9}")
+    print(f"\n{'device':10}{'model':24}{'anygpu ms':>10}{'ORT ms':>9}{'ratio':>7}{'error':>9}")
     for row in rows:
         print(
-            "{device:10}{model:14}{ms:10.1f}{ort_ms:9.1f}{ratio:7.2f}{error:9.0e}".format(**row), flush=True
+            "{device:10}{model:24}{ms:10.1f}{ort_ms:9.1f}{ratio:7.2f}{error:9.0e}".format(**row), flush=True
         )
 
 
