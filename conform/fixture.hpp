@@ -30,7 +30,7 @@ class Fixture {
   View input_of(const Shape& shape, DataType type, const Array& values);
   /// A constant, which the selector may pack.
   View weights(const Shape& shape) { return constant(input(shape)); }
-  View constant(const View& input);
+  View constant(const View& view);
   View output(const Shape& shape, DataType type = DataType::float32);
 
   /// A whole storage as the device gets it, poison included.

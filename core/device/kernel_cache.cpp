@@ -85,7 +85,8 @@ void KernelCache::store(std::string_view key, std::span<const std::byte> payload
       fmt::format("{}{}{}{}", format_line, digest_line(driver), digest_line(text), text);
   if (const std::error_code error = replace_file(path_of(key), entry))
     log(path_of(key), "cannot store: " + error.message());
-  if ((stored_bytes_ += std::max<std::uintmax_t>(entry.size(), block_bytes)) > most_bytes_ / 8) trim();
+  stored_bytes_ += std::max<std::uintmax_t>(entry.size(), block_bytes);
+  if (stored_bytes_ > most_bytes_ / 8) trim();
 }
 
 /// Leaves room for what may be stored before the next call. Files of killed writers age out like the rest.
@@ -102,7 +103,8 @@ void KernelCache::trim() const {
   std::ranges::sort(files, std::greater());
   std::uintmax_t total = 0;
   for (const auto& [time, bytes, path] : files) {
-    if ((total += bytes) > most_bytes_ - most_bytes_ / 8) fs::remove(path, error);
+    total += bytes;
+    if (total > most_bytes_ - most_bytes_ / 8) fs::remove(path, error);
   }
 }
 

@@ -141,7 +141,7 @@ class Legalizer {
     });
     // Lanes would mostly idle across a few columns, such as an image's three channels.
     const Index columns = map.output.size(-1);
-    if (map.output.rank() > 1 && columns < 4 && map.output.size(-2) >= 4 * tuning_.lanes) {
+    if (map.output.rank() > 1 && columns < 4 && map.output.size(-2) >= Index{4} * tuning_.lanes) {
       change_output_axes(map, [](const Layout& layout) { return layout.moved(-2, -1); });
     }
   }

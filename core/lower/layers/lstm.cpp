@@ -86,7 +86,7 @@ class RealCell {
   }
 
   Value output(const Value& gate, const Value& cell) const {
-    const Value hidden = gate * activation(cell);
+    Value hidden = gate * activation(cell);
     if (!in_.has(projection)) return hidden;
     const Value y = product(hidden, projection);
     return clipped(in_.has(projection + 1) ? y + real(projection + 1) : y, "projection_clip");

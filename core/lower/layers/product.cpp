@@ -30,7 +30,7 @@ struct Product {
 /// One scale, or one for each output channel.
 std::vector<double> weight_scales(const Call& in, const Product& product) {
   const Quantization weights = in.encoding(1).quantization;
-  const std::vector<double> scales(weights.scales.begin(), weights.scales.end());
+  std::vector<double> scales(weights.scales.begin(), weights.scales.end());
   if (scales.size() == 1) return scales;
   if (std::ranges::count(product.channel_axes, weights.axis) == 0) {
     fail<UnsupportedError>(

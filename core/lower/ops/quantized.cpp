@@ -68,7 +68,7 @@ Outputs dynamic_quantize_linear(const Call& in) {
 /// An input less its zero point: int16 if that holds every difference, else int32.
 Value centred(const Call& in, std::size_t input, std::size_t zero_point, Index axis) {
   const Value x = cast(in[input], int32);
-  const Value steps = in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
+  Value steps = in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
   if (size_of(in[input].type) != 1 || (in.has(zero_point) && size_of(in[zero_point].type) != 1)) return steps;
   if (!in.has(zero_point)) return byte_factor(steps, range_of(in[input].type).first);
   const bool is_known = in[zero_point].type == in[input].type && in.builder().is_constant(in[zero_point]);
