@@ -1,4 +1,4 @@
-"""Times distilgpt2's greedy decoding against ONNX Runtime. scripts/test-models exports the model."""
+"""Times distilgpt2's greedy decoding against ONNX Runtime. `scripts/test-slow models` exports it."""
 
 import argparse
 import statistics
@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--device", default="opencl")
     device, path = parser.parse_args().device, FOLDER / "distilgpt2.onnx"
     if not path.exists():
-        sys.exit(f"expected {path}, found none; scripts/test-models makes it")
+        sys.exit(f"expected {path}, found none; `scripts/test-slow models` makes it")
 
     theirs = onnxruntime.InferenceSession(path)
     print(f"{'anygpu ms':>10}{'ORT ms':>9}{'ratio':>7}{'slowest ms after the second':>30}")

@@ -1,5 +1,5 @@
 # Cross-builds with Debian's g++-aarch64-linux-gnu. ANYGPU_SYSROOT is a folder of unpacked arm64 packages, such as
-# scripts/build-aarch64 makes.
+# scripts/aarch64.sh makes.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)

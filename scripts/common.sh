@@ -46,3 +46,11 @@ configure_everything() {
   pip_install develop
   configure -DBUILD_TESTING=ON -DANYGPU_BENCH=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 }
+
+build_everything() {
+  configure_everything
+  install_onednn
+  cmake --build build
+}
+
+run_pytest() { "$venv/bin/pytest" --quiet --numprocesses 2 "$@"; }

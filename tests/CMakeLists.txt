@@ -18,7 +18,9 @@ endfunction()
 
 add_suite(core "-*/opencl:*/vulkan:Vulkan*")
 if(ANYGPU_OPENCL)
-  add_suite(opencl "*/opencl")
+  add_suite(opencl "*/opencl-*EveryVariant*")
+  add_suite(opencl_variants "*EveryVariant*/opencl")
+  set_tests_properties(opencl_variants PROPERTIES LABELS slow)
 endif()
 if(ANYGPU_VULKAN)
   add_suite(vulkan "*/vulkan:Vulkan*" VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation

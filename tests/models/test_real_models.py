@@ -1,4 +1,4 @@
-"""Real models against ONNX Runtime, with fallback off. scripts/test-models exports them first."""
+"""Real models against ONNX Runtime, with fallback off. `scripts/test-slow models` exports them first."""
 
 from pathlib import Path
 

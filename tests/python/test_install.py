@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import onnx
+import pytest
 
 from support import ROOT, command, floats, one_op
 
@@ -64,6 +65,7 @@ def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
     assert command(program=tmp_path / "a.out", LD_LIBRARY_PATH=str(folder.parent)).returncode == 7
 
 
+@pytest.mark.slow
 def test_the_checkout_works_as_a_subdirectory(tmp_path):
     # The same flags as the project's own build, so that ccache hits.
     same = [
@@ -83,6 +85,7 @@ def test_cpack_makes_a_debian_package(tmp_path):
     assert (tmp_path / "root/usr/include/anygpu/anygpu.hpp").exists()
 
 
+@pytest.mark.slow
 def test_pip_installs_the_package(tmp_path):
     same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"  # So that ccache hits.
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", same_flags, "--wheel-dir", tmp_path, ROOT)

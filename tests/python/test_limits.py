@@ -21,6 +21,8 @@ from support import (
     open_session,
 )
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = "ANYGPU_ALL_LIMITS" in os.environ
 OTHERS = ["mali-g52", "mali-g610", "adreno-740", "desktop"]
 PROFILES = ["minimum", "adreno-660", *(OTHERS if EVERYTHING else [])]
