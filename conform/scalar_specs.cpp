@@ -20,6 +20,8 @@ Array awkward_values(DataType type, Fn fn) {
     if (fn != Fn::pow) values.insert(values.end(), {80, -80, 89, -89, 1000, -1000});
     if (fn != Fn::pow && fn != Fn::sin && fn != Fn::cos)
       values.insert(values.end(), {3e9, -3e9, 1e19, -1e19, 2e19});
+    if (fn == Fn::round || fn == Fn::floor || fn == Fn::ceil)
+      values.insert(values.end(), {0x1p22 + 0.5, 0x1p25 + 1.5, -0x1p40 - 0.25, 0x1p52 - 0.5, 0x1p52 + 1});
     if (info_of(fn).domain == Domain::float32)
       values.insert(values.end(), {2049, 2051, 65519, 65520, 257, 259, 9e-8, 2e-8});
     values.insert(values.end(), {INFINITY, -INFINITY, NAN});

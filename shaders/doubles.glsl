@@ -7,6 +7,15 @@ DEFINE_TYPE(_f64, dvec4, -INFINITY, INFINITY)
 const double ln2 = 0.693147180559945309lf;
 const double half_pi = 1.570796326794896619lf;
 
+// Without AVX-512, lavapipe's own rounding of doubles misses ties and all beyond 2^24. Adding 2^52 leaves no
+// digits for a fraction.
+dvec4 round_f64(dvec4 x) {
+  const double magic = 4503599627370496.0lf;
+  precise dvec4 size = abs(x) + magic - magic;
+  const dvec4 small = mix(mix(x, size, greaterThan(x, dvec4(0))), -size, lessThan(x, dvec4(0)));
+  return mix(x, small, lessThan(abs(x), dvec4(magic)));
+}
+
 // (exp(r) - 1) / r, for r up to about 1 / 2.
 dvec4 exp_series(dvec4 r) {
   dvec4 series = dvec4(1);
@@ -16,7 +25,7 @@ dvec4 exp_series(dvec4 r) {
 
 dvec4 exp_f64(dvec4 x) {
   const dvec4 bounded = at_most_f64(at_least_f64(x, dvec4(-750)), dvec4(710));
-  const dvec4 whole = roundEven(bounded / ln2);
+  const dvec4 whole = round_f64(bounded / ln2);
   precise dvec4 r = bounded - whole * 0.693147180369123816490lf - whole * 1.90821492927058770002e-10lf;
   const ivec4 first = ivec4(whole) >> 1;
   precise dvec4 scaled =
@@ -53,7 +62,7 @@ dvec4 erf_f64(dvec4 x) {
 }
 
 dvec4 turned_sine(dvec4 x, int quarter_turns) {
-  const dvec4 turns = roundEven(x / half_pi);
+  const dvec4 turns = round_f64(x / half_pi);
   precise dvec4 r = x - turns * 1.57079632673412561417lf - turns * 6.07710050650619224932e-11lf;
   dvec4 sine = dvec4(1);
   dvec4 cosine = dvec4(1);

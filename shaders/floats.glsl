@@ -82,13 +82,14 @@ vec4 to_bfloat16_f32(vec4 x) {
 
 vec4 binade_f32(vec4 x) { return uintBitsToFloat(floatBitsToUint(x) & 0x7f800000u); }
 
+vec4 round_f32(vec4 x) { return roundEven(x); }
+
 #define DEFINE_FLOAT(suffix, V)                                                                           \
   V div##suffix(V a, V b) { return a / b; }                                                               \
   V abs##suffix(V a) { return abs(a); }                                                                   \
   V sqrt##suffix(V a) { return sqrt(a); }                                                                 \
   V floor##suffix(V a) { return floor(a); }                                                               \
   V ceil##suffix(V a) { return ceil(a); }                                                                 \
-  V round##suffix(V a) { return roundEven(a); }                                                           \
   V sigmoid##suffix(V x) { return 1 / (1 + exp##suffix(-x)); }                                            \
   /* Near zero 1 + x would round most of x away, so the series of 2 atanh(x / (2 + x)) stands in. */      \
   V log1p##suffix(V x) {                                                                                  \
