@@ -30,7 +30,8 @@ def test_the_report_covers_each_device(bundle):
     assert status == 0
     for device in ("opencl:0", "vulkan:0"):
         assert device in sections["Devices"]
-        assert "1 passed" in sections[f"Conformance of {device}"]
+        heads, counts = (line.split() for line in sections[f"Conformance of {device}"].splitlines())
+        assert (heads[:2], counts[:2]) == (["pass", "fail"], ["1", "0"])
         assert "median" in sections[f"bench of relu.onnx on {device}"]
         assert "GFLOP/s" in sections[f"profile of relu.onnx on {device}"]
 

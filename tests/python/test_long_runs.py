@@ -46,6 +46,7 @@ def test_python_goes_on_during_a_run_and_can_cancel_it(endless):
 
 
 def test_ctrl_c_stops_a_run(endless):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         endless.run(None, FOR_EVER)

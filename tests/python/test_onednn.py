@@ -170,10 +170,9 @@ def test_quantising_and_back(name, dynamic, qtype, device):
 
 @pytest.mark.parametrize("name", ["f16", "bf16", "f8_e4m3", "f8_e5m2"])
 def test_casts_round_every_half_to_even(name, device):
-    x = np.arange(65536).astype(np.uint16).view(np.float16).astype(np.float32) * np.float32(
-        1 + 2**-11 * (name == "f16")
-    )
+    halves = np.arange(65536).astype(np.uint16).view(np.float16)
     with np.errstate(all="ignore"):
+        x = halves.astype(np.float32) * np.float32(1 + 2**-11 * (name == "f16"))
         assert_close(
             on_anygpu(*one_kind("TypeCast", [x], [name]), device)["100"], x.astype(TYPES[name][0]), 0
         )
@@ -296,4 +295,6 @@ def test_quantize_to_8_bit_floats_rounds_through_float16(device):
 def test_a_pool_with_more_windows_than_are_folded_and_a_cropped_end(device):
     window = {"kernel": [3, 3], "strides": [2, 2], "pads_begin": [1, 1], "pads_end": [0, -3]}
     graph, feed = one_kind("MaxPool", [floats(1, 600, 600, 1)], ["f32"], **window)
-    assert_close(on_anygpu(graph, feed, device)["100"], on_onednn(graph, feed)["100"], 0)
+    padded = np.pad(feed["0"][:, :, :-3], [(0, 0), (1, 0), (1, 0), (0, 0)], constant_values=-np.inf)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2]
+    assert_close(on_anygpu(graph, feed, device)["100"], windows.max((-2, -1)), 0)
