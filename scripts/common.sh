@@ -53,4 +53,4 @@ build_everything() {
   cmake --build build
 }
 
-run_pytest() { "$venv/bin/pytest" --quiet --numprocesses 2 "$@"; }
+run_pytest() { "$venv/bin/pytest" --quiet --numprocesses 2 --dist worksteal "$@"; }

@@ -11,6 +11,11 @@ from support import floats, one_op
 os.environ["ANYGPU_CACHE_DIR"] = os.devnull
 
 
+def pytest_itemcollected(item):
+    if item.get_closest_marker("sweep") and item.callspec.params["device"] == "host":
+        item.own_markers = [marker for marker in item.own_markers if marker.name != "sweep"]
+
+
 @pytest.fixture(scope="session")
 def open_devices():
     return {}

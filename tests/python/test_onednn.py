@@ -63,6 +63,7 @@ def expected_of(use, name):
     }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", TOLERANCES)
 @pytest.mark.parametrize("use", USES, ids=lambda use: use.kind)
 def test_each_kind_matches_onednn(use, name, device):
@@ -71,6 +72,7 @@ def test_each_kind_matches_onednn(use, name, device):
         assert_close(found, expected[port], TOLERANCES[name])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("forward", "dy", "backward", "positions"), BACKWARD, ids=[each[2].kind for each in BACKWARD]
 )

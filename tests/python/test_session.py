@@ -153,9 +153,16 @@ def test_every_truncation_is_an_error(adder):
         (
             "GatherND",
             [floats(3), ints(0)],
-            {"batch_dims": 2**63 - 1},
+            {"batch_dims": 2**31 - 1},
             anygpu.ModelError,
             "batch_dims from 0 to 0",
+        ),
+        (
+            "GatherND",
+            [floats(3), ints(0)],
+            {"batch_dims": 2**63 - 1},
+            anygpu.UnsupportedError,
+            "integers within 2",
         ),
         ("Pad", [floats(3), ints(0, 2**31)], {"mode": "edge"}, anygpu.ModelError, "pads that fit the size 3"),
         (

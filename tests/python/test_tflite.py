@@ -28,6 +28,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES)
 def test_one_builtin_matches_litert(name, device):
     assert_matches_litert(CASES[name], device, reference=not name.startswith(WITHOUT_REFERENCE))
