@@ -115,9 +115,10 @@ NamedTensors given_or_random_inputs(const Graph& graph, const Arguments& argumen
   std::map<std::string, std::int64_t> symbols;
   for (const Port& port : graph.inputs()) {
     if (!port.shape || !shapes.contains(port.name)) continue;
+    const std::vector<Dimension>& declared = *port.shape;
     const Shape& sizes = shapes[port.name];
-    for (std::size_t axis = 0; axis < std::min(sizes.size(), port.shape->size()); ++axis) {
-      if (const std::string& name = (*port.shape)[axis].name; !name.empty()) symbols[name] = sizes[axis];
+    for (std::size_t axis = 0; axis < std::min(sizes.size(), declared.size()); ++axis) {
+      if (const std::string& name = declared[axis].name; !name.empty()) symbols[name] = sizes[axis];
     }
   }
 

@@ -8,13 +8,14 @@ namespace {
 
 Json records_of(const std::vector<Port>& ports) {
   Json records = Json::array();
-  for (const auto& [name, type, shape, is_sequence, quantization] : ports) {
+  for (const Port& port : ports) {
+    const auto& [name, type, shape, is_sequence, quantization] = port;
     Json sizes = shape ? Json::array() : Json();
     for (const auto& [size, symbol] : shape.value_or(std::vector<Dimension>())) {
       sizes.push_back(size ? Json(*size) : symbol.empty() ? Json() : Json(symbol));
     }
     records.push_back({{"name", name},
-                       {"type", type ? Json(name_of(*type)) : Json()},
+                       {"type", port.type ? Json(name_of(*port.type)) : Json()},
                        {"shape", sizes},
                        {"sequence", is_sequence}});
     if (quantization.scales.empty()) continue;

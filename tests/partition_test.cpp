@@ -67,7 +67,7 @@ TEST(Partitioning, AnUnknownKindIsLeftToTheFrameworkWithItsReason) {
 }
 
 TEST(Partitioning, RandomGraphsGiveAnOrderThatRunsAndNothingThatCouldMerge) {
-  std::mt19937 random(5);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(5);
   for (int round = 0; round < 100; ++round) {
     std::vector<Op> ops;
     for (std::int64_t id = 2; id < 14; ++id) {

@@ -14,6 +14,7 @@ class Builder;
 struct Value : View {
   Builder* builder = nullptr;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same, but it keeps the builder.
   Value with(Layout other) const { return {View::with(std::move(other)), builder}; }
 };
 

@@ -61,8 +61,10 @@ void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
 void check_symbols_agree(const std::vector<Port>& ports, const NamedData& inputs) {
   std::map<std::string, std::pair<Index, std::string>> first_seen;
   for (const Port& port : ports) {
-    for (std::size_t axis = 0; port.shape && !port.is_sequence && axis < port.shape->size(); ++axis) {
-      const std::string& symbol = (*port.shape)[axis].name;
+    if (!port.shape || port.is_sequence) continue;
+    const std::vector<Dimension>& declared = *port.shape;
+    for (std::size_t axis = 0; axis < declared.size(); ++axis) {
+      const std::string& symbol = declared[axis].name;
       if (symbol.empty()) continue;
       const Index size = std::get<Tensor>(inputs.at(port.name)).shape()[axis];
       const auto& [expected, source] = first_seen.try_emplace(symbol, size, port.name).first->second;

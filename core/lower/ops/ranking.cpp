@@ -60,8 +60,8 @@ Value true_positions(const Call& in, const Value& mask) {
   const Value counts = running_sum(cast(reshape(mask, {size}), int32), 0);
   const Value rank = iota(in.builder(), in.read_back(slice(counts, 0, size - 1, 1)));
   Value position = broadcast_to(like(rank, 0), rank.shape());
-  for (auto step = static_cast<double>(std::bit_floor(static_cast<std::uint64_t>(size))); step >= 1;
-       step /= 2) {
+  for (auto bit = std::bit_floor(static_cast<std::uint64_t>(size)); bit != 0; bit /= 2) {
+    const auto step = static_cast<double>(bit);
     const Value reached = gather(counts, at_most(position + (step - 1), static_cast<double>(size - 1)), 0);
     position = where(rank < reached, position, position + step);
   }
