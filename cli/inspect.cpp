@@ -6,18 +6,17 @@
 namespace anygpu::cli {
 namespace {
 
+Json name_or_null(std::optional<DataType> type) { return type ? Json(name_of(*type)) : Json(); }
+
 Json records_of(const std::vector<Port>& ports) {
   Json records = Json::array();
-  for (const Port& port : ports) {
-    const auto& [name, type, shape, is_sequence, quantization] = port;
+  for (const auto& [name, type, shape, is_sequence, quantization] : ports) {
     Json sizes = shape ? Json::array() : Json();
     for (const auto& [size, symbol] : shape.value_or(std::vector<Dimension>())) {
       sizes.push_back(size ? Json(*size) : symbol.empty() ? Json() : Json(symbol));
     }
-    records.push_back({{"name", name},
-                       {"type", port.type ? Json(name_of(*port.type)) : Json()},
-                       {"shape", sizes},
-                       {"sequence", is_sequence}});
+    records.push_back(
+        {{"name", name}, {"type", name_or_null(type)}, {"shape", sizes}, {"sequence", is_sequence}});
     if (quantization.scales.empty()) continue;
     records.back()["scales"] = quantization.scales;
     records.back()["zero_points"] = quantization.zero_points;

@@ -79,5 +79,12 @@ TEST(Arena, AChainNeedsOnlyTwoArrays) {
   EXPECT_THAT(plan_arena(lifetimes, 1 << 20).chunk_bytes, testing::ElementsAre(2048));
 }
 
+TEST(Arena, ChainsThatDefeatOneOrderStillFitTheirLargestPair) {
+  EXPECT_THAT(plan_arena({{{4, 0, 1}, {3, 1, 2}, {3, 2, 3}, {4, 3, 4}}}, 99).chunk_bytes,
+              testing::ElementsAre(7));
+  EXPECT_THAT(plan_arena({{{3, 0, 1}, {1, 1, 2}, {4, 2, 3}, {1, 3, 4}}}, 99).chunk_bytes,
+              testing::ElementsAre(5));
+}
+
 }  // namespace
 }  // namespace anygpu::detail

@@ -40,13 +40,13 @@ class Chunk {
   std::map<std::size_t, std::vector<std::pair<std::size_t, Lifetime>>> periods_;
 };
 
-}  // namespace
+using Precedes = bool (*)(const Lifetime&, const Lifetime&);
 
-ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
+ArenaPlan placed_in_order(std::span<const Lifetime> lifetimes, std::size_t chunk_limit, Precedes precedes) {
   std::vector<std::size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return lifetimes[a].bytes > lifetimes[b].bytes; });
+                   [&](std::size_t a, std::size_t b) { return precedes(lifetimes[a], lifetimes[b]); });
 
   ArenaPlan plan{.places = std::vector<ArenaPlan::Place>(lifetimes.size())};
   std::vector<Chunk> chunks;
@@ -66,6 +66,20 @@ ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limi
     plan.chunk_bytes[chunk] = std::max(plan.chunk_bytes[chunk], offset + lifetime.bytes);
   }
   return plan;
+}
+
+std::size_t bytes_of(const ArenaPlan& plan) {
+  return std::reduce(plan.chunk_bytes.begin(), plan.chunk_bytes.end());
+}
+
+}  // namespace
+
+ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
+  ArenaPlan by_size = placed_in_order(lifetimes, chunk_limit,
+                                      [](const Lifetime& a, const Lifetime& b) { return a.bytes > b.bytes; });
+  ArenaPlan by_time = placed_in_order(lifetimes, chunk_limit,
+                                      [](const Lifetime& a, const Lifetime& b) { return a.first < b.first; });
+  return std::move(bytes_of(by_time) < bytes_of(by_size) ? by_time : by_size);
 }
 
 }  // namespace anygpu::detail

@@ -22,8 +22,8 @@ struct ArenaPlan {
   std::vector<std::size_t> chunk_bytes;
 };
 
-/// Lets arrays share memory when their lifetimes do not overlap: largest first, each into the lowest gap.
-/// No array may be larger than `chunk_limit`.
+/// Lets arrays share memory when their lifetimes do not overlap. Each goes into the lowest gap, largest first
+/// or earliest first, whichever needs less. No array may be larger than `chunk_limit`.
 ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit);
 
 }  // namespace anygpu::detail
