@@ -86,8 +86,10 @@ def test_cpack_makes_a_debian_package(tmp_path):
 
 
 @pytest.mark.slow
-def test_pip_installs_the_package(tmp_path):
-    same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"  # So that ccache hits.
+def test_pip_installs_the_package(tmp_path, monkeypatch):
+    # The same compiler's name and flags as the project's own build, so that ccache hits.
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
+    same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", same_flags, "--wheel-dir", tmp_path, ROOT)
     run(
         sys.executable,
