@@ -10,8 +10,9 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 foreach(kind LIBRARY INCLUDE PACKAGE)
   set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
 endforeach()
-# glslang names some of its libraries without a path.
+# glslang names some of its libraries without a path, and the linker must find those that libanygpu needs.
+set(arm64_libraries "${ANYGPU_SYSROOT}/usr/lib/aarch64-linux-gnu")
 foreach(kind EXE SHARED MODULE)
-  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-L${ANYGPU_SYSROOT}/usr/lib/aarch64-linux-gnu")
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT "-L${arm64_libraries} -Wl,-rpath-link,${arm64_libraries}")
 endforeach()
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64-static -L "${ANYGPU_SYSROOT}")
