@@ -1,4 +1,5 @@
 // Winograd's F(TILE x TILE, 3 x 3) along one axis of a square of SPAN x SPAN vectors, `step` apart.
+// The constants for a TILE of 4 come from the points 0, 3/4, -3/4, 3/2 and -3/2.
 #define SPAN (TILE + 2)
 
 INLINE void transform_input(Vector* d, int step) {
@@ -10,13 +11,14 @@ INLINE void transform_input(Vector* d, int step) {
   d[3 * step] = d1 - d3;
 #else
   const Vector d4 = d[4 * step], d5 = d[5 * step];
-  const Vector even = d4 - 4.0f * d2, odd = d3 - 4.0f * d1;
-  d[0] = 4.0f * d0 - 5.0f * d2 + d4;
-  d[step] = even + odd;
-  d[2 * step] = even - odd;
-  d[3 * step] = d4 - d2 + 2.0f * (d3 - d1);
-  d[4 * step] = d4 - d2 - 2.0f * (d3 - d1);
-  d[5 * step] = 4.0f * d1 - 5.0f * d3 + d5;
+  const Vector even = d4 - 2.25f * d2, odd = d3 - 2.25f * d1;
+  const Vector far_even = d4 - 0.5625f * d2, far_odd = d3 - 0.5625f * d1;
+  d[0] = 1.265625f * d0 - 2.8125f * d2 + d4;
+  d[step] = even + 0.75f * odd;
+  d[2 * step] = even - 0.75f * odd;
+  d[3 * step] = far_even + 1.5f * far_odd;
+  d[4 * step] = far_even - 1.5f * far_odd;
+  d[5 * step] = 1.265625f * d1 - 2.8125f * d3 + d5;
 #endif
 }
 
@@ -29,8 +31,8 @@ INLINE void transform_output(Vector* m, int step) {
 #else
   const Vector far_sum = m[3 * step] + m[4 * step], far_difference = m[3 * step] - m[4 * step];
   m[0] += sum + far_sum;
-  m[step] = difference + 2.0f * far_difference;
-  m[2 * step] = sum + 4.0f * far_sum;
-  m[3 * step] = difference + 8.0f * far_difference + m[5 * step];
+  m[step] = 0.75f * difference + 1.5f * far_difference;
+  m[2 * step] = 0.5625f * sum + 2.25f * far_sum;
+  m[3 * step] = 0.421875f * difference + 3.375f * far_difference + m[5 * step];
 #endif
 }

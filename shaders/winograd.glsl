@@ -1,5 +1,6 @@
 // Winograd's F(TILE x TILE, 3 x 3) along one axis of a square of SPAN x SPAN vectors, `step` apart from
 // `first` on.
+// The constants for a TILE of 4 come from the points 0, 3/4, -3/4, 3/2 and -3/2.
 #define SPAN (TILE + 2)
 #define S(i) square[first + (i) * step]
 
@@ -14,13 +15,14 @@ void transform_input(int first, int step) {
   S(3) = d1 - d3;
 #else
   const Vector d4 = S(4), d5 = S(5);
-  const Vector even = d4 - 4 * d2, odd = d3 - 4 * d1;
-  S(0) = 4 * d0 - 5 * d2 + d4;
-  S(1) = even + odd;
-  S(2) = even - odd;
-  S(3) = d4 - d2 + 2 * (d3 - d1);
-  S(4) = d4 - d2 - 2 * (d3 - d1);
-  S(5) = 4 * d1 - 5 * d3 + d5;
+  const Vector even = d4 - 2.25 * d2, odd = d3 - 2.25 * d1;
+  const Vector far_even = d4 - 0.5625 * d2, far_odd = d3 - 0.5625 * d1;
+  S(0) = 1.265625 * d0 - 2.8125 * d2 + d4;
+  S(1) = even + 0.75 * odd;
+  S(2) = even - 0.75 * odd;
+  S(3) = far_even + 1.5 * far_odd;
+  S(4) = far_even - 1.5 * far_odd;
+  S(5) = 1.265625 * d1 - 2.8125 * d3 + d5;
 #endif
 }
 
@@ -33,8 +35,8 @@ void transform_output(int first, int step) {
 #else
   const Vector far_sum = S(3) + S(4), far_difference = S(3) - S(4);
   S(0) += sum + far_sum;
-  S(1) = difference + 2 * far_difference;
-  S(2) = sum + 4 * far_sum;
-  S(3) = difference + 8 * far_difference + S(5);
+  S(1) = 0.75 * difference + 1.5 * far_difference;
+  S(2) = 0.5625 * sum + 2.25 * far_sum;
+  S(3) = 0.421875 * difference + 3.375 * far_difference + S(5);
 #endif
 }

@@ -140,14 +140,16 @@ HWY_INLINE void transform_input(Vector* d, Index step) {
     d[3 * step] = d1 - d3;
   } else {
     const Vector d4 = d[4 * step];
-    const Vector even = d4 - all(4) * d2;
-    const Vector odd = d3 - all(4) * d1;
-    d[0] = all(4) * d0 - all(5) * d2 + d4;
-    d[step] = even + odd;
-    d[2 * step] = even - odd;
-    d[3 * step] = d4 - d2 + all(2) * (d3 - d1);
-    d[4 * step] = d4 - d2 - all(2) * (d3 - d1);
-    d[5 * step] = all(4) * d1 - all(5) * d3 + d[5 * step];
+    const Vector even = d4 - all(2.25) * d2;
+    const Vector odd = d3 - all(2.25) * d1;
+    const Vector far_even = d4 - all(0.5625) * d2;
+    const Vector far_odd = d3 - all(0.5625) * d1;
+    d[0] = all(1.265625) * d0 - all(2.8125) * d2 + d4;
+    d[step] = even + all(0.75) * odd;
+    d[2 * step] = even - all(0.75) * odd;
+    d[3 * step] = far_even + all(1.5) * far_odd;
+    d[4 * step] = far_even - all(1.5) * far_odd;
+    d[5 * step] = all(1.265625) * d1 - all(2.8125) * d3 + d[5 * step];
   }
 }
 
@@ -162,9 +164,9 @@ HWY_INLINE void transform_output(Vector* m, Index step) {
     const Vector far_sum = m[3 * step] + m[4 * step];
     const Vector far_difference = m[3 * step] - m[4 * step];
     m[0] = m[0] + sum + far_sum;
-    m[step] = difference + all(2) * far_difference;
-    m[2 * step] = sum + all(4) * far_sum;
-    m[3 * step] = difference + all(8) * far_difference + m[5 * step];
+    m[step] = all(0.75) * difference + all(1.5) * far_difference;
+    m[2 * step] = all(0.5625) * sum + all(2.25) * far_sum;
+    m[3 * step] = all(0.421875) * difference + all(3.375) * far_difference + m[5 * step];
   }
 }
 

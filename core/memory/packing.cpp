@@ -8,12 +8,17 @@ namespace {
 /// For each place along a tile, the weights of the three taps.
 using Taps = std::array<float, 3>;
 constexpr Taps for_two[] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
-constexpr Taps for_four[] = {{0.25, 0, 0},
-                             {-1.F / 6, -1.F / 6, -1.F / 6},
-                             {-1.F / 6, 1.F / 6, -1.F / 6},
-                             {1.F / 24, 1.F / 12, 1.F / 6},
-                             {1.F / 24, -1.F / 12, 1.F / 6},
-                             {0, 0, 1}};
+
+/// What evaluates a filter at `x`, over the product of the distances from `x` to the other points.
+constexpr Taps at_point(double x, double distances) {
+  return {static_cast<float>(1 / distances), static_cast<float>(x / distances),
+          static_cast<float>(x * x / distances)};
+}
+
+// The points 0, ±3/4 and ±3/2 magnify rounding errors less than the usual 0, ±1 and ±2.
+constexpr Taps for_four[] = {at_point(0, 81.0 / 64),        at_point(0.75, -243.0 / 128),
+                             at_point(-0.75, -243.0 / 128), at_point(1.5, 243.0 / 32),
+                             at_point(-1.5, 243.0 / 32),    {0, 0, 1}};
 
 /// Replaces the second of the axes [outer, 3, inner] by the places of a tile.
 std::vector<float> along_axis(const std::vector<float>& taps, std::span<const Taps> places,
