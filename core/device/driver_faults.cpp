@@ -20,6 +20,11 @@ constexpr Fault faults[] = {
        return info.driver.starts_with("Portable Computing Language");
      },
      [](Capabilities& capabilities) { capabilities.caches_own_binaries = true; }},
+    // PoCL 7 reports images, but does not declare their functions in OpenCL C 1.2. Measured on 7.1.
+    {[](const DriverIdentity&, const DeviceInfo& info) {
+       return info.driver.starts_with("Portable Computing Language 7");
+     },
+     [](Capabilities& capabilities) { capabilities.max_texels = 0; }},
     // Early Adreno drivers let a texture read pass the barrier after a copy. ncnn, src/gpu.cpp.
     {[](const DriverIdentity& driver, const DeviceInfo&) {
        return driver.api == "vulkan" && driver.vendor == qualcomm_vendor &&
