@@ -52,12 +52,12 @@ TEST(Shape, RefusesSizesThatOverflow) {
   EXPECT_THROW(element_count({2, -1}), ModelError);
 }
 
-TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
+void expect_a_sound_plan(std::size_t count, std::size_t longest) {
   std::mt19937 random(1);
   std::vector<Lifetime> lifetimes;
-  lifetimes.reserve(300);
-  for (std::size_t step = 0; step < 300; ++step)
-    lifetimes.push_back({(random() % 40 + 1) * 256, step, step + random() % 9});
+  lifetimes.reserve(count);
+  for (std::size_t step = 0; step < count; ++step)
+    lifetimes.push_back({(random() % 40 + 1) * 256, step, step + random() % longest});
   const ArenaPlan plan = plan_arena(lifetimes, 20000);
   EXPECT_GT(plan.chunk_bytes.size(), 1U);
   EXPECT_LE(std::ranges::max(plan.chunk_bytes), 20000U);
@@ -70,6 +70,17 @@ TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
                   other + lifetimes[b].bytes <= offset);
     }
   }
+}
+
+TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
+  expect_a_sound_plan(300, 9);
+  expect_a_sound_plan(3000, 1500);
+}
+
+TEST(Arena, ACrowdsMemoryJoinsUpAgainForOneLargeArray) {
+  std::vector<Lifetime> lifetimes{{4000, 2000, 2000}};
+  for (std::size_t i = 0; i < 1000; ++i) lifetimes.push_back({4, i, 1000 + i * 7 % 1000});
+  EXPECT_THAT(plan_arena(lifetimes, 1 << 20).chunk_bytes, testing::ElementsAre(4000));
 }
 
 TEST(Arena, AChainNeedsOnlyTwoArrays) {

@@ -46,8 +46,10 @@ class Planning : public testing::Test {
     whole.add_output("y", output);
     std::vector<Target> targets{{device}};
     if (fallback) targets.push_back({Access::backend(Device("host"))->capabilities()});
-    return make_plan(lower_segment(Access::model(whole), {0, signatures_}, evaluate_on_host).function,
-                     targets, [](int node) { return std::to_string(node); });
+    SegmentStart start(Access::model(whole));
+    start.live = signatures_;
+    return make_plan(lower_segment(Access::model(whole), start, evaluate_on_host).function, targets,
+                     [](int node) { return std::to_string(node); });
   }
 
   /// The kernels in order, with "host" for each step there and "transfer" for each copy between devices.

@@ -28,7 +28,7 @@ Support rehearse(dnn::Op& op, const Target& target) {
     check_node(node);
     if (!std::ranges::all_of(op.inputs, is_known)) return {};
 
-    SegmentStart start;
+    SegmentStart start(model);
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {
       start.live[node.inputs[i]] = {op.inputs[i].type.value_or(DataType::float32),
                                     Layout::row_major(op.inputs[i].shape.value_or(Shape{}))};

@@ -1,6 +1,7 @@
 #include "formats/tflite_model.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.hpp"
 #include "formats/scope.hpp"
@@ -58,10 +59,10 @@ class GraphReader {
   /// Those of the inputs (slot 1) or of the outputs (slot 2), with distinct names.
   std::vector<Port> ports(int slot) const {
     std::vector<Port> ports;
+    std::set<std::string> names;
     for (const Index id : ids(graph_, slot)) {
       Port port = tensor(id).port();
-      if (std::ranges::count(ports, port.name, &Port::name) > 0)
-        port.name += fmt::format("_{}", ports.size());
+      while (!names.insert(port.name).second) port.name += fmt::format("_{}", ports.size());
       ports.push_back(std::move(port));
     }
     return ports;

@@ -37,6 +37,17 @@ std::vector<int> Model::use_counts() const {
   return counts;
 }
 
+std::vector<std::size_t> Model::last_uses() const {
+  std::vector<std::size_t> positions(constants.size());
+  for (std::size_t position = 0; position < nodes.size(); ++position) {
+    for (const ValueId id : nodes[position].inputs) {
+      if (id != no_value) positions[id] = position;
+    }
+  }
+  for (const ValueId id : output_values) positions[id] = nodes.size();
+  return positions;
+}
+
 std::vector<int> Model::producers() const {
   std::vector<int> positions(constants.size(), -1);
   for (int position = 0; position < std::ssize(nodes); ++position) {

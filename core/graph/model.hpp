@@ -106,6 +106,8 @@ struct Model {
   ValueId add_value(ConstantPtr constant = nullptr);
   /// For each value, how many node inputs and graph outputs refer to it.
   std::vector<int> use_counts() const;
+  /// For each value, the position of the last node that takes it. An output's is past all the nodes.
+  std::vector<std::size_t> last_uses() const;
   /// For each value, the position of the node that makes it, or -1.
   std::vector<int> producers() const;
   /// Drops the nodes that no output depends on, and the constants that only they used.

@@ -57,7 +57,9 @@ class SegmentLowering {
     const auto& [type, layout, constant] = live->second;
     if (constant) return values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_};
     segment_.inputs.push_back(id);
-    return values_[id] = builder_.input(type, layout.shape);
+    const Value& input = values_[id] = builder_.input(type, layout.shape);
+    ports_.insert(input.storage);
+    return input;
   }
 
   void lower_node(std::size_t position) {
@@ -105,22 +107,17 @@ class SegmentLowering {
   View exported(const Value& value) {
     Function& function = builder_.function();
     View result = builder_.is_constant(value) ? value : row_major(value);
-    const bool known = function.is_constant(result) ||
-                       std::ranges::count(function.inputs, result.storage) > 0 ||
-                       std::ranges::count(function.outputs, result.storage) > 0;
-    if (!known) function.outputs.push_back(result.storage);
+    if (!function.is_constant(result) && ports_.insert(result.storage).second)
+      function.outputs.push_back(result.storage);
     return result;
   }
 
   void collect_results() {
-    std::set<ValueId> wanted(model_.output_values.begin(), model_.output_values.end());
-    for (std::size_t position = segment_.end; position < model_.nodes.size(); ++position) {
-      wanted.insert(model_.nodes[position].inputs.begin(), model_.nodes[position].inputs.end());
-    }
     for (std::size_t position = start_.node; position < segment_.end; ++position) {
       builder_.set_node(static_cast<int>(position));
       for (const ValueId id : model_.nodes[position].outputs) {
-        if (id != no_value && wanted.contains(id)) segment_.results.emplace(id, exported(values_.at(id)));
+        if (id != no_value && start_.last_uses[id] >= segment_.end)
+          segment_.results.emplace(id, exported(values_.at(id)));
       }
     }
   }
@@ -142,6 +139,7 @@ class SegmentLowering {
   const SegmentStart& start_;
   Builder builder_;
   std::map<ValueId, Value> values_;
+  std::set<StorageId> ports_;  ///< The function's inputs and outputs.
   Segment segment_;
 };
 

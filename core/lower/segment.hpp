@@ -17,6 +17,9 @@ struct Signature {
 };
 
 struct SegmentStart {
+  explicit SegmentStart(const Model& model) : last_uses(model.last_uses()) {}
+
+  std::vector<std::size_t> last_uses;
   std::size_t node = 0;
   std::map<ValueId, Signature> live;
   std::vector<Index> answers;  ///< To the first node's calls of `read_back`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 
 namespace anygpu::detail {
 namespace {
@@ -40,17 +41,79 @@ class Chunk {
   std::map<std::size_t, std::vector<std::pair<std::size_t, Lifetime>>> periods_;
 };
 
-using Precedes = bool (*)(const Lifetime&, const Lifetime&);
+/// The unused ranges of one buffer at one time.
+class FreeList {
+ public:
+  explicit FreeList(std::size_t bytes) : ends_{{0, bytes}} {}
 
-ArenaPlan placed_in_order(std::span<const Lifetime> lifetimes, std::size_t chunk_limit, Precedes precedes) {
-  std::vector<std::size_t> order(lifetimes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return precedes(lifetimes[a], lifetimes[b]); });
+  std::optional<std::size_t> take_lowest(std::size_t bytes) {
+    const auto gap =
+        std::ranges::find_if(ends_, [&](const auto& each) { return each.second - each.first >= bytes; });
+    if (gap == ends_.end()) return std::nullopt;
+    const auto [begin, end] = *gap;
+    ends_.erase(gap);
+    if (begin + bytes < end) ends_.emplace(begin + bytes, end);
+    return begin;
+  }
 
+  void give_back(std::size_t begin, std::size_t end) {
+    if (const auto following = ends_.extract(end)) end = following.mapped();
+    const auto next = ends_.lower_bound(begin);
+    if (next != ends_.begin() && std::prev(next)->second == begin) begin = std::prev(next)->first;
+    if (begin < end) ends_[begin] = end;
+  }
+
+ private:
+  std::map<std::size_t, std::size_t> ends_;  ///< By their beginnings.
+};
+
+template <class Order>
+std::vector<std::size_t> sorted_by(std::span<const Lifetime> lifetimes, std::size_t Lifetime::* field,
+                                   Order order) {
+  std::vector<std::size_t> indices(lifetimes.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::stable_sort(indices, order, [&](std::size_t index) { return lifetimes[index].*field; });
+  return indices;
+}
+
+struct Sweep {
+  ArenaPlan plan;
+  std::size_t most_alive = 0;
+};
+
+Sweep earliest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
+  Sweep sweep{{.places = std::vector<ArenaPlan::Place>(lifetimes.size())}};
+  auto& [places, chunk_bytes] = sweep.plan;
+  std::vector<FreeList> chunks;
+  std::multimap<std::size_t, std::size_t> alive;  // By their last steps.
+  for (const std::size_t index : sorted_by(lifetimes, &Lifetime::first, std::less())) {
+    const auto [bytes, first, last] = lifetimes[index];
+    while (!alive.empty() && alive.begin()->first < first) {
+      const std::size_t ended = alive.extract(alive.begin()).mapped();
+      const auto [chunk, offset] = places[ended];
+      chunks[chunk].give_back(offset, offset + lifetimes[ended].bytes);
+    }
+    for (std::size_t chunk = 0;; ++chunk) {
+      if (chunk == chunks.size()) {
+        chunks.emplace_back(std::max(chunk_limit, bytes));
+        chunk_bytes.push_back(0);
+      }
+      const std::optional<std::size_t> offset = chunks[chunk].take_lowest(bytes);
+      if (!offset) continue;
+      places[index] = {chunk, *offset};
+      chunk_bytes[chunk] = std::max(chunk_bytes[chunk], *offset + bytes);
+      break;
+    }
+    alive.emplace(last, index);
+    sweep.most_alive = std::max(sweep.most_alive, alive.size());
+  }
+  return sweep;
+}
+
+ArenaPlan largest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
   ArenaPlan plan{.places = std::vector<ArenaPlan::Place>(lifetimes.size())};
   std::vector<Chunk> chunks;
-  for (const std::size_t index : order) {
+  for (const std::size_t index : sorted_by(lifetimes, &Lifetime::bytes, std::greater())) {
     const Lifetime& lifetime = lifetimes[index];
     auto& [chunk, offset] = plan.places[index];
     for (; chunk < chunks.size(); ++chunk) {
@@ -75,10 +138,10 @@ std::size_t bytes_of(const ArenaPlan& plan) {
 }  // namespace
 
 ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
-  ArenaPlan by_size = placed_in_order(lifetimes, chunk_limit,
-                                      [](const Lifetime& a, const Lifetime& b) { return a.bytes > b.bytes; });
-  ArenaPlan by_time = placed_in_order(lifetimes, chunk_limit,
-                                      [](const Lifetime& a, const Lifetime& b) { return a.first < b.first; });
+  auto [by_time, most_alive] = earliest_first(lifetimes, chunk_limit);
+  // The other order compares each array with all that are alive beside it.
+  if (most_alive > 512) return std::move(by_time);
+  ArenaPlan by_size = largest_first(lifetimes, chunk_limit);
   return std::move(bytes_of(by_time) < bytes_of(by_size) ? by_time : by_size);
 }
 

@@ -23,7 +23,8 @@ struct ArenaPlan {
 };
 
 /// Lets arrays share memory when their lifetimes do not overlap. Each goes into the lowest gap, largest first
-/// or earliest first, whichever needs less. No array may be larger than `chunk_limit`.
+/// or earliest first, whichever needs less; if hundreds are alive at once, always the latter. No array may be
+/// larger than `chunk_limit`.
 ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit);
 
 }  // namespace anygpu::detail

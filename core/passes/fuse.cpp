@@ -90,18 +90,14 @@ void fuse(Function& function, const Refusal& refusal) {
   for (int position = static_cast<int>(instructions.size()) - 1; position >= 0; --position) {
     const Instruction& producer = instructions[position];
     const StorageId link = producer.output.storage;
-    if (uses.writers[link].size() != 1 || uses.readers[link].size() != 1 ||
-        std::ranges::count(function.outputs, link) > 0) {
-      continue;
-    }
-    const int reader = uses.readers[link][0];
+    if (uses.writers[link].size() != 1 || uses.readers[link].size() != 1 || uses.is_output[link]) continue;
+    const int reader = *uses.readers[link].begin();
     std::optional<Instruction> fused = merged(producer, instructions[reader]);
     if (!fused || refusal(*fused, fused->device)) continue;
 
     for (const View& view : producer.reads()) {
-      std::vector<int>& readers = uses.readers[view.storage];
-      std::erase_if(readers, [&](int other) { return other == position || other == reader; });
-      readers.push_back(reader);
+      uses.readers[view.storage].erase(position);
+      uses.readers[view.storage].insert(reader);
     }
     instructions[reader] = std::move(*fused);
   }

@@ -7,14 +7,15 @@
 
 namespace anygpu::detail {
 
-Uses::Uses(const Function& function) : writers(function.storages.size()), readers(function.storages.size()) {
+Uses::Uses(const Function& function)
+    : writers(function.storages.size()),
+      readers(function.storages.size()),
+      is_output(function.storages.size()) {
+  for (const StorageId output : function.outputs) is_output[output] = true;
   for (int position = 0; position < std::ssize(function.instructions); ++position) {
     const Instruction& instruction = function.instructions[position];
     writers[instruction.output.storage].push_back(position);
-    for (const View& view : instruction.reads()) {
-      std::vector<int>& list = readers[view.storage];
-      if (list.empty() || list.back() != position) list.push_back(position);
-    }
+    for (const View& view : instruction.reads()) readers[view.storage].insert(position);
   }
 }
 

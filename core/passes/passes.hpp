@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,8 @@ void group_by_device(Function& function);
 /// For each storage, the positions of the instructions that write it and of those that read it.
 struct Uses {
   std::vector<std::vector<int>> writers;
-  std::vector<std::vector<int>> readers;
+  std::vector<std::set<int>> readers;
+  std::vector<bool> is_output;
 
   explicit Uses(const Function& function);
 };

@@ -73,7 +73,8 @@ class Placer {
     std::vector<int> island{first};
     seen[first] = true;
     for (std::size_t i = 0; i < island.size(); ++i) {
-      std::vector<int> neighbours = uses_.readers[instructions_[island[i]].output.storage];
+      const std::set<int>& readers = uses_.readers[instructions_[island[i]].output.storage];
+      std::vector<int> neighbours(readers.begin(), readers.end());
       for (const View& view : instructions_[island[i]].reads()) {
         neighbours.insert(neighbours.end(), uses_.writers[view.storage].begin(),
                           uses_.writers[view.storage].end());
@@ -95,7 +96,7 @@ class Placer {
       const std::vector<int>& writers = uses_.writers[storage];
       std::set<int> devices{writers.empty() ? 0 : instructions_[writers[0]].device};
       for (const int reader : uses_.readers[storage]) devices.insert(instructions_[reader].device);
-      if (std::ranges::count(function_.outputs, storage) > 0) devices.insert(0);
+      if (uses_.is_output[storage]) devices.insert(0);
       count += devices.size() - 1;
     }
     return count;

@@ -56,7 +56,7 @@ void Executor::rehearse(const NamedData& inputs, const Interpreter::Observer& ob
 }
 
 void Executor::check_support(const std::vector<TensorType>& inputs) {
-  SegmentStart start;
+  SegmentStart start(model_);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     start.live[model_.input_values[i]] = {inputs[i].type, Layout::row_major(inputs[i].shape)};
   programs_.plan(model_, "query", start);

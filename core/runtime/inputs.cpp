@@ -39,10 +39,11 @@ void check_input(const Port& port, const Tensor& tensor) {
 }  // namespace
 
 void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
+  std::map<std::string_view, const Port*> named;
+  for (const Port& port : ports) named.emplace(port.name, &port);
   for (const auto& [name, data] : inputs) {
-    const auto port = std::ranges::find(ports, name, &Port::name);
-    if (port == ports.end())
-      fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
+    const Port* port = named[name];
+    if (!port) fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
     const auto* sequence = std::get_if<std::vector<Tensor>>(&data);
     if (port->is_sequence != (sequence != nullptr)) {
       fail<InputError>("input '{}': expected a {}, found a {}", name, sequence ? "tensor" : "sequence",

@@ -9,20 +9,13 @@ namespace anygpu::detail {
 /// The live values of one call of a model.
 class Interpreter::Frame {
  public:
-  Frame(const Model& model, std::vector<RunValue> arguments)
-      : model_(model), last_use_(model.constants.size()) {
+  Frame(const Model& model, std::vector<RunValue> arguments) : model_(model) {
     if (arguments.size() != model.input_values.size()) {
       fail<ModelError>("expected a graph with {} inputs, found one with {}", arguments.size(),
                        model.input_values.size());
     }
     for (std::size_t i = 0; i < arguments.size(); ++i)
       values_[model.input_values[i]] = std::move(arguments[i]);
-    for (std::size_t position = 0; position < model.nodes.size(); ++position) {
-      for (const ValueId id : model.nodes[position].inputs) {
-        if (id != no_value) last_use_[id] = position;
-      }
-    }
-    for (const ValueId id : model.output_values) last_use_[id] = model.nodes.size();
   }
 
   RunValue operator[](ValueId id) const {
@@ -31,8 +24,8 @@ class Interpreter::Frame {
   const Datum& datum(ValueId id) const { return std::get<Datum>(values_.at(id)); }
   void set(ValueId id, RunValue value) { values_[id] = std::move(value); }
 
-  void drop_unused_from(std::size_t position) {
-    std::erase_if(values_, [&](const auto& entry) { return last_use_[entry.first] < position; });
+  void drop_unused_from(const SegmentStart& start) {
+    std::erase_if(values_, [&](const auto& entry) { return start.last_uses[entry.first] < start.node; });
   }
 
   std::map<ValueId, Signature> signatures() const {
@@ -80,7 +73,6 @@ class Interpreter::Frame {
 
  private:
   const Model& model_;
-  std::vector<std::size_t> last_use_;
   std::map<ValueId, RunValue> values_;
 };
 
@@ -88,8 +80,8 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
                                         std::vector<RunValue> arguments, bool skip_last) {
   check_cancelled();
   Frame frame(model, std::move(arguments));
-  for (SegmentStart start; start.node < model.nodes.size();) {
-    frame.drop_unused_from(start.node);
+  for (SegmentStart start(model); start.node < model.nodes.size();) {
+    frame.drop_unused_from(start);
     if (const Node& node = model.nodes[start.node]; !find_op(node.kind).lower) {
       frame.run_control_node(*this, node);
       ++start.node;

@@ -1,7 +1,6 @@
 #include "runtime/program.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
@@ -34,9 +33,10 @@ std::map<StorageId, Lifetime> lifetimes_on(const Plan& plan, int device) {
   return lifetimes;
 }
 
-std::optional<std::size_t> position_in(const std::vector<StorageId>& list, StorageId storage) {
-  const auto found = std::ranges::find(list, storage);
-  return found == list.end() ? std::nullopt : std::optional<std::size_t>(found - list.begin());
+std::map<StorageId, std::size_t> positions_in(const std::vector<StorageId>& list) {
+  std::map<StorageId, std::size_t> positions;
+  for (std::size_t i = 0; i < list.size(); ++i) positions.emplace(list[i], i);
+  return positions;
 }
 
 void clear_flag(const BufferRange& flag) { flag.buffer->write(flag.offset, std::array<std::byte, 4>{}); }
@@ -63,6 +63,8 @@ void Program::add_slot(StorageId storage, Slot slot, std::size_t offset) {
 
 void Program::lay_out(int device) {
   const Function& function = plan_.function;
+  const auto inputs = positions_in(function.inputs);
+  const auto outputs = positions_in(function.outputs);
   std::vector<StorageId> constant_ids;
   std::vector<const Storage*> constants;
   std::vector<StorageId> temporary_ids;
@@ -73,11 +75,10 @@ void Program::lay_out(int device) {
     if (storage.constant) {
       constant_ids.push_back(id);
       constants.push_back(&storage);
-    } else if (const auto input = position_in(function.inputs, id)) {
-      add_slot(id, {Slot::input, device, *input, storage.bytes()});
-    } else if (const auto output = position_in(function.outputs, id);
-               output && plan_.made_on.at(id) == device) {
-      add_slot(id, {Slot::output, device, *output, storage.bytes()});
+    } else if (inputs.contains(id)) {
+      add_slot(id, {Slot::input, device, inputs.at(id), storage.bytes()});
+    } else if (outputs.contains(id) && plan_.made_on.at(id) == device) {
+      add_slot(id, {Slot::output, device, outputs.at(id), storage.bytes()});
     } else {
       temporary_ids.push_back(id);
       temporaries.push_back(lifetime);

@@ -183,9 +183,9 @@ class Session:
         wrap: Callable[[_native.Tensor], Any],
         should_stop: Stop,
     ) -> list[Any]:
-        names = output_names or self._output_names
+        names, declared = output_names or self._output_names, set(self._output_names)
         for name in names:
-            if name not in self._output_names:
+            if name not in declared:
                 known = ", ".join(map(repr, self._output_names))
                 raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
         results = self._session.run(inputs, should_stop)
