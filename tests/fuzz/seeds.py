@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +83,8 @@ def rten_models():
             source.write_bytes(data)
             sys.argv = ["rten-convert", str(source), str(target), *["--v1"] * (position % 2)]
             try:
-                converter.main()
+                with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                    converter.main()
             except (Exception, SystemExit):
                 continue  # RTen lacks many ops and types.
             yield target.read_bytes()
