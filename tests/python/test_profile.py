@@ -11,7 +11,7 @@ import pytest
 
 import anygpu
 from profiled import HOSTILE, kernel_events, parts_of, saved, small_network, succeeded, wide_pool
-from support import Const, command, floats, ints, one_op
+from support import ROOT, Const, command, floats, ints, one_op
 
 pytestmark = pytest.mark.usefixtures("shared_ceilings")
 
@@ -203,6 +203,12 @@ def test_comparison_goes_node_by_node(tmp_path):
     ]
     nodes = json.loads(succeeded("compare", *paths, "--json").stdout)["nodes"]
     assert [(node["change_ms"], node["ratio"]) for node in nodes] == [(3, 4), (-1, None), (0.5, 1.25)]
+
+
+def test_a_profile_of_version_1_opens_whole():
+    """The file stands for what users have stored, so it is never written again."""
+    path = ROOT / "tests/python/stored/profile-1.json"
+    assert anygpu.Profile.load(path).data == json.loads(path.read_bytes())
 
 
 @pytest.mark.parametrize(
