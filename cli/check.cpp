@@ -96,6 +96,8 @@ Json first_parting(const Comparison& comparison, double tolerance) {
 void check_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
   const Comparison comparison(graph, arguments);
+  if (comparison.device() == "host")
+    throw Error("expected a device to compare with the host, found the host itself; name one with --device");
   show_progress("running on both devices...");
   const std::vector<double> errors = comparison.errors_of(comparison.model().output_values);
   const bool agree = std::ranges::max(errors) <= arguments.tolerance;

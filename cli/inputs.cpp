@@ -6,6 +6,7 @@
 #include <charconv>
 #include <fstream>
 #include <random>
+#include <sstream>
 
 #include "image.hpp"
 #include "numbers.hpp"
@@ -80,10 +81,12 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   std::ifstream file(path);
   if (!file) throw InputError(fmt::format("{}: expected a readable text file, found none", path.string()));
   std::vector<std::string> lines;
-  for (std::string line; std::getline(file, line);) {
-    if (lines.empty() && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-    line.erase(line.find_last_not_of(" \t\r") + 1);
-    lines.push_back(line);
+  for (std::string piece; std::getline(file, piece);) {
+    if (lines.empty() && piece.starts_with("\xef\xbb\xbf")) piece.erase(0, 3);
+    // A bare CR ends a line too.
+    std::istringstream rest(piece.ends_with('\r') ? piece : piece + '\r');
+    for (std::string line; std::getline(rest, line, '\r');)
+      lines.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   }
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   return lines;

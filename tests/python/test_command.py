@@ -89,11 +89,12 @@ def test_images_however_they_were_saved(save_model, tmp_path):
         )
 
 
-def test_a_model_is_told_by_its_content_and_labels_may_come_from_windows(save_model, tmp_path):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_model_is_told_by_its_content_and_labels_may_come_from_any_system(save_model, tmp_path, end):
     model = save_model(np.float32([[1, 3, 2]])).rename(tmp_path / "a mödel.TFLITE")
-    (tmp_path / "labels").write_bytes("\ufeffone\r\ntwo\r\nthrée\r\n".encode())
+    (tmp_path / "labels").write_bytes(f"\ufeff{end}two {end}thrée{end}{end}".encode())
     report = output_of("run", model, *HOST, "--input", tmp_path / "x.npy", "--labels", tmp_path / "labels")
-    assert [entry["label"] for entry in report["top"]] == ["two", "thrée", "one"]
+    assert [entry["label"] for entry in report["top"]] == ["two", "thrée", ""]
 
 
 def test_a_grey_uint8_input_of_any_size_gets_the_pixels(save_model, tmp_path):
@@ -149,6 +150,7 @@ def test_bench_and_inspect(save_model, device):
         ("bench {m} --shape x=3", 1, "input 'x': expected the shape [2], found [3]"),
         ("bench {m} --shape x=3y", 2, "expected sizes such as 1x128, found '3y'"),
         ("bench {m} --runs 0", 2, "--runs"),
+        ("check {m}", 1, "expected a device to compare with the host, found the host itself"),
         ("run", 2, "MODEL is required"),
     ],
 )
