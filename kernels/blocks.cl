@@ -73,4 +73,5 @@ KERNEL(blocks) {
     const int column = first_column + (v * 16 + member % 16) * 4;
     if (row < p.batch_rows && column < p.columns) FINISH(sums[r][v], batch * p.batch_rows + row, column);
   }
+  END_TOGETHER;
 }

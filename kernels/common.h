@@ -109,6 +109,10 @@ INLINE i32v lane_numbers() {
 // Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.
 #define work_item() (p.first_item + (int)(get_global_id(1) * get_global_size(0) + get_global_id(0)))
 
+// The last statement of a kernel with barriers. If its work-items part ways after the last one, PoCL 7.1 may
+// crash or store wrong values.
+#define END_TOGETHER barrier(CLK_LOCAL_MEM_FENCE)
+
 // Takes the fastest-changing digit off a mixed-radix number.
 INLINE int pop_digit(int* number, int radix) {
   const int digit = (uint)*number % (uint)radix;

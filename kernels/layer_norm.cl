@@ -26,4 +26,5 @@ KERNEL(layer_norm) {
   const f32v scale = 1.0f / sqrt(team_sum(team_memory, squares) / (float)p.columns + p.epsilon);
 
   FOR_OWN_COLUMNS(i, p.columns) FINISH((LOAD(x, at, i, p.columns) - mean) * scale, row, i);
+  if (TEAM_SIZE > 1) END_TOGETHER;
 }

@@ -18,5 +18,5 @@ KERNEL(reduce_rows) {
   }
   total = team_total(team_memory, total);
   if (team_member() == 0) FINISH(total, row, 0);
-  if (TEAM_SIZE > 1) barrier(CLK_LOCAL_MEM_FENCE);  // PoCL 7.1 crashes if the members part at the end.
+  if (TEAM_SIZE > 1) END_TOGETHER;
 }

@@ -28,4 +28,5 @@ KERNEL(softmax) {
     const f32v shifted = LOAD(x, at, i, p.columns) - peak;
     FINISH(LOGARITHM ? shifted - factor : exp_f32(shifted) * factor, row, i);
   }
+  if (TEAM_SIZE > 1) END_TOGETHER;
 }
