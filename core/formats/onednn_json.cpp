@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "formats/onednn_model.hpp"
+#include "formats/scope.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -114,19 +115,25 @@ dnn::Op read_op(const Json& entry, Index position) {
   }
 }
 
-/// The field and the op that the parser had reached when it met a syntax error.
-std::string where_parsing_stops(std::string_view text) {
+/// Refuses text that nests too deep or is no JSON. A syntax error says which op and field it had reached.
+void check_syntax(std::string_view text) {
   int ops = 0;
   std::string field;
   // It keeps nothing: with a callback, the parser searches an array once for each object that it adds.
   const auto follow = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > max_nesting) fail<ModelError>("expected JSON at most {} deep, found more", max_nesting);
     if (event == Json::parse_event_t::object_start && depth == 2) ++ops;
     if (event == Json::parse_event_t::key) field = parsed.get<std::string>();
     return false;
   };
-  std::ignore = Json::parse(text, follow, false);
-  return fmt::format("the field '{}'{}", field,
-                     ops > 0 ? fmt::format(" of the op at position {}", ops - 1) : "");
+  try {
+    std::ignore = Json::parse(text, follow);
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    fail<ModelError>("expected valid JSON after the field '{}'{}, found a {}", field,
+                     ops > 0 ? fmt::format(" of the op at position {}", ops - 1) : "",
+                     cause.substr(cause.find("] ") + 2));
+  }
 }
 
 }  // namespace
@@ -139,14 +146,8 @@ bool is_json(std::string_view bytes) {
 }
 
 std::vector<dnn::Op> read_onednn_json(std::string_view text) {
-  Json root;
-  try {
-    root = Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    fail<ModelError>("expected valid JSON after {}, found a {}", where_parsing_stops(text),
-                     cause.substr(cause.find("] ") + 2));
-  }
+  check_syntax(text);
+  const Json root = Json::parse(text);
   Index position = 0;
   return list_of(member(root, "graph"), "graph",
                  [&](const Json& entry, std::string_view) { return read_op(entry, position++); });

@@ -105,6 +105,11 @@ def test_deep_nesting_is_refused(tmp_path):
     assert "nested at most 64 deep" in refusal_of(tmp_path / "model.onnx")
 
 
+def test_deep_json_is_refused(tmp_path):
+    (tmp_path / "graph.json").write_text('{"graph": ' + "[" * 100_000 + "]" * 100_000 + "}")
+    assert "expected JSON at most 64 deep" in refusal_of(tmp_path / "graph.json")
+
+
 def test_an_empty_tensor_with_long_axes_takes_no_time(tmp_path):
     weights = helper.make_tensor("w", TensorProto.FLOAT, [2**20, 2**19, 0], [])
     graph = helper.make_graph([], "empty", [], [helper.make_empty_tensor_value_info("w")], [weights])
