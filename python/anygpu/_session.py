@@ -117,6 +117,7 @@ class Session:
             self._graph = _native.Graph.load(path_or_bytes)
         self._inputs = {port.name: port for port in self._graph.inputs}
         self._output_names = [port.name for port in self._graph.outputs]
+        self._known_outputs = frozenset(self._output_names)
         options = _native.Options.of(
             device,
             fallback,
@@ -183,9 +184,9 @@ class Session:
         wrap: Callable[[_native.Tensor], Any],
         should_stop: Stop,
     ) -> list[Any]:
-        names, declared = output_names or self._output_names, set(self._output_names)
+        names = output_names or self._output_names
         for name in names:
-            if name not in declared:
+            if name not in self._known_outputs:
                 known = ", ".join(map(repr, self._output_names))
                 raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
         results = self._session.run(inputs, should_stop)
