@@ -7,6 +7,7 @@ option(ANYGPU_CLI "Build the anygpu command" ON)
 option(ANYGPU_PYTHON "Build the Python module" OFF)
 option(ANYGPU_BENCH "Build the comparison with CLBlast" OFF)
 option(ANYGPU_FUZZ "Link the fuzz targets; needs clang and -fsanitize=fuzzer-no-link" OFF)
+option(ANYGPU_UNITY "Compile each folder as one unit, which is several times quicker" ON)
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -29,6 +30,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(GNUInstallDirs)
+include(cmake/unity.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
@@ -51,9 +53,10 @@ add_library(anygpu_objects OBJECT ${core_sources} embedded_kernels.cpp)
 target_include_directories(anygpu_objects PUBLIC core core/include)
 target_include_directories(anygpu_objects SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(core/api/device.cpp PROPERTIES COMPILE_DEFINITIONS ANYGPU_VERSION="${PROJECT_VERSION}")
 set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_VULKAN=$<BOOL:${ANYGPU_VULKAN}>)
-set_source_files_properties(core/device/registry.cpp PROPERTIES COMPILE_DEFINITIONS "${backend_definitions}")
+target_compile_definitions(anygpu_objects PRIVATE ${backend_definitions} ANYGPU_VERSION="${PROJECT_VERSION}")
+# Highway includes this file again for each instruction set.
+set_source_files_properties(core/host/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Both loaders are opened at run time, so only their headers are needed here.
 if(ANYGPU_OPENCL)
@@ -72,6 +75,8 @@ if(ANYGPU_VULKAN)
   target_include_directories(anygpu_objects SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
   target_link_libraries(anygpu_objects PUBLIC glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 endif()
+
+compile_folders_as_units(anygpu_objects)
 
 add_library(anygpu SHARED)
 add_library(anygpu::anygpu ALIAS anygpu)

@@ -4,6 +4,7 @@ find_library(STB_LIBRARY stb REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(anygpu_cli ${sources})
+compile_folders_as_units(anygpu_cli)
 target_include_directories(anygpu_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 # It holds its own copy of the library, so it runs from any prefix and can check the kernels from inside.
 target_link_libraries(anygpu_cli PRIVATE anygpu_conform anygpu_objects CLI11::CLI11 nlohmann_json::nlohmann_json "${STB_LIBRARY}")

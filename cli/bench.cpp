@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/values.hpp"
 #include "inputs.hpp"
 #include "report.hpp"
-#include "runtime/datum.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {

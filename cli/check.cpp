@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "api/access.hpp"
-#include "device/registry.hpp"
+#include "api/executor.hpp"
 #include "inputs.hpp"
 #include "numbers.hpp"
 #include "report.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/registry.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {

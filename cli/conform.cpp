@@ -1,11 +1,11 @@
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "conform_run.hpp"
 #include "inputs.hpp"
+#include "os/environment.hpp"
 #include "select/tuning_file.hpp"
 #include "terminal.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
   return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
+      patterns, [&](const std::string& pattern) { return detail::os::matches_wildcards(pattern, name); });
 }
 
 std::vector<std::string> chosen_cases(std::vector<std::string> names, const ConformArguments& options) {

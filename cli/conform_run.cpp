@@ -7,9 +7,10 @@
 
 #include "conform/cases.hpp"
 #include "device/kernel_source.hpp"
-#include "device/registry.hpp"
+#include "os/child_process.hpp"
+#include "os/environment.hpp"
+#include "runtime/registry.hpp"
 #include "select/candidates.hpp"
-#include "worker.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -48,8 +49,9 @@ class Witness final : public Backend {
 
 BackendPtr open_device(const Arguments& arguments) {
   if (arguments.conform.strict) {
-    for (const char* cache : {"POCL_KERNEL_CACHE", "__GL_SHADER_DISK_CACHE"}) setenv(cache, "0", 1);
-    for (const char* cache : {"MESA_SHADER_CACHE_DISABLE", "CUDA_CACHE_DISABLE"}) setenv(cache, "1", 1);
+    for (const char* cache : {"POCL_KERNEL_CACHE", "__GL_SHADER_DISK_CACHE"}) os::set_environment(cache, "0");
+    for (const char* cache : {"MESA_SHADER_CACHE_DISABLE", "CUDA_CACHE_DISABLE"})
+      os::set_environment(cache, "1");
   }
   const DeviceOptions options{.cache_dir = arguments.conform.strict ? "/dev/null" : "", .self_test = false};
   return open_preferred(arguments.session.device, false, options, {})[0];
@@ -98,7 +100,7 @@ std::string one_line(const Json& message) {
 }  // namespace
 
 Survey survey_device(const Arguments& arguments) {
-  Worker worker([&](const Worker::Send& send) {
+  os::ChildProcess worker([&](const os::ChildProcess::Send& send) {
     try {
       const BackendPtr backend = open_device(arguments);
       const DeviceInfo& info = backend->capabilities().info;
@@ -121,7 +123,7 @@ Survey survey_device(const Arguments& arguments) {
 void run_cases(const Arguments& arguments, const std::vector<std::string>& names,
                const std::function<void(Json)>& report) {
   for (std::size_t next = 0; next < names.size();) {
-    Worker worker([&](const Worker::Send& send) {
+    os::ChildProcess worker([&](const os::ChildProcess::Send& send) {
       const BackendPtr backend = open_device(arguments);
       const std::vector<conform::Case> cases = cases_for(arguments, backend);
       for (const std::string& name : std::span(names).subspan(next)) {

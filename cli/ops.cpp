@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/executor.hpp"
 #include "arguments.hpp"
 #include "conform/op_samples.hpp"
-#include "device/registry.hpp"
 #include "lower/op_table.hpp"
 #include "report.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu::cli {
 

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <set>
 
+#include "api/values.hpp"
 #include "inputs.hpp"
 #include "numbers.hpp"
 #include "report.hpp"
-#include "runtime/datum.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {

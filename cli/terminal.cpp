@@ -1,10 +1,11 @@
 #include "terminal.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+
+#include "os/environment.hpp"
 
 namespace anygpu::cli {
 
@@ -47,7 +48,7 @@ void print_message(std::string_view kind, std::string_view message) {
 }
 
 void show_progress(std::string_view status) {
-  if (isatty(STDERR_FILENO) != 0) std::fputs(fmt::format("\r\033[K{}", status).c_str(), stderr);
+  if (detail::os::is_stderr_a_terminal()) std::fputs(fmt::format("\r\033[K{}", status).c_str(), stderr);
 }
 
 }  // namespace anygpu::cli

@@ -32,12 +32,13 @@ std::string no_label(int) { return "the trial"; }
 
 Trial::Trial(Instruction instruction, const Function& owner, BackendPtr backend)
     : backend_(std::move(backend)) {
-  // Every tail stands in as the addition of zero: that costs a library its extra pass, and brings no new
+  // Every epilogue stands in as the addition of zero: that costs a library its extra pass, and brings no new
   // variants.
   const DataType type = storage_type(instruction.inputs[0].type);
-  const bool has_tail = !has_plain_tail(instruction);
-  instruction.tail = Tail::of_result(type);
-  if (has_tail) instruction.tail.add({Fn::add, type, {0, instruction.tail.add({Fn::literal, type})}});
+  const bool has_epilogue = !has_plain_epilogue(instruction);
+  instruction.epilogue = Epilogue::of_result(type);
+  if (has_epilogue)
+    instruction.epilogue.add({Fn::add, type, {0, instruction.epilogue.add({Fn::literal, type})}});
   for (View& view : instruction.inputs) {
     Storage& storage = function_.storages.emplace_back(owner.storages[view.storage]);
     storage.type = storage_type(storage.type);
@@ -64,7 +65,7 @@ Trial::Trial(Instruction instruction, const Function& owner, BackendPtr backend)
 Trial::Entrant::Entrant(const Trial& trial, const Target& target)
     : trial_(trial),
       tolerance_(!is_float(trial.expected_->type) ? 0
-                 : target.tuning.half_storage     ? 2e-3
+                 : target.tuning.f16_storage      ? 2e-3
                                                   : 2e-5),
       memories_{DeviceMemory(trial.backend_)},
       plan_(make_plan(trial.function_, {&target, 1}, no_label)) {}

@@ -5,10 +5,10 @@
 #include <list>
 
 #include "api/access.hpp"
-#include "device/registry.hpp"
+#include "api/executor.hpp"
 #include "inputs.hpp"
 #include "report.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/registry.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
 #include "terminal.hpp"
@@ -83,14 +83,14 @@ class Tuner {
         file_(options_.device_options.cache_dir, backends_[0]->capabilities().info),
         own_{backends_[0]->capabilities()} {
     file_.save();  // A folder that cannot be written should not cost the whole budget.
-    own_.tuning.half_storage = options_.precision == "f16" && !own_.capabilities.takes_primitives;
+    own_.tuning.f16_storage = options_.precision == "f16" && !own_.capabilities.takes_primitives;
     file_.apply_to(own_);
     own_.winners.clear();
   }
 
   void collect(const Graph& graph, const NamedTensors& inputs) {
     Executor(Access::model(graph), backends_, options_)
-        .rehearse({inputs.begin(), inputs.end()}, [&](const Model&, const Plan& plan) {
+        .visit_plans({inputs.begin(), inputs.end()}, [&](const Model&, const Plan& plan) {
           for (const Instruction& instruction : plan.function.instructions) {
             const std::string signature = signature_of(instruction, plan.function, own_.tuning);
             if (instruction.device != 0 || signature.empty()) continue;

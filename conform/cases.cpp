@@ -32,7 +32,7 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
 
 Case case_of(std::string name, const Spec& spec, Arrangement arrangement, const Target& target) {
   return {std::move(name), [=](const BackendPtr& backend, const Trial& trial) {
-            Fixture fixture(arrangement, trial.seed, target.tuning.half_storage);
+            Fixture fixture(arrangement, trial.seed, target.tuning.f16_storage);
             const Instruction instruction = spec.make(fixture);
             for (const View& view : instruction.reads())
               trial.keep(fmt::format("array_{}", view.storage), fixture.array(view.storage));
@@ -55,7 +55,7 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
         capabilities.byte_dots == Feature::absent)
       target.tuning.byte_dots = true;
     add_dense(cases, fmt::format("bytes/{}/", tuning), variant_specs(Candidate::byte_products), target);
-    target.tuning.half_storage = true;
+    target.tuning.f16_storage = true;
     add_dense(cases, fmt::format("halves/{}/", tuning), half_specs(), target);
   }
   Capabilities small = capabilities;
@@ -64,7 +64,7 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
   Target impatient{capabilities};
   impatient.tuning.submission_effort = 2e4;
   add_dense(cases, "pieces/", oversized_specs(), impatient);
-  for (int level = 0; const Tuning& tuning : plainer_tunings(capabilities)) {
+  for (int level = 0; const Tuning& tuning : simpler_tunings(capabilities)) {
     for (const Candidate::Work work : {Candidate::products, Candidate::depthwise})
       add_dense(cases, fmt::format("plainer/{}/", level + 1), variant_specs(work), {capabilities, tuning});
     ++level;
@@ -89,7 +89,7 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   for (const Candidate& candidate : candidates_for(capabilities)) {
     Target target{capabilities};
     candidate.apply(target.tuning);
-    target.tuning.half_storage = candidate.work == Candidate::half_products;
+    target.tuning.f16_storage = candidate.work == Candidate::half_products;
     if (candidate.work != Candidate::library_products || target.tuning.library_gemm)
       add_dense(cases, fmt::format("variant/{}/", candidate.name), variant_specs(candidate.work), target);
   }

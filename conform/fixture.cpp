@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "memory/device_memory.hpp"
-#include "select/halves.hpp"
+#include "select/f16_storage.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -126,8 +126,8 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
   if (const auto reason = refusal(instruction, fixture.function, target))
     return {Outcome::unsupported, *reason};
   const Legal legal = legal_form(instruction, fixture.function, target);
-  if (target.tuning.half_storage) {
-    store_as_halves({&legal, 1}, fixture.function);
+  if (target.tuning.f16_storage) {
+    store_as_f16({&legal, 1}, fixture.function);
     // As if a product came next.
     if (instruction.output.size(-1) % 4 == 0)
       fixture.function.storages[instruction.output.storage].type = DataType::float16;

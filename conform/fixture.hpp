@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "anygpu/tensor.hpp"
 #include "conform/reference.hpp"
 #include "device/backend.hpp"
 #include "select/tuning.hpp"

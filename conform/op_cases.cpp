@@ -3,11 +3,11 @@
 #include "anygpu/dnn.hpp"
 #include "anygpu/error.hpp"
 #include "api/access.hpp"
+#include "api/executor.hpp"
 #include "conform/cases.hpp"
 #include "conform/op_samples.hpp"
 #include "conform/reference_backend.hpp"
 #include "lower/op_table.hpp"
-#include "runtime/executor.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -17,8 +17,8 @@ std::string difference(const Tensor& found, const Tensor& expected) {
     return fmt::format("expected {} {}, found {} {}", name_of(expected.type()), describe(expected.shape()),
                        name_of(found.type()), describe(found.shape()));
   }
-  const ConstantPtr ours = Datum::of(found).downloaded().constant;
-  const ConstantPtr theirs = Datum::of(expected).downloaded().constant;
+  const ConstantPtr ours = datum_of(found).downloaded().constant;
+  const ConstantPtr theirs = datum_of(expected).downloaded().constant;
   WorstElement worst(found.type(), {1e-4, 1});
   Index position = 0;
   for_each_element(found.shape(), [&](const Shape& at) {

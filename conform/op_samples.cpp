@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
+#include "api/values.hpp"
 #include "conform/reference.hpp"
 #include "lower/op_table.hpp"
-#include "runtime/datum.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -182,8 +182,7 @@ Tensor random_tensor(const Operand& operand, std::mt19937& random) {
     const double real = operand.low + (operand.high - operand.low) * std::ldexp(random(), -32);
     put_number(stored.data(), operand.type, i, is_float(operand.type) ? real : std::floor(real));
   }
-  return Datum::of(make_constant(operand.type, operand.shape, std::move(stored)))
-      .tensor()
+  return tensor_of(Datum::of(make_constant(operand.type, operand.shape, std::move(stored))))
       .quantized(operand.quantization);
 }
 

@@ -11,23 +11,23 @@ using Make = std::function<Instruction(Fixture&)>;
 Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
                   const Shape& shape) {
   const DataType type = storage_type(inputs[0].type);
-  return {primitive, inputs, Tail::of_result(type), fixture.output(shape, type)};
+  return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
 }
 
 /// Ends an instruction with at_least(value + bias + residual, -0.5).
-Make with_tail(const Make& make) {
+Make with_epilogue(const Make& make) {
   return [=](Fixture& fixture) {
     Instruction instruction = make(fixture);
-    Tail& tail = instruction.tail;
+    Epilogue& epilogue = instruction.epilogue;
     const Shape shape = instruction.output.shape();
     const View bias = fixture.weights({shape.back()});
-    int value = static_cast<int>(tail.expression.size()) - 1;
-    value =
-        tail.add({Fn::add, float32, {value, tail.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
-    value = tail.add({Fn::add, float32, {value, tail.add_operand(fixture.input(shape))}});
-    tail.add({Fn::at_least,
-              float32,
-              {value, tail.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(-0.5F)})}});
+    int value = static_cast<int>(epilogue.expression.size()) - 1;
+    value = epilogue.add(
+        {Fn::add, float32, {value, epilogue.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
+    value = epilogue.add({Fn::add, float32, {value, epilogue.add_operand(fixture.input(shape))}});
+    epilogue.add({Fn::at_least,
+                  float32,
+                  {value, epilogue.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(-0.5F)})}});
     return instruction;
   };
 }
@@ -153,13 +153,13 @@ Make merge(Index run, Index length, bool descending, DataType type) {
     }
     const std::vector inputs{fixture.input_of({2, length}, type, keys),
                              fixture.input_of({2, length}, int32, positions)};
-    return Instruction{Merge{run, descending}, inputs, Tail::of_result(int32),
+    return Instruction{Merge{run, descending}, inputs, Epilogue::of_result(int32),
                        fixture.output({2, length}, int32)};
   };
 }
 
 Instruction iota(Fixture& fixture) {
-  return {Iota{}, {}, Tail::of_result(int32), fixture.output({5003}, int32)};
+  return {Iota{}, {}, Epilogue::of_result(int32), fixture.output({5003}, int32)};
 }
 
 constexpr Window same3x3{.size = {1, 3, 3}, .pad = {0, 1, 1}};
@@ -171,15 +171,15 @@ constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 
 
 std::vector<Spec> primitive_specs() {
   return {
-      {"map_odd", with_tail(copy({3, 1, 37}, {3, 5, 37}))},
-      {"map_whole_vectors", with_tail(copy({6, 1}, {6, 64}))},
+      {"map_odd", with_epilogue(copy({3, 1, 37}, {3, 5, 37}))},
+      {"map_whole_vectors", with_epilogue(copy({6, 1}, {6, 64}))},
       {"map_scalar", copy({}, {})},
       {"map_rank_8", copy({2, 1, 3, 1, 2, 1, 3, 1}, {2, 2, 3, 2, 2, 2, 3, 2}, int64)},
       {"map_many_groups", copy({800003}, {800003})},
       {"map_empty", copy({0, 5}, {0, 5})},
 
-      {"gemm_whole_tiles", with_tail(product({}, 48, 64, 192, true))},
-      {"gemm_odd", with_tail(product({}, 49, 37, 83, true))},
+      {"gemm_whole_tiles", with_epilogue(product({}, 48, 64, 192, true))},
+      {"gemm_odd", with_epilogue(product({}, 49, 37, 83, true))},
       {"gemm_one_row_each", product({3}, 1, 20, 37, false)},
       {"gemm_one_row", product({}, 1, 260, 21, true)},
       {"gemm_batched", product({2, 3}, 13, 8, 20, false)},
@@ -188,33 +188,33 @@ std::vector<Spec> primitive_specs() {
       {"gemm_no_depth", product({}, 13, 0, 20, false)},
       {"gemm_int64", product({2}, 7, 12, 70, false, int64)},
       {"gemm_int16", product({2}, 7, 12, 70, false, int16)},
-      {"gemm_split_depth", with_tail(product({}, 1, 40001, 3, true)), {2e-5, 200}},
+      {"gemm_split_depth", with_epilogue(product({}, 1, 40001, 3, true)), {2e-5, 200}},
       {"gemm_empty", product({}, 0, 4, 4, true)},
 
-      {"conv_3x3", with_tail(conv(same3x3, {2, 1, 7, 9}, 1, 8, 32))},
+      {"conv_3x3", with_epilogue(conv(same3x3, {2, 1, 7, 9}, 1, 8, 32))},
       {"conv_three_channels", conv(halving, {1, 1, 15, 14}, 1, 3, 45)},
       {"conv_grouped", conv(lopsided, {1, 1, 9, 11}, 3, 4, 6, false)},
       {"conv_3d", conv(volume, {2, 5, 4, 3}, 1, 5, 7)},
       // Winograd's transforms magnify rounding errors, so these are held to the size of a typical sum.
-      {"conv_winograd_small", with_tail(conv(same3x3, {2, 1, 7, 8}, 1, 64, 67)), {2e-5, 8}},
+      {"conv_winograd_small", with_epilogue(conv(same3x3, {2, 1, 7, 8}, 1, 64, 67)), {2e-5, 8}},
       {"conv_winograd_large",
        conv({.size = {1, 3, 3}, .pad = {0, 2, 0}}, {1, 1, 17, 21}, 1, 50, 48),
        {2e-5, 8}},
       {"conv_3d_blocks", conv(volume, {2, 5, 6, 4}, 2, 4, 35)},
       {"conv_empty", conv(same3x3, {0, 1, 4, 4}, 1, 4, 4)},
 
-      {"depthwise_3x3", with_tail(depthwise(same3x3, {2, 1, 5, 9}, 32))},
+      {"depthwise_3x3", with_epilogue(depthwise(same3x3, {2, 1, 5, 9}, 32))},
       {"depthwise_strided", depthwise(halving, {1, 1, 9, 18}, 21)},
       {"depthwise_dilated", depthwise(lopsided, {1, 1, 9, 11}, 6)},
       {"depthwise_3d", depthwise(volume, {2, 5, 4, 3}, 1)},
       {"depthwise_empty", depthwise(same3x3, {0, 1, 4, 4}, 4)},
 
       {"pool_max", pool(Fn::max, halving, {2, 1, 9, 8}, 32)},
-      {"pool_sum_3d", with_tail(pool(Fn::add, volume, {1, 5, 4, 3}, 5))},
+      {"pool_sum_3d", with_epilogue(pool(Fn::add, volume, {1, 5, 4, 3}, 5))},
       {"pool_max_int", pool(Fn::max, lopsided, {1, 1, 9, 11}, 3, int32)},
       {"pool_empty", pool(Fn::max, halving, {1, 1, 4, 4}, 0)},
 
-      {"reduce_rows", with_tail(reduce(Fn::add, {3, 5, 301}, 2))},
+      {"reduce_rows", with_epilogue(reduce(Fn::add, {3, 5, 301}, 2))},
       {"reduce_short_rows", reduce(Fn::mul, {7, 5}, 1)},
       {"reduce_columns", reduce(Fn::max, {2, 49, 37}, 1, float32, -9, -1)},
       {"reduce_long_row", reduce(Fn::add, {300007}, 0)},
@@ -225,11 +225,11 @@ std::vector<Spec> primitive_specs() {
       {"softmax_long", normalize(Normalize::softmax, {3, 1001}, -110, -100), {2e-5, 1e-6}},
       {"log_softmax", normalize(Normalize::log_softmax, {5, 128}, -60, 60)},
       {"softmax_empty", normalize(Normalize::softmax, {3, 0}, 0, 1)},
-      {"layer_norm", with_tail(normalize(Normalize::standardize, {70, 384}, 20, 24))},
+      {"layer_norm", with_epilogue(normalize(Normalize::standardize, {70, 384}, 20, 24))},
       {"layer_norm_very_long", normalize(Normalize::standardize, {1, 100003}, -1, 1)},
       {"rms_norm", normalize(Normalize::root_mean_square, {2, 3, 13}, -3, 5)},
 
-      {"gather_rows", with_tail(gather({1, 11, 48}, 9, float32, int64))},
+      {"gather_rows", with_epilogue(gather({1, 11, 48}, 9, float32, int64))},
       {"gather_elements", gather({5, 7, 1}, 4, int64, int32)},
       {"gather_empty", gather({2, 3, 4}, 0, float32, int64)},
 
@@ -237,7 +237,7 @@ std::vector<Spec> primitive_specs() {
       {"scatter_many", scatter(Fn::add, {1, 3, 1}, 70001, int32)},
       {"scatter_nothing", scatter({}, {2, 5, 7}, 0, float32)},
       {"iota", iota},
-      {"scan", with_tail(scan(Fn::add, {2, 33, 21}, float32))},
+      {"scan", with_epilogue(scan(Fn::add, {2, 33, 21}, float32))},
       {"scan_admit", scan(Fn::admit, {1, 9, 5}, uint32)},
       {"merge_ascending", merge(16, 301, false, float32)},
       {"merge_descending", merge(4, 21, true, int64)},
@@ -245,7 +245,7 @@ std::vector<Spec> primitive_specs() {
 }
 
 std::vector<Spec> variant_specs(Candidate::Work work) {
-  const Spec gemm{"gemm", with_tail(product({2}, 70, 260, 84, true)), {2e-5, 4}};
+  const Spec gemm{"gemm", with_epilogue(product({2}, 70, 260, 84, true)), {2e-5, 4}};
   const Spec strided{"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68)};
   switch (work) {
     case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), {2e-5, 8}}};
@@ -261,7 +261,7 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
 std::vector<Spec> half_specs() {
   // The inputs are halves already, so only the result's own rounding counts.
   constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
-  return {{"gemm", with_tail(product({2}, 70, 72, 84, true)), rounded},
+  return {{"gemm", with_epilogue(product({2}, 70, 72, 84, true)), rounded},
           {"gemm_odd", product({}, 3, 37, 83, true), rounded},
           {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
           {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), rounded}};
@@ -269,11 +269,11 @@ std::vector<Spec> half_specs() {
 
 std::vector<Spec> oversized_specs() {
   return {
-      {"map", with_tail(copy({3, 1, 2500}, {3, 2, 2500}))},
-      {"gemm_weights", with_tail(product({}, 2, 16, 700, true))},
+      {"map", with_epilogue(copy({3, 1, 2500}, {3, 2, 2500}))},
+      {"gemm_weights", with_epilogue(product({}, 2, 16, 700, true))},
       {"gemm_inputs", product({2}, 130, 20, 150, false)},
-      {"gather", with_tail(gather({1, 300, 24}, 200, float32, int64))},
-      {"conv", with_tail(conv(halving, {1, 1, 41, 14}, 1, 8, 12))},
+      {"gather", with_epilogue(gather({1, 300, 24}, 200, float32, int64))},
+      {"conv", with_epilogue(conv(halving, {1, 1, 41, 14}, 1, 8, 12))},
       {"conv_3d", conv(volume, {1, 19, 7, 6}, 1, 5, 7)},
       {"depthwise", depthwise(lopsided, {1, 1, 5, 400}, 4)},
       {"pool", pool(Fn::max, same3x3, {2, 1, 30, 9}, 16)},

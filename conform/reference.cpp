@@ -166,24 +166,24 @@ class Element {
 }  // namespace
 
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
-  const Tail& tail = instruction.tail;
+  const Epilogue& epilogue = instruction.epilogue;
   Element element(instruction, arrays);
-  Array values(tail.expression.size());
+  Array values(epilogue.expression.size());
   for_each_element(instruction.output.shape(), [&](const Shape& at) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const Term& term = tail.expression[i];
+      const Term& term = epilogue.expression[i];
       if (term.fn == Fn::result) {
         values[i] = std::visit([&](const auto& primitive) { return element.of(primitive, at); },
                                instruction.primitive);
       } else if (term.fn == Fn::operand) {
-        const View& operand = tail.operands[term.args[0]];
+        const View& operand = epilogue.operands[term.args[0]];
         values[i] = arrays[operand.storage].at(offset_at(operand.layout, at));
       } else if (term.fn == Fn::literal) {
         values[i] = get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0);
       } else {
         std::array<Number, 3> args{};
         for (int arg = 0; arg < info_of(term.fn).arity; ++arg) args[arg] = values[term.args[arg]];
-        values[i] = reference_function(term.fn, term.type, tail.expression[term.args[0]].type, args);
+        values[i] = reference_function(term.fn, term.type, epilogue.expression[term.args[0]].type, args);
       }
       if (term.type == DataType::float32) values[i] = static_cast<float>(values[i]);
       if (term.type == DataType::float64) values[i] = static_cast<double>(values[i]);

@@ -1,7 +1,7 @@
 #include "conform/reference_backend.hpp"
 
 #include "conform/reference.hpp"
-#include "device/registry.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -18,7 +18,7 @@ void run_command(Instruction instruction, const std::vector<BufferRange>& ranges
     for (Index i = 0; i < std::ssize(array); ++i) array[i] = get_number(array_of(view.storage), view.type, i);
   };
   for (View& view : instruction.inputs) load(view);
-  for (View& view : instruction.tail.operands) load(view);
+  for (View& view : instruction.epilogue.operands) load(view);
   load(instruction.output);
 
   run_reference(instruction, arrays);

@@ -52,11 +52,11 @@ Spec spec_for(Fn fn, DataType argument, DataType result) {
       operands[2] = fixture.input_of({shape[0], 1, 1}, int32, exponents);
       for (View& operand : operands) operand.layout = operand.layout.broadcast_to(shape);
     }
-    Tail tail;
+    Epilogue epilogue;
     Term term{fn, result};
-    for (int i = 0; i < info_of(fn).arity; ++i) term.args[i] = tail.add_operand(operands[i]);
-    tail.add(term);
-    return Instruction{Map{}, {}, tail, fixture.output(shape, result)};
+    for (int i = 0; i < info_of(fn).arity; ++i) term.args[i] = epilogue.add_operand(operands[i]);
+    epilogue.add(term);
+    return Instruction{Map{}, {}, epilogue, fixture.output(shape, result)};
   };
   const std::string suffix = fn == Fn::convert ? fmt::format("_to_{}", name_of(result)) : "";
   // The floor only excuses a device that flushes subnormal results to zero.

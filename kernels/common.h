@@ -5,7 +5,7 @@
 //   PARAM_FIELDS        the fields of Params, which reach a kernel as `p`
 //   OPERANDS(X)         X(name, type, binding, role, format, mode, address) for each array, in binding order
 //   OWN(name)           the name that a pasted function has in this variant, which may share its program
-//   TAIL, TAIL_VALUE    the scalar functions that are chained between a result and its store
+//   EPILOGUE, EPILOGUE_VALUE    the scalar functions that are chained between a result and its store
 //
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, `strided` one by one, or one value `broadcast`. Lanes past a
@@ -96,8 +96,8 @@ INLINE Vector multiply_add(Vector sum, Vector a, Vector b) {
 }
 
 INLINE void finish(PARAMETERS, Vector result, int row, int column) {
-  TAIL;
-  OWN(y_store)(y + AT(y, row), p.y_step, column, p.columns, TAIL_VALUE);
+  EPILOGUE;
+  OWN(y_store)(y + AT(y, row), p.y_step, column, p.columns, EPILOGUE_VALUE);
 }
 #define FINISH(result, row, column) finish(ARGUMENTS, result, row, column)
 

@@ -1,4 +1,4 @@
-// Fused elementwise chains and strided copies. The tail does all the work.
+// Fused elementwise chains and strided copies. The epilogue does all the work.
 
 #include "common.h"
 #include "patch.h"

@@ -98,7 +98,7 @@ INLINE void finish_tile(PARAMETERS, Tile tile, Sums sums) {
   const int rows = min(TILE_ROWS, p.batch_rows - tile.row);
   const int vectors = min(TILE_VECTORS, (p.columns - tile.column + LANES - 1) / LANES);
 #if GROUP_SIZE == 1
-  // A CPU spills cheaply, and a loop compiles far sooner than a copy of the tail for every vector.
+  // A CPU spills cheaply, and a loop compiles far sooner than a copy of the epilogue for every vector.
   Sums spilled;
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) spilled[r][v] = sums[r][v];
   _Pragma("unroll 1") for (int r = 0; r < rows; ++r) {

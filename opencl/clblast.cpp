@@ -1,8 +1,8 @@
 #include "clblast.hpp"
 
-#include <dlfcn.h>
-
 #include <atomic>
+
+#include "os/shared_library.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
@@ -19,8 +19,8 @@ std::atomic<bool> was_used = false;
 
 template <class Function>
 Function* find(const char* name) {
-  static void* const library = dlopen("libclblast.so.1", RTLD_NOW | RTLD_LOCAL);
-  return library ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+  static const os::SharedLibrary library("libclblast.so.1");
+  return library.function<Function>(name);
 }
 
 Gemm* gemm() {

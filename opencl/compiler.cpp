@@ -6,11 +6,11 @@
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
+#include "base/span.hpp"
 #include "device/backend.hpp"
 #include "device/kernel_source.hpp"
 #include "device/limits.hpp"
 #include "joint_source.hpp"
-#include "profile/span.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {

@@ -94,8 +94,8 @@ OPERANDS(DEFINE_OPERAND)
 #define OPERAND(name) name##_load(name##_at(row), column, p.columns)
 
 void finish(Vector result, int row, int column) {
-  TAIL;
-  y_store(y_at(row), column, p.columns, TAIL_VALUE);
+  EPILOGUE;
+  y_store(y_at(row), column, p.columns, EPILOGUE_VALUE);
 }
 
 // Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <fstream>
 
-#include "base/files.hpp"
 #include "device/kernel_cache.hpp"
+#include "os/files.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
 #include "support.hpp"
@@ -58,7 +58,7 @@ class Cache : public testing::Test {
 TEST_F(Cache, EveryTruncationAndEveryFlippedBitIsAMiss) {
   cache.store("key", payload);
   const fs::path path = files().at(0);
-  const std::string whole = read_file(path).value_or("");
+  const std::string whole = os::read_file(path).value_or("");
   EXPECT_EQ(cache.load("key"), payload);
   for (std::size_t at = 0; at < whole.size(); ++at) {
     std::string flipped = whole;
@@ -133,8 +133,8 @@ TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {
 TEST_F(Cache, TuningFormat1StillOpensAndKeepsWhatItDoesNotKnow) {
   Target target{
       {.info = {.name = "GPU", .driver = "1.0", .max_group_size = 256}, .matrix_cores = Feature::untried}};
-  ASSERT_FALSE(replace_file(folder / "tuning/ab4c1ca49abf61b62a039c4b42ff25e5.json",
-                            R"({"format": 1, "device": "GPU", "driver": "1.0",
+  ASSERT_FALSE(os::replace_file(folder / "tuning/ab4c1ca49abf61b62a039c4b42ff25e5.json",
+                                R"({"format": 1, "device": "GPU", "driver": "1.0",
       "checked": ["matrix_cores"],
       "winners": {"conv float32 1x1x1x9x9x8 constant 1x1x3x3x8x4 stride 1x2x2 dilation 1x1x1": "tile_4x2", "other": "unknown"}})"));
   EXPECT_FALSE(target.tuning.matrix_cores);

@@ -1,6 +1,6 @@
 // A device whose driver fails, at each call in turn.
 #include "api/access.hpp"
-#include "runtime/executor.hpp"
+#include "api/executor.hpp"
 #include "runtime/self_test.hpp"
 #include "support.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "device/driver_faults.hpp"
 #include "device/hazards.hpp"
-#include "device/registry.hpp"
+#include "runtime/registry.hpp"
 #include "support.hpp"
 
 namespace anygpu::detail {

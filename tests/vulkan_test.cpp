@@ -51,7 +51,7 @@ TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
 TEST(Vulkan, ShadersForMatrixCoresAreValid) {
   Target target{Access::backend(Device("vulkan"))->capabilities()};
   target.capabilities.matrix_cores = Feature::untried;
-  target.tuning.matrix_cores = target.tuning.half_storage = true;
+  target.tuning.matrix_cores = target.tuning.f16_storage = true;
   int count = 0;
   for (const conform::Spec& spec : conform::half_specs()) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);

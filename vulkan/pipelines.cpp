@@ -1,8 +1,9 @@
 #include "pipelines.hpp"
 
+#include "base/span.hpp"
 #include "device/kernel_source.hpp"
 #include "glsl.hpp"
-#include "profile/span.hpp"
+#include "os/environment.hpp"
 #include "spirv.hpp"
 #include "statistics.hpp"
 
@@ -84,7 +85,7 @@ Pipeline Pipelines::build(const Launch& launch) const {
 
   const std::string key = context_.found().capabilities.info.name + '\n' + source;
   const std::string driver = identity_of(context_.found());
-  const bool logs = std::getenv("ANYGPU_PIPELINE_LOG") != nullptr;
+  const bool logs = os::environment("ANYGPU_PIPELINE_LOG") != nullptr;
   const bool captures = logs && context_.found().has_statistics;
   const std::vector<std::byte> saved =
       (logs ? std::nullopt : cache_.load(key, driver)).value_or(std::vector<std::byte>());

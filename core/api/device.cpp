@@ -1,6 +1,6 @@
 #include "anygpu/device.hpp"
 
-#include "device/registry.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu {
 

@@ -68,14 +68,6 @@ void check_new_name(const std::vector<Port>& ports, const std::string& name) {
 
 }  // namespace
 
-std::string to_string(const std::vector<Dimension>& shape) {
-  std::vector<std::string> sizes;
-  sizes.reserve(shape.size());
-  for (const auto& [size, name] : shape)
-    sizes.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
-  return fmt::format("[{}]", fmt::join(sizes, ", "));
-}
-
 Graph::Graph() : model_(std::make_shared<Model>()) {}
 
 Graph Graph::load(const std::filesystem::path& path) {

@@ -3,10 +3,10 @@
 
 #include "anygpu/dnn.hpp"
 #include "api/access.hpp"
+#include "api/executor.hpp"
 #include "base/fail.hpp"
 #include "formats/onednn_model.hpp"
 #include "lower/op_table.hpp"
-#include "runtime/executor.hpp"
 
 namespace anygpu {
 namespace detail {
@@ -20,7 +20,7 @@ bool is_known(const LogicalTensor& tensor) {
 
 /// Plans one op alone, and completes the shapes of its outputs. Where a shape is unknown, only its kind is
 /// checked.
-Support rehearse(dnn::Op& op, const Target& target) {
+Support check_support(dnn::Op& op, const Target& target) {
   try {
     const Model model = onednn_model({op}, op.outputs, false);
     const Node& node = model.nodes[0];
@@ -64,7 +64,7 @@ std::vector<Group> groups_of(std::vector<dnn::Op> ops, const Target& target) {
     for (LogicalTensor& input : op.inputs) {
       if (sources.contains(input.id)) input = sources.at(input.id).tensor;
     }
-    const Support support = rehearse(op, target);
+    const Support support = check_support(op, target);
     const bool supported = support.status == Support::supported;
     int stage = 0;
     for (const LogicalTensor& input : op.inputs) {

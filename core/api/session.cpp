@@ -1,13 +1,13 @@
 #include "anygpu/session.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "api/access.hpp"
+#include "api/executor.hpp"
 #include "api/guard.hpp"
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
-#include "runtime/executor.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu {
 
@@ -42,7 +42,7 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
     fail<InputError>("expected max_loop_iterations of 0 or more, found {}", options.max_loop_iterations);
   SessionOptions complete = options;
   if (!complete.on_warning) complete.on_warning = print_warning;
-  const char* passes = std::getenv("ANYGPU_PASSES");
+  const char* passes = os::environment("ANYGPU_PASSES");
   const std::vector<BackendPtr> backends =
       open_preferred(options.device, options.fallback, options.device_options, complete.on_warning);
   executor_ = guarding_memory([&] {

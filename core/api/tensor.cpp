@@ -5,12 +5,12 @@
 
 #include "api/access.hpp"
 #include "api/guard.hpp"
+#include "api/values.hpp"
 #include "base/encoding.hpp"
 #include "base/fail.hpp"
-#include "device/registry.hpp"
 #include "formats/npy.hpp"
 #include "formats/onnx_tensor.hpp"
-#include "runtime/datum.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu {
 
@@ -60,7 +60,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
     return guarding_memory([&] {
       const ConstantPtr array =
           is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
-      return Datum::of(array).tensor();
+      return tensor_of(Datum::of(array));
     });
   } catch (const Error& error) {
     fail<InputError>("{}: {}", path.string(), error.what());

@@ -1,13 +1,9 @@
 #include "base/bytes.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <system_error>
 
 #include "base/fail.hpp"
+#include "os/mapped_file.hpp"
 
 namespace anygpu::detail {
 
@@ -18,22 +14,16 @@ SharedBytes::SharedBytes(std::vector<std::byte> bytes) {
 }
 
 SharedBytes SharedBytes::map_file(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::size_t size = std::filesystem::file_size(path, error);
-  if (error) fail<ModelError>("expected a readable file: {}", error.message());
-  if (size == 0) return {};
-
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  void* address = file < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  error.assign(errno, std::generic_category());
-  if (file >= 0) close(file);
-  if (address == MAP_FAILED) fail<ModelError>("expected a readable file: {}", error.message());
-
-  SharedBytes bytes;
-  bytes.owner_ = std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); });
-  bytes.span_ = {static_cast<const std::byte*>(address), size};
-  bytes.is_mapped_ = true;
-  return bytes;
+  try {
+    os::MappedFile file = os::map_file(path);
+    SharedBytes bytes;
+    bytes.owner_ = std::move(file.owner);
+    bytes.span_ = file.bytes;
+    bytes.is_mapped_ = true;
+    return bytes;
+  } catch (const std::system_error& error) {
+    fail<ModelError>("cannot read the file: {}", error.code().message());
+  }
 }
 
 SharedBytes SharedBytes::part(std::string_view piece) const {
@@ -43,9 +33,7 @@ SharedBytes SharedBytes::part(std::string_view piece) const {
 }
 
 void SharedBytes::release_pages() const {
-  if (!is_mapped_ || span_.empty()) return;
-  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(span_.data()) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<std::byte*>(span_.data()) - into_page, span_.size() + into_page, MADV_DONTNEED);
+  if (is_mapped_ && !span_.empty()) os::release_pages(span_);
 }
 
 }  // namespace anygpu::detail

@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "anygpu/tensor.hpp"
+#include "anygpu/types/tensor.hpp"
 
 namespace anygpu::detail {
 

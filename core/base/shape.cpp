@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "anygpu/types/port.hpp"
 #include "base/fail.hpp"
 
 namespace anygpu::detail {
@@ -52,3 +53,15 @@ Shape joined(Shape front, const Shape& back) {
 std::string describe(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
 }  // namespace anygpu::detail
+
+namespace anygpu {
+
+std::string to_string(const std::vector<Dimension>& shape) {
+  std::vector<std::string> sizes;
+  sizes.reserve(shape.size());
+  for (const auto& [size, name] : shape)
+    sizes.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
+  return fmt::format("[{}]", fmt::join(sizes, ", "));
+}
+
+}  // namespace anygpu

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "anygpu/tensor.hpp"
+#include "anygpu/types/tensor.hpp"
 
 namespace anygpu::detail {
 

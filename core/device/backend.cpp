@@ -1,14 +1,16 @@
 #include "device/backend.hpp"
 
-#include "profile/span.hpp"
+#include "base/span.hpp"
 
 namespace anygpu::detail {
 
 Buffer::Buffer(BackendPtr backend, std::size_t size) : backend_(std::move(backend)), size_(size) {
-  note_allocated(*this);
+  if (SpanListener* listener = active_listener()) listener->note_allocated(id_, backend_->id(), size_);
 }
 
-Buffer::~Buffer() { note_freed(*this); }
+Buffer::~Buffer() {
+  if (SpanListener* listener = active_listener()) listener->note_freed(id_, backend_->id(), size_);
+}
 
 void transfer(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
   const Span span(from.buffer->backend()->id() == "host" ? Activity::upload : Activity::download);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "anygpu/device.hpp"
+#include "anygpu/types/device.hpp"
 #include "base/shape.hpp"
 
 namespace anygpu::detail {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "base/files.hpp"
 #include "base/hash.hpp"
+#include "os/environment.hpp"
+#include "os/files.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -23,13 +23,15 @@ std::string digest_line(std::string_view text) {
   return digest_of(std::as_bytes(std::span(text))).hex() + '\n';
 }
 
-fs::path from_environment(const char* variable, const fs::path& below) {
-  const char* value = std::getenv(variable);
-  return value && *value ? value / below : fs::path();
+fs::path default_folder() {
+  if (const char* chosen = os::environment("ANYGPU_CACHE_DIR"); chosen && *chosen)
+    return fs::path(chosen) / "";
+  const fs::path shared = os::user_cache_folder();
+  return shared.empty() ? shared : shared / "anygpu";
 }
 
 void log(const fs::path& path, std::string_view event) {
-  if (std::getenv("ANYGPU_CACHE_LOG"))
+  if (os::environment("ANYGPU_CACHE_LOG"))
     std::fputs(fmt::format("anygpu: cache: {}: {}\n", path.string(), event).c_str(), stderr);
 }
 
@@ -47,9 +49,7 @@ std::string_view fault_in(std::string_view& entry, std::string_view driver) {
 
 KernelCache::KernelCache(fs::path folder, std::uintmax_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes) {
-  if (folder_.empty()) folder_ = from_environment("ANYGPU_CACHE_DIR", "");
-  if (folder_.empty()) folder_ = from_environment("XDG_CACHE_HOME", "anygpu");
-  if (folder_.empty()) folder_ = from_environment("HOME", ".cache/anygpu");
+  if (folder_.empty()) folder_ = default_folder();
 }
 
 bool KernelCache::is_usable() const {
@@ -64,7 +64,7 @@ fs::path KernelCache::path_of(std::string_view key) const {
 }
 
 std::optional<std::vector<std::byte>> KernelCache::load(std::string_view key, std::string_view driver) const {
-  const std::optional<std::string> entry = folder_.empty() ? std::nullopt : read_file(path_of(key));
+  const std::optional<std::string> entry = folder_.empty() ? std::nullopt : os::read_file(path_of(key));
   std::string_view payload = entry ? *entry : std::string_view();
   const std::string_view fault = folder_.empty() ? "there is no cache folder"
                                  : !entry        ? "there is no entry"
@@ -83,7 +83,7 @@ void KernelCache::store(std::string_view key, std::span<const std::byte> payload
   const std::string_view text(reinterpret_cast<const char*>(payload.data()), payload.size());
   const std::string entry =
       fmt::format("{}{}{}{}", format_line, digest_line(driver), digest_line(text), text);
-  if (const std::error_code error = replace_file(path_of(key), entry))
+  if (const std::error_code error = os::replace_file(path_of(key), entry))
     log(path_of(key), "cannot store: " + error.message());
   stored_bytes_ += std::max<std::uintmax_t>(entry.size(), block_bytes);
   if (stored_bytes_ > most_bytes_ / 8) trim();

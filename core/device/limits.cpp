@@ -1,9 +1,9 @@
 #include "device/limits.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/fail.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -44,7 +44,7 @@ void lower_to(T& value, std::type_identity_t<T> most) {
 }  // namespace
 
 std::string_view limits_profile() {
-  const char* name = std::getenv("ANYGPU_LIMITS");
+  const char* name = os::environment("ANYGPU_LIMITS");
   return name ? name : "";
 }
 

@@ -14,7 +14,7 @@ constexpr std::string_view magic = "\x93NUMPY";
 /// NumPy's code without the byte order, such as "f4".
 std::string code_of(DataType type) { return fmt::format("{}{}", name_of(type)[0], size_of(type)); }
 
-DataType type_of(std::string_view code) {
+DataType from_numpy_type(std::string_view code) {
   for (int i = 0; i <= static_cast<int>(DataType::float16); ++i) {
     if (code_of(static_cast<DataType>(i)) == code) return static_cast<DataType>(i);
   }
@@ -72,7 +72,7 @@ ConstantPtr read_npy(const SharedBytes& file) {
   }
   const std::string_view header = bytes.substr(header_start, header_size);
   const std::string_view code = entry(header, "descr", '\'', "'");
-  const DataType type = type_of(code.substr(std::min<std::size_t>(code.size(), 1)));
+  const DataType type = from_numpy_type(code.substr(std::min<std::size_t>(code.size(), 1)));
 
   SharedBytes data = file.part(bytes.substr(header_start + header_size));
   if (code.starts_with('>')) data = byte_swapped(data.span(), size_of(type));

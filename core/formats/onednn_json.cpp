@@ -45,7 +45,7 @@ auto list_of(const Json& value, std::string_view field, Read read) {
   return items;
 }
 
-std::optional<DataType> type_of(const std::string& name) {
+std::optional<DataType> from_onednn_type(const std::string& name) {
   using enum DataType;
   static const std::map<std::string, DataType> types{{"f32", float32},
                                                      {"f16", float16},
@@ -68,7 +68,7 @@ std::optional<DataType> type_of(const std::string& name) {
 dnn::LogicalTensor read_tensor(const Json& entry, std::string_view field) {
   try {
     dnn::LogicalTensor tensor{as<Index>(member(entry, "id"), "id"),
-                              type_of(as<std::string>(member(entry, "dtype"), "dtype"))};
+                              from_onednn_type(as<std::string>(member(entry, "dtype"), "dtype"))};
     if (entry.contains("shape")) tensor.shape = list_of(entry["shape"], "shape", as<Index>);
     if (tensor.shape == Shape{unknown}) tensor.shape.reset();
     if (entry.contains("stride") && tensor.shape &&

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "anygpu/dnn.hpp"
+#include "anygpu/types/dnn.hpp"
 
 namespace anygpu::detail {
 

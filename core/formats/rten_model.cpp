@@ -48,9 +48,9 @@ bool takes_bool(std::string_view kind, std::size_t input) {
   return kind == "And" || kind == "Or" || kind == "Xor" || kind == "Not" || (kind == "Where" && input == 0);
 }
 
-class GraphReader {
+class RtenReader {
  public:
-  GraphReader(const SharedBytes& file, std::string_view tensor_data, const FlatTable& graph, Scope& scope)
+  RtenReader(const SharedBytes& file, std::string_view tensor_data, const FlatTable& graph, Scope& scope)
       : file_(file),
         tensor_data_(tensor_data),
         graph_(graph),
@@ -159,7 +159,7 @@ class GraphReader {
   void read_subgraph(Node& node, const char* attribute, const FlatTable& graph) const {
     Model body;
     Scope inner(body, &scope_, scope_.depth() + 1);
-    GraphReader(file_, tensor_data_, graph, inner).read(node.kind == "Loop");
+    RtenReader(file_, tensor_data_, graph, inner).read(node.kind == "Loop");
     node.attributes[attribute] = inner.close(node);
   }
 
@@ -235,7 +235,7 @@ Model read_rten_model(const SharedBytes& file) {
   }
   Model model;
   Scope scope(model, nullptr, 0);
-  GraphReader(file, tensor_data, root.table(1), scope).read(false);
+  RtenReader(file, tensor_data, root.table(1), scope).read(false);
   return model;
 }
 

@@ -39,9 +39,9 @@ std::shared_ptr<const Model> with_outputs(Model model, Values outputs) {
 }
 
 /// Adds the nodes of one of the file's graphs to a model.
-class GraphReader {
+class TfliteReader {
  public:
-  GraphReader(File& file, Index graph, Model& model, int depth)
+  TfliteReader(File& file, Index graph, Model& model, int depth)
       : file_(file), graph_(listed(file.graphs, graph, "subgraph")), model_(model), depth_(depth) {
     const std::vector<FlatTable> tensors = graph_.tables(0);
     file.items_read += 1 + tensors.size() + graph_.tables(3).size();
@@ -178,7 +178,7 @@ class GraphReader {
   }
 
   Values call(Index graph, Model& model, const Values& arguments) const {
-    return GraphReader(file_, graph, model, depth_ + 1).call(arguments);
+    return TfliteReader(file_, graph, model, depth_ + 1).call(arguments);
   }
 
   /// The graphs are IF's two branches, or WHILE's condition and body.
@@ -228,7 +228,7 @@ Model read_tflite_model(const SharedBytes& file) {
   }
   File parts{file, root.tables(1), root.tables(2), root.tables(4)};
   Model model;
-  GraphReader main(parts, 0, model, 0);
+  TfliteReader main(parts, 0, model, 0);
   const std::vector<Port> inputs = main.ports(1);
   model.output_values = main.call(add_inputs(model, inputs.size()));
   model.inputs = inputs;

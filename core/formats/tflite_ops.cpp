@@ -182,7 +182,7 @@ Attribute fixed_value(const std::string& text) {
                               : Attribute(Index{std::stoi(text)});
 }
 
-Attribute read_field(const FlatTable& options, int slot, std::string_view form) {
+Attribute read_option(const FlatTable& options, int slot, std::string_view form) {
   const int fallback = form.ends_with("=1") && options.exists() ? 1 : 0;
   switch (form[0]) {
     case 'b': return Index{options.scalar<std::uint8_t>(slot).value_or(fallback)};
@@ -214,7 +214,7 @@ Attributes read_options(const Builtin& builtin, const FlatTable& options) {
   for (int slot = 0; const std::string_view field : pieces(builtin.attributes, ' ')) {
     if (const std::size_t mark = field.find_first_of(":="); mark != std::string_view::npos) {
       const std::string_view rest = field.substr(mark + 1);
-      attributes.emplace(field.substr(0, mark), field[mark] == ':' ? read_field(options, slot, rest)
+      attributes.emplace(field.substr(0, mark), field[mark] == ':' ? read_option(options, slot, rest)
                                                                    : fixed_value(std::string(rest)));
     }
     ++slot;

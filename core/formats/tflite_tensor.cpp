@@ -10,7 +10,7 @@ namespace {
 
 using enum DataType;
 
-DataType type_of(int code) {
+DataType from_tflite_type(int code) {
   constexpr std::pair<int, DataType> types[] = {
       {0, float32}, {1, float16},  {2, int32},   {3, uint8},   {4, int64},   {6, boolean},  {7, int16},
       {9, int8},    {10, float64}, {12, uint64}, {15, uint32}, {16, uint16}, {18, bfloat16}};
@@ -127,7 +127,7 @@ TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>&
       shape(table.vector<std::int32_t, Index>(0).value_or(Shape{})),
       is_variable(table.scalar<std::uint8_t>(5).value_or(0) != 0) {
   try {
-    const DataType type = type_of(table.scalar<std::uint8_t>(1).value_or(0));
+    const DataType type = from_tflite_type(table.scalar<std::uint8_t>(1).value_or(0));
     encoding = {type, quantization_of(table.table(4), type, shape)};
     check_quantization(encoding, shape);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "anygpu/graph.hpp"
+#include "anygpu/types/port.hpp"
 #include "base/constant.hpp"
 #include "base/encoding.hpp"
 #include "base/fail.hpp"

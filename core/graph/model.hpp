@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "anygpu/graph.hpp"
+#include "anygpu/types/port.hpp"
 #include "base/constant.hpp"
 #include "base/encoding.hpp"
 

@@ -36,7 +36,8 @@ class Matcher {
 
 }  // namespace
 
-// Matches d / sqrt(mean(d ^ 2) + epsilon), where d = x - mean(x). The scale and shift fuse as any tail does.
+// Matches d / sqrt(mean(d ^ 2) + epsilon), where d = x - mean(x). The scale and shift fuse as any epilogue
+// does.
 void recognize_layer_norms(Model& model, Absorbed& absorbed) {
   const Matcher match(model);
   for (Node& quotient : model.nodes) {

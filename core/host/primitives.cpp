@@ -40,21 +40,21 @@ struct JobChoice {
 
 }  // namespace
 
-Job area_job(TailProgram tail, Index cost, std::function<void(const Area&, Block)> fill) {
-  const Index width = std::min(tail.columns(), max_block_columns);
+Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill) {
+  const Index width = std::min(epilogue.columns(), max_block_columns);
   const Index pitch = round_up(width, block_lanes);
   const Index height = std::max<Index>(max_block_elements / pitch / std::max<Index>(cost / 64, 1), 1);
-  const Index across = ceil_div(tail.columns(), width);
-  const Index items = across * ceil_div(tail.rows(), height);
-  return {items, [=, tail = std::move(tail), fill = std::move(fill)](Index item) {
+  const Index across = ceil_div(epilogue.columns(), width);
+  const Index items = across * ceil_div(epilogue.rows(), height);
+  return {items, [=, epilogue = std::move(epilogue), fill = std::move(fill)](Index item) {
             const Index row = item / across * height;
             const Index column = item % across * width;
-            const Area area{row, column, std::min(height, tail.rows() - row),
-                            std::min(width, tail.columns() - column)};
+            const Area area{row, column, std::min(height, epilogue.rows() - row),
+                            std::min(width, epilogue.columns() - column)};
             alignas(64) std::array<std::byte, max_block_elements * 8> bytes;
             const Block block{bytes.data(), pitch * 8};
             fill(area, block);
-            tail.finish(block, area);
+            epilogue.finish(block, area);
           }};
 }
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "host/tail.hpp"
+#include "host/epilogue.hpp"
 #include "host/thread_pool.hpp"
 
 namespace anygpu::detail::host {
@@ -34,6 +34,6 @@ Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize
 
 /// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.
 /// `cost` is the number of loads behind each element.
-Job area_job(TailProgram tail, Index cost, std::function<void(const Area&, Block)> fill);
+Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill);
 
 }  // namespace anygpu::detail::host

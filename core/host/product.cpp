@@ -34,15 +34,15 @@ template <class T>
 class Product {
  public:
   Product(const Instruction& instruction, Arrays arrays, const Window* window)
-      : tail_(instruction, arrays),
+      : epilogue_(instruction, arrays),
         panels_(instruction.inputs[1].layout),
         left_(arrays[0], instruction.inputs[0], panels_.rank() - 3),
         right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
         row_stride_(instruction.inputs[0].layout.stride(-2)),
         depth_(instruction.inputs[0].size(-1)),
-        rows_(tail_.rows() / left_.walk.count()),
+        rows_(epilogue_.rows() / left_.walk.count()),
         short_factors_(has_short_factors(instruction)) {
-    // Short sums go several tiles at a time, which spreads the cost of starting the tail.
+    // Short sums go several tiles at a time, which spreads the cost of starting the epilogue.
     const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
     item_rows_ = tile_rows * (panels_.size(-2) <= 256 ? fitting : 1);
     const Index row_items = ceil_div(rows_, item_rows_);
@@ -68,7 +68,7 @@ class Product {
 
     const Index width = panels_.size(-1);
     const Area area{batch * rows_ + row, panel * width, std::min(item_rows_, rows_ - row),
-                    std::min(width, tail_.columns() - panel * width)};
+                    std::min(width, epilogue_.columns() - panel * width)};
     alignas(64) std::array<T, max_block_elements> sums;
     const T* const weights = right_.at<T>(batch) + panel * panels_.stride(-3);
     for (Index done = 0; done < area.rows; done += tile_rows) {
@@ -79,7 +79,7 @@ class Product {
                          &sums[done * width], panels_.stride(-3) * Index{sizeof(T)} + share, ahead_step_},
           short_factors_);
     }
-    tail_.finish(Block::of(sums.data(), width), area);
+    epilogue_.finish(Block::of(sums.data(), width), area);
   }
 
  private:
@@ -100,7 +100,7 @@ class Product {
     return pointers.data();
   }
 
-  TailProgram tail_;
+  EpilogueProgram epilogue_;
   Layout panels_;
   Matrix left_;
   Matrix right_;

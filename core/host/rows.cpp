@@ -128,34 +128,34 @@ Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
 }
 
 Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
-  const TailProgram tail(instruction, arrays);
+  const EpilogueProgram epilogue(instruction, arrays);
   const Matrix input(arrays[0], instruction.inputs[0]);
   const Index length = instruction.output.size(-2);
-  const Index across = ceil_div(tail.columns(), max_block_columns);
+  const Index across = ceil_div(epilogue.columns(), max_block_columns);
   const DataType type = storage_type(instruction.inputs[0].type);
   const BlockFn function = block_function(combine, type, type);
-  return {tail.rows() / length * across, [=](Index item) {
+  return {epilogue.rows() / length * across, [=](Index item) {
             const Index column = item % across * max_block_columns;
-            const Index columns = std::min(max_block_columns, tail.columns() - column);
+            const Index columns = std::min(max_block_columns, epilogue.columns() - column);
             std::array<std::array<std::uint64_t, max_block_columns>, 2> memory{};
             const std::array blocks{Block::of(memory[0].data()), Block::of(memory[1].data())};
             for (Index row = item / across * length; row < (item / across + 1) * length; ++row) {
               copy_row(input.at(row, column), input.step, blocks[1].data, 1, columns, input.element_size);
               function(blocks.data(), blocks[0], 1, columns);
-              tail.finish(blocks[0], {row, column, 1, columns});
+              epilogue.finish(blocks[0], {row, column, 1, columns});
             }
           }};
 }
 
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {
-  const TailProgram tail(instruction, arrays);
+  const EpilogueProgram epilogue(instruction, arrays);
   const Matrix input(arrays[0], instruction.inputs[0]);
-  return {tail.rows(), [=](Index index) {
-            Row<float> row(input, index, tail.columns());
-            normalize(row, tail.columns(), how);
-            for (Index column = 0; column < tail.columns(); column += max_block_columns) {
-              tail.finish(Block::of(row.values() + column),
-                          {index, column, 1, std::min(max_block_columns, tail.columns() - column)});
+  return {epilogue.rows(), [=](Index index) {
+            Row<float> row(input, index, epilogue.columns());
+            normalize(row, epilogue.columns(), how);
+            for (Index column = 0; column < epilogue.columns(); column += max_block_columns) {
+              epilogue.finish(Block::of(row.values() + column),
+                              {index, column, 1, std::min(max_block_columns, epilogue.columns() - column)});
             }
           }};
 }

@@ -1,20 +1,14 @@
 #include "host/thread_pool.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "base/cancellation.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 /// The gap between two kernels is far shorter than a sleep and a wake-up.
 void await_change(const std::atomic<unsigned>& value, unsigned seen) {
@@ -33,7 +27,7 @@ void run_item(const std::function<void(Index)>& body, Index item) {
 }  // namespace
 
 ThreadPool::ThreadPool(int threads) {
-  const int count = threads > 0 ? threads : usable_cores();
+  const int count = threads > 0 ? threads : os::usable_cores();
   workers_.reserve(count);
   try {
     for (int i = 1; i < count; ++i) workers_.emplace_back([this] { serve(); });

@@ -21,7 +21,7 @@ Job winograd_input_job(const Instruction& instruction, Arrays arrays, const Wind
 }
 
 Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index size) {
-  const TailProgram tail(instruction, arrays);
+  const EpilogueProgram epilogue(instruction, arrays);
   const Matrix products(arrays[0], instruction.inputs[0], 4);
   const Index down = instruction.inputs[0].size(2);
   const Index across = instruction.inputs[0].size(3);
@@ -32,14 +32,14 @@ Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index siz
             const Index top = tile / across % down * size;
             const Index first = (tile / across / down * height + top) * width + left;
             alignas(64) std::array<float, 16 * max_block_columns> pixels;
-            for (Index column = 0; column < tail.columns(); column += max_block_columns) {
-              const Index columns = std::min(max_block_columns, tail.columns() - column);
+            for (Index column = 0; column < epilogue.columns(); column += max_block_columns) {
+              const Index columns = std::min(max_block_columns, epilogue.columns() - column);
               const Index pitch = round_up(columns, block_lanes);
-              simd().winograd_output(size, products.at<float>(tile, column), tail.columns(), pitch,
+              simd().winograd_output(size, products.at<float>(tile, column), epilogue.columns(), pitch,
                                      pixels.data());
               for (Index line = 0; line < std::min(size, height - top); ++line) {
-                tail.finish(Block::of(&pixels[line * size * pitch], pitch),
-                            {first + line * width, column, std::min(size, width - left), columns});
+                epilogue.finish(Block::of(&pixels[line * size * pitch], pitch),
+                                {first + line * width, column, std::min(size, width - left), columns});
               }
             }
           }};

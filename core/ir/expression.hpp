@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "anygpu/tensor.hpp"
+#include "anygpu/types/tensor.hpp"
 
 namespace anygpu::detail {
 

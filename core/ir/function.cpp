@@ -20,33 +20,33 @@ int find_or_append(std::vector<T>& list, const T& item) {
 
 }  // namespace
 
-Tail Tail::of_result(DataType type) { return {{{Fn::result, storage_type(type)}}, {}}; }
+Epilogue Epilogue::of_result(DataType type) { return {{{Fn::result, storage_type(type)}}, {}}; }
 
-Tail Tail::of_operand(const View& operand) {
-  Tail tail;
-  tail.add_operand(operand);
-  return tail;
+Epilogue Epilogue::of_operand(const View& operand) {
+  Epilogue epilogue;
+  epilogue.add_operand(operand);
+  return epilogue;
 }
 
-int Tail::add(const Term& term) {
+int Epilogue::add(const Term& term) {
   // Literals stay apart even when equal, so that a kernel's text does not depend on their values.
   if (term.fn != Fn::literal) return find_or_append(expression, term);
   expression.push_back(term);
   return static_cast<int>(expression.size()) - 1;
 }
 
-int Tail::add_operand(const View& operand) {
+int Epilogue::add_operand(const View& operand) {
   return add({Fn::operand, storage_type(operand.type), {find_or_append(operands, operand)}});
 }
 
-Tail Tail::only(int position) const {
+Epilogue Epilogue::only(int position) const {
   std::vector<bool> needed(position + 1);
   needed[position] = true;
   for (int i = position; i >= 0; --i) {
     for (int arg = 0; needed[i] && arg < info_of(expression[i].fn).arity; ++arg)
       needed[expression[i].args[arg]] = true;
   }
-  Tail result;
+  Epilogue result;
   std::vector<int> moved(needed.size());
   for (int i = 0; i <= position; ++i) {
     if (!needed[i]) continue;
@@ -59,12 +59,12 @@ Tail Tail::only(int position) const {
 
 std::vector<View> Instruction::reads() const {
   std::vector<View> views = inputs;
-  views.insert(views.end(), tail.operands.begin(), tail.operands.end());
+  views.insert(views.end(), epilogue.operands.begin(), epilogue.operands.end());
   return views;
 }
 
 Instruction copy_instruction(const View& from, const View& to) {
-  return {.primitive = Map{}, .tail = Tail::of_operand(from), .output = to};
+  return {.primitive = Map{}, .epilogue = Epilogue::of_operand(from), .output = to};
 }
 
 View Function::allocate(DataType type, const Layout& layout) {

@@ -57,25 +57,25 @@ struct View {
 };
 
 /// The elementwise work between a primitive's result and the store. Operands have the output's shape.
-struct Tail {
+struct Epilogue {
   Expression expression;
   std::vector<View> operands;
 
   /// Stores the primitive's result as it is.
-  static Tail of_result(DataType type);
-  static Tail of_operand(const View& operand);
+  static Epilogue of_result(DataType type);
+  static Epilogue of_operand(const View& operand);
 
   /// Adds a term, or finds the same one there already, and returns its position.
   int add(const Term& term);
   int add_operand(const View& operand);
-  /// The tail whose value is this term's, without all that it does not need.
-  Tail only(int position) const;
+  /// The epilogue whose value is this term's, without all that it does not need.
+  Epilogue only(int position) const;
 };
 
 struct Instruction {
   Primitive primitive;
   std::vector<View> inputs;
-  Tail tail;
+  Epilogue epilogue;
   View output;
   std::vector<int> nodes;  ///< The graph nodes that it computes.
   int device = 0;          ///< A position in the order of preference.
@@ -84,7 +84,7 @@ struct Instruction {
   bool is() const {
     return std::holds_alternative<Kind>(primitive);
   }
-  /// The inputs, then the tail's operands.
+  /// The inputs, then the epilogue's operands.
   std::vector<View> reads() const;
 };
 

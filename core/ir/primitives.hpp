@@ -23,13 +23,14 @@ struct Window {
   Index taps() const { return size[0] * size[1] * size[2]; }
 };
 
-/// No inputs: the instruction's tail is all there is.
+/// No inputs: the instruction's epilogue is all there is.
 struct Map {};
 
 /// This and the next two sum in the storage type, and multiply faster if both inputs are int16.
 /// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
 struct MatMul {
-  bool by_library = false;  ///< Set only by the selector: the device's BLAS runs it, and it takes no tail.
+  bool by_library =
+      false;  ///< Set only by the selector: the device's BLAS runs it, and it takes no epilogue.
 };
 
 /// [groups, N, D, H, W, C] * [groups, KD, KH, KW, C, O] -> [groups, N, OD, OH, OW, O]
@@ -70,7 +71,7 @@ struct Gather {
 };
 
 /// Data [outer, choices, inner], int32 indices and updates [outer, count, inner] -> the data, with the
-/// updates applied in order. The indices are in range. It takes no tail.
+/// updates applied in order. The indices are in range. It takes no epilogue.
 struct Scatter {
   std::optional<Fn> combine;  ///< add, mul, min or max. Without one, an update replaces.
 };
@@ -92,7 +93,7 @@ struct Merge {
 
 /// This and the next are made only by the selector, for the two ends of a Winograd convolution. The window is
 /// a whole tile's. [N, 1, H, W, C] -> [N, 1, tiles down, tiles across, place in the tile, C]. It takes no
-/// tail.
+/// epilogue.
 struct WinogradInput {
   Window window;
 };

@@ -4,6 +4,10 @@
 #include <map>
 
 #include "base/fail.hpp"
+#include "lower/armnn/op_tables.hpp"
+#include "lower/onednn/op_tables.hpp"
+#include "lower/onnx/op_tables.hpp"
+#include "lower/tflite/op_tables.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -28,35 +32,15 @@ std::span<const OpRow> control_ops() {
 const std::map<std::string_view, const OpRow*>& op_table() {
   static const auto table = [] {
     std::map<std::string_view, const OpRow*> rows;
-    for (const auto family : {elementwise_ops,
-                              shape_ops,
-                              copy_ops,
-                              matrix_ops,
-                              window_ops,
-                              reduction_ops,
-                              normalization_ops,
-                              index_ops,
-                              ranking_ops,
-                              resample_ops,
-                              recurrent_ops,
-                              attention_ops,
-                              quantized_ops,
-                              random_ops,
-                              control_ops,
-                              activation_layers,
-                              arithmetic_layers,
-                              image_layers,
-                              lstm_layers,
-                              movement_layers,
-                              normalization_layers,
-                              product_layers,
-                              tflite_ops,
-                              onednn_elementwise_ops,
-                              onednn_normalization_ops,
-                              onednn_tensor_ops,
-                              onednn_window_ops}) {
-      for (const OpRow& row : family()) rows[row.kind] = &row;
-    }
+    const auto add = [&](const auto& tables) {
+      for (const auto table : tables) {
+        for (const OpRow& row : table()) rows[row.kind] = &row;
+      }
+    };
+    add(onnx_tables);
+    add(armnn_tables);
+    add(onednn_tables);
+    add(std::array{tflite_ops, control_ops});
     return rows;
   }();
   return table;
@@ -110,14 +94,6 @@ const OpRow& find_op(std::string_view kind) {
   const auto row = op_table().find(kind);
   if (row == op_table().end()) fail<UnsupportedError>("expected an op that anygpu knows, found '{}'", kind);
   return *row->second;
-}
-
-std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
-                            Attributes attributes, std::size_t outputs) {
-  Node node{std::string(kind), std::move(attributes)};
-  node.inputs.resize(inputs.size());
-  node.outputs.resize(outputs);
-  return find_op(kind).lower(whole.part(node, inputs)).values;
 }
 
 void check_node(const Node& node) {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "lower/arithmetic.hpp"
-#include "lower/movement.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
 #include "lower/op_table.hpp"
 
 namespace anygpu::detail {

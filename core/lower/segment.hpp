@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/model.hpp"
-#include "lower/builder.hpp"
+#include "lower/common/builder.hpp"
 
 namespace anygpu::detail {
 

@@ -1,8 +1,8 @@
 #include "memory/device_memory.hpp"
 
+#include "base/span.hpp"
 #include "memory/arena.hpp"
 #include "memory/packing.hpp"
-#include "profile/span.hpp"
 
 namespace anygpu::detail {
 namespace {

@@ -1,6 +1,6 @@
 #include "memory/packing.hpp"
 
-#include "profile/span.hpp"
+#include "base/span.hpp"
 
 namespace anygpu::detail {
 namespace {

@@ -6,7 +6,8 @@
 namespace anygpu::detail {
 namespace {
 
-/// Longer tails save little more traffic, and they are unrolled into every tile, which slows the compiler.
+/// Longer epilogues save little more traffic, and they are unrolled into every tile, which slows the
+/// compiler.
 constexpr std::size_t most_terms = 40;
 
 /// Restates the consumer's layouts over the producer's axes, matching elements by their place in memory.
@@ -36,7 +37,7 @@ class Translation {
 };
 
 /// Appends `second` to `first`. Where `second` reads `link`, it gets the value of `first`.
-Tail chain(Tail first, const Tail& second, StorageId link) {
+Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
   const int linked = static_cast<int>(first.expression.size()) - 1;
   std::vector<int> positions;
   for (Term term : second.expression) {
@@ -54,7 +55,7 @@ Tail chain(Tail first, const Tail& second, StorageId link) {
 
 std::optional<Instruction> merged(const Instruction& producer, Instruction consumer) {
   const StorageId link = producer.output.storage;
-  std::vector<View>& operands = consumer.tail.operands;
+  std::vector<View>& operands = consumer.epilogue.operands;
   if (!consumer.is<Map>() || producer.is<Scatter>() || consumer.device != producer.device ||
       std::ranges::count(operands, link, &View::storage) != 1) {
     return std::nullopt;
@@ -70,7 +71,7 @@ std::optional<Instruction> merged(const Instruction& producer, Instruction consu
   }
 
   Instruction result = producer;
-  result.tail = chain(producer.tail, consumer.tail, link);
+  result.epilogue = chain(producer.epilogue, consumer.epilogue, link);
   result.output = consumer.output;
   std::set<int> nodes(producer.nodes.begin(), producer.nodes.end());
   nodes.insert(consumer.nodes.begin(), consumer.nodes.end());
@@ -78,7 +79,7 @@ std::optional<Instruction> merged(const Instruction& producer, Instruction consu
   // The primitive's own node stays first, since reports name the instruction after it.
   if (!producer.nodes.empty())
     std::ranges::stable_partition(result.nodes, [&](int node) { return node == producer.nodes[0]; });
-  return result.tail.expression.size() <= most_terms ? std::optional(std::move(result)) : std::nullopt;
+  return result.epilogue.expression.size() <= most_terms ? std::optional(std::move(result)) : std::nullopt;
 }
 
 }  // namespace

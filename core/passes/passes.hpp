@@ -28,7 +28,7 @@ struct Fallback {
 /// on the first device. One that no device takes gets the device `device_count`.
 std::vector<Fallback> place(Function& function, int device_count, const Refusal& refusal);
 
-/// Merges elementwise instructions into the tails of their producers, where the device takes the result.
+/// Merges elementwise instructions into the epilogues of their producers, where the device takes the result.
 void fuse(Function& function, const Refusal& refusal);
 
 /// Reorders instructions so that the work changes device as seldom as their dependencies allow.

@@ -73,8 +73,9 @@ double sum_seconds(Backend& backend, Index floats) {
   Function function;
   const View rows = function.allocate(DataType::float32, Layout::row_major({floats / length, length}));
   const View sums = function.allocate(DataType::float32, Layout::row_major({floats / length}));
-  const std::vector<Step> steps = select({Reduce{Fn::add}, {rows}, Tail::of_result(DataType::float32), sums},
-                                         function, {backend.capabilities()});
+  const std::vector<Step> steps =
+      select({Reduce{Fn::add}, {rows}, Epilogue::of_result(DataType::float32), sums}, function,
+             {backend.capabilities()});
   return least_seconds(backend, function, steps, 1, 0.2);
 }
 
@@ -91,7 +92,7 @@ Burst run_peak_kernel(Backend& backend, Index items, double budget) {
   const Index chains = target.tuning.group_size == 1 ? 12 : 3;
   Function function;
   const View output = function.allocate(DataType::float32, Layout::row_major({items, target.tuning.lanes}));
-  LaunchBuilder launch("peak", {Map{}, {}, Tail::of_result(DataType::float32), output}, function, target);
+  LaunchBuilder launch("peak", {Map{}, {}, Epilogue::of_result(DataType::float32), output}, function, target);
   launch.define("CHAINS", chains);
   launch.define("ROUNDS", rounds);
   launch.param("steps", steps);

@@ -18,8 +18,8 @@ std::string variant_of(const KernelVariant& kernel) {
     if (words.size() != 3 || words[0] != "#define" || words[2] == "0" ||
         words[2].find_first_of("\\(;") != line.npos)
       continue;
-    if (words[1] == "GROUP_SIZE" || words[1] == "TAIL_VALUE") continue;
-    if (words[1] == "TYPE" && kernel.name == "map") continue;  // Only its tail has types.
+    if (words[1] == "GROUP_SIZE" || words[1] == "EPILOGUE_VALUE") continue;
+    if (words[1] == "TYPE" && kernel.name == "map") continue;  // Only its epilogue has types.
     std::string& setting = settings.emplace_back(fmt::format("{}={}", words[1], words[2]));
     std::ranges::transform(setting, setting.begin(), [](unsigned char c) { return std::tolower(c); });
   }
@@ -27,15 +27,16 @@ std::string variant_of(const KernelVariant& kernel) {
 }
 
 /// Without the axes of size one, of which a convolution has many.
-std::string text_of(Shape shape) {
+std::string shapes_text(Shape shape) {
   std::erase(shape, 1);
   return shape.empty() ? "1" : fmt::to_string(fmt::join(shape, "x"));
 }
 
-std::string text_of(const std::vector<Shape>& shapes) {
+std::string shapes_text(const std::vector<Shape>& shapes) {
   std::vector<std::string> inputs;
-  for (std::size_t i = 0; i + 1 < shapes.size(); ++i) inputs.push_back(text_of(shapes[i]));
-  return fmt::format("{}{}{}", fmt::join(inputs, ", "), inputs.empty() ? "" : " -> ", text_of(shapes.back()));
+  for (std::size_t i = 0; i + 1 < shapes.size(); ++i) inputs.push_back(shapes_text(shapes[i]));
+  return fmt::format("{}{}{}", fmt::join(inputs, ", "), inputs.empty() ? "" : " -> ",
+                     shapes_text(shapes.back()));
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ Profile::Launch describe_step(const Step& step) {
   return {.is_helper = workload.is_helper,
           .kernel = launch ? launch->kernel.name : std::string(workload.primitive),
           .variant = launch ? variant_of(launch->kernel) : "",
-          .shapes = text_of(workload.shapes),
+          .shapes = shapes_text(workload.shapes),
           .group_size = launch ? static_cast<int>(launch->group_size) : 0,
           .flops = workload.flops,
           .bytes = workload.bytes};

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/values.hpp"
 #include "base/fail.hpp"
 #include "profile/ceilings.hpp"
 #include "profile/recorder.hpp"
-#include "runtime/datum.hpp"
 
 namespace anygpu {
 
@@ -50,7 +50,7 @@ Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions&
   report("compiling...");
   Recorder recorder;
   {
-    const RecorderScope scope(&recorder);
+    const ListenerScope scope(&recorder);
     const Graph graph = timed(Activity::load, load);
     Session session = timed(Activity::open, [&] { return Session(graph, session_options); });
     recorder.note_device(*Access::backend(session.device()));

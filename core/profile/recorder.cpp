@@ -87,12 +87,17 @@ void Recorder::close_span(Activity activity) {
              .duration_ns = duration});
 }
 
-void Recorder::note_memory(const Buffer& buffer, bool is_allocated) {
-  if (is_allocated) live_buffers_.insert(buffer.id());
-  if (!is_allocated && live_buffers_.erase(buffer.id()) == 0) return;
-  const std::string& device = buffer.backend()->id();
-  std::int64_t& bytes = bytes_in_use_[device];
-  bytes += static_cast<std::int64_t>(buffer.size()) * (is_allocated ? 1 : -1);
+void Recorder::note_allocated(std::uint64_t buffer, const std::string& device, std::size_t bytes) {
+  live_buffers_.insert(buffer);
+  note_memory(device, static_cast<std::int64_t>(bytes));
+}
+
+void Recorder::note_freed(std::uint64_t buffer, const std::string& device, std::size_t bytes) {
+  if (live_buffers_.erase(buffer) > 0) note_memory(device, -static_cast<std::int64_t>(bytes));
+}
+
+void Recorder::note_memory(const std::string& device, std::int64_t change) {
+  const std::int64_t bytes = bytes_in_use_[device] += change;
   peak_bytes_[device] = std::max(peak_bytes_[device], bytes);
   if (profile_.memory.size() < most_events) profile_.memory.push_back({device, now(), bytes});
 }

@@ -8,15 +8,12 @@
 #include <vector>
 
 #include "anygpu/profile.hpp"
-#include "device/backend.hpp"
-#include "graph/simplify.hpp"
-#include "profile/span.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/run_listener.hpp"
 
 namespace anygpu::detail {
 
 /// Gathers what one session does on one thread. It must outlive the session.
-class Recorder {
+class Recorder final : public RunListener {
  public:
   /// Ends the run that is under way and starts the next. Run 0 starts with the recorder.
   void next_run();
@@ -27,15 +24,15 @@ class Recorder {
   /// In the order of the profile's devices.
   const std::vector<BackendPtr>& backends() const { return backends_; }
 
-  void note_folded(const std::vector<Node>& declared, const Model& simplified, const Absorbed& absorbed);
-  /// Says whose stages are about to run.
-  void enter(const Model& model, const Plan& plan);
-  /// A recording that reports to this recorder each time that it is submitted.
-  std::unique_ptr<Recording> prepare(Backend& backend, const Stage& stage, std::span<const Command> commands);
-
-  void open_span(std::string_view name);
-  void close_span(Activity activity);
-  void note_memory(const Buffer& buffer, bool is_allocated);
+  void open_span(std::string_view name) override;
+  void close_span(Activity activity) override;
+  void note_allocated(std::uint64_t buffer, const std::string& device, std::size_t bytes) override;
+  void note_freed(std::uint64_t buffer, const std::string& device, std::size_t bytes) override;
+  void note_folded(const std::vector<Node>& declared, const Model& simplified,
+                   const Absorbed& absorbed) override;
+  void enter(const Model& model, const Plan& plan) override;
+  std::unique_ptr<Recording> prepare(Backend& backend, const Stage& stage,
+                                     std::span<const Command> commands) override;
 
  private:
   class Probe;
@@ -59,6 +56,7 @@ class Recorder {
   void note_fallbacks(const Stage& stage, const Backend& backend);
   void note_timings(std::size_t device, std::span<const int> launches, const Timings& timings,
                     std::int64_t start, std::int64_t waited);
+  void note_memory(const std::string& device, std::int64_t change);
   void finish_parts();
   void finish_launches();
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "lower/movement.hpp"
+#include "lower/common/movement.hpp"
 #include "runtime/interpreter.hpp"
 
 namespace anygpu::detail {
@@ -19,8 +19,8 @@ const T& as(const RunValue& value) {
 
 /// In a buffer, so that a new value of it needs no new program.
 Datum number(DataType type, Index value) {
-  const std::size_t size = size_of(type);
-  return Datum::of(Tensor(type, {}, std::as_bytes(std::span(&value, 1)).first(size)));
+  const auto bytes = std::as_bytes(std::span(&value, 1)).first(size_of(type));
+  return Datum::of(make_weight(type, {}, SharedBytes({bytes.begin(), bytes.end()}))).in_buffer();
 }
 
 struct Control {
@@ -92,7 +92,7 @@ Results loop(const Control& in) {
     for (RunValue& value : state) {
       // A carried constant would be folded on the host, and planned again for each iteration.
       const auto* datum = std::get_if<Datum>(&value);
-      arguments.push_back(datum ? Datum::of(datum->tensor()) : std::move(value));
+      arguments.push_back(datum ? datum->in_buffer() : std::move(value));
     }
     state = in.call(body, std::move(arguments));
     for (std::size_t i = 0; i < scans.size(); ++i) scans[i].push_back(as<Datum>(state[1 + carried + i]));
@@ -156,7 +156,7 @@ struct ControlRow {
   Results (*run)(const Control&);
 };
 
-constexpr ControlRow rows[] = {
+constexpr ControlRow control_rows[] = {
     {"If",
      [](const Control& in) {
        return in.call(in.node.required<Subgraph>(in.tensor(0).integer() != 0 ? "then_branch" : "else_branch"),
@@ -189,7 +189,7 @@ constexpr ControlRow rows[] = {
 
 std::vector<RunValue> run_control(Interpreter& interpreter, const Node& node,
                                   const std::vector<std::optional<RunValue>>& inputs) {
-  return std::ranges::find(rows, node.kind, &ControlRow::kind)->run({interpreter, node, inputs});
+  return std::ranges::find(control_rows, node.kind, &ControlRow::kind)->run({interpreter, node, inputs});
 }
 
 }  // namespace anygpu::detail

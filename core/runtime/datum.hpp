@@ -3,7 +3,6 @@
 #include <variant>
 #include <vector>
 
-#include "anygpu/session.hpp"
 #include "device/backend.hpp"
 #include "lower/segment.hpp"
 
@@ -13,10 +12,10 @@ namespace anygpu::detail {
 struct Datum : Signature {
   BufferPtr buffer;
 
-  static Datum of(const Tensor& tensor);
   static Datum of(const ConstantPtr& constant);
 
-  Tensor tensor() const;
+  /// The same values in a buffer, which lowering may not look into.
+  Datum in_buffer() const;
   /// The same values as a constant, which lowering may look into.
   Datum downloaded() const;
   Shape integers() const;
@@ -28,11 +27,5 @@ struct Datum : Signature {
 
 using Sequence = std::vector<Datum>;
 using RunValue = std::variant<Datum, Sequence>;
-
-/// A lone tensor counts as a sequence of one.
-std::vector<Tensor> tensors_in(const Data& data);
-
-RunValue from_public(const Data& data);
-Data to_public(const RunValue& value);
 
 }  // namespace anygpu::detail

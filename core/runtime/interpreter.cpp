@@ -94,7 +94,7 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
     try {
       frame.run_segment(programs_, entry, start);
     } catch (const CompileError& error) {
-      if (!programs_.retreat(error)) throw;
+      if (!programs_.recover_from(error)) throw;
     }
   }
   std::vector<RunValue> outputs;
@@ -107,11 +107,11 @@ std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue
   return walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), false);
 }
 
-void Interpreter::rehearse(const Model& model, std::vector<RunValue> arguments, const Observer& observer) {
-  // A copy, so that a rehearsal draws no random numbers from the session's stream.
-  Interpreter understudy = *this;
-  understudy.observer_ = observer;
-  understudy.walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), true);
+void Interpreter::visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer) {
+  // A copy, so that this draws no random numbers from the session's stream.
+  Interpreter dry_run = *this;
+  dry_run.observer_ = observer;
+  dry_run.walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), true);
 }
 
 Sequence Interpreter::call_op(const Node& owner, Node op, const Sequence& inputs, std::size_t outputs) {

@@ -22,7 +22,7 @@ class Interpreter {
   std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments);
 
   /// Shows `observer` the plan of each segment, and runs all but the last.
-  void rehearse(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
+  void visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
 
   /// Runs one ordinary op on behalf of a control node.
   Sequence call_op(const Node& owner, Node op, const Sequence& inputs, std::size_t outputs);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "select/halves.hpp"
+#include "select/f16_storage.hpp"
 #include "select/unfuse.hpp"
 
 namespace anygpu::detail {
@@ -15,8 +15,8 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
   legals.reserve(plan.function.instructions.size());
   for (const Instruction& instruction : plan.function.instructions)
     legals.push_back(legal_form(instruction, plan.function, targets[instruction.device]));
-  if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.half_storage; }))
-    store_as_halves(legals, plan.function);
+  if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.f16_storage; }))
+    store_as_f16(legals, plan.function);
 
   std::set<std::pair<StorageId, int>> arrived;
   double effort = 0;

@@ -4,9 +4,9 @@
 
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
-#include "device/registry.hpp"
 #include "memory/arena.hpp"
-#include "profile/recorder.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/run_listener.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -141,8 +141,8 @@ void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel&
       for (const StorageId storage : step.storages) command.ranges.push_back(range_of(storage, stage.device));
       if (!step.workload.nodes.empty()) command.label = label(step.workload.nodes[0]);
     }
-    Recorder* recorder = active_recorder();
-    recorded = {recorder ? recorder->prepare(backend, stage, commands) : backend.prepare(commands),
+    RunListener* listener = active_run_listener();
+    recorded = {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands),
                 std::move(buffer_ids)};
   }
   recorded.recording->submit();

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profile/recorder.hpp"
+#include "runtime/run_listener.hpp"
 #include "select/tuning_file.hpp"
 
 namespace anygpu::detail {
@@ -34,7 +34,7 @@ ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, const Sessio
   for (const BackendPtr& backend : backends) {
     Target& target = targets_.emplace_back(backend->capabilities());
     memories_.emplace_back(backend);
-    target.tuning.half_storage = options.precision == "f16" && !target.capabilities.takes_primitives;
+    target.tuning.f16_storage = options.precision == "f16" && !target.capabilities.takes_primitives;
     try {
       TuningFile(options.device_options.cache_dir, target.capabilities.info).apply_to(target);
     } catch (const InputError& error) {
@@ -43,12 +43,12 @@ ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, const Sessio
   }
 }
 
-bool ProgramCache::retreat(const CompileError& error) {
+bool ProgramCache::recover_from(const CompileError& error) {
   const auto target =
       std::ranges::find(targets_, error.device, [](const Target& each) { return each.capabilities.info.id; });
   if (target == targets_.end()) return false;
-  const std::vector<Tuning> plainer = plainer_tunings(target->capabilities);
-  const std::size_t tried = retreats_[error.device]++;
+  const std::vector<Tuning> plainer = simpler_tunings(target->capabilities);
+  const std::size_t tried = compile_failures_[error.device]++;
   if (tried >= plainer.size() && targets_.size() == 1) return false;
   recent_.clear();
   warn_(fmt::format("trying {}: {}", tried < plainer.size() ? "simpler kernels" : "the next device",
@@ -70,7 +70,7 @@ ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view nam
     return *found;
   }
   const Span span(Activity::plan);
-  const RecorderScope unrecorded(nullptr);  // Folding constants is part of planning.
+  const ListenerScope unrecorded(nullptr);  // Folding constants is part of planning.
   Segment segment = lower_segment(model, start, evaluate_on_host);
   Plan plan = make_plan(std::move(segment.function), targets_, labeller(model), optimize_);
   if (recent_.size() == most_programs) recent_.pop_back();
@@ -95,7 +95,7 @@ void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {
 
 std::map<StorageId, BufferPtr> ProgramCache::run(const Model& model, Entry& entry,
                                                  const std::vector<BufferPtr>& inputs) {
-  if (Recorder* recorder = active_recorder()) recorder->enter(model, entry.plan);
+  if (RunListener* listener = active_run_listener()) listener->enter(model, entry.plan);
   if (!entry.program) {
     const Span span(Activity::allocate);
     warn_of(entry.plan, labeller(model));

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "device/registry.hpp"
+#include "anygpu/types/session.hpp"
 #include "runtime/datum.hpp"
 #include "runtime/program.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu::detail {
 
@@ -35,7 +36,7 @@ class ProgramCache {
 
   /// Forgets all programs, and plans later ones with simpler kernels, or at last for the other devices. False
   /// if nothing is left to try.
-  bool retreat(const CompileError& error);
+  bool recover_from(const CompileError& error);
 
  private:
   void warn_of(const Plan& plan, const NodeLabel& label);
@@ -43,7 +44,7 @@ class ProgramCache {
   Warn warn_;
   bool optimize_;
   std::vector<Target> targets_;
-  std::map<std::string, std::size_t> retreats_;  ///< By device.
+  std::map<std::string, std::size_t> compile_failures_;  ///< By device.
   std::vector<DeviceMemory> memories_;
   std::list<Entry> recent_;  ///< The most recently used first.
   std::set<std::string> warned_nodes_;

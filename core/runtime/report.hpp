@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "anygpu/session.hpp"
+#include "anygpu/types/session.hpp"
 #include "graph/simplify.hpp"
 #include "runtime/plan.hpp"
 

@@ -102,7 +102,7 @@ std::string signature_of(const Instruction& instruction, const Function& functio
     text +=
         fmt::format(" stride {} dilation {}", fmt::join(window.stride, "x"), fmt::join(window.dilation, "x"));
   }
-  return tuning.half_storage ? text + " f16" : text;
+  return tuning.f16_storage ? text + " f16" : text;
 }
 
 }  // namespace anygpu::detail

@@ -185,7 +185,7 @@ class KernelChoice {
     launch.param("patches_across", across);
     launch.param("patched_rows", rows);
     return launch.finish(across * ceil_div(rows, height),
-                         height * width * (3 * cost + 8 + stores * launch.tail_iterations()));
+                         height * width * (3 * cost + 8 + stores * launch.epilogue_iterations()));
   }
 
   /// For team.h. The kernel walks each row `passes` times.
@@ -194,7 +194,7 @@ class KernelChoice {
     launch.define("SUBGROUP_SUMS", team_size > 1 && suits_subgroups && tuning_.subgroup_sums);
     const Index steps = ceil_div(length, Index{tuning_.lanes} * team_size);
     return launch.finish_with_teams(output_rows(), team_size,
-                                    passes * (steps + 16) + steps * launch.tail_iterations());
+                                    passes * (steps + 16) + steps * launch.epilogue_iterations());
   }
 
   const Instruction& instruction_;

@@ -53,7 +53,7 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   param("rows", output.layout.axes(0, -1).count());
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
-  declare_tail(instruction);
+  declare_epilogue(instruction);
   define("SHORT_FACTORS", has_short_factors(instruction));
 }
 
@@ -183,18 +183,18 @@ std::string LaunchBuilder::term_text(const Expression& expression, std::size_t p
                      fmt::join(std::span(term.args).first(info.arity), ", v"));
 }
 
-void LaunchBuilder::declare_tail(const Instruction& instruction) {
-  const auto& [expression, operands] = instruction.tail;
+void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
+  const auto& [expression, operands] = instruction.epilogue;
   for (std::size_t i = 0; i < operands.size(); ++i) input(fmt::format("t{}", i), operands[i]);
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     note_type(expression[i].type);
-    tail_iterations_ += most_iterations_of(expression[i]);
+    epilogue_iterations_ += most_iterations_of(expression[i]);
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }
-  define("TAIL", lines);
-  define("TAIL_VALUE", fmt::format("v{}", expression.size() - 1));
+  define("EPILOGUE", lines);
+  define("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
   define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
 }
 

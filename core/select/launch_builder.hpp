@@ -10,7 +10,7 @@ namespace anygpu::detail {
 /// Collects a kernel's defines, parameters and operands. kernels/common.h describes what a kernel sees.
 class LaunchBuilder {
  public:
-  /// Declares the instruction's output and tail.
+  /// Declares the instruction's output and epilogue.
   LaunchBuilder(std::string_view kernel, const Instruction& instruction, const Function& function,
                 const Target& target);
 
@@ -32,7 +32,7 @@ class LaunchBuilder {
   void window(const Window& window, const Layout& input, const Layout& output);
 
   /// The most that the scalar functions of one stored vector may loop.
-  Index tail_iterations() const { return tail_iterations_; }
+  Index epilogue_iterations() const { return epilogue_iterations_; }
 
   /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
   Step finish(Index work_items, Index loop_iterations);
@@ -45,7 +45,7 @@ class LaunchBuilder {
   std::string address_of(std::string_view name, const Layout& walk);
   std::string term_text(const Expression& expression, std::size_t position);
   void note_type(DataType type);
-  void declare_tail(const Instruction& instruction);
+  void declare_epilogue(const Instruction& instruction);
 
   const Function& function_;
   const Target& target_;
@@ -53,7 +53,7 @@ class LaunchBuilder {
   std::vector<StorageId> storages_;
   std::string operands_;
   std::string fields_;
-  Index tail_iterations_ = 0;
+  Index epilogue_iterations_ = 0;
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };

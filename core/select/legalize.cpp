@@ -11,11 +11,11 @@
 namespace anygpu::detail {
 namespace {
 
-/// Applies a change of layout to the output and to the tail's operands, which share its shape.
+/// Applies a change of layout to the output and to the epilogue's operands, which share its shape.
 template <class Change>
 void change_output_axes(Instruction& instruction, Change change) {
   instruction.output.layout = change(instruction.output.layout);
-  for (View& operand : instruction.tail.operands) operand.layout = change(operand.layout);
+  for (View& operand : instruction.epilogue.operands) operand.layout = change(operand.layout);
 }
 
 Layout with_axis_of_one(Layout layout, Index position) {
@@ -69,7 +69,7 @@ class Legalizer {
     };
     if (storage_type(product.inputs[0].type) != DataType::float32 || product.inputs[0].count() == 0)
       return false;
-    if (!has_plain_tail(product) || !suits(product.output))
+    if (!has_plain_epilogue(product) || !suits(product.output))
       return add_all(unfused(product, Layout::row_major(product.output.shape()), function_));
     for (View& factor : product.inputs) {
       factor = stager_.with_unit_columns(factor);
@@ -99,7 +99,7 @@ class Legalizer {
     const View right = product.inputs[1];
     const View parts = parts_of(
         left.size(-1), run, left.type, product.output.shape(), [&](const View& output, const auto& runs_of) {
-          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Tail::of_result(left.type), output});
+          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Epilogue::of_result(left.type), output});
         });
     is_splitting_ = false;
     product.primitive = Reduce{Fn::add};
@@ -131,7 +131,7 @@ class Legalizer {
     const auto is_one_run = [&](const View& view) {
       return view.layout.axes(first, view.rank()).coalesced().rank() <= 1;
     };
-    while (!is_one_run(map.output) || !std::ranges::all_of(map.tail.operands, is_one_run)) ++first;
+    while (!is_one_run(map.output) || !std::ranges::all_of(map.epilogue.operands, is_one_run)) ++first;
     change_output_axes(map, [&](const Layout& layout) {
       const Layout run = layout.axes(first, layout.rank()).coalesced();
       Layout merged = layout.axes(0, first);
@@ -229,7 +229,7 @@ class Legalizer {
     const View& input = reduce.inputs[0];
     return parts_of(input.size(-1), run, input.type, reduce.output.shape(),
                     [&](const View& output, const auto& runs_of) {
-                      add({reduce.primitive, {runs_of(input, -1)}, Tail::of_result(input.type), output});
+                      add({reduce.primitive, {runs_of(input, -1)}, Epilogue::of_result(input.type), output});
                     });
   }
 

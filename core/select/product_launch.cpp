@@ -26,7 +26,7 @@ std::optional<Block> block_for(const Instruction& product, Index batches, const 
       left.count() == 0 || !has_vector_rows(left.layout, target.capabilities)) {
     return std::nullopt;
   }
-  if (tuning.matrix_cores && tuning.half_storage) return Block{128, 64, 64, true};
+  if (tuning.matrix_cores && tuning.f16_storage) return Block{128, 64, 64, true};
   const int size = tuning.block_group_size;
   if (size == 0) return std::nullopt;
 
@@ -98,7 +98,7 @@ class ProductChoice {
     launch.param("blocks_down", down);
     return launch.finish_with_teams(output_.layout.axes(0, batch_axes).count() * down * across,
                                     block.group_size,
-                                    panels.size(-2) / 2 + 256 + 16 * launch.tail_iterations());
+                                    panels.size(-2) / 2 + 256 + 16 * launch.epilogue_iterations());
   }
 
   /// A GPU's tile is sized for 32-bit sums alone. Mali has no room beside it for the corners of a
@@ -153,7 +153,7 @@ class ProductChoice {
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
                          taps * (depth / (vector_depth ? 4 : 1) + 4) + 256 +
-                             Index{tile_rows} * vectors * launch.tail_iterations());
+                             Index{tile_rows} * vectors * launch.epilogue_iterations());
   }
 
   const Instruction& instruction_;

@@ -56,7 +56,7 @@ Instruction piece_of(Instruction instruction, Index axis, Shape axes, Index star
     if (along != absent) view.layout = view.layout.sliced(along, start, count);
   };
   cut(instruction.output, axis);
-  for (View& operand : instruction.tail.operands) cut(operand, axis);
+  for (View& operand : instruction.epilogue.operands) cut(operand, axis);
   for (std::size_t i = 0; i < axes.size(); ++i) cut(instruction.inputs[i], axes[i]);
   return instruction;
 }

@@ -81,7 +81,7 @@ Tuning tuning_for(const Capabilities& capabilities) {
   return tuning;
 }
 
-std::vector<Tuning> plainer_tunings(const Capabilities& capabilities) {
+std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
   constexpr Tuning plainest{.group_size = 8,
                             .team_size = 1,
                             .depthwise_width = 1,

@@ -31,9 +31,9 @@ struct Tuning {
 
   bool subgroup_sums = false;
   bool byte_dots = false;
-  bool matrix_cores = false;  ///< Used only with `half_storage`.
+  bool matrix_cores = false;  ///< Used only with `f16_storage`.
   bool library_gemm = false;
-  bool half_storage = false;  ///< The precision "f16".
+  bool f16_storage = false;  ///< The precision "f16".
   /// In the units of `effort_of`. A phone's screen stutters, and later its watchdog fires, if one takes long.
   double submission_effort = 2e9;
 
@@ -46,7 +46,7 @@ struct Tuning {
 Tuning tuning_for(const Capabilities& capabilities);
 
 /// What to try, in this order, when a driver cannot compile a kernel.
-std::vector<Tuning> plainer_tunings(const Capabilities& capabilities);
+std::vector<Tuning> simpler_tunings(const Capabilities& capabilities);
 
 /// A device as the selector sees it.
 struct Target {

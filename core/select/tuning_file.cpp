@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
-#include "base/files.hpp"
 #include "device/kernel_cache.hpp"
+#include "os/files.hpp"
 #include "select/candidates.hpp"
 
 namespace anygpu::detail {
@@ -22,7 +22,7 @@ TuningFile::TuningFile(const std::filesystem::path& cache_dir, DeviceInfo device
   if (folder.empty()) return;
   const std::string identity = device_.name + '\n' + device_.driver;
   path_ = folder / "tuning" / (digest_of(std::as_bytes(std::span(identity))).hex() + ".json");
-  const std::optional<std::string> text = read_file(path_);
+  const std::optional<std::string> text = os::read_file(path_);
   if (!text) return;
   try {
     const Json file = Json::parse(*text);
@@ -44,7 +44,7 @@ void TuningFile::save() const {
                   {"checked", checked},
                   {"winners", winners}};
   const std::string text = file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-  if (const std::error_code error = replace_file(path_, text))
+  if (const std::error_code error = os::replace_file(path_, text))
     fail<Error>("{}: cannot write the file: {}", path_.string(), error.message());
 }
 

@@ -9,14 +9,14 @@ namespace {
 /// Stores the value of one term in a new array, which then takes the term's place.
 std::vector<Instruction> cut_at(int position, Instruction rest, const Layout& between, Function& function) {
   Instruction first = rest;
-  first.tail = rest.tail.only(position);
-  first.output = function.allocate(rest.tail.expression[position].type, between);
+  first.epilogue = rest.epilogue.only(position);
+  first.output = function.allocate(rest.epilogue.expression[position].type, between);
   rest.primitive = Map{};
   rest.inputs.clear();
-  rest.tail.expression[position] = {
-      Fn::operand, first.output.type, {static_cast<int>(rest.tail.operands.size())}};
-  rest.tail.operands.push_back(first.output);
-  rest.tail = rest.tail.only(static_cast<int>(rest.tail.expression.size()) - 1);
+  rest.epilogue.expression[position] = {
+      Fn::operand, first.output.type, {static_cast<int>(rest.epilogue.operands.size())}};
+  rest.epilogue.operands.push_back(first.output);
+  rest.epilogue = rest.epilogue.only(static_cast<int>(rest.epilogue.expression.size()) - 1);
   return {std::move(first), std::move(rest)};
 }
 
@@ -38,11 +38,11 @@ std::optional<int> term_to_store(const Expression& expression, std::size_t room)
 
 Index bindings_of(const Instruction& instruction, const Capabilities& capabilities) {
   const bool has_extra = instruction.is<Gather>() || (instruction.is<Conv>() && capabilities.has_pointers);
-  return std::ssize(instruction.inputs) + std::ssize(instruction.tail.operands) + (has_extra ? 2 : 1);
+  return std::ssize(instruction.inputs) + std::ssize(instruction.epilogue.operands) + (has_extra ? 2 : 1);
 }
 
-bool has_plain_tail(const Instruction& instruction) {
-  return instruction.tail.expression.back().fn == Fn::result;
+bool has_plain_epilogue(const Instruction& instruction) {
+  return instruction.epilogue.expression.back().fn == Fn::result;
 }
 
 std::vector<Instruction> unfused(Instruction instruction, const Layout& between, Function& function) {
@@ -54,8 +54,10 @@ std::vector<Instruction> with_fewer_bindings(const Instruction& instruction, Fun
   if (bindings_of(instruction, capabilities) <= capabilities.max_bindings) return {};
   const Layout between = Layout::dense(instruction.output.shape(), instruction.output.layout.memory_order());
   if (!instruction.is<Map>())
-    return has_plain_tail(instruction) ? std::vector<Instruction>() : unfused(instruction, between, function);
-  const std::optional<int> term = term_to_store(instruction.tail.expression, capabilities.max_bindings - 1);
+    return has_plain_epilogue(instruction) ? std::vector<Instruction>()
+                                           : unfused(instruction, between, function);
+  const std::optional<int> term =
+      term_to_store(instruction.epilogue.expression, capabilities.max_bindings - 1);
   return term ? cut_at(*term, instruction, between, function) : std::vector<Instruction>();
 }
 

@@ -5,16 +5,16 @@
 #include "device/capabilities.hpp"
 #include "ir/function.hpp"
 
-// Taking a tail apart again, for kernels that cannot hold all of it.
+// Taking an epilogue apart again, for kernels that cannot hold all of it.
 namespace anygpu::detail {
 
 /// How many arrays its kernel takes.
 Index bindings_of(const Instruction& instruction, const Capabilities& capabilities);
 
 /// Whether it stores its primitive's result as it is.
-bool has_plain_tail(const Instruction& instruction);
+bool has_plain_epilogue(const Instruction& instruction);
 
-/// The primitive alone, into a new array of this layout, and then the tail as a Map.
+/// The primitive alone, into a new array of this layout, and then the epilogue as a Map.
 std::vector<Instruction> unfused(Instruction instruction, const Layout& between, Function& function);
 
 /// Two instructions, each simpler, if it needs more bindings than the device has. Otherwise none.

@@ -35,8 +35,7 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
   };
   Index best = 1;
   // The larger tile magnifies rounding errors too much for halves.
-  for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.half_storage ? 2 : 4);
-       tile *= 2) {
+  for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.f16_storage ? 2 : 4); tile *= 2) {
     if (cost(tile) < 0.9 * cost(best)) best = tile;
   }
   return best;
@@ -57,7 +56,7 @@ Instruction strip_of(Instruction conv, Index image, Index images, Index line, In
     view.layout = view.layout.sliced(1, image, images).sliced(3, line, lines);
   };
   cut(conv.output);
-  std::ranges::for_each(conv.tail.operands, cut);
+  std::ranges::for_each(conv.epilogue.operands, cut);
   conv.inputs[0].layout = conv.inputs[0].layout.sliced(1, image, images);
   std::get<Conv>(conv.primitive).window.pad[1] -= line;
   return conv;
@@ -79,7 +78,7 @@ void add_steps(Instruction conv, const View& filters, Index tile, Function& func
   const View products = scratch(filters.size(2));
   const Window window{
       {1, tile + 2, tile + 2}, {1, tile, tile}, {1, 1, 1}, std::get<Conv>(conv.primitive).window.pad};
-  const Tail as_it_is = Tail::of_result(DataType::float32);
+  const Epilogue as_it_is = Epilogue::of_result(DataType::float32);
   steps.push_back(
       {WinogradInput{window}, {conv.inputs[0].with(conv.inputs[0].layout.axes(1, 6))}, as_it_is, squares});
   steps.push_back({MatMul{}, {by_place(squares), filters}, as_it_is, by_place(products)});

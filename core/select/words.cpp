@@ -20,16 +20,16 @@ View word_of(View view, Index word) {
   return view.with_type(uint32);
 }
 
-/// Restates a Map's tail, with two uint32 terms for each one of 64 bits.
-class WordTail {
+/// Restates a Map's epilogue, with two uint32 terms for each one of 64 bits.
+class WordEpilogue {
  public:
-  /// Positions in the new tail. A narrower value is all in `low`.
+  /// Positions in the new epilogue. A narrower value is all in `low`.
   struct Pair {
     int low;
     int high = 0;
   };
 
-  explicit WordTail(const Tail& wide) : wide_(wide) {}
+  explicit WordEpilogue(const Epilogue& wide) : wide_(wide) {}
 
   std::optional<Pair> translate() {
     for (const Term& term : wide_.expression) {
@@ -40,18 +40,20 @@ class WordTail {
     return values_.back();
   }
 
-  Tail tail;
+  Epilogue epilogue;
 
  private:
   int make(Fn fn, int a, int b = 0, int c = 0) {
-    const DataType type = info_of(fn).compares ? int32 : tail.expression[fn == Fn::select ? b : a].type;
-    return tail.add({fn, type, {a, b, c}});
+    const DataType type = info_of(fn).compares ? int32 : epilogue.expression[fn == Fn::select ? b : a].type;
+    return epilogue.add({fn, type, {a, b, c}});
   }
   int as(DataType type, int a) {
-    return tail.expression[a].type == type ? a : tail.add({Fn::convert, type, {a}});
+    return epilogue.expression[a].type == type ? a : epilogue.add({Fn::convert, type, {a}});
   }
-  int word(std::uint32_t bits) { return tail.add({Fn::literal, uint32, {}, bits}); }
-  int real(float value) { return tail.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(value)}); }
+  int word(std::uint32_t bits) { return epilogue.add({Fn::literal, uint32, {}, bits}); }
+  int real(float value) {
+    return epilogue.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(value)});
+  }
   Pair constant(std::uint64_t bits) { return {word(bits), word(bits >> 32)}; }
 
   Pair each(Fn fn, Pair a, Pair b) { return {make(fn, a.low, b.low), make(fn, a.high, b.high)}; }
@@ -122,10 +124,10 @@ class WordTail {
   }
 
   Pair of_leaf(const Term& term) {
-    if (term.fn == Fn::literal) return is_long(term.type) ? constant(term.bits) : Pair{tail.add(term)};
+    if (term.fn == Fn::literal) return is_long(term.type) ? constant(term.bits) : Pair{epilogue.add(term)};
     const View& operand = wide_.operands[term.args[0]];
-    if (!is_long(term.type)) return {tail.add_operand(operand)};
-    return {tail.add_operand(word_of(operand, 0)), tail.add_operand(word_of(operand, 1))};
+    if (!is_long(term.type)) return {epilogue.add_operand(operand)};
+    return {epilogue.add_operand(word_of(operand, 0)), epilogue.add_operand(word_of(operand, 1))};
   }
 
   std::optional<Pair> of(const Term& term) {
@@ -136,7 +138,7 @@ class WordTail {
     const Pair b = arg(1);
     const DataType type = wide_.expression[term.args[arity - 1]].type;
     if (!is_long(type) && !is_long(term.type))
-      return Pair{tail.add({term.fn, term.type, {a.low, b.low, arg(2).low}})};
+      return Pair{epilogue.add({term.fn, term.type, {a.low, b.low, arg(2).low}})};
     switch (term.fn) {
       case Fn::convert: return converted(a, type, term.type);
       case Fn::select: return pick(a.low, b, arg(2));
@@ -159,25 +161,25 @@ class WordTail {
     }
   }
 
-  const Tail& wide_;
+  const Epilogue& wide_;
   std::vector<Pair> values_;
 };
 
 std::vector<Instruction> map_on_words(const Instruction& map) {
-  WordTail words(map.tail);
-  const std::optional<WordTail::Pair> value = words.translate();
+  WordEpilogue words(map.epilogue);
+  const std::optional<WordEpilogue::Pair> value = words.translate();
   if (!value) return {};
-  if (!is_long(map.output.type)) return {{Map{}, {}, words.tail.only(value->low), map.output, map.nodes}};
-  return {{Map{}, {}, words.tail.only(value->low), word_of(map.output, 0), map.nodes},
-          {Map{}, {}, words.tail.only(value->high), word_of(map.output, 1), map.nodes}};
+  if (!is_long(map.output.type)) return {{Map{}, {}, words.epilogue.only(value->low), map.output, map.nodes}};
+  return {{Map{}, {}, words.epilogue.only(value->low), word_of(map.output, 0), map.nodes},
+          {Map{}, {}, words.epilogue.only(value->high), word_of(map.output, 1), map.nodes}};
 }
 
 }  // namespace
 
 std::vector<Instruction> on_words(const Instruction& instruction, Function& function) {
-  if (std::ranges::none_of(instruction.tail.expression, is_long, &Term::type)) return {};
+  if (std::ranges::none_of(instruction.epilogue.expression, is_long, &Term::type)) return {};
   if (instruction.is<Map>()) return map_on_words(instruction);
-  if (!has_plain_tail(instruction))
+  if (!has_plain_epilogue(instruction))
     return unfused(instruction,
                    Layout::dense(instruction.output.shape(), instruction.output.layout.memory_order()),
                    function);
@@ -186,7 +188,7 @@ std::vector<Instruction> on_words(const Instruction& instruction, Function& func
 
   std::vector halves(2, instruction);
   for (Index word = 0; Instruction & half : halves) {
-    half.tail = Tail::of_result(uint32);
+    half.epilogue = Epilogue::of_result(uint32);
     half.inputs[0] = word_of(half.inputs[0], word);
     if (scatter) half.inputs[2] = word_of(half.inputs[2], word);
     half.output = word_of(half.output, word++);

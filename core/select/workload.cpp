@@ -42,10 +42,10 @@ Arithmetic arithmetic_of(const Instruction& instruction) {
 }
 
 double flops_of(const Instruction& instruction) {
-  const Index tail = std::ranges::count_if(instruction.tail.expression,
-                                           [](const Term& term) { return info_of(term.fn).arity > 0; });
+  const Index epilogue = std::ranges::count_if(instruction.epilogue.expression,
+                                               [](const Term& term) { return info_of(term.fn).arity > 0; });
   return static_cast<double>(instruction.output.count()) *
-         static_cast<double>(arithmetic_of(instruction).per_result + tail);
+         static_cast<double>(arithmetic_of(instruction).per_result + epilogue);
 }
 
 /// Broadcast axes and overlapping windows count once.

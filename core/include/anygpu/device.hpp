@@ -8,40 +8,13 @@
 #include <vector>
 
 #include "anygpu/export.hpp"
+#include "anygpu/types/device.hpp"
 
 namespace anygpu {
 
 namespace detail {
 class Backend;
 }  // namespace detail
-
-struct DeviceInfo {
-  std::string id;  ///< "opencl:0", "vulkan:1" or "host".
-  std::string name;
-  std::string driver;
-  bool is_gpu = false;  ///< False for the host and for drivers that run on the CPU.
-  bool has_int64 = false;
-  bool has_float64 = false;
-  std::uint64_t max_buffer_bytes = 0;
-  int max_group_size = 0;
-};
-
-struct DeviceList {
-  std::vector<DeviceInfo> devices;
-  std::vector<std::string> problems;  ///< Why an API offers no device, one line each.
-};
-
-struct DeviceOptions {
-  /// Where compiled kernels are kept. Empty: $ANYGPU_CACHE_DIR, else the XDG cache folder.
-  std::filesystem::path cache_dir;
-  /// Threads of the host device. 0: one for each core that the process may use.
-  int threads = 0;
-  /// Lets other work on the GPU, such as drawing the screen, go first, where the driver has priorities.
-  bool low_priority = false;
-  /// Checks a small product the first time that a device and driver are seen, and refuses them if it is
-  /// wrong.
-  bool self_test = true;
-};
 
 /// A handle to an open device. Handles opened with the same id and options share one device.
 class ANYGPU_API Device {

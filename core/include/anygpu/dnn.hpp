@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "anygpu/session.hpp"
+#include "anygpu/types/dnn.hpp"
 
 namespace anygpu::detail {
 struct PartitionAccess;
@@ -16,28 +17,6 @@ struct PartitionAccess;
 
 /// oneDNN Graph's ops, and their partitioning for a framework that hands over whole subgraphs.
 namespace anygpu::dnn {
-
-/// Equal ids are the same tensor. The op that writes it describes it, or else the ops that read it do.
-struct LogicalTensor {
-  std::int64_t id = 0;
-  std::optional<DataType> type;  ///< Empty: that of the writing op's first input.
-  std::optional<Shape> shape;    ///< Inferred where it is empty or a size is below 0.
-  Shape strides;                 ///< In elements. Empty: row-major.
-  bool operator==(const LogicalTensor&) const = default;
-};
-
-using Attribute = std::variant<bool, std::int64_t, float, std::string, Shape, std::vector<float>>;
-
-/// Kinds and attributes have oneDNN's names, meanings and defaults. "Wildcard" is an op that the framework
-/// keeps, and "End" marks its one input as an output.
-struct Op {
-  std::int64_t id = 0;
-  std::string kind;
-  std::vector<LogicalTensor> inputs;
-  std::vector<LogicalTensor> outputs;
-  std::map<std::string, Attribute> attributes;
-  std::string name;
-};
 
 /// Ops that run together, or one op that the framework must run.
 class ANYGPU_API Partition {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "anygpu/ops.hpp"
+#include "anygpu/types/activation.hpp"
 
 /// Arm NN's layers, with its meanings and defaults. Each comment starts with the inputs, weights included.
 /// They take float32, float16 and quantised tensors. A quantised result is encoded like the first input
@@ -55,36 +56,6 @@ using Prelu = Plain<struct PreluTag>;  ///< b is the slope.
 /// cell and output gate -> cell state, output. x and the output are uint8 with the scale 1/128 and the zero
 /// point 128, the cell state is int16 with the scale 2^-11, and the weights share one uint8 encoding.
 using QuantizedLstm = Plain<struct QuantizedLstmTag>;
-
-/// x
-struct Activation {
-  enum Function : std::uint8_t {
-    sigmoid,
-    tanh,    ///< a * tanh(b * x)
-    linear,  ///< a * x + b
-    relu,
-    bounded_relu,  ///< min(a, max(b, x))
-    soft_relu,
-    leaky_relu,  ///< With the slope a.
-    abs,
-    sqrt,
-    square,
-    elu,  ///< With the alpha a.
-    hard_swish,
-    gelu,
-  };
-  Function function = sigmoid;
-  float a = 0;
-  float b = 0;
-  bool operator==(const Activation&) const = default;
-};
-
-/// x
-struct ElementwiseUnary {
-  enum Operation : std::uint8_t { abs, exp, sqrt, rsqrt, neg, logical_not, log, sin, ceil };
-  Operation operation = abs;
-  bool operator==(const ElementwiseUnary&) const = default;
-};
 
 /// a, b -> bool
 struct Comparison {

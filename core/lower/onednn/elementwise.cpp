@@ -1,7 +1,7 @@
 // oneDNN's functions of single elements, and their gradients.
 #include <numbers>
 
-#include "lower/algebra.hpp"
+#include "lower/common/algebra.hpp"
 #include "lower/onednn/operands.hpp"
 
 namespace anygpu::detail {
@@ -172,7 +172,7 @@ Outputs prelu_backward(const Call& in) {
       {where(x > 0, dy, dy * slope), reshape(reduce(Fn::add, at_most(x, 0) * dy, shared), in[1].shape())}};
 }
 
-constexpr OpRow rows[] = {
+constexpr OpRow elementwise_rows[] = {
     {"onednn.Abs", 1, 1, "", forward<plain<abs>>},
     {"onednn.Exp", 1, 1, "", forward<plain<exp>>},
     {"onednn.Log", 1, 1, "", forward<plain<log>>},
@@ -225,6 +225,6 @@ constexpr OpRow rows[] = {
 }  // namespace
 }  // namespace onednn
 
-std::span<const OpRow> onednn_elementwise_ops() { return onednn::rows; }
+std::span<const OpRow> onednn_elementwise_ops() { return onednn::elementwise_rows; }
 
 }  // namespace anygpu::detail

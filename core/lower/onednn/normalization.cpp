@@ -1,5 +1,5 @@
 // oneDNN's norms and softmaxes, and their gradients.
-#include "lower/algebra.hpp"
+#include "lower/common/algebra.hpp"
 #include "lower/onednn/operands.hpp"
 
 namespace anygpu::detail {
@@ -141,7 +141,7 @@ Outputs log_softmax_backward(const Call& in) {
   return real(in, 0) - exp(shaped_like(in, 1, 0)) * reduce(Fn::add, real(in, 0), {axis_of(in, -1)});
 }
 
-constexpr OpRow rows[] = {
+constexpr OpRow normalization_rows[] = {
     {"onednn.BatchNormInference", 5, 5, "data_format epsilon", batch_norm_inference},
     {"onednn.BatchNormForwardTraining", 3, 5, "data_format epsilon momentum", batch_norm_training},
     {"onednn.BatchNormTrainingBackward", 4, 5, "data_format epsilon", batch_norm_backward},
@@ -161,6 +161,6 @@ constexpr OpRow rows[] = {
 }  // namespace
 }  // namespace onednn
 
-std::span<const OpRow> onednn_normalization_ops() { return onednn::rows; }
+std::span<const OpRow> onednn_normalization_ops() { return onednn::normalization_rows; }
 
 }  // namespace anygpu::detail

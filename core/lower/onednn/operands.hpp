@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/fail.hpp"
-#include "lower/arithmetic.hpp"
-#include "lower/movement.hpp"
-#include "lower/op_table.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/onednn/op_tables.hpp"
 
 // What the lowerings of oneDNN's ops share. They compute in float32, and each result is then cast to the type
 // that its node declares.

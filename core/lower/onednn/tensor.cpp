@@ -1,8 +1,9 @@
 // oneDNN's matrix product, reductions, moves and changes of type or layout.
 #include <algorithm>
 
-#include "lower/algebra.hpp"
+#include "lower/common/algebra.hpp"
 #include "lower/onednn/operands.hpp"
+#include "lower/onnx/op_tables.hpp"
 
 namespace anygpu::detail {
 namespace onednn {
@@ -160,7 +161,7 @@ Outputs wildcard(const Call& /*unused*/) {
 
 constexpr std::string_view reduction_attributes = "axes keep_dims";
 
-constexpr OpRow rows[] = {
+constexpr OpRow tensor_rows[] = {
     {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matrix_product},
     {"onednn.ReduceL1", 1, 2, reduction_attributes, reduction},
     {"onednn.ReduceL2", 1, 2, reduction_attributes, reduction},
@@ -192,6 +193,6 @@ constexpr OpRow rows[] = {
 }  // namespace
 }  // namespace onednn
 
-std::span<const OpRow> onednn_tensor_ops() { return onednn::rows; }
+std::span<const OpRow> onednn_tensor_ops() { return onednn::tensor_rows; }
 
 }  // namespace anygpu::detail

@@ -1,10 +1,10 @@
 // oneDNN's convolutions, pools and interpolation, and their gradients.
 #include <algorithm>
 
-#include "lower/convolution.hpp"
+#include "lower/common/convolution.hpp"
+#include "lower/common/pooling.hpp"
+#include "lower/common/resampling.hpp"
 #include "lower/onednn/operands.hpp"
-#include "lower/pooling.hpp"
-#include "lower/resampling.hpp"
 
 namespace anygpu::detail {
 namespace onednn {
@@ -202,7 +202,7 @@ Outputs interpolate_backward(const Call& in) {
 #define WINDOW "auto_pad data_format pads_begin pads_end strides "
 #define CONVOLUTION WINDOW "dilations groups weights_format "
 
-constexpr OpRow rows[] = {
+constexpr OpRow window_rows[] = {
     {"onednn.Convolution", 2, 3, CONVOLUTION,
      [](const Call& in) -> Outputs {
        return with_bias(in, convolution(rule_of(in), image(in, 0), weights_of(in)));
@@ -224,6 +224,6 @@ constexpr OpRow rows[] = {
 }  // namespace
 }  // namespace onednn
 
-std::span<const OpRow> onednn_window_ops() { return onednn::rows; }
+std::span<const OpRow> onednn_window_ops() { return onednn::window_rows; }
 
 }  // namespace anygpu::detail

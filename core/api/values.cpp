@@ -1,0 +1,34 @@
+#include "api/values.hpp"
+
+#include "api/access.hpp"
+
+namespace anygpu::detail {
+
+Datum datum_of(const Tensor& tensor) {
+  return {{tensor.type(), Layout::row_major(tensor.shape())}, Access::buffer(tensor)};
+}
+
+Tensor tensor_of(const Datum& datum) {
+  return Access::tensor(datum.type, datum.layout.shape, datum.in_buffer().buffer);
+}
+
+std::vector<Tensor> tensors_in(const Data& data) {
+  const auto* tensor = std::get_if<Tensor>(&data);
+  return tensor ? std::vector{*tensor} : std::get<std::vector<Tensor>>(data);
+}
+
+RunValue from_public(const Data& data) {
+  if (const auto* tensor = std::get_if<Tensor>(&data)) return datum_of(*tensor);
+  Sequence items;
+  for (const Tensor& item : std::get<std::vector<Tensor>>(data)) items.push_back(datum_of(item));
+  return items;
+}
+
+Data to_public(const RunValue& value) {
+  if (const auto* datum = std::get_if<Datum>(&value)) return tensor_of(*datum);
+  std::vector<Tensor> items;
+  for (const Datum& item : std::get<Sequence>(value)) items.push_back(tensor_of(item));
+  return items;
+}
+
+}  // namespace anygpu::detail

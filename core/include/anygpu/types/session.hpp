@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "anygpu/types/device.hpp"
+
+namespace anygpu {
+
+struct SessionOptions {
+  /// "auto", "opencl[:N]", "vulkan[:N]", "host", or several in order of preference, joined by commas.
+  std::string device = "auto";
+  /// When false, whatever the first device cannot do is an error.
+  bool fallback = true;
+  /// With "f16", a GPU device stores the factors of products as float16. All arithmetic stays in float32.
+  std::string precision = "f32";
+  DeviceOptions device_options;
+  /// Told once of each fallback. Empty: warnings go to standard error.
+  std::function<void(const std::string&)> on_warning;
+  /// A Loop that would go on longer fails the run.
+  std::int64_t max_loop_iterations = 1'000'000;
+  /// Fixed-point rescaling rounds once, as in a LiteRT built with TFLITE_SINGLE_ROUNDING, instead of twice.
+  bool single_rounding = false;
+};
+
+struct RunOptions {
+  /// Asked between submissions, on the thread that runs. If it says yes, the run throws CancelledError.
+  std::function<bool()> should_stop;
+};
+
+/// Where one node of the graph runs.
+struct Placement {
+  std::string node;
+  std::string op;
+  std::string device;  ///< Empty if the node needs no kernel.
+  std::string reason;
+};
+
+}  // namespace anygpu

@@ -1,0 +1,164 @@
+// Layers that combine two tensors element by element, and those that change a tensor's encoding.
+#include "lower/common/arithmetic.hpp"
+
+#include "base/fail.hpp"
+#include "lower/armnn/binary_arithmetic.hpp"
+#include "lower/armnn/op_tables.hpp"
+#include "lower/common/coding.hpp"
+#include "lower/common/fixed_point.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+using Parameters = op::BinaryArithmetic;
+
+/// Empty unless the scale is a power of two, as nearly as LiteRT asks.
+std::optional<int> power_of(const Encoding& encoding) {
+  const float power = std::log2(encoding.scale());
+  return std::abs(power - std::round(power)) < 1e-3F ? std::optional(static_cast<int>(std::round(power)))
+                                                     : std::nullopt;
+}
+
+/// TFLite adds int16 by shifts alone if the file allows it and the scales do.
+std::optional<Value> sum_by_shifts(const Call& in, bool subtract) {
+  if (!in.flag("power_of_two") || in[0].type != int16) return std::nullopt;
+  const auto [a, b, y] =
+      std::tuple(power_of(in.encoding(0)), power_of(in.encoding(1)), power_of(in.result()));
+  if (!a || !b || !y || std::max(*a, *b) != *y || std::min(*a, *b) < *y - 30) return std::nullopt;
+  const Value first = rounding_shift(steps_of(in, 0), *y - *a);
+  const Value second = rounding_shift(steps_of(in, 1), *y - *b);
+  return codes_of(subtract ? first - second : first + second, in.result(),
+                  range_of(clamp_of(in), in.result()));
+}
+
+Value quantized_quotient(const Call& in) {
+  const Value divisor = steps_of(in, 1);
+  const Value x = where(divisor < 0, -steps_of(in, 0), steps_of(in, 0));
+  const Scaled inverse = reciprocal(at_least(abs(divisor), 1));
+  const Value headroom = leading_zeros(where(x < 0, -1 - x, x)) - 1;
+  const Multiplier ratio =
+      Multiplier::of(in.encoding(0).scale() / (in.encoding(1).scale() * in.result().scale()));
+  const Value exponent = inverse.exponent - headroom + ratio.exponent;
+  const Value y = rescale(in, rescale(in, x << headroom, inverse.digits, like(x, 0)), like(x, ratio.digits),
+                          clamp(exponent, -31, 0));
+  // What is divided by 0, or is too large for that, saturates.
+  const Value huge = clamp(x, -1, 1) * 0x1p20;
+  const Value steps = where(equal(divisor, 0) | (exponent > 0), huge,
+                            where(exponent < -31, like(x, 0), clamp(y, -0x1p20, 0x1p20)));
+  return codes_of(steps, in.result(), range_of(clamp_of(in), in.result()));
+}
+
+template <Parameters::Function function, Fn plain>
+Outputs arithmetic(const Call& in) {
+  require_same_type(in[0], in[1]);
+  if (!are_quantized(in, 2)) {
+    const Value y = apply(plain, {in[0], in[1]});
+    const auto [low, high] = range_of(clamp_of(in), in.result());
+    // In TFLite even no activation keeps floats finite.
+    return is_float(y.type) && in.node().find<Index>("activation") ? clamp(y, low, high) : activated(in, y);
+  }
+  if (function == Parameters::div) return quantized_quotient(in);
+  if (const auto sum = sum_by_shifts(in, function == Parameters::sub)) return *sum;
+  Parameters how = derive_arithmetic(function, in.encoding(0), in.encoding(1), in.result(), clamp_of(in));
+  if (in.flag("float32_ratio")) {
+    const Multiplier ratio =
+        Multiplier::of(in.encoding(0).scale() * in.encoding(1).scale() / in.result().scale());
+    how.output_multiplier = ratio.digits;
+    how.output_shift = ratio.exponent;
+  }
+  return binary_arithmetic(in, how);
+}
+
+Outputs squared_difference(const Call& in) {
+  if (!are_quantized(in, 2)) return (in[0] - in[1]) * (in[0] - in[1]);
+  const int shift = in[0].type == int16 ? 0 : 7;
+  const double common = 2.0 * std::max(in.encoding(0).scale(), in.encoding(1).scale());
+  const auto aligned = [&](std::size_t input) {
+    return rescale(in, steps_of(in, input) << shift, Multiplier::of(in.encoding(input).scale() / common));
+  };
+  const Value difference = aligned(0) - aligned(1);
+  const double ratio = common * common / std::ldexp(double{in.result().scale()}, 2 * shift);
+  return codes_of(rescale(in, difference * difference, Multiplier::of(ratio)), in.result());
+}
+
+template <Fn fn>
+Outputs extreme(const Call& in) {
+  return apply(fn, {recoded(in, in[0], 0), recoded(in, in[1], 1)});
+}
+
+Outputs prelu(const Call& in) {
+  if (!are_quantized(in, 1)) return where(in[0] < 0, in[0] * cast(real_input(in, 1), in[0].type), in[0]);
+  const float scale = in.encoding(0).scale();
+  const Value x = steps_of(in, 0);
+  const Value below =
+      rescale(in, x * steps_of(in, 1), Multiplier::of(scale * in.encoding(1).scale() / in.result().scale()));
+  return codes_of(where(x < 0, below, rescale(in, x, Multiplier::of(scale / in.result().scale()))),
+                  in.result());
+}
+
+Value compare(const Call& in, Index operation) {
+  require_same_type(in[0], in[1]);
+  // TFLite compares real values to 8 fraction bits.
+  const auto operand = [&](std::size_t input) {
+    if (!in.flag("fixed_point") || !in.encoding(input).is_quantized()) return real_input(in, input);
+    return rescale(in, steps_of(in, input) << 8, Multiplier::of(in.encoding(input).scale()));
+  };
+  const Value a = operand(0);
+  const Value b = operand(1);
+  switch (operation) {
+    case 0: return equal(a, b);
+    case 1: return b < a;
+    case 2: return apply(Fn::less_equal, {b, a});
+    case 3: return a < b;
+    case 4: return apply(Fn::less_equal, {a, b});
+    case 5: return logical_not(equal(a, b));
+    default: fail<ModelError>("expected an operation from 0 to 5, found {}", operation);
+  }
+}
+
+Outputs quantize(const Call& in) {
+  if (!in.result().is_quantized()) fail<ModelError>("expected a quantised type for the result, found none");
+  if (!in.encoding(0).quantization.scales.empty()) return recoded(in, in[0]);
+  require_float(in[0]);
+  return encoded(in[0], in.result());
+}
+
+Outputs dequantize(const Call& in) {
+  const Value real = real_input(in, 0);
+  if (!is_float(real.type))
+    fail<ModelError>("expected a quantised or float16 tensor, found plain {}", name_of(real.type));
+  return cast(real, float32);
+}
+
+template <DataType from, DataType to>
+Outputs convert(const Call& in) {
+  if (in[0].type != from) fail<ModelError>("expected {}, found {}", name_of(from), name_of(in[0].type));
+  return cast(in[0], to);
+}
+
+constexpr OpRow arithmetic_rows[] = {
+    {"cker.BinaryArithmetic", 2, 2, binary_arithmetic_attributes,
+     [](const Call& in) -> Outputs { return binary_arithmetic(in, binary_arithmetic_of(in.node())); }},
+    {"armnn.Addition", 2, 2, "activation power_of_two", arithmetic<Parameters::add, Fn::add>},
+    {"armnn.Subtraction", 2, 2, "activation power_of_two", arithmetic<Parameters::sub, Fn::sub>},
+    {"armnn.Multiplication", 2, 2, "activation float32_ratio", arithmetic<Parameters::mul, Fn::mul>},
+    {"armnn.Division", 2, 2, "activation", arithmetic<Parameters::div, Fn::div>},
+    {"tflite.SquaredDifference", 2, 2, "", squared_difference},
+    {"armnn.Maximum", 2, 2, "", extreme<Fn::max>},
+    {"armnn.Minimum", 2, 2, "", extreme<Fn::min>},
+    {"armnn.Prelu", 2, 2, "", prelu},
+    {"armnn.Comparison", 2, 2, "operation fixed_point",
+     [](const Call& in) -> Outputs { return compare(in, in.integer("operation", 0)); }},
+    {"armnn.Greater", 2, 2, "", [](const Call& in) -> Outputs { return compare(in, 1); }},
+    {"armnn.Quantize", 1, 1, "", quantize},
+    {"armnn.Dequantize", 1, 1, "", dequantize},
+    {"armnn.ConvertFp16ToFp32", 1, 1, "", convert<float16, float32>},
+    {"armnn.ConvertFp32ToFp16", 1, 1, "", convert<float32, float16>},
+};
+
+}  // namespace
+
+std::span<const OpRow> arithmetic_layers() { return arithmetic_rows; }
+
+}  // namespace anygpu::detail

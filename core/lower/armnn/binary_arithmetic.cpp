@@ -1,0 +1,176 @@
+#include "lower/armnn/binary_arithmetic.hpp"
+
+#include <fmt/format.h>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/fixed_point.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+using Parameters = op::BinaryArithmetic;
+
+/// Shows `visit` the name and the field of each attribute that is one number.
+template <class Descriptor, class Visit>
+void for_each_number(Descriptor& d, Visit visit) {
+  const std::vector<std::string_view> names = pieces(binary_arithmetic_attributes, ' ');
+  [&](auto&... fields) {
+    auto name = names.begin();
+    (visit(std::string(*name++), fields), ...);
+  }(d.function, d.input1_offset, d.input2_offset, d.output_offset, d.left_shift, d.input1_multiplier,
+    d.input1_shift, d.input2_multiplier, d.input2_shift, d.output_multiplier, d.output_shift,
+    d.quantized_activation_min, d.quantized_activation_max, d.float_activation_min, d.float_activation_max,
+    d.int64_activation_min, d.int64_activation_max, d.broadcast_category);
+}
+
+template <class Field>
+using Held = std::conditional_t<std::is_same_v<Field, float>, float, Index>;
+
+bool is_fast(const Parameters& how) {
+  return how.broadcast_category == Parameters::first_input_fast ||
+         how.broadcast_category == Parameters::second_input_fast;
+}
+
+/// The selector merges the axes of a five-fold broadcast as it does any others, so they need only be checked.
+void check_broadcast(const Parameters& stated, const Shape& a, const Shape& b) {
+  Parameters found;
+  classify_broadcast(found, a, b);
+  if (stated.broadcast_category == Parameters::not_computed ||
+      stated.broadcast_category == Parameters::generic)
+    return;
+  if (stated.broadcast_category == found.broadcast_category &&
+      (!is_fast(found) || stated.broadcast_shape == found.broadcast_shape))
+    return;
+  fail<ModelError>("expected the broadcast category {} and the shape [{}] for {} and {}, found {} and [{}]",
+                   int{found.broadcast_category}, fmt::join(found.broadcast_shape, ", "), describe(a),
+                   describe(b), int{stated.broadcast_category}, fmt::join(stated.broadcast_shape, ", "));
+}
+
+Value of_codes(const Call& in, const Parameters& how) {
+  Value y = cast(in[0], int32) + how.input1_offset;
+  Value b = cast(in[1], int32) + how.input2_offset;
+  if (how.function > Parameters::mul)
+    fail<UnsupportedError>("expected add, sub or mul for {}, found div or pow", name_of(in[0].type));
+  if (how.function == Parameters::mul) {
+    y = y * b;
+  } else {
+    if (how.left_shift < 0 || how.left_shift > 30)
+      fail<ModelError>("expected a left_shift from 0 to 30, found {}", how.left_shift);
+    if (how.output_shift > 0)
+      fail<UnsupportedError>("expected an output_shift of at most 0, found {}", how.output_shift);
+    y = rescale(in, y << how.left_shift, Multiplier{how.input1_multiplier, how.input1_shift});
+    b = rescale(in, b << how.left_shift, Multiplier{how.input2_multiplier, how.input2_shift});
+    y = how.function == Parameters::add ? y + b : y - b;
+  }
+  y = rescale(in, y, Multiplier{how.output_multiplier, how.output_shift}) + how.output_offset;
+
+  const DataType type = in.result().type;
+  const auto [low, high] = range_of(type);
+  y = clamp(y, std::clamp<double>(how.quantized_activation_min, low, high),
+            std::clamp<double>(how.quantized_activation_max, low, high));
+  return retyped(y, type);
+}
+
+Value of_plain(const Call& in, const Parameters& how) {
+  constexpr std::array functions{Fn::add, Fn::sub, Fn::mul, Fn::div};
+  if (how.function == Parameters::pow) require_float(in[0]);
+  const Value y = how.function == Parameters::pow ? power(in[0], in[1])
+                                                  : apply(functions.at(how.function), {in[0], in[1]});
+  if (is_float(y.type)) return clamp(y, how.float_activation_min, how.float_activation_max);
+  if (y.type == int32) return clamp(y, how.quantized_activation_min, how.quantized_activation_max);
+  const auto limit = [&](Index value) { return reshape(in.builder().integers({value}), {}); };
+  return apply(Fn::at_most,
+               {apply(Fn::at_least, {y, limit(how.int64_activation_min)}), limit(how.int64_activation_max)});
+}
+
+}  // namespace
+
+Attributes attributes_of(const Parameters& descriptor) {
+  Attributes attributes{
+      {"broadcast_shape", Shape(descriptor.broadcast_shape.begin(), descriptor.broadcast_shape.end())}};
+  for_each_number(descriptor, [&]<class Field>(const std::string& name, const Field& field) {
+    attributes[name] = static_cast<Held<Field>>(field);
+  });
+  return attributes;
+}
+
+Parameters binary_arithmetic_of(const Node& node) {
+  Parameters how;
+  for_each_number(how, [&]<class Field>(const std::string& name, Field& field) {
+    field = static_cast<Field>(node.required<Held<Field>>(name));
+  });
+  std::copy_n(node.required<Shape>("broadcast_shape").begin(), 5, how.broadcast_shape.begin());
+  return how;
+}
+
+void classify_broadcast(Parameters& how, Shape a, Shape b) {
+  const Index rank = std::ssize(broadcast_shapes(a, b));
+  a = joined(Shape(rank - a.size(), 1), a);
+  b = joined(Shape(rank - b.size(), 1), b);
+  how.broadcast_shape = {};
+  how.broadcast_category = Parameters::same_shapes;
+  if (a == b) return;
+
+  const bool first_repeats = *std::mismatch(a.rbegin(), a.rend(), b.rbegin()).first == 1;
+  if (!first_repeats) std::swap(a, b);
+  std::array<Index, 5> folds{1, 1, 1, 1, 1};
+  Index axis = rank - 1;
+  for (int fold = 4; fold >= 0; --fold) {
+    const auto belongs = [&] {
+      return fold == 3 ? a[axis] == 1 : fold == 1 ? b[axis] == 1 : a[axis] == b[axis];
+    };
+    for (; axis >= 0 && belongs(); --axis) folds[fold] *= fold == 3 ? b[axis] : a[axis];
+  }
+  how.broadcast_category = axis >= 0       ? Parameters::generic
+                           : first_repeats ? Parameters::first_input_fast
+                                           : Parameters::second_input_fast;
+  if (axis < 0) how.broadcast_shape = folds;
+}
+
+Parameters derive_arithmetic(Parameters::Function function, const Encoding& a, const Encoding& b,
+                             const Encoding& result, Clamp clamp) {
+  Parameters how{function};
+  const auto set_range = [&]<class T>(T& low, T& high, const Encoding& encoding) {
+    const auto range = range_of(clamp, encoding);
+    low = saturating_cast<T>(range.first);
+    high = saturating_cast<T>(range.second);
+  };
+  set_range(how.float_activation_min, how.float_activation_max, {float32});
+  set_range(how.int64_activation_min, how.int64_activation_max, {int64});
+  set_range(how.quantized_activation_min, how.quantized_activation_max,
+            result.is_quantized() ? result : Encoding{int32});
+  if (!result.is_quantized()) return how;
+
+  const auto split = [](std::int32_t& digits, std::int32_t& shift, double ratio) {
+    digits = Multiplier::of(ratio).digits;
+    shift = Multiplier::of(ratio).exponent;
+  };
+  how.input1_offset = -a.zero_point();
+  how.input2_offset = -b.zero_point();
+  how.output_offset = result.zero_point();
+  if (function == Parameters::mul) {
+    split(how.output_multiplier, how.output_shift, double{a.scale()} * b.scale() / result.scale());
+    return how;
+  }
+  const double common = 2.0 * std::max(a.scale(), b.scale());
+  how.left_shift = a.type == int16 ? 15 : 20;
+  split(how.input1_multiplier, how.input1_shift, a.scale() / common);
+  split(how.input2_multiplier, how.input2_shift, b.scale() / common);
+  split(how.output_multiplier, how.output_shift, common / std::ldexp(double{result.scale()}, how.left_shift));
+  return how;
+}
+
+Value binary_arithmetic(const Call& in, const Parameters& how) {
+  require_same_type(in[0], in[1]);
+  check_broadcast(how, in[0].shape(), in[1].shape());
+  const DataType type = in[0].type;
+  if (type == uint8 || type == int8 || type == int16) return of_codes(in, how);
+  if (is_float(type) || type == int32 || type == int64) return of_plain(in, how);
+  fail<UnsupportedError>("expected uint8, int8, int16, int32, int64 or floats, found {}", name_of(type));
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,348 @@
+// The LSTM of Arm NN and TFLite: in floats, in TFLite's 8- and 16-bit form, and in the older uint8 one.
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "lower/armnn/op_tables.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/coding.hpp"
+#include "lower/common/fixed_point.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+
+enum Gate : std::uint8_t { input_gate, forget_gate, cell_gate, output_gate };
+
+/// Where each input, or each group with one for every gate, starts. The cell gate has no peephole.
+constexpr std::size_t output_state = 1;
+constexpr std::size_t cell_state = 2;
+constexpr std::size_t input_weights = 3;
+constexpr std::size_t recurrent_weights = 7;
+constexpr std::size_t biases = 14;
+constexpr std::size_t projection = 18;
+constexpr std::size_t norm_weights = 20;
+constexpr std::size_t peephole_of(Gate gate) { return 11 + std::min<std::size_t>(gate, 2); }
+
+struct State {
+  Value output;
+  Value cell;
+  std::vector<Value> gates;  ///< As Arm NN's scratch buffer holds them.
+};
+
+Value times_transposed(const Value& x, const Value& weights) {
+  require_rank(weights, 2, 2);
+  return matmul(x, permute(weights, {1, 0}));
+}
+
+/// Q0.15 functions of int16, with 3 whole bits for the gates.
+class Squashing {
+ public:
+  Squashing(Builder& builder, int cell_whole_bits) {
+    constexpr FixedPoint narrow{16};
+    const Value codes = all_codes(builder, int16);
+    sigmoid_ = narrow.sigmoid(codes, 3);
+    tanh_ = narrow.tanh(codes, 3);
+    cell_tanh_ = cell_whole_bits == 3 ? tanh_ : narrow.tanh(codes, cell_whole_bits);
+  }
+
+  Value of_gate(Gate gate, const Value& x) const {
+    return look_up(gate == cell_gate ? tanh_ : sigmoid_, x, int16);
+  }
+  Value of_cell(const Value& x) const { return look_up(cell_tanh_, x, int16); }
+
+ private:
+  Value sigmoid_;
+  Value tanh_;
+  Value cell_tanh_;
+};
+
+Value saturated(const Value& x) { return clamp(x, -32768, 32767); }
+
+class RealCell {
+ public:
+  explicit RealCell(const Call& in) : in_(in), type_(real_input(in, 0).type) {
+    require_float(real_input(in, 0));
+  }
+
+  State start() const { return {real(output_state), real(cell_state)}; }
+  Value from_input(Gate gate) const { return product(real(0), input_weights + gate); }
+  Value result(const Value& y, std::size_t output) const { return encoded(y, in_.result(output)); }
+
+  Value gate(Gate gate, const Value& from_input, const State& state) const {
+    Value sum = from_input + product(state.output, recurrent_weights + gate);
+    if (gate != cell_gate && in_.has(peephole_of(gate))) sum = sum + real(peephole_of(gate)) * state.cell;
+    if (in_.has(norm_weights + gate))
+      sum = normalize({Normalize::standardize, 1e-8F}, sum, 1) * real(norm_weights + gate);
+    sum = sum + real(biases + gate);
+    return gate == cell_gate ? activation(sum) : sigmoid(sum);
+  }
+
+  Value cell(const std::optional<Value>& input, const Value& forget, const Value& candidate,
+             const Value& old) const {
+    return clipped(forget * old + (input ? *input : 1 - forget) * candidate, "cell_clip");
+  }
+
+  Value output(const Value& gate, const Value& cell) const {
+    Value hidden = gate * activation(cell);
+    if (!in_.has(projection)) return hidden;
+    const Value y = product(hidden, projection);
+    return clipped(in_.has(projection + 1) ? y + real(projection + 1) : y, "projection_clip");
+  }
+
+ private:
+  Value real(std::size_t input) const { return cast(real_input(in_, input), type_); }
+
+  Value product(const Value& x, std::size_t weights) const {
+    if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
+      return times_transposed(x, real(weights));
+    const DynamicSteps rows(x, {x.rank() - 1}, in_.flag("asymmetric"));
+    return cast(times_transposed(rows.steps, steps_of(in_, weights)), float32) *
+           (rows.scale * in_.encoding(weights).scale());
+  }
+
+  Value clipped(const Value& x, std::string_view attribute) const {
+    const float limit = in_.real(attribute, 0);
+    return limit > 0 ? clamp(x, -limit, limit) : x;
+  }
+
+  Value activation(const Value& x) const {
+    switch (const Index code = in_.integer("activation", 1)) {
+      case 0: return x;
+      case 1: return at_least(x, 0);
+      case 2: return clamp(x, -1, 1);
+      case 3: return clamp(x, 0, 6);
+      case 4: return tanh(x);
+      case 6: return sigmoid(x);
+      default:
+        fail<UnsupportedError>("expected no activation, or a ReLU, tanh or sigmoid, found number {}", code);
+    }
+  }
+
+  const Call& in_;
+  DataType type_;
+};
+
+/// int8 inputs, outputs and weights, with gates in Q3.12 and a cell state of int16. States are held as int32
+/// codes.
+class IntegerCell {
+ public:
+  explicit IntegerCell(const Call& in)
+      : in_(in),
+        inner_scales_(in.required<std::vector<float>>("inner_scales")),
+        cell_power_(std::ilogb(in.encoding(cell_state).scale() * 1.001F)),
+        squash_(in.builder(), std::clamp(15 + cell_power_, 0, 6)) {
+    if (inner_scales_.size() != 5 || in[0].type != int8 || in[cell_state].type != int16 ||
+        cell_power_ < -15 || cell_power_ > -9) {
+      fail<UnsupportedError>(
+          "expected an int8 LSTM with 5 intermediate tensors and an int16 cell state of 0 to 6 whole bits, "
+          "found another form");
+    }
+  }
+
+  State start() const { return {cast(in_[output_state], int32), cast(in_[cell_state], int32)}; }
+  Value result(const Value& y, std::size_t /*output*/) const { return cast(y, in_[0].type); }
+
+  Value from_input(Gate gate) const {
+    Value sums = times_transposed(steps_of(in_, 0), steps_of(in_, input_weights + gate));
+    if (!in_.has(norm_weights + gate)) sums = sums + in_[biases + gate];
+    return saturated(scaled(sums, scale(input_weights + gate) * scale(0) / sum_scale(gate)));
+  }
+
+  Value gate(Gate gate, const Value& from_input, const State& state) const {
+    const Value recurrent = times_transposed(steps_of(state.output, in_.encoding(output_state)),
+                                             steps_of(in_, recurrent_weights + gate));
+    Value sum = saturated(from_input + scaled(recurrent, scale(recurrent_weights + gate) *
+                                                             scale(output_state) / sum_scale(gate)));
+    if (gate != cell_gate && in_.has(peephole_of(gate))) {
+      sum = saturated(sum + scaled(steps_of(in_, peephole_of(gate)) * state.cell,
+                                   std::ldexp(scale(peephole_of(gate)), cell_power_) / sum_scale(gate)));
+    }
+    return squash_.of_gate(gate, in_.has(norm_weights + gate) ? normalized(gate, sum) : sum);
+  }
+
+  Value cell(const std::optional<Value>& input, const Value& forget, const Value& candidate,
+             const Value& old) const {
+    const Value sum = rounding_shift(forget * old, 15) +
+                      rounding_shift((input ? *input : 32767 - forget) * candidate, 30 + cell_power_);
+    return clipped(saturated(sum), "cell_clip", scale(cell_state));
+  }
+
+  Value output(const Value& gate, const Value& cell) const {
+    const Value steps = scaled(gate * squash_.of_cell(cell), 0x1p-30F / inner_scales_[4]);
+    const auto zero_point = static_cast<double>(in_.integer("hidden_zero_point", 0));
+    if (!in_.has(projection)) return clamp(steps + zero_point, -128, 127);
+    Value sums =
+        times_transposed(clamp(steps - zero_point, -128, 127) + zero_point, steps_of(in_, projection));
+    if (in_.has(projection + 1)) sums = sums + in_[projection + 1];
+    const Value codes = codes_of(scaled(sums, scale(projection) * inner_scales_[4] / scale(output_state)),
+                                 in_.encoding(output_state));
+    return clipped(cast(codes, int32), "projection_clip", in_.result().scale());
+  }
+
+ private:
+  float scale(std::size_t input) const { return in_.encoding(input).scale(); }
+  float sum_scale(Gate gate) const {
+    return in_.has(norm_weights + forget_gate) ? inner_scales_[gate] : 0x1p-12F;
+  }
+  Value scaled(const Value& x, float ratio) const { return rescale(in_, x, Multiplier::of(ratio)); }
+
+  Value clipped(const Value& codes, std::string_view attribute, float unit) const {
+    const double limit =
+        std::floor(std::min(in_.real(attribute, 0) / unit, attribute == "cell_clip" ? 32767.0F : 127.0F));
+    return limit > 0 ? clamp(codes, -limit, limit) : codes;
+  }
+
+  Value normalized(Gate gate, const Value& x) const {
+    const auto count = static_cast<double>(x.size(1));
+    const Value wide = cast(x, int64);
+    const Value centre = reduce(Fn::add, wide, {1}) * 1024 / count;
+    const Value variance = cast(
+        (reduce(Fn::add, wide * wide, {1}) * std::floor(0x1p20 / count) - centre * centre) / 0x1p20, int32);
+    const float unit = scale(norm_weights + gate);
+    const Scaled inverse = inverse_sqrt(where(variance > 0, variance, like(x, std::max(10000 * unit, 1.0F))));
+    const Value y = rescale(in_, x * 1024 - cast(centre, int32), inverse.digits, inverse.exponent) *
+                        steps_of(in_, norm_weights + gate) +
+                    in_[biases + gate];
+    return saturated(scaled(rounding_shift(y, 10), unit * 4096));
+  }
+
+  const Call& in_;
+  std::vector<float> inner_scales_;
+  int cell_power_;
+  Squashing squash_;
+};
+
+/// The state after each position along `time_axis` of the input, or after its one step if there is none.
+template <class Cell>
+std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Index> time_axis) {
+  require_rank(in[0], time_axis ? 3 : 2, time_axis ? 3 : 2);
+  const bool has_input_gate = in.has(input_weights);
+  std::array<Value, 4> from_input;
+  for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
+    if (gate != input_gate || has_input_gate)
+      from_input[gate] =
+          time_axis ? move_axis(cell.from_input(gate), *time_axis, 0) : unsqueeze(cell.from_input(gate), 0);
+  }
+  const Value& shaped = from_input[forget_gate];
+  State state = cell.start();
+  state.cell = broadcast_to(state.cell, {shaped.size(1), shaped.size(2)});
+  state.output = broadcast_to(state.output, {shaped.size(1), in[recurrent_weights + forget_gate].count() /
+                                                                 std::max<Index>(shaped.size(2), 1)});
+
+  std::vector<State> states;
+  for (Index time = 0; time < checked_time_steps(shaped.size(0)); ++time) {
+    const auto gate = [&](Gate which) {
+      return state.gates.emplace_back(
+          cell.gate(which, squeeze(slice(from_input[which], 0, time, 1), {0}), state));
+    };
+    state.gates.clear();
+    const std::optional<Value> input = has_input_gate ? std::optional(gate(input_gate)) : std::nullopt;
+    const Value candidate = gate(cell_gate);
+    state.cell = cell.cell(input, gate(forget_gate), candidate, state.cell);
+    state.output = cell.output(gate(output_gate), state.cell);
+    states.push_back(state);
+  }
+  return states;
+}
+
+Outputs lstm_layer(const Call& in) {
+  const RealCell cell(in);
+  const State state = unrolled(in, cell, std::nullopt)[0];
+  return {{cell.result(concat(state.gates, 1), 0), cell.result(state.output, 1), cell.result(state.cell, 2),
+           cell.result(state.output, 3)}};
+}
+
+template <class Cell>
+Value outputs_over_time(const Call& in) {
+  const Cell cell(in);
+  const Index axis = in.flag("time_major") ? 0 : 1;
+  if (in[0].rank() == 2) return cell.result(unrolled(in, cell, std::nullopt)[0].output, 0);
+  std::vector<Value> outputs;
+  for (const State& state : unrolled(in, cell, axis))
+    outputs.push_back(unsqueeze(cell.result(state.output, 0), axis));
+  if (outputs.empty()) fail<ModelError>("expected a time step, found the shape {}", describe(in[0].shape()));
+  return concat(outputs, axis);
+}
+
+Outputs sequence_lstm(const Call& in) {
+  if (in.flag("diagonal")) fail<UnsupportedError>("expected full recurrent weights, found diagonal ones");
+  return in.encoding(0).is_quantized() ? outputs_over_time<IntegerCell>(in) : outputs_over_time<RealCell>(in);
+}
+
+/// The uint8 form. `sums` is [batch, gate, cell] in the order of `Gate`, and the result is the cell state and
+/// the output.
+std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_scale,
+                                   std::size_t cell_input) {
+  constexpr FixedPoint narrow{16};
+  const Encoding bytes{uint8, {{0x1p-7F}, {128}}};
+  if (in[0].type != uint8 || !mean_the_same(in.encoding(0).quantization, bytes.quantization) ||
+      in[cell_input].type != int16 || in.encoding(cell_input).scale() != 0x1p-11F) {
+    fail<ModelError>(
+        "expected uint8 with the scale 1/128 and the zero point 128 and an int16 cell state with the scale "
+        "2^-11, found {} and {}",
+        describe(in.encoding(0).quantization), describe(in.encoding(cell_input).quantization));
+  }
+  const Squashing squash(in.builder(), 3);
+  const Value in_q12 = saturated(rescale(in, sums, Multiplier::of(4096 * sum_scale)));
+  const auto gate = [&](Gate which) {
+    return squash.of_gate(which, squeeze(slice(in_q12, 1, which, 1), {1}));
+  };
+  const Value cell = saturated(rounding_shift(narrow.product(gate(input_gate), gate(cell_gate)), 4) +
+                               narrow.product(gate(forget_gate), cast(in[cell_input], int32)));
+  const Value output = narrow.product(gate(output_gate), squash.of_cell(narrow.saturating_shift(cell, 1)));
+  return {cast(cell, int16), codes_of(rounding_shift(output, 8), bytes)};
+}
+
+Outputs quantized_lstm(const Call& in) {
+  std::vector<Value> sums;
+  for (std::size_t gate = 0; gate < 4; ++gate) {
+    for (const std::size_t weights : {3 + gate, 7 + gate}) {
+      if (mean_the_same(in.encoding(weights).quantization, in.encoding(3).quantization)) continue;
+      fail<ModelError>("expected all weights to have {}, found {}", describe(in.encoding(3).quantization),
+                       describe(in.encoding(weights).quantization));
+    }
+    const Value recurrent = times_transposed(cast(in[2], int32) - 128, steps_of(in, 7 + gate));
+    sums.push_back(
+        unsqueeze(times_transposed(steps_of(in, 0), steps_of(in, 3 + gate)) + recurrent + in[11 + gate], 1));
+  }
+  const auto [cell, output] = uint8_step(in, concat(sums, 1), in.encoding(3).scale() / 128, 1);
+  return {{cell, output}};
+}
+
+/// TFLite's basic kernel: x, output state, weights, bias, cell state -> output, cell state.
+Outputs basic_lstm(const Call& in) {
+  const bool quantized = in.encoding(0).is_quantized();
+  const Value both = concat({in[0], in[1]}, -1);
+  require_rank(both, 2, 2);
+  const Value packed = (quantized ? times_transposed(cast(both, int32) - 128, steps_of(in, 2))
+                                  : times_transposed(both, in[2])) +
+                       in[3];
+  const Value by_gate = reshape(packed, {packed.size(0), 4, packed.size(1) / 4});
+  const Value sums = gather(by_gate, in.builder().integers({0, 2, 1, 3}), 1);
+  if (quantized) {
+    const auto [cell, output] = uint8_step(in, sums, in.encoding(3).scale(), 4);
+    return {{output, cell}};
+  }
+  const auto sum = [&](Gate gate) { return squeeze(slice(sums, 1, gate, 1), {1}); };
+  const Value cell = sigmoid(sum(input_gate)) * tanh(sum(cell_gate)) + sigmoid(sum(forget_gate)) * in[4];
+  return {{sigmoid(sum(output_gate)) * tanh(cell), cell}};
+}
+
+constexpr OpRow lstm_rows[] = {
+    {"armnn.Lstm", 3, 24, "activation cell_clip projection_clip", lstm_layer},
+    {"armnn.QuantizedLstm", 15, 15, "", quantized_lstm},
+    {"tflite.Lstm", 3, 24,
+     "activation asymmetric cell_clip diagonal dynamic_range hidden_zero_point inner_scales projection_clip "
+     "time_major",
+     sequence_lstm},
+    {"tflite.BasicLstm", 5, 5, "", basic_lstm},
+};
+
+}  // namespace
+
+std::span<const OpRow> lstm_layers() { return lstm_rows; }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,267 @@
+// Convolutions and matrix products of floats, of quantised tensors, and of floats with quantised weights.
+#include <algorithm>
+#include <functional>
+
+#include "lower/armnn/op_tables.hpp"
+#include "lower/armnn/window.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/coding.hpp"
+#include "lower/common/convolution.hpp"
+#include "lower/common/fixed_point.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+
+/// What the layers differ in. Their inputs are x, the weights and a bias, and the results' channels are last.
+struct Product {
+  Value x;
+  std::function<Value(const Value& x, const Value& weights)> multiply;
+  Shape channel_axes;  ///< Of the weights: those that count the output channels, the outer one first.
+  bool meets_padding = true;
+  Shape dynamic_axes;  ///< Of x: those that share a scale when it is quantised on the fly.
+  bool asymmetric = true;
+  enum Ratio : std::uint8_t { in_doubles, from_float32_product, as_doubles } ratio = in_doubles;
+};
+
+/// One scale, or one for each output channel.
+std::vector<double> weight_scales(const Call& in, const Product& product) {
+  const Quantization weights = in.encoding(1).quantization;
+  std::vector<double> scales(weights.scales.begin(), weights.scales.end());
+  if (scales.size() == 1) return scales;
+  if (std::ranges::count(product.channel_axes, weights.axis) == 0) {
+    fail<UnsupportedError>(
+        "expected the weights' scales along their output channels, found them along axis {}", weights.axis);
+  }
+  Shape shape(in[1].rank(), 1);
+  shape[weights.axis] = std::ssize(scales);
+  const Value line = reshape(numbers(in.builder(), scales, float32), shape);
+  for (const Index axis : product.channel_axes) shape[axis] = in[1].size(axis);
+  return in.builder().elements<double>(
+      line.with(line.layout.broadcast_to(shape).permuted(product.channel_axes)));
+}
+
+/// The sum of the weights of each output channel.
+Value channel_sums(const Value& weights, const Shape& channel_axes) {
+  Shape others = all_axes(weights.rank());
+  std::erase_if(others, [&](Index axis) { return std::ranges::count(channel_axes, axis) > 0; });
+  const Value sums = permute(reduce(Fn::add, weights, others), joined(channel_axes, others));
+  return reshape(sums, {sums.count()});
+}
+
+Value bias_for(const Value& bias, const Value& sums) {
+  if (bias.count() != sums.size(-1))
+    fail<ModelError>("expected a bias of {} values, found the shape {}", sums.size(-1),
+                     describe(bias.shape()));
+  return reshape(bias, {bias.count()});
+}
+
+Value of_floats(const Call& in, const Product& product) {
+  require_float(product.x);
+  Value y;
+  if (in.flag("dynamic_range") && in.encoding(1).is_quantized()) {
+    const DataType type = size_of(in[1].type) == 1 ? int16 : int32;
+    const DynamicSteps x(product.x, product.dynamic_axes, product.asymmetric);
+    y = cast(product.multiply(retyped(x.steps, type), retyped(steps_of(in, 1), type)), float32) *
+        (x.scale * numbers(in.builder(), weight_scales(in, product), float32));
+  } else {
+    require_float(real_input(in, 1));
+    y = product.multiply(product.x, cast(real_input(in, 1), product.x.type));
+  }
+  return activated(in, in.has(2) ? y + bias_for(cast(real_input(in, 2), y.type), y) : y);
+}
+
+void check_bias(const Call& in, const std::vector<double>& scales) {
+  const Encoding bias = in.encoding(2);
+  if (bias.type != int32 && (bias.type != int64 || in[0].type != int16)) {
+    fail<ModelError>("expected an int32 bias, or int64 beside int16, found {}", name_of(bias.type));
+  }
+  const double expected = in.encoding(0).scale() * scales[0];
+  if (scales.size() == 1 && bias.quantization.scales.size() == 1 &&
+      std::abs(bias.scale() - expected) > 0.02 * in.result().scale()) {
+    fail<ModelError>("expected the bias to have the scale {}, found {}", static_cast<float>(expected),
+                     bias.scale());
+  }
+}
+
+Value of_codes(const Call& in, const Product& product) {
+  const Encoding from = in.encoding(0);
+  std::vector<double> ratios = weight_scales(in, product);
+  if (in.has(2)) check_bias(in, ratios);
+  const bool is_wide = in.has(2) ? in[2].type == int64 : from.type == int16;
+  const bool are_bytes = size_of(from.type) == 1 && size_of(in[1].type) == 1;
+  const auto factor = [&](const Value& codes, const Encoding& encoding) {
+    const Value steps = steps_of(codes, encoding);
+    if (!are_bytes) return cast(steps, is_wide ? int64 : int32);
+    const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
+    const std::int32_t first = points.empty() ? 0 : points[0];
+    return std::ranges::count(points, first) == std::ssize(points)
+               ? byte_factor(steps, range_of(encoding.type).first - first)
+               : retyped(steps, int16);
+  };
+  const Value weights = factor(in[1], in.encoding(1));
+
+  // Where every term is a real element, the zero point's share of each sum is known beforehand.
+  const bool folds = !product.meets_padding && in.builder().is_constant(weights);
+  Value sums = product.multiply(factor(product.x, folds ? Encoding{from.type} : from), weights);
+  Value bias = in.has(2) ? bias_for(in[2], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
+  if (folds) bias = bias - channel_sums(cast(weights, sums.type), product.channel_axes) * from.zero_point();
+  if (folds || in.has(2)) sums = sums + bias;
+
+  for (double& ratio : ratios) {
+    ratio *= from.scale();
+    ratio = (product.ratio == Product::from_float32_product ? static_cast<float>(ratio) : ratio) /
+            in.result().scale();
+  }
+  const bool exact = product.ratio == Product::as_doubles && !in.node().single_rounding;
+  return codes_of(exact ? rescale_as_doubles(sums, ratios) : rescale(in, sums, ratios), in.result(),
+                  range_of(clamp_of(in), in.result()));
+}
+
+Value lower(const Call& in, const Product& product) {
+  return in.encoding(0).is_quantized() && are_quantized(in, 2) ? of_codes(in, product)
+                                                               : of_floats(in, product);
+}
+
+/// `arranged` turns the weights into [O, I, H, W].
+template <class Arrange>
+Product image_product(const Call& in, const WindowRule& rule,
+                      Value (*convolve)(WindowRule, const Value&, const Value&), Arrange arranged) {
+  require_rank(in[1], 4, 4);
+  const bool transposed = convolve == transposed_convolution;
+  const Shape size = slice_of(arranged(in[1]).shape(), 2, 4);
+  return {.x = channels_last(in, in[0]),
+          .multiply =
+              [=](const Value& x, const Value& weights) {
+                return move_axis(
+                    convolve(rule, move_axis(x, -1, 1), move_axis(arranged(weights), 0, transposed ? 1 : 0)),
+                    1, -1);
+              },
+          .channel_axes = {0},
+          .meets_padding =
+              transposed || rule.pads != Shape(4) || (rule.padding != "NOTSET" && size != Shape{1, 1}),
+          .dynamic_axes = {1, 2, 3},
+          .ratio = in[0].type == uint8 ? Product::from_float32_product : Product::in_doubles};
+}
+
+auto inputs_second(const Call& in) {
+  return [&in](const Value& weights) { return move_axis(channels_last(in, weights), -1, 1); };
+}
+
+Outputs convolution_2d(const Call& in) {
+  WindowRule rule = layer_window(in);
+  if (in.flag("grouped"))
+    rule.groups = channels_last(in, in[0]).size(-1) / std::max<Index>(channels_last(in, in[1]).size(-1), 1);
+  Product product = image_product(in, rule, convolution, inputs_second(in));
+  const std::vector<float> scales = in.encoding(1).quantization.scales;
+  product.asymmetric =
+      rule.groups > 1 || std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
+  return in_own_layout(in, lower(in, product));
+}
+
+Outputs depthwise_convolution_2d(const Call& in) {
+  WindowRule rule = layer_window(in);
+  rule.groups = channels_last(in, in[0]).size(-1);
+  const auto arranged = [&](const Value& weights) {
+    if (in.flag("weights_last")) return move_axis(weights, -1, 0);
+    return reshape(move_axis(weights, 0, 1),
+                   {weights.size(0) * weights.size(1), 1, weights.size(2), weights.size(3)});
+  };
+  if (require_rank(in[1], 4, 4); !in.flag("weights_last") && in[1].size(1) != rule.groups) {
+    fail<ModelError>("expected weights [M, {}, H, W], found the shape {}", rule.groups,
+                     describe(in[1].shape()));
+  }
+  Product product = image_product(in, rule, convolution, arranged);
+  product.channel_axes = in.flag("weights_last") ? Shape{3} : Shape{1, 0};
+  return in_own_layout(in, lower(in, product));
+}
+
+/// Turns a stated output shape into pads.
+void fit_output(const Call& in, WindowRule& rule, const Shape& stated) {
+  const Shape x = channels_last(in, in[0]).shape();
+  const Shape weights = channels_last(in, in[1]).shape();
+  const bool channels_first = in.flag("channels_first");
+  if (stated.size() != 4 || stated[channels_first ? 1 : 3] != weights[0]) {
+    fail<ModelError>("expected an output shape of 4 axes with {} channels, found {}", weights[0],
+                     describe(stated));
+  }
+  const Shape sizes =
+      checked_list("output sizes", slice_of(stated, channels_first ? 2 : 1, channels_first ? 4 : 3), 2, 1);
+  rule.strides = checked_list("strides", rule.strides, 2, 1);
+  rule.output_padding.resize(2);
+  for (std::size_t i = 0; i < 2; ++i) {
+    const auto reach = [&](Index count) { return (count - 1) * rule.strides[i] + weights[1 + i]; };
+    if (rule.padding != "NOTSET")
+      rule.pads[i] = std::max<Index>(reach(ceil_div(sizes[i], rule.strides[i])) - sizes[i], 0) / 2;
+    const Index spare = reach(x[1 + i]) - rule.pads[i] - sizes[i];
+    rule.pads[2 + i] = std::max<Index>(spare, 0);
+    rule.output_padding[i] = std::max<Index>(-spare, 0);
+  }
+  rule.padding = "NOTSET";
+}
+
+Outputs transpose_convolution_2d(const Call& in) {
+  WindowRule rule = layer_window(in);
+  if (const auto stated = in.list(3, "output_shape")) fit_output(in, rule, *stated);
+  return in_own_layout(in, lower(in, image_product(in, rule, transposed_convolution, inputs_second(in))));
+}
+
+Outputs fully_connected(const Call& in) {
+  require_rank(in[1], 2, 2);
+  if (in.flag("shuffled"))
+    fail<UnsupportedError>("expected weights in the default format, found shuffled ones");
+  const Index channel_axis = in.flag("transposed") ? 0 : 1;
+  const Index depth = in[1].size(1 - channel_axis);
+  if (depth == 0 || in[0].count() % depth != 0)
+    fail<ModelError>("expected rows of {} values, found the shape {}", depth, describe(in[0].shape()));
+  const Value x =
+      in.flag("keep_dims") && in[0].rank() > 0 ? in[0] : reshape(in[0], {in[0].count() / depth, depth});
+  return lower(in, {x,
+                    [&](const Value& rows, const Value& weights) {
+                      return matmul_sums(rows, move_axis(weights, channel_axis, 1));
+                    },
+                    {channel_axis},
+                    false,
+                    {x.rank() - 1},
+                    in.flag("asymmetric"),
+                    Product::as_doubles});
+}
+
+Outputs batch_matmul(const Call& in) {
+  const auto oriented = [&](const Value& matrix, std::string_view adjoint) {
+    require_rank(matrix, 2, max_rank);
+    return in.flag(adjoint) ? move_axis(matrix, -1, -2) : matrix;
+  };
+  return lower(in, {oriented(in[0], "adjoint_a"),
+                    [&](const Value& a, const Value& b) { return matmul_sums(a, oriented(b, "adjoint_b")); },
+                    {in[1].rank() - (in.flag("adjoint_b") ? 2 : 1)},
+                    true,
+                    {in[0].rank() - 1},
+                    in.flag("asymmetric"),
+                    Product::from_float32_product});
+}
+
+constexpr OpRow product_rows[] = {
+    {"armnn.Convolution2d", 2, 3,
+     "activation channels_first dilation_x dilation_y dynamic_range grouped padding pads stride_x stride_y",
+     convolution_2d},
+    {"armnn.DepthwiseConvolution2d", 2, 3,
+     "activation channels_first dilation_x dilation_y dynamic_range padding pads stride_x stride_y "
+     "weights_last",
+     depthwise_convolution_2d},
+    {"armnn.TransposeConvolution2d", 2, 4,
+     "activation channels_first dynamic_range output_shape padding pads stride_x stride_y",
+     transpose_convolution_2d},
+    {"armnn.FullyConnected", 2, 3, "activation asymmetric dynamic_range keep_dims shuffled transposed",
+     fully_connected},
+    {"tflite.BatchMatMul", 2, 2, "adjoint_a adjoint_b asymmetric dynamic_range", batch_matmul},
+};
+
+}  // namespace
+
+std::span<const OpRow> product_layers() { return product_rows; }
+
+}  // namespace anygpu::detail

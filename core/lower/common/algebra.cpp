@@ -1,0 +1,135 @@
+#include "lower/common/algebra.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+Value matrix_product(const Value& a, const Value& b) {
+  const Index depth = a.size(-1);
+  const Index columns = b.size(-1);
+  const Shape batch =
+      broadcast_shapes(slice_of(a.shape(), 0, a.rank() - 2), slice_of(b.shape(), 0, b.rank() - 2));
+  const Shape shape = joined(batch, {a.size(-2), columns});
+  if (b.count() == depth * columns && b.count() > 0) {
+    // With one right-hand matrix, the batch is just more rows.
+    const Value rows = reshape(a, {a.count() / depth, depth});
+    const Layout layout = Layout::row_major({rows.size(0), columns});
+    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {depth, columns})}, sum_type(a.type), layout),
+                   shape);
+  }
+  const Value left = broadcast_to(a, joined(batch, {a.size(-2), depth}));
+  const Value right = broadcast_to(b, joined(batch, {depth, columns}));
+  return a.builder->emit(MatMul{}, {left, right}, sum_type(a.type), Layout::row_major(shape));
+}
+
+/// From reductions, for what the Normalize primitive does not take.
+Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
+  if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
+    const Value shifted = x - reduce(Fn::max, x, {axis});
+    const Value sum = reduce(Fn::add, exp(shifted), {axis});
+    return how.kind == Normalize::softmax ? exp(shifted) / sum : shifted - log(sum);
+  }
+  const Value centred = how.kind == Normalize::standardize ? x - mean(x, {axis}) : x;
+  return centred / sqrt(mean(centred * centred, {axis}) + how.epsilon);
+}
+
+}  // namespace
+
+Value matmul(const Value& a, const Value& b) { return cast(matmul_sums(a, b), a.type); }
+
+Value matmul_sums(const Value& a, const Value& b) {
+  require_same_type(a, b);
+  if (a.rank() == 0 || b.rank() == 0 || a.size(-1) != b.size(b.rank() == 1 ? 0 : -2)) {
+    fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
+                     describe(b.shape()));
+  }
+  const Value product =
+      matrix_product(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
+  Shape shape = product.shape();
+  if (a.rank() == 1) shape.erase(shape.end() - 2);
+  if (b.rank() == 1) shape.pop_back();
+  return reshape(product, shape);
+}
+
+Value reduce(Fn combine, const Value& x, const Shape& axes) {
+  Shape kept;
+  Shape reduced;
+  const Shape order = x.layout.memory_order();
+  for (const Index axis : order) (std::ranges::count(axes, axis) > 0 ? reduced : kept).push_back(axis);
+
+  // One pass for each evenly strided run of the reduced axes.
+  const Layout outer = x.layout.permuted(kept);
+  const Layout runs = x.layout.permuted(reduced).coalesced();
+  Value partial =
+      x.with({joined(outer.shape, runs.shape), joined(outer.strides, runs.strides), x.layout.offset});
+  while (partial.rank() > outer.rank()) {
+    const Layout layout = Layout::row_major(slice_of(partial.shape(), 0, partial.rank() - 1));
+    partial = x.builder->emit(Reduce{combine}, {partial}, x.type, layout);
+  }
+  if (combine == Fn::add || combine == Fn::mul) {
+    partial = wrapped(partial);
+  } else if (runs.count() == 0 && !is_float(x.type) && storage_type(x.type) != x.type) {
+    // The extreme of nothing is the narrow type's own, not int32's.
+    const auto [low, high] = range_of(x.type);
+    partial = clamp(partial, low, high);
+  }
+  const Value ordered = reshape(partial, joined(outer.shape, Shape(reduced.size(), 1)));
+  return permute(ordered, inverse_order(joined(kept, reduced)));
+}
+
+Value mean(const Value& x, const Shape& axes) {
+  return reduce(Fn::add, x, axes) / static_cast<double>(x.layout.permuted(axes).count());
+}
+
+Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {
+  if (x.size(axis) == 0)
+    fail<ModelError>("expected elements along axis {}, found the shape {}", axis, describe(x.shape()));
+  const Value positions = iota(*x.builder, x.size(axis), x.rank() - 1 - axis);
+  const Value found = equal(x, reduce(extreme, x, {axis})) | is_nan(x);
+  return reduce(last ? Fn::max : Fn::min, where(found, positions, like(positions, last ? -1 : 0x1p31)),
+                {axis});
+}
+
+Value running_sum(const Value& x, Index axis) {
+  constexpr Index block = 256;
+  const Value series = around_axis(x, axis);
+  const auto [outer, length, inner] = std::tuple(series.size(0), series.size(1), series.size(2));
+  if (length <= 2 * block) {
+    // Lanes run along the last axis, so a lone series goes beside the others.
+    const Shape order = inner == 1 ? Shape{2, 1, 0} : Shape{0, 1, 2};
+    const Layout layout = Layout::row_major(series.shape());
+    return reshape(
+        x.builder->emit(Scan{Fn::add}, {permute(series, order)}, x.type, layout.permuted(order)).with(layout),
+        x.shape());
+  }
+  // Blocks are summed side by side, and each then gets the total of those before it.
+  const Index blocks = ceil_div(length, block);
+  const Value padded = pad_axis(series, 1, 0, blocks * block - length, "constant", like(x, 0));
+  const Value within = running_sum(reshape(padded, {outer, blocks, block, inner}), 2);
+  const Value before =
+      running_sum(pad_axis(slice(within, 2, block - 1, 1), 1, 1, -1, "constant", like(x, 0)), 1);
+  return reshape(slice(reshape(within + before, padded.shape()), 1, 0, length), x.shape());
+}
+
+Value normalize(const Normalize& how, const Value& x, Index first_axis) {
+  first_axis = checked_axis(first_axis, x.rank());
+  const Index length = element_count(slice_of(x.shape(), first_axis, x.rank()));
+  return reshape(normalize_along(how, reshape(x, joined(slice_of(x.shape(), 0, first_axis), {length})), -1),
+                 x.shape());
+}
+
+Value normalize_along(const Normalize& how, const Value& x, Index axis) {
+  require_float(x);
+  axis = checked_axis(axis, x.rank());
+  if (x.type == DataType::float64 || x.size(axis) > 1 << 18) return normalize_piecewise(how, x, axis);
+  const Value rows = move_axis(x, axis, -1);
+  const Layout layout = Layout::dense(rows.shape(), rows.layout.memory_order());
+  return move_axis(x.builder->emit(how, {rows}, x.type, layout), -1, axis);
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace anygpu::detail {
+
+class Builder;
+
+/// A tensor while a node is lowered: a view that knows where to emit the work done on it.
+struct Value : View {
+  Builder* builder = nullptr;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same, but it keeps the builder.
+  Value with(Layout other) const { return {View::with(std::move(other)), builder}; }
+};
+
+/// Runs a function that reads only constants, and returns its one output.
+using Evaluator = std::function<ConstantPtr(Function)>;
+
+/// Appends instructions to a function. Work on constants is done at once and leaves no instruction.
+class Builder {
+ public:
+  struct Piece {
+    Value source;
+    Layout destination;
+  };
+
+  explicit Builder(Evaluator evaluate) : evaluate_(std::move(evaluate)) {}
+
+  Function& function() { return function_; }
+  /// The graph node that the next instructions belong to.
+  void set_node(int node) { node_ = node; }
+
+  /// Grows with each instruction that may round, as opposed to moving elements.
+  int computations() const { return computations_; }
+
+  Value input(DataType type, const Shape& shape);
+  Value constant(const ConstantPtr& constant);
+  Value scalar(double value, DataType type);
+  Value integers(const Shape& values);
+
+  Value emit(const Primitive& primitive, const std::vector<View>& inputs, DataType type,
+             const Layout& layout);
+  /// One scalar function of operands that broadcast against each other.
+  Value map(Fn fn, const std::vector<Value>& operands, DataType type);
+  /// A new tensor made of pieces that cover it exactly.
+  Value assemble(DataType type, const Layout& layout, const std::vector<Piece>& pieces);
+
+  bool is_constant(const Value& value) const { return function_.is_constant(value); }
+
+  /// The elements of a value that depends only on constants, in row-major order.
+  template <class T>
+  std::vector<T> elements(const Value& value) const {
+    const ConstantPtr array = contents_of(value);
+    std::vector<T> result(value.count());
+    for (Index i = 0; i < std::ssize(result); ++i) {
+      result[i] = array->at<T>(value.layout.offset_of(i));
+    }
+    return result;
+  }
+
+ private:
+  ConstantPtr contents_of(const Value& value) const;
+  int add_leaf(Epilogue& epilogue, const View& operand) const;
+  Value commit(const View& output, std::vector<Instruction> writers);
+  bool is_worth_folding(const View& output, const std::vector<Instruction>& writers) const;
+  ConstantPtr fold(const View& output, std::vector<Instruction> writers) const;
+
+  Evaluator evaluate_;
+  Function function_;
+  int node_ = -1;
+  int computations_ = 0;
+};
+
+}  // namespace anygpu::detail

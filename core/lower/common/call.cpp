@@ -1,0 +1,108 @@
+#include "lower/common/call.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "graph/onnx_types.hpp"
+
+namespace anygpu::detail {
+
+void check_magnitudes(const Shape& values, std::string_view what) {
+  for (const Index value : values) {
+    if (value < -max_axis_size || value > max_axis_size)
+      fail<UnsupportedError>("expected integers within 2^31 for {}, found {}", what, value);
+  }
+}
+
+Index checked_time_steps(Index steps) {
+  if (steps > max_time_steps)
+    fail<UnsupportedError>("expected at most {} steps, found {}", max_time_steps, steps);
+  return steps;
+}
+
+const Value& Call::operator[](std::size_t input) const {
+  if (input < inputs_.size()) {
+    if (const std::optional<Value>& value = inputs_[input]) return *value;
+  }
+  fail<ModelError>("expected a tensor as input {}, found none", input);
+}
+
+std::vector<Value> Call::inputs() const {
+  std::vector<Value> values;
+  values.reserve(inputs_.size());
+  for (std::size_t input = 0; input < inputs_.size(); ++input) values.push_back((*this)[input]);
+  return values;
+}
+
+Encoding Call::encoding(std::size_t input) const {
+  Encoding found{(*this)[input].type};
+  if (input < node_.quantizations.size()) found.quantization = node_.quantizations[input];
+  check_quantization(found, (*this)[input].shape());
+  return found;
+}
+
+Encoding Call::result(std::size_t output) const {
+  return output < node_.results.size() ? node_.results[output] : encoding(0);
+}
+
+const Value& Call::known(std::size_t input) const {
+  const Value& value = (*this)[input];
+  if (!builder_.is_constant(value)) throw ValuesNeeded{node_.inputs[input]};
+  return value;
+}
+
+Shape Call::integers(std::size_t input) const {
+  Shape values = unchecked_integers(input);
+  check_magnitudes(values, fmt::format("input {}", input));
+  return values;
+}
+
+Shape Call::positions(std::size_t input) const {
+  Shape values = unchecked_integers(input);
+  for (Index& value : values) value = std::clamp(value, -max_axis_size - 1, max_axis_size);
+  return values;
+}
+
+Shape Call::unchecked_integers(std::size_t input) const {
+  if (const DataType type = (*this)[input].type; is_float(type)) {
+    fail<ModelError>("expected integers as input {}, found {}", input, name_of(type));
+  }
+  return builder_.elements<Index>(known(input));
+}
+
+double Call::number(std::size_t input) const {
+  if (const Value& value = (*this)[input]; value.count() != 1) {
+    fail<ModelError>("expected one number as input {}, found the shape {}", input, describe(value.shape()));
+  }
+  return builder_.elements<double>(known(input))[0];
+}
+
+std::optional<Shape> Call::list(std::size_t input, std::string_view attribute) const {
+  if (has(input)) return integers(input);
+  const auto* values = node_.find<Shape>(attribute);
+  return values ? std::optional(*values) : std::nullopt;
+}
+
+DataType Call::type(std::string_view attribute, DataType fallback) const {
+  const Index code = integer(attribute, 0);
+  return code == 0 ? fallback : from_onnx_type(code);
+}
+
+std::string_view Call::choice(std::string_view attribute,
+                              std::initializer_list<std::string_view> choices) const {
+  const auto* value = node_.find<std::string>(attribute);
+  if (!value) return *choices.begin();
+  if (std::ranges::find(choices, *value) == choices.end()) {
+    fail<UnsupportedError>("expected the attribute '{}' to be one of {}, found '{}'", attribute,
+                           fmt::join(choices, ", "), *value);
+  }
+  return *value;
+}
+
+Index Call::read_back(const Value& number) const {
+  if (builder_.is_constant(number)) return builder_.elements<Index>(number)[0];
+  if (answers_.empty()) throw NumberNeeded{number};
+  return std::exchange(answers_, answers_.subspan(1))[0];
+}
+
+}  // namespace anygpu::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/model.hpp"
+#include "lower/common/builder.hpp"
+
+namespace anygpu::detail {
+
+/// Also the limit for the integers that shapes are computed from, so that no product of two can overflow.
+inline constexpr Index max_axis_size = Index{1} << 31;
+/// Recurrent layers are unrolled.
+inline constexpr Index max_time_steps = 100'000;
+
+/// Both throw UnsupportedError past their limit.
+void check_magnitudes(const Shape& values, std::string_view what);
+Index checked_time_steps(Index steps);
+
+/// Thrown, and caught by the segment's lowering, when a shape depends on an input that only a run can give.
+struct ValuesNeeded {
+  ValueId value;
+};
+
+/// The same, for a number that the node itself computes.
+struct NumberNeeded {
+  Value number;
+};
+
+/// One node with its lowered inputs.
+class Call {
+ public:
+  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs,
+       std::span<const Index> answers)
+      : node_(node), builder_(builder), inputs_(std::move(inputs)), answers_(answers) {}
+
+  /// A call of another node, which may `read_back` in this one's place.
+  Call part(const Node& node, const std::vector<Value>& inputs) const {
+    return {node, builder_, {inputs.begin(), inputs.end()}, answers_};
+  }
+
+  const Node& node() const { return node_; }
+  Builder& builder() const { return builder_; }
+
+  bool has(std::size_t input) const { return input < node_.listed_inputs() && inputs_[input].has_value(); }
+  const Value& operator[](std::size_t input) const;
+  std::vector<Value> inputs() const;
+  bool wants(std::size_t output) const {
+    return output < node_.outputs.size() && node_.outputs[output] != no_value;
+  }
+
+  /// An input's type and quantisation.
+  Encoding encoding(std::size_t input) const;
+  /// Those that the node declares for an output, else those of the first input.
+  Encoding result(std::size_t output = 0) const;
+
+  /// An input whose elements the lowering must see.
+  const Value& known(std::size_t input) const;
+  /// Sizes, axes or counts, which must be within `max_axis_size`.
+  Shape integers(std::size_t input) const;
+  /// The bounds of a slice, where anything past the end stands for the end. They are brought within that
+  /// limit.
+  Shape positions(std::size_t input) const;
+  /// The one element of a known input.
+  double number(std::size_t input) const;
+  /// An integer that the lowering has computed, such as a count. The first time, the segment ends and runs,
+  /// and the node is then lowered again from its start.
+  Index read_back(const Value& number) const;
+  /// A list that older operator sets give as an attribute and newer ones as an input.
+  std::optional<Shape> list(std::size_t input, std::string_view attribute) const;
+
+  Index integer(std::string_view attribute, Index fallback) const { return node_.get(attribute, fallback); }
+  float real(std::string_view attribute, float fallback) const { return node_.get(attribute, fallback); }
+  bool flag(std::string_view attribute, bool fallback = false) const {
+    return integer(attribute, fallback) != 0;
+  }
+  DataType type(std::string_view attribute, DataType fallback) const;
+  /// A string attribute that must be one of `choices`. The first is the default.
+  std::string_view choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const;
+
+  template <class T>
+  const T& required(std::string_view attribute) const {
+    return node_.required<T>(attribute);
+  }
+
+ private:
+  Shape unchecked_integers(std::size_t input) const;
+
+  const Node& node_;
+  Builder& builder_;
+  std::vector<std::optional<Value>> inputs_;
+  mutable std::span<const Index> answers_;
+};
+
+/// What a lowering returns: usually one Value.
+struct Outputs {
+  Outputs(Value only) : values{std::move(only)} {}
+  Outputs(std::vector<Value> all) : values(std::move(all)) {}
+
+  std::vector<Value> values;
+};
+
+}  // namespace anygpu::detail

@@ -1,0 +1,135 @@
+#include "lower/common/coding.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/fixed_point.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+
+/// Scales or zero points, shaped to broadcast against `x`.
+template <class T>
+Value spread(const std::vector<T>& values, const Encoding& encoding, const Value& x) {
+  if (values.size() <= 1) return x.builder->scalar(values.empty() ? 0 : values[0], data_type_of<T>());
+  check_quantization(encoding, x.shape());
+  return x.builder->constant(make_constant(
+      joined({std::ssize(values)}, Shape(x.rank() - 1 - encoding.quantization.axis, 1)), values));
+}
+
+}  // namespace
+
+Value steps_of(const Value& codes, const Encoding& encoding) {
+  const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
+  const bool are_zero = std::ranges::count(points, 0) == std::ssize(points);
+  return are_zero ? cast(codes, int32) : cast(codes, int32) - spread(points, encoding, codes);
+}
+
+Value codes_of(const Value& steps, const Encoding& encoding) {
+  return codes_of(steps, encoding, range_of(encoding.type));
+}
+
+Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, double> range) {
+  if (!encoding.is_quantized())
+    fail<ModelError>("expected a quantised result, found plain {}", name_of(encoding.type));
+  return retyped(
+      clamp(steps + spread(encoding.quantization.zero_points, encoding, steps), range.first, range.second),
+      encoding.type);
+}
+
+Value real_input(const Call& in, std::size_t input) {
+  const Encoding encoding = in.encoding(input);
+  if (encoding.quantization.scales.empty()) return in[input];
+  return cast(steps_of(in, input), float32) * spread(encoding.quantization.scales, encoding, in[input]);
+}
+
+Value encoded(const Value& real, const Encoding& encoding) {
+  if (!encoding.is_quantized()) return real;
+  const Value steps =
+      round_ties_away(cast(real, float32) / spread(encoding.quantization.scales, encoding, real));
+  return codes_of(cast(clamp(steps, -0x1p20, 0x1p20), int32), encoding);
+}
+
+Value recoded(const Call& in, const Value& codes, std::size_t input, std::size_t output) {
+  const Encoding from = in.encoding(input);
+  const Encoding to = in.result(output);
+  if (!from.is_quantized() && !to.is_quantized()) return codes;
+  const double ratio = double{from.scale()} / to.scale();
+  if (from.type == to.type && mean_the_same(from.quantization, to.quantization)) return codes;
+  return codes_of(rescale(in, steps_of(codes, from), Multiplier::of(ratio)), to);
+}
+
+Value zero_of(const Call& in, std::size_t input) {
+  return like(in[input], in.encoding(input).is_quantized() ? in.encoding(input).zero_point() : 0);
+}
+
+Clamp clamp_of(const Call& in) {
+  const Index code = in.integer("activation", 0);
+  if (code < 0 || code > 3)
+    fail<UnsupportedError>("expected no fused activation, or RELU, RELU_N1_TO_1 or RELU6, found number {}",
+                           code);
+  return static_cast<Clamp>(code);
+}
+
+Value activated(const Call& in, const Value& y) {
+  if (clamp_of(in) == Clamp::none) return y;
+  const auto [low, high] = range_of(clamp_of(in), in.result());
+  const Value wide = cast(y, storage_type(y.type));
+  return retyped(clamp_of(in) == Clamp::relu ? at_least(wide, low) : clamp(wide, low, high), y.type);
+}
+
+bool are_quantized(const Call& in, std::size_t inputs) {
+  const bool quantized = in.result().is_quantized();
+  for (std::size_t input = 0; input < inputs; ++input) {
+    if (in.encoding(input).is_quantized() == quantized) continue;
+    fail<UnsupportedError>("expected a {} input {} like the result, found {}",
+                           quantized ? "quantised" : "plain", input, name_of(in[input].type));
+  }
+  return quantized;
+}
+
+Value all_codes(Builder& builder, DataType type) {
+  const auto [low, high] = range_of(type);
+  std::vector<std::int32_t> codes(static_cast<std::size_t>(high - low + 1));
+  std::iota(codes.begin(), codes.end(), static_cast<std::int32_t>(low));
+  return builder.constant(make_constant({std::ssize(codes)}, codes));
+}
+
+Value look_up(const Value& table, const Value& codes, DataType type) {
+  // In memory order, so that a channels-last image stays so.
+  const Shape order = codes.layout.memory_order();
+  return permute(gather(table, permute(cast(codes, int32) - range_of(type).first, order), 0),
+                 inverse_order(order));
+}
+
+DynamicSteps::DynamicSteps(const Value& x, const Shape& axes, bool asymmetric) {
+  if (!asymmetric) {
+    const Value peak = reduce(Fn::max, abs(x), axes);
+    const Value range = where(peak > 0, peak, like(x, 127));
+    scale = range / 127;
+    steps = cast(clamp(round_ties_away(x * (like(x, 127) / range)), -127, 127), int32);
+    return;
+  }
+  const Value low = at_most(reduce(Fn::min, x, axes), 0);
+  const Value range = at_least(reduce(Fn::max, x, axes), 0) - low;
+  scale = where(range > 0, range / 255, like(x, 1));
+  const Value zero_point = round_ties_away(-128 - low / scale);
+  steps = cast(clamp(round_ties_away(zero_point + x * (like(x, 1) / scale)), -128, 127) - zero_point, int32);
+}
+
+Value channels_last(const Call& in, const Value& image) {
+  require_rank(image, 4, 4);
+  return in.flag("channels_first") ? move_axis(image, 1, -1) : image;
+}
+
+Value in_own_layout(const Call& in, const Value& image) {
+  return in.flag("channels_first") ? move_axis(image, -1, 1) : image;
+}
+
+}  // namespace anygpu::detail

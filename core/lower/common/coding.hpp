@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/encoding.hpp"
+#include "lower/common/call.hpp"
+
+// Between a quantised tensor's codes, its steps (codes less the zero point, as int32) and its real values.
+namespace anygpu::detail {
+
+Value steps_of(const Value& codes, const Encoding& encoding);
+inline Value steps_of(const Call& in, std::size_t input) { return steps_of(in[input], in.encoding(input)); }
+
+/// Adds the zero point and saturates, within a range of codes if one is given.
+Value codes_of(const Value& steps, const Encoding& encoding);
+Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, double> range);
+
+/// An input's real values: float32 if it is quantised, else the input itself.
+Value real_input(const Call& in, std::size_t input);
+/// Real values in an encoding, with ties away from zero. A plain encoding leaves them as they are.
+Value encoded(const Value& real, const Encoding& encoding);
+
+/// Values of one input, perhaps rearranged, in the encoding of an output.
+Value recoded(const Call& in, const Value& codes, std::size_t input = 0, std::size_t output = 0);
+
+/// The stored value of an input that stands for a real 0.
+Value zero_of(const Call& in, std::size_t input);
+
+/// The attribute "activation".
+Clamp clamp_of(const Call& in);
+/// Applies it to values in the result's encoding.
+Value activated(const Call& in, const Value& y);
+
+/// Throws UnsupportedError unless the inputs are all quantised or all plain, and so is the result.
+bool are_quantized(const Call& in, std::size_t inputs);
+
+/// Every code of an 8- or 16-bit type in order, as an int32 constant.
+Value all_codes(Builder& builder, DataType type);
+/// Looks up each element in a table that has an entry for each of `all_codes(type)`.
+Value look_up(const Value& table, const Value& codes, DataType type);
+
+/// Dynamic-range quantisation: floats as int8 steps, with a scale for each group that `axes` span.
+struct DynamicSteps {
+  DynamicSteps(const Value& x, const Shape& axes, bool asymmetric);
+  Value steps;
+  Value scale;
+};
+
+/// A layer's image with its channels last, whichever layout its node has, and the way back.
+Value channels_last(const Call& in, const Value& image);
+Value in_own_layout(const Call& in, const Value& image);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,102 @@
+#include "lower/common/geometry.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "lower/common/movement.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// Keeps every coordinate that a kernel computes within 32 bits.
+constexpr Index largest_extent = Index{1} << 28;
+
+}  // namespace
+
+Shape checked_list(std::string_view name, Shape values, std::size_t count, Index least) {
+  if (values.empty()) values.assign(count, least);
+  if (values.size() != count || std::ranges::min(values) < least ||
+      std::ranges::max(values) > largest_extent) {
+    fail<ModelError>("expected {} {} from {} to {}, found {}", count, name, least, largest_extent,
+                     describe(values));
+  }
+  return values;
+}
+
+WindowRule window_rule(const Call& in) {
+  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
+  return {list("kernel_shape"),
+          list("strides"),
+          list("dilations"),
+          list("pads"),
+          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
+          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
+          in.integer("group", 1),
+          list("output_padding"),
+          list("output_shape")};
+}
+
+Geometry::Geometry(const WindowRule& rule, const Shape& image) {
+  if (image.size() < 3 || image.size() > 5)
+    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
+  if (rule.size.empty()) fail<ModelError>("expected the attribute 'kernel_shape', found none");
+  const std::size_t axes = image.size() - 2;
+  const Shape size = checked_list("window sizes", rule.size, axes, 1);
+  const Shape strides = checked_list("strides", rule.strides, axes, 1);
+  const Shape dilations = checked_list("dilations", rule.dilations, axes, 1);
+  Shape pads = rule.pads;
+  for (std::size_t i = axes; rule.may_crop_end && i < pads.size(); ++i) pads[i] = std::abs(pads[i]);
+  pads = checked_list("pads", pads, 2 * axes, 0);
+  if (!rule.pads.empty()) pads = rule.pads;
+  const std::string_view padding = rule.padding;
+  for (std::size_t i = 0; i < axes; ++i) {
+    const Index length = image[2 + i];
+    const Index reach = (size[i] - 1) * dilations[i] + 1;
+    Index before = padding == "NOTSET" ? pads[i] : 0;
+    Index after = padding == "NOTSET" ? pads[axes + i] : 0;
+    if (padding.starts_with("SAME")) {
+      const Index total =
+          std::max<Index>((ceil_div(length, strides[i]) - 1) * strides[i] + reach - length, 0);
+      before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
+      after = total - before;
+    }
+    const Index room =
+        before + length + after - reach + (rule.rounding == WindowRule::down ? 0 : strides[i] - 1);
+    if (room < 0 || reach > largest_extent) {
+      fail<ModelError>("expected a window within the padded size {}, found one that spans {}",
+                       before + length + after, reach);
+    }
+    Index count = room / strides[i] + 1;
+    if (rule.rounding == WindowRule::up_unless_in_padding && (count - 1) * strides[i] >= before + length)
+      --count;
+
+    const std::size_t axis = 3 - axes + i;
+    window.size[axis] = size[i];
+    window.stride[axis] = strides[i];
+    window.dilation[axis] = dilations[i];
+    window.pad[axis] = before;
+    pad_after[axis] = after;
+    input[axis] = length;
+    output[axis] = count;
+  }
+}
+
+void Geometry::check_result(const Value& gradient, Index batch, Index channels, Index rank) const {
+  const Shape expected = joined({batch, channels}, slice_of(output_shape(), 5 - rank, 3));
+  if (gradient.shape() == expected) return;
+  fail<ModelError>("expected a gradient of the shape {} with its channels second, found {}",
+                   describe(expected), describe(gradient.shape()));
+}
+
+Value to_volume(const Value& image) {
+  Shape shape = image.shape();
+  shape.insert(shape.begin() + 2, 5 - image.rank(), 1);
+  return move_axis(reshape(image, shape), 1, -1);
+}
+
+Value from_volume(const Value& volume, Index rank) {
+  const Value image = move_axis(volume, -1, 1);
+  return reshape(image, joined(slice_of(image.shape(), 0, 2), slice_of(image.shape(), 7 - rank, 5)));
+}
+
+}  // namespace anygpu::detail

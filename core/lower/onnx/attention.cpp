@@ -1,0 +1,114 @@
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/onnx/op_tables.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// [batch, heads, length, size], from that or from [batch, length, heads * size].
+Value by_head(const Call& in, const Value& x, std::string_view heads_attribute) {
+  require_rank(x, 3, 4);
+  if (x.rank() == 4) return x;
+  const Index heads = in.required<Index>(heads_attribute);
+  if (heads < 1 || x.size(2) % heads != 0)
+    fail<ModelError>("expected {} to divide {}, found {}", heads_attribute, x.size(2), heads);
+  return permute(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), {0, 2, 1, 3});
+}
+
+Value like_input(const Value& y, const Value& input) {
+  return input.rank() == 4 ? y
+                           : reshape(permute(y, {0, 2, 1, 3}), {y.size(0), y.size(2), y.size(1) * y.size(3)});
+}
+
+/// Neighbouring heads of `a` share one head of `b`.
+Value grouped_product(const Value& a, const Value& b) {
+  if (b.size(1) == 0 || a.size(1) % b.size(1) != 0) {
+    fail<ModelError>("expected key and value heads that divide the {} query heads, found {}", a.size(1),
+                     b.size(1));
+  }
+  const Value grouped = reshape(a, {a.size(0), b.size(1), a.size(1) / b.size(1), a.size(2), a.size(3)});
+  return reshape(matmul(grouped, unsqueeze(b, 2)), {a.size(0), a.size(1), a.size(2), b.size(3)});
+}
+
+Value masked(const Call& in, Value scores, Index past) {
+  const Value never = like(scores, -INFINITY);
+  const Value keys = iota(in.builder(), scores.size(3));
+  if (in.has(3)) {
+    require_rank(in[3], 1, 4);
+    const Value bias =
+        in[3].type == DataType::boolean ? where(in[3], like(scores, 0), never) : cast(in[3], scores.type);
+    const Index missing = std::max<Index>(scores.size(3) - bias.size(-1), 0);
+    scores =
+        scores + broadcast_to(pad_axis(bias, bias.rank() - 1, 0, missing, "constant", never), scores.shape());
+  }
+  if (in.flag("is_causal"))
+    scores = where(iota(in.builder(), scores.size(2), 1) + static_cast<double>(past) < keys, never, scores);
+  if (in.has(6))
+    scores = where(cast(keys, in[6].type) < reshape(in[6], {scores.size(0), 1, 1, 1}), scores, never);
+  return scores;
+}
+
+Outputs attention(const Call& in) {
+  const Value queries = by_head(in, in[0], "q_num_heads");
+  const auto with_past = [&](std::size_t input) {
+    const Value now = by_head(in, in[input], "kv_num_heads");
+    return in.has(input + 3) ? concat({in[input + 3], now}, 2) : now;
+  };
+  const Value keys = with_past(1);
+  const Value values = with_past(2);
+  const float scale = in.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
+  const float cap = in.real("softcap", 0);
+
+  const Value scores = grouped_product(queries, move_axis(keys, -1, -2)) * scale;
+  const Value biased = masked(in, scores, in.has(4) ? in[4].size(2) : 0);
+  // ONNX 1.21 caps after adding the mask. What is masked out must stay so, not become -softcap.
+  const Value capped =
+      cap > 0 ? where(equal(biased, like(biased, -INFINITY)), biased, tanh(biased / cap) * cap) : biased;
+  const Value weights = normalize_along({Normalize::softmax}, capped, -1);
+  const Index shown = in.integer("qk_matmul_output_mode", 0);
+  if (shown < 0 || shown > 3) fail<ModelError>("expected qk_matmul_output_mode from 0 to 3, found {}", shown);
+  const Value y = like_input(grouped_product(cast(weights, values.type), values), in[0]);
+  return {{cast(y, queries.type), keys, values, std::array{scores, biased, capped, weights}[shown]}};
+}
+
+Outputs rotary_embedding(const Call& in) {
+  const Value x = by_head(in, in[0], "num_heads");
+  const Index stated = in.integer("rotary_embedding_dim", 0);
+  const Index turned = stated == 0 ? x.size(3) : stated;
+  if (turned < 0 || turned % 2 != 0 || turned > x.size(3)) {
+    fail<ModelError>("expected an even rotary size of at most {}, found {}", x.size(3), turned);
+  }
+  const auto table = [&](std::size_t input) {
+    const Value rows = in.has(3) ? gather(in[input], in[3], 0) : in[input];
+    require_rank(rows, 3, 3);
+    return unsqueeze(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))), 1);
+  };
+  const Value cosine = table(1);
+  const Value sine = table(2);
+  const bool interleaved = in.flag("interleaved");
+  const Value real = slice(x, 3, 0, turned / 2, interleaved ? 2 : 1);
+  const Value imaginary = slice(x, 3, interleaved ? 1 : turned / 2, turned / 2, interleaved ? 2 : 1);
+  const Index pair_axis = interleaved ? 4 : 3;
+  const Value pairs = concat({unsqueeze(real * cosine - imaginary * sine, pair_axis),
+                              unsqueeze(real * sine + imaginary * cosine, pair_axis)},
+                             pair_axis);
+  const Value rotated = reshape(pairs, {x.size(0), x.size(1), x.size(2), turned});
+  return like_input(concat({rotated, slice(x, 3, turned, x.size(3) - turned)}, 3), in[0]);
+}
+
+constexpr OpRow attention_rows[] = {
+    // softmax_precision is always met: no softmax here is taken in less than float32.
+    {"Attention", 3, 7,
+     "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision", attention},
+    {"RotaryEmbedding", 3, 4, "interleaved num_heads rotary_embedding_dim", rotary_embedding},
+};
+
+}  // namespace
+
+std::span<const OpRow> attention_ops() { return attention_rows; }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "lower/common/builder.hpp"
+
+namespace anygpu::detail {
+
+/// NumPy's einsum, as matrix products of the operands from left to right.
+Value einsum(std::string_view equation, const std::vector<Value>& operands);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,80 @@
+#include <cmath>
+#include <numbers>
+
+#include "base/fail.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/onnx/einsum.hpp"
+#include "lower/onnx/op_tables.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+Outputs gemm(const Call& in) {
+  const auto matrix = [&](std::size_t input, std::string_view transposed) {
+    require_rank(in[input], 2, 2);
+    return in.flag(transposed) ? permute(in[input], {1, 0}) : in[input];
+  };
+  const Value product = matmul(matrix(0, "transA"), matrix(1, "transB")) * in.real("alpha", 1);
+  const float beta = in.real("beta", 1);
+  return in.has(2) && beta != 0 ? product + broadcast_to(in[2] * beta, product.shape()) : product;
+}
+
+/// [length, bins * 2]: the real and imaginary parts of each basis vector, turned by `quarter_turns`.
+Value fourier_basis(const Value& like_this, Index length, Index bins, int quarter_turns) {
+  if (length > 1 << 14) fail<UnsupportedError>("expected frames of at most 16384 samples, found {}", length);
+  std::vector<double> basis;
+  for (Index at = 0; at < length * bins; ++at) {
+    const double turns = static_cast<double>(at / bins * (at % bins) % length) /
+                         static_cast<double>(length);  // NOLINT(bugprone-integer-division)
+    const double angle = 2 * std::numbers::pi * (quarter_turns * 0.25 - turns);
+    basis.insert(basis.end(), {std::cos(angle), std::sin(angle)});
+  }
+  const Value exact = like_this.builder->constant(make_constant({length, bins * 2}, basis));
+  return cast(exact, storage_type(like_this.type));
+}
+
+Outputs stft(const Call& in) {
+  const Value signal = cast(in[0].rank() == 2 ? unsqueeze(in[0], 2) : in[0], storage_type(in[0].type));
+  require_rank(signal, 3, 3);
+  require_float(signal);
+  const auto step = saturating_cast<Index>(in.number(1));
+  const Index length = in.has(3)   ? saturating_cast<Index>(in.number(3))
+                       : in.has(2) ? in[2].count()
+                                   : signal.size(1);
+  if (step < 1 || length < 1 || length > signal.size(1) || (signal.size(2) != 1 && signal.size(2) != 2)) {
+    fail<ModelError>(
+        "expected a real or complex signal that holds a frame, found the shape {} with frames of {} every {}",
+        describe(signal.shape()), length, step);
+  }
+  const Index frames = (signal.size(1) - length) / step + 1;
+  const Index bins = in.flag("onesided", true) ? length / 2 + 1 : length;
+
+  // Frames overlap, which strides can say.
+  const auto transform = [&](int part) {
+    const Layout& samples = signal.layout;
+    Value framed =
+        signal.with({{signal.size(0), frames, length},
+                     {samples.stride(0), frames > 1 ? samples.stride(1) * step : 0, samples.stride(1)},
+                     samples.offset + part * samples.stride(2)});
+    if (in.has(2)) framed = framed * cast(reshape(in[2], {length}), signal.type);
+    return matmul(framed, fourier_basis(signal, length, bins, part));
+  };
+  const Value spectrum = signal.size(2) == 1 ? transform(0) : transform(0) + transform(1);
+  return cast(reshape(spectrum, {signal.size(0), frames, bins, 2}), in[0].type);
+}
+
+constexpr OpRow matrix_rows[] = {
+    {"MatMul", 2, 2, "", [](const Call& in) -> Outputs { return matmul(in[0], in[1]); }},
+    {"Gemm", 2, 3, "alpha beta transA transB", gemm},
+    {"Einsum", 1, any_number, "equation",
+     [](const Call& in) -> Outputs { return einsum(in.required<std::string>("equation"), in.inputs()); }},
+    {"STFT", 2, 4, "onesided", stft},
+};
+
+}  // namespace
+
+std::span<const OpRow> matrix_ops() { return matrix_rows; }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+
+#include "lower/common/op_row.hpp"
+
+namespace anygpu::detail {
+
+std::span<const OpRow> elementwise_ops();
+std::span<const OpRow> shape_ops();
+std::span<const OpRow> copy_ops();
+std::span<const OpRow> matrix_ops();
+std::span<const OpRow> window_ops();
+std::span<const OpRow> reduction_ops();
+std::span<const OpRow> normalization_ops();
+std::span<const OpRow> index_ops();
+std::span<const OpRow> ranking_ops();
+std::span<const OpRow> resample_ops();
+std::span<const OpRow> recurrent_ops();
+std::span<const OpRow> attention_ops();
+std::span<const OpRow> quantized_ops();
+std::span<const OpRow> random_ops();
+
+inline constexpr std::array onnx_tables{elementwise_ops, shape_ops,     copy_ops,          matrix_ops,
+                                        window_ops,      reduction_ops, normalization_ops, index_ops,
+                                        ranking_ops,     resample_ops,  recurrent_ops,     attention_ops,
+                                        quantized_ops,   random_ops};
+
+/// Lowers an ONNX op as a part of another. Inputs whose elements it must see have to be `known` already.
+std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
+                            Attributes attributes = {}, std::size_t outputs = 1);
+
+}  // namespace anygpu::detail

@@ -1,0 +1,60 @@
+// Counter-based random numbers. An element's bits depend only on the seed, its position and how many draws
+// the session has made, so every device gives the same stream.
+#include <bit>
+#include <numbers>
+
+#include "base/fail.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/onnx/op_tables.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+using enum DataType;
+
+/// float32 multiples of 2^-24 in [0, 1). Each element owns two counters, and `which` picks one.
+Value uniform(const Call& in, const Shape& shape, std::uint32_t key, int which = 0) {
+  const Value& nonce = in[in.node().inputs.size() - 1];
+  const Value counter = cast(iota(in.builder(), element_count(shape)), uint32) * 2 + which;
+  const Value bits = apply(Fn::philox, {counter, nonce, like(nonce, key)});
+  return reshape(cast(bits & like(bits, 0xffffff00), float32) * 0x1p-32, shape);
+}
+
+template <bool normal, bool like_input>
+Outputs random(const Call& in) {
+  const Shape shape = like_input ? in[0].shape() : in.required<Shape>("shape");
+  const DataType type = in.type("dtype", like_input ? in[0].type : float32);
+  if (!is_float(type)) fail<ModelError>("expected a floating-point dtype, found {}", name_of(type));
+  const auto key = std::bit_cast<std::uint32_t>(in.required<float>("seed"));
+  const Value first = uniform(in, shape, key);
+  if (!normal) return cast(first * (in.real("high", 1) - in.real("low", 0)) + in.real("low", 0), type);
+
+  // Box and Muller's transform.
+  const Value wave = apply(Fn::cos, {uniform(in, shape, key, 1) * (2 * std::numbers::pi)});
+  return cast(sqrt(log1p(-first) * -2) * wave * in.real("scale", 1) + in.real("mean", 0), type);
+}
+
+Outputs dropout(const Call& in) {
+  const Value& x = in[0];
+  if (!in.has(2) || in.number(2) == 0) {
+    return {{x, broadcast_to(in.builder().scalar(1, in.node().opset < 10 ? x.type : boolean), x.shape())}};
+  }
+  const Value ratio = in.has(1) ? reshape(in[1], {}) : like(x, 0.5);
+  const Value kept = logical_not(uniform(in, x.shape(), in.required<Index>("seed")) < cast(ratio, float32));
+  return {{where(kept, x / cast(1 - ratio, x.type), like(x, 0)), kept}};
+}
+
+constexpr OpRow random_rows[] = {
+    {"RandomUniform", 0, 0, "dtype high low seed shape", random<false, false>},
+    {"RandomUniformLike", 1, 1, "dtype high low seed", random<false, true>},
+    {"RandomNormal", 0, 0, "dtype mean scale seed shape", random<true, false>},
+    {"RandomNormalLike", 1, 1, "dtype mean scale seed", random<true, true>},
+    {"Dropout", 1, 3, "ratio seed", dropout},
+};
+
+}  // namespace
+
+std::span<const OpRow> random_ops() { return random_rows; }
+
+}  // namespace anygpu::detail

@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <limits>
+
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/onnx/op_tables.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+template <Fn combine>
+Value plain(const Value& x, const Shape& axes) {
+  return reduce(combine, x, axes);
+}
+
+Value sum_of_squares(const Value& x, const Shape& axes) { return reduce(Fn::add, x * x, axes); }
+Value l1_norm(const Value& x, const Shape& axes) { return reduce(Fn::add, abs(x), axes); }
+Value l2_norm(const Value& x, const Shape& axes) { return sqrt(sum_of_squares(x, axes)); }
+Value log_sum(const Value& x, const Shape& axes) { return log(reduce(Fn::add, x, axes)); }
+
+Value log_sum_exp(const Value& x, const Shape& axes) {
+  const Value peak = reduce(Fn::max, x, axes);
+  const Value shift = where(abs(peak) < std::numeric_limits<double>::infinity(), peak, like(x, 0));
+  return log_sum(exp(x - shift), axes) + shift;
+}
+
+template <Value (*over)(const Value&, const Shape&)>
+Outputs reduction(const Call& in) {
+  const Value& x = in[0];
+  Shape axes = checked_axes(in.list(1, "axes").value_or(Shape{}), x.rank());
+  if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = all_axes(x.rank());
+  const Value y = over(x, axes);
+  return in.flag("keepdims", true) ? y : squeeze(y, axes);
+}
+
+Outputs cum_sum(const Call& in) {
+  const Index axis = checked_axis(saturating_cast<Index>(in.number(1)), in[0].rank());
+  const Index length = in[0].size(axis);
+  const auto oriented = [&](const Value& x) {
+    return in.flag("reverse") ? slice(x, axis, length - 1, length, -1) : x;
+  };
+  Value x = oriented(in[0]);
+  if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, 0));
+  return oriented(running_sum(x, axis));
+}
+
+constexpr std::string_view attributes = "axes keepdims noop_with_empty_axes";
+
+constexpr OpRow reduction_rows[] = {
+    {"CumSum", 2, 2, "exclusive reverse", cum_sum},
+    {"ReduceSum", 1, 2, attributes, reduction<plain<Fn::add>>},
+    {"ReduceProd", 1, 2, attributes, reduction<plain<Fn::mul>>},
+    {"ReduceMin", 1, 2, attributes, reduction<plain<Fn::min>>},
+    {"ReduceMax", 1, 2, attributes, reduction<plain<Fn::max>>},
+    {"ReduceMean", 1, 2, attributes, reduction<mean>},
+    {"ReduceSumSquare", 1, 2, attributes, reduction<sum_of_squares>},
+    {"ReduceL1", 1, 2, attributes, reduction<l1_norm>},
+    {"ReduceL2", 1, 2, attributes, reduction<l2_norm>},
+    {"ReduceLogSum", 1, 2, attributes, reduction<log_sum>},
+    {"ReduceLogSumExp", 1, 2, attributes, reduction<log_sum_exp>},
+};
+
+}  // namespace
+
+std::span<const OpRow> reduction_ops() { return reduction_rows; }
+
+}  // namespace anygpu::detail

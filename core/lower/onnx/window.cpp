@@ -1,0 +1,88 @@
+// Convolutions and pools. Their results are channels-last, and elementwise ops keep that order.
+#include <algorithm>
+
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/convolution.hpp"
+#include "lower/common/geometry.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/common/pooling.hpp"
+#include "lower/onnx/op_tables.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+Value with_bias(const Call& in, const Value& y) { return in.has(2) ? y + per_channel(in[2], y) : y; }
+
+Outputs average_pool(const Call& in) {
+  require_float(in[0]);
+  const Geometry geometry(window_rule(in), in[0].shape());
+  const Value divisor = window_sizes(in.builder(), geometry, in.flag("count_include_pad"));
+  return from_volume(pool(Fn::add, in[0], geometry) / cast(divisor, in[0].type), in[0].rank());
+}
+
+/// The flat position in `x` of each window's first maximum.
+Value max_positions(const Call& in, const Value& x, const Value& maxima, const Geometry& geometry) {
+  const auto [depth, height, width] = geometry.input;
+  const Index pixels = depth * height * width;
+  Value first = first_maxima(x, maxima, geometry);
+  if (in.flag("storage_order")) {
+    const Value line = first / static_cast<double>(width);
+    const Value plane = line / static_cast<double>(height);
+    first = plane + (line - plane * static_cast<double>(height) +
+                     (first - line * static_cast<double>(width)) * static_cast<double>(height)) *
+                        static_cast<double>(depth);
+  }
+  const Value image = reshape(iota(in.builder(), x.size(0) * x.size(1)), {x.size(0), 1, 1, 1, x.size(1)});
+  return cast(first, DataType::int64) + cast(image, DataType::int64) * static_cast<double>(pixels);
+}
+
+Outputs max_pool(const Call& in) {
+  const Value& x = in[0];
+  const Geometry geometry(window_rule(in), x.shape());
+  const Value maxima = pool(Fn::max, x, geometry);
+  if (!in.wants(1)) return from_volume(maxima, x.rank());
+  return {{from_volume(maxima, x.rank()), from_volume(max_positions(in, x, maxima, geometry), x.rank())}};
+}
+
+Outputs lp_pool(const Call& in) {
+  const Value& x = in[0];
+  const auto p = static_cast<double>(in.integer("p", 2));
+  const Value sums = pool(Fn::add, power(abs(x), like(x, p)), Geometry(window_rule(in), x.shape()));
+  return from_volume(power(sums, like(x, 1 / p)), x.rank());
+}
+
+Shape spatial_axes(const Value& x) {
+  require_rank(x, 3, max_rank);
+  return slice_of(all_axes(x.rank()), 2, x.rank());
+}
+
+Outputs global_lp_pool(const Call& in) {
+  const Value& x = in[0];
+  const auto p = static_cast<double>(in.integer("p", 2));
+  return power(reduce(Fn::add, power(abs(x), like(x, p)), spatial_axes(x)), like(x, 1 / p));
+}
+
+constexpr OpRow window_rows[] = {
+    {"Conv", 2, 3, convolution_attributes,
+     [](const Call& in) -> Outputs { return with_bias(in, convolution(window_rule(in), in[0], in[1])); }},
+    {"ConvTranspose", 2, 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
+     [](const Call& in) -> Outputs {
+       return with_bias(in, transposed_convolution(window_rule(in), in[0], in[1]));
+     }},
+    {"LpPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape p pads strides", lp_pool},
+    {"MaxPool", 1, 1, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool},
+    {"AveragePool", 1, 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
+     average_pool},
+    {"GlobalAveragePool", 1, 1, "",
+     [](const Call& in) -> Outputs { return mean(in[0], spatial_axes(in[0])); }},
+    {"GlobalLpPool", 1, 1, "p", global_lp_pool},
+    {"GlobalMaxPool", 1, 1, "",
+     [](const Call& in) -> Outputs { return reduce(Fn::max, in[0], spatial_axes(in[0])); }},
+};
+
+}  // namespace
+
+std::span<const OpRow> window_ops() { return window_rows; }
+
+}  // namespace anygpu::detail
