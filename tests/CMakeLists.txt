@@ -8,6 +8,7 @@ target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})
 target_compile_options(anygpu_tests PRIVATE -O0)  # Optimising them takes far longer than running them.
 
 add_subdirectory(fuzz)
+add_subdirectory(release)
 add_subdirectory(spies)
 
 # One process for each device, so that its tests share their compiled kernels. The disk cache is off because

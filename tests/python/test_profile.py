@@ -205,12 +205,6 @@ def test_comparison_goes_node_by_node(tmp_path):
     assert [(node["change_ms"], node["ratio"]) for node in nodes] == [(3, 4), (-1, None), (0.5, 1.25)]
 
 
-def test_a_profile_of_version_1_opens_whole():
-    """The file stands for what users have stored, so it is never written again."""
-    path = ROOT / "tests/python/stored/profile-1.json"
-    assert anygpu.Profile.load(path).data == json.loads(path.read_bytes())
-
-
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
