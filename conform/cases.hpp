@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "anygpu/session.hpp"
 #include "conform/fixture.hpp"
 #include "select/candidates.hpp"
 
@@ -36,6 +37,9 @@ struct Case {
   std::string name;
   std::function<Outcome(const BackendPtr&, const Trial&)> run;
 };
+
+/// Describes where two tensors, or two sequences of them, differ. Empty if they agree.
+std::string first_difference(const Data& found, const Data& expected);
 
 /// Each op kind, fused and packed as a session would, against its plain lowering on the reference.
 std::vector<Case> op_cases();

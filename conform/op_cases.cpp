@@ -44,13 +44,9 @@ Outcome check_op(std::string_view kind, const BackendPtr& backend, const Trial& 
     return {Outcome::unsupported, error.what()};
   }
   const std::vector<Data> expected = Executor(sample.model, {open_reference()}, {}, false).run(sample.inputs);
-  for (std::size_t output = 0; output < found.size(); ++output) {
-    const std::vector<Tensor> ours = tensors_in(found[output]);
-    const std::vector<Tensor> theirs = tensors_in(expected[output]);
-    for (std::size_t i = 0; i < ours.size(); ++i) {
-      const std::string detail = difference(ours[i], theirs.at(i));
-      if (!detail.empty()) return {Outcome::failed, fmt::format("output {} {}", output, detail)};
-    }
+  for (std::size_t output = 0; output < expected.size(); ++output) {
+    const std::string detail = first_difference(found.at(output), expected[output]);
+    if (!detail.empty()) return {Outcome::failed, fmt::format("output {} {}", output, detail)};
   }
   return {};
 }
@@ -71,6 +67,17 @@ Outcome check_wildcard(const BackendPtr& backend) {
 }
 
 }  // namespace
+
+std::string first_difference(const Data& found, const Data& expected) {
+  const std::vector<Tensor> ours = tensors_in(found);
+  const std::vector<Tensor> theirs = tensors_in(expected);
+  if (ours.size() != theirs.size())
+    return fmt::format("holds {} tensors instead of {}", ours.size(), theirs.size());
+  for (std::size_t i = 0; i < theirs.size(); ++i) {
+    if (std::string detail = difference(ours[i], theirs[i]); !detail.empty()) return detail;
+  }
+  return {};
+}
 
 std::vector<Case> op_cases() {
   std::vector<Case> cases;

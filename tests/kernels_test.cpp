@@ -55,6 +55,13 @@ TEST(Harness, NoticesAWrongElement) {
   EXPECT_THAT(outcome_with_damage_at(7), testing::StartsWith("at [0, 0]"));
 }
 
+TEST(Harness, NoticesASequenceOfAnotherLength) {
+  const auto sequence = [](int length) { return std::vector(length, Tensor({1}, std::vector{1.0F})); };
+  EXPECT_EQ(first_difference(sequence(2), sequence(2)), "");
+  EXPECT_EQ(first_difference(sequence(1), sequence(2)), "holds 1 tensors instead of 2");
+  EXPECT_EQ(first_difference(sequence(3), sequence(2)), "holds 3 tensors instead of 2");
+}
+
 TEST(Harness, NoticesWritesBeforeBetweenAndAfterRows) {
   for (const std::ptrdiff_t byte : {-1, 21, 500}) {
     EXPECT_THAT(outcome_with_damage_at(byte),

@@ -5,7 +5,7 @@ import pytest
 
 import anygpu
 from networks import NETWORKS
-from support import floats, one_op
+from support import floats, missing, one_op
 
 # Saving PoCL's binaries would compile every kernel twice. The C++ tests cover the cache.
 os.environ["ANYGPU_CACHE_DIR"] = os.devnull
@@ -32,8 +32,8 @@ def device(request, open_devices):
 
 @pytest.fixture
 def test_data():
-    if not os.environ.get("ANYGPU_TEST_DATA"):
-        pytest.skip("ANYGPU_TEST_DATA is not set")
+    if not os.path.isdir(os.environ.get("ANYGPU_TEST_DATA", "")):
+        missing("ANYGPU_TEST_DATA does not name a folder")
     return Path(os.environ["ANYGPU_TEST_DATA"])
 
 
@@ -43,9 +43,7 @@ def network_path():
         try:
             return NETWORKS[name].path()
         except OSError as error:
-            if os.environ.get("CI"):
-                raise
-            pytest.skip(f"Hugging Face cannot be reached: {error}")
+            missing(f"Hugging Face cannot be reached: {error}")
 
     return path_of
 

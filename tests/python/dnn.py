@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
 
 import anygpu
 import onednn_oracle
 from onednn_oracle import NAMES, PREFIX, NotRunByOneDnn
+from support import missing
 
 
 def attribute(value):
@@ -55,7 +55,7 @@ def assert_close(found, expected, tolerance):
 @functools.cache
 def oracle():
     if not PREFIX.exists():
-        pytest.skip("oneDNN is not installed; scripts/test does that if micromamba is there")
+        missing("oneDNN is not installed; scripts/test does that if micromamba is there")
     environment = os.environ | {
         "LD_PRELOAD": str(PREFIX / "lib/libstdc++.so.6"),
         "OMP_WAIT_POLICY": "passive",

@@ -8,11 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 
 import anygpu
 
 ROOT = Path(__file__).parents[2]
+
+
+def missing(reason):
+    """Skips a test whose oracle or data is absent. CI must have them all, so there it fails the test."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def floats(*shape, low=-1.0, high=1.0, seed=0):
