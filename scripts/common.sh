@@ -4,6 +4,28 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 venv=$PWD/build/venv
 export PYTHONPATH=$PWD/build/python${PYTHONPATH:+:$PYTHONPATH}
+# pip is told not to compile the modules that it installs, so Python must keep those that it compiles on use.
+unset PYTHONDONTWRITEBYTECODE
+# Lets checkouts in different folders share compiled objects.
+export CCACHE_BASEDIR=$PWD
+
+# Takes a name and a command. Runs the command and prints how long it took.
+phase() {
+  local start=$SECONDS
+  "${@:2}"
+  echo "== $1: $((SECONDS - start)) s"
+}
+
+# Runs its arguments, each a command line, at the same time. Fails if one does, once all have ended.
+together() {
+  local line job jobs=() status=0
+  for line in "$@"; do
+    eval "$line" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || status=$?; done
+  return $status
+}
 
 apt_install() {
   local package missing=() sudo=()
@@ -17,18 +39,20 @@ apt_install() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Takes the name of a list in scripts/requirements/.
-pip_install() {
-  apt_install ca-certificates python3 python3-dev python3-venv
-  [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "scripts/requirements/$1.txt"
+# Takes names of lists in scripts/requirements/.
+apt_install_lists() {
+  local list packages=()
+  for list in "$@"; do mapfile -t -O ${#packages[@]} packages < <(grep -v '^#' "scripts/requirements/$list.txt"); done
+  apt_install "${packages[@]}"
 }
 
-# Takes extra CMake options.
-configure() {
-  # shellcheck disable=SC2046
-  apt_install $(grep -v '^#' scripts/requirements/debian.txt)
-  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
+install_python() { apt_install ca-certificates python3 python3-dev python3-venv; }
+
+# Takes the name of a list in scripts/requirements/.
+pip_install() {
+  install_python
+  [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "scripts/requirements/$1.txt"
 }
 
 # Takes a folder and a package of conda-forge.
@@ -36,21 +60,30 @@ conda_install() {
   [[ -e $1/conda-meta/history ]] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"
 }
 
-# oneDNN 3 is the oracle for its own ops. Without micromamba its tests are skipped.
+# oneDNN 3 is the oracle for its own ops. Without micromamba its tests are skipped, or in CI fail.
 install_onednn() {
   ! command -v micromamba >/dev/null || conda_install "$PWD/build/onednn" 'onednn=3.13.4=*omp*'
 }
 
+install_everything() {
+  install_python
+  together 'apt_install_lists debian debian-develop' 'pip_install develop' install_onednn
+}
+
+# Takes extra CMake options.
+configure() {
+  apt_install_lists debian
+  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
+}
+
 configure_everything() {
-  apt_install chromium chromium-driver dpkg-dev file git libclblast-dev libgmock-dev libgtest-dev ocl-icd-opencl-dev pkgconf vulkan-validationlayers
-  pip_install develop
+  phase install install_everything
   configure -DBUILD_TESTING=ON -DANYGPU_BENCH=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 }
 
 build_everything() {
   configure_everything
-  install_onednn
-  cmake --build build
+  phase build cmake --build build
 }
 
 run_pytest() { "$venv/bin/pytest" --quiet --numprocesses 2 --dist worksteal "$@"; }

@@ -3,8 +3,7 @@
 # Takes a folder under build/, a list for -fsanitize, and the targets.
 build_sanitized() {
   apt_install clang-19 libclang-rt-19-dev libgmock-dev libgtest-dev llvm-19
-  # shellcheck disable=SC2046
-  apt_install $(grep -v '^#' scripts/requirements/debian.txt)
+  apt_install_lists debian
   local fuzz=OFF
   [[ $2 != *fuzzer* ]] || fuzz=ON
   cmake -S . -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=Sanitized \

@@ -1,0 +1,69 @@
+"""Fails if a folder includes one that is not below it, or calls the operating system outside core/os."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# Lowest first. Folders on one line may not include each other, so no cycle can form.
+LAYERS = [
+    ["core/include/anygpu/types", "core/include/anygpu/error.hpp", "core/include/anygpu/export.hpp"],
+    ["core/os"],
+    ["core/base"],
+    ["core/ir", "core/graph"],
+    ["core/device", "core/formats", "core/passes"],
+    ["core/lower/common", "core/select"],
+    ["core/lower/onnx"],
+    ["core/lower/armnn"],
+    ["core/lower/tflite", "core/lower/onednn"],
+    ["core/lower"],
+    ["core/memory", "core/host", "opencl", "vulkan"],
+    ["core/runtime"],
+    ["core/include/anygpu"],
+    ["core/api"],
+    ["core/profile", "core/tune", "core/check", "conform"],
+    ["cli", "python"],
+]
+HEIGHTS = {place: height for height, layer in enumerate(LAYERS) for place in layer}
+LIBRARY_FOLDERS = ("core", "opencl", "vulkan", "conform", "cli", "python")
+
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+# The standard's headers have no extension, and a library's lie in its folder; what is left is the system's.
+SYSTEM_HEADER = re.compile(r"(sys/|linux/|(?!xxhash))\w+\.h")
+ENVIRONMENT_CALL = re.compile(r"\b(getenv|setenv|unsetenv)\(")
+
+
+def place_of(root: Path, file: Path) -> str:
+    """The file's own entry in LAYERS if it has one, else its folder."""
+    relative = file.resolve().relative_to(root)
+    return relative.as_posix() if relative.as_posix() in HEIGHTS else relative.parent.as_posix()
+
+
+def faults_in(root: Path, file: Path) -> Iterator[str]:
+    place, text = place_of(root, file), file.read_text(encoding="utf-8")
+    if place not in HEIGHTS:
+        yield f"{place} is in no layer; add it to LAYERS in scripts/check_layers.py"
+        return
+    for name in INCLUDE.findall(text):
+        candidates = (folder / name for folder in (file.parent, root / "core", root / "core/include", root))
+        if header := next((path for path in candidates if path.is_file()), None):
+            other = place_of(root, header)
+            if other != place and HEIGHTS.get(other, len(LAYERS)) >= max(HEIGHTS[place], 1):
+                yield f"includes {name}, but {other} is not below {place}"
+        elif place != "core/os" and SYSTEM_HEADER.fullmatch(name):
+            yield f"includes <{name}>, but only core/os may call the operating system"
+    if place != "core/os" and (call := ENVIRONMENT_CALL.search(text)):
+        yield f"calls {call[1]}; use core/os/environment.hpp"
+
+
+def main() -> None:
+    root = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent.parent).resolve()
+    files = sorted(file for folder in LIBRARY_FOLDERS for file in (root / folder).rglob("*.[ch]pp"))
+    faults = [f"{file.relative_to(root)}: {fault}" for file in files for fault in faults_in(root, file)]
+    if faults:
+        sys.exit("\n".join(faults))
+    print(f"{len(files)} files keep to their layers")
+
+
+if __name__ == "__main__":
+    main()
