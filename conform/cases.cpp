@@ -18,7 +18,7 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
     if (processor == own.processor && lanes == own.vector_lanes) return;
     Tuning& tuning = targets.emplace_back(name, Target{other}).second.tuning;
     // So that small cases reach both sizes of block.
-    tuning.busy_items /= 32;
+    tuning.items_to_fill_device /= 32;
   };
   add("mali", Processor::mali, 4);
   add("adreno", Processor::adreno, 4);
@@ -51,21 +51,20 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
   for (auto [tuning, target] : targets_for(capabilities)) {
     if (tuning.starts_with("cpu")) continue;
     // OpenCL C can spell the dot products out.
-    if (capabilities.has_pointers && target.tuning.depth_step == 4 &&
-        capabilities.byte_dots == Feature::absent)
+    if (capabilities.has_pointers && target.tuning.k_step == 4 && capabilities.byte_dots == Feature::absent)
       target.tuning.byte_dots = true;
-    add_dense(cases, fmt::format("bytes/{}/", tuning), variant_specs(Candidate::byte_products), target);
+    add_dense(cases, fmt::format("bytes/{}/", tuning), variant_specs(Candidate::int8_gemm), target);
     target.tuning.f16_storage = true;
-    add_dense(cases, fmt::format("halves/{}/", tuning), half_specs(), target);
+    add_dense(cases, fmt::format("halves/{}/", tuning), f16_specs(), target);
   }
   Capabilities small = capabilities;
   small.max_binding_bytes = 8192;
   add_dense(cases, "split/", oversized_specs(), {small});
   Target impatient{capabilities};
-  impatient.tuning.submission_effort = 2e4;
+  impatient.tuning.max_submission_cost = 2e4;
   add_dense(cases, "pieces/", oversized_specs(), impatient);
   for (int level = 0; const Tuning& tuning : simpler_tunings(capabilities)) {
-    for (const Candidate::Work work : {Candidate::products, Candidate::depthwise})
+    for (const Candidate::Work work : {Candidate::gemm, Candidate::depthwise})
       add_dense(cases, fmt::format("plainer/{}/", level + 1), variant_specs(work), {capabilities, tuning});
     ++level;
   }
@@ -89,8 +88,8 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   for (const Candidate& candidate : candidates_for(capabilities)) {
     Target target{capabilities};
     candidate.apply(target.tuning);
-    target.tuning.f16_storage = candidate.work == Candidate::half_products;
-    if (candidate.work != Candidate::library_products || target.tuning.library_gemm)
+    target.tuning.f16_storage = candidate.work == Candidate::f16_gemm;
+    if (candidate.work != Candidate::library_gemm || target.tuning.library_gemm)
       add_dense(cases, fmt::format("variant/{}/", candidate.name), variant_specs(candidate.work), target);
   }
   add_dense(cases, "scalar/", scalar_specs(), {capabilities});

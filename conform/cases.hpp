@@ -19,8 +19,8 @@ struct Spec {
 std::vector<Spec> primitive_specs();
 /// A few shapes that are large enough for a candidate to make its difference.
 std::vector<Spec> variant_specs(Candidate::Work work);
-/// Products whose factors and results are stored as float16.
-std::vector<Spec> half_specs();
+/// GEMMs and convolutions whose inputs and results are stored as float16.
+std::vector<Spec> f16_specs();
 /// Operands of several times 8 KiB, for a device that is said to bind no more.
 std::vector<Spec> oversized_specs();
 /// Every scalar function on every type, with the values at which such functions go wrong.

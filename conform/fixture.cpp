@@ -108,7 +108,9 @@ View Fixture::input(const Shape& shape, DataType type, double low, double high) 
   Array values(element_count(shape));
   for (Number& value : values) {
     const double real = low + (high - low) * std::ldexp(random_(), -32);
-    value = !is_float(type) ? std::floor(real) : halves_ ? round_to_float16(static_cast<float>(real)) : real;
+    value = !is_float(type) ? std::floor(real)
+            : exact_in_f16_ ? round_to_float16(static_cast<float>(real))
+                            : real;
   }
   return input_of(shape, type, values);
 }
@@ -125,14 +127,14 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
                           const Target& target, const Tolerance& tolerance) {
   if (const auto reason = refusal(instruction, fixture.function, target))
     return {Outcome::unsupported, *reason};
-  const Legal legal = legal_form(instruction, fixture.function, target);
+  const Legalized legalized = legal_form(instruction, fixture.function, target);
   if (target.tuning.f16_storage) {
-    store_as_f16({&legal, 1}, fixture.function);
-    // As if a product came next.
+    store_as_f16({&legalized, 1}, fixture.function);
+    // As if a GEMM came next.
     if (instruction.output.size(-1) % 4 == 0)
       fixture.function.storages[instruction.output.storage].type = DataType::float16;
   }
-  const std::vector<Step> steps = steps_for(legal, fixture.function);
+  const std::vector<Step> steps = steps_for(legalized, fixture.function);
   const std::vector<Storage>& storages = fixture.function.storages;
 
   DeviceMemory memory(backend.shared_from_this());

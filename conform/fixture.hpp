@@ -22,9 +22,9 @@ enum class Arrangement : std::uint8_t {
 /// The tensors of one case, with the reference's copy of their contents.
 class Fixture {
  public:
-  /// With `halves`, its random floats are exact in float16.
-  Fixture(Arrangement arrangement, std::uint32_t seed, bool halves = false)
-      : arrangement_(arrangement), halves_(halves), random_(seed) {}
+  /// With `exact_in_f16`, its random floats are exact in float16.
+  Fixture(Arrangement arrangement, std::uint32_t seed, bool exact_in_f16 = false)
+      : arrangement_(arrangement), exact_in_f16_(exact_in_f16), random_(seed) {}
 
   /// Uniform in [low, high), rounded down for an integer type.
   View input(const Shape& shape, DataType type = DataType::float32, double low = -1, double high = 1);
@@ -45,7 +45,7 @@ class Fixture {
   Layout arranged(const Shape& shape) const;
 
   Arrangement arrangement_;
-  bool halves_;
+  bool exact_in_f16_;
   std::mt19937 random_;
 };
 

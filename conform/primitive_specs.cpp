@@ -39,19 +39,18 @@ Make copy(const Shape& from, const Shape& to, DataType type = float32) {
   };
 }
 
-Make product(const Shape& batch, Index rows, Index depth, Index columns, bool constant,
-             DataType type = float32) {
+Make matmul(const Shape& batch, Index rows, Index k, Index columns, bool constant, DataType type = float32) {
   return [=](Fixture& fixture) {
     const double reach = is_float(type) ? 1 : type == int16 ? 32768 : 1e5;
-    const View left = fixture.input(joined(batch, {rows, depth}), type, -reach, reach);
-    View right = constant ? fixture.weights({depth, columns})
-                          : fixture.input(joined(batch, {depth, columns}), type, -reach, reach);
-    right.layout = right.layout.broadcast_to(joined(batch, {depth, columns}));
+    const View left = fixture.input(joined(batch, {rows, k}), type, -reach, reach);
+    View right = constant ? fixture.weights({k, columns})
+                          : fixture.input(joined(batch, {k, columns}), type, -reach, reach);
+    right.layout = right.layout.broadcast_to(joined(batch, {k, columns}));
     return plain(fixture, MatMul{}, {left, right}, joined(batch, {rows, columns}));
   };
 }
 
-/// Makes a product's factors the steps of bytes: the left ones have the zero point 37.
+/// Makes a GEMM's inputs centered 8-bit values. The left-hand one has the zero point 37.
 Make of_bytes(const Make& make) {
   return [=](Fixture& fixture) {
     Instruction instruction = make(fixture);
@@ -178,18 +177,18 @@ std::vector<Spec> primitive_specs() {
       {"map_many_groups", copy({800003}, {800003})},
       {"map_empty", copy({0, 5}, {0, 5})},
 
-      {"gemm_whole_tiles", with_epilogue(product({}, 48, 64, 192, true))},
-      {"gemm_odd", with_epilogue(product({}, 49, 37, 83, true))},
-      {"gemm_one_row_each", product({3}, 1, 20, 37, false)},
-      {"gemm_one_row", product({}, 1, 260, 21, true)},
-      {"gemm_batched", product({2, 3}, 13, 8, 20, false)},
-      {"gemm_packed_at_run_time", product({}, 259, 12, 70, false)},
-      {"gemm_one_column", product({2}, 17, 5, 1, false)},
-      {"gemm_no_depth", product({}, 13, 0, 20, false)},
-      {"gemm_int64", product({2}, 7, 12, 70, false, int64)},
-      {"gemm_int16", product({2}, 7, 12, 70, false, int16)},
-      {"gemm_split_depth", with_epilogue(product({}, 1, 40001, 3, true)), {2e-5, 200}},
-      {"gemm_empty", product({}, 0, 4, 4, true)},
+      {"gemm_whole_tiles", with_epilogue(matmul({}, 48, 64, 192, true))},
+      {"gemm_odd", with_epilogue(matmul({}, 49, 37, 83, true))},
+      {"gemm_one_row_each", matmul({3}, 1, 20, 37, false)},
+      {"gemm_one_row", matmul({}, 1, 260, 21, true)},
+      {"gemm_batched", matmul({2, 3}, 13, 8, 20, false)},
+      {"gemm_packed_at_run_time", matmul({}, 259, 12, 70, false)},
+      {"gemm_one_column", matmul({2}, 17, 5, 1, false)},
+      {"gemm_no_depth", matmul({}, 13, 0, 20, false)},
+      {"gemm_int64", matmul({2}, 7, 12, 70, false, int64)},
+      {"gemm_int16", matmul({2}, 7, 12, 70, false, int16)},
+      {"gemm_split_depth", with_epilogue(matmul({}, 1, 40001, 3, true)), {2e-5, 200}},
+      {"gemm_empty", matmul({}, 0, 4, 4, true)},
 
       {"conv_3x3", with_epilogue(conv(same3x3, {2, 1, 7, 9}, 1, 8, 32))},
       {"conv_three_channels", conv(halving, {1, 1, 15, 14}, 1, 3, 45)},
@@ -245,24 +244,24 @@ std::vector<Spec> primitive_specs() {
 }
 
 std::vector<Spec> variant_specs(Candidate::Work work) {
-  const Spec gemm{"gemm", with_epilogue(product({2}, 70, 260, 84, true)), {2e-5, 4}};
+  const Spec gemm{"gemm", with_epilogue(matmul({2}, 70, 260, 84, true)), {2e-5, 4}};
   const Spec strided{"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68)};
   switch (work) {
     case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), {2e-5, 8}}};
     case Candidate::depthwise: return {{"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20)}};
-    case Candidate::byte_products:
-      return {{"gemm", of_bytes(product({}, 21, 68, 37, true))}, {"conv", of_bytes(strided.make)}};
-    case Candidate::library_products: return {gemm, {"one_matrix", product({}, 5, 7, 3, false)}};
-    case Candidate::half_products: return half_specs();
+    case Candidate::int8_gemm:
+      return {{"gemm", of_bytes(matmul({}, 21, 68, 37, true))}, {"conv", of_bytes(strided.make)}};
+    case Candidate::library_gemm: return {gemm, {"one_matrix", matmul({}, 5, 7, 3, false)}};
+    case Candidate::f16_gemm: return f16_specs();
     default: return {gemm, strided};
   }
 }
 
-std::vector<Spec> half_specs() {
-  // The inputs are halves already, so only the result's own rounding counts.
+std::vector<Spec> f16_specs() {
+  // The inputs are exact in float16, so only the result's own rounding counts.
   constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
-  return {{"gemm", with_epilogue(product({2}, 70, 72, 84, true)), rounded},
-          {"gemm_odd", product({}, 3, 37, 83, true), rounded},
+  return {{"gemm", with_epilogue(matmul({2}, 70, 72, 84, true)), rounded},
+          {"gemm_odd", matmul({}, 3, 37, 83, true), rounded},
           {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
           {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), rounded}};
 }
@@ -270,8 +269,8 @@ std::vector<Spec> half_specs() {
 std::vector<Spec> oversized_specs() {
   return {
       {"map", with_epilogue(copy({3, 1, 2500}, {3, 2, 2500}))},
-      {"gemm_weights", with_epilogue(product({}, 2, 16, 700, true))},
-      {"gemm_inputs", product({2}, 130, 20, 150, false)},
+      {"gemm_weights", with_epilogue(matmul({}, 2, 16, 700, true))},
+      {"gemm_inputs", matmul({2}, 130, 20, 150, false)},
       {"gather", with_epilogue(gather({1, 300, 24}, 200, float32, int64))},
       {"conv", with_epilogue(conv(halving, {1, 1, 41, 14}, 1, 8, 12))},
       {"conv_3d", conv(volume, {1, 19, 7, 6}, 1, 5, 7)},

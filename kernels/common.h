@@ -10,7 +10,7 @@
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, `strided` one by one, or one value `broadcast`. Lanes past a
 // row's end hold arbitrary values. The output is `y`, of p.rows by p.columns, and only FINISH writes it.
-// An operand's role is `source`, `texels` or `target`. In the format `halves`, its floats are stored as
+// An operand's role is `source`, `texels` or `target`. In the format `f16`, its floats are stored as
 // float16.
 
 #include "scalar.h"
@@ -25,15 +25,15 @@ typedef JOIN(TYPE, v) Vector;
 
 // `half` may only be pointed to, and some compilers allow not even a typedef of it.
 #define ELEMENT_plain(T) T
-#define ELEMENT_halves(T) ushort
+#define ELEMENT_f16(T) ushort
 #define READ_plain(at) *(at)
-#define READ_halves(at) vload_half(0, (global const half*)(at))
+#define READ_f16(at) vload_half(0, (global const half*)(at))
 #define READ_LANES_plain(at) load_lanes(0, at)
-#define READ_LANES_halves(at) JOIN(vload_half, LANES)(0, (global const half*)(at))
+#define READ_LANES_f16(at) JOIN(vload_half, LANES)(0, (global const half*)(at))
 #define WRITE_plain(value, at) *(at) = value
-#define WRITE_halves(value, at) vstore_half(value, 0, (global half*)(at))
+#define WRITE_f16(value, at) vstore_half(value, 0, (global half*)(at))
 #define WRITE_LANES_plain(value, at) store_lanes(value, 0, at)
-#define WRITE_LANES_halves(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
+#define WRITE_LANES_f16(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
 
 #define LOAD_vector(T, format) return READ_LANES_##format(array + at + column);
 #define LOAD_broadcast(T, format) return (T##v)(READ_##format(array + at));
@@ -86,10 +86,10 @@ OPERANDS(DEFINE_OPERAND)
 #define LOAD(name, at, column, end) OWN(name##_load)(name, at, p.name##_step, column, end)
 #define OPERAND(name) LOAD(name, AT(name, row), column, p.columns)
 
-// sum + a * b. With SHORT_FACTORS both fit 16 bits, for which most processors have a faster multiplication.
+// sum + a * b. With INT16_INPUTS a and b fit 16 bits, for which most processors have a faster multiplication.
 INLINE Vector multiply_add(Vector sum, Vector a, Vector b) {
-#if SHORT_FACTORS
-  return sum + short_product(a, b);
+#if INT16_INPUTS
+  return sum + mul_int16(a, b);
 #else
   return sum + a * b;
 #endif

@@ -1,20 +1,20 @@
-// Depthwise convolution, with lanes along the channels. A patch's row is a tile of WIDTH neighbouring pixels.
+// Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
 // They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 #include "window.h"
 
 #define SPAN ((WIDTH - 1) * STRIDE + TAPS)
 
 KERNEL(depthwise) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, tile) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, tile) {
     int line = tile;
     const int first = pop_digit(&line, p.tiles_per_line) * WIDTH;
     const Corner corner = corner_in_line(p, line, first);
 
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector sums[WIDTH];
       UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = 0;
 

@@ -2,12 +2,12 @@
 // One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
 // table that is too large to bind; other launches then serve the other indices.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 
 KERNEL(gather) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) {
     int outer = row;
     const int at = AT(indices, pop_digit(&outer, p.picks));
     int index = indices[at];
@@ -19,6 +19,6 @@ KERNEL(gather) {
     index += (index < 0 ? p.choices : 0) - p.first_choice;
     if (index < 0 || index >= p.own_choices) continue;
     const int source = AT(x, outer) + index * p.x_choice_stride;
-    FOR_COLUMNS(patch, column) FINISH(LOAD(x, source, column, p.columns), row, column);
+    FOR_COLUMNS(area, column) FINISH(LOAD(x, source, column, p.columns), row, column);
   }
 }

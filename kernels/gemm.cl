@@ -1,4 +1,4 @@
-// Batched matrix product. The rows of `a` are contiguous; tile.h has the work split and the layout of `b`.
+// Batched GEMM. The rows of `a` are contiguous; tile.h has the work split and the layout of `b`.
 
 #include "common.h"
 #include "tile.h"

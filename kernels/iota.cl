@@ -1,9 +1,9 @@
 // Each element's own position.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 
 KERNEL(iota) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) { FOR_COLUMNS(patch, column) FINISH(column + lane_numbers(), row, column); }
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) { FOR_COLUMNS(area, column) FINISH(column + lane_numbers(), row, column); }
 }

@@ -1,9 +1,9 @@
 // Fused elementwise chains and strided copies. The epilogue does all the work.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 
 KERNEL(map) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) { FOR_COLUMNS(patch, column) FINISH((Vector)(0), row, column); }
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) { FOR_COLUMNS(area, column) FINISH((Vector)(0), row, column); }
 }

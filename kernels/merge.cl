@@ -1,8 +1,8 @@
 // One pass of a stable merge sort. Each output finds by bisection how many elements of the two runs come
 // before it, so the pass needs no shared memory and its loops stay short.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 
 INLINE int position_at(PARAMETERS, int row, int column) {
   return order[AT(order, row) + column * p.order_step];
@@ -37,9 +37,9 @@ INLINE int merged_at(PARAMETERS, int row, int column) {
 }
 
 KERNEL(merge) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) {
-    FOR_COLUMNS(patch, column) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) {
+    FOR_COLUMNS(area, column) {
       int lanes[LANES];
       for (int i = 0; i < LANES; ++i) lanes[i] = merged_at(ARGUMENTS, row, min(column + i, p.columns - 1));
       FINISH(load_lanes(0, lanes), row, column);

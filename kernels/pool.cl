@@ -1,15 +1,15 @@
 // The maximum or sum of the taps inside the image. A row is an output pixel, and lanes run along the
 // channels.
 
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 #include "window.h"
 
 KERNEL(pool) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, pixel) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, pixel) {
     const Corner corner = corner_of(p, pixel);
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector total = IDENTITY;
       for (int kz = 0; kz < WINDOW_Z; ++kz) {
         for (int ky = 0; ky < p.window_y; ++ky) {

@@ -1,13 +1,13 @@
-// Reduces each row of p.count elements to one. A team shares the row, with lanes along it.
+// Reduces each row of p.count elements to one. The lanes of a vector run along the row.
 
 #include "common.h"
-#include "team.h"
+#include "row_reduction.h"
 
-DEFINE_TEAM_FOLD(team_total, COMBINE)
+DEFINE_ROW_REDUCTION(row_total, COMBINE)
 
 KERNEL(reduce_rows) {
-  TEAM_MEMORY;
-  const int row = work_item() / TEAM_SIZE;
+  DECLARE_PARTIALS;
+  const int row = work_item() / ITEMS_PER_ROW;
   if (row >= p.rows) return;
 
   const int at = AT(x, row);
@@ -16,7 +16,7 @@ KERNEL(reduce_rows) {
   FOR_OWN_COLUMNS(i, p.count) {
     total = COMBINE(total, keep_lanes(LOAD(x, at, i, p.count), p.count - i, identity));
   }
-  total = team_total(team_memory, total);
-  if (team_member() == 0) FINISH(total, row, 0);
-  if (TEAM_SIZE > 1) END_TOGETHER;
+  total = row_total(partials, total);
+  if (item_in_row() == 0) FINISH(total, row, 0);
+  if (ITEMS_PER_ROW > 1) END_TOGETHER;
 }

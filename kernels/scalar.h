@@ -169,15 +169,15 @@ INLINE f32v to_bfloat16_f32(f32v x) {
 
 INLINE f32v binade_f32(f32v x) { return float_of(bits_of(x) & 0x7f800000u); }
 
-// x86 multiplies pairs of shorts and adds each pair, so one high half is cleared.
+// x86 multiplies pairs of shorts and adds each pair, so the high 16 bits of one side are cleared.
 #if LANES == 16 && defined(__AVX512BW__)
 typedef short Shorts __attribute__((vector_size(64)));
-#define short_product(a, b) \
+#define mul_int16(a, b) \
   as_int16(__builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts), __builtin_astype((b) & 0xffff, Shorts)))
 #elif LANES == 8 && defined(__AVX2__)
-#define short_product(a, b) as_int8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16((b) & 0xffff)))
+#define mul_int16(a, b) as_int8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16((b) & 0xffff)))
 #else
-#define short_product mul24
+#define mul_int16 mul24
 #endif
 
 #define mul_high_u32 mul_hi

@@ -1,14 +1,14 @@
-// Softmax, or its LOGARITHM, of each row. A team walks the row for the maximum, the sum and the result.
+// Softmax, or its LOGARITHM, of each row. The row is walked for the maximum, the sum and the result.
 
 #include "common.h"
-#include "team.h"
+#include "row_reduction.h"
 
-DEFINE_TEAM_FOLD(team_max, at_least_f32)
-DEFINE_TEAM_FOLD(team_sum, add_f32)
+DEFINE_ROW_REDUCTION(row_max, at_least_f32)
+DEFINE_ROW_REDUCTION(row_sum, add_f32)
 
 KERNEL(softmax) {
-  TEAM_MEMORY;
-  const int row = work_item() / TEAM_SIZE;
+  DECLARE_PARTIALS;
+  const int row = work_item() / ITEMS_PER_ROW;
   if (row >= p.rows) return;
   const int at = AT(x, row);
 
@@ -16,17 +16,17 @@ KERNEL(softmax) {
   f32v peak = -INFINITY;
   FOR_OWN_COLUMNS(i, p.columns)
   peak = at_least_f32(peak, keep_lanes(LOAD(x, at, i, p.columns), p.columns - i, peak));
-  peak = team_max(team_memory, peak);
+  peak = row_max(partials, peak);
 
   f32v sum = 0.0f;
   FOR_OWN_COLUMNS(i, p.columns)
   sum += keep_lanes(exp_f32(LOAD(x, at, i, p.columns) - peak), p.columns - i, 0.0f);
-  sum = team_sum(team_memory, sum);
+  sum = row_sum(partials, sum);
 
   const f32v factor = LOGARITHM ? log_f32(sum) : 1.0f / sum;
   FOR_OWN_COLUMNS(i, p.columns) {
     const f32v shifted = LOAD(x, at, i, p.columns) - peak;
     FINISH(LOGARITHM ? shifted - factor : exp_f32(shifted) * factor, row, i);
   }
-  if (TEAM_SIZE > 1) END_TOGETHER;
+  if (ITEMS_PER_ROW > 1) END_TOGETHER;
 }

@@ -1,4 +1,4 @@
-// The core of matrix products: each work-item keeps TILE_ROWS x TILE_VECTORS sums in registers.
+// The core of GEMM: each work-item keeps TILE_ROWS x TILE_VECTORS sums in registers.
 // The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Items walk across a panel, then down a
 // band of row tiles, then over the panels, so that a band and a panel are all the cache must hold.
 
@@ -61,7 +61,7 @@ INLINE int4 dots(char4 left, int4 words) {
 INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
   Vector excess[TILE_VECTORS];
   FOR_TILE_VECTORS(v) excess[v] = 0;
-  for (int k = 0; k < p.depth; k += 4, *panel += p.b_depth_stride) {
+  for (int k = 0; k < p.k_per_tap; k += 4, *panel += p.b_k_stride) {
     Vector right[TILE_VECTORS];
     FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
     FOR_TILE_VECTORS(v) excess[v] += dots((char4)((char)p.byte_shift), right[v]);
@@ -73,17 +73,17 @@ INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, s
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= excess[v];
 }
 #else
-// Adds the product of p.depth columns of `rows` and as many rows of the panel, which it moves past.
+// Adds the product of p.k_per_tap columns of `rows` and as many rows of the panel, which it moves past.
 INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
-  for (int k = 0; k < p.depth; k += DEPTH_STEP, *ahead += p.ahead_step) {
+  for (int k = 0; k < p.k_per_tap; k += K_STEP, *ahead += p.ahead_step) {
     FETCH_AHEAD(*ahead);
-    TYPE left[TILE_ROWS][DEPTH_STEP];
-#if DEPTH_STEP == 4
+    TYPE left[TILE_ROWS][K_STEP];
+#if K_STEP == 4
     FOR_TILE_ROWS(r) vstore4(OWN(a_load)(rows[r], k, 1, 0, 0), 0, left[r]);
 #else
     FOR_TILE_ROWS(r) left[r][0] = OWN(a_load)(rows[r], k, 1, 0, 0).s0;
 #endif
-    UNROLL for (int d = 0; d < DEPTH_STEP; ++d, *panel += p.b_depth_stride) {
+    UNROLL for (int d = 0; d < K_STEP; ++d, *panel += p.b_k_stride) {
       Vector right[TILE_VECTORS];
       FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
       FOR_TILE_ROWS(r)

@@ -1,6 +1,6 @@
-// Transforms the pixels under each tile. A patch's row is a tile, and the window is that of a whole tile.
+// Transforms the pixels under each tile. A row of an area is a tile, and the window covers a whole tile.
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 #include "window.h"
 #include "winograd.h"
 
@@ -15,13 +15,13 @@ INLINE Vector pixel_at(PARAMETERS, Corner corner, int line, int i, int column) {
 }
 
 KERNEL(winograd_input) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, tile) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, tile) {
     const Corner corner = corner_of(p, tile);
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector square[SPAN * SPAN];
 #if TILE == 2 && GROUP_SIZE > 1
-      // Each line of the result needs two of the pixels'. All sixteen would not fit Mali's registers.
+      // A line of the result needs only two lines of pixels. All 16 pixels would not fit Mali's registers.
       _Pragma("unroll 1") for (int line = 0; line < SPAN; ++line) {
         const int first = line == 3 ? 1 : line;
         const int second = line < 2 ? 2 : 2 * line - 3;

@@ -1,15 +1,15 @@
-// Turns each tile's products into its pixels. A patch's row is a tile.
+// Turns the GEMM's results for each tile into its pixels. A row of an area is a tile.
+#include "area.h"
 #include "common.h"
-#include "patch.h"
 #include "winograd.h"
 
 KERNEL(winograd_output) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, tile) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, tile) {
     int image = tile;
     const int left = pop_digit(&image, p.tiles_x) * TILE;
     const int top = pop_digit(&image, p.tiles_y) * TILE;
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector m[SPAN * SPAN];
       UNROLL for (int i = 0; i < SPAN * SPAN; ++i) m[i] =
           LOAD(x, AT(x, tile * SPAN * SPAN + i), column, p.columns);

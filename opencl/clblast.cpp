@@ -8,9 +8,9 @@ namespace anygpu::detail::opencl {
 namespace {
 
 using Size = std::size_t;
-using Gemm = int(int layout, int a_transpose, int b_transpose, Size m, Size n, Size k, float alpha, cl_mem,
-                 Size, Size, Size, cl_mem, Size, Size, Size, float beta, cl_mem, Size, Size, Size,
-                 Size batches, cl_command_queue*, cl_event*);
+using SgemmFunction = int(int layout, int a_transpose, int b_transpose, Size m, Size n, Size k, float alpha,
+                          cl_mem, Size, Size, Size, cl_mem, Size, Size, Size, float beta, cl_mem, Size, Size,
+                          Size, Size batches, cl_command_queue*, cl_event*);
 
 constexpr int row_major = 101;
 constexpr int not_transposed = 111;
@@ -23,8 +23,8 @@ Function* find(const char* name) {
   return library.function<Function>(name);
 }
 
-Gemm* gemm() {
-  static Gemm* const function = find<Gemm>("CLBlastSgemmStridedBatched");
+SgemmFunction* gemm() {
+  static SgemmFunction* const function = find<SgemmFunction>("CLBlastSgemmStridedBatched");
   return function;
 }
 
@@ -32,13 +32,13 @@ Gemm* gemm() {
 
 bool has_clblast() { return gemm() != nullptr; }
 
-LibraryProduct::LibraryProduct(const Instruction& product, const std::array<Place, 3>& places)
-    : rows_(product.output.size(-2)),
-      columns_(product.output.size(-1)),
-      depth_(product.inputs[0].size(-1)),
-      batches_(product.output.layout.axes(0, -2).count()) {
+LibraryGemm::LibraryGemm(const Instruction& matmul, const std::array<Place, 3>& places)
+    : rows_(matmul.output.size(-2)),
+      columns_(matmul.output.size(-1)),
+      k_(matmul.inputs[0].size(-1)),
+      batches_(matmul.output.layout.axes(0, -2).count()) {
   for (std::size_t i = 0; i < places.size(); ++i) {
-    const Layout& layout = (i < 2 ? product.inputs[i] : product.output).layout;
+    const Layout& layout = (i < 2 ? matmul.inputs[i] : matmul.output).layout;
     const Layout batch = layout.axes(0, -2).coalesced();
     matrices_[i] = {places[i].memory, places[i].offset / sizeof(float) + layout.offset,
                     static_cast<Size>(layout.size(-2) == 1 ? layout.size(-1) : layout.stride(-2)),
@@ -46,13 +46,13 @@ LibraryProduct::LibraryProduct(const Instruction& product, const std::array<Plac
   }
 }
 
-void LibraryProduct::enqueue(cl_command_queue queue) const {
+void LibraryGemm::enqueue(cl_command_queue queue) const {
   const auto& [a, b, c] = matrices_;
   was_used = true;
-  check(gemm()(row_major, not_transposed, not_transposed, rows_, columns_, depth_, 1, a.memory, a.offset,
+  check(gemm()(row_major, not_transposed, not_transposed, rows_, columns_, k_, 1, a.memory, a.offset,
                a.row_stride, a.batch_stride, b.memory, b.offset, b.row_stride, b.batch_stride, 0, c.memory,
                c.offset, c.row_stride, c.batch_stride, batches_, &queue, nullptr),
-        "run CLBlast's product");
+        "run CLBlast's GEMM");
 }
 
 void forget_clblast_programs() {

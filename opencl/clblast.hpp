@@ -5,21 +5,21 @@
 #include "api.hpp"
 #include "ir/function.hpp"
 
-// CLBlast's matrix product, which `tune` may choose. The library is found at run time.
+// CLBlast's GEMM, which `tune` may choose. The library is found at run time.
 namespace anygpu::detail::opencl {
 
 bool has_clblast();
 
 /// A MatMul that is `by_library`, on whole buffers.
-class LibraryProduct {
+class LibraryGemm {
  public:
   struct Place {
     cl_mem memory;
     std::size_t offset;  ///< In bytes.
   };
 
-  /// The places are those of the two factors and the output.
-  LibraryProduct(const Instruction& product, const std::array<Place, 3>& places);
+  /// The places are those of the two inputs and the output.
+  LibraryGemm(const Instruction& matmul, const std::array<Place, 3>& places);
 
   void enqueue(cl_command_queue queue) const;
 
@@ -30,7 +30,7 @@ class LibraryProduct {
   };
 
   std::array<Matrices, 3> matrices_{};
-  std::size_t rows_, columns_, depth_, batches_;
+  std::size_t rows_, columns_, k_, batches_;
 };
 
 /// CLBlast keeps its programs by the address of their context, which a later one may have too.

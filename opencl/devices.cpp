@@ -49,7 +49,8 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
       // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
       .max_bindings = 10,
       .max_shared_bytes = static_cast<Index>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
-      // An image starts where its buffer does, so one of four halves to a texel must be able to cover any.
+      // An image starts where its buffer does, so it must be able to span the largest buffer, even at the
+      // 8 bytes of a float16 texel.
       .max_texels = max_texels >= max_buffer_bytes / 8 ? static_cast<Index>(max_texels) : 0,
       .byte_dots =
           has_extension(device, "cl_arm_integer_dot_product_int8") ? Feature::untried : Feature::absent,

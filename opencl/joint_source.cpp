@@ -22,7 +22,8 @@ std::string_view word_before(std::string_view line, std::string_view marks) {
 /// The type or the function that starts or ends on a line which is not indented. Empty if there is none.
 std::string_view defined_by(std::string_view line) {
   if (line.starts_with("INLINE ")) return word_before(line, "(");
-  if (line.starts_with("KERNEL(") || line.starts_with("DEFINE_TEAM_FOLD(")) return word_before(line, ",)");
+  if (line.starts_with("KERNEL(") || line.starts_with("DEFINE_ROW_REDUCTION("))
+    return word_before(line, ",)");
   const bool names_type = line.starts_with("} ") || (line.starts_with("typedef ") && line.ends_with(';'));
   return names_type ? word_before(line, "[;") : "";
 }

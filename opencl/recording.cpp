@@ -46,9 +46,9 @@ OpenClRecording::OpenClRecording(cl_command_queue queue, Compiler& compiler,
       continue;
     }
     const auto place = [&](std::size_t i) {
-      return LibraryProduct::Place{memory_of(command.ranges[i]), command.ranges[i].offset};
+      return LibraryGemm::Place{memory_of(command.ranges[i]), command.ranges[i].offset};
     };
-    work_.emplace_back(LibraryProduct(std::get<Instruction>(*command.work), {place(0), place(1), place(2)}));
+    work_.emplace_back(LibraryGemm(std::get<Instruction>(*command.work), {place(0), place(1), place(2)}));
   }
 }
 

@@ -47,7 +47,7 @@ class OpenClRecording final : public Recording {
   cl_command_queue queue_;
   cl_command_queue profiling_queue_;
   std::vector<Owned<cl_mem>> views_;
-  std::vector<std::variant<Prepared, LibraryProduct>> work_;
+  std::vector<std::variant<Prepared, LibraryGemm>> work_;
   std::vector<Owned<cl_event>> events_;
 };
 

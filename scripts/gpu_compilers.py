@@ -1,6 +1,6 @@
 """Runs the command on Mesa's Adreno, Mali and AMD drivers, which compile for their chips but execute nothing.
 
-It fails if a pipeline does not compile, or if a product, a convolution or a softmax spills.
+It fails if a pipeline does not compile, or if a GEMM, a convolution or a softmax spills.
 """
 
 import argparse
@@ -57,12 +57,12 @@ def adreno(model: int) -> Chip:
     )
 
 
-def mali(product: str) -> Chip:
+def mali(gpu_id: str) -> Chip:
     # The driver for the G52 says 1.0, but has all of 1.1 that anygpu asks for.
     environment = {"PAN_I_WANT_A_BROKEN_VULKAN_DRIVER": "1", "MESA_VK_VERSION_OVERRIDE": "1.1"}
     return Chip(
         emulated("panfrost", "panfrost"),
-        environment | {"PAN_GPU_ID": product, "BIFROST_MESA_DEBUG": "shaderdb"},
+        environment | {"PAN_GPU_ID": gpu_id, "BIFROST_MESA_DEBUG": "shaderdb"},
         # A shader gets 32 registers or, with half the threads, 64.
         lambda s: (64 / s["threads"], s["spills"], s["threads"]),
     )

@@ -1,5 +1,6 @@
-// The work split of matrix products and, with HAS_WINDOW, convolutions that go through shared memory. A
-// work-group computes BLOCK_ROWS x BLOCK_COLUMNS results from slices 16 deep. `b` comes as tile.glsl says.
+// The work split of GEMMs and, with HAS_WINDOW, convolutions that go through shared memory. A work-group
+// computes BLOCK_ROWS x BLOCK_COLUMNS results, and walks K in slices of 16. `b` is packed as tile.glsl
+// describes.
 
 #if HAS_WINDOW
 #include "window.glsl"
@@ -9,14 +10,14 @@
 #define LEFT_LOADS (BLOCK_ROWS * 4 / GROUP_SIZE)
 #define RIGHT_LOADS (BLOCK_VECTORS * 16 / GROUP_SIZE)
 #define FOR(i, count) UNROLL for (int i = 0; i < count; ++i)
-#define MEMBER int(gl_LocalInvocationID.x)
+#define LOCAL_ID int(gl_LocalInvocationID.x)
 
 struct Block {
   int batch, row, column;
   int b_at;  // Of the columns that this invocation fetches.
 };
 
-// The invocation's share of a slice. Vector i has the place MEMBER + i * GROUP_SIZE in row-major order.
+// The invocation's share of a slice. Vector i has the place LOCAL_ID + i * GROUP_SIZE in row-major order.
 vec4 next_left[LEFT_LOADS];
 vec4 next_right[RIGHT_LOADS];
 
@@ -25,18 +26,18 @@ Block own_block() {
   block.batch = work_item() / GROUP_SIZE;
   block.column = pop_digit(block.batch, p.blocks_across) * BLOCK_COLUMNS;
   block.row = pop_digit(block.batch, p.blocks_down) * BLOCK_ROWS;
-  int panel = min(block.column + MEMBER % BLOCK_VECTORS * 4, (p.columns - 1) & ~3);
+  int panel = min(block.column + LOCAL_ID % BLOCK_VECTORS * 4, (p.columns - 1) & ~3);
   const int in_panel = pop_digit(panel, p.panel_width);
   block.b_at = b_at(block.batch) + panel * p.b_panel_stride + in_panel;
   return block;
 }
 
-// Four neighbours along the depth, which runs through all the taps.
+// Four neighbours along K, which in a convolution runs through the channels of every tap.
 vec4 left_at(int batch, int row, int k) {
-  if (k >= p.all_depth) return vec4(0);
+  if (k >= p.k_total) return vec4(0);
 #if HAS_WINDOW
   const Corner corner = corner_of(row);
-  const int channel = pop_digit(k, p.depth);
+  const int channel = pop_digit(k, p.k_per_tap);
   const int kx = pop_digit(k, p.window_x);
   const int ky = pop_digit(k, p.window_y);
   if (!tap_is_inside(corner, k, ky, kx)) return vec4(0);
@@ -46,15 +47,15 @@ vec4 left_at(int batch, int row, int k) {
 #endif
 }
 
-// Past the depth's end it gives zeros.
-void fetch_slice(Block block, int depth) {
+// Past the end of K it gives zeros.
+void fetch_slice(Block block, int first_k) {
   FOR(i, LEFT_LOADS) {
-    const int row = min(block.row + (MEMBER + i * GROUP_SIZE) / 4, p.batch_rows - 1);
-    next_left[i] = left_at(block.batch, row, depth + MEMBER % 4 * 4);
+    const int row = min(block.row + (LOCAL_ID + i * GROUP_SIZE) / 4, p.batch_rows - 1);
+    next_left[i] = left_at(block.batch, row, first_k + LOCAL_ID % 4 * 4);
   }
   FOR(i, RIGHT_LOADS) {
-    const int k = depth + (MEMBER + i * GROUP_SIZE) / BLOCK_VECTORS;
-    next_right[i] = k < p.all_depth ? b_fetch(block.b_at + k * p.b_depth_stride) : vec4(0);
+    const int k = first_k + (LOCAL_ID + i * GROUP_SIZE) / BLOCK_VECTORS;
+    next_right[i] = k < p.k_total ? b_fetch(block.b_at + k * p.b_k_stride) : vec4(0);
   }
 }
 

@@ -1,11 +1,11 @@
-// Products through shared memory, for GPUs where that is fast. The next slice is fetched while this one is
+// GEMM through shared memory, for GPUs where that is fast. The next slice is fetched while this one is
 // multiplied.
 
 #include "common.glsl"
-// It needs the operands.
+// This comes second because it uses the operands that common.glsl declares.
 #include "block.glsl"
 
-// Invocations stand 16 abreast, and each has every 16th vector of every DOWN-th row.
+// The invocations form a grid of DOWN rows by 16. Each computes every 16th vector of every DOWN-th row.
 #define DOWN (GROUP_SIZE / 16)
 #define TILE_ROWS (BLOCK_ROWS / DOWN)
 #define TILE_VECTORS (BLOCK_VECTORS / 16)
@@ -16,12 +16,12 @@ vec4 sums[TILE_ROWS][TILE_VECTORS];
 
 void multiply_slice() {
   FOR(quad, 4) {
-    vec4 factors[4][TILE_VECTORS];
+    vec4 right_vectors[4][TILE_VECTORS];
     FOR(d, 4)
-    FOR(v, TILE_VECTORS) factors[d][v] = right[(quad * 4 + d) * BLOCK_VECTORS + v * 16 + MEMBER % 16];
+    FOR(v, TILE_VECTORS) right_vectors[d][v] = right[(quad * 4 + d) * BLOCK_VECTORS + v * 16 + LOCAL_ID % 16];
     FOR(r, TILE_ROWS) {
-      const vec4 row = left[(r * DOWN + MEMBER / 16) * 4 + quad];
-      FOR(d, 4) FOR(v, TILE_VECTORS) sums[r][v] += row[d] * factors[d][v];
+      const vec4 row = left[(r * DOWN + LOCAL_ID / 16) * 4 + quad];
+      FOR(d, 4) FOR(v, TILE_VECTORS) sums[r][v] += row[d] * right_vectors[d][v];
     }
   }
 }
@@ -31,14 +31,14 @@ void main() {
   const Block block = own_block();
   FOR(r, TILE_ROWS) FOR(v, TILE_VECTORS) sums[r][v] = vec4(0);
   fetch_slice(block, 0);
-  for (int depth = 0; depth < p.all_depth; depth += 16) {
-    FOR(i, LEFT_LOADS) left[MEMBER + i * GROUP_SIZE] = next_left[i];
-    FOR(i, RIGHT_LOADS) right[MEMBER + i * GROUP_SIZE] = next_right[i];
+  for (int first_k = 0; first_k < p.k_total; first_k += 16) {
+    FOR(i, LEFT_LOADS) left[LOCAL_ID + i * GROUP_SIZE] = next_left[i];
+    FOR(i, RIGHT_LOADS) right[LOCAL_ID + i * GROUP_SIZE] = next_right[i];
     barrier();
-    fetch_slice(block, depth + 16);
+    fetch_slice(block, first_k + 16);
     multiply_slice();
     barrier();
   }
   FOR(r, TILE_ROWS)
-  FOR(v, TILE_VECTORS) finish_in_block(block, sums[r][v], r * DOWN + MEMBER / 16, v * 16 + MEMBER % 16);
+  FOR(v, TILE_VECTORS) finish_in_block(block, sums[r][v], r * DOWN + LOCAL_ID / 16, v * 16 + LOCAL_ID % 16);
 }

@@ -29,12 +29,12 @@ layout(binding = 0, std140) uniform Params{PARAM_FIELDS} p;
   layout(binding = slot + 1, std430) restrict readonly buffer name##_block { Unit name##_data[]; }; \
   Unit name##_fetch(int at) { return name##_data[at >> shift]; }
 
-// Halves lie in words, since 16-bit storage is optional.
+// Float16 values are read in pairs from 32-bit words, since 16-bit storage is optional.
 #define WORDS_x uint
 #define WORDS_xyzw uvec2
 float unpacked(uint word, int at) { return unpackHalf2x16(word >> (at & 1) * 16).x; }
 vec4 unpacked(uvec2 words, int at) { return vec4(unpackHalf2x16(words.x), unpackHalf2x16(words.y)); }
-#define DEFINE_FETCH_halves(name, slot, Unit, shift, swizzle)                \
+#define DEFINE_FETCH_f16(name, slot, Unit, shift, swizzle)                   \
   layout(binding = slot + 1, std430) restrict readonly buffer name##_block { \
     WORDS_##swizzle name##_data[];                                           \
   };                                                                         \
@@ -59,16 +59,16 @@ vec4 unpacked(uvec2 words, int at) { return vec4(unpackHalf2x16(words.x), unpack
     return T##v(name##_fetch(lanes.x), name##_fetch(lanes.y), name##_fetch(lanes.z), name##_fetch(lanes.w)); \
   }
 
-// packHalf2x16 may round either way, and some drivers cut off.
-uvec2 as_halves(vec4 value) {
+// packHalf2x16 may round either way, and some drivers truncate.
+uvec2 as_f16(vec4 value) {
   const vec4 rounded = to_float16_f32(value);
   return uvec2(packHalf2x16(rounded.xy), packHalf2x16(rounded.zw));
 }
 
-#define DEFINE_STORE_halves_vector(name, T, slot)                                                     \
+#define DEFINE_STORE_f16_vector(name, T, slot)                                                        \
   layout(binding = slot + 1, std430) restrict writeonly buffer name##_block { uvec2 name##_data[]; }; \
   void name##_store(int at, int column, int end, vec4 value) {                                        \
-    name##_data[(at + column) >> 2] = as_halves(value);                                               \
+    name##_data[(at + column) >> 2] = as_f16(value);                                                  \
   }
 
 #define DEFINE_STORE_plain_vector(name, T, slot)                                                     \

@@ -1,4 +1,4 @@
-// Dense and grouped convolution as an implicit matrix product: a row is an output pixel, a batch is a group,
+// Dense and grouped convolution as an implicit GEMM: a row is an output pixel, a batch is a group,
 // and each tap adds the product of its input pixels' channels. Taps in the padding read the first pixel and
 // discard it.
 

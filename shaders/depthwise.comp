@@ -1,8 +1,8 @@
-// Depthwise convolution, with lanes along the channels. A patch's row is a tile of WIDTH neighbouring pixels.
+// Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
 // They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 #include "window.glsl"
 
 #define SPAN ((WIDTH - 1) * STRIDE + TAPS)
@@ -26,7 +26,7 @@ void add_taps(Corner corner, int kz, int ky, int kx, int column) {
 }
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, tile) {
     int line = tile;
     const int first = pop_digit(line, p.tiles_per_line) * WIDTH;

@@ -2,11 +2,11 @@
 // One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
 // table that is too large to bind; other launches then serve the other indices.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     int outer = row;
     const int at = indices_at(pop_digit(outer, p.picks));

@@ -1,9 +1,9 @@
 // Each element's own position.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) { FOR_COLUMNS(area, column) finish(column + ivec4(0, 1, 2, 3), row, column); }
 }

@@ -1,9 +1,9 @@
 // Fused elementwise chains and strided copies. The epilogue does all the work.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) { FOR_COLUMNS(area, column) finish(Vector(0), row, column); }
 }

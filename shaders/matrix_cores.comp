@@ -1,4 +1,4 @@
-// Products of float16 factors with float32 sums, on cooperative matrices. Each of four subgroups has 16 rows
+// GEMM on float16 inputs with float32 sums, on cooperative matrices. Each of four subgroups has 16 rows
 // of a 64 x 64 block.
 
 #extension GL_KHR_memory_scope_semantics : require
@@ -7,13 +7,13 @@
 #extension GL_NV_cooperative_matrix : require
 
 #include "common.glsl"
-// It needs the operands.
+// This comes second because it uses the operands that common.glsl declares.
 #include "block.glsl"
 
-#define Factors fcoopmatNV<16, gl_ScopeSubgroup, 16, 16>
+#define Operand fcoopmatNV<16, gl_ScopeSubgroup, 16, 16>
 #define Sums fcoopmatNV<32, gl_ScopeSubgroup, 16, 16>
 
-// Eight halves to an element would need two invocations' vectors, so these have four.
+// An element holds four float16 values, since eight would need the vectors of two invocations.
 shared uvec2 left[BLOCK_ROWS * 4];
 shared uvec2 right[16 * BLOCK_VECTORS];
 shared float results[BLOCK_ROWS * BLOCK_COLUMNS];
@@ -24,12 +24,12 @@ void main() {
   Sums sums[4];
   FOR(i, 4) sums[i] = Sums(0.0);
   fetch_slice(block, 0);
-  for (int depth = 0; depth < p.all_depth; depth += 16) {
-    FOR(i, LEFT_LOADS) left[MEMBER + i * GROUP_SIZE] = as_halves(next_left[i]);
-    FOR(i, RIGHT_LOADS) right[MEMBER + i * GROUP_SIZE] = as_halves(next_right[i]);
+  for (int first_k = 0; first_k < p.k_total; first_k += 16) {
+    FOR(i, LEFT_LOADS) left[LOCAL_ID + i * GROUP_SIZE] = as_f16(next_left[i]);
+    FOR(i, RIGHT_LOADS) right[LOCAL_ID + i * GROUP_SIZE] = as_f16(next_right[i]);
     barrier();
-    fetch_slice(block, depth + 16);
-    Factors rows, columns;
+    fetch_slice(block, first_k + 16);
+    Operand rows, columns;
     coopMatLoadNV(rows, left, gl_SubgroupID * 16 * 4, 4, false);
     FOR(i, 4) {
       coopMatLoadNV(columns, right, i * 4, BLOCK_VECTORS, false);
@@ -39,7 +39,7 @@ void main() {
   }
   FOR(i, 4) coopMatStoreNV(sums[i], results, (gl_SubgroupID * BLOCK_COLUMNS + i) * 16, BLOCK_COLUMNS, false);
   barrier();
-  for (int i = MEMBER; i < BLOCK_ROWS * BLOCK_VECTORS; i += GROUP_SIZE) {
+  for (int i = LOCAL_ID; i < BLOCK_ROWS * BLOCK_VECTORS; i += GROUP_SIZE) {
     const vec4 four = vec4(results[4 * i], results[4 * i + 1], results[4 * i + 2], results[4 * i + 3]);
     finish_in_block(block, four, i / BLOCK_VECTORS, i % BLOCK_VECTORS);
   }

@@ -1,8 +1,8 @@
 // One pass of a stable merge sort. Each output finds by bisection how many elements of the two runs come
 // before it, so the pass needs no shared memory and its loops stay short.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 #define Key JOIN(KEY, v)
 
@@ -39,7 +39,7 @@ int merged_at(int row, int column) {
 }
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     FOR_COLUMNS(area, column) {
       ivec4 lanes;

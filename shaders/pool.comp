@@ -1,12 +1,12 @@
 // The maximum or sum of the taps inside the image. A row is an output pixel, and lanes run along the
 // channels.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 #include "window.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, pixel) {
     const Corner corner = corner_of(pixel);
     FOR_COLUMNS(area, column) {

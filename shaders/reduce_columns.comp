@@ -1,10 +1,10 @@
 // Reduces an axis that is not the innermost. Each lane has an output column to itself.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     const int at = x_at(row);
     FOR_COLUMNS(area, column) {

@@ -1,12 +1,12 @@
-// Reduces each row of p.count elements to one. A team shares the row, with lanes along it.
+// Reduces each row of p.count elements to one. The lanes of a vector run along the row.
 
 #include "common.glsl"
-#include "team.glsl"
+#include "row_reduction.glsl"
 
-DEFINE_TEAM_FOLD(team_total, COMBINE)
+DEFINE_ROW_REDUCTION(row_total, COMBINE)
 
 void main() {
-  const int row = work_item() / TEAM_SIZE;
+  const int row = work_item() / ITEMS_PER_ROW;
   if (row >= p.rows) return;
 
   const int at = x_at(row);
@@ -15,6 +15,6 @@ void main() {
   FOR_OWN_COLUMNS(i, p.count) {
     total = COMBINE(total, keep_lanes(x_load(at, i, p.count), p.count - i, identity));
   }
-  total = team_total(total);
-  if (team_member() == 0) finish(total, row, 0);
+  total = row_total(total);
+  if (item_in_row() == 0) finish(total, row, 0);
 }

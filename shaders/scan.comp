@@ -1,10 +1,10 @@
-// Running totals. A patch's row is a series of p.count rows, and each lane walks down one column of it.
+// Running totals. A row of an area is a series of p.count rows, and each lane walks down one column of it.
 
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, series) {
     FOR_COLUMNS(area, column) {
       Vector total = Vector(0);

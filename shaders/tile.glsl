@@ -1,4 +1,4 @@
-// The core of matrix products: each invocation keeps TILE_ROWS x TILE_VECTORS sums in registers.
+// The core of GEMM: each invocation keeps TILE_ROWS x TILE_VECTORS sums in registers.
 // The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Invocations walk across a panel, then
 // down a band of row tiles, then over the panels, so that neighbours share their loads.
 
@@ -47,7 +47,7 @@ ivec4 dots(ivec4 left, ivec4 words) {
 void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], inout int panel) {
   Vector excess[TILE_VECTORS];
   FOR_TILE_VECTORS(v) excess[v] = Vector(0);
-  for (int k = 0; k < p.depth; k += 4, panel += p.b_depth_stride) {
+  for (int k = 0; k < p.k_per_tap; k += 4, panel += p.b_k_stride) {
     Vector right[TILE_VECTORS];
     FOR_TILE_VECTORS(v) right[v] = b_fetch(panel + v * LANES);
     FOR_TILE_VECTORS(v) excess[v] += dots(Vector(0), right[v]);
@@ -59,22 +59,22 @@ void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], inout int panel) {
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= excess[v];
 }
 #else
-// Adds the product of p.depth columns of the rows of `a` and as many rows of the panel, which it moves past.
-// A row that is not `present` counts as zeros.
+// Adds the product of p.k_per_tap columns of the rows of `a` and as many rows of the panel, which it moves
+// past. A row that is not `present` counts as zeros.
 void accumulate(int rows[TILE_ROWS], bool present[TILE_ROWS], inout int panel) {
-  const int depth = p.depth;
-  const int panel_stride = p.b_depth_stride;
-  for (int k = 0; k < depth; k += DEPTH_STEP) {
-    Vector right[DEPTH_STEP][TILE_VECTORS];
-    UNROLL for (int d = 0; d < DEPTH_STEP; ++d) {
+  const int k_per_tap = p.k_per_tap;
+  const int panel_stride = p.b_k_stride;
+  for (int k = 0; k < k_per_tap; k += K_STEP) {
+    Vector right[K_STEP][TILE_VECTORS];
+    UNROLL for (int d = 0; d < K_STEP; ++d) {
       FOR_TILE_VECTORS(v) right[d][v] = b_fetch(panel + (k + d) * panel_stride + v * LANES);
     }
     FOR_TILE_ROWS(r) {
       const Vector left = mix(Vector(0), Vector(a_fetch(rows[r] + k)), bvec4(present[r]));
-      UNROLL for (int d = 0; d < DEPTH_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
+      UNROLL for (int d = 0; d < K_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
     }
   }
-  panel += depth * panel_stride;
+  panel += k_per_tap * panel_stride;
 }
 #endif
 

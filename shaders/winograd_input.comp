@@ -1,6 +1,6 @@
-// Transforms the pixels under each tile. A patch's row is a tile, and the window is that of a whole tile.
+// Transforms the pixels under each tile. A row of an area is a tile, and the window covers a whole tile.
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 #include "window.glsl"
 #include "winograd.glsl"
 
@@ -13,12 +13,12 @@ Vector pixel_at(Corner corner, int line, int i, int column) {
 }
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, tile) {
     const Corner corner = corner_of(tile);
     FOR_COLUMNS(area, column) {
 #if TILE == 2
-      // Each line of the result needs two of the pixels'. All sixteen would not fit Mali's registers.
+      // A line of the result needs only two lines of pixels. All 16 pixels would not fit Mali's registers.
       [[dont_unroll]] for (int line = 0; line < SPAN; ++line) {
         const int first = line == 3 ? 1 : line;
         const int second = line < 2 ? 2 : 2 * line - 3;

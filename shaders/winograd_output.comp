@@ -1,10 +1,10 @@
-// Turns each tile's products into its pixels. A patch's row is a tile.
+// Turns the GEMM's results for each tile into its pixels. A row of an area is a tile.
+#include "area.glsl"
 #include "common.glsl"
-#include "patch.glsl"
 #include "winograd.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, tile) {
     int image = tile;
     const int left = pop_digit(image, p.tiles_x) * TILE;

@@ -84,9 +84,9 @@ TEST_F(Planning, FusionStaysWithinFourBindingsWhereThereAreNoMore) {
   for (const Step& step : planned.stages.at(0).steps) EXPECT_LE(step.storages.size(), 4U);
 }
 
-TEST_F(Planning, BiasAndGeluFuseIntoAMatrixProduct) {
-  const auto product = add(graph.add(op::MatMul{}, {input({2, 5, 16}), weights({16, 32})}), weights({32}));
-  EXPECT_THAT(steps_of(plan(graph.add(op::Unary{op::Unary::gelu}, {product}))), ElementsAre("gemm"));
+TEST_F(Planning, BiasAndGeluFuseIntoAMatMul) {
+  const auto matmul = add(graph.add(op::MatMul{}, {input({2, 5, 16}), weights({16, 32})}), weights({32}));
+  EXPECT_THAT(steps_of(plan(graph.add(op::Unary{op::Unary::gelu}, {matmul}))), ElementsAre("gemm"));
 }
 
 TEST_F(Planning, ConvolutionsWriteStraightIntoTheirConcatenation) {
@@ -144,16 +144,16 @@ TEST_F(Planning, NoSubmissionOnAPhoneHoldsMuchWork) {
   EXPECT_GE(covered, 4096 * 1024 / 16);
 }
 
-TEST_F(Planning, ADesktopSharesTilesAndSplitsTheDepthOfSmallProducts) {
+TEST_F(Planning, ADesktopSharesTilesAndSplitsSmallGemmsAlongK) {
   Capabilities desktop = phone();
   desktop.processor = Processor::other_gpu;
-  const auto product = [&](Index rows) {
+  const auto matmul = [&](Index rows) {
     return graph.add(op::MatMul{}, {input({rows, 1024}), weights({1024, 512})});
   };
-  EXPECT_THAT(steps_of(plan(product(1024), desktop)), ElementsAre("blocks"));
-  EXPECT_THAT(steps_of(plan(product(49), desktop)), ElementsAre("blocks", "reduce_columns"));
-  EXPECT_THAT(steps_of(plan(product(1), desktop)), ElementsAre("gemm", "reduce_columns"));
-  EXPECT_THAT(steps_of(plan(product(49))), ElementsAre("gemm"));
+  EXPECT_THAT(steps_of(plan(matmul(1024), desktop)), ElementsAre("blocks"));
+  EXPECT_THAT(steps_of(plan(matmul(49), desktop)), ElementsAre("blocks", "reduce_columns"));
+  EXPECT_THAT(steps_of(plan(matmul(1), desktop)), ElementsAre("gemm", "reduce_columns"));
+  EXPECT_THAT(steps_of(plan(matmul(49))), ElementsAre("gemm"));
 }
 
 TEST_F(Planning, OneImageLargerThanABindingIsConvolvedInStrips) {

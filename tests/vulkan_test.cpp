@@ -53,7 +53,7 @@ TEST(Vulkan, ShadersForMatrixCoresAreValid) {
   target.capabilities.matrix_cores = Feature::untried;
   target.tuning.matrix_cores = target.tuning.f16_storage = true;
   int count = 0;
-  for (const conform::Spec& spec : conform::half_specs()) {
+  for (const conform::Spec& spec : conform::f16_specs()) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
     const Instruction instruction = spec.make(fixture);
     const Launch launch = std::get<Launch>(select(instruction, fixture.function, target).back().work);

@@ -11,7 +11,7 @@ namespace {
 constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
 constexpr const char* dots_extension = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
 constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
-constexpr const char* halves_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
+constexpr const char* float16_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
 constexpr const char* model_extension = VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME;
 constexpr const char* priority_extension = VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME;
 
@@ -31,7 +31,7 @@ bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
 }
 
 bool has_matrix_cores(const vk::raii::PhysicalDevice& physical) {
-  if (!offers(physical, matrix_extension) || !offers(physical, halves_extension) ||
+  if (!offers(physical, matrix_extension) || !offers(physical, float16_extension) ||
       !offers(physical, model_extension))
     return false;
   return std::ranges::any_of(physical.getCooperativeMatrixPropertiesNV(), [](const auto& shape) {
@@ -105,12 +105,12 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{.pipelineExecutableInfo = VK_TRUE};
   vk::PhysicalDeviceShaderIntegerDotProductFeatures dots{.shaderIntegerDotProduct = VK_TRUE};
   vk::PhysicalDeviceCooperativeMatrixFeaturesNV matrices{.cooperativeMatrix = VK_TRUE};
-  vk::PhysicalDeviceShaderFloat16Int8Features halves{.shaderFloat16 = VK_TRUE};
+  vk::PhysicalDeviceShaderFloat16Int8Features float16{.shaderFloat16 = VK_TRUE};
   vk::PhysicalDeviceVulkanMemoryModelFeatures model{.vulkanMemoryModel = VK_TRUE};
   enable(found.has_statistics, statistics_extension, statistics);
   enable(capabilities.byte_dots != Feature::absent, dots_extension, dots);
   enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);
-  enable(capabilities.matrix_cores != Feature::absent, halves_extension, halves);
+  enable(capabilities.matrix_cores != Feature::absent, float16_extension, float16);
   enable(capabilities.matrix_cores != Feature::absent, model_extension, model);
 
   // A queue's own priority counts only within the process.

@@ -40,9 +40,8 @@ struct Capabilities {
 
   bool has_subgroup_sums = false;
   Feature byte_dots = Feature::absent;     ///< The sum of four products of int8 in one instruction.
-  Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 products of float16, by subgroups of 32.
-  /// Says whether the device runs a MatMul that is `by_library`. A function, since the answer is slow to
-  /// find.
+  Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 GEMMs on float16, by subgroups of 32.
+  /// Says whether the device runs a MatMul that is `by_library`. Finding out is slow, hence a function.
   bool (*has_library_gemm)() = nullptr;
   bool caches_own_binaries = false;  ///< Asking the driver for one would only compile the program again.
 };

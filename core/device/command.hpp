@@ -44,7 +44,7 @@ struct Launch {
     std::size_t bytes;
     std::size_t offset_param;
     std::size_t element_size;
-    int texel_lanes;  ///< 1 or 4 floats or halves in each texel, or 0 for a plain buffer.
+    int texel_lanes;  ///< 1 or 4 elements in each texel, or 0 for a plain buffer.
     bool is_written;
   };
 

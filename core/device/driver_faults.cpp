@@ -10,7 +10,8 @@ struct Fault {
 };
 
 constexpr Fault faults[] = {
-    // lavapipe leaves loops without a word after 65,535 iterations. Mesa, LP_MAX_TGSI_LOOP_ITERATIONS.
+    // lavapipe silently ends a work-item's loops after 65,535 iterations in all. Mesa,
+    // LP_MAX_TGSI_LOOP_ITERATIONS.
     {[](const DriverIdentity& driver, const DeviceInfo& info) {
        return driver.api == "vulkan" && info.name.starts_with("llvmpipe");
      },

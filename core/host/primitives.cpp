@@ -13,8 +13,8 @@ struct JobChoice {
   Job operator()(Map) const {
     return area_job({instruction, arrays}, 1, [](const Area&, Block) {});
   }
-  Job operator()(MatMul) const { return product_job(instruction, arrays, nullptr); }
-  Job operator()(const Conv& conv) const { return product_job(instruction, arrays, &conv.window); }
+  Job operator()(MatMul) const { return gemm_job(instruction, arrays, nullptr); }
+  Job operator()(const Conv& conv) const { return gemm_job(instruction, arrays, &conv.window); }
   Job operator()(const Depthwise& depthwise) const {
     return depthwise_job(instruction, arrays, depthwise.window);
   }

@@ -20,7 +20,7 @@ using Arrays = std::span<std::byte* const>;
 Job job_for(const Instruction& instruction, Arrays arrays);
 
 /// MatMul has no window.
-Job product_job(const Instruction& instruction, Arrays arrays, const Window* window);
+Job gemm_job(const Instruction& instruction, Arrays arrays, const Window* window);
 Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window);
 Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool);
 Job winograd_input_job(const Instruction& instruction, Arrays arrays, const Window& window);

@@ -50,7 +50,7 @@ class Row {
     function(fn)(std::array{Block::of(a), Block::of(b)}.data(), Block::of(result), 1, count);
   }
 
-  /// By halves, so that rounding errors grow with the logarithm of the length.
+  /// Pairwise, so that rounding errors grow only with the logarithm of the length.
   T fold_spare(Fn fn) {
     std::fill(spare_ + length_, spare_ + padded_, identity<T>(fn));
     for (Index count = padded_; count > block_lanes;) {

@@ -37,7 +37,7 @@ HWY_INLINE Vector load_weights(const float* at) { return load(at); }
 HWY_INLINE Vector multiply_add(Vector a, Vector weights, Vector sum) { return hn::MulAdd(a, weights, sum); }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-// x86 multiplies pairs of shorts and adds each pair, so the weights' high halves are cleared.
+// x86 multiplies pairs of shorts and adds each pair, so the high 16 bits of the weights are cleared.
 HWY_INLINE Integers load_weights(const std::int32_t* at) { return hn::And(load(at), all_of(0xffff)); }
 
 HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
@@ -60,7 +60,7 @@ HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
 #endif
 
 template <Index rows, Index vectors, class T>
-void multiply_fixed_tile(const TileProduct<T>& tile) {
+void multiply_fixed_tile(const GemmTile<T>& tile) {
   using Lanes = decltype(all_of(T{}));
   Lanes sums[rows][vectors];
   HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
@@ -70,14 +70,14 @@ void multiply_fixed_tile(const TileProduct<T>& tile) {
   const char* ahead = reinterpret_cast<const char*>(panel) + tile.ahead;
   for (Index tap = 0; tap < tile.taps; ++tap) {
     const T* const* left = tile.rows + tap * tile_rows;
-    for (Index k = 0; k < tile.depth; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
+    for (Index k = 0; k < tile.k_per_tap; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
       __builtin_prefetch(ahead, 0, 2);
       Lanes right[vectors];
       HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = load_weights(panel + v * lanes);
       HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-        const Lanes factor = all_of(left[r][k]);
+        const Lanes value = all_of(left[r][k]);
         HWY_UNROLL(4)
-        for (Index v = 0; v < vectors; ++v) sums[r][v] = multiply_add(factor, right[v], sums[r][v]);
+        for (Index v = 0; v < vectors; ++v) sums[r][v] = multiply_add(value, right[v], sums[r][v]);
       }
     }
   }
@@ -88,7 +88,7 @@ void multiply_fixed_tile(const TileProduct<T>& tile) {
 }
 
 template <Index rows, class T>
-void multiply_rows(const TileProduct<T>& tile) {
+void multiply_rows(const GemmTile<T>& tile) {
   switch (tile.width / lanes) {
     case 1: return multiply_fixed_tile<rows, 1>(tile);
     case 2: return multiply_fixed_tile<rows, 2>(tile);
@@ -98,14 +98,14 @@ void multiply_rows(const TileProduct<T>& tile) {
 }
 
 template <class T>
-void multiply_tile(const TileProduct<T>& tile) {
+void multiply_tile(const GemmTile<T>& tile) {
   if (tile.row_count == 1) return multiply_rows<1>(tile);
   if (tile.row_count <= 4) return multiply_rows<4>(tile);
   multiply_rows<tile_rows>(tile);
 }
 
 template <Index count, class T>
-void multiply_fixed_taps(const TapProducts<T>& run, Index first) {
+void multiply_fixed_taps(const DepthwiseRun<T>& run, Index first) {
   for (Index i = 0; i < run.columns; i += lanes) {
     decltype(all_of(T{})) sums[count];
     HWY_UNROLL(4) for (Index n = 0; n < count; ++n) sums[n] = all_of(T{});
@@ -120,7 +120,7 @@ void multiply_fixed_taps(const TapProducts<T>& run, Index first) {
 }
 
 template <class T>
-void multiply_taps(const TapProducts<T>& run) {
+void multiply_taps(const DepthwiseRun<T>& run) {
   Index done = 0;
   for (; done + 4 <= run.count; done += 4) multiply_fixed_taps<4>(run, done);
   for (; done < run.count; ++done) multiply_fixed_taps<1>(run, done);

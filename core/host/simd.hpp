@@ -6,26 +6,24 @@ namespace anygpu::detail::host {
 
 inline constexpr Index tile_rows = 6;
 
-/// The sum over taps of (rows x depth) times (depth x width) products.
+/// One register tile of a GEMM: the sum over the taps of [rows, k_per_tap] times [k_per_tap, width].
 template <class T>
-struct TileProduct {
+struct GemmTile {
   const T* const* rows;  ///< `tile_rows` pointers for each tap.
   Index taps;
-  Index depth;
+  Index k_per_tap;
   const T* panel;
   Index panel_stride;
   Index width;
   Index row_count;  ///< The rows past it repeat the last, and their sums are not needed.
   T* sums;          ///< `tile_rows` rows of `width`.
-  Index ahead;  ///< In bytes from this panel to the tile's share of the next one, which it brings into the
-                ///< cache.
+  Index ahead;      ///< In bytes from this panel to the part of the next one that the tile prefetches.
   Index ahead_step;
 };
 
-/// Neighbouring pixels of a depthwise convolution that have the same taps: the sums over those of the
-/// products of two arrays.
+/// Neighbouring pixels of a depthwise convolution whose windows have the same taps inside the image.
 template <class T>
-struct TapProducts {
+struct DepthwiseRun {
   const T* const* pixels;  ///< For the first pixel.
   const T* const* weights;
   Index taps;
@@ -40,11 +38,11 @@ struct TapProducts {
 struct Simd {
   const char* name;
   int lanes;
-  void (*multiply_tile)(const TileProduct<float>&);
-  void (*multiply_taps)(const TapProducts<float>&);
-  /// For factors that fit 16 bits.
-  void (*multiply_short_tile)(const TileProduct<std::int32_t>&);
-  void (*multiply_short_taps)(const TapProducts<std::int32_t>&);
+  void (*multiply_tile)(const GemmTile<float>&);
+  void (*multiply_taps)(const DepthwiseRun<float>&);
+  /// For inputs that fit 16 bits.
+  void (*multiply_int16_tile)(const GemmTile<std::int32_t>&);
+  void (*multiply_int16_taps)(const DepthwiseRun<std::int32_t>&);
   /// From a pointer for each pixel under a tile, to a row of `channels` for each place.
   void (*winograd_input)(Index tile, const float* const* pixels, Index channels, float* square);
   /// From a row for each place, `pitch` apart, to a row of `columns` for each pixel.

@@ -10,10 +10,10 @@ namespace anygpu::detail::host {
 namespace {
 
 template <class T>
-void multiply(const TapProducts<T>& run, [[maybe_unused]] bool short_factors) {
+void multiply(const DepthwiseRun<T>& run, [[maybe_unused]] bool int16_inputs) {
   if constexpr (std::is_same_v<T, float>) return simd().multiply_taps(run);
   if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (short_factors) return simd().multiply_short_taps(run);
+    if (int16_inputs) return simd().multiply_int16_taps(run);
   }
   for (Index n = 0; n < run.count; ++n) {
     T* const sums = run.sums + n * run.pitch;
@@ -31,13 +31,13 @@ Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& w
   const Taps taps(window, instruction.inputs[0].layout, instruction.output.layout);
   const Matrix image(arrays[0], instruction.inputs[0], 0);
   const Matrix weights(arrays[1], instruction.inputs[1]);
-  const bool short_factors = has_short_factors(instruction);
+  const bool int16_inputs = has_short_factors(instruction);
   return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
     return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
       thread_local std::vector<const T*> pointers;
       pointers.resize(2 * taps.count());
       const T** const pixels = pointers.data();
-      const T** const factors = pixels + taps.count();
+      const T** const tap_weights = pixels + taps.count();
       const T* const first_pixel = image.at<T>(0, area.column);
       const Block filter = weights.block(0, area.column);
       for (Index row = 0, alike = 0; row < area.rows; row += alike) {
@@ -45,11 +45,11 @@ Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& w
         Index count = 0;
         taps.for_each_inside(area.row + row, [&](Index tap, Index offset) {
           pixels[count] = first_pixel + offset;
-          factors[count++] = filter.row<T>(tap);
+          tap_weights[count++] = filter.row<T>(tap);
         });
-        multiply(TapProducts<T>{pixels, factors, count, area.columns, alike, taps.step(), block.row<T>(row),
-                                block.pitch / Index{sizeof(T)}},
-                 short_factors);
+        multiply(DepthwiseRun<T>{pixels, tap_weights, count, area.columns, alike, taps.step(),
+                                 block.row<T>(row), block.pitch / Index{sizeof(T)}},
+                 int16_inputs);
       }
     });
   });

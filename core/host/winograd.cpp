@@ -22,12 +22,12 @@ Job winograd_input_job(const Instruction& instruction, Arrays arrays, const Wind
 
 Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index size) {
   const EpilogueProgram epilogue(instruction, arrays);
-  const Matrix products(arrays[0], instruction.inputs[0], 4);
+  const Matrix transformed(arrays[0], instruction.inputs[0], 4);
   const Index down = instruction.inputs[0].size(2);
   const Index across = instruction.inputs[0].size(3);
   const Index height = instruction.output.size(3);
   const Index width = instruction.output.size(4);
-  return {products.walk.count(), [=](Index tile) {
+  return {transformed.walk.count(), [=](Index tile) {
             const Index left = tile % across * size;
             const Index top = tile / across % down * size;
             const Index first = (tile / across / down * height + top) * width + left;
@@ -35,7 +35,7 @@ Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index siz
             for (Index column = 0; column < epilogue.columns(); column += max_block_columns) {
               const Index columns = std::min(max_block_columns, epilogue.columns() - column);
               const Index pitch = round_up(columns, block_lanes);
-              simd().winograd_output(size, products.at<float>(tile, column), epilogue.columns(), pitch,
+              simd().winograd_output(size, transformed.at<float>(tile, column), epilogue.columns(), pitch,
                                      pixels.data());
               for (Index line = 0; line < std::min(size, height - top); ++line) {
                 epilogue.finish(Block::of(&pixels[line * size * pitch], pitch),

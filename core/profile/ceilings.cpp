@@ -110,20 +110,20 @@ double kernel_flops(Backend& backend) {
   return flops / seconds;
 }
 
-/// The host's innermost product loop, on operands that stay in the first-level cache.
+/// The host's innermost GEMM loop, on operands that stay in the first-level cache.
 double host_flops(const Capabilities& capabilities, int threads) {
-  constexpr Index depth = 4096;
+  constexpr Index k = 4096;
   constexpr Index items = 512;
   const Index width = Index{capabilities.vector_lanes} * tuning_for(capabilities).tile_vectors;
-  const std::vector<float> ones(depth, 1);
+  const std::vector<float> ones(k, 1);
   std::array<const float*, host::tile_rows> rows{};
   rows.fill(ones.data());
   ThreadPool pool(threads);
   const auto multiply = [&](Index) {
     std::vector<float> sums(host::tile_rows * width);
-    host::simd().multiply_tile({rows.data(), 1, depth, ones.data(), 0, width, host::tile_rows, sums.data()});
+    host::simd().multiply_tile({rows.data(), 1, k, ones.data(), 0, width, host::tile_rows, sums.data()});
   };
-  return 2.0 * static_cast<double>(items * depth * host::tile_rows * width) /
+  return 2.0 * static_cast<double>(items * k * host::tile_rows * width) /
          least_seconds([&] { pool.run(items, multiply); }, 0.4);
 }
 

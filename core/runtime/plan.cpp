@@ -11,34 +11,34 @@ namespace anygpu::detail {
 namespace {
 
 void select_stages(Plan& plan, std::span<const Target> targets) {
-  std::vector<Legal> legals;
-  legals.reserve(plan.function.instructions.size());
+  std::vector<Legalized> instructions;
+  instructions.reserve(plan.function.instructions.size());
   for (const Instruction& instruction : plan.function.instructions)
-    legals.push_back(legal_form(instruction, plan.function, targets[instruction.device]));
+    instructions.push_back(legal_form(instruction, plan.function, targets[instruction.device]));
   if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.f16_storage; }))
-    store_as_f16(legals, plan.function);
+    store_as_f16(instructions, plan.function);
 
   std::set<std::pair<StorageId, int>> arrived;
-  double effort = 0;
-  for (const Legal& legal : legals) {
-    const int device = legal.whole->device;
+  double cost = 0;
+  for (const Legalized& legalized : instructions) {
+    const int device = legalized.whole->device;
     const auto start_stage = [&] {
       plan.stages.push_back({device});
-      effort = 0;
+      cost = 0;
     };
     if (plan.stages.empty() || plan.stages.back().device != device) start_stage();
-    for (const View& view : legal.whole->reads()) {
+    for (const View& view : legalized.whole->reads()) {
       const auto source = plan.made_on.find(view.storage);
       if (source == plan.made_on.end() || source->second == device) continue;
       if (arrived.emplace(view.storage, device).second) plan.stages.back().arrivals.push_back(view.storage);
     }
-    for (Step& step : steps_for(legal, plan.function)) {
-      if (effort > 0 && effort + effort_of(step.workload) > legal.target->tuning.submission_effort)
+    for (Step& step : steps_for(legalized, plan.function)) {
+      if (cost > 0 && cost + cost_of(step.workload) > legalized.target->tuning.max_submission_cost)
         start_stage();
-      effort += effort_of(step.workload);
+      cost += cost_of(step.workload);
       plan.stages.back().steps.push_back(std::move(step));
     }
-    plan.made_on[legal.whole->output.storage] = device;
+    plan.made_on[legalized.whole->output.storage] = device;
   }
 }
 

@@ -15,7 +15,7 @@ void add_tiles(Candidates& list, const Capabilities& capabilities, bool is_one_c
        {std::pair(8, 2), {4, 2}, {8, 1}, {4, 1}, {12, 2}, {8, 3}, {16, 2}, {4, 4}}) {
     if (rows * vectors > registers || (is_one_core && rows * vectors < registers / 2)) continue;
     if (capabilities.takes_primitives && rows != 8) continue;  // The host's tiles have one height.
-    list.push_back({fmt::format("tile_{}x{}", rows, vectors), Candidate::products,
+    list.push_back({fmt::format("tile_{}x{}", rows, vectors), Candidate::gemm,
                     [rows = rows, vectors = vectors](Tuning& tuning) {
                       tuning.tile_rows = rows;
                       tuning.tile_vectors = vectors;
@@ -33,21 +33,21 @@ void add_gpu_variants(Candidates& list, const Capabilities& capabilities, const 
   };
   for (const int size : {128, 256}) {
     if (size <= capabilities.info.max_group_size)
-      add(fmt::format("blocks_{}", size), Candidate::products, &Tuning::block_group_size, size);
+      add(fmt::format("blocks_{}", size), Candidate::gemm, &Tuning::block_group_size, size);
   }
   for (const int size : {32, 128}) {
     if (size <= capabilities.info.max_group_size)
-      add(fmt::format("group_{}", size), Candidate::products, &Tuning::group_size, size);
+      add(fmt::format("group_{}", size), Candidate::gemm, &Tuning::group_size, size);
   }
-  add("buffers", Candidate::products, &Tuning::texel_loads, false);
-  if (capabilities.max_texels > 0) add("texels", Candidate::products, &Tuning::texel_loads, true);
-  add("whole_depth", Candidate::products, &Tuning::busy_items, Index{0});
-  add("split_depth", Candidate::products, &Tuning::busy_items, Index{65536});
-  add("no_byte_dots", Candidate::byte_products, &Tuning::byte_dots, false);
+  add("buffers", Candidate::gemm, &Tuning::texel_loads, false);
+  if (capabilities.max_texels > 0) add("texels", Candidate::gemm, &Tuning::texel_loads, true);
+  add("whole_depth", Candidate::gemm, &Tuning::items_to_fill_device, Index{0});
+  add("split_depth", Candidate::gemm, &Tuning::items_to_fill_device, Index{65536});
+  add("no_byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, false);
   if (capabilities.byte_dots != Feature::absent)
-    add("byte_dots", Candidate::byte_products, &Tuning::byte_dots, true);
+    add("byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, true);
   if (capabilities.matrix_cores != Feature::absent)
-    add("matrix_cores", Candidate::half_products, &Tuning::matrix_cores, true);
+    add("matrix_cores", Candidate::f16_gemm, &Tuning::matrix_cores, true);
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ std::vector<Candidate> candidates_for(const Capabilities& capabilities) {
   }
   if (capabilities.has_library_gemm) {
     list.push_back(
-        {"clblast", Candidate::library_products,
+        {"clblast", Candidate::library_gemm,
          [has_it = capabilities.has_library_gemm](Tuning& tuning) { tuning.library_gemm = has_it(); }});
   }
   return list;

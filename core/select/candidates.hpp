@@ -10,21 +10,21 @@ namespace anygpu::detail {
 
 /// A change to a device's tuning that `tune` tries and `conform` checks.
 struct Candidate {
-  enum Work : std::uint8_t { products, byte_products, half_products, library_products, winograd, depthwise };
+  enum Work : std::uint8_t { gemm, int8_gemm, f16_gemm, library_gemm, winograd, depthwise };
 
-  std::string name;  ///< Tuning files hold it, so it keeps its meaning.
-  Work work;         ///< What it makes a difference to.
+  std::string name;  ///< Tuning files store it, so its meaning must never change.
+  Work work;         ///< The kind of instruction that it affects.
   std::function<void(Tuning&)> apply;
 };
 
-/// Those that the device can run, the likeliest winners first.
+/// The candidates that the device can run, the most promising first.
 std::vector<Candidate> candidates_for(const Capabilities& capabilities);
 
-/// The names of those that turn on a feature which is `untried`.
+/// The names of the candidates that turn on a feature which is `untried`.
 std::vector<std::string> untried_candidates(const Capabilities& capabilities);
 
-/// Tells instructions apart as far as their best candidate may differ. Empty if they have none. Tuning files
-/// hold it too.
+/// The key under which a tuning file stores an instruction's best candidate: its kind, type and shapes. Empty
+/// for an instruction that no candidate affects.
 std::string signature_of(const Instruction& instruction, const Function& function, const Tuning& tuning);
 
 }  // namespace anygpu::detail

@@ -5,19 +5,19 @@
 namespace anygpu::detail {
 namespace {
 
-bool multiplies(const Instruction& part) {
+bool wants_f16_inputs(const Instruction& part) {
   return part.is<MatMul>() || part.is<Conv>() || part.is<Depthwise>() || part.is<WinogradInput>();
 }
 
-/// Some kernels index their arrays themselves.
-bool takes_halves(const Instruction& part, const Tuning& tuning) {
-  const auto* product = std::get_if<MatMul>(&part.primitive);
-  return tuning.f16_storage && !part.is<Scatter>() && !part.is<Merge>() && !(product && product->by_library);
+/// Scatter, Merge and a BLAS index their arrays themselves, and so cannot convert the elements.
+bool takes_f16(const Instruction& part, const Tuning& tuning) {
+  const auto* matmul = std::get_if<MatMul>(&part.primitive);
+  return tuning.f16_storage && !part.is<Scatter>() && !part.is<Merge>() && !(matmul && matmul->by_library);
 }
 
 /// A sum of many terms may pass 65504 before it is scaled. And without 16-bit storage, a kernel can only
 /// write whole words.
-bool may_write_halves(const Instruction& part, const Capabilities& capabilities) {
+bool may_write_f16(const Instruction& part, const Capabilities& capabilities) {
   const auto* pool = std::get_if<Pool>(&part.primitive);
   const bool sums = part.is<Reduce>() || part.is<Scan>() || (pool && pool->combine == Fn::add);
   return !sums && has_vector_rows(part.output.layout, capabilities) && part.output.size(-1) % 4 == 0;
@@ -25,19 +25,19 @@ bool may_write_halves(const Instruction& part, const Capabilities& capabilities)
 
 }  // namespace
 
-void store_as_f16(std::span<const Legal> instructions, Function& function) {
+void store_as_f16(std::span<const Legalized> instructions, Function& function) {
   std::vector<bool> wanted(function.storages.size());
   std::vector<bool> barred(function.storages.size());
   for (const StorageId id : function.inputs) barred[id] = true;
   for (const StorageId id : function.outputs) barred[id] = true;
-  for (const Legal& legal : instructions) {
-    for (const Instruction& part : legal.parts) {
-      const bool takes = takes_halves(part, legal.target->tuning);
+  for (const Legalized& legalized : instructions) {
+    for (const Instruction& part : legalized.parts) {
+      const bool takes = takes_f16(part, legalized.target->tuning);
       for (const View& view : part.reads()) {
         if (!takes) barred[view.storage] = true;
       }
-      if (!takes || !may_write_halves(part, legal.target->capabilities)) barred[part.output.storage] = true;
-      if (!multiplies(part)) continue;
+      if (!takes || !may_write_f16(part, legalized.target->capabilities)) barred[part.output.storage] = true;
+      if (!wants_f16_inputs(part)) continue;
       for (const View& view : part.inputs) wanted[view.storage] = true;
     }
   }

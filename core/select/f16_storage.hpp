@@ -6,8 +6,8 @@
 
 namespace anygpu::detail {
 
-/// Makes the arrays that products multiply hold float16, where all their users can take that. Sums, the
+/// Stores the inputs of matmuls and convolutions as float16, where all their users can take that. Sums, the
 /// inputs of norms, elementwise chains and the function's inputs and outputs stay in float32.
-void store_as_f16(std::span<const Legal> instructions, Function& function);
+void store_as_f16(std::span<const Legalized> instructions, Function& function);
 
 }  // namespace anygpu::detail

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
+#include "select/gemm_launch.hpp"
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
-#include "select/product_launch.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -22,11 +22,11 @@ class KernelChoice {
 
   Step operator()(Map) const {
     LaunchBuilder launch = start("map");
-    return finish_patches(launch, output_rows(), 1);
+    return finish_areas(launch, output_rows(), 1);
   }
 
-  Step operator()(MatMul) const { return product_launch(instruction_, function_, target_); }
-  Step operator()(const Conv&) const { return product_launch(instruction_, function_, target_); }
+  Step operator()(MatMul) const { return gemm_launch(instruction_, function_, target_); }
+  Step operator()(const Conv&) const { return gemm_launch(instruction_, function_, target_); }
 
   Step operator()(const Depthwise& depthwise) const {
     LaunchBuilder launch = start("depthwise");
@@ -43,7 +43,7 @@ class KernelChoice {
     launch.input("x", inputs_[0], 0);
     launch.input("weights", inputs_[1]);
     launch.window(window, inputs_[0].layout, output_.layout);
-    return finish_patches(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps(), width);
+    return finish_areas(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps(), width);
   }
 
   Step operator()(const Pool& pool) const {
@@ -51,7 +51,7 @@ class KernelChoice {
     define_combine(launch, pool.combine);
     launch.input("x", inputs_[0], 0);
     launch.window(pool.window, inputs_[0].layout, output_.layout);
-    return finish_patches(launch, output_rows(), pool.window.taps());
+    return finish_areas(launch, output_rows(), pool.window.taps());
   }
 
   Step operator()(const Reduce& reduce) const {
@@ -63,12 +63,12 @@ class KernelChoice {
     launch.param("count", length);
     if (along) {
       launch.input("x", input);
-      return finish_teams(launch, length, 1,
-                          reduce.combine == Fn::add && storage_type(input.type) == DataType::float32);
+      return finish_rows(launch, length, 1,
+                         reduce.combine == Fn::add && storage_type(input.type) == DataType::float32);
     }
     launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
     launch.param("x_count_stride", input.layout.stride(-1));
-    return finish_patches(launch, output_rows(), length);
+    return finish_areas(launch, output_rows(), length);
   }
 
   Step operator()(const Normalize& normalize) const {
@@ -77,11 +77,11 @@ class KernelChoice {
     if (is_softmax) {
       launch.define("LOGARITHM", normalize.kind == Normalize::log_softmax);
     } else {
-      launch.define("CENTRED", normalize.kind == Normalize::standardize);
+      launch.define("CENTERED", normalize.kind == Normalize::standardize);
       launch.float_param("epsilon", normalize.epsilon);
     }
     launch.input("x", inputs_[0]);
-    return finish_teams(launch, output_.size(-1), 3, true);
+    return finish_rows(launch, output_.size(-1), 3, true);
   }
 
   Step operator()(const Gather& gather) const {
@@ -100,7 +100,7 @@ class KernelChoice {
     launch.param("first_choice", gather.first_choice);
     launch.param("own_choices", table.size(1));
     launch.param("x_choice_stride", table.layout.stride(1));
-    return finish_patches(launch, output_rows(), 1);
+    return finish_areas(launch, output_rows(), 1);
   }
 
   Step operator()(const Scatter& scatter) const {
@@ -116,7 +116,7 @@ class KernelChoice {
 
   Step operator()(Iota) const {
     LaunchBuilder launch = start("iota");
-    return finish_patches(launch, 1, 1);
+    return finish_areas(launch, 1, 1);
   }
 
   Step operator()(Scan scan) const {
@@ -125,7 +125,7 @@ class KernelChoice {
     define_combine(launch, scan.combine);
     launch.input("x", inputs_[0]);
     launch.param("count", length);
-    return finish_patches(launch, output_rows() / length, length, length);
+    return finish_areas(launch, output_rows() / length, length, length);
   }
 
   Step operator()(Merge merge) const {
@@ -135,7 +135,7 @@ class KernelChoice {
     launch.scalar_input("order", inputs_[1], 1);
     launch.param("run", merge.run);
     launch.param("descending", merge.descending);
-    return finish_patches(launch, output_rows(), 128);
+    return finish_areas(launch, output_rows(), 128);
   }
 
   Step operator()(const WinogradInput& transform) const {
@@ -144,20 +144,20 @@ class KernelChoice {
     launch.define("TILE", window.stride[2]);
     launch.input("x", inputs_[0], 0);
     launch.window(window, inputs_[0].layout, output_.layout);
-    return finish_patches(launch, output_rows() / window.taps(), 2 * window.taps());
+    return finish_areas(launch, output_rows() / window.taps(), 2 * window.taps());
   }
 
   Step operator()(WinogradOutput transform) const {
     LaunchBuilder launch = start("winograd_output");
-    const View& products = inputs_[0];
+    const View& transformed = inputs_[0];
     launch.define("TILE", transform.tile);
-    launch.input("x", products);
-    launch.param("tiles_y", products.size(2));
-    launch.param("tiles_x", products.size(3));
+    launch.input("x", transformed);
+    launch.param("tiles_y", transformed.size(2));
+    launch.param("tiles_x", transformed.size(3));
     launch.param("out_y", output_.size(3));
     launch.param("out_x", output_.size(4));
-    return finish_patches(launch, products.layout.axes(0, 4).count(), 2 * products.size(4),
-                          transform.tile * transform.tile);
+    return finish_areas(launch, transformed.layout.axes(0, 4).count(), 2 * transformed.size(4),
+                        transform.tile * transform.tile);
   }
 
  private:
@@ -172,29 +172,31 @@ class KernelChoice {
     launch.define("IDENTITY", fmt::format("identity_{}()", function));
   }
 
-  /// For patch.h. Each vector of a patch stands for `cost` loads and `stores` stores.
-  Step finish_patches(LaunchBuilder& launch, Index rows, Index cost, Index stores = 1) const {
+  /// For area.h. Each vector of an area stands for `cost` loads and `stores` stores.
+  Step finish_areas(LaunchBuilder& launch, Index rows, Index cost, Index stores = 1) const {
     const Index vectors = ceil_div(output_.size(-1), tuning_.lanes);
     const Index budget =
-        std::max<Index>(tuning_.patch_elements / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
+        std::max<Index>(tuning_.elements_per_item / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
     const Index across = ceil_div(vectors, budget);
     const Index width = ceil_div(vectors, across);
     const Index height = budget / width;
-    launch.param("patch_columns", width * tuning_.lanes);
-    launch.param("patch_rows", height);
-    launch.param("patches_across", across);
-    launch.param("patched_rows", rows);
+    launch.param("area_columns", width * tuning_.lanes);
+    launch.param("area_rows", height);
+    launch.param("areas_across", across);
+    launch.param("total_rows", rows);
     return launch.finish(across * ceil_div(rows, height),
                          height * width * (3 * cost + 8 + stores * launch.epilogue_iterations()));
   }
 
-  /// For team.h. The kernel walks each row `passes` times.
-  Step finish_teams(LaunchBuilder& launch, Index length, Index passes, bool suits_subgroups) const {
-    const int team_size = team_size_for(length, target_);
-    launch.define("SUBGROUP_SUMS", team_size > 1 && suits_subgroups && tuning_.subgroup_sums);
-    const Index steps = ceil_div(length, Index{tuning_.lanes} * team_size);
-    return launch.finish_with_teams(output_rows(), team_size,
-                                    passes * (steps + 16) + steps * launch.epilogue_iterations());
+  /// For row_reduction.h. The kernel walks each row `passes` times.
+  Step finish_rows(LaunchBuilder& launch, Index length, Index passes, bool suits_subgroups) const {
+    const int items_per_row = items_per_row_for(length, target_);
+    launch.define("SUBGROUP_SUMS", items_per_row > 1 && suits_subgroups && tuning_.subgroup_sums);
+    launch.define("ITEMS_PER_ROW", items_per_row);
+    if (items_per_row > 1) launch.set_group_size(items_per_row);
+    const Index steps = ceil_div(length, Index{tuning_.lanes} * items_per_row);
+    return launch.finish(output_rows() * items_per_row,
+                         passes * (steps + 16) + steps * launch.epilogue_iterations());
   }
 
   const Instruction& instruction_;

@@ -54,7 +54,7 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
   declare_epilogue(instruction);
-  define("SHORT_FACTORS", has_short_factors(instruction));
+  define("INT16_INPUTS", has_short_factors(instruction));
 }
 
 void LaunchBuilder::define(std::string_view name, std::string_view value) {
@@ -117,7 +117,7 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
                             std::string_view mode) {
   const DataType type = storage_type(view.type);
   const DataType element = function_.element_type(view);
-  const auto [first_byte, bytes] = window_of(view, element);
+  const auto [first_byte, bytes] = byte_range_of(view, element);
   const int lanes = mode == "vector" ? 4 : 1;
   // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
   const bool may_be_image =
@@ -136,7 +136,7 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
                   written ? "target"
                   : texel ? "texels"
                           : "source",
-                  element == DataType::float16 ? "halves" : "plain", mode,
+                  element == DataType::float16 ? "f16" : "plain", mode,
                   address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }
 
@@ -226,12 +226,6 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   define("PARAM_FIELDS", fields_);
   define("OPERANDS(X)", operands_);
   return {std::move(launch_), std::move(storages_)};
-}
-
-Step LaunchBuilder::finish_with_teams(Index rows, int team_size, Index loop_iterations) {
-  if (team_size > 1) launch_.group_size = team_size;
-  define("TEAM_SIZE", team_size);
-  return finish(rows * team_size, loop_iterations);
 }
 
 }  // namespace anygpu::detail

@@ -31,13 +31,14 @@ class LaunchBuilder {
   /// For window.h. Both layouts are [N, D, H, W, C].
   void window(const Window& window, const Layout& input, const Layout& output);
 
+  /// For a kernel whose work-items cooperate, in place of the tuning's size.
+  void set_group_size(int size) { launch_.group_size = size; }
+
   /// The most that the scalar functions of one stored vector may loop.
   Index epilogue_iterations() const { return epilogue_iterations_; }
 
   /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
   Step finish(Index work_items, Index loop_iterations);
-  /// The same for `rows` rows, or blocks, that each have a team of work-items.
-  Step finish_with_teams(Index rows, int team_size, Index loop_iterations);
 
  private:
   void operand(std::string_view name, const View& view, Index walked_axes, bool written,

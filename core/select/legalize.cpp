@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "select/int64_emulation.hpp"
+#include "select/repack.hpp"
 #include "select/split.hpp"
-#include "select/staging.hpp"
 #include "select/unfuse.hpp"
 #include "select/winograd.hpp"
-#include "select/words.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -25,7 +25,7 @@ Layout with_axis_of_one(Layout layout, Index position) {
 }
 
 /// Longer sums are split, for their accuracy and for drivers that limit loops.
-constexpr Index longest_depth = 16384;
+constexpr Index longest_k = 16384;
 constexpr Index most_updates = 16384;
 
 class Legalizer {
@@ -36,15 +36,15 @@ class Legalizer {
   void add(Instruction instruction) {
     if (instruction.output.count() == 0) return;
     const Capabilities& capabilities = target_.capabilities;
-    if (!capabilities.info.has_int64 && add_all(on_words(instruction, function_))) return;
+    if (!capabilities.info.has_int64 && add_all(emulate_int64(instruction, function_))) return;
     if (instruction.is<MatMul>() && tuning_.library_gemm && add_for_library(instruction)) return;
-    if (const Index run = instruction.is<MatMul>() ? depth_run(instruction) : 0)
+    if (const Index run = instruction.is<MatMul>() ? k_run(instruction) : 0)
       return add_in_runs(instruction, run);
     if (add_all(with_fewer_bindings(instruction, function_, capabilities))) return;
     // Only an image whose channels lie together can be cut into pieces that span less.
     if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
-      instruction.inputs[0] = stager_.with_unit_columns(instruction.inputs[0]);
-    if (add_all(halves_to_fit(instruction, capabilities.max_binding_bytes))) return;
+      instruction.inputs[0] = repacker_.with_unit_columns(instruction.inputs[0]);
+    if (add_all(split_to_fit(instruction, capabilities.max_binding_bytes))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
     result_.push_back(std::move(instruction));
@@ -60,51 +60,51 @@ class Legalizer {
   }
 
   /// A BLAS takes evenly spaced matrices whose rows neither overlap nor run backwards.
-  bool add_for_library(Instruction product) {
+  bool add_for_library(Instruction gemm) {
     const auto suits = [](const View& matrix) {
       const Layout batch = matrix.layout.axes(0, -2).coalesced();
       return matrix.layout.has_unit_columns() &&
              (matrix.size(-2) == 1 || matrix.layout.stride(-2) >= matrix.size(-1)) &&
              (batch.rank() == 0 || (batch.rank() == 1 && batch.strides[0] >= 0));
     };
-    if (storage_type(product.inputs[0].type) != DataType::float32 || product.inputs[0].count() == 0)
-      return false;
-    if (!has_plain_epilogue(product) || !suits(product.output))
-      return add_all(unfused(product, Layout::row_major(product.output.shape()), function_));
-    for (View& factor : product.inputs) {
-      factor = stager_.with_unit_columns(factor);
-      const Layout dense = Layout::row_major(factor.shape());
-      if (!suits(factor)) factor = stager_.staged(factor, dense, {{factor.layout, dense}});
+    if (storage_type(gemm.inputs[0].type) != DataType::float32 || gemm.inputs[0].count() == 0) return false;
+    if (!has_plain_epilogue(gemm) || !suits(gemm.output))
+      return add_all(unfused(gemm, Layout::row_major(gemm.output.shape()), function_));
+    for (View& input : gemm.inputs) {
+      input = repacker_.with_unit_columns(input);
+      const Layout dense = Layout::row_major(input.shape());
+      if (!suits(input)) input = repacker_.copy_of(input, dense, {{input.layout, dense}});
     }
-    product.primitive = MatMul{.by_library = true};
-    result_.push_back(std::move(product));
+    gemm.primitive = MatMul{.by_library = true};
+    result_.push_back(std::move(gemm));
     return true;
   }
 
-  /// How much of the depth each separate product should take, or 0 for all of it.
-  Index depth_run(const Instruction& product) const {
+  /// Split-K: how much of K each partial GEMM should take, or 0 to leave it whole.
+  Index k_run(const Instruction& gemm) const {
     constexpr Index shortest = 128;
-    const Index depth = product.inputs[0].size(-1);
+    const Index k = gemm.inputs[0].size(-1);
     const Index parts =
-        is_splitting_ ? 1
-                      : std::min(tuning_.busy_items / ceil_div(product.output.count(), 16), depth / shortest);
-    if (parts > 1) return std::min(round_up(ceil_div(depth, parts), 16), longest_depth);
-    return depth > 2 * longest_depth ? longest_depth : 0;
+        is_splitting_
+            ? 1
+            : std::min(tuning_.items_to_fill_device / ceil_div(gemm.output.count(), 16), k / shortest);
+    if (parts > 1) return std::min(round_up(ceil_div(k, parts), 16), longest_k);
+    return k > 2 * longest_k ? longest_k : 0;
   }
 
-  /// Multiplies each run of the depth on its own, and adds the products up.
-  void add_in_runs(Instruction product, Index run) {
+  /// Multiplies each run of K on its own, and adds up the results.
+  void add_in_runs(Instruction gemm, Index run) {
     is_splitting_ = true;
-    const View left = product.inputs[0];
-    const View right = product.inputs[1];
+    const View left = gemm.inputs[0];
+    const View right = gemm.inputs[1];
     const View parts = parts_of(
-        left.size(-1), run, left.type, product.output.shape(), [&](const View& output, const auto& runs_of) {
+        left.size(-1), run, left.type, gemm.output.shape(), [&](const View& output, const auto& runs_of) {
           add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Epilogue::of_result(left.type), output});
         });
     is_splitting_ = false;
-    product.primitive = Reduce{Fn::add};
-    product.inputs = {parts};
-    add(std::move(product));
+    gemm.primitive = Reduce{Fn::add};
+    gemm.inputs = {parts};
+    add(std::move(gemm));
   }
 
   /// [shape..., part]: a result for each run of an axis. `compute` is called for the whole runs and for the
@@ -146,25 +146,25 @@ class Legalizer {
     }
   }
 
-  void rewrite(MatMul, Instruction& product) {
-    product.inputs[0] = stager_.with_unit_columns(product.inputs[0]);
-    View& right = product.inputs[1];
-    const Index width = panel_width(product, right.size(-2));
+  void rewrite(MatMul, Instruction& gemm) {
+    gemm.inputs[0] = repacker_.with_unit_columns(gemm.inputs[0]);
+    View& right = gemm.inputs[1];
+    const Index width = panel_width(gemm, right.size(-2));
     // Packing at run time pays only if many rows will pass over the panels.
     const bool fits = !function_.is_constant(right) &&
-                      window_of(right).second <= target_.capabilities.max_binding_bytes / 2;
-    if (fits && product.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
-      right = stager_.with_unit_columns(right);
+                      byte_range_of(right).second <= target_.capabilities.max_binding_bytes / 2;
+    if (fits && gemm.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
+      right = repacker_.with_unit_columns(right);
     const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
-                          (product.output.size(-2) < 256 || right.size(-1) <= width);
+                          (gemm.output.size(-2) < 256 || right.size(-1) <= width);
     right = in_place ? as_panels(right, width)
-                     : stager_.packed(right, right.rank() - 2, width, has_byte_factors(product));
+                     : repacker_.packed(right, right.rank() - 2, width, has_int8_inputs(gemm));
   }
 
   void rewrite(const Conv&, Instruction& conv) {
     conv.inputs[1] =
-        stager_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
-                       has_byte_factors(conv));
+        repacker_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
+                         has_int8_inputs(conv));
     if (!target_.capabilities.has_pointers) return;
     const View& image = conv.inputs[0];
     const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));
@@ -176,7 +176,7 @@ class Legalizer {
     const Index channels = weights.size(-1);
     const Index pitch = round_up(channels, tuning_.lanes);
     const Layout padded = Layout::row_major(joined(slice_of(weights.shape(), 0, 3), {pitch}));
-    const View copy = stager_.staged(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
+    const View copy = repacker_.copy_of(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
     instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
   }
 
@@ -221,7 +221,7 @@ class Legalizer {
   }
 
   Index longest_run(const View& input) const {
-    return tuning_.reduce_steps * (runs_along(input) ? tuning_.lanes * tuning_.team_size : 1);
+    return tuning_.max_reduce_steps * (runs_along(input) ? tuning_.lanes * tuning_.items_per_row : 1);
   }
 
   /// Reduces each run of the length on its own, which spreads the work and keeps rounding errors small.
@@ -233,15 +233,15 @@ class Legalizer {
                     });
   }
 
-  Index panel_width(const Instruction& product, Index depth) const {
-    const Index tile = Index{tuning_.lanes} * tile_vectors_for(product, depth, tuning_);
-    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(product.output.size(-1), tile));
+  Index panel_width(const Instruction& gemm, Index k) const {
+    const Index tile = Index{tuning_.lanes} * tile_vectors_for(gemm, k, tuning_);
+    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(gemm.output.size(-1), tile));
   }
 
-  bool has_byte_factors(const Instruction& product) const {
-    const View& left = product.inputs[0];
-    const Storage& weights = function_.storages[product.inputs[1].storage];
-    return tuning_.byte_dots && tuning_.depth_step == 4 && has_short_factors(product) && weights.constant &&
+  bool has_int8_inputs(const Instruction& gemm) const {
+    const View& left = gemm.inputs[0];
+    const Storage& weights = function_.storages[gemm.inputs[1].storage];
+    return tuning_.byte_dots && tuning_.k_step == 4 && has_short_factors(gemm) && weights.constant &&
            weights.byte_shift == 0 && function_.storages[left.storage].byte_shift && left.size(-1) % 4 == 0 &&
            has_vector_rows(left.layout, target_.capabilities);
   }
@@ -249,7 +249,7 @@ class Legalizer {
   Function& function_;
   const Target& target_;
   const Tuning& tuning_;
-  Stager stager_{function_, [this](Instruction copy) { add(std::move(copy)); }};
+  Repacker repacker_{function_, [this](Instruction copy) { add(std::move(copy)); }};
   std::vector<Instruction> result_;
   bool is_splitting_ = false;
 };
@@ -268,12 +268,12 @@ bool has_vector_rows(const Layout& layout, const Capabilities& capabilities) {
          std::ranges::all_of(layout.axes(0, -1).coalesced().strides, aligned);
 }
 
-int team_size_for(Index length, const Target& target) {
+int items_per_row_for(Index length, const Target& target) {
   const Tuning& tuning = target.tuning;
   const Index steps = length / tuning.lanes;
-  // A row that is too long for one work-item's loops takes a team even where teams are slow.
+  // A row that is too long for one work-item's loops is shared even on a device where sharing is slow.
   if (steps > target.capabilities.max_loop_iterations / 4) return tuning.group_size;
-  return steps >= tuning.team_size / 2 ? tuning.team_size : 1;
+  return steps >= tuning.items_per_row / 2 ? tuning.items_per_row : 1;
 }
 
 }  // namespace anygpu::detail

@@ -11,22 +11,22 @@ namespace anygpu::detail {
 /// arrays and packed weights are added to `function`. Afterwards every output's last axis is its columns,
 /// and:
 ///
-///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width]; or,
-///   `by_library`, two plain matrices Conv       an image with unit columns, panels [groups, panel count,
-///   taps * C, panel width], and on
-///              devices with pointers C zeros that stand for padding
-///   Depthwise  an image with unit columns, and weights [taps, C]
-///   Pool       an image with unit columns
-///   Reduce     [rows..., columns, length], with one column if the kernel's lanes should run along the length
-///   Gather     a third input: one int32 in which the kernel leaves an index that is out of range
-///   Scatter    indices and updates [outer, inner, count], applied in place to the output [outer, inner,
-///   choices, 1]
+///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width].
+///              If it is `by_library`, two plain matrices.
+///   Conv       An image with unit columns, and panels [groups, panel count, taps * C, panel width].
+///              On a device with pointers, also C zeros that stand for the padding.
+///   Depthwise  An image with unit columns, and weights [taps, C].
+///   Pool       An image with unit columns.
+///   Reduce     [rows..., columns, length], with one column if the lanes should run along the length.
+///   Gather     A third input: one int32 in which the kernel leaves an index that is out of range.
+///   Scatter    Indices and updates [outer, inner, count], which are applied in place to the output
+///              [outer, inner, choices, 1].
 std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target);
 
 /// Whether rows of `layout` can be loaded as vectors.
 bool has_vector_rows(const Layout& layout, const Capabilities& capabilities);
 
-/// How many work-items share a row of this length.
-int team_size_for(Index length, const Target& target);
+/// How many work-items reduce a row of this length together.
+int items_per_row_for(Index length, const Target& target);
 
 }  // namespace anygpu::detail

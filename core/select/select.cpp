@@ -34,7 +34,7 @@ void check_size(const Storage& storage, const DeviceInfo& device) {
 /// Cuts a launch into runs of work-groups, so that each fits one submission.
 void add_in_pieces(Step step, const Target& target, std::vector<Step>& steps) {
   const auto* whole = std::get_if<Launch>(&step.work);
-  const auto wanted = static_cast<Index>(effort_of(step.workload) / target.tuning.submission_effort) + 1;
+  const auto wanted = static_cast<Index>(cost_of(step.workload) / target.tuning.max_submission_cost) + 1;
   if (!whole || wanted == 1) return steps.push_back(std::move(step));
   const Index items = whole->params.back();
   const Index share = round_up(ceil_div(items, wanted), whole->group_size);
@@ -49,26 +49,26 @@ void add_in_pieces(Step step, const Target& target, std::vector<Step>& steps) {
 
 }  // namespace
 
-Legal legal_form(const Instruction& instruction, Function& function, const Target& target) {
+Legalized legal_form(const Instruction& instruction, Function& function, const Target& target) {
   if (target.capabilities.is_reference) return {&instruction, &target, {instruction}};
   check_size(function.storages[instruction.output.storage], target.capabilities.info);
-  const auto winner = target.winners.empty()
-                          ? target.winners.end()
-                          : target.winners.find(signature_of(instruction, function, target.tuning));
-  const Target& chosen = winner == target.winners.end() ? target : *winner->second;
+  const auto tuned = target.winners.empty()
+                         ? target.winners.end()
+                         : target.winners.find(signature_of(instruction, function, target.tuning));
+  const Target& chosen = tuned == target.winners.end() ? target : *tuned->second;
   return {&instruction, &chosen, legalize(instruction, function, chosen)};
 }
 
-std::vector<Step> steps_for(const Legal& legal, const Function& function) {
-  const Capabilities& capabilities = legal.target->capabilities;
-  if (capabilities.is_reference) return {whole_primitive(*legal.whole)};
+std::vector<Step> steps_for(const Legalized& legalized, const Function& function) {
+  const Capabilities& capabilities = legalized.target->capabilities;
+  if (capabilities.is_reference) return {whole_primitive(*legalized.whole)};
   std::vector<Step> steps;
-  std::vector<Workload> workloads = workloads_of(*legal.whole, legal.parts, function);
-  for (auto workload = workloads.begin(); const Instruction& part : legal.parts) {
-    const auto* product = std::get_if<MatMul>(&part.primitive);
-    Step step = capabilities.takes_primitives || (product && product->by_library)
+  std::vector<Workload> workloads = workloads_of(*legalized.whole, legalized.parts, function);
+  for (auto workload = workloads.begin(); const Instruction& part : legalized.parts) {
+    const auto* matmul = std::get_if<MatMul>(&part.primitive);
+    Step step = capabilities.takes_primitives || (matmul && matmul->by_library)
                     ? whole_primitive(part)
-                    : launch_for(part, function, *legal.target);
+                    : launch_for(part, function, *legalized.target);
     for (const StorageId storage : step.storages) check_size(function.storages[storage], capabilities.info);
     if (auto* launch = std::get_if<Launch>(&step.work)) trim_bindings(*launch, step.storages, function);
     if (const auto* gather = std::get_if<Gather>(&part.primitive)) {
@@ -76,7 +76,7 @@ std::vector<Step> steps_for(const Legal& legal, const Function& function) {
                     part.nodes.empty() ? -1 : part.nodes[0]};
     }
     step.workload = std::move(*workload++);
-    add_in_pieces(std::move(step), *legal.target, steps);
+    add_in_pieces(std::move(step), *legalized.target, steps);
   }
   return steps;
 }

@@ -26,17 +26,17 @@ struct Step {
 };
 
 /// An instruction in the forms that kernels take. How its arrays are stored may still change.
-struct Legal {
+struct Legalized {
   const Instruction* whole;
-  const Target* target;  ///< The device's, or that of the instruction's winner.
+  const Target* target;  ///< The device's, with the tuning that `tune` chose for this instruction if any.
   std::vector<Instruction> parts;
 };
 
 /// Scratch arrays and packed weights are added to `function`.
-Legal legal_form(const Instruction& instruction, Function& function, const Target& target);
+Legalized legal_form(const Instruction& instruction, Function& function, const Target& target);
 
 /// Throws UnsupportedError with the reason if the target cannot run it.
-std::vector<Step> steps_for(const Legal& legal, const Function& function);
+std::vector<Step> steps_for(const Legalized& legalized, const Function& function);
 
 /// Both of the above, for an instruction on its own.
 std::vector<Step> select(const Instruction& instruction, Function& function, const Target& target);

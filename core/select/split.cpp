@@ -34,7 +34,7 @@ Window* window_in(Instruction& instruction) {
       instruction.primitive);
 }
 
-/// Leaves of the image what these results' windows reach, and never nothing.
+/// Cuts the image down to what the windows of these results reach, but keeps at least one pixel.
 void cut_image(View& image, Window& window, Index axis, Index start, Index count) {
   const Index along = axis - (image.rank() - 4);
   const Index first = start * window.stride[along] - window.pad[along];
@@ -61,16 +61,16 @@ Instruction piece_of(Instruction instruction, Index axis, Shape axes, Index star
   return instruction;
 }
 
-std::vector<Instruction> table_halves(const Instruction& gather) {
+std::vector<Instruction> split_table(const Instruction& gather) {
   const Index choices = gather.inputs[0].size(1);
-  std::vector<Instruction> halves;
+  std::vector<Instruction> pieces;
   for (const auto& [start, end] : {std::pair(Index{0}, choices / 2), std::pair(choices / 2, choices)}) {
-    Instruction& half = halves.emplace_back(gather);
-    half.inputs[0].layout = half.inputs[0].layout.sliced(1, start, end - start);
-    auto& piece = std::get<Gather>(half.primitive);
+    Instruction& part = pieces.emplace_back(gather);
+    part.inputs[0].layout = part.inputs[0].layout.sliced(1, start, end - start);
+    auto& piece = std::get<Gather>(part.primitive);
     piece = {piece.first_choice + start, piece.all_choices.value_or(choices)};
   }
-  return halves;
+  return pieces;
 }
 
 Index span_along(const View& view, Index axis) {
@@ -79,7 +79,7 @@ Index span_along(const View& view, Index axis) {
 
 /// Cuts across the axis on which one operand spans most. `input` is its position among the inputs, if it is
 /// one.
-std::vector<Instruction> halves_for(const Instruction& instruction, const View& view, Index input) {
+std::vector<Instruction> split_widest_axis(const Instruction& instruction, const View& view, Index input) {
   Index best = absent;
   Index widest = 0;
   Shape best_axes;
@@ -92,8 +92,7 @@ std::vector<Instruction> halves_for(const Instruction& instruction, const View& 
     widest = span_along(view, own);
     best_axes = *axes;
   }
-  if (instruction.is<Gather>() && input == 0 && span_along(view, 1) > widest)
-    return table_halves(instruction);
+  if (instruction.is<Gather>() && input == 0 && span_along(view, 1) > widest) return split_table(instruction);
   // If most of the span lies on an axis that cannot be cut, no number of pieces would do.
   const auto [low, high] = view.layout.extent();
   if (best == absent || widest * 2 * view.rank() < high - low) return {};
@@ -103,7 +102,7 @@ std::vector<Instruction> halves_for(const Instruction& instruction, const View& 
           piece_of(instruction, best, best_axes, first, size - first)};
 }
 
-/// A matrix product's right-hand side is bound only after it is packed, when it has no gaps and whole panels.
+/// A MatMul's right-hand side is bound only after it is packed, when it has no gaps and whole panels.
 View as_packed(const View& matrix) {
   Layout layout = matrix.layout;
   for (Index axis = 0; axis + 2 < matrix.rank(); ++axis) {
@@ -115,22 +114,22 @@ View as_packed(const View& matrix) {
 
 }  // namespace
 
-std::pair<std::size_t, std::size_t> window_of(const View& view, DataType element) {
+std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType element) {
   const auto size = static_cast<Index>(size_of(element));
   const auto [low, high] = view.layout.extent();
   const Index first = std::max<Index>(low, 0) * size / array_alignment * array_alignment;
   return {first, padded_bytes(std::max<Index>(high * size - first, 0))};
 }
 
-std::vector<Instruction> halves_to_fit(const Instruction& instruction, std::size_t limit) {
+std::vector<Instruction> split_to_fit(const Instruction& instruction, std::size_t limit) {
   std::vector<View> views = instruction.reads();
   views.push_back(instruction.output);
   if (instruction.is<MatMul>()) views[1] = as_packed(views[1]);
   for (Index i = 0; i < std::ssize(views); ++i) {
     const bool is_one_panel =
         instruction.is<MatMul>() && i == 1 && views[i].count() <= 64 * views[i].size(-2);
-    if (window_of(views[i]).second <= limit || is_one_panel) continue;
-    return halves_for(instruction, views[i], i < std::ssize(instruction.inputs) ? i : absent);
+    if (byte_range_of(views[i]).second <= limit || is_one_panel) continue;
+    return split_widest_axis(instruction, views[i], i < std::ssize(instruction.inputs) ? i : absent);
   }
   return {};
 }

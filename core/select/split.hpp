@@ -9,13 +9,13 @@
 namespace anygpu::detail {
 
 /// The first byte and the size of the aligned part of its array that a kernel may touch through `view`.
-std::pair<std::size_t, std::size_t> window_of(const View& view, DataType element);
-inline std::pair<std::size_t, std::size_t> window_of(const View& view) {
-  return window_of(view, storage_type(view.type));
+std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType element);
+inline std::pair<std::size_t, std::size_t> byte_range_of(const View& view) {
+  return byte_range_of(view, storage_type(view.type));
 }
 
 /// Two instructions that together do the same, if some operand spans more than `limit` bytes and cutting
 /// helps. Otherwise none.
-std::vector<Instruction> halves_to_fit(const Instruction& instruction, std::size_t limit);
+std::vector<Instruction> split_to_fit(const Instruction& instruction, std::size_t limit);
 
 }  // namespace anygpu::detail

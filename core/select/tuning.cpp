@@ -12,17 +12,17 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
   const bool many_registers = capabilities.vector_registers >= 32;
   return {.lanes = capabilities.vector_lanes,
           .group_size = 1,
-          .team_size = 1,
-          .patch_elements = 4096,
-          .reduce_steps = 1024,
+          .items_per_row = 1,
+          .elements_per_item = 4096,
+          .max_reduce_steps = 1024,
           .depthwise_width = 7,
           .tile_rows = 12,
           .tile_vectors = many_registers ? 4 : 2,
           .tile_accumulators = many_registers ? 24 : 12,
           .panel_tiles = 1,
-          .depth_step = 1,
+          .k_step = 1,
           .band_bytes = Index{256} * 1024,
-          .submission_effort = 2e10,
+          .max_submission_cost = 2e10,
           .winograd_tile = 4,
           .weight_cost = 24,
           .transform_cost = 24,
@@ -32,13 +32,13 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
 /// lavapipe: work-items are a core's lanes, every load is a gather, and only texel loads are quick.
 Tuning for_cpu_lanes() {
   return {.texel_loads = true,
-          .team_size = 1,
-          .patch_elements = 32,
-          .reduce_steps = 1024,
+          .items_per_row = 1,
+          .elements_per_item = 32,
+          .max_reduce_steps = 1024,
           .tile_rows = 16,
           .tile_vectors = 2,
           .tile_accumulators = 32,
-          .submission_effort = 2e10,
+          .max_submission_cost = 2e10,
           .winograd_tile = 4,
           .weight_cost = 4,
           .transform_cost = 24,
@@ -49,7 +49,8 @@ Tuning for_processor(const Capabilities& capabilities) {
   switch (capabilities.processor) {
     case Processor::cpu:
       return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
-    case Processor::mali: return {.team_size = 16, .depthwise_width = 2};  // Larger tiles spill registers.
+    case Processor::mali:
+      return {.items_per_row = 16, .depthwise_width = 2};  // Larger tiles spill registers.
     case Processor::adreno:
       return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
     case Processor::other_gpu: break;
@@ -61,14 +62,14 @@ Tuning for_processor(const Capabilities& capabilities) {
           .block_group_size = capabilities.info.max_group_size >= 256   ? 256
                               : capabilities.info.max_group_size >= 128 ? 128
                                                                         : 0,
-          .busy_items = 16384,
+          .items_to_fill_device = 16384,
           .subgroup_sums = capabilities.has_subgroup_sums,
-          .submission_effort = capabilities.is_discrete ? 1e11 : 1e10};
+          .max_submission_cost = capabilities.is_discrete ? 1e11 : 1e10};
 }
 
 Tuning within_group_limit(Tuning tuning, const Capabilities& capabilities) {
   while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
-  tuning.team_size = std::min(tuning.team_size, tuning.group_size);
+  tuning.items_per_row = std::min(tuning.items_per_row, tuning.group_size);
   return tuning;
 }
 
@@ -83,31 +84,32 @@ Tuning tuning_for(const Capabilities& capabilities) {
 
 std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
   constexpr Tuning plainest{.group_size = 8,
-                            .team_size = 1,
+                            .items_per_row = 1,
                             .depthwise_width = 1,
                             .tile_rows = 1,
                             .tile_accumulators = 1,
-                            .depth_step = 1,
+                            .k_step = 1,
                             .winograd_tile = 1};
   return {within_group_limit({.depthwise_width = 2}, capabilities),
           within_group_limit(plainest, capabilities)};
 }
 
-int tile_vectors_for(const Instruction& product, Index depth, const Tuning& tuning) {
-  const Index columns = product.output.size(-1);
+int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
+  const Index columns = gemm.output.size(-1);
   const auto widest =
-      static_cast<int>(read_slack / size_of(storage_type(product.inputs[0].type)) / tuning.lanes);
+      static_cast<int>(read_slack / size_of(storage_type(gemm.inputs[0].type)) / tuning.lanes);
   // A decoder's attention has one row and a length that grows, which must not bring new variants.
-  if (product.is<MatMul>() && product.output.rank() > 2 && product.output.size(-2) == 1)
+  if (gemm.is<MatMul>() && gemm.output.rank() > 2 && gemm.output.size(-2) == 1)
     return std::min(tuning.tile_vectors, widest);
   // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
   const auto cost = [&](Index vectors) {
     return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1);
   };
   // A CPU's cache must hold one panel and the next.
-  const bool is_deep = tuning.band_bytes > 0 && depth * widest * tuning.lanes * 4 > 3 * tuning.band_bytes / 2;
+  const bool has_long_k = tuning.band_bytes > 0 && k * widest * tuning.lanes * 4 > 3 * tuning.band_bytes / 2;
   int best = 1;
-  for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, is_deep ? 2 : widest}); ++vectors) {
+  for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, has_long_k ? 2 : widest});
+       ++vectors) {
     if (cost(vectors) <= cost(best)) best = vectors;
   }
   return best;
@@ -120,12 +122,13 @@ Index fetch_ahead_step(const View& panels, Index band_tiles) {
       cache_line);
 }
 
-int tile_rows_for(Index rows, int vectors, Index products, const Tuning& tuning) {
+int tile_rows_for(Index rows, int vectors, Index multiply_adds, const Tuning& tuning) {
   if (rows <= 2) return 1;
   const int most = std::min(tuning.tile_rows, tuning.tile_accumulators / vectors);
   // Each height is another kernel to compile, so a lower one must save a good share of much work.
   const int lower = std::max(most * 5 / 6, 1);
-  return products >= 25'000'000 && round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower : most;
+  return multiply_adds >= 25'000'000 && round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower
+                                                                                                : most;
 }
 
 }  // namespace anygpu::detail

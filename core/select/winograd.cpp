@@ -5,7 +5,7 @@
 namespace anygpu::detail {
 namespace {
 
-/// Of the transformed inputs and products together. A larger image goes through in strips.
+/// Of the transformed inputs and outputs together. A larger image goes through in strips.
 constexpr Index most_scratch_bytes = Index{4} << 20;
 
 bool is_eligible(const Instruction& instruction, const Function& function) {
@@ -29,12 +29,12 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
                                                          1.0 / static_cast<double>(weights.size(-2)));
   const auto cost = [&](Index tile) {
     const Index tiles = ceil_div(conv.output.size(3), tile) * ceil_div(conv.output.size(4), tile);
-    const auto products = static_cast<double>((tile + 2) * (tile + 2));
-    return products * (static_cast<double>(round_up(tiles, 4)) * (tile == 1 ? 1 : 1 + for_transforms) +
-                       tuning.weight_cost);
+    const auto places = static_cast<double>((tile + 2) * (tile + 2));
+    return places * (static_cast<double>(round_up(tiles, 4)) * (tile == 1 ? 1 : 1 + for_transforms) +
+                     tuning.weight_cost);
   };
   Index best = 1;
-  // The larger tile magnifies rounding errors too much for halves.
+  // The larger tile magnifies rounding errors too much for float16.
   for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.f16_storage ? 2 : 4); tile *= 2) {
     if (cost(tile) < 0.9 * cost(best)) best = tile;
   }
@@ -74,16 +74,16 @@ void add_steps(Instruction conv, const View& filters, Index tile, Function& func
     return view.with(
         Layout::row_major({view.layout.axes(0, 4).count(), view.size(4), view.size(5)}).moved(1, 0));
   };
-  const View squares = scratch(filters.size(1));
-  const View products = scratch(filters.size(2));
+  const View inputs = scratch(filters.size(1));
+  const View outputs = scratch(filters.size(2));
   const Window window{
       {1, tile + 2, tile + 2}, {1, tile, tile}, {1, 1, 1}, std::get<Conv>(conv.primitive).window.pad};
   const Epilogue as_it_is = Epilogue::of_result(DataType::float32);
   steps.push_back(
-      {WinogradInput{window}, {conv.inputs[0].with(conv.inputs[0].layout.axes(1, 6))}, as_it_is, squares});
-  steps.push_back({MatMul{}, {by_place(squares), filters}, as_it_is, by_place(products)});
+      {WinogradInput{window}, {conv.inputs[0].with(conv.inputs[0].layout.axes(1, 6))}, as_it_is, inputs});
+  steps.push_back({MatMul{}, {by_place(inputs), filters}, as_it_is, by_place(outputs)});
   conv.primitive = WinogradOutput{tile};
-  conv.inputs = {products};
+  conv.inputs = {outputs};
   steps.push_back(std::move(conv));
 }
 

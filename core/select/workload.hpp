@@ -23,8 +23,8 @@ struct Workload {
 std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts,
                                    const Function& function);
 
-/// A stand-in for time, in FLOPs. Moving a byte takes about as long as eight of them.
-inline double effort_of(const Workload& workload) {
+/// An estimate of the time that a step takes, in FLOPs. Moving a byte takes about as long as eight of them.
+inline double cost_of(const Workload& workload) {
   return static_cast<double>(workload.flops) + 8 * static_cast<double>(workload.bytes);
 }
 

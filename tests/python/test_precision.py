@@ -26,7 +26,7 @@ def test_positions_past_2048_stay_exact(device):
     assert_same(found, onnx_runtime(model).run(None, net.feed), rtol=0, atol=0)
 
 
-def test_a_large_sum_may_be_a_factor(device):
+def test_a_large_sum_may_be_an_input_of_a_matmul(device):
     net = Net()
     sums = net.op("ReduceSum", np.full((4, 12544, 8), 6, np.float32), Const(ints(1)), keepdims=0)
     model = net.model(net.op("MatMul", sums, Const(np.eye(8, dtype=np.float32) / 1024)))
@@ -36,7 +36,7 @@ def test_a_large_sum_may_be_a_factor(device):
 
 
 @pytest.mark.parametrize("device", ["opencl", "vulkan"], indirect=True)
-def test_factors_are_rounded_to_halves_and_take_half_the_memory(device):
+def test_matmul_inputs_are_rounded_to_f16_and_take_half_the_memory(device):
     net, x, first, second = Net(), floats(8, 256), floats(256, 512), floats(512, 256, seed=1)
     model = net.model(net.op("MatMul", net.op("Relu", net.op("MatMul", x, Const(first))), Const(second)))
 

@@ -1,4 +1,4 @@
-#include "select/product_launch.hpp"
+#include "select/gemm_launch.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace anygpu::detail {
 namespace {
 
-/// The part of a product's result that one work-group computes, through shared memory.
+/// The part of a GEMM's result that one work-group computes, through shared memory.
 struct Block {
   int group_size;
   int rows;
@@ -16,12 +16,12 @@ struct Block {
   bool on_matrix_cores = false;
 };
 
-/// For a legal MatMul or Conv with `batches` separate products. Empty if register tiles should do it.
-std::optional<Block> block_for(const Instruction& product, Index batches, const Target& target) {
+/// For a legalised MatMul or Conv with `batches` separate GEMMs. Empty if register tiles should do it.
+std::optional<Block> block_for(const Instruction& gemm, Index batches, const Target& target) {
   const Tuning& tuning = target.tuning;
-  const View& left = product.inputs[0];
-  const Index rows = product.output.layout.axes(0, -1).count() / batches;
-  const Index columns = product.output.size(-1);
+  const View& left = gemm.inputs[0];
+  const Index rows = gemm.output.layout.axes(0, -1).count() / batches;
+  const Index columns = gemm.output.size(-1);
   if (storage_type(left.type) != DataType::float32 || rows < 32 || columns < 32 || left.size(-1) % 4 != 0 ||
       left.count() == 0 || !has_vector_rows(left.layout, target.capabilities)) {
     return std::nullopt;
@@ -30,19 +30,20 @@ std::optional<Block> block_for(const Instruction& product, Index batches, const 
   const int size = tuning.block_group_size;
   if (size == 0) return std::nullopt;
 
-  // The large block loads half as much for each product, but there must be enough of them to fill the device.
+  // The large block loads half as much for each multiply-add, but there must be enough of them to fill the
+  // device.
   const Block large{size, size / 2, 128};
   const Index items = batches * ceil_div(rows, large.rows) * ceil_div(columns, large.columns) * size;
-  return columns > 64 && items >= 2 * tuning.busy_items ? large : Block{size, size / 4, 64};
+  return columns > 64 && items >= 2 * tuning.items_to_fill_device ? large : Block{size, size / 4, 64};
 }
 
-class ProductChoice {
+class GemmChoice {
  public:
-  ProductChoice(const Instruction& product, const Function& function, const Target& target)
-      : instruction_(product),
+  GemmChoice(const Instruction& gemm, const Function& function, const Target& target)
+      : instruction_(gemm),
         function_(function),
-        inputs_(product.inputs),
-        output_(product.output),
+        inputs_(gemm.inputs),
+        output_(gemm.output),
         target_(target),
         tuning_(target.tuning) {}
 
@@ -71,16 +72,14 @@ class ProductChoice {
     return block.on_matrix_cores ? "matrix_cores" : "blocks";
   }
 
-  /// What both kinds of product kernel know of their factors. The first `batch_axes` axes count separate
-  /// products.
-  void describe_factors(LaunchBuilder& launch, Index batch_axes, bool vector_depth) const {
+  /// Declares `a` and `b` for both kinds of kernel. The first `batch_axes` axes count separate GEMMs.
+  void declare_inputs(LaunchBuilder& launch, Index batch_axes, bool vector_k) const {
     const View& panels = inputs_[1];
-    vector_depth ? launch.input("a", inputs_[0], batch_axes)
-                 : launch.scalar_input("a", inputs_[0], batch_axes);
+    vector_k ? launch.input("a", inputs_[0], batch_axes) : launch.scalar_input("a", inputs_[0], batch_axes);
     launch.input("b", panels, batch_axes);
     launch.param("b_panel_stride", panels.layout.stride(-3));
-    launch.param("b_depth_stride", panels.layout.stride(-2));
-    launch.param("depth", inputs_[0].size(-1));
+    launch.param("b_k_stride", panels.layout.stride(-2));
+    launch.param("k_per_tap", inputs_[0].size(-1));
     launch.param("batch_rows", output_.layout.axes(batch_axes, -1).count());
   }
 
@@ -91,18 +90,18 @@ class ProductChoice {
     launch.define("HAS_WINDOW", instruction_.is<Conv>());
     launch.define("BLOCK_ROWS", block.rows);
     launch.define("BLOCK_COLUMNS", block.columns);
-    describe_factors(launch, batch_axes, true);
-    launch.param("all_depth", panels.size(-2));
+    declare_inputs(launch, batch_axes, true);
+    launch.param("k_total", panels.size(-2));
     launch.param("panel_width", panels.size(-1));
     launch.param("blocks_across", across);
     launch.param("blocks_down", down);
-    return launch.finish_with_teams(output_.layout.axes(0, batch_axes).count() * down * across,
-                                    block.group_size,
-                                    panels.size(-2) / 2 + 256 + 16 * launch.epilogue_iterations());
+    launch.set_group_size(block.group_size);
+    return launch.finish(output_.layout.axes(0, batch_axes).count() * down * across * block.group_size,
+                         panels.size(-2) / 2 + 256 + 16 * launch.epilogue_iterations());
   }
 
-  /// A GPU's tile is sized for 32-bit sums alone. Mali has no room beside it for the corners of a
-  /// convolution.
+  /// A GPU's tile fills the registers with 32-bit sums, so 64-bit sums get half the rows. On Mali a
+  /// convolution gets fewer too, to leave room for the position of each row's window.
   int rows_without_spills() const {
     const int rows = tuning_.tile_rows;
     if (target_.capabilities.processor == Processor::cpu) return rows;
@@ -118,20 +117,20 @@ class ProductChoice {
   Step finish_tiles(LaunchBuilder& launch, Index batch_axes, Index taps) const {
     const View& left = inputs_[0];
     const View& panels = inputs_[1];
-    const Index depth = left.size(-1);
+    const Index k_per_tap = left.size(-1);
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_.layout.axes(batch_axes, -1).count();
     const int vectors = tile_vectors_for(instruction_, panels.size(-2), tuning_);
     const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_),
                                    rows_without_spills());
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
-    const bool vector_depth = tuning_.depth_step == 4 && depth % 4 == 0 &&
-                              size_of(storage_type(left.type)) == 4 &&
-                              has_vector_rows(left.layout, target_.capabilities);
+    const bool vector_k = tuning_.k_step == 4 && k_per_tap % 4 == 0 &&
+                          size_of(storage_type(left.type)) == 4 &&
+                          has_vector_rows(left.layout, target_.capabilities);
 
     // A band of row tiles meets every panel before the next band starts.
     const Index row_tiles = ceil_div(rows, tile_rows);
-    const Index tile_bytes = std::max<Index>(tile_rows * depth * 4, 1);
+    const Index tile_bytes = std::max<Index>(tile_rows * k_per_tap * 4, 1);
     const Index wanted =
         std::max<Index>({tuning_.band_bytes / tile_bytes, tuning_.group_size / panel_tiles, 1});
     const Index bands = ceil_div(row_tiles, wanted);
@@ -139,11 +138,11 @@ class ProductChoice {
 
     launch.define("TILE_ROWS", tile_rows);
     launch.define("TILE_VECTORS", vectors);
-    launch.define("DEPTH_STEP", vector_depth ? 4 : 1);
+    launch.define("K_STEP", vector_k ? 4 : 1);
     const bool byte_dots = function_.storages[panels.storage].type == DataType::int8;
     launch.define("BYTE_DOTS", byte_dots);
     if (byte_dots) launch.param("byte_shift", function_.storages[left.storage].byte_shift.value_or(0));
-    describe_factors(launch, batch_axes, vector_depth);
+    declare_inputs(launch, batch_axes, vector_k);
     launch.param("panel_tiles", panel_tiles);
     launch.param("panels", panels.size(-3));
     launch.param("band_tiles", band_tiles);
@@ -152,7 +151,7 @@ class ProductChoice {
     launch.param("ahead_step", ahead_step);
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         taps * (depth / (vector_depth ? 4 : 1) + 4) + 256 +
+                         taps * (k_per_tap / (vector_k ? 4 : 1) + 4) + 256 +
                              Index{tile_rows} * vectors * launch.epilogue_iterations());
   }
 
@@ -166,9 +165,9 @@ class ProductChoice {
 
 }  // namespace
 
-Step product_launch(const Instruction& product, const Function& function, const Target& target) {
-  const ProductChoice choice(product, function, target);
-  const auto* conv = std::get_if<Conv>(&product.primitive);
+Step gemm_launch(const Instruction& gemm, const Function& function, const Target& target) {
+  const GemmChoice choice(gemm, function, target);
+  const auto* conv = std::get_if<Conv>(&gemm.primitive);
   return conv ? choice.of_convolution(*conv) : choice.of_matrices();
 }
 

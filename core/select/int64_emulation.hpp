@@ -8,6 +8,6 @@ namespace anygpu::detail {
 
 /// For a device without 64-bit integers: instructions that do the same on their 32-bit words. Empty if this
 /// one has no such integers, or does more with them than move, compare, convert, add and multiply.
-std::vector<Instruction> on_words(const Instruction& instruction, Function& function);
+std::vector<Instruction> emulate_int64(const Instruction& instruction, Function& function);
 
 }  // namespace anygpu::detail

@@ -1,4 +1,4 @@
-// Matrix products and dense convolutions, tile by tile, in the order that kernels/tile.h describes.
+// GEMMs and dense convolutions, tile by tile, in the order that kernels/tile.h describes.
 #include <algorithm>
 #include <optional>
 
@@ -14,15 +14,15 @@ namespace {
 constexpr Index band_bytes = Index{256} * 1024;
 
 template <class T>
-void multiply(const TileProduct<T>& tile, [[maybe_unused]] bool short_factors) {
+void multiply(const GemmTile<T>& tile, [[maybe_unused]] bool int16_inputs) {
   if constexpr (std::is_same_v<T, float>) return simd().multiply_tile(tile);
   if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (short_factors) return simd().multiply_short_tile(tile);
+    if (int16_inputs) return simd().multiply_int16_tile(tile);
   }
   std::fill_n(tile.sums, tile.row_count * tile.width, T{0});
-  for (Index k = 0; k < tile.taps * tile.depth; ++k) {
+  for (Index k = 0; k < tile.taps * tile.k_per_tap; ++k) {
     for (Index row = 0; row < tile.row_count; ++row) {
-      const T left = tile.rows[k / tile.depth * tile_rows + row][k % tile.depth];
+      const T left = tile.rows[k / tile.k_per_tap * tile_rows + row][k % tile.k_per_tap];
       T* sums = tile.sums + row * tile.width;
       for (Index i = 0; i < tile.width; ++i)
         sums[i] = add(sums[i], mul(left, tile.panel[k * tile.panel_stride + i]));
@@ -31,23 +31,23 @@ void multiply(const TileProduct<T>& tile, [[maybe_unused]] bool short_factors) {
 }
 
 template <class T>
-class Product {
+class Gemm {
  public:
-  Product(const Instruction& instruction, Arrays arrays, const Window* window)
+  Gemm(const Instruction& instruction, Arrays arrays, const Window* window)
       : epilogue_(instruction, arrays),
         panels_(instruction.inputs[1].layout),
         left_(arrays[0], instruction.inputs[0], panels_.rank() - 3),
         right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
         row_stride_(instruction.inputs[0].layout.stride(-2)),
-        depth_(instruction.inputs[0].size(-1)),
+        k_per_tap_(instruction.inputs[0].size(-1)),
         rows_(epilogue_.rows() / left_.walk.count()),
-        short_factors_(has_short_factors(instruction)) {
+        int16_inputs_(has_short_factors(instruction)) {
     // Short sums go several tiles at a time, which spreads the cost of starting the epilogue.
     const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
     item_rows_ = tile_rows * (panels_.size(-2) <= 256 ? fitting : 1);
     const Index row_items = ceil_div(rows_, item_rows_);
     bands_ =
-        ceil_div(row_items, std::max<Index>(band_bytes / std::max<Index>(item_rows_ * depth_ * 4, 1), 1));
+        ceil_div(row_items, std::max<Index>(band_bytes / std::max<Index>(item_rows_ * k_per_tap_ * 4, 1), 1));
     band_items_ = ceil_div(row_items, bands_);
     ahead_step_ = fetch_ahead_step(instruction.inputs[1],
                                    ceil_div(std::min(band_items_ * item_rows_, rows_), tile_rows));
@@ -73,11 +73,10 @@ class Product {
     const T* const weights = right_.at<T>(batch) + panel * panels_.stride(-3);
     for (Index done = 0; done < area.rows; done += tile_rows) {
       const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
-      multiply(
-          TileProduct<T>{row_pointers(batch, row + done), taps_ ? taps_->count() : 1, depth_, weights,
-                         panels_.stride(-2), width, std::min(tile_rows, area.rows - done),
-                         &sums[done * width], panels_.stride(-3) * Index{sizeof(T)} + share, ahead_step_},
-          short_factors_);
+      multiply(GemmTile<T>{row_pointers(batch, row + done), taps_ ? taps_->count() : 1, k_per_tap_, weights,
+                           panels_.stride(-2), width, std::min(tile_rows, area.rows - done),
+                           &sums[done * width], panels_.stride(-3) * Index{sizeof(T)} + share, ahead_step_},
+               int16_inputs_);
     }
     epilogue_.finish(Block::of(sums.data(), width), area);
   }
@@ -105,9 +104,9 @@ class Product {
   Matrix left_;
   Matrix right_;
   Index row_stride_;
-  Index depth_;
+  Index k_per_tap_;
   Index rows_;
-  bool short_factors_;
+  bool int16_inputs_;
   Index bands_;
   Index item_rows_;
   Index band_items_;
@@ -118,10 +117,10 @@ class Product {
 
 }  // namespace
 
-Job product_job(const Instruction& instruction, Arrays arrays, const Window* window) {
+Job gemm_job(const Instruction& instruction, Arrays arrays, const Window* window) {
   return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
-    const Product<T> product(instruction, arrays, window);
-    return Job{product.items(), product};
+    const Gemm<T> gemm(instruction, arrays, window);
+    return Job{gemm.items(), gemm};
   });
 }
 

@@ -1,4 +1,4 @@
-#include "select/words.hpp"
+#include "select/int64_emulation.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,7 +13,7 @@ using enum DataType;
 
 bool is_long(DataType type) { return type == int64 || type == uint64; }
 
-/// The low word is 0.
+/// One 32-bit word of each element: 0 is the low one and 1 the high one.
 View word_of(View view, Index word) {
   for (Index& stride : view.layout.strides) stride *= 2;
   view.layout.offset = 2 * view.layout.offset + word;
@@ -21,7 +21,7 @@ View word_of(View view, Index word) {
 }
 
 /// Restates a Map's epilogue, with two uint32 terms for each one of 64 bits.
-class WordEpilogue {
+class Int64Emulator {
  public:
   /// Positions in the new epilogue. A narrower value is all in `low`.
   struct Pair {
@@ -29,7 +29,7 @@ class WordEpilogue {
     int high = 0;
   };
 
-  explicit WordEpilogue(const Epilogue& wide) : wide_(wide) {}
+  explicit Int64Emulator(const Epilogue& wide) : wide_(wide) {}
 
   std::optional<Pair> translate() {
     for (const Term& term : wide_.expression) {
@@ -87,7 +87,8 @@ class WordEpilogue {
     return make(Fn::select, make(Fn::equal, a.high, b.high), by_low, by_high);
   }
 
-  /// The leading 32 bits, with the last set if any later one is, round as the whole does.
+  /// Converts the leading 32 bits. The last of them is set if any dropped bit is, so that the rounding is
+  /// that of the whole number.
   int to_float(Pair a, DataType type) {
     const Pair size = magnitude(a, type);
     const int zeros = make(Fn::leading_zeros, size.high);
@@ -165,9 +166,9 @@ class WordEpilogue {
   std::vector<Pair> values_;
 };
 
-std::vector<Instruction> map_on_words(const Instruction& map) {
-  WordEpilogue words(map.epilogue);
-  const std::optional<WordEpilogue::Pair> value = words.translate();
+std::vector<Instruction> emulated_map(const Instruction& map) {
+  Int64Emulator words(map.epilogue);
+  const std::optional<Int64Emulator::Pair> value = words.translate();
   if (!value) return {};
   if (!is_long(map.output.type)) return {{Map{}, {}, words.epilogue.only(value->low), map.output, map.nodes}};
   return {{Map{}, {}, words.epilogue.only(value->low), word_of(map.output, 0), map.nodes},
@@ -176,9 +177,9 @@ std::vector<Instruction> map_on_words(const Instruction& map) {
 
 }  // namespace
 
-std::vector<Instruction> on_words(const Instruction& instruction, Function& function) {
+std::vector<Instruction> emulate_int64(const Instruction& instruction, Function& function) {
   if (std::ranges::none_of(instruction.epilogue.expression, is_long, &Term::type)) return {};
-  if (instruction.is<Map>()) return map_on_words(instruction);
+  if (instruction.is<Map>()) return emulated_map(instruction);
   if (!has_plain_epilogue(instruction))
     return unfused(instruction,
                    Layout::dense(instruction.output.shape(), instruction.output.layout.memory_order()),
@@ -186,14 +187,14 @@ std::vector<Instruction> on_words(const Instruction& instruction, Function& func
   const auto* scatter = std::get_if<Scatter>(&instruction.primitive);
   if (scatter ? scatter->combine.has_value() : !instruction.is<Gather>()) return {};
 
-  std::vector halves(2, instruction);
-  for (Index word = 0; Instruction & half : halves) {
-    half.epilogue = Epilogue::of_result(uint32);
-    half.inputs[0] = word_of(half.inputs[0], word);
-    if (scatter) half.inputs[2] = word_of(half.inputs[2], word);
-    half.output = word_of(half.output, word++);
+  std::vector per_word(2, instruction);
+  for (Index word = 0; Instruction & part : per_word) {
+    part.epilogue = Epilogue::of_result(uint32);
+    part.inputs[0] = word_of(part.inputs[0], word);
+    if (scatter) part.inputs[2] = word_of(part.inputs[2], word);
+    part.output = word_of(part.output, word++);
   }
-  return halves;
+  return per_word;
 }
 
 }  // namespace anygpu::detail

@@ -1,0 +1,38 @@
+// The work split of kernels that reduce whole rows: ITEMS_PER_ROW work-items take turns along one row.
+// If there are several, they are a whole work-group, so they reach every barrier together.
+
+#if ITEMS_PER_ROW > 1
+#define DECLARE_PARTIALS local Vector partials[ITEMS_PER_ROW]
+#else
+#define DECLARE_PARTIALS local Vector* partials = 0
+#endif
+
+INLINE int item_in_row() { return ITEMS_PER_ROW > 1 ? get_local_id(0) : 0; }
+
+#define FOR_OWN_COLUMNS(name, length) \
+  for (int name = item_in_row() * LANES; name < (length); name += ITEMS_PER_ROW * LANES)
+
+// Replaces the lanes from `count` on.
+INLINE Vector keep_lanes(Vector value, int count, Vector other) {
+  return JOIN(select_, TYPE)(lane_numbers() < count, value, other);
+}
+
+// Defines a function that combines all the lanes that work on a row, and gives each of them the result.
+#define DEFINE_ROW_REDUCTION(name, combine)                                                           \
+  INLINE Vector name(local Vector* memory, Vector value) {                                            \
+    if (ITEMS_PER_ROW > 1) {                                                                          \
+      const int local_id = item_in_row();                                                             \
+      memory[local_id] = value;                                                                       \
+      for (int reach = ITEMS_PER_ROW / 2; reach > 0; reach /= 2) {                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                 \
+        if (local_id < reach) memory[local_id] = combine(memory[local_id], memory[local_id + reach]); \
+      }                                                                                               \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+      value = memory[0];                                                                              \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+    }                                                                                                 \
+    UNROLL for (int count = LANES; count > 1; count /= 2) {                                           \
+      value = combine((Vector)(value.even, value.even), (Vector)(value.odd, value.odd));              \
+    }                                                                                                 \
+    return value;                                                                                     \
+  }
