@@ -1,6 +1,9 @@
 // The work split of kernels that sweep over their output: each work-item takes a rectangle of it, its area.
 // On a GPU that is one vector; on a CPU it is enough to hide the cost of starting the item.
 
+#define Area OWN(Area)
+#define own_area OWN(own_area)
+
 typedef struct {
   int row, row_end, column, column_end;
 } Area;

@@ -7,13 +7,15 @@
 #include "window.h"
 #endif
 
+#define left_at OWN(left_at)
+
 #define BLOCK_VECTORS (BLOCK_COLUMNS / 4)
 #define LEFT_LOADS (BLOCK_ROWS * 4 / GROUP_SIZE)
 #define RIGHT_LOADS (BLOCK_VECTORS * 16 / GROUP_SIZE)
 // The work-items form a grid of DOWN rows by 16. Each computes every 16th vector of every DOWN-th row.
 #define DOWN (GROUP_SIZE / 16)
-#define TILE_ROWS (BLOCK_ROWS / DOWN)
-#define TILE_VECTORS (BLOCK_VECTORS / 16)
+#define ITEM_ROWS (BLOCK_ROWS / DOWN)
+#define ITEM_VECTORS (BLOCK_VECTORS / 16)
 #define FOR(i, count) UNROLL for (int i = 0; i < count; ++i)
 
 // Four neighbours along K, which in a convolution runs through the channels of every tap.
@@ -43,8 +45,8 @@ KERNEL(blocks) {
   const int in_panel = pop_digit(&panel, p.panel_width);
   const int right_at = AT(b, batch) + panel * p.b_panel_stride + in_panel;
 
-  Vector sums[TILE_ROWS][TILE_VECTORS];
-  FOR(r, TILE_ROWS) FOR(v, TILE_VECTORS) sums[r][v] = 0;
+  Vector sums[ITEM_ROWS][ITEM_VECTORS];
+  FOR(r, ITEM_ROWS) FOR(v, ITEM_VECTORS) sums[r][v] = 0;
   for (int first_k = 0; first_k < p.k_total; first_k += 16) {
     FOR(i, LEFT_LOADS) {
       const int row = min(first_row + (local_id + i * GROUP_SIZE) / 4, p.batch_rows - 1);
@@ -57,19 +59,19 @@ KERNEL(blocks) {
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int quad = 0; quad < 4; ++quad) {
-      Vector right_vectors[4][TILE_VECTORS];
+      Vector right_vectors[4][ITEM_VECTORS];
       FOR(d, 4)
-      FOR(v, TILE_VECTORS)
+      FOR(v, ITEM_VECTORS)
       right_vectors[d][v] = right[(quad * 4 + d) * BLOCK_VECTORS + v * 16 + local_id % 16];
-      FOR(r, TILE_ROWS) {
+      FOR(r, ITEM_ROWS) {
         float row[4];
         vstore4(left[(r * DOWN + local_id / 16) * 4 + quad], 0, row);
-        FOR(d, 4) FOR(v, TILE_VECTORS) sums[r][v] += row[d] * right_vectors[d][v];
+        FOR(d, 4) FOR(v, ITEM_VECTORS) sums[r][v] += row[d] * right_vectors[d][v];
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  FOR(r, TILE_ROWS) FOR(v, TILE_VECTORS) {
+  FOR(r, ITEM_ROWS) FOR(v, ITEM_VECTORS) {
     const int row = first_row + r * DOWN + local_id / 16;
     const int column = first_column + (v * 16 + local_id % 16) * 4;
     if (row < p.batch_rows && column < p.columns) FINISH(sums[r][v], batch * p.batch_rows + row, column);

@@ -1,19 +1,34 @@
 // What every kernel starts from. The selector defines:
 //
-//   LANES, GROUP_SIZE   the vector width and the work-group size
-//   TYPE                the element type of the primitive's result
-//   PARAM_FIELDS        the fields of Params, which reach a kernel as `p`
-//   OPERANDS(X)         X(name, type, binding, role, format, mode, address) for each array, in binding order
-//   OWN(name)           the name that a pasted function has in this variant, which may share its program
-//   EPILOGUE, EPILOGUE_VALUE    the scalar functions that are chained between a result and its store
+//   LANES, GROUP_SIZE         the vector width and the work-group size
+//   TYPE                      the element type of the primitive's result
+//   PARAM_FIELDS              the fields of Params, which reach a kernel as `p`
+//   OPERANDS(X)               X(name, type, binding, role, format, mode, address) for each array, in order
+//   EPILOGUE, EPILOGUE_VALUE  the scalar functions that are chained between a result and its store
 //
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, `strided` one by one, or one value `broadcast`. Lanes past a
 // row's end hold arbitrary values. The output is `y`, of p.rows by p.columns, and only FINISH writes it.
-// An operand's role is `source`, `texels` or `target`. In the format `f16`, its floats are stored as
-// float16.
+// An operand's role is `source`, `texels` or `target`. Its format is `plain`, or `f16` for floats that are
+// stored as float16.
+//
+// The variants of a plan are compiled as one program, in which every file but scalar.h may occur many times.
+// Two rules keep them apart:
+//
+// - A file lists each type and function that it defines as `#define name OWN(name)`. OWN appends the
+//   variant's number to the name.
+// - A file's macros outlive its variant, and C allows a second definition only if it is the same. So a macro
+//   takes a name that neither the selector nor another file gives another meaning, and one whose text depends
+//   on the variant is preceded by #undef.
 
 #include "scalar.h"
+
+#define Params OWN(Params)
+#define Vector OWN(Vector)
+#define multiply_add OWN(multiply_add)
+#define finish OWN(finish)
+#define lane_numbers OWN(lane_numbers)
+#define pop_digit OWN(pop_digit)
 
 typedef struct {
   PARAM_FIELDS
@@ -80,7 +95,7 @@ OPERANDS(DEFINE_OPERAND)
 #define AS_ARGUMENT(name, T, binding, role, format, mode, address) name,
 #define PARAMETERS OPERANDS(AS_PARAMETER) const Params p
 #define ARGUMENTS OPERANDS(AS_ARGUMENT) p
-#define KERNEL(name) kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void name(PARAMETERS)
+#define KERNEL(name) kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void OWN(name)(PARAMETERS)
 
 #define AT(name, row) OWN(name##_at)(p, row)
 #define LOAD(name, at, column, end) OWN(name##_load)(name, at, p.name##_step, column, end)

@@ -1,11 +1,11 @@
 // Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
-// They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
+// They share one load of the INPUT_WIDTH input pixels that TAPS taps of a window's line can reach.
 
 #include "area.h"
 #include "common.h"
 #include "window.h"
 
-#define SPAN ((WIDTH - 1) * STRIDE + TAPS)
+#define INPUT_WIDTH ((WIDTH - 1) * STRIDE + TAPS)
 
 KERNEL(depthwise) {
   const Area area = own_area(p);
@@ -24,8 +24,8 @@ KERNEL(depthwise) {
           for (int kx = 0; kx < p.window_x; kx += TAPS) {
             const int at = AT(x, 0) + corner.at + tap_offset(p, kz, ky, kx);
             const int position = corner.x + kx * p.dilation_x;
-            Vector pixels[SPAN];
-            UNROLL for (int i = 0; i < SPAN; ++i) {
+            Vector pixels[INPUT_WIDTH];
+            UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
               pixels[i] =
                   within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (Vector)(0);
             }

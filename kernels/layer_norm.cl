@@ -4,6 +4,8 @@
 #include "common.h"
 #include "row_reduction.h"
 
+#define row_sum OWN(row_sum)
+
 DEFINE_ROW_REDUCTION(row_sum, add_f32)
 
 KERNEL(layer_norm) {

@@ -4,6 +4,10 @@
 #include "area.h"
 #include "common.h"
 
+#define position_at OWN(position_at)
+#define goes_before OWN(goes_before)
+#define merged_at OWN(merged_at)
+
 INLINE int position_at(PARAMETERS, int row, int column) {
   return order[AT(order, row) + column * p.order_step];
 }

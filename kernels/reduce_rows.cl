@@ -3,6 +3,8 @@
 #include "common.h"
 #include "row_reduction.h"
 
+#define row_total OWN(row_total)
+
 DEFINE_ROW_REDUCTION(row_total, COMBINE)
 
 KERNEL(reduce_rows) {

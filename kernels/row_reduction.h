@@ -1,6 +1,10 @@
 // The work split of kernels that reduce whole rows: ITEMS_PER_ROW work-items take turns along one row.
 // If there are several, they are a whole work-group, so they reach every barrier together.
 
+#define item_in_row OWN(item_in_row)
+#define keep_lanes OWN(keep_lanes)
+
+#undef DECLARE_PARTIALS
 #if ITEMS_PER_ROW > 1
 #define DECLARE_PARTIALS local Vector partials[ITEMS_PER_ROW]
 #else

@@ -3,6 +3,9 @@
 #include "common.h"
 #include "row_reduction.h"
 
+#define row_max OWN(row_max)
+#define row_sum OWN(row_sum)
+
 DEFINE_ROW_REDUCTION(row_max, at_least_f32)
 DEFINE_ROW_REDUCTION(row_sum, add_f32)
 

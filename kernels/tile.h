@@ -2,6 +2,16 @@
 // The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Items walk across a panel, then down a
 // band of row tiles, then over the panels, so that a band and a panel are all the cache must hold.
 
+#define Tile OWN(Tile)
+#define Sums OWN(Sums)
+#define Row OWN(Row)
+#define find_tile OWN(find_tile)
+#define tile_row OWN(tile_row)
+#define clear OWN(clear)
+#define dots OWN(dots)
+#define accumulate OWN(accumulate)
+#define finish_tile OWN(finish_tile)
+
 typedef struct {
   int batch, row, column;
   int b_at;
@@ -34,6 +44,8 @@ INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r,
 INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
 
 // On a CPU, the tiles of a band share the work of bringing the next panel into the cache.
+#undef FIRST_AHEAD
+#undef FETCH_AHEAD
 #if GROUP_SIZE == 1 && (defined(__x86_64__) || defined(__aarch64__))
 #define FIRST_AHEAD(tile) ((size_t)(b + tile.b_at) + tile.ahead)
 #define FETCH_AHEAD(address) __builtin_prefetch((const void*)(address), 0, 2)

@@ -1,5 +1,13 @@
 // Where a sliding window lies in a channels-last volume. Without HAS_DEPTH the z axis compiles away.
 
+#define Corner OWN(Corner)
+#define corner_in_line OWN(corner_in_line)
+#define corner_of OWN(corner_of)
+#define within OWN(within)
+#define line_is_inside OWN(line_is_inside)
+#define tap_is_inside OWN(tap_is_inside)
+#define tap_offset OWN(tap_offset)
+
 typedef struct {
   int at;  // The offset of the first tap, which may lie in the padding.
   int z, y, x;

@@ -1,5 +1,9 @@
 // Winograd's F(TILE x TILE, 3 x 3) along one axis of a square of SPAN x SPAN vectors, `step` apart.
 // The constants for a TILE of 4 come from the points 0, 3/4, -3/4, 3/2 and -3/2.
+
+#define transform_input OWN(transform_input)
+#define transform_output OWN(transform_output)
+
 #define SPAN (TILE + 2)
 
 INLINE void transform_input(Vector* d, int step) {

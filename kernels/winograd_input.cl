@@ -4,6 +4,8 @@
 #include "window.h"
 #include "winograd.h"
 
+#define pixel_at OWN(pixel_at)
+
 #define FOR_SPAN(i) UNROLL for (int i = 0; i < SPAN; ++i)
 #define PIXEL(line, i) pixel_at(ARGUMENTS, corner, line, i, column)
 

@@ -1,19 +1,19 @@
 // Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
-// They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
+// They share one load of the INPUT_WIDTH input pixels that TAPS taps of a window's line can reach.
 
 #include "area.glsl"
 #include "common.glsl"
 #include "window.glsl"
 
-#define SPAN ((WIDTH - 1) * STRIDE + TAPS)
+#define INPUT_WIDTH ((WIDTH - 1) * STRIDE + TAPS)
 
 Vector sums[WIDTH];
 
 void add_taps(Corner corner, int kz, int ky, int kx, int column) {
   const int at = corner.at + tap_offset(kz, ky, kx);
   const int position = corner.x + kx * p.dilation_x;
-  Vector pixels[SPAN];
-  UNROLL for (int i = 0; i < SPAN; ++i) {
+  Vector pixels[INPUT_WIDTH];
+  UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
     const bool inside = within(position + i, p.in_x);
     pixels[i] = mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns),
                     bvec4(inside));

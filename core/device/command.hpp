@@ -24,10 +24,20 @@ constexpr std::size_t padded_bytes(std::size_t bytes) {
   return round_up(static_cast<Index>(bytes + read_slack), array_alignment);
 }
 
-/// A file stem under kernels/ or shaders/, and the lines to put before that file's text.
-struct KernelVariant {
+/// A preprocessor macro that is defined before a kernel's text.
+struct Macro {
   std::string name;
-  std::string defines;
+  std::string body;
+  std::string parameters;  ///< With their parentheses, if it has any.
+
+  auto operator<=>(const Macro&) const = default;
+};
+
+/// A kernel file and the macros that it is compiled with.
+struct KernelVariant {
+  std::string name;             ///< The file's stem under kernels/ or shaders/.
+  std::vector<Macro> settings;  ///< Each is one number or word, such as a tile's height. Profiles show them.
+  std::vector<Macro> code;      ///< Generated text: the parameters, the operands and the epilogue.
 
   auto operator<=>(const KernelVariant&) const = default;
 };

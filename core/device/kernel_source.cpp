@@ -34,8 +34,19 @@ std::string expanded(const Language& language, std::string_view file, std::strin
   return text;
 }
 
+std::string defines_of(std::span<const Macro> macros) {
+  std::string lines;
+  for (const Macro& macro : macros)
+    lines += fmt::format("#define {}{} {}\n", macro.name, macro.parameters, macro.body);
+  return lines;
+}
+
+std::string defines_of(const KernelVariant& variant) {
+  return defines_of(variant.settings) + defines_of(variant.code);
+}
+
 std::string kernel_source(const KernelVariant& variant, const Language& language) {
-  return std::string(language.first_line) + variant.defines +
+  return std::string(language.first_line) + defines_of(variant) +
          expanded(language, variant.name + std::string(language.extension));
 }
 

@@ -28,6 +28,10 @@ inline constexpr Language glsl{"shaders", ".comp", "#version 450\n"};
 /// A file with its includes expanded, but for the `omitted` one.
 std::string expanded(const Language& language, std::string_view file, std::string_view omitted = {});
 
+/// A `#define` line for each macro.
+std::string defines_of(std::span<const Macro> macros);
+std::string defines_of(const KernelVariant& variant);
+
 /// The variant's defines, then its file with the includes expanded.
 std::string kernel_source(const KernelVariant& variant, const Language& language);
 

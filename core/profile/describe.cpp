@@ -5,22 +5,16 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/text.hpp"
-
 namespace anygpu::detail {
 namespace {
 
-/// The defines that are one word and not zero, such as "tile_rows=6". The others are generated code.
+/// The settings that are not zero, such as "tile_rows=6". The group size has a field of its own.
 std::string variant_of(const KernelVariant& kernel) {
   std::vector<std::string> settings;
-  for (const std::string_view line : pieces(kernel.defines, '\n')) {
-    const std::vector<std::string_view> words = pieces(line, ' ');
-    if (words.size() != 3 || words[0] != "#define" || words[2] == "0" ||
-        words[2].find_first_of("\\(;") != line.npos)
-      continue;
-    if (words[1] == "GROUP_SIZE" || words[1] == "EPILOGUE_VALUE") continue;
-    if (words[1] == "TYPE" && kernel.name == "map") continue;  // Only its epilogue has types.
-    std::string& setting = settings.emplace_back(fmt::format("{}={}", words[1], words[2]));
+  for (const Macro& macro : kernel.settings) {
+    if (macro.body == "0" || macro.name == "GROUP_SIZE") continue;
+    if (macro.name == "TYPE" && kernel.name == "map") continue;  // Only its epilogue has types.
+    std::string& setting = settings.emplace_back(fmt::format("{}={}", macro.name, macro.body));
     std::ranges::transform(setting, setting.begin(), [](unsigned char c) { return std::tolower(c); });
   }
   return fmt::to_string(fmt::join(settings, " "));

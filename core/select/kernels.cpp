@@ -169,7 +169,7 @@ class KernelChoice {
     const std::string function =
         fmt::format("{}_{}", info_of(combine).name, kernel_type(inputs_.back().type));
     launch.define("COMBINE", function);
-    launch.define("IDENTITY", fmt::format("identity_{}()", function));
+    launch.define_code("IDENTITY", fmt::format("identity_{}()", function));
   }
 
   /// For area.h. Each vector of an area stands for `cost` loads and `stores` stores.

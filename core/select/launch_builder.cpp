@@ -58,10 +58,14 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
 }
 
 void LaunchBuilder::define(std::string_view name, std::string_view value) {
-  launch_.kernel.defines += fmt::format("#define {} {}\n", name, value);
+  launch_.kernel.settings.push_back({std::string(name), std::string(value)});
 }
 
 void LaunchBuilder::define(std::string_view name, Index value) { define(name, fmt::to_string(value)); }
+
+void LaunchBuilder::define_code(std::string_view name, std::string body, std::string_view parameters) {
+  launch_.kernel.code.push_back({std::string(name), std::move(body), std::string(parameters)});
+}
 
 void LaunchBuilder::param(std::string_view name, Index value) {
   if (!std::in_range<std::int32_t>(value)) {
@@ -193,8 +197,8 @@ void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }
-  define("EPILOGUE", lines);
-  define("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
+  define_code("EPILOGUE", std::move(lines));
+  define_code("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
   define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
 }
 
@@ -223,8 +227,8 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   define("GROUP_SIZE", launch_.group_size);
   define("USES_INT64", uses_int64_);
   define("USES_FLOAT64", uses_float64_);
-  define("PARAM_FIELDS", fields_);
-  define("OPERANDS(X)", operands_);
+  define_code("PARAM_FIELDS", std::move(fields_));
+  define_code("OPERANDS", std::move(operands_), "(X)");
   return {std::move(launch_), std::move(storages_)};
 }
 

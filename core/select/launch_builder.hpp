@@ -17,6 +17,8 @@ class LaunchBuilder {
   /// Fixed at compile time: each new value is a new kernel.
   void define(std::string_view name, std::string_view value);
   void define(std::string_view name, Index value);
+  /// The same for text that is more than one word.
+  void define_code(std::string_view name, std::string body, std::string_view parameters = "");
   /// Passed at launch, as `p.name`.
   void param(std::string_view name, Index value);
   void float_param(std::string_view name, float value);

@@ -1,0 +1,52 @@
+#if ANYGPU_WITH_OPENCL
+#include <map>
+
+#include "api/access.hpp"
+#include "conform/cases.hpp"
+#include "select/select.hpp"
+#include "support.hpp"
+
+namespace anygpu::detail {
+namespace {
+
+/// One launch of each kernel file that the primitives reach on a desktop GPU.
+std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
+  capabilities.processor = Processor::other_gpu;
+  const Target target{capabilities};
+  std::map<std::string, Launch> launches;
+  for (const conform::Spec& spec : conform::primitive_specs()) {
+    conform::Fixture fixture(conform::Arrangement::dense, 1);
+    const Instruction instruction = spec.make(fixture);
+    if (refusal(instruction, fixture.function, target)) continue;
+    for (const Step& step : select(instruction, fixture.function, target)) {
+      const auto& launch = std::get<Launch>(step.work);
+      launches.try_emplace(launch.kernel.name, launch);
+    }
+  }
+  return launches;
+}
+
+// A function or a type that a kernel file does not list with OWN() is defined twice here.
+TEST(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
+  const BackendPtr backend = Access::backend(Device("opencl"));
+  std::vector<Work> works;
+  for (auto [name, launch] : launch_of_each_kernel(backend->capabilities())) {
+    for (const char* copy : {"FIRST_COPY", "SECOND_COPY"}) {
+      launch.kernel.settings.push_back({copy, "1"});
+      works.emplace_back(launch);
+    }
+  }
+  ASSERT_GE(works.size(), 2U * 17);
+
+  const BufferPtr buffer = backend->allocate(1 << 20);
+  std::vector<Command> commands;
+  commands.reserve(works.size());
+  for (const Work& work : works)
+    commands.push_back(
+        {&work, std::vector(std::get<Launch>(work).bindings.size(), BufferRange{buffer.get(), 0})});
+  EXPECT_NO_THROW(backend->prepare(commands));
+}
+
+}  // namespace
+}  // namespace anygpu::detail
+#endif
