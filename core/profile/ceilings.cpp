@@ -10,6 +10,7 @@
 #include "host/simd.hpp"
 #include "host/thread_pool.hpp"
 #include "select/launch_builder.hpp"
+#include "select/loop_budget.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -99,7 +100,7 @@ Burst run_peak_kernel(Backend& backend, Index items, double budget) {
   launch.float_param("factor", 0.999F);
   launch.float_param("term", 1);
   return {2.0 * static_cast<double>(output.count() * steps * rounds * chains),
-          least_seconds(backend, function, {launch.finish(items, steps + 64)}, 1, budget)};
+          least_seconds(backend, function, {launch.finish(items, loop_budget::of_peak(steps))}, 1, budget)};
 }
 
 /// Devices differ a thousandfold, so the work grows until a launch lasts some milliseconds.

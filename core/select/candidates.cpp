@@ -9,8 +9,17 @@ namespace {
 
 using Candidates = std::vector<Candidate>;
 
+/// Of a GPU's four lanes each. Kernels may read a whole panel past the end of an array, and `read_slack`
+/// allows no more.
+constexpr int most_panel_vectors = 16;
+/// More than any GPU needs to be busy, so that every small GEMM is split along K.
+constexpr Index ample_items = 65536;
+
 void add_tiles(Candidates& list, const Capabilities& capabilities, bool is_one_core) {
-  const int registers = is_one_core ? capabilities.vector_registers - 4 : 32;
+  constexpr int registers_for_inputs = 4;
+  constexpr int most_gpu_accumulators = 32;
+  const int registers =
+      is_one_core ? capabilities.vector_registers - registers_for_inputs : most_gpu_accumulators;
   for (const auto& [rows, vectors] :
        {std::pair(8, 2), {4, 2}, {8, 1}, {4, 1}, {12, 2}, {8, 3}, {16, 2}, {4, 4}}) {
     if (rows * vectors > registers || (is_one_core && rows * vectors < registers / 2)) continue;
@@ -20,7 +29,7 @@ void add_tiles(Candidates& list, const Capabilities& capabilities, bool is_one_c
                       tuning.tile_rows = rows;
                       tuning.tile_vectors = vectors;
                       tuning.tile_accumulators = rows * vectors;
-                      tuning.panel_tiles = std::min(tuning.panel_tiles, 16 / vectors);
+                      tuning.panel_tiles = std::min(tuning.panel_tiles, most_panel_vectors / vectors);
                       tuning.block_group_size = 0;
                     }});
   }
@@ -42,7 +51,7 @@ void add_gpu_variants(Candidates& list, const Capabilities& capabilities, const 
   add("buffers", Candidate::gemm, &Tuning::texel_loads, false);
   if (capabilities.max_texels > 0) add("texels", Candidate::gemm, &Tuning::texel_loads, true);
   add("whole_depth", Candidate::gemm, &Tuning::items_to_fill_device, Index{0});
-  add("split_depth", Candidate::gemm, &Tuning::items_to_fill_device, Index{65536});
+  add("split_depth", Candidate::gemm, &Tuning::items_to_fill_device, ample_items);
   add("no_byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, false);
   if (capabilities.byte_dots != Feature::absent)
     add("byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, true);

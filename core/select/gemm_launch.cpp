@@ -4,6 +4,7 @@
 
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
+#include "select/loop_budget.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -16,25 +17,33 @@ struct Block {
   bool on_matrix_cores = false;
 };
 
+/// With fewer rows or columns than this, most of a block would be wasted.
+constexpr Index least_block_side = 32;
+constexpr int small_block_columns = 64;
+constexpr int large_block_columns = 128;
+/// The only shape that matrix_cores.comp handles.
+constexpr Block matrix_core_block{.group_size = 128, .rows = 64, .columns = 64, .on_matrix_cores = true};
+
 /// For a legalised MatMul or Conv with `batches` separate GEMMs. Empty if register tiles should do it.
 std::optional<Block> block_for(const Instruction& gemm, Index batches, const Target& target) {
   const Tuning& tuning = target.tuning;
   const View& left = gemm.inputs[0];
   const Index rows = gemm.output.layout.axes(0, -1).count() / batches;
   const Index columns = gemm.output.size(-1);
-  if (storage_type(left.type) != DataType::float32 || rows < 32 || columns < 32 || left.size(-1) % 4 != 0 ||
-      left.count() == 0 || !has_vector_rows(left.layout, target.capabilities)) {
+  if (storage_type(left.type) != DataType::float32 || std::min(rows, columns) < least_block_side ||
+      left.size(-1) % 4 != 0 || left.count() == 0 || !has_vector_rows(left.layout, target.capabilities)) {
     return std::nullopt;
   }
-  if (tuning.matrix_cores && tuning.f16_storage) return Block{128, 64, 64, true};
+  if (tuning.matrix_cores && tuning.f16_storage) return matrix_core_block;
   const int size = tuning.block_group_size;
   if (size == 0) return std::nullopt;
 
   // The large block loads half as much for each multiply-add, but there must be enough of them to fill the
   // device.
-  const Block large{size, size / 2, 128};
+  const Block small{size, size / 4, small_block_columns};
+  const Block large{size, size / 2, large_block_columns};
   const Index items = batches * ceil_div(rows, large.rows) * ceil_div(columns, large.columns) * size;
-  return columns > 64 && items >= 2 * tuning.items_to_fill_device ? large : Block{size, size / 4, 64};
+  return columns > small.columns && items >= 2 * tuning.items_to_fill_device ? large : small;
 }
 
 class GemmChoice {
@@ -97,7 +106,7 @@ class GemmChoice {
     launch.param("blocks_down", down);
     launch.set_group_size(block.group_size);
     return launch.finish(output_.layout.axes(0, batch_axes).count() * down * across * block.group_size,
-                         panels.size(-2) / 2 + 256 + 16 * launch.epilogue_iterations());
+                         loop_budget::of_block(panels.size(-2), launch.epilogue_iterations()));
   }
 
   /// A GPU's tile fills the registers with 32-bit sums, so 64-bit sums get half the rows. On Mali a
@@ -130,7 +139,7 @@ class GemmChoice {
 
     // A band of row tiles meets every panel before the next band starts.
     const Index row_tiles = ceil_div(rows, tile_rows);
-    const Index tile_bytes = std::max<Index>(tile_rows * k_per_tap * 4, 1);
+    const Index tile_bytes = std::max<Index>(tile_rows * k_per_tap * Index{sizeof(float)}, 1);
     const Index wanted =
         std::max<Index>({tuning_.band_bytes / tile_bytes, tuning_.group_size / panel_tiles, 1});
     const Index bands = ceil_div(row_tiles, wanted);
@@ -138,7 +147,8 @@ class GemmChoice {
 
     launch.define("TILE_ROWS", tile_rows);
     launch.define("TILE_VECTORS", vectors);
-    launch.define("K_STEP", vector_k ? 4 : 1);
+    const Index k_step = vector_k ? 4 : 1;
+    launch.define("K_STEP", k_step);
     const bool byte_dots = function_.storages[panels.storage].type == DataType::int8;
     launch.define("BYTE_DOTS", byte_dots);
     if (byte_dots) launch.param("byte_shift", function_.storages[left.storage].byte_shift.value_or(0));
@@ -151,8 +161,8 @@ class GemmChoice {
     launch.param("ahead_step", ahead_step);
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         taps * (k_per_tap / (vector_k ? 4 : 1) + 4) + 256 +
-                             Index{tile_rows} * vectors * launch.epilogue_iterations());
+                         loop_budget::of_tile(taps, k_per_tap / k_step, Index{tile_rows} * vectors,
+                                              launch.epilogue_iterations()));
   }
 
   const Instruction& instruction_;

@@ -6,9 +6,18 @@
 #include "select/gemm_launch.hpp"
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
+#include "select/loop_budget.hpp"
 
 namespace anygpu::detail {
 namespace {
+
+/// A depthwise kernel unrolls only lines of taps up to this size and stride: some drivers cannot compile
+/// more.
+constexpr Index most_unrolled_taps = 7;
+constexpr Index most_unrolled_stride = 2;
+
+/// An area is sized for vectors that take about this many loads, and shrinks in proportion for costlier ones.
+constexpr Index loads_of_cheap_vector = 8;
 
 class KernelChoice {
  public:
@@ -31,8 +40,8 @@ class KernelChoice {
   Step operator()(const Depthwise& depthwise) const {
     LaunchBuilder launch = start("depthwise");
     const Window& window = depthwise.window;
-    // Only short, undilated rows of taps are unrolled: some drivers cannot compile more.
-    const bool unrolled = window.dilation[2] == 1 && window.size[2] <= 7 && window.stride[2] <= 2;
+    const bool unrolled = window.dilation[2] == 1 && window.size[2] <= most_unrolled_taps &&
+                          window.stride[2] <= most_unrolled_stride;
     const Index width = unrolled ? tuning_.depthwise_width : 1;
     const Index taps = unrolled ? window.size[2] : 1;
     const Index tiles = ceil_div(output_.size(3), width);
@@ -81,7 +90,8 @@ class KernelChoice {
       launch.float_param("epsilon", normalize.epsilon);
     }
     launch.input("x", inputs_[0]);
-    return finish_rows(launch, output_.size(-1), 3, true);
+    constexpr Index passes = 3;  // Two gather statistics, and the third stores.
+    return finish_rows(launch, output_.size(-1), passes, true);
   }
 
   Step operator()(const Gather& gather) const {
@@ -111,7 +121,7 @@ class KernelChoice {
     launch.scalar_input("updates", inputs_[1], 2);
     launch.param("count", inputs_[0].size(-1));
     launch.param("choices", output_.size(2));
-    return launch.finish(output_.size(0) * output_.size(1), inputs_[0].size(-1) + 8);
+    return launch.finish(output_.size(0) * output_.size(1), loop_budget::of_scatter(inputs_[0].size(-1)));
   }
 
   Step operator()(Iota) const {
@@ -135,7 +145,8 @@ class KernelChoice {
     launch.scalar_input("order", inputs_[1], 1);
     launch.param("run", merge.run);
     launch.param("descending", merge.descending);
-    return finish_areas(launch, output_rows(), 128);
+    constexpr Index loads = Index{4} * 32;  // Each of four lanes bisects a run in at most 32 steps.
+    return finish_areas(launch, output_rows(), loads);
   }
 
   Step operator()(const WinogradInput& transform) const {
@@ -144,6 +155,7 @@ class KernelChoice {
     launch.define("TILE", window.stride[2]);
     launch.input("x", inputs_[0], 0);
     launch.window(window, inputs_[0].layout, output_.layout);
+    // Both transforms pass over a tile twice, once along each axis.
     return finish_areas(launch, output_rows() / window.taps(), 2 * window.taps());
   }
 
@@ -172,20 +184,20 @@ class KernelChoice {
     launch.define_code("IDENTITY", fmt::format("identity_{}()", function));
   }
 
-  /// For area.h. Each vector of an area stands for `cost` loads and `stores` stores.
-  Step finish_areas(LaunchBuilder& launch, Index rows, Index cost, Index stores = 1) const {
+  /// For area.h. Each vector of an area takes `loads` loads and `stores` stores.
+  Step finish_areas(LaunchBuilder& launch, Index rows, Index loads, Index stores = 1) const {
     const Index vectors = ceil_div(output_.size(-1), tuning_.lanes);
-    const Index budget =
-        std::max<Index>(tuning_.elements_per_item / tuning_.lanes / std::max<Index>(cost / 8, 1), 1);
-    const Index across = ceil_div(vectors, budget);
+    const Index relative_cost = std::max<Index>(loads / loads_of_cheap_vector, 1);
+    const Index most_vectors = std::max<Index>(tuning_.elements_per_item / tuning_.lanes / relative_cost, 1);
+    const Index across = ceil_div(vectors, most_vectors);
     const Index width = ceil_div(vectors, across);
-    const Index height = budget / width;
+    const Index height = most_vectors / width;
     launch.param("area_columns", width * tuning_.lanes);
     launch.param("area_rows", height);
     launch.param("areas_across", across);
     launch.param("total_rows", rows);
     return launch.finish(across * ceil_div(rows, height),
-                         height * width * (3 * cost + 8 + stores * launch.epilogue_iterations()));
+                         loop_budget::of_area(height * width, loads, stores, launch.epilogue_iterations()));
   }
 
   /// For row_reduction.h. The kernel walks each row `passes` times.
@@ -194,9 +206,9 @@ class KernelChoice {
     launch.define("SUBGROUP_SUMS", items_per_row > 1 && suits_subgroups && tuning_.subgroup_sums);
     launch.define("ITEMS_PER_ROW", items_per_row);
     if (items_per_row > 1) launch.set_group_size(items_per_row);
-    const Index steps = ceil_div(length, Index{tuning_.lanes} * items_per_row);
+    const Index vectors = ceil_div(length, Index{tuning_.lanes} * items_per_row);
     return launch.finish(output_rows() * items_per_row,
-                         passes * (steps + 16) + steps * launch.epilogue_iterations());
+                         loop_budget::of_row(vectors, passes, launch.epilogue_iterations()));
   }
 
   const Instruction& instruction_;

@@ -4,20 +4,10 @@
 
 #include "base/fail.hpp"
 #include "select/legalize.hpp"
+#include "select/loop_budget.hpp"
 #include "select/split.hpp"
 
 namespace anygpu::detail {
-
-namespace {
-
-Index most_iterations_of(const Term& term) {
-  const bool is_double = term.type == DataType::float64;
-  if (term.fn == Fn::fmod) return is_double ? 2100 : 280;
-  if (term.fn == Fn::erf && is_double) return 101;
-  return term.fn == Fn::pow && !is_float(term.type) ? 65 : 0;
-}
-
-}  // namespace
 
 void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities) {
   launch.params.end()[-2] = static_cast<std::int32_t>(first);
@@ -193,7 +183,7 @@ void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     note_type(expression[i].type);
-    epilogue_iterations_ += most_iterations_of(expression[i]);
+    epilogue_iterations_ += loop_budget::of_term(expression[i]);
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }

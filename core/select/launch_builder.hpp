@@ -36,10 +36,11 @@ class LaunchBuilder {
   /// For a kernel whose work-items cooperate, in place of the tuning's size.
   void set_group_size(int size) { launch_.group_size = size; }
 
-  /// The most that the scalar functions of one stored vector may loop.
+  /// The loop budget of the epilogue's scalar functions, for one stored vector.
   Index epilogue_iterations() const { return epilogue_iterations_; }
 
-  /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
+  /// `loop_iterations` is one of the budgets of loop_budget.hpp. Throws UnsupportedError past the device's
+  /// limits.
   Step finish(Index work_items, Index loop_iterations);
 
  private:

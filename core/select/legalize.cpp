@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "select/int64_emulation.hpp"
+#include "select/loop_budget.hpp"
 #include "select/repack.hpp"
 #include "select/split.hpp"
 #include "select/unfuse.hpp"
@@ -26,7 +27,10 @@ Layout with_axis_of_one(Layout layout, Index position) {
 
 /// Longer sums are split, for their accuracy and for drivers that limit loops.
 constexpr Index longest_k = 16384;
+/// A Scatter with more updates is split into launches, for drivers that limit loops.
 constexpr Index most_updates = 16384;
+/// Packing a right-hand matrix at run time pays only if at least this many rows will pass over its panels.
+constexpr Index least_rows_for_packing = 256;
 
 class Legalizer {
  public:
@@ -82,13 +86,13 @@ class Legalizer {
 
   /// Split-K: how much of K each partial GEMM should take, or 0 to leave it whole.
   Index k_run(const Instruction& gemm) const {
-    constexpr Index shortest = 128;
+    constexpr Index shortest_run = 128;     // Adding up shorter ones would cost more than the split gains.
+    constexpr Index results_per_item = 16;  // In a typical register tile.
+    constexpr Index slice = 16;             // The step along K of the kernels that use shared memory.
     const Index k = gemm.inputs[0].size(-1);
-    const Index parts =
-        is_splitting_
-            ? 1
-            : std::min(tuning_.items_to_fill_device / ceil_div(gemm.output.count(), 16), k / shortest);
-    if (parts > 1) return std::min(round_up(ceil_div(k, parts), 16), longest_k);
+    const Index items = ceil_div(gemm.output.count(), results_per_item);
+    const Index parts = is_splitting_ ? 1 : std::min(tuning_.items_to_fill_device / items, k / shortest_run);
+    if (parts > 1) return std::min(round_up(ceil_div(k, parts), slice), longest_k);
     return k > 2 * longest_k ? longest_k : 0;
   }
 
@@ -139,9 +143,13 @@ class Legalizer {
       merged.strides.push_back(run.rank() == 0 ? 0 : run.strides[0]);
       return merged;
     });
-    // Lanes would mostly idle across a few columns, such as an image's three channels.
+    // Lanes would mostly idle across a few columns, such as an image's three channels, so they run along the
+    // rows if those fill several vectors.
+    constexpr Index few_columns = 3;
+    constexpr Index least_vectors = 4;
     const Index columns = map.output.size(-1);
-    if (map.output.rank() > 1 && columns < 4 && map.output.size(-2) >= Index{4} * tuning_.lanes) {
+    if (map.output.rank() > 1 && columns <= few_columns &&
+        map.output.size(-2) >= least_vectors * tuning_.lanes) {
       change_output_axes(map, [](const Layout& layout) { return layout.moved(-2, -1); });
     }
   }
@@ -150,13 +158,13 @@ class Legalizer {
     gemm.inputs[0] = repacker_.with_unit_columns(gemm.inputs[0]);
     View& right = gemm.inputs[1];
     const Index width = panel_width(gemm, right.size(-2));
-    // Packing at run time pays only if many rows will pass over the panels.
+    // The panels of a matrix that is read in place reach past its end, so it may fill only half a binding.
     const bool fits = !function_.is_constant(right) &&
                       byte_range_of(right).second <= target_.capabilities.max_binding_bytes / 2;
     if (fits && gemm.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
       right = repacker_.with_unit_columns(right);
     const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
-                          (gemm.output.size(-2) < 256 || right.size(-1) <= width);
+                          (gemm.output.size(-2) < least_rows_for_packing || right.size(-1) <= width);
     right = in_place ? as_panels(right, width)
                      : repacker_.packed(right, right.rank() - 2, width, has_int8_inputs(gemm));
   }
@@ -272,7 +280,9 @@ int items_per_row_for(Index length, const Target& target) {
   const Tuning& tuning = target.tuning;
   const Index steps = length / tuning.lanes;
   // A row that is too long for one work-item's loops is shared even on a device where sharing is slow.
-  if (steps > target.capabilities.max_loop_iterations / 4) return tuning.group_size;
+  if (steps > loop_budget::longest_row_walk(target.capabilities.max_loop_iterations))
+    return tuning.group_size;
+  // Sharing pays once at least half of the work-items get a vector.
   return steps >= tuning.items_per_row / 2 ? tuning.items_per_row : 1;
 }
 

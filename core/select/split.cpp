@@ -10,6 +10,8 @@ namespace anygpu::detail {
 namespace {
 
 constexpr Index absent = -1;
+/// No tuning has a panel of more columns. It is also a whole number of vectors of any width.
+constexpr Index widest_panel = 64;
 
 /// For each input, the axis that runs along `axis` of the output. Empty if the work cannot be cut there.
 std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
@@ -97,7 +99,8 @@ std::vector<Instruction> split_widest_axis(const Instruction& instruction, const
   const auto [low, high] = view.layout.extent();
   if (best == absent || widest * 2 * view.rank() < high - low) return {};
   const Index size = instruction.output.size(best);
-  const Index first = size > 128 ? round_up(size / 2, 64) : size / 2;  // Keeps vectors whole.
+  const Index first =
+      size > 2 * widest_panel ? round_up(size / 2, widest_panel) : size / 2;  // Keeps vectors whole.
   return {piece_of(instruction, best, best_axes, 0, first),
           piece_of(instruction, best, best_axes, first, size - first)};
 }
@@ -108,7 +111,7 @@ View as_packed(const View& matrix) {
   for (Index axis = 0; axis + 2 < matrix.rank(); ++axis) {
     if (layout.strides[axis] == 0) layout.shape[axis] = 1;
   }
-  layout.shape.back() = round_up(matrix.size(-1), 64);
+  layout.shape.back() = round_up(matrix.size(-1), widest_panel);
   return matrix.with(Layout::row_major(layout.moved(-1, -2).shape).moved(-1, -2));
 }
 
@@ -127,7 +130,7 @@ std::vector<Instruction> split_to_fit(const Instruction& instruction, std::size_
   if (instruction.is<MatMul>()) views[1] = as_packed(views[1]);
   for (Index i = 0; i < std::ssize(views); ++i) {
     const bool is_one_panel =
-        instruction.is<MatMul>() && i == 1 && views[i].count() <= 64 * views[i].size(-2);
+        instruction.is<MatMul>() && i == 1 && views[i].count() <= widest_panel * views[i].size(-2);
     if (byte_range_of(views[i]).second <= limit || is_one_panel) continue;
     return split_widest_axis(instruction, views[i], i < std::ssize(instruction.inputs) ? i : absent);
   }

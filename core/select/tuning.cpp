@@ -101,12 +101,16 @@ int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
   // A decoder's attention has one row and a length that grows, which must not bring new variants.
   if (gemm.is<MatMul>() && gemm.output.rank() > 2 && gemm.output.size(-2) == 1)
     return std::min(tuning.tile_vectors, widest);
-  // A narrower tile wastes fewer columns, but loads the left-hand matrix more often.
+  // A narrower tile wastes fewer columns, but loads the left-hand matrix more often. Such a load costs about
+  // a third of the work on one vector.
+  constexpr Index cost_per_vector = 3;
+  constexpr Index cost_per_tile = 1;
   const auto cost = [&](Index vectors) {
-    return ceil_div(columns, vectors * tuning.lanes) * (3 * vectors + 1);
+    return ceil_div(columns, vectors * tuning.lanes) * (cost_per_vector * vectors + cost_per_tile);
   };
-  // A CPU's cache must hold one panel and the next.
-  const bool has_long_k = tuning.band_bytes > 0 && k * widest * tuning.lanes * 4 > 3 * tuning.band_bytes / 2;
+  // A CPU's cache must hold one panel and the next, so a long K gets narrow ones.
+  const Index widest_panel_bytes = k * widest * tuning.lanes * Index{sizeof(float)};
+  const bool has_long_k = tuning.band_bytes > 0 && widest_panel_bytes > 3 * tuning.band_bytes / 2;
   int best = 1;
   for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, has_long_k ? 2 : widest});
        ++vectors) {
@@ -126,9 +130,11 @@ int tile_rows_for(Index rows, int vectors, Index multiply_adds, const Tuning& tu
   if (rows <= 2) return 1;
   const int most = std::min(tuning.tile_rows, tuning.tile_accumulators / vectors);
   // Each height is another kernel to compile, so a lower one must save a good share of much work.
+  constexpr Index much_work = 25'000'000;
+  constexpr Index least_percent_saved = 6;
   const int lower = std::max(most * 5 / 6, 1);
-  return multiply_adds >= 25'000'000 && round_up(rows, lower) * 100 < round_up(rows, most) * 94 ? lower
-                                                                                                : most;
+  const bool saves_padding = round_up(rows, lower) * 100 < round_up(rows, most) * (100 - least_percent_saved);
+  return multiply_adds >= much_work && saves_padding ? lower : most;
 }
 
 }  // namespace anygpu::detail

@@ -8,6 +8,13 @@ namespace {
 /// Of the transformed inputs and outputs together. A larger image goes through in strips.
 constexpr Index most_scratch_bytes = Index{4} << 20;
 
+/// With fewer input or output channels, the transforms cost more than they save.
+constexpr Index least_channels = 32;
+/// The costs are rough and a larger tile is less accurate, so it must come below this share of the cost.
+constexpr double worthwhile_share = 0.9;
+/// The GEMM has a row for each tile, and computes about this many rows at a time.
+constexpr Index gemm_row_multiple = 4;
+
 bool is_eligible(const Instruction& instruction, const Function& function) {
   const auto* conv = std::get_if<Conv>(&instruction.primitive);
   if (!conv || conv->window.size != Window::Triple{1, 3, 3} || conv->window.stride != Window{}.stride ||
@@ -18,7 +25,7 @@ bool is_eligible(const Instruction& instruction, const Function& function) {
   const View& weights = instruction.inputs[1];
   return storage_type(image.type) == DataType::float32 && function.is_constant(weights) &&
          image.size(0) == 1 && image.size(2) == 1 && instruction.output.size(2) == 1 && image.count() > 0 &&
-         std::min(weights.size(-1), weights.size(-2)) >= 32;
+         std::min(weights.size(-1), weights.size(-2)) >= least_channels;
 }
 
 /// The cheapest tile, or 1 for the direct convolution. Costs are in multiply-adds for each pair of channels.
@@ -30,13 +37,14 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
   const auto cost = [&](Index tile) {
     const Index tiles = ceil_div(conv.output.size(3), tile) * ceil_div(conv.output.size(4), tile);
     const auto places = static_cast<double>((tile + 2) * (tile + 2));
-    return places * (static_cast<double>(round_up(tiles, 4)) * (tile == 1 ? 1 : 1 + for_transforms) +
-                     tuning.weight_cost);
+    return places *
+           (static_cast<double>(round_up(tiles, gemm_row_multiple)) * (tile == 1 ? 1 : 1 + for_transforms) +
+            tuning.weight_cost);
   };
   Index best = 1;
   // The larger tile magnifies rounding errors too much for float16.
   for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.f16_storage ? 2 : 4); tile *= 2) {
-    if (cost(tile) < 0.9 * cost(best)) best = tile;
+    if (cost(tile) < worthwhile_share * cost(best)) best = tile;
   }
   return best;
 }
@@ -94,8 +102,8 @@ std::vector<Instruction> by_winograd(const Instruction& conv, Function& function
   if (tile == 1) return {};
   const View filters = transformed(conv.inputs[1], tile, function);
   const auto [batch, height] = std::pair(conv.output.size(1), conv.output.size(3));
-  const Index bytes_per_row =
-      ceil_div(conv.output.size(4), tile) * filters.size(0) * (filters.size(1) + filters.size(2)) * 4;
+  const Index bytes_per_row = ceil_div(conv.output.size(4), tile) * filters.size(0) *
+                              (filters.size(1) + filters.size(2)) * Index{sizeof(float)};
   const Index most_rows =
       std::max<Index>(most_scratch_bytes * target.tuning.scratch_factor / bytes_per_row, 1);
   const Index rows = ceil_div(height, tile);

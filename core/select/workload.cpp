@@ -8,7 +8,9 @@ namespace {
 
 struct Arithmetic {
   std::string_view primitive;
-  Index per_result = 0;  ///< A multiply-add is two operations, and any other scalar function one.
+  /// A multiply-add is two operations, and any other scalar function one. For Normalize and the Winograd
+  /// transforms it is a rough average.
+  Index per_result = 0;
 };
 
 /// Holds both before and after `legalize`.

@@ -23,9 +23,10 @@ struct Workload {
 std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Instruction> parts,
                                    const Function& function);
 
-/// An estimate of the time that a step takes, in FLOPs. Moving a byte takes about as long as eight of them.
+/// An estimate of the time that a step takes, in FLOPs.
 inline double cost_of(const Workload& workload) {
-  return static_cast<double>(workload.flops) + 8 * static_cast<double>(workload.bytes);
+  constexpr double flops_per_byte = 8;  // Moving a byte takes about as long as this many.
+  return static_cast<double>(workload.flops) + flops_per_byte * static_cast<double>(workload.bytes);
 }
 
 }  // namespace anygpu::detail
