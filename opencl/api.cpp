@@ -1,6 +1,7 @@
 #include "api.hpp"
 
 #include "base/fail.hpp"
+#include "status.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 Api load() {
   const auto find = [](const char* name) {
     void* function = find_function(name);
-    if (!function) fail<DeviceError>("the OpenCL loader lacks {}", name);
+    if (!function) fail<DeviceError>("the OpenCL loader lacks {}; anygpu needs OpenCL 1.2 or later", name);
     return function;
   };
 #define ANYGPU_LOAD(name) reinterpret_cast<decltype(&cl##name)>(find("cl" #name)),
@@ -27,8 +28,9 @@ void check(cl_int status, std::string_view action) {
   if (status == CL_SUCCESS) return;
   const bool no_room = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||
                        status == CL_OUT_OF_HOST_MEMORY;
-  fail<DeviceError>("OpenCL could not {}: error {}{}", action, status,
-                    no_room ? " (out of memory or resources)" : "");
+  fail<DeviceError>(
+      "OpenCL could not {}: {}{}", action, name_of_status(status),
+      no_room ? "; it is out of memory or resources, so try smaller inputs or another device" : "");
 }
 
 }  // namespace anygpu::detail::opencl

@@ -58,9 +58,10 @@ Owned<cl_kernel> Compiler::kernel_for(const Launch& launch) {
               capabilities.max_shared_bytes, capabilities);
   // It falls below the device's limit as a kernel needs more registers.
   if (const std::size_t most = property(CL_KERNEL_WORK_GROUP_SIZE, std::size_t{}); most < launch.group_size) {
-    throw CompileError(capabilities.info.id,
-                       fmt::format("{} runs the {} kernel in groups of at most {}, and it needs {}",
-                                   capabilities.info.id, launch.kernel.name, most, launch.group_size));
+    throw CompileError(
+        capabilities.info.id,
+        fmt::format("{} runs the {} kernel in groups of at most {} work-items, and it needs {}",
+                    capabilities.info.id, launch.kernel.name, most, launch.group_size));
   }
   return kernel;
 }

@@ -90,7 +90,8 @@ std::vector<FoundDevice> find_devices() {
       if (usable) found.push_back({device, capabilities_of(platform, device)});
     }
   }
-  if (found.empty()) fail<DeviceError>("no OpenCL driver offers a device");
+  if (found.empty())
+    fail<DeviceError>("no OpenCL driver offers a device that is available and has a compiler");
   std::stable_partition(found.begin(), found.end(),
                         [](const FoundDevice& device) { return device.capabilities.info.is_gpu; });
   for (std::size_t i = 0; i < found.size(); ++i) found[i].capabilities.info.id = fmt::format("opencl:{}", i);

@@ -42,7 +42,7 @@ TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
     EXPECT_THAT([&] { vulkan::check_spirv(spirv, limited(own, "minimum")); },
                 test::throws<DeviceError>(reason));
   };
-  refused("shared double x; void main() { x = 1; }", "capability 10");
+  refused("shared double x; void main() { x = 1; }", "a shader needs float64");
   refused("shared vec4 x[32][32]; shared int y; void main() { x[0][0].x = y; }",
           "shared memory, found 16388");
 }

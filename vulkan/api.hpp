@@ -11,11 +11,16 @@
 
 namespace anygpu::detail::vulkan {
 
-/// Calls `action`, and turns Vulkan's exceptions into DeviceError.
+/// Calls `action`, and turns Vulkan's exceptions into DeviceError. Their text names the call and its result.
 template <class Action>
 auto guarded(Action action) {
   try {
     return action();
+  } catch (const vk::OutOfDeviceMemoryError& error) {
+    fail<DeviceError>("Vulkan failed: {}; try smaller inputs or another device", error.what());
+  } catch (const vk::DeviceLostError& error) {
+    fail<DeviceError>("Vulkan failed: {}; the driver has reset the GPU, so open the device again",
+                      error.what());
   } catch (const vk::Error& error) {
     fail<DeviceError>("Vulkan failed: {}", error.what());
   }

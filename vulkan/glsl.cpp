@@ -20,10 +20,11 @@ std::vector<std::uint32_t> compile_glsl(const std::string& source) {
 
   const auto rules =
       static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);  // NOLINT(*EnumCastOutOfRange)
-  if (!shader.parse(GetDefaultResources(), 450, false, rules)) fail<DeviceError>("{}", shader.getInfoLog());
+  if (!shader.parse(GetDefaultResources(), 450, false, rules))
+    fail<DeviceError>("glslang could not compile it: {}", shader.getInfoLog());
   glslang::TProgram program;
   program.addShader(&shader);
-  if (!program.link(rules)) fail<DeviceError>("{}", program.getInfoLog());
+  if (!program.link(rules)) fail<DeviceError>("glslang could not link it: {}", program.getInfoLog());
 
   std::vector<std::uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv);

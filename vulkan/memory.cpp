@@ -26,7 +26,8 @@ std::uint32_t memory_type_for(const Context& context, std::uint32_t allowed, All
         return type;
     }
   }
-  fail<DeviceError>("{} has no memory that suits a buffer", context.found().capabilities.info.id);
+  fail<DeviceError>("{} has no type of memory for buffers{}", context.found().capabilities.info.id,
+                    place == Allocation::host_visible ? " that the host can map" : "");
 }
 
 }  // namespace

@@ -9,20 +9,28 @@
 namespace anygpu::detail::vulkan {
 namespace {
 
-bool has_capability(std::uint32_t capability, const Capabilities& device) {
+void check_capability(std::uint32_t capability, const Capabilities& device) {
+  const auto require = [&](bool is_present, std::string_view feature) {
+    if (!is_present) fail<DeviceError>("a shader needs {}, which {} lacks", feature, device.info.id);
+  };
   switch (capability) {
     case spv::CapabilityShader:
-    case spv::CapabilitySampledBuffer: return true;
-    case spv::CapabilityInt64: return device.info.has_int64;
-    case spv::CapabilityFloat64: return device.info.has_float64;
+    case spv::CapabilitySampledBuffer: return;
+    case spv::CapabilityInt64: return require(device.info.has_int64, "64-bit integers");
+    case spv::CapabilityFloat64: return require(device.info.has_float64, "float64");
     case spv::CapabilityGroupNonUniform:
-    case spv::CapabilityGroupNonUniformArithmetic: return device.has_subgroup_sums;
+    case spv::CapabilityGroupNonUniformArithmetic:
+      return require(device.has_subgroup_sums, "subgroup arithmetic");
     case spv::CapabilityDotProductKHR:
-    case spv::CapabilityDotProductInput4x8BitPackedKHR: return device.byte_dots != Feature::absent;
+    case spv::CapabilityDotProductInput4x8BitPackedKHR:
+      return require(device.byte_dots != Feature::absent, "8-bit dot products");
     case spv::CapabilityFloat16:
     case spv::CapabilityVulkanMemoryModel:
-    case spv::CapabilityCooperativeMatrixNV: return device.matrix_cores != Feature::absent;
-    default: return false;
+    case spv::CapabilityCooperativeMatrixNV:
+      return require(device.matrix_cores != Feature::absent, "cooperative matrices of float16");
+    default:
+      fail<DeviceError>(
+          "a shader needs a SPIR-V capability that anygpu neither knows nor enables (number {})", capability);
   }
 }
 
@@ -36,10 +44,7 @@ void check_spirv(std::span<const std::uint32_t> words, const Capabilities& capab
   for (std::size_t at = header_words; at < words.size(); at += words[at] >> spv::WordCountShift) {
     const auto args = words.subspan(at + 1);
     switch (words[at] & spv::OpCodeMask) {
-      case spv::OpCapability:
-        if (has_capability(args[0], capabilities)) break;
-        fail<DeviceError>("{}: expected a shader within its features, found SPIR-V's capability {}",
-                          capabilities.info.id, args[0]);
+      case spv::OpCapability: check_capability(args[0], capabilities); break;
       case spv::OpTypeInt:
       case spv::OpTypeFloat: sizes[args[0]] = args[1] / 8; break;
       case spv::OpTypeVector: sizes[args[0]] = sizes[args[1]] * args[2]; break;

@@ -12,8 +12,10 @@ namespace anygpu::detail {
 /// The device that "api:index" names.
 template <class Found>
 const Found& device_at(const std::vector<Found>& devices, std::string_view api, std::size_t index) {
-  if (index >= devices.size())
-    fail<DeviceError>("expected {0}:0 to {0}:{1}, found {0}:{2}", api, devices.size() - 1, index);
+  if (index >= devices.size()) {
+    fail<DeviceError>("there is no device {0}:{1}; the last is {0}:{2}, and `anygpu devices` lists them all",
+                      api, index, devices.size() - 1);
+  }
   return devices[index];
 }
 

@@ -13,7 +13,7 @@ void append_expanded(std::string& source, std::string_view folder, std::string_v
   const std::string path = fmt::format("{}/{}", folder, name);
   const auto files = embedded_files();
   const auto file = std::ranges::find(files, path, &EmbeddedFile::path);
-  if (file == files.end()) fail<DeviceError>("expected {} among the embedded kernels, found none", path);
+  if (file == files.end()) fail<DeviceError>("this build of anygpu lacks the kernel file {}", path);
 
   constexpr std::string_view directive = "#include \"";
   std::string_view rest = file->text;

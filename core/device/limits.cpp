@@ -80,7 +80,8 @@ Capabilities limited(Capabilities capabilities, std::string_view profile) {
 void check_limit(std::string_view what, std::uint64_t found, std::uint64_t most,
                  const Capabilities& capabilities) {
   if (found > most)
-    fail<DeviceError>("{}: expected at most {} {}, found {}", capabilities.info.id, most, what, found);
+    fail<DeviceError>("{}: a kernel is beyond the device's limits: expected at most {} {}, found {}",
+                      capabilities.info.id, most, what, found);
 }
 
 void check_limits(const Launch& launch, std::span<const BufferRange> ranges,

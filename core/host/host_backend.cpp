@@ -16,7 +16,7 @@ class HostBuffer final : public Buffer {
       : Buffer(std::move(backend), size),
         data_(static_cast<std::byte*>(std::aligned_alloc(64, round_up(static_cast<Index>(size), 64))),
               std::free) {
-    if (!data_) fail<DeviceError>("the host could not allocate {} bytes", size);
+    if (!data_) fail<DeviceError>("the host could not allocate {} bytes: it is out of memory", size);
   }
 
   std::byte* mapped() const override { return data_.get(); }

@@ -69,11 +69,16 @@ Instruction copy_instruction(const View& from, const View& to) {
 
 View Function::allocate(DataType type, const Layout& layout) {
   const Index count = layout.count() == 0 ? 0 : layout.offset_of(layout.count() - 1) + 1;
-  if (const Index bytes = count * static_cast<Index>(size_of(storage_type(type))); bytes > max_tensor_bytes)
-    fail<UnsupportedError>("expected a tensor of at most 64 GiB, found {} bytes for {} {}", bytes,
-                           name_of(type), describe(layout.shape));
-  if (storages.size() == max_arrays)
-    fail<UnsupportedError>("expected at most {} intermediate tensors, found more", max_arrays);
+  if (const Index bytes = count * static_cast<Index>(size_of(storage_type(type))); bytes > max_tensor_bytes) {
+    fail<UnsupportedError>("a tensor of {} {} would take {} bytes, and anygpu supports at most 64 GiB",
+                           name_of(type), describe(layout.shape), bytes);
+  }
+  if (storages.size() == max_arrays) {
+    fail<UnsupportedError>(
+        "the model needs more than the {} intermediate tensors that anygpu supports; "
+        "recurrent layers are unrolled, so a shorter sequence may help",
+        max_arrays);
+  }
   storages.push_back({.type = storage_type(type), .count = count});
   return {static_cast<StorageId>(storages.size()) - 1, type, layout};
 }

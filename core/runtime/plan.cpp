@@ -45,7 +45,7 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
 /// The selector would only take such an instruction apart again.
 std::optional<std::string> lacks_bindings(const Instruction& instruction, const Capabilities& capabilities) {
   if (bindings_of(instruction, capabilities) <= capabilities.max_bindings) return std::nullopt;
-  return "too many bindings";
+  return "the fused kernel would need more buffers than the device binds";
 }
 
 /// Most functions run whole on the first device. Trying that outright saves asking about each instruction and

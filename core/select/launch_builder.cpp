@@ -59,7 +59,8 @@ void LaunchBuilder::define_code(std::string_view name, std::string body, std::st
 
 void LaunchBuilder::param(std::string_view name, Index value) {
   if (!std::in_range<std::int32_t>(value)) {
-    fail<UnsupportedError>("kernels index with 32 bits, and '{}' is {}", name, value);
+    fail<UnsupportedError>("a tensor is too large for the kernels' 32-bit indices (the parameter '{}' is {})",
+                           name, value);
   }
   fields_ += fmt::format(" int {};", name);
   launch_.params.push_back(static_cast<std::int32_t>(value));
@@ -199,16 +200,16 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   if (uses_float64_ && !capabilities.info.has_float64) fail<UnsupportedError>("the device has no float64");
   for (const Launch::Binding& binding : launch_.bindings) {
     if (binding.bytes <= capabilities.max_binding_bytes) continue;
-    fail<UnsupportedError>("an operand spans {} bytes and a binding at most {}", binding.bytes,
-                           capabilities.max_binding_bytes);
+    fail<UnsupportedError>("an operand that cannot be split spans {} bytes, and the device binds at most {}",
+                           binding.bytes, capabilities.max_binding_bytes);
   }
   if (std::ssize(storages_) > capabilities.max_bindings) {
-    fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(),
+    fail<UnsupportedError>("the kernel needs {} buffers, and the device binds at most {}", storages_.size(),
                            capabilities.max_bindings);
   }
   if (loop_iterations > capabilities.max_loop_iterations) {
-    fail<UnsupportedError>("the kernel needs {} loop iterations and the driver stops at {}", loop_iterations,
-                           capabilities.max_loop_iterations);
+    fail<UnsupportedError>("a work-item may need {} loop iterations, and the driver stops at {}",
+                           loop_iterations, capabilities.max_loop_iterations);
   }
   param("first_item", 0);
   param("items", work_items);

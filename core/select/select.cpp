@@ -27,7 +27,7 @@ void trim_bindings(Launch& launch, const std::vector<StorageId>& storages, const
 
 void check_size(const Storage& storage, const DeviceInfo& device) {
   if (padded_bytes(storage.bytes()) <= device.max_buffer_bytes) return;
-  fail<UnsupportedError>("a tensor needs {} bytes and one buffer holds at most {}",
+  fail<UnsupportedError>("a tensor needs {} bytes, and one buffer holds at most {}",
                          padded_bytes(storage.bytes()), device.max_buffer_bytes);
 }
 

@@ -26,18 +26,23 @@ TuningFile::TuningFile(const std::filesystem::path& cache_dir, DeviceInfo device
   if (!text) return;
   try {
     const Json file = Json::parse(*text);
-    if (const int version = file.at("format"); version != format_version)
-      fail<InputError>("{}: expected tuning format {}, found {}", path_.string(), format_version, version);
+    if (const int version = file.at("format"); version != format_version) {
+      fail<InputError>(
+          "{}: this tuning file is from another release of anygpu (expected format {}, found {}); "
+          "delete it and run `anygpu tune` again",
+          path_.string(), format_version, version);
+    }
     file.at("checked").get_to(checked);
     file.at("winners").get_to(winners);
   } catch (const Json::exception& error) {
-    fail<InputError>("{}: expected tuning results, found a damaged file: {}", path_.string(), error.what());
+    fail<InputError>("{}: this tuning file is damaged ({}); delete it and run `anygpu tune` again",
+                     path_.string(), error.what());
   }
 }
 
 void TuningFile::save() const {
   if (path_.empty())
-    throw Error("expected a cache folder to keep the results in, found none; set ANYGPU_CACHE_DIR");
+    throw Error("there is no cache folder to keep the results in; set ANYGPU_CACHE_DIR to one");
   const Json file{{"format", format_version},
                   {"device", device_.name},
                   {"driver", device_.driver},
@@ -45,7 +50,7 @@ void TuningFile::save() const {
                   {"winners", winners}};
   const std::string text = file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
   if (const std::error_code error = os::replace_file(path_, text))
-    fail<Error>("{}: cannot write the file: {}", path_.string(), error.message());
+    fail<Error>("{}: cannot write the tuning file: {}", path_.string(), error.message());
 }
 
 void TuningFile::apply_to(Target& target) const {
