@@ -19,8 +19,7 @@ auto guarded(Action action) {
   } catch (const vk::OutOfDeviceMemoryError& error) {
     fail<DeviceError>("Vulkan failed: {}; try smaller inputs or another device", error.what());
   } catch (const vk::DeviceLostError& error) {
-    fail<DeviceError>("Vulkan failed: {}; the driver has reset the GPU, so open the device again",
-                      error.what());
+    fail<DeviceError>("Vulkan failed: {}; the driver has lost the GPU, so restart the program", error.what());
   } catch (const vk::Error& error) {
     fail<DeviceError>("Vulkan failed: {}", error.what());
   }

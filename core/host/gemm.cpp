@@ -41,7 +41,7 @@ class Gemm {
         row_stride_(instruction.inputs[0].layout.stride(-2)),
         k_per_tap_(instruction.inputs[0].size(-1)),
         rows_(epilogue_.rows() / left_.walk.count()),
-        int16_inputs_(has_short_factors(instruction)) {
+        int16_inputs_(has_int16_inputs(instruction)) {
     // Short sums go several tiles at a time, which spreads the cost of starting the epilogue.
     const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
     item_rows_ = tile_rows * (panels_.size(-2) <= 256 ? fitting : 1);

@@ -31,7 +31,7 @@ Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& w
   const Taps taps(window, instruction.inputs[0].layout, instruction.output.layout);
   const Matrix image(arrays[0], instruction.inputs[0], 0);
   const Matrix weights(arrays[1], instruction.inputs[1]);
-  const bool int16_inputs = has_short_factors(instruction);
+  const bool int16_inputs = has_int16_inputs(instruction);
   return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
     return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
       thread_local std::vector<const T*> pointers;

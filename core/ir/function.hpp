@@ -88,9 +88,10 @@ struct Instruction {
   std::vector<View> reads() const;
 };
 
-inline bool has_short_factors(const Instruction& product) {
-  return product.inputs.size() >= 2 && product.inputs[0].type == DataType::int16 &&
-         product.inputs[1].type == DataType::int16;
+/// Whether a MatMul, Conv or Depthwise may use 16-bit multiplications.
+inline bool has_int16_inputs(const Instruction& instruction) {
+  return instruction.inputs.size() >= 2 && instruction.inputs[0].type == DataType::int16 &&
+         instruction.inputs[1].type == DataType::int16;
 }
 
 Instruction copy_instruction(const View& from, const View& to);

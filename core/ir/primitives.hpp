@@ -26,11 +26,11 @@ struct Window {
 /// No inputs: the instruction's epilogue is all there is.
 struct Map {};
 
-/// This and the next two sum in the storage type, and multiply faster if both inputs are int16.
 /// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
+/// MatMul, Conv and Depthwise sum in the storage type, and multiply faster if both inputs are int16.
 struct MatMul {
-  bool by_library =
-      false;  ///< Set only by the selector: the device's BLAS runs it, and it takes no epilogue.
+  /// Set only by the selector: the device's BLAS runs it, and it takes no epilogue.
+  bool by_library = false;
 };
 
 /// [groups, N, D, H, W, C] * [groups, KD, KH, KW, C, O] -> [groups, N, OD, OH, OW, O]
@@ -91,9 +91,9 @@ struct Merge {
   bool descending;
 };
 
-/// This and the next are made only by the selector, for the two ends of a Winograd convolution. The window is
-/// a whole tile's. [N, 1, H, W, C] -> [N, 1, tiles down, tiles across, place in the tile, C]. It takes no
-/// epilogue.
+/// [N, 1, H, W, C] -> [N, 1, tiles down, tiles across, place in the tile, C], with no epilogue.
+/// Only the selector makes this and WinogradOutput, for the two ends of a Winograd convolution. The window
+/// covers a whole tile.
 struct WinogradInput {
   Window window;
 };

@@ -84,7 +84,7 @@ std::optional<Instruction> merged(const Instruction& producer, Instruction consu
 
 }  // namespace
 
-// Going backwards, a value with several readers, such as the x of x * sigmoid(x), has one by its turn.
+// Going backwards merges a value's readers first, so the x of x * sigmoid(x) has one reader by its turn.
 void fuse(Function& function, const Refusal& refusal) {
   std::vector<Instruction>& instructions = function.instructions;
   Uses uses(function);

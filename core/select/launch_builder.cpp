@@ -44,7 +44,7 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
   declare_epilogue(instruction);
-  define("INT16_INPUTS", has_short_factors(instruction));
+  define("INT16_INPUTS", has_int16_inputs(instruction));
 }
 
 void LaunchBuilder::define(std::string_view name, std::string_view value) {

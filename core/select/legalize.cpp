@@ -249,7 +249,7 @@ class Legalizer {
   bool has_int8_inputs(const Instruction& gemm) const {
     const View& left = gemm.inputs[0];
     const Storage& weights = function_.storages[gemm.inputs[1].storage];
-    return tuning_.byte_dots && tuning_.k_step == 4 && has_short_factors(gemm) && weights.constant &&
+    return tuning_.byte_dots && tuning_.k_step == 4 && has_int16_inputs(gemm) && weights.constant &&
            weights.byte_shift == 0 && function_.storages[left.storage].byte_shift && left.size(-1) % 4 == 0 &&
            has_vector_rows(left.layout, target_.capabilities);
   }
