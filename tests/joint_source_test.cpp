@@ -26,9 +26,13 @@ std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
   return launches;
 }
 
+class JointSource : public test::PerDevice {};
+INSTANTIATE_TEST_SUITE_P(On, JointSource, testing::Values("opencl"),
+                         [](const auto& device) { return device.param; });
+
 // A function or a type that a kernel file does not list with OWN() is defined twice here.
-TEST(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
-  const BackendPtr backend = Access::backend(Device("opencl"));
+TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
+  const BackendPtr backend = Access::backend(device);
   std::vector<Work> works;
   for (auto [name, launch] : launch_of_each_kernel(backend->capabilities())) {
     for (const char* copy : {"FIRST_COPY", "SECOND_COPY"}) {
