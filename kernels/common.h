@@ -1,4 +1,4 @@
-// What every kernel starts from. The selector defines:
+// What every kernel includes first. The selector defines:
 //
 //   LANES, GROUP_SIZE         the vector width and the work-group size
 //   TYPE                      the element type of the primitive's result

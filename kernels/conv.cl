@@ -2,6 +2,7 @@
 // and each tap adds the product of its input pixels' channels. Taps in the padding read from `zeros`.
 
 #include "common.h"
+
 #include "tile.h"
 #include "window.h"
 

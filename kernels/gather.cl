@@ -2,8 +2,9 @@
 // One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
 // table that is too large to bind; other launches then serve the other indices.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 
 KERNEL(gather) {
   const Area area = own_area(p);

@@ -1,6 +1,7 @@
 // Batched GEMM. The rows of `a` are contiguous; tile.h has the work split and the layout of `b`.
 
 #include "common.h"
+
 #include "tile.h"
 
 KERNEL(gemm) {

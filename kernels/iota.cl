@@ -1,7 +1,8 @@
 // Each element's own position.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 
 KERNEL(iota) {
   const Area area = own_area(p);

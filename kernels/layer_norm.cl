@@ -2,6 +2,7 @@
 // each moment, because the one-pass formula cancels badly, and once for the result.
 
 #include "common.h"
+
 #include "row_reduction.h"
 
 #define row_sum OWN(row_sum)

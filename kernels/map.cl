@@ -1,7 +1,8 @@
 // Fused elementwise chains and strided copies. The epilogue does all the work.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 
 KERNEL(map) {
   const Area area = own_area(p);

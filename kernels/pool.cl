@@ -1,8 +1,9 @@
 // The maximum or sum of the taps inside the image. A row is an output pixel, and lanes run along the
 // channels.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 #include "window.h"
 
 KERNEL(pool) {

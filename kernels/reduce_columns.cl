@@ -1,7 +1,8 @@
 // Reduces an axis that is not the innermost. Each lane has an output column to itself.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 
 KERNEL(reduce_columns) {
   const Area area = own_area(p);

@@ -1,6 +1,7 @@
 // Reduces each row of p.count elements to one. The lanes of a vector run along the row.
 
 #include "common.h"
+
 #include "row_reduction.h"
 
 #define row_total OWN(row_total)

@@ -1,7 +1,8 @@
 // Running totals. A row of an area is a series of p.count rows, and each lane walks down one column of it.
 
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 
 KERNEL(scan) {
   const Area area = own_area(p);

@@ -1,6 +1,7 @@
 // Softmax, or its LOGARITHM, of each row. The row is walked for the maximum, the sum and the result.
 
 #include "common.h"
+
 #include "row_reduction.h"
 
 #define row_max OWN(row_max)

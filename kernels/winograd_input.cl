@@ -1,6 +1,7 @@
 // Transforms the pixels under each tile. A row of an area is a tile, and the window covers a whole tile.
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 #include "window.h"
 #include "winograd.h"
 

@@ -1,6 +1,7 @@
 // Turns the GEMM's results for each tile into its pixels. A row of an area is a tile.
-#include "area.h"
 #include "common.h"
+
+#include "area.h"
 #include "winograd.h"
 
 KERNEL(winograd_output) {

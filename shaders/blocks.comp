@@ -2,7 +2,7 @@
 // multiplied.
 
 #include "common.glsl"
-// This comes second because it uses the operands that common.glsl declares.
+
 #include "block.glsl"
 
 // The invocations form a grid of DOWN rows by 16. Each computes every 16th vector of every DOWN-th row.

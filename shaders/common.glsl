@@ -1,4 +1,4 @@
-// What every shader starts from. The defines and the view of operands as rows of columns are those that
+// What every shader includes first. The defines and the view of operands as rows of columns are those that
 // kernels/common.h describes. LANES is always 4, and any float input may come as `texels`. Binding 0 holds
 // the parameters.
 

@@ -3,6 +3,7 @@
 // discard it.
 
 #include "common.glsl"
+
 #include "tile.glsl"
 #include "window.glsl"
 

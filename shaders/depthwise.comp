@@ -1,8 +1,9 @@
 // Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
 // They share one load of the INPUT_WIDTH input pixels that TAPS taps of a window's line can reach.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 #include "window.glsl"
 
 #define INPUT_WIDTH ((WIDTH - 1) * STRIDE + TAPS)

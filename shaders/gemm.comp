@@ -1,6 +1,7 @@
 // Batched GEMM. The rows of `a` are contiguous; tile.glsl has the work split and the layout of `b`.
 
 #include "common.glsl"
+
 #include "tile.glsl"
 
 void main() {

@@ -1,7 +1,8 @@
 // Each element's own position.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 
 void main() {
   const Area area = own_area();

@@ -2,6 +2,7 @@
 // each moment, because the one-pass formula cancels badly, and once for the result.
 
 #include "common.glsl"
+
 #include "row_reduction.glsl"
 
 DEFINE_ROW_REDUCTION(row_sum, add_f32)

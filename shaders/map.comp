@@ -1,7 +1,8 @@
 // Fused elementwise chains and strided copies. The epilogue does all the work.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 
 void main() {
   const Area area = own_area();

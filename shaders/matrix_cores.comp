@@ -7,7 +7,7 @@
 #extension GL_NV_cooperative_matrix : require
 
 #include "common.glsl"
-// This comes second because it uses the operands that common.glsl declares.
+
 #include "block.glsl"
 
 #define Operand fcoopmatNV<16, gl_ScopeSubgroup, 16, 16>

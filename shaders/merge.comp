@@ -1,8 +1,9 @@
 // One pass of a stable merge sort. Each output finds by bisection how many elements of the two runs come
 // before it, so the pass needs no shared memory and its loops stay short.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 
 #define Key JOIN(KEY, v)
 

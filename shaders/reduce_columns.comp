@@ -1,7 +1,8 @@
 // Reduces an axis that is not the innermost. Each lane has an output column to itself.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 
 void main() {
   const Area area = own_area();

@@ -1,6 +1,7 @@
 // Reduces each row of p.count elements to one. The lanes of a vector run along the row.
 
 #include "common.glsl"
+
 #include "row_reduction.glsl"
 
 DEFINE_ROW_REDUCTION(row_total, COMBINE)

@@ -1,7 +1,8 @@
 // Running totals. A row of an area is a series of p.count rows, and each lane walks down one column of it.
 
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 
 void main() {
   const Area area = own_area();

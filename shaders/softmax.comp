@@ -1,6 +1,7 @@
 // Softmax, or its LOGARITHM, of each row. The row is walked for the maximum, the sum and the result.
 
 #include "common.glsl"
+
 #include "row_reduction.glsl"
 
 DEFINE_ROW_REDUCTION(row_max, at_least_f32)

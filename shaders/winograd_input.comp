@@ -1,6 +1,7 @@
 // Transforms the pixels under each tile. A row of an area is a tile, and the window covers a whole tile.
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 #include "window.glsl"
 #include "winograd.glsl"
 

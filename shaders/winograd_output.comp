@@ -1,6 +1,7 @@
 // Turns the GEMM's results for each tile into its pixels. A row of an area is a tile.
-#include "area.glsl"
 #include "common.glsl"
+
+#include "area.glsl"
 #include "winograd.glsl"
 
 void main() {

@@ -12,7 +12,8 @@ namespace {
 /// One launch of each kernel file that the primitives reach on a desktop GPU.
 std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
   capabilities.processor = Processor::other_gpu;
-  const Target target{capabilities};
+  Target target{capabilities};
+  target.tuning.weight_cost = target.tuning.transform_cost = 0;  // So that Winograd pays for small images.
   std::map<std::string, Launch> launches;
   for (const conform::Spec& spec : conform::primitive_specs()) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
@@ -40,7 +41,7 @@ TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
       works.emplace_back(launch);
     }
   }
-  ASSERT_GE(works.size(), 2U * 17);
+  ASSERT_GE(works.size(), 2U * 17) << "all the kernel files but peak.cl";
 
   const BufferPtr buffer = backend->allocate(1 << 20);
   std::vector<Command> commands;
