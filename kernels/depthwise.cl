@@ -1,20 +1,21 @@
-// Depthwise convolution, with lanes along the channels. A patch's row is a tile of WIDTH neighbouring pixels.
-// They share one load of the SPAN input pixels that TAPS taps of a window's line can reach.
+// Depthwise convolution, with lanes along the channels. A row of an area is WIDTH neighbouring pixels.
+// They share one load of the INPUT_WIDTH input pixels that TAPS taps of a window's line can reach.
 
 #include "common.h"
-#include "patch.h"
+
+#include "area.h"
 #include "window.h"
 
-#define SPAN ((WIDTH - 1) * STRIDE + TAPS)
+#define INPUT_WIDTH ((WIDTH - 1) * STRIDE + TAPS)
 
 KERNEL(depthwise) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, tile) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, tile) {
     int line = tile;
     const int first = pop_digit(&line, p.tiles_per_line) * WIDTH;
     const Corner corner = corner_in_line(p, line, first);
 
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector sums[WIDTH];
       UNROLL for (int i = 0; i < WIDTH; ++i) sums[i] = 0;
 
@@ -24,8 +25,8 @@ KERNEL(depthwise) {
           for (int kx = 0; kx < p.window_x; kx += TAPS) {
             const int at = AT(x, 0) + corner.at + tap_offset(p, kz, ky, kx);
             const int position = corner.x + kx * p.dilation_x;
-            Vector pixels[SPAN];
-            UNROLL for (int i = 0; i < SPAN; ++i) {
+            Vector pixels[INPUT_WIDTH];
+            UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
               pixels[i] =
                   within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (Vector)(0);
             }

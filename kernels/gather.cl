@@ -3,11 +3,12 @@
 // table that is too large to bind; other launches then serve the other indices.
 
 #include "common.h"
-#include "patch.h"
+
+#include "area.h"
 
 KERNEL(gather) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) {
     int outer = row;
     const int at = AT(indices, pop_digit(&outer, p.picks));
     int index = indices[at];
@@ -19,6 +20,6 @@ KERNEL(gather) {
     index += (index < 0 ? p.choices : 0) - p.first_choice;
     if (index < 0 || index >= p.own_choices) continue;
     const int source = AT(x, outer) + index * p.x_choice_stride;
-    FOR_COLUMNS(patch, column) FINISH(LOAD(x, source, column, p.columns), row, column);
+    FOR_COLUMNS(area, column) FINISH(LOAD(x, source, column, p.columns), row, column);
   }
 }

@@ -2,7 +2,12 @@
 // before it, so the pass needs no shared memory and its loops stay short.
 
 #include "common.h"
-#include "patch.h"
+
+#include "area.h"
+
+#define position_at OWN(position_at)
+#define goes_before OWN(goes_before)
+#define merged_at OWN(merged_at)
 
 INLINE int position_at(PARAMETERS, int row, int column) {
   return order[AT(order, row) + column * p.order_step];
@@ -37,9 +42,9 @@ INLINE int merged_at(PARAMETERS, int row, int column) {
 }
 
 KERNEL(merge) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, row) {
-    FOR_COLUMNS(patch, column) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, row) {
+    FOR_COLUMNS(area, column) {
       int lanes[LANES];
       for (int i = 0; i < LANES; ++i) lanes[i] = merged_at(ARGUMENTS, row, min(column + i, p.columns - 1));
       FINISH(load_lanes(0, lanes), row, column);

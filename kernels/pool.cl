@@ -2,14 +2,15 @@
 // channels.
 
 #include "common.h"
-#include "patch.h"
+
+#include "area.h"
 #include "window.h"
 
 KERNEL(pool) {
-  const Patch patch = own_patch(p);
-  FOR_ROWS(patch, pixel) {
+  const Area area = own_area(p);
+  FOR_ROWS(area, pixel) {
     const Corner corner = corner_of(p, pixel);
-    FOR_COLUMNS(patch, column) {
+    FOR_COLUMNS(area, column) {
       Vector total = IDENTITY;
       for (int kz = 0; kz < WINDOW_Z; ++kz) {
         for (int ky = 0; ky < p.window_y; ++ky) {

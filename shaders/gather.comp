@@ -3,10 +3,11 @@
 // table that is too large to bind; other launches then serve the other indices.
 
 #include "common.glsl"
-#include "patch.glsl"
+
+#include "area.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     int outer = row;
     const int at = indices_at(pop_digit(outer, p.picks));

@@ -2,7 +2,8 @@
 // before it, so the pass needs no shared memory and its loops stay short.
 
 #include "common.glsl"
-#include "patch.glsl"
+
+#include "area.glsl"
 
 #define Key JOIN(KEY, v)
 
@@ -39,7 +40,7 @@ int merged_at(int row, int column) {
 }
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     FOR_COLUMNS(area, column) {
       ivec4 lanes;

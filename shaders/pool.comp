@@ -2,11 +2,12 @@
 // channels.
 
 #include "common.glsl"
-#include "patch.glsl"
+
+#include "area.glsl"
 #include "window.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, pixel) {
     const Corner corner = corner_of(pixel);
     FOR_COLUMNS(area, column) {

@@ -1,10 +1,11 @@
 // Reduces an axis that is not the innermost. Each lane has an output column to itself.
 
 #include "common.glsl"
-#include "patch.glsl"
+
+#include "area.glsl"
 
 void main() {
-  const Patch area = own_patch();
+  const Area area = own_area();
   FOR_ROWS(area, row) {
     const int at = x_at(row);
     FOR_COLUMNS(area, column) {

@@ -42,7 +42,7 @@ TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
     EXPECT_THAT([&] { vulkan::check_spirv(spirv, limited(own, "minimum")); },
                 test::throws<DeviceError>(reason));
   };
-  refused("shared double x; void main() { x = 1; }", "capability 10");
+  refused("shared double x; void main() { x = 1; }", "a shader needs float64");
   refused("shared vec4 x[32][32]; shared int y; void main() { x[0][0].x = y; }",
           "shared memory, found 16388");
 }
@@ -53,7 +53,7 @@ TEST(Vulkan, ShadersForMatrixCoresAreValid) {
   target.capabilities.matrix_cores = Feature::untried;
   target.tuning.matrix_cores = target.tuning.f16_storage = true;
   int count = 0;
-  for (const conform::Spec& spec : conform::half_specs()) {
+  for (const conform::Spec& spec : conform::f16_specs()) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
     const Instruction instruction = spec.make(fixture);
     const Launch launch = std::get<Launch>(select(instruction, fixture.function, target).back().work);

@@ -13,7 +13,7 @@ void append_expanded(std::string& source, std::string_view folder, std::string_v
   const std::string path = fmt::format("{}/{}", folder, name);
   const auto files = embedded_files();
   const auto file = std::ranges::find(files, path, &EmbeddedFile::path);
-  if (file == files.end()) fail<DeviceError>("expected {} among the embedded kernels, found none", path);
+  if (file == files.end()) fail<DeviceError>("this build of anygpu lacks the kernel file {}", path);
 
   constexpr std::string_view directive = "#include \"";
   std::string_view rest = file->text;
@@ -34,8 +34,19 @@ std::string expanded(const Language& language, std::string_view file, std::strin
   return text;
 }
 
+std::string defines_of(std::span<const Macro> macros) {
+  std::string lines;
+  for (const Macro& macro : macros)
+    lines += fmt::format("#define {}{} {}\n", macro.name, macro.parameters, macro.body);
+  return lines;
+}
+
+std::string defines_of(const KernelVariant& variant) {
+  return defines_of(variant.settings) + defines_of(variant.code);
+}
+
 std::string kernel_source(const KernelVariant& variant, const Language& language) {
-  return std::string(language.first_line) + variant.defines +
+  return std::string(language.first_line) + defines_of(variant) +
          expanded(language, variant.name + std::string(language.extension));
 }
 

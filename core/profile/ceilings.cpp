@@ -10,6 +10,7 @@
 #include "host/simd.hpp"
 #include "host/thread_pool.hpp"
 #include "select/launch_builder.hpp"
+#include "select/loop_budget.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -99,7 +100,7 @@ Burst run_peak_kernel(Backend& backend, Index items, double budget) {
   launch.float_param("factor", 0.999F);
   launch.float_param("term", 1);
   return {2.0 * static_cast<double>(output.count() * steps * rounds * chains),
-          least_seconds(backend, function, {launch.finish(items, steps + 64)}, 1, budget)};
+          least_seconds(backend, function, {launch.finish(items, loop_budget::of_peak(steps))}, 1, budget)};
 }
 
 /// Devices differ a thousandfold, so the work grows until a launch lasts some milliseconds.
@@ -110,20 +111,20 @@ double kernel_flops(Backend& backend) {
   return flops / seconds;
 }
 
-/// The host's innermost product loop, on operands that stay in the first-level cache.
+/// The host's innermost GEMM loop, on operands that stay in the first-level cache.
 double host_flops(const Capabilities& capabilities, int threads) {
-  constexpr Index depth = 4096;
+  constexpr Index k = 4096;
   constexpr Index items = 512;
   const Index width = Index{capabilities.vector_lanes} * tuning_for(capabilities).tile_vectors;
-  const std::vector<float> ones(depth, 1);
+  const std::vector<float> ones(k, 1);
   std::array<const float*, host::tile_rows> rows{};
   rows.fill(ones.data());
   ThreadPool pool(threads);
   const auto multiply = [&](Index) {
     std::vector<float> sums(host::tile_rows * width);
-    host::simd().multiply_tile({rows.data(), 1, depth, ones.data(), 0, width, host::tile_rows, sums.data()});
+    host::simd().multiply_tile({rows.data(), 1, k, ones.data(), 0, width, host::tile_rows, sums.data()});
   };
-  return 2.0 * static_cast<double>(items * depth * host::tile_rows * width) /
+  return 2.0 * static_cast<double>(items * k * host::tile_rows * width) /
          least_seconds([&] { pool.run(items, multiply); }, 0.4);
 }
 

@@ -4,20 +4,10 @@
 
 #include "base/fail.hpp"
 #include "select/legalize.hpp"
+#include "select/loop_budget.hpp"
 #include "select/split.hpp"
 
 namespace anygpu::detail {
-
-namespace {
-
-Index most_iterations_of(const Term& term) {
-  const bool is_double = term.type == DataType::float64;
-  if (term.fn == Fn::fmod) return is_double ? 2100 : 280;
-  if (term.fn == Fn::erf && is_double) return 101;
-  return term.fn == Fn::pow && !is_float(term.type) ? 65 : 0;
-}
-
-}  // namespace
 
 void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities) {
   launch.params.end()[-2] = static_cast<std::int32_t>(first);
@@ -54,18 +44,23 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   param("columns", output.size(-1));
   operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
   declare_epilogue(instruction);
-  define("SHORT_FACTORS", has_short_factors(instruction));
+  define("INT16_INPUTS", has_int16_inputs(instruction));
 }
 
 void LaunchBuilder::define(std::string_view name, std::string_view value) {
-  launch_.kernel.defines += fmt::format("#define {} {}\n", name, value);
+  launch_.kernel.settings.push_back({std::string(name), std::string(value)});
 }
 
 void LaunchBuilder::define(std::string_view name, Index value) { define(name, fmt::to_string(value)); }
 
+void LaunchBuilder::define_code(std::string_view name, std::string body, std::string_view parameters) {
+  launch_.kernel.code.push_back({std::string(name), std::move(body), std::string(parameters)});
+}
+
 void LaunchBuilder::param(std::string_view name, Index value) {
   if (!std::in_range<std::int32_t>(value)) {
-    fail<UnsupportedError>("kernels index with 32 bits, and '{}' is {}", name, value);
+    fail<UnsupportedError>("a tensor is too large for the kernels' 32-bit indices (the parameter '{}' is {})",
+                           name, value);
   }
   fields_ += fmt::format(" int {};", name);
   launch_.params.push_back(static_cast<std::int32_t>(value));
@@ -117,7 +112,7 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
                             std::string_view mode) {
   const DataType type = storage_type(view.type);
   const DataType element = function_.element_type(view);
-  const auto [first_byte, bytes] = window_of(view, element);
+  const auto [first_byte, bytes] = byte_range_of(view, element);
   const int lanes = mode == "vector" ? 4 : 1;
   // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
   const bool may_be_image =
@@ -136,7 +131,7 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
                   written ? "target"
                   : texel ? "texels"
                           : "source",
-                  element == DataType::float16 ? "halves" : "plain", mode,
+                  element == DataType::float16 ? "f16" : "plain", mode,
                   address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }
 
@@ -189,12 +184,12 @@ void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
   std::string lines;
   for (std::size_t i = 0; i < expression.size(); ++i) {
     note_type(expression[i].type);
-    epilogue_iterations_ += most_iterations_of(expression[i]);
+    epilogue_iterations_ += loop_budget::of_term(expression[i]);
     lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
                          term_text(expression, i));
   }
-  define("EPILOGUE", lines);
-  define("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
+  define_code("EPILOGUE", std::move(lines));
+  define_code("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
   define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
 }
 
@@ -205,16 +200,16 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   if (uses_float64_ && !capabilities.info.has_float64) fail<UnsupportedError>("the device has no float64");
   for (const Launch::Binding& binding : launch_.bindings) {
     if (binding.bytes <= capabilities.max_binding_bytes) continue;
-    fail<UnsupportedError>("an operand spans {} bytes and a binding at most {}", binding.bytes,
-                           capabilities.max_binding_bytes);
+    fail<UnsupportedError>("an operand that cannot be split spans {} bytes, and the device binds at most {}",
+                           binding.bytes, capabilities.max_binding_bytes);
   }
   if (std::ssize(storages_) > capabilities.max_bindings) {
-    fail<UnsupportedError>("the kernel needs {} bindings and the limit is {}", storages_.size(),
+    fail<UnsupportedError>("the kernel needs {} buffers, and the device binds at most {}", storages_.size(),
                            capabilities.max_bindings);
   }
   if (loop_iterations > capabilities.max_loop_iterations) {
-    fail<UnsupportedError>("the kernel needs {} loop iterations and the driver stops at {}", loop_iterations,
-                           capabilities.max_loop_iterations);
+    fail<UnsupportedError>("a work-item may need {} loop iterations, and the driver stops at {}",
+                           loop_iterations, capabilities.max_loop_iterations);
   }
   param("first_item", 0);
   param("items", work_items);
@@ -223,15 +218,9 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   define("GROUP_SIZE", launch_.group_size);
   define("USES_INT64", uses_int64_);
   define("USES_FLOAT64", uses_float64_);
-  define("PARAM_FIELDS", fields_);
-  define("OPERANDS(X)", operands_);
+  define_code("PARAM_FIELDS", std::move(fields_));
+  define_code("OPERANDS", std::move(operands_), "(X)");
   return {std::move(launch_), std::move(storages_)};
-}
-
-Step LaunchBuilder::finish_with_teams(Index rows, int team_size, Index loop_iterations) {
-  if (team_size > 1) launch_.group_size = team_size;
-  define("TEAM_SIZE", team_size);
-  return finish(rows * team_size, loop_iterations);
 }
 
 }  // namespace anygpu::detail

@@ -17,6 +17,8 @@ class LaunchBuilder {
   /// Fixed at compile time: each new value is a new kernel.
   void define(std::string_view name, std::string_view value);
   void define(std::string_view name, Index value);
+  /// The same for text that is more than one word.
+  void define_code(std::string_view name, std::string body, std::string_view parameters = "");
   /// Passed at launch, as `p.name`.
   void param(std::string_view name, Index value);
   void float_param(std::string_view name, float value);
@@ -31,13 +33,15 @@ class LaunchBuilder {
   /// For window.h. Both layouts are [N, D, H, W, C].
   void window(const Window& window, const Layout& input, const Layout& output);
 
-  /// The most that the scalar functions of one stored vector may loop.
+  /// For a kernel whose work-items cooperate, in place of the tuning's size.
+  void set_group_size(int size) { launch_.group_size = size; }
+
+  /// The loop budget of the epilogue's scalar functions, for one stored vector.
   Index epilogue_iterations() const { return epilogue_iterations_; }
 
-  /// `loop_iterations` bounds the total for one work-item. Throws UnsupportedError past the device's limits.
+  /// `loop_iterations` is one of the budgets of loop_budget.hpp. Throws UnsupportedError past the device's
+  /// limits.
   Step finish(Index work_items, Index loop_iterations);
-  /// The same for `rows` rows, or blocks, that each have a team of work-items.
-  Step finish_with_teams(Index rows, int team_size, Index loop_iterations);
 
  private:
   void operand(std::string_view name, const View& view, Index walked_axes, bool written,

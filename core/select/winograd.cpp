@@ -5,8 +5,15 @@
 namespace anygpu::detail {
 namespace {
 
-/// Of the transformed inputs and products together. A larger image goes through in strips.
+/// Of the transformed inputs and outputs together. A larger image goes through in strips.
 constexpr Index most_scratch_bytes = Index{4} << 20;
+
+/// With fewer input or output channels, the transforms cost more than they save.
+constexpr Index least_channels = 32;
+/// The costs are rough and a larger tile is less accurate, so it must come below this share of the cost.
+constexpr double worthwhile_share = 0.9;
+/// The GEMM has a row for each tile, and computes about this many rows at a time.
+constexpr Index gemm_row_multiple = 4;
 
 bool is_eligible(const Instruction& instruction, const Function& function) {
   const auto* conv = std::get_if<Conv>(&instruction.primitive);
@@ -18,7 +25,7 @@ bool is_eligible(const Instruction& instruction, const Function& function) {
   const View& weights = instruction.inputs[1];
   return storage_type(image.type) == DataType::float32 && function.is_constant(weights) &&
          image.size(0) == 1 && image.size(2) == 1 && instruction.output.size(2) == 1 && image.count() > 0 &&
-         std::min(weights.size(-1), weights.size(-2)) >= 32;
+         std::min(weights.size(-1), weights.size(-2)) >= least_channels;
 }
 
 /// The cheapest tile, or 1 for the direct convolution. Costs are in multiply-adds for each pair of channels.
@@ -29,14 +36,15 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
                                                          1.0 / static_cast<double>(weights.size(-2)));
   const auto cost = [&](Index tile) {
     const Index tiles = ceil_div(conv.output.size(3), tile) * ceil_div(conv.output.size(4), tile);
-    const auto products = static_cast<double>((tile + 2) * (tile + 2));
-    return products * (static_cast<double>(round_up(tiles, 4)) * (tile == 1 ? 1 : 1 + for_transforms) +
-                       tuning.weight_cost);
+    const auto places = static_cast<double>((tile + 2) * (tile + 2));
+    return places *
+           (static_cast<double>(round_up(tiles, gemm_row_multiple)) * (tile == 1 ? 1 : 1 + for_transforms) +
+            tuning.weight_cost);
   };
   Index best = 1;
-  // The larger tile magnifies rounding errors too much for halves.
+  // The larger tile magnifies rounding errors too much for float16.
   for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.f16_storage ? 2 : 4); tile *= 2) {
-    if (cost(tile) < 0.9 * cost(best)) best = tile;
+    if (cost(tile) < worthwhile_share * cost(best)) best = tile;
   }
   return best;
 }
@@ -74,16 +82,16 @@ void add_steps(Instruction conv, const View& filters, Index tile, Function& func
     return view.with(
         Layout::row_major({view.layout.axes(0, 4).count(), view.size(4), view.size(5)}).moved(1, 0));
   };
-  const View squares = scratch(filters.size(1));
-  const View products = scratch(filters.size(2));
+  const View inputs = scratch(filters.size(1));
+  const View outputs = scratch(filters.size(2));
   const Window window{
       {1, tile + 2, tile + 2}, {1, tile, tile}, {1, 1, 1}, std::get<Conv>(conv.primitive).window.pad};
   const Epilogue as_it_is = Epilogue::of_result(DataType::float32);
   steps.push_back(
-      {WinogradInput{window}, {conv.inputs[0].with(conv.inputs[0].layout.axes(1, 6))}, as_it_is, squares});
-  steps.push_back({MatMul{}, {by_place(squares), filters}, as_it_is, by_place(products)});
+      {WinogradInput{window}, {conv.inputs[0].with(conv.inputs[0].layout.axes(1, 6))}, as_it_is, inputs});
+  steps.push_back({MatMul{}, {by_place(inputs), filters}, as_it_is, by_place(outputs)});
   conv.primitive = WinogradOutput{tile};
-  conv.inputs = {products};
+  conv.inputs = {outputs};
   steps.push_back(std::move(conv));
 }
 
@@ -94,8 +102,8 @@ std::vector<Instruction> by_winograd(const Instruction& conv, Function& function
   if (tile == 1) return {};
   const View filters = transformed(conv.inputs[1], tile, function);
   const auto [batch, height] = std::pair(conv.output.size(1), conv.output.size(3));
-  const Index bytes_per_row =
-      ceil_div(conv.output.size(4), tile) * filters.size(0) * (filters.size(1) + filters.size(2)) * 4;
+  const Index bytes_per_row = ceil_div(conv.output.size(4), tile) * filters.size(0) *
+                              (filters.size(1) + filters.size(2)) * Index{sizeof(float)};
   const Index most_rows =
       std::max<Index>(most_scratch_bytes * target.tuning.scratch_factor / bytes_per_row, 1);
   const Index rows = ceil_div(height, tile);
