@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "api/values.hpp"
+#include "api/tensors.hpp"
 #include "inputs.hpp"
 #include "report.hpp"
 #include "terminal.hpp"
@@ -14,13 +14,8 @@ namespace {
 /// With the upload of the inputs and the download of the outputs.
 double milliseconds_of_run(Session& session, const NamedTensors& inputs, std::vector<std::byte>& downloaded) {
   const auto start = std::chrono::steady_clock::now();
-  for (const Data& data : session.run_data({inputs.begin(), inputs.end()})) {
-    for (const Tensor& output : detail::tensors_in(data)) {
-      const std::size_t bytes = output.element_count() * size_of(output.type());
-      downloaded.resize(std::max(downloaded.size(), bytes));
-      output.read(output.type(), std::span(downloaded).first(bytes));
-    }
-  }
+  for (const Data& output : session.run_data({inputs.begin(), inputs.end()}))
+    detail::download_and_discard(output, downloaded);
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "arguments.hpp"
-#include "base/bytes.hpp"
 #include "base/fail.hpp"
+#include "files.hpp"
 #include "report.hpp"
 #include "terminal.hpp"
 
@@ -10,8 +10,9 @@ namespace anygpu::cli {
 namespace {
 
 Profile read_profile(const std::filesystem::path& path) {
+  const std::string text = read_text(path);
   try {
-    return Profile::parse(detail::SharedBytes::map_file(path).text());
+    return Profile::parse(text);
   } catch (const Error& error) {
     detail::fail<InputError>("{}: {}", path.string(), error.what());
   }

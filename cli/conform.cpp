@@ -1,16 +1,34 @@
+#include "conform/conform.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
+#include <array>
 
-#include "conform_run.hpp"
-#include "inputs.hpp"
+#include "arguments.hpp"
+#include "base/fail.hpp"
+#include "files.hpp"
 #include "os/environment.hpp"
-#include "select/tuning_file.hpp"
+#include "report.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
 namespace {
+
+using detail::conform::CaseResult;
+using detail::conform::DeviceSurvey;
+using CaseResults = std::vector<CaseResult>;
+
+/// In the order of CaseResult::Status.
+constexpr std::array case_status_names{"pass", "fail", "unsupported", "expected fail", "unexpected pass"};
+
+bool is_unexpected(const CaseResult& result) {
+  return result.status == CaseResult::fail || result.status == CaseResult::unexpected_pass;
+}
+
+bool is_skipped(const CaseResult& result) {
+  return result.status == CaseResult::unsupported || result.status == CaseResult::expected_fail;
+}
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
   return std::ranges::any_of(
@@ -18,16 +36,21 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& na
 }
 
 std::vector<std::string> chosen_cases(std::vector<std::string> names, const ConformArguments& options) {
-  if (!options.filters.empty())
-    std::erase_if(names, [&](const std::string& name) { return !matches_any(options.filters, name); });
   const auto [shard, shards] = options.shard;
   if (shard < 1 || shard > shards)
-    throw UsageError(fmt::format("--shard: expected I/N with I from 1 to N, found {}/{}", shard, shards));
+    detail::fail<UsageError>("--shard: expected I/N with I from 1 to N, found {}/{}", shard, shards);
+  if (!options.filters.empty())
+    std::erase_if(names, [&](const std::string& name) { return !matches_any(options.filters, name); });
+  if (names.empty())
+    detail::fail<Error>("--filter matches no case; `anygpu conform --list` names them all");
+  if (std::ssize(names) < shard)
+    detail::fail<Error>("--shard: share {}/{} is empty, as there are too few cases ({})", shard, shards, names.size());
   std::vector<std::string> own;
   for (std::size_t i = shard - 1; i < names.size(); i += shards) own.push_back(names[i]);
   return own;
 }
 
+/// A line's first word is its pattern, and '#' starts a comment.
 std::vector<std::string> expected_failures(const ConformArguments& options) {
   if (!options.expected_failures) return {};
   std::vector<std::string> patterns = read_lines(*options.expected_failures);
@@ -36,6 +59,65 @@ std::vector<std::string> expected_failures(const ConformArguments& options) {
     pattern.resize(std::min(pattern.size(), pattern.find_first_of(" \t#")));
   }
   return patterns;
+}
+
+detail::conform::SuiteOptions suite_options(const Arguments& arguments) {
+  const ConformArguments& options = arguments.conform;
+  return {.device = arguments.session.device,
+          .seed = options.seed,
+          .timeout_seconds = options.timeout,
+          .strict = options.strict,
+          .dump = options.dump,
+          .is_expected_to_fail = [patterns = expected_failures(options)](const std::string& name) {
+            return matches_any(patterns, name);
+          }};
+}
+
+std::string repeat_command(const DeviceSurvey& device, const ConformArguments& options,
+                           const CaseResult& result) {
+  return fmt::format("anygpu conform --device {} --seed {}{} --filter {}", device.id, options.seed,
+                     options.strict ? " --strict" : "", result.name);
+}
+
+void print_case(const DeviceSurvey& device, const ConformArguments& options, const CaseResult& result) {
+  fmt::print("{}: {}: {}\n", case_status_names.at(result.status), result.name, printable(result.detail));
+  if (result.status == CaseResult::fail)
+    fmt::print("  repeat with: {}\n", repeat_command(device, options, result));
+}
+
+void update_features(const DeviceSurvey& device, const CaseResults& results) {
+  for (const std::string& feature : device.untried_features) {
+    try {
+      if (const std::optional<bool> is_on = detail::conform::update_feature(device, feature, results))
+        print_message("note", fmt::format("{} is now {} for {}", feature, *is_on ? "on" : "off", device.name));
+    } catch (const Error& error) {
+      print_message("warning", fmt::format("cannot record the result for {}: {}", feature, error.what()));
+    }
+  }
+}
+
+Json status_counts(const CaseResults& results) {
+  Json counts;
+  for (std::size_t status = 0; status < case_status_names.size(); ++status) {
+    counts[case_status_names.at(status)] =
+        std::ranges::count(results, static_cast<CaseResult::Status>(status), &CaseResult::status);
+  }
+  return counts;
+}
+
+Json json_report(const DeviceSurvey& device, const ConformArguments& options, const CaseResults& results) {
+  Json cases = Json::array();
+  for (const CaseResult& result : results) {
+    cases.push_back({{"name", result.name},
+                     {"status", case_status_names.at(result.status)},
+                     {"detail", result.detail},
+                     {"seconds", result.seconds}});
+    if (result.status == CaseResult::fail) cases.back()["repeat"] = repeat_command(device, options, result);
+  }
+  return {{"format", 1},          {"device", device.id},
+          {"name", device.name},  {"driver", device.driver},
+          {"seed", options.seed}, {"counts", status_counts(results)},
+          {"cases", cases}};
 }
 
 std::string xml_text(const std::string& text) {
@@ -48,101 +130,50 @@ std::string xml_text(const std::string& text) {
   return escaped;
 }
 
-void write_junit(const std::filesystem::path& path, const Json& report) {
-  const Json& counts = report["counts"];
-  std::ofstream file(path);
-  file << fmt::format(
+std::string junit_report(const DeviceSurvey& device, const CaseResults& results) {
+  std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"anygpu conform on {}\" tests=\"{}\" "
       "failures=\"{}\" skipped=\"{}\">\n",
-      xml_text(report["name"]), report["cases"].size(),
-      counts["fail"].get<int>() + counts["unexpected pass"].get<int>(),
-      counts["unsupported"].get<int>() + counts["expected fail"].get<int>());
-  for (const Json& each : report["cases"]) {
-    const std::string status = each["status"];
-    file << fmt::format(R"(  <testcase classname="{}" name="{}" time="{:.3f}">)", xml_text(report["device"]),
-                        xml_text(each["name"]), each["seconds"].get<double>());
-    if (status != "pass") {
-      file << fmt::format(R"(<{} message="{}: {}"/>)",
-                          status == "fail" || status == "unexpected pass" ? "failure" : "skipped", status,
-                          xml_text(each["detail"]));
+      xml_text(device.name), results.size(), std::ranges::count_if(results, is_unexpected),
+      std::ranges::count_if(results, is_skipped));
+  for (const CaseResult& result : results) {
+    xml += fmt::format(R"(  <testcase classname="{}" name="{}" time="{:.3f}">)", xml_text(device.id),
+                       xml_text(result.name), result.seconds);
+    if (result.status != CaseResult::pass) {
+      xml += fmt::format(R"(<{} message="{}: {}"/>)", is_unexpected(result) ? "failure" : "skipped",
+                         case_status_names.at(result.status), xml_text(result.detail));
     }
-    file << "</testcase>\n";
+    xml += "</testcase>\n";
   }
-  file << "</testsuite>\n" << std::flush;
-  if (!file) throw Error(fmt::format("{}: cannot write the file", path.string()));
-}
-
-/// An untried feature is turned on once all its cases have passed in one run, and off when one fails.
-void record_untried(const Survey& survey, const Json& cases) {
-  for (const std::string& feature : survey.untried) {
-    const std::string prefix = fmt::format("variant/{}/", feature);
-    const auto count = [&](const char* status) {
-      return std::ranges::count_if(cases, [&](const Json& each) {
-        return each["name"].get<std::string>().starts_with(prefix) && each["status"] == status;
-      });
-    };
-    const bool passed = count("pass") == std::ranges::count_if(survey.cases, [&](const std::string& name) {
-                          return name.starts_with(prefix);
-                        });
-    if (!passed && count("fail") + count("expected fail") == 0) continue;
-    try {
-      detail::TuningFile file({}, {.name = survey.name, .driver = survey.driver});
-      if (passed ? !file.checked.insert(feature).second : file.checked.erase(feature) == 0) continue;
-      file.save();
-      print_message("note", fmt::format("{} is now {} for {}", feature, passed ? "on" : "off", survey.name));
-    } catch (const Error& error) {
-      print_message("warning", error.what());
-    }
-  }
+  return xml + "</testsuite>";
 }
 
 }  // namespace
 
 void conform_command(const Arguments& arguments) {
   const ConformArguments& options = arguments.conform;
-  const std::vector<std::string> expected = expected_failures(options);
-  const Survey survey = survey_device(arguments);
-  const std::vector<std::string> names = chosen_cases(survey.cases, options);
-  if (names.empty())
-    throw Error(fmt::format("expected a case to run, found none of {} that the filters and the shard leave",
-                            survey.cases.size()));
+  const detail::conform::SuiteOptions suite = suite_options(arguments);
+  const DeviceSurvey device = detail::conform::survey_device(suite);
+  const std::vector<std::string> names = chosen_cases(device.cases, options);
   if (options.list) return arguments.json ? print_json(names) : fmt::print("{}\n", fmt::join(names, "\n"));
 
-  Json counts{{"pass", 0}, {"fail", 0}, {"unsupported", 0}, {"expected fail", 0}, {"unexpected pass", 0}};
-  Json cases = Json::array();
-  run_cases(arguments, names, [&](Json result) {
-    const std::string name = result["name"];
-    std::string status = result["status"];
-    if (status != "unsupported" && matches_any(expected, name))
-      status = status == "fail" ? "expected fail" : "unexpected pass";
-    result["status"] = status;
-    counts[status] = counts[status].get<int>() + 1;
-    const std::string repeat =
-        fmt::format("anygpu conform --device {} --seed {}{} --filter {}", survey.device, options.seed,
-                    options.strict ? " --strict" : "", name);
-    if (status == "fail") result["repeat"] = repeat;
+  CaseResults results;
+  detail::conform::run_cases(suite, names, [&](const CaseResult& result) {
+    results.push_back(result);
     show_progress("");
-    if (!arguments.json && status != "pass") {
-      fmt::print("{}: {}: {}\n{}", status, name, printable(result["detail"].get<std::string>()),
-                 status == "fail" ? fmt::format("  repeat with: {}\n", repeat) : "");
-    }
-    cases.push_back(std::move(result));
-    show_progress(fmt::format("{} of {} cases", cases.size(), names.size()));
+    if (!arguments.json && result.status != CaseResult::pass) print_case(device, options, result);
+    show_progress(fmt::format("{} of {} cases", results.size(), names.size()));
   });
   show_progress("");
+  update_features(device, results);
 
-  record_untried(survey, cases);
-  const Json report{
-      {"format", 1},          {"device", survey.device}, {"name", survey.name}, {"driver", survey.driver},
-      {"seed", options.seed}, {"counts", counts},        {"cases", cases}};
-  arguments.json ? print_json(report) : print_records(Json::array({counts}));
-  if (options.junit) write_junit(*options.junit, report);
-  if (const int wrong = counts["fail"].get<int>() + counts["unexpected pass"].get<int>(); wrong > 0) {
-    throw Error(
-        fmt::format("{} of {} cases did not end as expected on {}", wrong, names.size(), survey.device));
-  }
-  if (counts["unsupported"] == names.size())
-    throw Error(fmt::format("expected a case to run, found all unsupported on {}", survey.device));
+  arguments.json ? print_json(json_report(device, options, results))
+                 : print_records(Json::array({status_counts(results)}));
+  if (options.junit) write_file(*options.junit, junit_report(device, results));
+  if (const auto unexpected = std::ranges::count_if(results, is_unexpected); unexpected > 0)
+    detail::fail<Error>("{} of {} cases did not end as expected on {}", unexpected, names.size(), device.id);
+  if (std::ranges::count(results, CaseResult::unsupported, &CaseResult::status) == std::ssize(results))
+    detail::fail<Error>("nothing was checked, because {} supports none of the chosen cases", device.id);
 }
 
 }  // namespace anygpu::cli

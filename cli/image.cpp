@@ -8,7 +8,8 @@
 #include <fstream>
 #include <memory>
 
-#include "numbers.hpp"
+#include "api/tensors.hpp"
+#include "base/data_type.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -55,7 +56,7 @@ bool is_image(const std::filesystem::path& path) {
 
 Tensor load_image(const std::filesystem::path& path, DataType type, const std::vector<Dimension>& shape,
                   const ImageScaling& scaling) {
-  const bool scaled = is_float(type);
+  const bool scaled = detail::is_float(type);
   if (!scaled && type != DataType::uint8) {
     throw InputError(fmt::format("an image fits a float or uint8 input, but this one is {}", name_of(type)));
   }
@@ -96,7 +97,7 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
   sizes[axes.channel] = channels;
   sizes[axes.height] = height;
   sizes[axes.width] = width;
-  return tensor_of(numbers, type, sizes);
+  return detail::tensor_from_numbers(numbers, type, sizes);
 }
 
 }  // namespace anygpu::cli

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 #include <random>
-#include <sstream>
 
+#include "api/tensors.hpp"
+#include "base/data_type.hpp"
 #include "image.hpp"
-#include "numbers.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -71,26 +70,11 @@ Tensor random_tensor(DataType type, const Shape& shape, std::mt19937& random) {
                                  fmt::join(shape, ", ")));
   std::vector<double> numbers(static_cast<std::size_t>(count));
   for (double& number : numbers)
-    number = is_float(type) ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
-  return tensor_of(numbers, type, shape);
+    number = detail::is_float(type) ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
+  return detail::tensor_from_numbers(numbers, type, shape);
 }
 
 }  // namespace
-
-std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  if (!file) throw InputError(fmt::format("{}: expected a readable text file, found none", path.string()));
-  std::vector<std::string> lines;
-  for (std::string piece; std::getline(file, piece);) {
-    if (lines.empty() && piece.starts_with("\xef\xbb\xbf")) piece.erase(0, 3);
-    // A bare CR ends a line too.
-    std::istringstream rest(piece.ends_with('\r') ? piece : piece + '\r');
-    for (std::string line; std::getline(rest, line, '\r');)
-      lines.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
-  }
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  return lines;
-}
 
 NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   const std::map<std::string, Shape> shapes = stated_shapes(graph, arguments);

@@ -4,9 +4,6 @@
 
 namespace anygpu::cli {
 
-/// Without a byte-order mark, trailing spaces or trailing empty lines.
-std::vector<std::string> read_lines(const std::filesystem::path& path);
-
 /// The tensors that --input names.
 NamedTensors given_inputs(const Graph& graph, const Arguments& arguments);
 

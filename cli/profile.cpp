@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <regex>
 
-#include "base/fail.hpp"
+#include "files.hpp"
 #include "inputs.hpp"
 #include "terminal.hpp"
 
@@ -142,15 +140,6 @@ void print_profile(const Profile& profile, std::size_t top) {
   print_section("Fallbacks", std::move(fallbacks));
   print_parts(profile);
   print_devices(profile);
-}
-
-void write_file(const std::filesystem::path& path, const std::string& text) {
-  std::ofstream file(path, std::ios::binary);
-  file << text << '\n';
-  file.close();
-  if (!file)
-    detail::fail<Error>("{}: cannot write the file: {}", path.string(),
-                        std::generic_category().message(errno));
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "api/values.hpp"
+#include "api/tensors.hpp"
+#include "files.hpp"
 #include "inputs.hpp"
-#include "numbers.hpp"
 #include "report.hpp"
 #include "terminal.hpp"
 
@@ -26,7 +26,7 @@ Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
     throw InputError(fmt::format("--labels: expected {} names for the output [{}], found {}", classes,
                                  fmt::join(shape, ", "), labels.size()));
   }
-  const std::vector<double> numbers = numbers_of(scores);
+  const std::vector<double> numbers = detail::numbers_of(scores);
   Json records = Json::array();
   for (std::size_t row = 0; row < rows; ++row) {
     const auto score = [&](std::size_t index) { return numbers[row * classes + index]; };
@@ -47,7 +47,7 @@ Json top_five(const Tensor& scores, const std::vector<std::string>& labels) {
 }
 
 void add_summary(Json& record, const Tensor& tensor) {
-  const std::vector<double> numbers = numbers_of(tensor);
+  const std::vector<double> numbers = detail::numbers_of(tensor);
   double low = NAN;
   double high = NAN;
   for (const double number : numbers) {

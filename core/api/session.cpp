@@ -1,10 +1,9 @@
 #include "anygpu/session.hpp"
 
-#include <cstdio>
-
 #include "api/access.hpp"
 #include "api/executor.hpp"
 #include "api/guard.hpp"
+#include "api/options.hpp"
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
 #include "os/environment.hpp"
@@ -14,10 +13,6 @@ namespace anygpu {
 using namespace detail;
 
 namespace {
-
-void print_warning(const std::string& message) {
-  std::fprintf(stderr, "anygpu: warning: %s\n", message.c_str());
-}
 
 /// Its inputs are named by their positions.
 Executor executor_for_one(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
@@ -36,12 +31,7 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
 }  // namespace
 
 Session::Session(const Graph& graph, const SessionOptions& options) {
-  if (options.precision != "f32" && options.precision != "f16")
-    fail<InputError>("expected the precision f32 or f16, found '{}'", options.precision);
-  if (options.max_loop_iterations < 0)
-    fail<InputError>("expected max_loop_iterations of 0 or more, found {}", options.max_loop_iterations);
-  SessionOptions complete = options;
-  if (!complete.on_warning) complete.on_warning = print_warning;
+  const SessionOptions complete = checked_options(options);
   const char* passes = os::environment("ANYGPU_PASSES");
   const std::vector<BackendPtr> backends =
       open_preferred(options.device, options.fallback, options.device_options, complete.on_warning);

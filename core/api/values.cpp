@@ -12,11 +12,6 @@ Tensor tensor_of(const Datum& datum) {
   return Access::tensor(datum.type, datum.layout.shape, datum.in_buffer().buffer);
 }
 
-std::vector<Tensor> tensors_in(const Data& data) {
-  const auto* tensor = std::get_if<Tensor>(&data);
-  return tensor ? std::vector{*tensor} : std::get<std::vector<Tensor>>(data);
-}
-
 RunValue from_public(const Data& data) {
   if (const auto* tensor = std::get_if<Tensor>(&data)) return datum_of(*tensor);
   Sequence items;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "anygpu/session.hpp"
+#include "api/tensors.hpp"
 #include "runtime/datum.hpp"
 
 // Conversions between the public tensors and the values that the runtime passes around.
@@ -11,8 +12,5 @@ Tensor tensor_of(const Datum& datum);
 
 RunValue from_public(const Data& data);
 Data to_public(const RunValue& value);
-
-/// A lone tensor counts as a sequence of one.
-std::vector<Tensor> tensors_in(const Data& data);
 
 }  // namespace anygpu::detail

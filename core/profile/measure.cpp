@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "api/access.hpp"
-#include "api/values.hpp"
+#include "api/tensors.hpp"
 #include "base/fail.hpp"
 #include "profile/ceilings.hpp"
 #include "profile/recorder.hpp"
@@ -19,11 +17,7 @@ constexpr int most_runs = 10'000;
 void run_once(Session& session, const NamedData& inputs, std::vector<std::byte>& downloaded) {
   for (const Data& data : session.run_data(inputs)) {
     const Span span(Activity::download);
-    for (const Tensor& output : tensors_in(data)) {
-      const std::size_t bytes = output.element_count() * size_of(output.type());
-      downloaded.resize(std::max(downloaded.size(), bytes));
-      output.read(output.type(), std::span(downloaded).first(bytes));
-    }
+    download_and_discard(data, downloaded);
   }
 }
 

@@ -1,16 +1,14 @@
-#include "trial.hpp"
+#include "tune/microbenchmark.hpp"
 
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 #include <random>
 
 #include "select/unfuse.hpp"
 
-namespace anygpu::cli {
-
-using namespace detail;
-
+namespace anygpu::detail {
 namespace {
 
 ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
@@ -26,14 +24,14 @@ ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
   });
 }
 
-std::string no_label(int) { return "the trial"; }
+std::string benchmark_label(int) { return "the tuning benchmark"; }
 
 }  // namespace
 
-Trial::Trial(Instruction instruction, const Function& owner, BackendPtr backend)
+Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, BackendPtr backend)
     : backend_(std::move(backend)) {
-  // Every epilogue stands in as the addition of zero: that costs a library its extra pass, and brings no new
-  // variants.
+  // Any epilogue is replaced by the addition of zero. A GEMM library then still pays for the extra pass that an
+  // epilogue costs it, and the different epilogues of a model need no kernels of their own.
   const DataType type = storage_type(instruction.inputs[0].type);
   const bool has_epilogue = !has_plain_epilogue(instruction);
   instruction.epilogue = Epilogue::of_result(type);
@@ -62,15 +60,15 @@ Trial::Trial(Instruction instruction, const Function& owner, BackendPtr backend)
   expected_ = evaluate_on_host(std::move(on_host));
 }
 
-Trial::Entrant::Entrant(const Trial& trial, const Target& target)
-    : trial_(trial),
-      tolerance_(!is_float(trial.expected_->type) ? 0
+Microbenchmark::Variant::Variant(const Microbenchmark& benchmark, const Target& target)
+    : benchmark_(benchmark),
+      tolerance_(!is_float(benchmark.expected_->type) ? 0
                  : target.tuning.f16_storage      ? 2e-3
                                                   : 2e-5),
-      memories_{DeviceMemory(trial.backend_)},
-      plan_(make_plan(trial.function_, {&target, 1}, no_label)) {}
+      memories_{DeviceMemory(benchmark.backend_)},
+      plan_(make_plan(benchmark.function_, {&target, 1}, benchmark_label)) {}
 
-std::string Trial::Entrant::fingerprint() const {
+std::string Microbenchmark::Variant::fingerprint() const {
   std::string text;
   for (const Stage& stage : plan_.stages) {
     for (const Step& step : stage.steps) {
@@ -85,13 +83,13 @@ std::string Trial::Entrant::fingerprint() const {
   return text;
 }
 
-BufferPtr Trial::Entrant::run() {
+BufferPtr Microbenchmark::Variant::run() {
   if (!program_) program_.emplace(plan_, memories_);
-  return program_->run(trial_.inputs_, no_label)[0];
+  return program_->run(benchmark_.inputs_, benchmark_label)[0];
 }
 
-bool Trial::Entrant::is_right() {
-  const Constant& expected = *trial_.expected_;
+bool Microbenchmark::Variant::is_correct() {
+  const Constant& expected = *benchmark_.expected_;
   const ConstantPtr found = download(*run(), expected.type, expected.shape[0]);
   double difference = 0;
   double size = 0;
@@ -102,10 +100,10 @@ bool Trial::Entrant::is_right() {
   return std::sqrt(difference) <= tolerance_ * std::sqrt(size);
 }
 
-double Trial::Entrant::seconds() {
+double Microbenchmark::Variant::seconds() {
   const auto start = std::chrono::steady_clock::now();
   run();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-}  // namespace anygpu::cli
+}  // namespace anygpu::detail
