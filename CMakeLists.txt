@@ -47,7 +47,7 @@ add_custom_command(
   DEPENDS ${embedded_files} cmake/embed.cmake
   VERBATIM)
 
-# The objects, with their internal headers. The library, the command, the module and the tests hold them.
+# The library's objects, with their internal headers. The C++ tests link them directly, to reach inside.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(anygpu_objects OBJECT ${core_sources} embedded_kernels.cpp)
 target_include_directories(anygpu_objects PUBLIC core core/include)
@@ -85,9 +85,18 @@ target_link_options(anygpu PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_features(anygpu PUBLIC cxx_std_20)
 target_include_directories(anygpu PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>"
                                          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-set_target_properties(anygpu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-if(NOT SKBUILD)
+# Makes a target find the library relative to itself, so that the build folder and an installed copy can be moved.
+# `installed_path` leads from the target's installed folder to the library's.
+function(find_library_relatively target installed_path)
+  set_target_properties(${target} PROPERTIES BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN/${installed_path}")
+endfunction()
+
+if(SKBUILD)
+  # A wheel cannot hold links, so the library has one name there, without a version.
+  install(TARGETS anygpu LIBRARY DESTINATION anygpu)
+else()
+  set_target_properties(anygpu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   include(CMakePackageConfigHelpers)
   set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/anygpu")
   write_basic_package_version_file(anygpuConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -119,6 +128,8 @@ if(ANYGPU_CLI OR BUILD_TESTING)
   add_subdirectory(conform)
 endif()
 if(ANYGPU_CLI)
+  # Only the command calls the conformance cases, so the library is smaller without it.
+  target_link_libraries(anygpu PRIVATE anygpu_conform)
   add_subdirectory(cli)
 endif()
 if(ANYGPU_PYTHON)

@@ -6,12 +6,17 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(anygpu_cli ${sources})
 compile_folders_as_units(anygpu_cli)
 target_include_directories(anygpu_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
-# It holds its own copy of the library, so it runs from any prefix and can check the kernels from inside.
-target_link_libraries(anygpu_cli PRIVATE anygpu_conform anygpu_objects CLI11::CLI11 nlohmann_json::nlohmann_json "${STB_LIBRARY}")
+# For the library's few unpublished entry points, and for helpers that are headers alone.
+target_include_directories(anygpu_cli PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/core")
+target_link_libraries(anygpu_cli PRIVATE anygpu CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json "${STB_LIBRARY}")
 
 set_target_properties(anygpu_cli PROPERTIES OUTPUT_NAME anygpu RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 if(SKBUILD)
-  install(TARGETS anygpu_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  # It lies in the package, near the library. python/_anygpu_command.py starts it.
+  find_library_relatively(anygpu_cli ..)
+  install(TARGETS anygpu_cli DESTINATION anygpu/bin)
 else()
+  file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  find_library_relatively(anygpu_cli "${to_library}")
   install(TARGETS anygpu_cli)
 endif()

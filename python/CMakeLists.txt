@@ -4,11 +4,13 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS bindings.cpp profile_bindings.cpp)
-target_link_libraries(_native PRIVATE anygpu_objects)
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+target_include_directories(_native PRIVATE "${PROJECT_SOURCE_DIR}/core")  # For helpers that are headers alone.
+target_link_libraries(_native PRIVATE anygpu)
+find_library_relatively(_native .)
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION anygpu)
+  install(FILES _anygpu_command.py DESTINATION .)
 else()
   # The build folder's python/ works as a PYTHONPATH entry.
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY anygpu)
