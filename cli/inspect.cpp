@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "api/outline.hpp"
 #include "inputs.hpp"
 #include "report.hpp"
 
@@ -24,24 +25,49 @@ Json records_of(const std::vector<Port>& ports) {
   return records;
 }
 
-}  // namespace
+Json node_record(const Placement& placement, bool is_supported) {
+  return {{"name", placement.node},
+          {"op", placement.op},
+          {"device", placement.device.empty() ? Json() : Json(placement.device)},
+          {"reason", placement.reason},
+          {"supported", is_supported}};
+}
 
-void inspect_command(const Arguments& arguments) {
-  const Graph graph = Graph::load(arguments.model);
-  Session session(graph, arguments.session);
-  const NamedTensors inputs = given_or_random_inputs(graph, arguments);
-  Json nodes = Json::array();
-  for (const auto& [node, op, device, reason] : session.placement({inputs.begin(), inputs.end()})) {
-    nodes.push_back(
-        {{"name", node}, {"op", op}, {"device", device.empty() ? Json() : Json(device)}, {"reason", reason}});
-  }
-  const Json report{
-      {"inputs", records_of(graph.inputs())}, {"outputs", records_of(graph.outputs())}, {"nodes", nodes}};
-  if (arguments.json) return print_json(report);
+void print_model(const std::vector<Port>& inputs, const std::vector<Port>& outputs, const Json& nodes,
+                 bool as_json) {
+  Json report{{"inputs", records_of(inputs)}, {"outputs", records_of(outputs)}, {"nodes", nodes}};
+  if (as_json) return print_json(report);
+  for (Json& node : report["nodes"]) node.erase("supported");  // In a table, the reason says so.
   for (const auto& section : report.items()) {
     fmt::print("{}{}:\n", section.key() == "inputs" ? "" : "\n", section.key());
     print_records(section.value());
   }
+}
+
+/// A model with nodes that anygpu refuses is printed all the same, before the error goes on its way.
+Graph load_or_print_outline(const Arguments& arguments) {
+  try {
+    return Graph::load(arguments.model);
+  } catch (const Error&) {
+    const detail::ModelOutline outline = detail::outline_model(arguments.model);
+    Json nodes = Json::array();
+    for (const auto& [name, op, refusal] : outline.nodes)
+      nodes.push_back(node_record({name, op, "", refusal.empty() ? "not placed" : refusal}, refusal.empty()));
+    print_model(outline.inputs, outline.outputs, nodes, arguments.json);
+    throw;
+  }
+}
+
+}  // namespace
+
+void inspect_command(const Arguments& arguments) {
+  const Graph graph = load_or_print_outline(arguments);
+  Session session(graph, arguments.session);
+  const NamedTensors inputs = given_or_random_inputs(graph, arguments);
+  Json nodes = Json::array();
+  for (const Placement& placement : session.placement({inputs.begin(), inputs.end()}))
+    nodes.push_back(node_record(placement, true));
+  print_model(graph.inputs(), graph.outputs(), nodes, arguments.json);
 }
 
 }  // namespace anygpu::cli

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "terminal.hpp"
 
 namespace anygpu::cli {
@@ -23,11 +25,16 @@ void print_json(const Json& document) {
 
 void print_records(const Json& records) {
   if (records.empty()) return;
-  std::vector<Row> rows(1);
-  for (const auto& entry : records.front().items()) rows[0].push_back(entry.key());
+  Row keys;
+  for (const Json& record : records) {
+    for (const auto& entry : record.items()) {
+      if (std::ranges::count(keys, entry.key()) == 0) keys.push_back(entry.key());
+    }
+  }
+  std::vector<Row> rows{keys};
   for (const Json& record : records) {
     Row& row = rows.emplace_back();
-    for (const Json& value : record) row.push_back(cell_text(value));
+    for (const std::string& key : keys) row.push_back(record.contains(key) ? cell_text(record[key]) : "-");
   }
   print_table(std::move(rows));
 }

@@ -14,7 +14,7 @@ std::string cell_text(const Json& value);
 
 void print_json(const Json& document);
 
-/// A list of objects with the same keys, as a table under those keys. Prints nothing for an empty list.
+/// A list of objects, as a table with a column for each key. Prints nothing for an empty list.
 void print_records(const Json& records);
 
 }  // namespace anygpu::cli

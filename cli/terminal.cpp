@@ -44,6 +44,7 @@ void print_table(std::vector<Row> rows) {
 
 void print_message(std::string_view kind, std::string_view message) {
   show_progress("");
+  std::fflush(stdout);  // So that the message follows the report when both go to one file.
   std::fputs(fmt::format("anygpu: {}: {}\n", kind, printable(message)).c_str(), stderr);
 }
 

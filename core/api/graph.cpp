@@ -3,14 +3,9 @@
 #include <algorithm>
 
 #include "api/access.hpp"
-#include "api/guard.hpp"
 #include "api/layers.hpp"
+#include "api/read_model.hpp"
 #include "base/fail.hpp"
-#include "formats/onednn_json.hpp"
-#include "formats/onednn_model.hpp"
-#include "formats/onnx_model.hpp"
-#include "formats/rten_model.hpp"
-#include "formats/tflite_model.hpp"
 #include "lower/op_table.hpp"
 
 namespace anygpu {
@@ -18,16 +13,6 @@ namespace anygpu {
 using namespace detail;
 
 namespace {
-
-std::shared_ptr<Model> read_model(OnnxSource source) {
-  const std::string_view bytes = source.bytes.text();
-  auto model = std::make_shared<Model>(is_tflite(bytes) ? read_tflite_model(source.bytes)
-                                       : is_json(bytes) ? onednn_model(read_onednn_json(bytes))
-                                       : is_rten(bytes) ? read_rten_model(source.bytes)
-                                                        : read_onnx_model(std::move(source)));
-  std::ranges::for_each(model->nodes, check_node);
-  return model;
-}
 
 ValueId checked(const Model& model, Graph::Value value) {
   const auto id = static_cast<ValueId>(value);
@@ -73,8 +58,8 @@ Graph::Graph() : model_(std::make_shared<Model>()) {}
 Graph Graph::load(const std::filesystem::path& path) {
   Graph graph;
   try {
-    graph.model_ =
-        guarding_memory([&] { return read_model({SharedBytes::map_file(path), path.parent_path()}); });
+    *graph.model_ = read_model_file(path);
+ check_model(*graph.model_);
   } catch (const Error&) {
     rethrow_within(path.string());
   }
@@ -83,7 +68,8 @@ Graph Graph::load(const std::filesystem::path& path) {
 
 Graph Graph::parse(std::span<const std::byte> bytes) {
   Graph graph;
-  graph.model_ = guarding_memory([&] { return read_model({SharedBytes({bytes.begin(), bytes.end()})}); });
+  *graph.model_ = read_model_bytes(bytes);
+ check_model(*graph.model_);
   return graph;
 }
 

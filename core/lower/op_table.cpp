@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "lower/armnn/op_tables.hpp"
 #include "lower/onednn/op_tables.hpp"
 #include "lower/onnx/op_tables.hpp"
@@ -46,38 +47,80 @@ const std::map<std::string_view, const OpRow*>& op_table() {
   return table;
 }
 
-/// These are no sizes, or are clamped before anything is computed from them.
+constexpr std::string_view where_ops_are_listed = "`anygpu ops` and docs/ops.md list the supported ops";
+
+/// These attributes are not sizes, or are clamped before anything is computed from them.
 bool may_be_huge(std::string_view attribute) {
   constexpr std::string_view names[] = {
       "seed", "start", "starts", "end", "ends", "int64_activation_min", "int64_activation_max"};
   return std::ranges::count(names, attribute) > 0 || attribute.ends_with("_mask");
 }
 
-void check_against(const OpRow& row, const Node& node) {
+void check_operand_counts(const OpRow& row, const Node& node) {
   const std::size_t count = node.listed_inputs();
   if (count < row.required_inputs)
     fail<ModelError>("expected at least {} inputs, found {}", row.required_inputs, count);
   if (count > row.most_inputs)
     fail<ModelError>("expected at most {} inputs, found {}", row.most_inputs, count);
   for (std::size_t input = 0; input < row.required_inputs; ++input) {
-    if (node.inputs[input] == no_value) fail<ModelError>("expected a tensor as input {}, found none", input);
+    if (node.inputs[input] == no_value) fail<ModelError>("input {} is required, but is left out", input);
   }
-  if (node.outputs.empty()) fail<ModelError>("expected an output, found none");
+  if (node.outputs.empty()) fail<ModelError>("the node has no outputs");
+}
 
-  const std::string handled = fmt::format(" {} ", row.attributes);
+void check_attributes(const OpRow& row, const Node& node) {
+  const std::vector<std::string_view> handled = pieces(row.attributes, ' ');
   for (const auto& [name, value] : node.attributes) {
-    if (const auto* body = std::get_if<Subgraph>(&value))
-      std::ranges::for_each(body->model->nodes, check_node);
     if (const auto* list = std::get_if<Shape>(&value); list && !may_be_huge(name))
       check_magnitudes(*list, fmt::format("'{}'", name));
     if (const auto* one = std::get_if<Index>(&value); one && !may_be_huge(name))
       check_magnitudes({*one}, fmt::format("'{}'", name));
-    if (handled.find(fmt::format(" {} ", name)) != std::string::npos) continue;
-    fail<UnsupportedError>(
-        "expected {}, found the attribute '{}'",
-        row.attributes.empty() ? "no attributes" : fmt::format("attributes among ({})", row.attributes),
-        name);
+    if (std::ranges::count(handled, name) > 0) continue;
+    if (handled.empty()) fail<UnsupportedError>("the attribute '{}' is not supported; this op takes none", name);
+    fail<UnsupportedError>("the attribute '{}' is not supported; this op takes {}", name, fmt::join(handled, ", "));
   }
+}
+
+/// The nodes of one kind that the table lacks.
+struct UnknownOp {
+  const Node* first;
+  std::size_t count = 0;
+};
+
+/// In the order in which the model first uses them.
+std::vector<UnknownOp> unknown_ops_of(const Model& model) {
+  std::vector<UnknownOp> ops;
+  std::map<std::string_view, std::size_t> positions;
+  for_each_node(model, [&](const Node& node) {
+    if (is_known_op(node.kind)) return;
+    const auto [entry, is_new] = positions.try_emplace(node.shown_kind(), ops.size());
+    if (is_new) ops.push_back({&node});
+    ++ops[entry->second].count;
+  });
+  return ops;
+}
+
+/// A file's names may have any length. The cut falls between UTF-8 characters.
+std::string shortened(const std::string& name) {
+  std::size_t size = 80;
+  if (name.size() <= size) return name;
+  while (size > 0 && (name[size] & 0xc0) == 0x80) --size;
+  return name.substr(0, size) + "...";
+}
+
+std::string describe_unknown(const UnknownOp& op) {
+  const std::string nodes = op.count == 1 ? "node" : fmt::format("{} nodes, first", op.count);
+  return fmt::format("{} ({} '{}')", shortened(op.first->shown_kind()), nodes, shortened(op.first->name));
+}
+
+[[noreturn]] void fail_unknown(const std::vector<UnknownOp>& ops) {
+  constexpr std::size_t most_listed = 30;
+  std::vector<std::string> listed(std::min(ops.size(), most_listed));
+  std::ranges::transform(std::span(ops).first(listed.size()), listed.begin(), describe_unknown);
+  if (ops.size() > most_listed)
+    listed.push_back(fmt::format("and {} more that `anygpu inspect` shows", ops.size() - most_listed));
+  fail<UnsupportedError>("the model uses {} unsupported op{}: {}; {}", ops.size(), ops.size() == 1 ? "" : "s",
+                         fmt::join(listed, ", "), where_ops_are_listed);
 }
 
 }  // namespace
@@ -90,18 +133,45 @@ std::vector<std::string_view> op_kinds() {
   return kinds;
 }
 
+bool is_known_op(std::string_view kind) { return op_table().contains(kind); }
+
 const OpRow& find_op(std::string_view kind) {
   const auto row = op_table().find(kind);
-  if (row == op_table().end()) fail<UnsupportedError>("expected an op that anygpu knows, found '{}'", kind);
+  if (row == op_table().end()) fail<UnsupportedError>("this op is unsupported; {}", where_ops_are_listed);
   return *row->second;
+}
+
+void for_each_node(const Model& model, const std::function<void(const Node&)>& visit) {
+  for (const Node& node : model.nodes) {
+    visit(node);
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* body = std::get_if<Subgraph>(&value)) for_each_node(*body->model, visit);
+    }
+  }
+}
+
+void check_against_op_table(const Node& node) {
+  const OpRow& row = find_op(node.kind);
+  check_operand_counts(row, node);
+  check_attributes(row, node);
 }
 
 void check_node(const Node& node) {
   try {
-    check_against(find_op(node.kind), node);
+    check_against_op_table(node);
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* body = std::get_if<Subgraph>(&value))
+        std::ranges::for_each(body->model->nodes, check_node);
+    }
   } catch (const Error&) {
     rethrow_within(node.label());
   }
+}
+
+void check_model(const Model& model) {
+  const std::vector<UnknownOp> unknown = unknown_ops_of(model);
+  if (!unknown.empty()) fail_unknown(unknown);
+  std::ranges::for_each(model.nodes, check_node);
 }
 
 }  // namespace anygpu::detail

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from PIL import Image
 
 from support import Net, assert_same, command, floats
@@ -128,14 +128,45 @@ def test_bench_and_inspect(save_model, device):
     report = output_of("inspect", model, "--device", device)
     assert report["inputs"] == [{"name": "x", "type": "float32", "shape": ["n", "m"], "sequence": False}]
     assert report["nodes"] == [
-        {"name": "y", "op": "Softmax", "device": timing["device"], "reason": "supported"}
+        {"name": "y", "op": "Softmax", "device": timing["device"], "reason": "supported", "supported": True}
     ]
+
+
+def test_inspect_shows_a_model_that_cannot_run_and_marks_the_nodes_at_fault(tmp_path):
+    net = Net()
+    x = net.op("Frob", net.op("Neg", floats(2), name="fine"), name="odd")
+    node = helper.make_node("Twiddle", [x], ["inner"], "inner")
+    body = helper.make_graph([node], "body", [], [helper.make_empty_tensor_value_info("inner")])
+    x = net.op("If", np.array(True), name="choice", then_branch=body)
+    x = net.op("Sub", net.op("Relu", x, name="leaky", leak=1.0), name="short")
+    path = tmp_path / "model.onnx"
+    onnx.save(net.model(x), path)
+    expected = [
+        ("fine", "Neg", True, "not placed"),
+        ("odd", "Frob", False, "unsupported: unknown op"),
+        ("choice", "If", True, "not placed"),
+        ("inner", "Twiddle", False, "unsupported: unknown op"),
+        ("leaky", "Relu", False, "unsupported: the attribute 'leak' is not supported; this op takes none"),
+        ("short", "Sub", False, "invalid: expected at least 2 inputs, found 1"),
+    ]
+
+    refusal = command("run", path, *HOST).stderr
+    assert f"{path}: the model uses 2 unsupported ops: Frob (node 'odd'), Twiddle (node 'inner');" in refusal
+    text, data = (command("inspect", path, *HOST, *flags) for flags in ([], ["--json"]))
+    assert (text.returncode, text.stderr) == (data.returncode, data.stderr) == (1, refusal)
+    report = json.loads(data.stdout)
+    assert [port["name"] for port in report["inputs"] + report["outputs"]] == ["x0", "x1", "short"]
+    assert [(n["name"], n["op"], n["supported"], n["reason"]) for n in report["nodes"]] == expected
+    assert text.stdout.startswith("inputs:\n") and "\noutputs:\n" in text.stdout
+    rows = [line.split(maxsplit=3) for line in text.stdout.split("nodes:\n")[1].splitlines()[1:]]
+    assert rows == [[name, op, "-", reason] for name, op, _, reason in expected]
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ("run {t}/absent.onnx", 1, "absent.onnx: expected a readable file"),
+        ("inspect {t}/notes.txt", 1, "notes.txt: "),
         ("run {t}/x.npy", 1, "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a NumPy array"),
         ("run {m}", 1, "expected the inputs 'x', found nothing for 'x'"),
         ("run {m} --input z={t}/x.npy", 1, "expected one of the model's inputs ('x'), found 'z'"),

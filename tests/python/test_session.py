@@ -99,19 +99,11 @@ def test_every_truncation_is_an_error(adder):
     ("kind", "operands", "attributes", "error", "message"),
     [
         (
-            "Frobnicate",
-            [floats(1)],
-            {},
-            anygpu.UnsupportedError,
-            "expected an op that anygpu knows, found 'Frobnicate'",
-        ),
-        ("Relu", [floats(1)], {"domain": "com.acme"}, anygpu.UnsupportedError, "found 'com.acme.Relu'"),
-        (
             "Relu",
             [floats(1)],
             {"leak": 1.0},
             anygpu.UnsupportedError,
-            "expected no attributes, found the attribute 'leak'",
+            "the attribute 'leak' is not supported; this op takes none",
         ),
         (
             "Gelu",
@@ -178,6 +170,46 @@ def test_a_bad_node_is_named(kind, operands, attributes, error, message):
     model, feed = one_op(kind, operands, name="culprit", **attributes)
     with pytest.raises(error, match=f"node 'culprit' .*{re.escape(message)}"):
         open_session(model).run(None, feed)
+
+
+def refusal_of(model):
+    with pytest.raises(anygpu.UnsupportedError) as refusal:
+        open_session(model)
+    return str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "domain", "shown"), [("Frobnicate", "", "Frobnicate"), ("Relu", "com.acme", "com.acme.Relu")]
+)
+def test_an_unknown_op_is_named(kind, domain, shown):
+    model, _ = one_op(kind, [floats(1)], name="culprit", domain=domain)
+    assert refusal_of(model) == (
+        f"the model uses 1 unsupported op: {shown} (node 'culprit'); "
+        "`anygpu ops` and docs/ops.md list the supported ops"
+    )
+
+
+def test_one_message_lists_every_unknown_op_even_in_subgraphs():
+    net = Net()
+    x = net.op("Frob", net.op("Relu", floats(1), leak=1.0), name="first")
+
+    def branch(kind):
+        node = helper.make_node(kind, [x], [kind], f"inner {kind}")
+        return helper.make_graph([node], "branch", [], [helper.make_empty_tensor_value_info(kind)])
+
+    chosen = net.op("If", np.array(True), then_branch=branch("Frob"), else_branch=branch("Twiddle"))
+    assert (
+        "3 unsupported ops: Frob (2 nodes, first 'first'), Twiddle (node 'inner Twiddle'), Zap (node 'last');"
+        in refusal_of(net.model(net.op("Zap", chosen, name="last")))
+    )
+
+
+def test_the_list_of_unknown_ops_is_bounded():
+    net = Net()
+    model = net.model(*(net.op(f"Op{i}" + "é" * 1000, floats(1)) for i in range(100)))
+    message = refusal_of(model)
+    assert "100 unsupported ops: Op0é" in message and "and 70 more that `anygpu inspect` shows" in message
+    assert len(message.encode()) < 6000
 
 
 @pytest.mark.parametrize(
