@@ -21,7 +21,8 @@ Json number_or_text(double error) { return std::isfinite(error) ? Json(error) : 
         report.device, node->name, node->op, cell_text(number_or_text(node->error)), tolerance);
   }
   detail::fail<Error>(
-      "{} and the host differ only when nodes are fused; set ANYGPU_PASSES=off to run the model without fusion",
+      "{} and the host differ only when nodes are fused; set ANYGPU_PASSES=off to run the model without "
+      "fusion",
       report.device);
 }
 
@@ -36,17 +37,21 @@ void check_command(const Arguments& arguments) {
 
   Json outputs = Json::array();
   for (std::size_t i = 0; i < report.output_errors.size(); ++i)
-    outputs.push_back({{"output", graph.outputs()[i].name}, {"error", number_or_text(report.output_errors[i])}});
+    outputs.push_back(
+        {{"output", graph.outputs()[i].name}, {"error", number_or_text(report.output_errors[i])}});
   Json first_node;
   if (const auto& node = report.first_node)
     first_node = {{"name", node->name}, {"op", node->op}, {"error", number_or_text(node->error)}};
 
   if (arguments.json) {
-    print_json(
-        {{"device", report.device}, {"agree", report.agrees}, {"outputs", outputs}, {"first_node", first_node}});
+    print_json({{"device", report.device},
+                {"agree", report.agrees},
+                {"outputs", outputs},
+                {"first_node", first_node}});
   } else {
     print_records(outputs);
-    if (report.agrees) fmt::print("\n{} and the host agree within {:g}\n", report.device, arguments.tolerance);
+    if (report.agrees)
+      fmt::print("\n{} and the host agree within {:g}\n", report.device, arguments.tolerance);
   }
   if (!report.agrees) fail_check(report, arguments.tolerance);
 }

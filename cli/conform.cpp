@@ -41,10 +41,10 @@ std::vector<std::string> chosen_cases(std::vector<std::string> names, const Conf
     detail::fail<UsageError>("--shard: expected I/N with I from 1 to N, found {}/{}", shard, shards);
   if (!options.filters.empty())
     std::erase_if(names, [&](const std::string& name) { return !matches_any(options.filters, name); });
-  if (names.empty())
-    detail::fail<Error>("--filter matches no case; `anygpu conform --list` names them all");
+  if (names.empty()) detail::fail<Error>("--filter matches no case; `anygpu conform --list` names them all");
   if (std::ssize(names) < shard)
-    detail::fail<Error>("--shard: share {}/{} is empty, as there are too few cases ({})", shard, shards, names.size());
+    detail::fail<Error>("--shard: share {}/{} is empty, as there are too few cases ({})", shard, shards,
+                        names.size());
   std::vector<std::string> own;
   for (std::size_t i = shard - 1; i < names.size(); i += shards) own.push_back(names[i]);
   return own;
@@ -89,7 +89,8 @@ void update_features(const DeviceSurvey& device, const CaseResults& results) {
   for (const std::string& feature : device.untried_features) {
     try {
       if (const std::optional<bool> is_on = detail::conform::update_feature(device, feature, results))
-        print_message("note", fmt::format("{} is now {} for {}", feature, *is_on ? "on" : "off", device.name));
+        print_message("note",
+                      fmt::format("{} is now {} for {}", feature, *is_on ? "on" : "off", device.name));
     } catch (const Error& error) {
       print_message("warning", fmt::format("cannot record the result for {}: {}", feature, error.what()));
     }

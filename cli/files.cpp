@@ -41,7 +41,8 @@ void write_file(const std::filesystem::path& path, const std::string& text) {
   file << text << '\n';
   file.close();
   if (!file) {
-    detail::fail<Error>("{}: cannot write the file: {}", path.string(), std::generic_category().message(errno));
+    detail::fail<Error>("{}: cannot write the file: {}", path.string(),
+                        std::generic_category().message(errno));
   }
 }
 

@@ -35,7 +35,8 @@ ImageAxes image_axes(const std::vector<Dimension>& shape) {
     if (could_be_channels(rank - 1)) return {rank - 1, rank - 3, rank - 2};
   }
   throw InputError(
-      fmt::format("an image fits [1, C, H, W] or [1, H, W, C] with 1 or 3 channels, but the input is {}",
+      fmt::format("an image needs an input of shape [1, C, H, W] or [1, H, W, C] with 1 or 3 channels, but "
+                  "this one is {}",
                   to_string(shape)));
 }
 
@@ -58,7 +59,7 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
                   const ImageScaling& scaling) {
   const bool scaled = detail::is_float(type);
   if (!scaled && type != DataType::uint8) {
-    throw InputError(fmt::format("an image fits a float or uint8 input, but this one is {}", name_of(type)));
+    throw InputError(fmt::format("an image needs a float or uint8 input, but this one is {}", name_of(type)));
   }
   const ImageAxes axes = image_axes(shape);
   const int channels = static_cast<int>(shape[axes.channel].size.value_or(3));
@@ -67,14 +68,14 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
   const std::unique_ptr<stbi_uc, void (*)(void*)> file(
       stbi_load(path.c_str(), &file_width, &file_height, nullptr, channels), stbi_image_free);
   if (!file)
-    throw InputError(
-        fmt::format("{}: expected a whole image, found: {}", path.string(), stbi_failure_reason()));
+    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}", path.string(),
+                                 stbi_failure_reason()));
 
   const std::int64_t width = shape[axes.width].size.value_or(file_width);
   const std::int64_t height = shape[axes.height].size.value_or(file_height);
   if (std::min(width, height) < 1 || std::max(width, height) > largest_side) {
-    throw InputError(
-        fmt::format("expected an image with sides from 1 to {}, found {} x {}", largest_side, width, height));
+    throw InputError(fmt::format("an image of {} x {} is unsupported: each side must be from 1 to {}", width,
+                                 height, largest_side));
   }
   std::vector<stbi_uc> pixels(height * width * channels);
   stbir_resize_uint8_generic(file.get(), file_width, file_height, 0, pixels.data(), static_cast<int>(width),
@@ -86,7 +87,7 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
   for (int channel = 0; channel < channels; ++channel) {
     const double mean = for_channel(scaling.mean, channel, channels, "--mean");
     const double deviation = for_channel(scaling.deviation, channel, channels, "--std");
-    if (deviation == 0) throw UsageError("--std: expected values other than 0");
+    if (deviation == 0) throw UsageError("--std must not be 0, since pixels are divided by it");
     for (std::int64_t i = 0; i < height * width; ++i) {
       const double pixel = pixels[i * channels + channel];
       numbers[planar ? channel * height * width + i : i * channels + channel] =

@@ -25,11 +25,12 @@ std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::st
   std::error_code ignored;
   const bool nameless = equals == std::string::npos || std::filesystem::exists(text, ignored);
   if (nameless && names.size() == 1) return {graph.inputs()[0], text};
+  const std::string known = names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
   if (nameless)
-    throw UsageError(
-        fmt::format("{}: expected NAME= with one of ({}), found '{}'", flag, fmt::join(names, ", "), text));
-  throw InputError(fmt::format("expected one of the model's inputs ({}), found '{}'", fmt::join(names, ", "),
-                               text.substr(0, equals)));
+    throw UsageError(fmt::format(
+        "{} '{}' must start with NAME= to say which input it is for; the model takes {}", flag, text, known));
+  throw InputError(
+      fmt::format("the model has no input named '{}'; it takes {}", text.substr(0, equals), known));
 }
 
 Shape parse_shape(const std::string& text) {
@@ -66,8 +67,10 @@ Tensor random_tensor(DataType type, const Shape& shape, std::mt19937& random) {
   double count = 1;
   for (const std::int64_t size : shape) count *= static_cast<double>(size);
   if (count > 1e9)
-    throw InputError(fmt::format("expected at most 1e9 elements to generate, found the shape [{}]",
-                                 fmt::join(shape, ", ")));
+    throw InputError(
+        fmt::format("a random input of shape [{}] would have more than 1e9 elements; give a smaller one with "
+                    "--shape, or a file with --input",
+                    fmt::join(shape, ", ")));
   std::vector<double> numbers(static_cast<std::size_t>(count));
   for (double& number : numbers)
     number = detail::is_float(type) ? std::ldexp(random(), -31) - 1 : static_cast<double>(random() % 2);
@@ -82,7 +85,7 @@ NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   for (const std::string& text : arguments.inputs) {
     const auto [port, path] = split_assignment(graph, "--input", text);
     if (inputs.contains(port.name))
-      throw UsageError(fmt::format("--input: expected one file for '{}', found two", port.name));
+      throw UsageError(fmt::format("--input gives two files for '{}'", port.name));
     try {
       inputs.emplace(port.name, is_image(path) ? load_image(path, port.type.value_or(DataType::float32),
                                                             dimensions_of(port, shapes), arguments.scaling)

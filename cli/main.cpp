@@ -27,15 +27,15 @@ void add_device_option(CLI::App& command, Arguments& arguments) {
 void add_conform_options(CLI::App& command, Arguments& arguments) {
   ConformArguments& options = arguments.conform;
   add_device_option(command, arguments);
-  command.add_flag("--no-fallback")->description("Always so here");
+  command.add_flag("--no-fallback")->description("Changes nothing: conform never falls back");
   command.add_flag("--list", options.list, "Name the cases without running them");
   command.add_option("--filter", options.filters,
                      "Only cases whose names match, with * and ?; may be repeated");
   command.add_option("--shard", options.shard, "Only the Ith of N equal shares")
       ->delimiter('/')
       ->type_name("I/N");
-  command.add_option("--seed", options.seed, "For the inputs")->capture_default_str();
-  command.add_option("--timeout", options.timeout, "Seconds for each case")
+  command.add_option("--seed", options.seed, "Seed of the random inputs")->capture_default_str();
+  command.add_option("--timeout", options.timeout, "Seconds after which a case fails")
       ->check(CLI::Range(1e-6, 1e6))
       ->capture_default_str();
   command.add_option("--expected-failures", options.expected_failures,
@@ -53,7 +53,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
                    "Round once in fixed-point rescaling, instead of twice");
   command
       .add_option("--max-loop-iterations", arguments.session.max_loop_iterations,
-                  "A Loop that would go on longer fails")
+                  "Fail if a Loop takes more iterations than this")
       ->check(CLI::NonNegativeNumber);
   add_device_option(command, arguments);
   command.add_flag_callback(
@@ -65,7 +65,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       "--no-self-test", [&] { arguments.session.device_options.self_test = false; },
       "Trust a new driver without checking it");
   command
-      .add_option("--precision", arguments.session.precision, "f16 stores the factors of products as float16")
+      .add_option("--precision", arguments.session.precision,
+                  "f16 stores the inputs of matrix multiplications and convolutions as float16")
       ->check(CLI::IsMember({"f32", "f16"}));
   command
       .add_option("--input", arguments.inputs,
@@ -103,7 +104,7 @@ void add_profile_commands(CLI::App& app, Arguments& arguments) {
   CLI::App& compare =
       add_command(app, "compare", "Compare two saved profiles, node by node", arguments, compare_command);
   compare.add_option("BEFORE", options.before, "A file from `profile --save`")->required();
-  compare.add_option("AFTER", options.after, "Another")->required();
+  compare.add_option("AFTER", options.after, "A second such file")->required();
   for (CLI::App* command : {&profile, &compare}) {
     command->add_option("--top", options.top, "Rows to print; 0 for all")
         ->check(CLI::Range(0, 1'000'000))
@@ -138,10 +139,12 @@ int dispatch(int argc, char** argv) {
                                 inspect_command),
                     arguments);
 
-  CLI::App& check = add_command(app, "check", "Find the first node where a device and the host part",
+  CLI::App& check = add_command(app, "check", "Find the first node where a device and the host differ",
                                 arguments, check_command);
   add_model_options(check, arguments);
-  check.add_option("--tolerance", arguments.tolerance, "Relative L2 error")
+  check
+      .add_option("--tolerance", arguments.tolerance,
+                  "The largest relative L2 error that counts as agreement")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
 
@@ -154,7 +157,7 @@ int dispatch(int argc, char** argv) {
 
   CLI::App& ops = add_command(app, "ops", "Show which op kinds a device runs", arguments, ops_command);
   add_device_option(ops, arguments);
-  ops.add_flag("--no-fallback")->description("Changes nothing here");
+  ops.add_flag("--no-fallback")->description("Changes nothing: ops always reports what would fall back");
   add_conform_options(add_command(app, "conform", "Check every op and kernel variant on a device", arguments,
                                   conform_command),
                       arguments);

@@ -24,7 +24,9 @@ namespace fs = std::filesystem;
 /// Opening a device gets at least this long, however short the time limit for a case is.
 constexpr double least_seconds_to_open = 60;
 
-std::string one_line(const Reply& reply) { return reply.dump(-1, ' ', true, Reply::error_handler_t::replace); }
+std::string one_line(const Reply& reply) {
+  return reply.dump(-1, ' ', true, Reply::error_handler_t::replace);
+}
 
 BackendPtr open_tested_device(const SuiteOptions& options) {
   if (options.strict) {

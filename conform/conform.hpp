@@ -10,7 +10,8 @@
 #include "anygpu/export.hpp"
 #include "anygpu/types/session.hpp"
 
-// What `anygpu conform` and `anygpu ops` call. It is exported from the library, but is no part of the public API.
+// What `anygpu conform` and `anygpu ops` call. It is exported from the library, but is no part of the public
+// API.
 namespace anygpu::detail::conform {
 
 struct SuiteOptions {
@@ -40,8 +41,8 @@ struct CaseResult {
   double seconds = 0;
 };
 
-// These two use the driver only in child processes, so that its crash or hang fails just one case. The calling
-// process must not have opened a device, since a driver's threads do not survive a fork.
+// These two use the driver only in child processes, so that its crash or hang fails just one case. The
+// calling process must not have opened a device, since a driver's threads do not survive a fork.
 ANYGPU_API DeviceSurvey survey_device(const SuiteOptions& options);
 /// `names` must come from the survey's cases. `on_result` hears of each as it ends.
 ANYGPU_API void run_cases(const SuiteOptions& options, const std::vector<std::string>& names,

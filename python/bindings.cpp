@@ -25,7 +25,7 @@ using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 template <class Byte>
 using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-/// Keeps warnings until Python collects them, since runs do not hold the interpreter's lock.
+/// Keeps warnings until Python collects them, since runs do not hold the GIL.
 class NativeSession {
  public:
   NativeSession(const Graph& graph, SessionOptions options)
@@ -52,17 +52,16 @@ class NativeSession {
   Session session_;
 };
 
-/// Runs without the interpreter's lock. Now and then it takes that, so that Ctrl-C and `should_stop` are
-/// heard.
+/// Runs without the GIL, but takes it now and then to notice Ctrl-C and to ask `should_stop`.
 std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds patience(50);
-  Clock::time_point next = Clock::now() + patience;
+  constexpr std::chrono::milliseconds poll_interval(50);
+  Clock::time_point next = Clock::now() + poll_interval;
   const auto ask = [&] {
     if (Clock::now() < next) return false;
     const nb::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    next = Clock::now() + patience;
+    next = Clock::now() + poll_interval;
     return !should_stop.is_none() && static_cast<bool>(nb::bool_(should_stop()));
   };
   const nb::gil_scoped_release release;

@@ -98,7 +98,7 @@ TEST_P(Api, AnIndexOutOfRangeFailsThatRunOnly) {
     return session.run({{"i", {{1}, std::vector{index}}}})[0].values<float>();
   };
   EXPECT_THAT([&] { look_up(3); },
-              throws<InputError>("node 'lookup' (Gather): expected indices from -3 to 2, found 3"));
+              throws<InputError>("node 'lookup' (Gather): index 3 is out of range for an axis of size 3"));
   EXPECT_THAT([&] { look_up(std::int64_t{1} << 32); }, throws<InputError>("beyond 32 bits"));
   EXPECT_THAT(look_up(-1), ElementsAre(30));
 }
@@ -123,7 +123,8 @@ TEST_P(Api, TensorsSurviveATripToTheDevice) {
   const std::vector<std::int16_t> values{-32768, 0, 32767};
   const Tensor there = Tensor({3}, values).to(device);
   EXPECT_EQ(there.values<std::int16_t>(), values);
-  EXPECT_THAT([&] { there.values<float>(); }, throws<InputError>("as int16, found float32"));
+  EXPECT_THAT([&] { there.values<float>(); },
+              throws<InputError>("holds int16 values, which cannot be read as float32"));
 }
 
 TEST_P(Api, NarrowIntegersKeepToTheirRange) {
@@ -154,10 +155,11 @@ TEST(Graphs, CopiesAreIndependent) {
 TEST(Misuse, ThrowsWithTheCause) {
   EXPECT_THAT([] { Tensor({3}, Floats{1}); },
               throws<InputError>("expected 12 bytes for float32 [3], found 4"));
-  EXPECT_THAT([] { Device("cuda"); }, throws<InputError>("found 'cuda'"));
-  EXPECT_THAT([] { Graph().add(op::Softmax{}, {Graph::Value{7}}); }, throws<ModelError>("found value 7"));
+  EXPECT_THAT([] { Device("cuda"); }, throws<InputError>("unknown device 'cuda'"));
+  EXPECT_THAT([] { Graph().add(op::Softmax{}, {Graph::Value{7}}); },
+              throws<ModelError>("value 7 does not belong to this graph"));
   EXPECT_THAT([] { Graph().add(op::MatMul{}, {}); }, throws<ModelError>("at least 2 inputs"));
-  EXPECT_THAT([] { Session(Graph(), {.precision = "f8"}); }, throws<InputError>("found 'f8'"));
+  EXPECT_THAT([] { Session(Graph(), {.precision = "f8"}); }, throws<InputError>("unknown precision 'f8'"));
 }
 
 }  // namespace

@@ -13,14 +13,15 @@ op::BinaryArithmetic op::BinaryArithmetic::derive(Function function, const Tenso
       {{a.type, a.quantization},
        {b.type, b.quantization},
        {a.type, a.quantization.scales.empty() ? Quantization{} : output}}};
+  if (a.type != b.type)
+    fail<ModelError>("the operands must have one type, but are {} and {}", name_of(a.type), name_of(b.type));
+  const bool needs_scales = size_of(a.type) <= 2 && !is_float(a.type);
   for (const Encoding& encoding : encodings) {
     check_quantization(encoding);
-    if (encoding.type == a.type && encoding.is_quantized() == (size_of(a.type) <= 2 && !is_float(a.type)))
-      continue;
-    fail<ModelError>(
-        "expected operands of one type, with scales for them and the result if it is uint8, int8 or int16, "
-        "found {} and {}",
-        name_of(a.type), name_of(b.type));
+    if (encoding.is_quantized() == needs_scales) continue;
+    if (needs_scales)
+      fail<ModelError>("{} arithmetic needs a scale for each operand and for the result", name_of(a.type));
+    fail<ModelError>("{} operands cannot have scales; only uint8, int8 and int16 can", name_of(a.type));
   }
   BinaryArithmetic how =
       derive_arithmetic(function, encodings[0], encodings[1], encodings[2], static_cast<Clamp>(activation));

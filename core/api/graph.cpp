@@ -17,7 +17,8 @@ namespace {
 ValueId checked(const Model& model, Graph::Value value) {
   const auto id = static_cast<ValueId>(value);
   if (id < 0 || id >= std::ssize(model.constants)) {
-    fail<ModelError>("expected one of this graph's {} values, found value {}", model.constants.size(), id);
+    fail<ModelError>("value {} does not belong to this graph, which has {} values", id,
+                     model.constants.size());
   }
   return id;
 }
@@ -46,9 +47,9 @@ void connect(Node& node, const Model& model, const std::vector<Graph::Value>& in
   for (const Encoding& result : node.results) check_quantization(result);
 }
 
-void check_new_name(const std::vector<Port>& ports, const std::string& name) {
+void check_new_name(const std::vector<Port>& ports, std::string_view role, const std::string& name) {
   if (std::ranges::count(ports, name, &Port::name) > 0)
-    fail<ModelError>("expected a new name, found '{}' again", name);
+    fail<ModelError>("the graph already has an {} named '{}'", role, name);
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ Graph Graph::load(const std::filesystem::path& path) {
   Graph graph;
   try {
     *graph.model_ = read_model_file(path);
- check_model(*graph.model_);
+    check_model(*graph.model_);
   } catch (const Error&) {
     rethrow_within(path.string());
   }
@@ -69,7 +70,7 @@ Graph Graph::load(const std::filesystem::path& path) {
 Graph Graph::parse(std::span<const std::byte> bytes) {
   Graph graph;
   *graph.model_ = read_model_bytes(bytes);
- check_model(*graph.model_);
+  check_model(*graph.model_);
   return graph;
 }
 
@@ -81,7 +82,7 @@ Model& Graph::edit() {
 Graph::Value Graph::add_input(std::string name, DataType type, std::vector<Dimension> shape,
                               Quantization quantization) {
   Model& model = edit();
-  check_new_name(model.inputs, name);
+  check_new_name(model.inputs, "input", name);
   check_quantization({type, quantization});
   model.inputs.push_back({std::move(name), type, std::move(shape), false, quantization});
   return remembered(model, model.input_values.emplace_back(model.add_value()),
@@ -122,7 +123,7 @@ std::vector<Graph::Value> Graph::add_all(const Op& op, const std::vector<Value>&
 
 void Graph::add_output(std::string name, Value value) {
   Model& model = edit();
-  check_new_name(model.outputs, name);
+  check_new_name(model.outputs, "output", name);
   model.output_values.push_back(checked(model, value));
   model.outputs.push_back(
       {.name = std::move(name), .quantization = encoding_of(model, checked(model, value)).quantization});

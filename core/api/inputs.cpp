@@ -43,7 +43,7 @@ void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
   for (const Port& port : ports) named.emplace(port.name, &port);
   for (const auto& [name, data] : inputs) {
     const Port* port = named[name];
-    if (!port) fail<InputError>("expected one of the model's inputs ({}), found '{}'", names_of(ports), name);
+    if (!port) fail<InputError>("the model has no input named '{}'; it takes {}", name, names_of(ports));
     const auto* sequence = std::get_if<std::vector<Tensor>>(&data);
     if (port->is_sequence != (sequence != nullptr)) {
       fail<InputError>("input '{}': expected a {}, found a {}", name, sequence ? "tensor" : "sequence",
@@ -54,7 +54,7 @@ void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
   }
   for (const Port& port : ports) {
     if (!inputs.contains(port.name)) {
-      fail<InputError>("expected the inputs {}, found nothing for '{}'", names_of(ports), port.name);
+      fail<InputError>("input '{}' is missing; the model takes {}", port.name, names_of(ports));
     }
   }
 }
@@ -70,8 +70,8 @@ void check_symbols_agree(const std::vector<Port>& ports, const NamedData& inputs
       const Index size = std::get<Tensor>(inputs.at(port.name)).shape()[axis];
       const auto& [expected, source] = first_seen.try_emplace(symbol, size, port.name).first->second;
       if (size != expected) {
-        fail<InputError>("input '{}': expected {} to be {}, as in '{}', found {}", port.name, symbol,
-                         expected, source, size);
+        fail<InputError>("input '{}': the dimension '{}' is {} here, but {} in input '{}'", port.name, symbol,
+                         size, expected, source);
       }
     }
   }

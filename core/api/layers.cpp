@@ -92,8 +92,9 @@ class NodeWriter {
     Shape size;
     for (const Slice& view : d.views) {
       if (view.begin.size() != d.views[0].size.size() || view.size.size() != view.begin.size()) {
-        fail<ModelError>("expected views of one rank, found {} and {}", describe(view.begin),
-                         describe(view.size));
+        fail<ModelError>(
+            "the views of a Splitter must all have one rank, but one has the origin {} and the size {}",
+            describe(view.begin), describe(view.size));
       }
       begin = joined(begin, view.begin);
       size = joined(size, view.size);

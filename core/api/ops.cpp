@@ -67,7 +67,7 @@ Op::Op(const op::Transpose& descriptor) : node_(node_of("Transpose", {{"perm", d
 Op Op::giving(DataType type, Quantization quantization) const {
   Node node = *node_;
   if (node.kind.find('.') == std::string::npos)
-    fail<ModelError>("expected a layer, found the op {}", node.kind);
+    fail<ModelError>("`giving` applies only to layers, and {} is a plain op", node.kind);
   node.results.assign(std::max<std::size_t>(node.outputs.size(), 1), {type, std::move(quantization)});
   return Access::op(std::move(node));
 }

@@ -6,8 +6,8 @@
 
 #include "anygpu/types/port.hpp"
 
-// What `anygpu inspect` calls for a model that Graph::load refuses. It is exported from the library, but is no
-// part of the public API.
+// What `anygpu inspect` calls for a model that Graph::load refuses. It is exported from the library, but is
+// no part of the public API.
 namespace anygpu::detail {
 
 struct ModelOutline {

@@ -24,7 +24,8 @@ Support check_support(dnn::Op& op, const Target& target) {
   try {
     const Model model = onednn_model({op}, op.outputs, false);
     const Node& node = model.nodes[0];
-    if (op.kind == "Wildcard") return {Support::unsupported, label_of(op) + ": the framework keeps it"};
+    if (op.kind == "Wildcard")
+      return {Support::unsupported, label_of(op) + ": a Wildcard is left to the framework"};
     check_node(node);
     if (!std::ranges::all_of(op.inputs, is_known)) return {};
 
@@ -57,8 +58,8 @@ std::vector<Group> groups_of(std::vector<dnn::Op> ops, const Target& target) {
     bool supported;
   };
   std::map<Index, Source> sources;
-  std::map<std::pair<int, std::size_t>, Group>
-      groups;  // The unsupported ops of a stage come before its partition.
+  // By stage and position. The unsupported ops of a stage come before its partition.
+  std::map<std::pair<int, std::size_t>, Group> groups;
   for (std::size_t position = 0; position < ops.size(); ++position) {
     dnn::Op& op = ops[position];
     for (LogicalTensor& input : op.inputs) {
@@ -121,7 +122,7 @@ std::vector<dnn::Partition> dnn::partition(const std::vector<Op>& ops, const Dev
   for (const Op& op : work) {
     if (op.kind != "End") continue;
     if (op.inputs.size() != 1 || !op.outputs.empty())
-      fail<ModelError>("{}: expected one of 'inputs' and no 'outputs', found {} and {}", label_of(op),
+      fail<ModelError>("{}: an End op must have 1 input and no outputs, but this has {} and {}", label_of(op),
                        op.inputs.size(), op.outputs.size());
     needed_outside.insert(op.inputs[0].id);
   }
@@ -141,7 +142,7 @@ std::vector<dnn::Partition> dnn::partition(const std::vector<Op>& ops, const Dev
 std::vector<Tensor> dnn::Partition::run(const std::vector<Tensor>& inputs) {
   if (!executor_) throw UnsupportedError(support_.reason);
   if (inputs.size() != inputs_.size())
-    fail<InputError>("expected {} inputs, found {}", inputs_.size(), inputs.size());
+    fail<InputError>("expected {} inputs for the partition, found {}", inputs_.size(), inputs.size());
   NamedData named;
   for (const Tensor& input : inputs) named.emplace(std::to_string(inputs_[named.size()].id), input);
   std::vector<Tensor> outputs;

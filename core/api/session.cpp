@@ -47,7 +47,7 @@ std::vector<Tensor> Session::run(const NamedTensors& inputs, const RunOptions& o
   std::vector<Tensor> outputs;
   for (Data& output : run_data({inputs.begin(), inputs.end()}, options)) {
     if (!std::holds_alternative<Tensor>(output)) {
-      fail<InputError>("output '{}': expected a tensor, found a sequence; use run_data",
+      fail<InputError>("output '{}' is a sequence, which `run` cannot return; call `run_data` instead",
                        executor_->outputs()[outputs.size()].name);
     }
     outputs.push_back(std::get<Tensor>(std::move(output)));

@@ -31,10 +31,11 @@ DataType numpy_type(DataType type) {
 
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
   for (const Index size : shape) {
-    if (size < 0) fail<InputError>("expected sizes of 0 or more, found the shape {}", describe(shape));
+    if (size < 0) fail<InputError>("the shape {} has a negative size", describe(shape));
   }
   if (std::ssize(shape) > max_rank) {
-    fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank, describe(shape));
+    fail<UnsupportedError>("the shape {} is unsupported: a tensor may have at most {} axes", describe(shape),
+                           max_rank);
   }
   if (const std::size_t expected = element_count(shape) * size_of(type); bytes != expected) {
     fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape),
@@ -88,7 +89,7 @@ Tensor Tensor::to(const Device& device) const {
   if (backend == buffer_->backend()) return *this;
   const std::size_t bytes = stored_bytes(type_, shape_);
   if (padded_bytes(bytes) > device.info().max_buffer_bytes) {
-    fail<UnsupportedError>("a tensor needs {} bytes and one buffer of {} holds at most {}",
+    fail<UnsupportedError>("the tensor needs {} bytes, but a buffer on {} holds at most {}",
                            padded_bytes(bytes), backend->id(), device.info().max_buffer_bytes);
   }
   const BufferPtr copy = backend->allocate(padded_bytes(bytes));
@@ -111,7 +112,7 @@ Tensor Tensor::quantized(Quantization quantization) const {
 
 void Tensor::read(DataType type, std::span<std::byte> destination) const {
   if (type != type_)
-    fail<InputError>("expected to read the tensor as {}, found {}", name_of(type_), name_of(type));
+    fail<InputError>("the tensor holds {} values, which cannot be read as {}", name_of(type_), name_of(type));
   check_size(type_, shape_, destination.size());
   if (storage_type(type_) == type_) return buffer_->read(0, destination);
   std::vector<std::byte> stored(stored_bytes(type_, shape_));

@@ -103,7 +103,8 @@ CheckReport check_against_host(const Graph& graph, const NamedData& inputs, cons
     }
     if (on_progress) on_progress("running on both devices...");
     CheckReport report{comparison.device(), comparison.output_errors()};
-    report.agrees = std::ranges::all_of(report.output_errors, [&](double error) { return error <= tolerance; });
+    report.agrees =
+        std::ranges::all_of(report.output_errors, [&](double error) { return error <= tolerance; });
     if (report.agrees) return report;
     if (on_progress) on_progress("comparing every node...");
     report.first_node = comparison.first_node_beyond(tolerance);

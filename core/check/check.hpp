@@ -10,8 +10,8 @@
 // What `anygpu check` calls. It is exported from the library, but is no part of the public API.
 namespace anygpu::detail {
 
-/// Errors are relative, in the L2 norm. One is infinite if the shapes differ, or if only one side has a NaN or
-/// an infinity somewhere.
+/// Errors are relative, in the L2 norm. One is infinite if the shapes differ, or if only one side has a NaN
+/// or an infinity somewhere.
 struct CheckReport {
   struct NodeError {
     std::string name;

@@ -76,8 +76,10 @@ void check_attributes(const OpRow& row, const Node& node) {
     if (const auto* one = std::get_if<Index>(&value); one && !may_be_huge(name))
       check_magnitudes({*one}, fmt::format("'{}'", name));
     if (std::ranges::count(handled, name) > 0) continue;
-    if (handled.empty()) fail<UnsupportedError>("the attribute '{}' is not supported; this op takes none", name);
-    fail<UnsupportedError>("the attribute '{}' is not supported; this op takes {}", name, fmt::join(handled, ", "));
+    if (handled.empty())
+      fail<UnsupportedError>("the attribute '{}' is not supported; this op takes none", name);
+    fail<UnsupportedError>("the attribute '{}' is not supported; this op takes {}", name,
+                           fmt::join(handled, ", "));
   }
 }
 

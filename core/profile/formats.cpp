@@ -39,17 +39,17 @@ std::string text_of(const Json& document) {
 std::size_t position_of(const Profile& profile, const std::string& device) {
   const auto found = std::ranges::find(profile.devices, device, &Profile::Device::id);
   if (found == profile.devices.end())
-    fail<InputError>("expected a launch on one of the profile's devices, found one on '{}'", device);
+    fail<InputError>("the profile is damaged: a launch ran on '{}', which is not among its devices", device);
   return found - profile.devices.begin();
 }
 
 void check_references(const Profile& profile) {
-  if (profile.devices.empty()) fail<InputError>("expected a profile with a device, found none");
+  if (profile.devices.empty()) fail<InputError>("the profile is damaged: it lists no device");
   for (const Profile::Launch& launch : profile.launches) position_of(profile, launch.device);
   for (const Profile::Event& event : profile.events) {
     if (event.launch < -1 || event.launch >= std::ssize(profile.launches)) {
-      fail<InputError>("expected an event of one of {} launches, found launch {}", profile.launches.size(),
-                       event.launch);
+      fail<InputError>("the profile is damaged: an event refers to launch {}, but there are {} launches",
+                       event.launch, profile.launches.size());
     }
   }
 }
@@ -96,24 +96,25 @@ std::string Profile::json() const {
 
 Profile Profile::parse(std::string_view json) {
   const Json document = Json::parse(json, nullptr, false);
-  if (document.is_discarded()) fail<InputError>("expected a saved profile, found text that is not JSON");
+  if (document.is_discarded())
+    fail<InputError>("this is not JSON, so it is a damaged profile or none at all");
   if (!document.is_object() || !document.contains("format") || document["format"] != format_name) {
-    fail<InputError>("expected a saved profile, found {}",
-                     document.contains("traceEvents") ? "a trace" : "other JSON");
+    fail<InputError>("this is {}, not a saved profile; `anygpu profile --save` writes one",
+                     document.contains("traceEvents") ? "a trace" : "some other JSON");
   }
   const auto version = document.find("version");
   if (version == document.end() || !version->is_number())
-    fail<InputError>("expected a profile of version {}, found no version number", format_version);
+    fail<InputError>("the profile is damaged: it has no version number");
   if (*version != format_version)
-    fail<InputError>("expected a profile of version {}, found version {}", format_version, version->dump());
+    fail<InputError>("profiles of version {} are unsupported; this release of anygpu reads version {}",
+                     version->dump(), format_version);
   try {
     auto profile = document.get<Profile>();
     check_references(profile);
     return profile;
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();
-    fail<InputError>("expected a whole profile, found a damaged one: {}",
-                     reason.substr(reason.find(' ') + 1));
+    fail<InputError>("the profile is damaged: {}", reason.substr(reason.find(' ') + 1));
   }
 }
 

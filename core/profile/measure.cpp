@@ -30,7 +30,7 @@ auto timed(Activity activity, Action action) {
 template <class Load>
 Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions& options) {
   if (options.runs < 1 || options.runs > most_runs)
-    fail<InputError>("expected from 1 to {} runs, found {}", most_runs, options.runs);
+    fail<InputError>("a profile takes from 1 to {} runs, not {}", most_runs, options.runs);
   const auto report = [&](const std::string& status) {
     if (options.on_progress) options.on_progress(status);
   };

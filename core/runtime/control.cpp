@@ -17,7 +17,7 @@ const T& as(const RunValue& value) {
                                             : "expected a sequence, found a tensor");
 }
 
-/// In a buffer, so that a new value of it needs no new program.
+/// A scalar in a buffer. Were it a constant, each new value would need a new program.
 Datum number(DataType type, Index value) {
   const auto bytes = std::as_bytes(std::span(&value, 1)).first(size_of(type));
   return Datum::of(make_weight(type, {}, SharedBytes({bytes.begin(), bytes.end()}))).in_buffer();
@@ -32,7 +32,7 @@ struct Control {
 
   const RunValue& value(std::size_t input) const {
     if (const std::optional<RunValue>& given = inputs.at(input)) return *given;
-    fail<ModelError>("expected a value as input {}, found none", input);
+    fail<ModelError>("input {} is required, but is left out", input);
   }
 
   const Datum& tensor(std::size_t input) const { return as<Datum>(value(input)); }
@@ -43,7 +43,7 @@ struct Control {
     const Index size = std::ssize(sequence());
     const Index at = has(input) ? tensor(input).integer() : fallback;
     if (at < -size || at >= size + spare)
-      fail<InputError>("expected a position from {} to {}, found {}", -size, size + spare - 1, at);
+      fail<InputError>("position {} is out of range for a sequence of {} tensors", at, size);
     return at < 0 ? at + size : at;
   }
 
@@ -53,7 +53,7 @@ struct Control {
   }
 
   Datum join(Sequence items, Index axis, bool new_axis) const {
-    if (items.empty()) fail<ModelError>("expected a sequence with tensors, found an empty one");
+    if (items.empty()) fail<ModelError>("an empty sequence cannot be concatenated");
     for (Datum& item : items) {
       Shape shape = item.layout.shape;
       if (new_axis) shape.insert(shape.begin() + checked_axis(axis, item.layout.rank() + 1), 1);
@@ -76,7 +76,9 @@ Results loop(const Control& in) {
   const std::size_t carried = std::max<std::size_t>(in.node.listed_inputs(), 2) - 2;
   const std::vector<Port>& ports = body.model->outputs;
   if (ports.size() < 1 + carried)
-    fail<ModelError>("expected a body with at least {} outputs, found {}", 1 + carried, ports.size());
+    fail<ModelError>(
+        "expected the body to have at least {} outputs (the condition and each carried value), found {}",
+        1 + carried, ports.size());
 
   const Index trips = in.has(0) ? in.tensor(0).integer() : std::numeric_limits<Index>::max();
   Results state{in.has(1) ? in.value(1) : number(DataType::boolean, 1)};
@@ -86,7 +88,8 @@ Results loop(const Control& in) {
   for (Index trip = 0; trip < trips && as<Datum>(state[0]).integer() != 0; ++trip) {
     if (trip == in.interpreter.max_loop_iterations()) {
       fail<UnsupportedError>(
-          "expected at most {} iterations, found more; the option max_loop_iterations sets the limit", trip);
+          "the loop has not ended after {} iterations; raise the option max_loop_iterations to let it go on",
+          trip);
     }
     Results arguments{number(DataType::int64, trip)};
     for (RunValue& value : state) {
@@ -115,7 +118,7 @@ Results split_to_sequence(const Control& in) {
     sizes = in.tensor(1).integers();
   } else {
     const Index chunk = in.has(1) ? in.tensor(1).integer() : 1;
-    if (chunk < 1) fail<ModelError>("expected a positive split, found {}", chunk);
+    if (chunk < 1) fail<ModelError>("'split' must be 1 or more, not {}", chunk);
     for (Index left = size; left > 0; left -= chunk) sizes.push_back(std::min(chunk, left));
   }
   if (sizes.empty()) return {Sequence()};
@@ -132,8 +135,8 @@ Results split_to_sequence(const Control& in) {
 
 Results with_item(Sequence items, Index position, const Datum& item) {
   if (!items.empty() && items[0].type != item.type) {
-    fail<ModelError>("expected a tensor of the sequence's type {}, found {}", name_of(items[0].type),
-                     name_of(item.type));
+    fail<ModelError>("a tensor of {} cannot join a sequence of {}", name_of(item.type),
+                     name_of(items[0].type));
   }
   items.insert(items.begin() + position, item);
   return {std::move(items)};

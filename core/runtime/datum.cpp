@@ -31,7 +31,8 @@ Shape Datum::integers() const {
 
 Index Datum::integer() const {
   if (layout.count() != 1 || is_float(type)) {
-    fail<ModelError>("expected one integer or bool, found {} {}", name_of(type), describe(layout.shape));
+    fail<ModelError>("expected a single integer or bool, found a {} tensor of shape {}", name_of(type),
+                     describe(layout.shape));
   }
   return integers()[0];
 }

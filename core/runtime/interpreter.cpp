@@ -11,7 +11,7 @@ class Interpreter::Frame {
  public:
   Frame(const Model& model, std::vector<RunValue> arguments) : model_(model) {
     if (arguments.size() != model.input_values.size()) {
-      fail<ModelError>("expected a graph with {} inputs, found one with {}", arguments.size(),
+      fail<ModelError>("the subgraph is given {} inputs, but declares {}", arguments.size(),
                        model.input_values.size());
     }
     for (std::size_t i = 0; i < arguments.size(); ++i)
@@ -44,7 +44,8 @@ class Interpreter::Frame {
     try {
       std::vector<RunValue> outputs = run_control(interpreter, node, inputs);
       if (outputs.size() < node.outputs.size())
-        fail<ModelError>("expected at most {} outputs, found {}", outputs.size(), node.outputs.size());
+        fail<ModelError>("the node lists {} outputs, but produces only {}", node.outputs.size(),
+                         outputs.size());
       for (std::size_t i = 0; i < node.outputs.size(); ++i) {
         if (node.outputs[i] != no_value) set(node.outputs[i], std::move(outputs[i]));
       }

@@ -156,9 +156,9 @@ void Program::check_indices(const NodeLabel& label) {
     std::int32_t index = 0;
     flag.buffer->read(flag.offset, std::as_writable_bytes(std::span(&index, 1)));
     if (index == 0) continue;
-    fail<InputError>(
-        "{}: expected indices from {} to {}, found {}", label(check.node), -check.limit, check.limit - 1,
-        index == std::numeric_limits<std::int32_t>::max() ? "one beyond 32 bits" : fmt::to_string(index));
+    const bool is_huge = index == std::numeric_limits<std::int32_t>::max();
+    fail<InputError>("{}: {} is out of range for an axis of size {}", label(check.node),
+                     is_huge ? "an index beyond 32 bits" : fmt::format("index {}", index), check.limit);
   }
 }
 

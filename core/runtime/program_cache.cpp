@@ -47,14 +47,14 @@ bool ProgramCache::recover_from(const CompileError& error) {
   const auto target =
       std::ranges::find(targets_, error.device, [](const Target& each) { return each.capabilities.info.id; });
   if (target == targets_.end()) return false;
-  const std::vector<Tuning> plainer = simpler_tunings(target->capabilities);
+  const std::vector<Tuning> simpler = simpler_tunings(target->capabilities);
   const std::size_t tried = compile_failures_[error.device]++;
-  if (tried >= plainer.size() && targets_.size() == 1) return false;
+  if (tried >= simpler.size() && targets_.size() == 1) return false;
   recent_.clear();
-  warn_(fmt::format("trying {}: {}", tried < plainer.size() ? "simpler kernels" : "the next device",
+  warn_(fmt::format("trying {}: {}", tried < simpler.size() ? "simpler kernels" : "the next device",
                     error.what()));
-  if (tried < plainer.size()) {
-    *target = {target->capabilities, plainer[tried]};
+  if (tried < simpler.size()) {
+    *target = {target->capabilities, simpler[tried]};
   } else {
     memories_.erase(memories_.begin() + (target - targets_.begin()));
     targets_.erase(target);

@@ -17,11 +17,13 @@ namespace {
 
 struct Api {
   std::string_view name;
+  std::string_view option;  ///< CMake's.
   std::vector<Capabilities> (*list)() = nullptr;
   BackendPtr (*open)(std::size_t, const DeviceOptions&) = nullptr;
 
   void require_built() const {
-    if (!list) fail<DeviceError>("this build of anygpu has no {} support", name);
+    if (!list)
+      fail<DeviceError>("this build of anygpu has no {} support; build it with -D{}=ON", name, option);
   }
 
   std::vector<Capabilities> devices() const {
@@ -32,14 +34,14 @@ struct Api {
 
 constexpr Api apis[] = {
 #if ANYGPU_WITH_OPENCL
-    {"opencl", opencl::list_devices, opencl::open_device},
+    {"opencl", "ANYGPU_OPENCL", opencl::list_devices, opencl::open_device},
 #else
-    {"opencl"},
+    {"opencl", "ANYGPU_OPENCL"},
 #endif
 #if ANYGPU_WITH_VULKAN
-    {"vulkan", vulkan::list_devices, vulkan::open_device},
+    {"vulkan", "ANYGPU_VULKAN", vulkan::list_devices, vulkan::open_device},
 #else
-    {"vulkan"},
+    {"vulkan", "ANYGPU_VULKAN"},
 #endif
 };
 
@@ -58,7 +60,7 @@ Choice parse_choice(std::string_view id) {
         std::from_chars(id.data() + api.name.size() + 1, id.data() + id.size(), choice.index);
     if (error == std::errc() && end == id.data() + id.size()) return choice;
   }
-  fail<InputError>("expected the device auto, opencl[:N], vulkan[:N] or host, found '{}'", id);
+  fail<InputError>("unknown device '{}'; choose auto, opencl[:N], vulkan[:N] or host", id);
 }
 
 std::vector<Capabilities> survey(std::vector<std::string>& problems) {
@@ -101,7 +103,7 @@ DeviceList list_devices() {
 
 BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const Warn& warn) {
   if (options.threads < 0 || options.threads > 1024) {
-    fail<InputError>("expected from 0 to 1024 threads, found {}", options.threads);
+    fail<InputError>("threads must be from 1 to 1024, or 0 for one on each core, not {}", options.threads);
   }
   const auto [api, index] = id == "auto" ? choose_automatically(warn) : parse_choice(id);
   const KernelCache cache(options.cache_dir);

@@ -66,8 +66,9 @@ void self_test(const BackendPtr& backend) {
     const float expected = expected_at(i / test_n, i % test_n);
     if (result->at<float>(i) == expected) continue;
     fail<DeviceError>(
-        "{} is unsupported, because its driver returns wrong numbers: the self-test expected {}, found {}",
-        backend->id(), expected, result->at<float>(i));
+        "{} is unsupported, because its driver returns wrong numbers: the self-test gave {} instead of {}; "
+        "update the driver or choose another device",
+        backend->id(), result->at<float>(i), expected);
   }
 }
 

@@ -30,8 +30,8 @@ std::string benchmark_label(int) { return "the tuning benchmark"; }
 
 Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, BackendPtr backend)
     : backend_(std::move(backend)) {
-  // Any epilogue is replaced by the addition of zero. A GEMM library then still pays for the extra pass that an
-  // epilogue costs it, and the different epilogues of a model need no kernels of their own.
+  // Any epilogue is replaced by the addition of zero. A GEMM library then still pays for the extra pass that
+  // an epilogue costs it, and the different epilogues of a model need no kernels of their own.
   const DataType type = storage_type(instruction.inputs[0].type);
   const bool has_epilogue = !has_plain_epilogue(instruction);
   instruction.epilogue = Epilogue::of_result(type);
@@ -63,8 +63,8 @@ Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, B
 Microbenchmark::Variant::Variant(const Microbenchmark& benchmark, const Target& target)
     : benchmark_(benchmark),
       tolerance_(!is_float(benchmark.expected_->type) ? 0
-                 : target.tuning.f16_storage      ? 2e-3
-                                                  : 2e-5),
+                 : target.tuning.f16_storage          ? 2e-3
+                                                      : 2e-5),
       memories_{DeviceMemory(benchmark.backend_)},
       plan_(make_plan(benchmark.function_, {&target, 1}, benchmark_label)) {}
 

@@ -5,7 +5,8 @@
 namespace anygpu::detail {
 namespace {
 
-// A variant must take at most this fraction of the best time, in every round, or noise would pick the winners.
+// A variant must take at most this fraction of the best time, in every round, or noise would pick the
+// winners.
 constexpr double required_ratio = 0.93;
 constexpr int timing_rounds = 2;
 

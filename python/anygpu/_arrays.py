@@ -51,7 +51,7 @@ def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType |
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise _native.InputError(f"input '{name}': expected an array, found: {error}") from None
+        raise _native.InputError(f"input '{name}' cannot be made into an array: {error}") from None
     # A plain list has no type of its own, so it takes the model's if it is of that kind.
     if expected and not hasattr(value, "dtype") and np.can_cast(array.dtype, expected.name, "same_kind"):
         array = np.asarray(value, expected.name)

@@ -188,7 +188,7 @@ class Session:
         for name in names:
             if name not in self._known_outputs:
                 known = ", ".join(map(repr, self._output_names))
-                raise _native.InputError(f"expected one of the model's outputs ({known}), found {name!r}")
+                raise _native.InputError(f"the model has no output named {name!r}; it gives {known}")
         results = self._session.run(inputs, should_stop)
         outputs = dict(zip(self._output_names, results, strict=True))
         self._pass_on_warnings(stacklevel=4)

@@ -3,7 +3,7 @@
 A device is one of anygpu's ids, or ONNX's "CPU" for the host. Other options go to `Session`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,12 @@ from onnx import ModelProto, NodeProto, defs, helper
 from onnx.backend import base
 
 from ._session import Session, devices
+
+
+def _named(names: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
+    if len(values) != len(names):
+        raise ValueError(f"expected {len(names)} inputs ({', '.join(map(repr, names))}), found {len(values)}")
+    return dict(zip(names, values, strict=True))
 
 
 class BackendRep(base.BackendRep):
@@ -21,7 +27,7 @@ class BackendRep(base.BackendRep):
         """Takes the inputs by name, as a list in the model's order, or alone."""
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
-            inputs = dict(zip((port.name for port in self.session.get_inputs()), values, strict=True))
+            inputs = _named([port.name for port in self.session.get_inputs()], values)
         outputs = base.namedtupledict("Outputs", [port.name for port in self.session.get_outputs()])
         return outputs(*self.session.run(None, inputs))
 
@@ -46,7 +52,7 @@ class Backend(base.Backend):
         outputs_info: object = None,
         **kwargs: Any,
     ) -> tuple[Any, ...]:
-        feed = {name: np.asarray(value) for name, value in zip(filter(None, node.input), inputs, strict=True)}
+        feed = _named([name for name in node.input if name], [np.asarray(value) for value in inputs])
         ports = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             for name, array in feed.items()

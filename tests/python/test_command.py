@@ -165,11 +165,11 @@ def test_inspect_shows_a_model_that_cannot_run_and_marks_the_nodes_at_fault(tmp_
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("run {t}/absent.onnx", 1, "absent.onnx: expected a readable file"),
+        ("run {t}/absent.onnx", 1, "absent.onnx: cannot read the file"),
         ("inspect {t}/notes.txt", 1, "notes.txt: "),
         ("run {t}/x.npy", 1, "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a NumPy array"),
-        ("run {m}", 1, "expected the inputs 'x', found nothing for 'x'"),
-        ("run {m} --input z={t}/x.npy", 1, "expected one of the model's inputs ('x'), found 'z'"),
+        ("run {m}", 1, "input 'x' is missing; the model takes 'x'"),
+        ("run {m} --input z={t}/x.npy", 1, "the model has no input named 'z'; it takes 'x'"),
         ("run {m} --input x={t}/double.npy", 1, "input 'x': expected the type float32, found float64"),
         ("run {m} --input x={t}/short.npy", 1, "short.npy: expected 8 bytes for float32 [2], found 5"),
         ("run {m} --input x={t}/notes.txt", 1, "expected a .npy array or an ONNX tensor, found text"),
@@ -178,10 +178,12 @@ def test_inspect_shows_a_model_that_cannot_run_and_marks_the_nodes_at_fault(tmp_
             1,
             "expected 2 names for the output [2], found 1",
         ),
+        ("run {m} --input x={t}/x.npy --labels {t}/absent", 1, "absent: cannot read the file: No such file"),
+        ("run {m} --input x={t}/x.npy --labels {t}", 1, "cannot read the file: Is a directory"),
         ("bench {m} --shape x=3", 1, "input 'x': expected the shape [2], found [3]"),
         ("bench {m} --shape x=3y", 2, "expected sizes such as 1x128, found '3y'"),
         ("bench {m} --runs 0", 2, "--runs"),
-        ("check {m}", 1, "expected a device to compare with the host, found the host itself"),
+        ("check {m}", 1, "cannot check the host against itself"),
         ("run", 2, "MODEL is required"),
     ],
 )

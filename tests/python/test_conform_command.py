@@ -118,7 +118,7 @@ def test_check_names_the_node_that_magnifies_rounding(tmp_path):
     node = json.loads(wild.stdout)["first_node"]
     assert (wild.returncode, node["name"], node["op"]) == (1, "sine", "Sin")
     assert node["error"] > 1e-4
-    assert "first part at node 'sine' (Sin)" in wild.stderr
+    assert "first differ at node 'sine' (Sin)" in wild.stderr
 
 
 def test_ops_reports_no_fallback(device):

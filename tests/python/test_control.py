@@ -45,7 +45,9 @@ def test_nested_control_with_captures_and_scan_outputs(count, limit, device):
 def test_a_loop_past_the_limit_is_named():
     feed = {"count": 7, "x": [1, 1], "limit": np.inf}
     assert open_session(NESTED, max_loop_iterations=7).run(None, feed)[1].shape == (7, 2)
-    with pytest.raises(anygpu.UnsupportedError, match=r"node 'last' \(Loop\): expected at most 6 iterations"):
+    with pytest.raises(
+        anygpu.UnsupportedError, match=r"node 'last' \(Loop\): the loop has not ended after 6 iterations"
+    ):
         open_session(NESTED, max_loop_iterations=6).run(None, feed)
 
 
@@ -68,7 +70,8 @@ sequences (float[5, 2] x, int64 at)
 def test_sequences(device):
     assert_matches_onnx_runtime(SEQUENCES, {"x": floats(5, 2), "at": np.array(-2)}, device)
     with pytest.raises(
-        anygpu.InputError, match=r"node 'moved' \(SequenceAt\): expected a position from -3 to 2, found 3"
+        anygpu.InputError,
+        match=r"node 'moved' \(SequenceAt\): position 3 is out of range for a sequence of 3",
     ):
         open_session(SEQUENCES, device).run(None, {"x": floats(5, 2), "at": 3})
 
@@ -110,7 +113,7 @@ def test_a_function_that_calls_itself_is_refused():
 def test_an_index_out_of_range_is_named(kind, operands, device):
     model, feed = one_op(kind, operands, name="culprit")
     with pytest.raises(
-        anygpu.InputError, match=rf"node 'culprit' \({kind}\): expected indices from -3 to 2, found 3"
+        anygpu.InputError, match=rf"node 'culprit' \({kind}\): index 3 is out of range for an axis of size 3"
     ):
         open_session(model, device).run(None, feed)
 

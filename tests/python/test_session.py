@@ -44,13 +44,13 @@ def test_takes_lists_and_arrays_in_any_memory_order(adder):
 @pytest.mark.parametrize(
     ("feed", "message"),
     [
-        ({"c": floats(2, 3)}, "expected one of the model's inputs ('a', 'b'), found 'c'"),
-        ({}, "expected the inputs 'a', 'b', found nothing for 'b'"),
+        ({"c": floats(2, 3)}, "the model has no input named 'c'; it takes 'a', 'b'"),
+        ({}, "input 'b' is missing; the model takes 'a', 'b'"),
         ({"b": np.zeros((2, 3))}, "input 'b': expected the type float32, found float64"),
         ({"b": np.array(["x"])}, "input 'b': expected the type float32, found str32"),
         ({"b": floats(2, 4)}, "input 'b': expected the shape [n, 3], found [2, 4]"),
         ({"b": floats(3)}, "input 'b': expected the shape [n, 3], found [3]"),
-        ({"b": floats(5, 3)}, "input 'b': expected n to be 2, as in 'a', found 5"),
+        ({"b": floats(5, 3)}, "input 'b': the dimension 'n' is 5 here, but 2 in input 'a'"),
     ],
 )
 def test_a_wrong_input_is_named(adder, feed, message):
@@ -59,16 +59,16 @@ def test_a_wrong_input_is_named(adder, feed, message):
 
 
 def test_a_wrong_output_name_or_option_is_named(adder):
-    with raises(anygpu.InputError, "outputs ('sum', 'product'), found 'total'"):
+    with raises(anygpu.InputError, "no output named 'total'; it gives 'sum', 'product'"):
         open_session(adder).run(["total"], {})
-    with raises(anygpu.InputError, "found 'cuda'"):
+    with raises(anygpu.InputError, "unknown device 'cuda'"):
         open_session(adder, "host,cuda")
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (None, "expected a readable file: No such file or directory"),
+        (None, "cannot read the file: No such file or directory"),
         (b"", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found no data"),
         (b"hello, world\n", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found text"),
         (b"GGUF" + bytes(40), "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a GGUF model"),
