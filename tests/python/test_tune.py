@@ -1,6 +1,7 @@
 """anygpu tune, and what sessions make of its results."""
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,11 @@ import pytest
 
 import anygpu
 from profiled import saved, succeeded
-from support import ROOT, Const, Net, assert_same, command, floats, onnx_runtime
+from support import ROOT, Const, Net, assert_same, command, floats, one_op, onnx_runtime
 
 
 @pytest.fixture
-def product(tmp_path, monkeypatch):
+def matmul(tmp_path, monkeypatch):
     monkeypatch.setenv("ANYGPU_CACHE_DIR", str(tmp_path / "cache"))
     net = Net()
     model = net.model(net.op("Relu", net.op("MatMul", floats(40, 64), Const(floats(64, 48)))))
@@ -32,26 +33,46 @@ def set_winner(report, name):
 
 
 @pytest.mark.parametrize("choice", ["host", "vulkan"])
-def test_every_candidate_is_tried_and_the_winner_is_stored(choice, product):
-    report = tuned(product[0], choice, 1000)
+def test_every_candidate_is_tried_and_the_winner_is_stored(choice, matmul):
+    report = tuned(matmul[0], choice, 1000)
     [result] = report["results"]
     assert (report["complete"], report["rejected"]) == (True, [])
     assert result["tried"] > (8 if choice == "vulkan" else 0)
-    assert result["best_ms"] <= result["default_ms"]
     stored = json.loads(Path(report["file"]).read_text())
     assert stored["winners"].get(result["work"], "default") == result["winner"]
 
 
-def test_a_spent_budget_tries_nothing_and_loses_nothing(product):
-    report = tuned(product[0], "vulkan", 0)
+def cpu_seconds_of_runs(path, feed):
+    """Lavapipe runs in this process, whose CPU time does not grow with the load as wall time does."""
+    session = anygpu.Session(path, "vulkan", fallback=False, self_test=False)
+    session.run(None, feed)
+    start = time.process_time()
+    for _ in range(10):
+        session.run(None, feed)
+    return time.process_time() - start
+
+
+def test_tuning_speeds_up_a_model_whose_default_kernel_suits_the_device_badly(tmp_path, monkeypatch):
+    # On lavapipe, a desktop GPU's default kernel takes two to three times as long as several candidates.
+    monkeypatch.setenv("ANYGPU_LIMITS", "desktop")
+    monkeypatch.setenv("ANYGPU_CACHE_DIR", str(tmp_path / "cache"))
+    model, feed = one_op("MatMul", [floats(128, 256), Const(floats(256, 256))])
+    path = saved(model, tmp_path)
+    untuned = cpu_seconds_of_runs(path, feed)
+    [result] = tuned(path, "vulkan", 1000)["results"]
+    assert cpu_seconds_of_runs(path, feed) < 0.85 * untuned, result
+
+
+def test_a_spent_budget_tries_nothing_and_loses_nothing(matmul):
+    report = tuned(matmul[0], "vulkan", 0)
     assert (report["complete"], report["results"]) == (False, [])
     set_winner(report, "tile_4x1")
-    assert "tile_4x1" in Path(tuned(product[0], "vulkan", 0)["file"]).read_text()
+    assert "tile_4x1" in Path(tuned(matmul[0], "vulkan", 0)["file"]).read_text()
 
 
-def test_a_wrong_result_cannot_win(product):
+def test_a_wrong_result_cannot_win(matmul):
     spy = {"OPENCL_LAYERS": str(ROOT / "build/tests/spies/libopencl_spy.so"), "SPY_ACTS_AS": "idle"}
-    report = tuned(product[0], "opencl", 1000, **spy)
+    report = tuned(matmul[0], "opencl", 1000, **spy)
     assert {"default", "clblast"} <= {entry["candidate"] for entry in report["rejected"]}
     assert json.loads(Path(report["file"]).read_text())["winners"] == {}
 
@@ -60,8 +81,8 @@ def test_a_wrong_result_cannot_win(product):
     ("choice", "winner", "kernels"),
     [("vulkan", "blocks_128", {"blocks"}), ("opencl", "clblast", {"matmul", "map"})],
 )
-def test_a_session_uses_the_winner(choice, winner, kernels, product):
-    path, feed = product
+def test_a_session_uses_the_winner(choice, winner, kernels, matmul):
+    path, feed = matmul
     set_winner(tuned(path, choice, 0), winner)
     session = anygpu.Session(path, choice, fallback=False)
     assert_same(session.run(None, feed), onnx_runtime(path).run(None, feed))
@@ -71,8 +92,8 @@ def test_a_session_uses_the_winner(choice, winner, kernels, product):
 
 
 @pytest.mark.parametrize(("text", "reason"), [("{", "damaged"), ('{"format": 2}', "format 1, found 2")])
-def test_a_file_that_cannot_be_read_is_reported_and_left_alone(text, reason, product):
-    path, feed = product
+def test_a_file_that_cannot_be_read_is_reported_and_left_alone(text, reason, matmul):
+    path, feed = matmul
     file = Path(tuned(path, "host", 0)["file"])
     file.write_text(text)
     with pytest.warns(anygpu.FallbackWarning, match=f"running untuned.*{reason}"):
