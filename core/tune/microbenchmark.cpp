@@ -24,6 +24,15 @@ ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
   });
 }
 
+std::string fingerprint_of(const Launch& launch) {
+  std::string text = launch.kernel.name;
+  for (const std::vector<Macro>* macros : {&launch.kernel.settings, &launch.kernel.code}) {
+    for (const auto& [name, body, parameters] : *macros)
+      text += fmt::format(" {}{}={}", name, parameters, body);
+  }
+  return text + fmt::format(" {};", fmt::join(launch.params, " "));
+}
+
 std::string benchmark_label(int) { return "the tuning benchmark"; }
 
 }  // namespace
@@ -73,8 +82,7 @@ std::string Microbenchmark::Variant::fingerprint() const {
   for (const Stage& stage : plan_.stages) {
     for (const Step& step : stage.steps) {
       if (const auto* launch = std::get_if<Launch>(&step.work)) {
-        text += fmt::format("{}{}{}", launch->kernel.name, launch->kernel.defines,
-                            fmt::join(launch->params, " "));
+        text += fingerprint_of(*launch);
       } else {
         for (const View& view : std::get<Instruction>(step.work).inputs) text += view.layout.key();
       }
