@@ -116,7 +116,7 @@ TEST_P(Api, TheSupportQueryAgreesWithLaunch) {
 
   const Support huge = query_support(device, op::Unary{}, {{float32, {1 << 20, 1 << 19}}});
   EXPECT_EQ(huge.status, Support::unsupported);
-  EXPECT_THAT(huge.reason, HasSubstr("expected a tensor of at most 64 GiB"));
+  EXPECT_THAT(huge.reason, HasSubstr("supports at most 64 GiB"));
 }
 
 TEST_P(Api, TensorsSurviveATripToTheDevice) {

@@ -143,7 +143,7 @@ TEST(Derive, WhatDoesNotFitIsRefused) {
   const TensorType bytes{uint8, {4}, {{0.1F}}};
   EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes, {{0}}); },
               throws<ModelError>("scale above 0"));
-  EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes); }, throws<ModelError>("with scales"));
+  EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes); }, throws<ModelError>("needs a scale for each operand"));
   const Device host("host");
   EXPECT_EQ(query_support(host, Parameters{Parameters::div}, {bytes, bytes}).status, Support::unsupported);
   EXPECT_THAT(

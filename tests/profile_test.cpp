@@ -34,10 +34,10 @@ TEST_P(Profiling, CountsTheWorkOfABuiltGraphAndSurvivesSaving) {
 
 TEST(ProfileErrors, NameWhatIsWrong) {
   EXPECT_THAT([] { Profile::measure(product(), product_inputs(), {.runs = 0}); },
-              throws<InputError>("from 1 to 10000 runs, found 0"));
+              throws<InputError>("from 1 to 10000 runs, not 0"));
   EXPECT_THAT([] { Profile::measure(product(), {}, {.session = {.device = "host"}}); },
               throws<InputError>("'a'"));
-  EXPECT_THAT([] { Profile().html(); }, throws<InputError>("a profile with a device"));
+  EXPECT_THAT([] { Profile().html(); }, throws<InputError>("it lists no device"));
 }
 
 }  // namespace

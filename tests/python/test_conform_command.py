@@ -55,7 +55,7 @@ def test_shards_share_out_the_list_and_nothing_to_run_is_a_failure():
     assert len(set(everything)) == len(everything) > 400
     assert conform("--filter", "no/such/case").returncode == 1
     assert conform("--shard", "4/3").returncode == 2
-    assert "found opencl:99" in conform(device="opencl:99").stderr
+    assert "no device opencl:99" in conform(device="opencl:99").stderr
 
 
 def test_time_outs_and_expected_failures(tmp_path):

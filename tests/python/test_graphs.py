@@ -107,7 +107,7 @@ def test_without_fallback_an_unsupported_op_is_an_error(too_long_for_lavapipe):
 
 def test_an_absent_device_falls_to_the_next(too_long_for_lavapipe):
     model, _ = too_long_for_lavapipe
-    with pytest.warns(anygpu.FallbackWarning, match="running on vulkan:0: .* found opencl:99"):
+    with pytest.warns(anygpu.FallbackWarning, match="running on vulkan:0: .* no device opencl:99"):
         assert open_session(model, "opencl:99,vulkan", fallback=True).device.id == "vulkan:0"
-    with pytest.raises(anygpu.DeviceError, match="found opencl:99"):
+    with pytest.raises(anygpu.DeviceError, match="no device opencl:99"):
         open_session(model, "opencl:99,vulkan")

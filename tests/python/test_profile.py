@@ -208,14 +208,14 @@ def test_comparison_goes_node_by_node(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data | {"version": 2}, "expected a profile of version 1, found version 2"),
-        (lambda data: data | {"version": "1"}, "found no version number"),
-        (lambda data: {"traceEvents": []}, "expected a saved profile, found a trace"),
-        (lambda data: [], "found other JSON"),
+        (lambda data: data | {"version": 2}, "version 2 are unsupported; this release of anygpu reads version 1"),
+        (lambda data: data | {"version": "1"}, "damaged: it has no version number"),
+        (lambda data: {"traceEvents": []}, "this is a trace, not a saved profile"),
+        (lambda data: [], "some other JSON, not a saved profile"),
         (lambda data: json.dumps(data)[:100], "not JSON"),
-        (lambda data: data | {"runs": "many"}, "found a damaged one"),
-        (lambda data: data | {"launches": []}, "expected an event of one of 0 launches"),
-        (lambda data: data | {"devices": []}, "expected a profile with a device"),
+        (lambda data: data | {"runs": "many"}, "the profile is damaged: type must be number"),
+        (lambda data: data | {"launches": []}, "but there are 0 launches"),
+        (lambda data: data | {"devices": []}, "damaged: it lists no device"),
     ],
 )
 def test_a_file_that_is_no_profile_is_refused(damage, message, tmp_path):
@@ -233,7 +233,7 @@ def test_wrong_requests_are_named(tmp_path):
     assert command(*arguments, "--runs", 0).returncode == 2
     result = command(*arguments, "--html", tmp_path / "absent" / "page")
     assert result.returncode == 1 and "absent/page: cannot write the file" in result.stderr
-    with pytest.raises(anygpu.InputError, match="from 1 to 10000 runs, found 0"):
+    with pytest.raises(anygpu.InputError, match="from 1 to 10000 runs, not 0"):
         profile_of(model, feed, runs=0)
     with pytest.raises(anygpu.InputError, match="absent: No such file"):
         anygpu.Profile.load(tmp_path / "absent")
