@@ -6,6 +6,9 @@
 namespace anygpu::detail {
 namespace {
 
+/// BatchNormalization's inputs from the second on.
+enum Statistic : std::uint8_t { norm_scale, norm_bias, norm_mean, norm_variance, statistic_count };
+
 /// The node's inputs from the second on, if all are float32 constants with one row for each channel.
 std::vector<ConstantPtr> parameters_of(const Model& model, const Node& node) {
   std::vector<ConstantPtr> parameters;
@@ -21,7 +24,7 @@ std::vector<ConstantPtr> parameters_of(const Model& model, const Node& node) {
 bool fold(Model& model, Node& conv, const Node& norm) {
   const std::vector<ConstantPtr> filter = parameters_of(model, conv);
   const std::vector<ConstantPtr> statistics = parameters_of(model, norm);
-  if (filter.empty() || statistics.size() != 4) return false;
+  if (filter.empty() || statistics.size() != statistic_count) return false;
   const Constant& weights = *filter[0];
   if (!weights.row_scales.empty()) return false;
   const Index channels = weights.shape[0];
@@ -35,10 +38,10 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   Constant scaled = *make_weight(weights.type, weights.shape, weights.data);
   std::vector<float> bias(channels);
   for (Index channel = 0; channel < channels; ++channel) {
-    const auto statistic = [&](int which) { return statistics[which]->at<double>(channel); };
-    const double scale = statistic(0) / std::sqrt(statistic(3) + epsilon);
+    const auto statistic = [&](Statistic which) { return statistics[which]->at<double>(channel); };
+    const double scale = statistic(norm_scale) / std::sqrt(statistic(norm_variance) + epsilon);
     const double old_bias = filter.size() > 1 ? filter[1]->at<double>(channel) : 0;
-    bias[channel] = static_cast<float>((old_bias - statistic(2)) * scale + statistic(1));
+    bias[channel] = static_cast<float>((old_bias - statistic(norm_mean)) * scale + statistic(norm_bias));
     scaled.row_scales.push_back(scale);
   }
   conv.inputs = {conv.inputs[0], model.add_value(std::make_shared<const Constant>(std::move(scaled))),

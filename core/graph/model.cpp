@@ -10,13 +10,20 @@ namespace anygpu::detail {
 std::string Node::label() const { return fmt::format("node '{}' ({})", name, shown_kind()); }
 
 void Node::fail_missing(std::string_view attribute) {
-  fail<ModelError>("expected the attribute '{}', found none", attribute);
+  fail<ModelError>("the required attribute '{}' is missing", attribute);
 }
 
 void Node::fail_attribute_type(std::string_view attribute, const Attribute& expected) const {
   constexpr std::array<std::string_view, std::variant_size_v<Attribute>> names = {
-      "another kind of value", "an integer", "a float",           "a string", "a list of integers",
-      "a list of floats",      "a tensor",   "a list of strings", "a graph"};
+      "a value that no supported op takes, such as a sparse tensor, a type or a list of tensors",
+      "an integer",
+      "a float",
+      "a string",
+      "a list of integers",
+      "a list of floats",
+      "a tensor",
+      "a list of strings",
+      "a graph"};
   fail<ModelError>("expected {} for the attribute '{}', found {}", names[expected.index()], attribute,
                    names[attributes.find(attribute)->second.index()]);
 }

@@ -1,6 +1,7 @@
 #include "graph/onnx_types.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/fail.hpp"
 
@@ -9,31 +10,60 @@ namespace {
 
 using enum DataType;
 
-struct TypeCode {
-  Index code;
-  DataType type;
+struct OnnxType {
+  std::string_view name;
+  std::optional<DataType> type;  ///< Absent if unsupported.
 };
 
-constexpr TypeCode type_codes[] = {{1, float32}, {2, uint8},    {3, int8},     {4, uint16},   {5, int16},
-                                   {6, int32},   {7, int64},    {9, boolean},  {11, float64}, {12, uint32},
-                                   {13, uint64}, {10, float16}, {16, bfloat16}};
+/// TensorProto.DataType, in the order of its codes.
+constexpr OnnxType onnx_types[] = {{"undefined"},
+                                   {"float", float32},
+                                   {"uint8", uint8},
+                                   {"int8", int8},
+                                   {"uint16", uint16},
+                                   {"int16", int16},
+                                   {"int32", int32},
+                                   {"int64", int64},
+                                   {"string"},
+                                   {"bool", boolean},
+                                   {"float16", float16},
+                                   {"double", float64},
+                                   {"uint32", uint32},
+                                   {"uint64", uint64},
+                                   {"complex64"},
+                                   {"complex128"},
+                                   {"bfloat16", bfloat16},
+                                   {"float8e4m3fn"},
+                                   {"float8e4m3fnuz"},
+                                   {"float8e5m2"},
+                                   {"float8e5m2fnuz"},
+                                   {"uint4"},
+                                   {"int4"},
+                                   {"float4e2m1"},
+                                   {"float8e8m0"},
+                                   {"uint2"},
+                                   {"int2"}};
+
+constexpr std::string_view supported_types =
+    "the supported types are bool, integers of 8 to 64 bits, float16, bfloat16, float32 and float64";
 
 }  // namespace
 
 DataType from_onnx_type(Index code) {
-  const auto* row = std::ranges::find(type_codes, code, &TypeCode::code);
-  if (row == std::end(type_codes)) {
-    fail<UnsupportedError>("expected bool, or a number of 8 to 64 bits other than an 8-bit float, found {}",
-                           code == 8 ? "string" : fmt::format("ONNX's type {}", code));
+  if (code < 0 || code >= std::ssize(onnx_types)) {
+    fail<UnsupportedError>("element type {} is not in the ONNX schema that anygpu knows; {}", code,
+                           supported_types);
   }
-  return row->type;
+  const OnnxType& row = onnx_types[code];
+  if (!row.type) fail<UnsupportedError>("the element type {} is unsupported; {}", row.name, supported_types);
+  return *row.type;
 }
 
 Index to_onnx_type(DataType type) {
-  const auto* row = std::ranges::find(type_codes, type, &TypeCode::type);
-  if (row == std::end(type_codes))
-    fail<UnsupportedError>("expected a type that Cast takes, found {}", name_of(type));
-  return row->code;
+  const auto* row = std::ranges::find_if(onnx_types, [&](const OnnxType& each) { return each.type == type; });
+  if (row == std::end(onnx_types))
+    fail<UnsupportedError>("a cast to {} is unsupported; {}", name_of(type), supported_types);
+  return row - std::begin(onnx_types);
 }
 
 }  // namespace anygpu::detail

@@ -36,18 +36,18 @@ class Matcher {
 
 }  // namespace
 
-// Matches d / sqrt(mean(d ^ 2) + epsilon), where d = x - mean(x). The scale and shift fuse as any epilogue
-// does.
+// Matches d / sqrt(mean(d ^ 2) + epsilon), where d = x - mean(x). The scale and the shift that follow
+// need no matching, since they fuse as an epilogue.
 void recognize_layer_norms(Model& model, Absorbed& absorbed) {
   const Matcher match(model);
   for (Node& quotient : model.nodes) {
     if (quotient.kind != "Div") continue;
-    const Node* centred = match.made_by("Sub", quotient.inputs[0]);
+    const Node* centered = match.made_by("Sub", quotient.inputs[0]);
     const Node* root = match.made_by("Sqrt", quotient.inputs[1]);
-    if (!centred || !root) continue;
-    const Node* mean = match.mean_of_last_axis(centred->inputs[1]);
+    if (!centered || !root) continue;
+    const Node* mean = match.mean_of_last_axis(centered->inputs[1]);
     const Node* sum = match.made_by("Add", root->inputs[0]);
-    if (!mean || !sum || mean->inputs[0] != centred->inputs[0]) continue;
+    if (!mean || !sum || mean->inputs[0] != centered->inputs[0]) continue;
     const Node* variance = match.mean_of_last_axis(sum->inputs[0]);
     const std::optional<float> epsilon = match.scalar(sum->inputs[1]);
     if (!variance || !epsilon) continue;
@@ -55,12 +55,12 @@ void recognize_layer_norms(Model& model, Absorbed& absorbed) {
     if (!square || square->inputs[0] != quotient.inputs[0] || match.scalar(square->inputs[1]) != 2.0F)
       continue;
 
-    for (const Node* part : {mean, centred, square, variance, sum, root}) {
+    for (const Node* part : {mean, centered, square, variance, sum, root}) {
       absorbed[part->outputs[0]] = quotient.outputs[0];
     }
     quotient.kind = "LayerNormalization";
     quotient.attributes = {{"epsilon", *epsilon}};
-    quotient.inputs = {centred->inputs[0]};
+    quotient.inputs = {centered->inputs[0]};
   }
 }
 

@@ -7,7 +7,7 @@
 namespace anygpu::detail {
 namespace {
 
-/// Afterwards sequences, which only control ops take, never meet a lowering.
+/// An Identity may pass on a sequence, which no lowering takes, so this runs even with optimisation off.
 void bypass_identities(Model& model) {
   std::vector<ValueId> source(model.constants.size());
   std::iota(source.begin(), source.end(), 0);
@@ -31,6 +31,7 @@ void seed_own_nodes(Model& model) {
   }
 }
 
+/// Gives every random op one more input, which is new in each run, so that it draws new numbers.
 void add_nonce(Model& model) {
   ValueId nonce = no_value;
   for (Node& node : model.nodes) {
