@@ -60,10 +60,10 @@ TEST_P(Partitions, PortsWithStridesAreTheirMemory) {
 
 TEST(Partitioning, AnUnknownKindIsLeftToTheFrameworkWithItsReason) {
   const std::vector<Partition> parts = partition({{7, "Dropout", {matrix(0)}, {matrix(1)}}}, Device("host"));
-  EXPECT_THAT(parts.at(0).support().reason,
-              testing::HasSubstr("node '7' (Dropout): expected an op that anygpu knows"));
+  EXPECT_EQ(parts.at(0).support().status, Support::unsupported);
+  EXPECT_THAT(parts.at(0).support().reason, testing::HasSubstr("node '7' (Dropout)"));
   EXPECT_THAT([] { partition({{7, "Elu", {matrix(0)}, {matrix(1)}}}, Device("host")); },
-              throws<ModelError>("(Elu): expected the attribute 'alpha'"));
+              throws<ModelError>("(Elu): the required attribute 'alpha' is missing"));
 }
 
 TEST(Partitioning, RandomGraphsGiveAnOrderThatRunsAndNothingThatCouldMerge) {

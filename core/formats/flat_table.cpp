@@ -6,7 +6,7 @@ namespace anygpu::detail {
 namespace {
 
 void require(bool verified) {
-  if (!verified) throw ModelError("expected a whole FlatBuffer, found a truncated or damaged one");
+  if (!verified) throw ModelError("the file is truncated or damaged; download or convert the model again");
 }
 
 const std::uint8_t* root_of(flatbuffers::Verifier& verifier, std::string_view buffer) {
@@ -25,8 +25,9 @@ FlatTable::FlatTable(flatbuffers::Verifier& verifier, const std::uint8_t* table)
   if (table) require(verifier.VerifyTableStart(table) && verifier.EndTable());
 }
 
-const std::uint8_t* FlatTable::field(int slot, std::size_t size) const {
-  const std::uint8_t* at = table_ ? table_->GetAddressOf(flatbuffers::FieldIndexToOffset(slot)) : nullptr;
+const std::uint8_t* FlatTable::field(Slot slot, std::size_t size) const {
+  const std::uint8_t* at =
+      table_ ? table_->GetAddressOf(flatbuffers::FieldIndexToOffset(slot.index)) : nullptr;
   if (at) require(verifier_->VerifyFromPointer(at, size));
   return at;
 }
@@ -38,7 +39,7 @@ const std::uint8_t* FlatTable::follow(const std::uint8_t* offset) const {
   return offset + distance;
 }
 
-std::optional<std::string_view> FlatTable::bytes(int slot, std::size_t element_size) const {
+std::optional<std::string_view> FlatTable::bytes(Slot slot, std::size_t element_size) const {
   const std::uint8_t* vector = follow(field(slot, sizeof(flatbuffers::uoffset_t)));
   if (!vector) return std::nullopt;
   require(verifier_->VerifyVectorOrString(vector, element_size));
@@ -46,11 +47,11 @@ std::optional<std::string_view> FlatTable::bytes(int slot, std::size_t element_s
                           flatbuffers::ReadScalar<flatbuffers::uoffset_t>(vector) * element_size);
 }
 
-FlatTable FlatTable::table(int slot) const {
+FlatTable FlatTable::table(Slot slot) const {
   return {*verifier_, follow(field(slot, sizeof(flatbuffers::uoffset_t)))};
 }
 
-std::vector<FlatTable> FlatTable::tables(int slot) const {
+std::vector<FlatTable> FlatTable::tables(Slot slot) const {
   const std::string_view offsets = bytes(slot, sizeof(flatbuffers::uoffset_t)).value_or("");
   std::vector<FlatTable> found;
   for (std::size_t at = 0; at < offsets.size(); at += sizeof(flatbuffers::uoffset_t)) {

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/fail.hpp"
+#include "formats/reading.hpp"
 #include "ir/layout.hpp"
 
 namespace anygpu::detail {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// The magic is followed by a major and a minor version, a byte each, and then by the header's size.
+constexpr std::size_t header_size_offset = magic.size() + 2;
 
 /// NumPy's code without the byte order, such as "f4".
 std::string code_of(DataType type) { return fmt::format("{}{}", name_of(type)[0], size_of(type)); }
@@ -18,8 +20,9 @@ DataType from_numpy_type(std::string_view code) {
   for (int i = 0; i <= static_cast<int>(DataType::float16); ++i) {
     if (code_of(static_cast<DataType>(i)) == code) return static_cast<DataType>(i);
   }
-  fail<UnsupportedError>("expected bool, an integer or a float of up to 64 bits, found NumPy's type '{}'",
-                         code);
+  fail<UnsupportedError>(
+      "NumPy's type '{}' is unsupported; save the array as bool, or as integers or floats of up to 64 bits",
+      code);
 }
 
 /// The text that follows `key` in the header's dictionary, from after `open` up to one of `close`.
@@ -27,7 +30,7 @@ std::string_view entry(std::string_view header, std::string_view key, char open,
   const std::size_t found = header.find(fmt::format("'{}'", key));
   const std::size_t begin = found == header.npos ? found : header.find(open, found + key.size() + 2);
   const std::size_t end = begin == header.npos ? begin : header.find_first_of(close, begin + 1);
-  if (end == header.npos) fail<ModelError>("expected '{}' in the .npy header, found none", key);
+  if (end == header.npos) fail_damaged("its .npy header lacks '{}'", key);
   return header.substr(begin + 1, end - begin - 1);
 }
 
@@ -36,7 +39,7 @@ Shape parse_shape(std::string_view text) {
   for (std::size_t at = 0; (at = text.find_first_not_of(", L", at)) != text.npos;) {
     const auto [end, error] =
         std::from_chars(text.data() + at, text.data() + text.size(), shape.emplace_back());
-    if (error != std::errc()) fail<ModelError>("expected sizes in the .npy header, found ({})", text);
+    if (error != std::errc()) fail_damaged("the shape ({}) in its .npy header is not a list of sizes", text);
     at = end - text.data();
   }
   return shape;
@@ -64,11 +67,15 @@ bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
 
 ConstantPtr read_npy(const SharedBytes& file) {
   const std::string_view bytes = file.text();
-  const std::size_t header_start = bytes.size() > 6 && bytes[6] == 1 ? 10 : 12;
+  const bool is_version_1 = bytes.size() > magic.size() && bytes[magic.size()] == 1;
+  const std::size_t header_start =
+      header_size_offset + (is_version_1 ? sizeof(std::uint16_t) : sizeof(std::uint32_t));
   std::size_t header_size = 0;
-  if (bytes.size() >= header_start) std::memcpy(&header_size, &bytes[8], header_start - 8);
+  if (bytes.size() >= header_start)
+    std::memcpy(&header_size, &bytes[header_size_offset], header_start - header_size_offset);
   if (bytes.size() < header_start + header_size) {
-    fail<ModelError>("expected a whole .npy header, found a file of {} bytes", bytes.size());
+    fail<ModelError>("the .npy file is truncated or damaged: it ends within its header, after {} bytes",
+                     bytes.size());
   }
   const std::string_view header = bytes.substr(header_start, header_size);
   const std::string_view code = entry(header, "descr", '\'', "'");
@@ -85,7 +92,9 @@ std::string npy_header(DataType type, const Shape& shape) {
   std::string dictionary = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                        size_of(type) == 1 ? '|' : '<', code_of(type), fmt::join(shape, ", "),
                                        shape.size() == 1 ? "," : "");
-  dictionary.resize(round_up(std::ssize(dictionary) + 11, 64) - 11, ' ');
+  // Spaces align the data to 64 bytes. The header's start and its final newline count towards them.
+  constexpr Index framing = header_size_offset + sizeof(std::uint16_t) + 1;
+  dictionary.resize(round_up(std::ssize(dictionary) + framing, 64) - framing, ' ');
   const std::size_t size = dictionary.size() + 1;
   return std::string(magic) + std::string{1, 0, static_cast<char>(size & 255), static_cast<char>(size >> 8)} +
          dictionary + '\n';

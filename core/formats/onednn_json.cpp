@@ -1,10 +1,10 @@
 #include "formats/onednn_json.hpp"
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
-#include "base/fail.hpp"
 #include "formats/onednn_model.hpp"
-#include "formats/scope.hpp"
+#include "formats/reading.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -20,8 +20,7 @@ constexpr Index unknown = std::numeric_limits<Index>::min();
 }
 
 const Json& member(const Json& object, const char* field) {
-  if (!object.is_object() || !object.contains(field))
-    fail<ModelError>("expected the field '{}', found none", field);
+  if (!object.is_object() || !object.contains(field)) fail<ModelError>("the field '{}' is missing", field);
   return object[field];
 }
 
@@ -47,22 +46,25 @@ auto list_of(const Json& value, std::string_view field, Read read) {
 
 std::optional<DataType> from_onednn_type(const std::string& name) {
   using enum DataType;
-  static const std::map<std::string, DataType> types{{"f32", float32},
-                                                     {"f16", float16},
-                                                     {"bf16", bfloat16},
-                                                     {"f64", float64},
-                                                     {"s64", int64},
-                                                     {"s32", int32},
-                                                     {"s8", int8},
-                                                     {"u8", uint8},
-                                                     {"s4", int4},
-                                                     {"u4", uint4},
-                                                     {"boolean", boolean},
-                                                     {"f8_e4m3", float8_e4m3},
-                                                     {"f8_e5m2", float8_e5m2}};
+  static constexpr std::pair<std::string_view, DataType> types[] = {{"f32", float32},
+                                                                    {"f16", float16},
+                                                                    {"bf16", bfloat16},
+                                                                    {"f64", float64},
+                                                                    {"s64", int64},
+                                                                    {"s32", int32},
+                                                                    {"s8", int8},
+                                                                    {"u8", uint8},
+                                                                    {"s4", int4},
+                                                                    {"u4", uint4},
+                                                                    {"boolean", boolean},
+                                                                    {"f8_e4m3", float8_e4m3},
+                                                                    {"f8_e5m2", float8_e5m2}};
   if (name == "undef") return std::nullopt;
-  if (!types.contains(name)) fail<UnsupportedError>("expected a 'dtype' that anygpu knows, found '{}'", name);
-  return types.at(name);
+  for (const auto& [known, type] : types) {
+    if (known == name) return type;
+  }
+  fail<UnsupportedError>("the 'dtype' '{}' is unsupported; the supported types are {}", name,
+                         fmt::join(std::views::keys(types), ", "));
 }
 
 dnn::LogicalTensor read_tensor(const Json& entry, std::string_view field) {
@@ -115,13 +117,16 @@ dnn::Op read_op(const Json& entry, Index position) {
   }
 }
 
-/// Refuses text that nests too deep or is no JSON. A syntax error says which op and field it had reached.
+/// Refuses text that nests too deep or is not JSON. A syntax error says which op and field it had reached.
 void check_syntax(std::string_view text) {
   int ops = 0;
   std::string field;
-  // It keeps nothing: with a callback, the parser searches an array once for each object that it adds.
+  // This pass keeps no values. With a callback, the parser searches an array again for each object that it
+  // adds, which would take quadratic time.
   const auto follow = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > max_nesting) fail<ModelError>("expected JSON at most {} deep, found more", max_nesting);
+    if (depth > max_nesting)
+      fail<ModelError>("the JSON is nested too deeply for a oneDNN graph: it may be at most {} deep",
+                       max_nesting);
     if (event == Json::parse_event_t::object_start && depth == 2) ++ops;
     if (event == Json::parse_event_t::key) field = parsed.get<std::string>();
     return false;
@@ -130,7 +135,7 @@ void check_syntax(std::string_view text) {
     std::ignore = Json::parse(text, follow);
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
-    fail<ModelError>("expected valid JSON after the field '{}'{}, found a {}", field,
+    fail<ModelError>("the JSON is damaged after the field '{}'{}: {}", field,
                      ops > 0 ? fmt::format(" of the op at position {}", ops - 1) : "",
                      cause.substr(cause.find("] ") + 2));
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/fail.hpp"
+#include "formats/reading.hpp"
 #include "ir/layout.hpp"
 
 namespace anygpu::detail {
@@ -13,13 +13,15 @@ using dnn::LogicalTensor;
 
 std::string name_of(const dnn::Op& op) { return op.name.empty() ? std::to_string(op.id) : op.name; }
 
-/// Keeps the given order where it can.
+/// Sorts the ops so that each follows those that write its inputs, keeping the given order where it can.
 std::vector<dnn::Op> sorted(std::vector<dnn::Op> ops) {
   std::map<Index, std::size_t> writers;
   for (std::size_t i = 0; i < ops.size(); ++i) {
     for (const LogicalTensor& output : ops[i].outputs) {
       if (!writers.emplace(output.id, i).second)
-        fail<ModelError>("{}: expected new 'outputs', found tensor {} again", label_of(ops[i]), output.id);
+        fail<ModelError>(
+            "{}: tensor {} in its 'outputs' is written twice, but each output needs an id of its own",
+            label_of(ops[i]), output.id);
     }
   }
   std::vector<std::vector<std::size_t>> readers(ops.size());
@@ -49,10 +51,11 @@ std::vector<dnn::Op> sorted(std::vector<dnn::Op> ops) {
   const auto closing = std::ranges::find_if(ops[at].inputs, [&](const LogicalTensor& input) {
     return writers.contains(input.id) && writers[input.id] == *awaited[at].begin();
   });
-  fail<ModelError>("{}: expected 'inputs' that do not depend on its outputs, found a cycle through tensor {}",
+  fail<ModelError>("{}: the graph has a cycle: tensor {} in its 'inputs' depends on its own outputs",
                    label_of(ops[at]), closing->id);
 }
 
+/// Checks the strides, and drops them if they are row-major.
 void normalize(LogicalTensor& tensor) {
   if (!tensor.shape || tensor.strides.empty()) return;
   const Shape& shape = *tensor.shape;
@@ -107,7 +110,8 @@ std::vector<dnn::Op> resolved(std::vector<dnn::Op> ops) {
       for (LogicalTensor& input : op.inputs) {
         normalize(input);
         const LogicalTensor& first = known.try_emplace(input.id, input).first->second;
-        if (!first.type) fail<ModelError>("expected a 'dtype' for the input tensor {}, found none", input.id);
+        if (!first.type)
+          fail<ModelError>("the input tensor {} needs a 'dtype', since no op computes it", input.id);
         if (!written.contains(input.id) && input.shape && first.shape && input.shape != first.shape) {
           fail<ModelError>("expected the 'shape' {} for tensor {}, as before, found {}",
                            describe(*first.shape), input.id, describe(*input.shape));
@@ -191,7 +195,7 @@ Model onednn_model(std::vector<dnn::Op> ops) {
       return ended.contains(output.id) || !read.contains(output.id);
     });
   }
-  if (outputs.empty()) fail<ModelError>("expected a graph with outputs, found none");
+  if (outputs.empty()) fail_without_outputs();
   return onednn_model(ops, outputs, false);
 }
 

@@ -14,51 +14,75 @@ bool Fields::next() {
   return unread_;
 }
 
-bool Fields::take(std::uint32_t number, protozero::pbf_wire_type type) {
-  if (!unread_ || reader_.tag() != number || reader_.wire_type() != type) return false;
+bool Fields::take(FieldNumber number, protozero::pbf_wire_type type) {
+  if (!unread_ || reader_.tag() != number.value || reader_.wire_type() != type) return false;
   unread_ = false;
   return true;
 }
 
-bool Fields::read(std::uint32_t number, std::string_view& value) {
+bool Fields::read(FieldNumber number, std::string_view& value) {
   if (!take(number, length_delimited)) return false;
   const protozero::data_view view = reader_.get_view();
   value = {view.data(), view.size()};
   return true;
 }
 
-bool Fields::read(std::uint32_t number, Index& value) {
+bool Fields::read(FieldNumber number, Index& value) {
   if (!take(number, varint)) return false;
   value = reader_.get_int64();
   return true;
 }
 
-bool Fields::read(std::uint32_t number, float& value) {
+bool Fields::read(FieldNumber number, float& value) {
   if (!take(number, fixed32)) return false;
   value = reader_.get_float();
   return true;
 }
 
-void Fields::append(std::uint32_t number, std::vector<std::string_view>& values) {
+void Fields::append(FieldNumber number, std::vector<std::string_view>& values) {
   if (std::string_view value; read(number, value)) values.push_back(value);
 }
 
-void Fields::append(std::uint32_t number, std::vector<Index>& values) {
+void Fields::append(FieldNumber number, std::vector<Index>& values) {
   if (take(number, varint)) values.push_back(reader_.get_int64());
   if (!take(number, length_delimited)) return;
   for (const Index value : reader_.get_packed_int64()) values.push_back(value);
 }
 
-void Fields::append(std::uint32_t number, std::vector<float>& values) {
+void Fields::append(FieldNumber number, std::vector<float>& values) {
   if (take(number, fixed32)) values.push_back(reader_.get_float());
   if (!take(number, length_delimited)) return;
   for (const float value : reader_.get_packed_float()) values.push_back(value);
 }
 
-void Fields::append(std::uint32_t number, std::vector<double>& values) {
+void Fields::append(FieldNumber number, std::vector<double>& values) {
   if (take(number, fixed64)) values.push_back(reader_.get_double());
   if (!take(number, length_delimited)) return;
   for (const double value : reader_.get_packed_double()) values.push_back(value);
+}
+
+std::vector<std::string_view> repeated_field(std::string_view message, FieldNumber number) {
+  std::vector<std::string_view> values;
+  for (Fields fields(message); fields.next();) fields.append(number, values);
+  return values;
+}
+
+std::string_view bytes_field(std::string_view message, FieldNumber number) {
+  std::string_view value;
+  for (Fields fields(message); fields.next();) fields.read(number, value);
+  return value;
+}
+
+Index integer_field(std::string_view message, FieldNumber number) {
+  Index value = 0;
+  for (Fields fields(message); fields.next();) fields.read(number, value);
+  return value;
+}
+
+bool starts_with_integer_field(std::string_view message, FieldNumber number) {
+  constexpr int wire_type_bits = 3;
+  return message.starts_with(
+      static_cast<char>(number.value << wire_type_bits | static_cast<std::uint32_t>(varint)));
 }
 
 std::string describe_foreign(std::string_view bytes) {

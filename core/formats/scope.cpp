@@ -1,17 +1,18 @@
 #include "formats/scope.hpp"
 
-#include "base/fail.hpp"
+#include "formats/reading.hpp"
 
 namespace anygpu::detail {
 
 Scope::Scope(Model& model, Scope* outer, int depth) : model_(model), outer_(outer), depth_(depth) {
   if (depth > max_nesting)
-    fail<UnsupportedError>("expected graphs and functions nested at most {} deep, found more", max_nesting);
+    fail<UnsupportedError>(
+        "the model is nested too deeply: graphs and functions may be nested at most {} deep", max_nesting);
 }
 
 void Scope::alias(std::string_view name, ValueId value) {
   if (!values_.emplace(name, value).second)
-    fail<ModelError>("expected one definition of '{}', found two", name);
+    fail<ModelError>("'{}' is defined twice, but each tensor needs a name of its own", name);
 }
 
 ValueId Scope::define(std::string_view name, ConstantPtr constant) {
@@ -22,8 +23,7 @@ ValueId Scope::define(std::string_view name, ConstantPtr constant) {
 
 ValueId Scope::look_up(std::string_view name) {
   if (const auto entry = values_.find(std::string(name)); entry != values_.end()) return entry->second;
-  if (!outer_)
-    fail<ModelError>("expected an input, a weight or an earlier node to define '{}', found none", name);
+  if (!outer_) fail_undefined_tensor(name);
   const ValueId outside = outer_->look_up(name);
   if (outside == no_value) return no_value;
   const ValueId value = define(name, outer_->model_.constants[outside]);

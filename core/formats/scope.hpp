@@ -9,10 +9,6 @@
 
 namespace anygpu::detail {
 
-/// Far above what real models need. They keep a damaged file from exhausting the stack or the memory.
-inline constexpr int max_nesting = 64;
-inline constexpr std::size_t max_nodes = 1'000'000;
-
 /// The names of a graph's values while a reader builds it.
 class Scope {
  public:

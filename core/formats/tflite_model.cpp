@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <set>
 
-#include "base/fail.hpp"
-#include "formats/scope.hpp"
+#include "formats/reading.hpp"
 #include "formats/tflite_ops.hpp"
 #include "formats/tflite_tensor.hpp"
 
 namespace anygpu::detail {
 namespace {
 
+using tflite::BuiltinOperator;
 using Values = std::vector<ValueId>;
+
+/// The index that stands for an optional input that is left out.
+constexpr Index no_tensor = -1;
+constexpr std::size_t max_tensors_and_ops = 4 * max_nodes;
 
 struct File {
   const SharedBytes& bytes;
@@ -19,11 +23,9 @@ struct File {
   std::vector<FlatTable> graphs;
   std::vector<FlatTable> buffers;
   std::size_t items_read = 0;  ///< Graphs may call each other many times over.
+  bool has_unknown_ops = false;
+  std::optional<std::string> type_refusal;  ///< Of the first tensor whose element type is unsupported.
 };
-
-Shape ids(const FlatTable& table, int slot) {
-  return table.vector<std::int32_t, Index>(slot).value_or(Shape{});
-}
 
 Values add_inputs(Model& model, std::size_t count) {
   Values values(count);
@@ -43,24 +45,30 @@ class TfliteReader {
  public:
   TfliteReader(File& file, Index graph, Model& model, int depth)
       : file_(file), graph_(listed(file.graphs, graph, "subgraph")), model_(model), depth_(depth) {
-    const std::vector<FlatTable> tensors = graph_.tables(0);
-    file.items_read += 1 + tensors.size() + graph_.tables(3).size();
-    if (depth > max_nesting || file.items_read > 4 * max_nodes) {
-      fail<UnsupportedError>("expected graphs at most {} deep with at most {} tensors and ops, found more",
-                             max_nesting, 4 * max_nodes);
+    const std::vector<FlatTable> tensors = graph_.tables(tflite::SubGraph::tensors);
+    file.items_read += 1 + tensors.size() + graph_.tables(tflite::SubGraph::operators).size();
+    if (depth > max_nesting)
+      fail<UnsupportedError>("the model is nested too deeply: subgraphs may be nested at most {} deep",
+                             max_nesting);
+    if (file.items_read > max_tensors_and_ops) {
+      fail<UnsupportedError>(
+          "the model is too large: it may have at most {} tensors and ops, counting a subgraph each time "
+          "that it is called",
+          max_tensors_and_ops);
     }
     for (const FlatTable& table : tensors) {
       TfliteTensor& tensor = tensors_.emplace_back(table, file.buffers, file.bytes);
       if (tensor.name.empty()) tensor.name = std::to_string(values_.size());
-      values_.push_back(tensor.constant ? model.add_value(tensor.constant) : no_value);
+      if (!file.type_refusal) file.type_refusal = tensor.refusal;
+      values_.push_back(tensor.constant || tensor.refusal ? model.add_value(tensor.constant) : no_value);
     }
   }
 
-  /// Those of the inputs (slot 1) or of the outputs (slot 2), with distinct names.
-  std::vector<Port> ports(int slot) const {
+  /// The graph's inputs or outputs, with distinct names.
+  std::vector<Port> ports(tflite::SubGraph side) const {
     std::vector<Port> ports;
     std::set<std::string> names;
-    for (const Index id : ids(graph_, slot)) {
+    for (const Index id : graph_.integers(side)) {
       Port port = tensor(id).port();
       while (!names.insert(port.name).second) port.name += fmt::format("_{}", ports.size());
       ports.push_back(std::move(port));
@@ -69,13 +77,13 @@ class TfliteReader {
   }
 
   Values call(const Values& arguments) {
-    const Shape inputs = ids(graph_, 1);
+    const Shape inputs = graph_.integers(tflite::SubGraph::inputs);
     if (inputs.size() != arguments.size())
-      fail<ModelError>("expected a subgraph with {} inputs, found {}", arguments.size(), inputs.size());
+      fail_damaged("a subgraph that takes {} inputs is called with {}", inputs.size(), arguments.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) define(inputs[i], arguments[i]);
-    for (const FlatTable& op : graph_.tables(3)) read_operator(op);
+    for (const FlatTable& op : graph_.tables(tflite::SubGraph::operators)) read_operator(op);
     Values results;
-    for (const Index id : ids(graph_, 2)) results.push_back(value_of(id));
+    for (const Index id : graph_.integers(tflite::SubGraph::outputs)) results.push_back(value_of(id));
     return results;
   }
 
@@ -91,10 +99,7 @@ class TfliteReader {
   ValueId value_of(Index id) {
     const TfliteTensor& declared = tensor(id);
     if (values_[id] != no_value) return values_[id];
-    if (!declared.is_variable && element_count(declared.shape) != 0) {
-      fail<ModelError>("expected an input, a weight or an earlier node to define '{}', found none",
-                       declared.name);
-    }
+    if (!declared.is_variable && element_count(declared.shape) != 0) fail_undefined_tensor(declared.name);
     const std::int32_t zero = declared.encoding.is_quantized() ? declared.encoding.zero_point() : 0;
     model_.nodes.push_back(
         {.kind = "Expand",
@@ -107,18 +112,20 @@ class TfliteReader {
   }
 
   void read_operator(const FlatTable& op) {
-    const Builtin& builtin =
-        find_builtin(listed(file_.operator_codes, op.scalar<std::uint32_t>(0).value_or(0), "operator code"));
-    const Shape outputs = ids(op, 2);
-    Node node{.kind = std::string(builtin.kind),
-              .attributes = read_options(builtin, op.table(4)),
-              .spelling = std::string(builtin.name)};
+    const FlatTable& code =
+        listed(file_.operator_codes, op.get<std::uint32_t>(tflite::Operator::opcode_index), "operator code");
+    const Builtin* builtin = find_builtin(code);
+    const Shape outputs = op.integers(tflite::Operator::outputs);
+    Node node = builtin ? Node{.kind = std::string(builtin->kind), .spelling = operator_name(code)}
+                        : unknown_op(operator_name(code));
     node.name = outputs.empty() ? node.spelling : tensor(outputs[0]).name;
     try {
-      const bool is_basic = builtin.name == "LSTM" && op.table(4).scalar<std::uint8_t>(3) == 1;
-      if (is_basic) std::tie(node.kind, node.attributes) = std::pair("tflite.BasicLstm", Attributes());
-      connect(node, builtin, reordered(ids(op, 1), is_basic ? "" : builtin.order), outputs);
-      adjust(node, op);
+      if (builtin) {
+        read_builtin(node, *builtin, op);
+      } else {
+        file_.has_unknown_ops = true;
+        connect(node, Builtin::moves, op.integers(tflite::Operator::inputs), outputs);
+      }
     } catch (const Error&) {
       rethrow_within(node.label());
     }
@@ -126,45 +133,78 @@ class TfliteReader {
     model_.nodes.push_back(std::move(node));
   }
 
-  static Shape reordered(const Shape& inputs, std::string_view order) {
+  void read_builtin(Node& node, const Builtin& builtin, const FlatTable& op) {
+    const FlatTable options = op.table(tflite::Operator::builtin_options);
+    Shape inputs = op.integers(tflite::Operator::inputs);
+    if (builtin.code == BuiltinOperator::LSTM &&
+        options.get<tflite::LSTMKernelType>(tflite::LSTMOptions::kernel_type) ==
+            tflite::LSTMKernelType::BASIC) {
+      node.kind = "tflite.BasicLstm";
+    } else {
+      node.attributes = read_options(builtin, options);
+      inputs = reordered(inputs, builtin.input_order);
+    }
+    connect(node, builtin.quantized, inputs, op.integers(tflite::Operator::outputs));
+    adjust(node, builtin.code, op);
+  }
+
+  static Shape reordered(const Shape& inputs, std::span<const int> order) {
     Shape picked = order.empty() ? inputs : Shape{};
-    for (const char letter : order)
-      picked.push_back(letter - 'a' < std::ssize(inputs) ? inputs[letter - 'a'] : -1);
+    for (const int position : order)
+      picked.push_back(position < std::ssize(inputs) ? inputs[position] : no_tensor);
     return picked;
   }
 
-  void connect(Node& node, const Builtin& builtin, const Shape& inputs, const Shape& outputs) {
+  void connect(Node& node, Builtin::Quantized quantized, const Shape& inputs, const Shape& outputs) {
     const auto encoding_of = [&](Index id) {
       const Encoding& declared = tensor(id).encoding;
-      if (declared.is_quantized() && builtin.codes == Builtin::refuses) {
-        fail<UnsupportedError>("expected tensors that are not quantised, found '{}' of {}", tensor(id).name,
-                               name_of(declared.type));
+      if (declared.is_quantized() && quantized == Builtin::refuses) {
+        fail<UnsupportedError>(
+            "quantised tensors are unsupported for this op, and '{}' is quantised {}; leave the op in float "
+            "when converting the model",
+            tensor(id).name, name_of(declared.type));
       }
-      return builtin.codes == Builtin::computes ? declared : Encoding{declared.type};
+      return quantized == Builtin::computes ? declared : Encoding{declared.type};
     };
     for (const Index id : inputs) {
-      node.inputs.push_back(id == -1 ? no_value : value_of(id));
-      node.quantizations.push_back(id == -1 ? Quantization{} : encoding_of(id).quantization);
+      node.inputs.push_back(id == no_tensor ? no_value : value_of(id));
+      node.quantizations.push_back(id == no_tensor ? Quantization{} : encoding_of(id).quantization);
     }
     for (const Index id : outputs) node.results.push_back(encoding_of(id));
   }
 
-  /// What the table of builtins cannot say.
-  void adjust(Node& node, const FlatTable& op) {
-    const std::string& name = node.spelling;
-    // These move codes whatever their scales, and need only the result's for a zero or an activation.
-    const bool keeps_codes =
-        name.ends_with("POOL_2D") || name.starts_with("PAD") || name == "SPACE_TO_BATCH_ND";
-    if (keeps_codes && !node.inputs.empty() && !node.results.empty())
-      node.quantizations[0] = node.results[0].quantization;
-    // A shape that is no vector of int32 gives way to the options' own.
-    if (const Shape inputs = ids(op, 1);
-        name == "RESHAPE" && inputs.size() == 2 && inputs[1] != -1 && tensor(inputs[1]).shape.size() != 1)
-      node.inputs.pop_back();
-    if (node.kind == "tflite.Lstm") add_inner_scales(node, ids(op, 8));
-    if (name == "IF" || name == "WHILE")
-      add_bodies(node, op.table(4).scalar<std::int32_t>(0).value_or(0),
-                 op.table(4).scalar<std::int32_t>(1).value_or(0));
+  /// Does what a row in the table of builtins cannot express.
+  void adjust(Node& node, BuiltinOperator code, const FlatTable& op) {
+    const FlatTable options = op.table(tflite::Operator::builtin_options);
+    switch (code) {
+      case BuiltinOperator::AVERAGE_POOL_2D:
+      case BuiltinOperator::L2_POOL_2D:
+      case BuiltinOperator::MAX_POOL_2D:
+      case BuiltinOperator::PAD:
+      case BuiltinOperator::PADV2:
+      case BuiltinOperator::SPACE_TO_BATCH_ND:
+        // TFLite never rescales here, even if the input's scale differs from the result's. It uses the
+        // result's only to pad with zeros or to apply an activation.
+        if (!node.inputs.empty() && !node.results.empty())
+          node.quantizations[0] = node.results[0].quantization;
+        break;
+      case BuiltinOperator::RESHAPE:
+        // If the second input is not a vector, the shape in the options applies.
+        if (const Shape inputs = op.integers(tflite::Operator::inputs);
+            inputs.size() == 2 && inputs[1] != no_tensor && tensor(inputs[1]).shape.size() != 1)
+          node.inputs.pop_back();
+        break;
+      case BuiltinOperator::IF:
+        add_branches(node, options.get<std::int32_t>(tflite::IfOptions::then_subgraph_index),
+                     options.get<std::int32_t>(tflite::IfOptions::else_subgraph_index));
+        break;
+      case BuiltinOperator::WHILE:
+        add_loop_body(node, options.get<std::int32_t>(tflite::WhileOptions::cond_subgraph_index),
+                      options.get<std::int32_t>(tflite::WhileOptions::body_subgraph_index));
+        break;
+      default:
+        if (node.kind == "tflite.Lstm") add_inner_scales(node, op.integers(tflite::Operator::intermediates));
+    }
   }
 
   void add_inner_scales(Node& node, const Shape& intermediates) const {
@@ -181,29 +221,42 @@ class TfliteReader {
     return TfliteReader(file_, graph, model, depth_ + 1).call(arguments);
   }
 
-  /// The graphs are IF's two branches, or WHILE's condition and body.
-  void add_bodies(Node& node, Index first, Index second) {
-    const std::size_t count = node.inputs.size();
-    if (count == 0 || std::ranges::count(node.inputs, no_value) > 0)
-      fail<ModelError>("expected a tensor for each input, found none");
-    if (node.kind == "If") {
-      node.implicit_inputs = count - 1;
-      for (const auto& [attribute, graph] :
-           {std::pair("then_branch", first), std::pair("else_branch", second)}) {
-        Model body;
-        Values outputs = call(graph, body, add_inputs(body, count - 1));
-        node.attributes[attribute] =
-            Subgraph{with_outputs(std::move(body), std::move(outputs)), 1, count - 1};
-      }
-      return;
+  static void require_every_input(const Node& node) {
+    if (node.inputs.empty() || std::ranges::count(node.inputs, no_value) > 0)
+      fail_damaged("an input of this op is missing, though none is optional");
+  }
+
+  /// The first input is the condition, and both branches take the others.
+  void add_branches(Node& node, Index then_graph, Index else_graph) const {
+    require_every_input(node);
+    const std::size_t count = node.inputs.size() - 1;
+    node.implicit_inputs = count;
+    for (const auto& [attribute, graph] :
+         {std::pair("then_branch", then_graph), std::pair("else_branch", else_graph)}) {
+      Model branch;
+      Values outputs = call(graph, branch, add_inputs(branch, count));
+      node.attributes[attribute] = Subgraph{with_outputs(std::move(branch), std::move(outputs)), 1, count};
     }
+  }
+
+  /// Makes ONNX's Loop of a WHILE. The condition's graph is read twice: once before the loop, and once at the
+  /// end of its body.
+  void add_loop_body(Node& node, Index condition_graph, Index body_graph) const {
+    require_every_input(node);
+    constexpr std::size_t loop_inputs = 2;  // A Loop's first inputs are a count and a condition.
+    const std::size_t count = node.inputs.size();
+    const auto condition = [&](Model& model, const Values& state) {
+      const Values results = call(condition_graph, model, state);
+      if (results.empty()) fail_damaged("the subgraph of the loop's condition has no output");
+      return results[0];
+    };
     Model body;
-    add_inputs(body, 2);
-    Values outputs = call(second, body, add_inputs(body, count));
-    outputs.insert(outputs.begin(), listed(call(first, body, outputs), 0, "result"));
-    node.attributes["body"] = Subgraph{with_outputs(std::move(body), std::move(outputs)), count + 2, 0};
-    node.inputs.insert(node.inputs.begin(),
-                       {no_value, listed(call(first, model_, node.inputs), 0, "result")});
+    add_inputs(body, loop_inputs);
+    Values outputs = call(body_graph, body, add_inputs(body, count));
+    outputs.insert(outputs.begin(), condition(body, outputs));
+    node.attributes["body"] =
+        Subgraph{with_outputs(std::move(body), std::move(outputs)), loop_inputs + count, 0};
+    node.inputs.insert(node.inputs.begin(), {no_value, condition(model_, node.inputs)});
   }
 
   File& file_;
@@ -223,17 +276,23 @@ Model read_tflite_model(const SharedBytes& file) {
   flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size(),
                                  max_nesting, 64 * max_nodes);
   const FlatTable root(verifier, buffer);
-  if (const std::uint32_t version = root.scalar<std::uint32_t>(0).value_or(0); version != 3) {
-    fail<UnsupportedError>("expected TFLite's schema version 3, found {}", version);
+  if (const auto version = root.get<std::uint32_t>(tflite::Model::version);
+      version != tflite::schema_version) {
+    fail<UnsupportedError>("version {} of TFLite's schema is unsupported; convert the model to version {}",
+                           version, tflite::schema_version);
   }
-  File parts{file, root.tables(1), root.tables(2), root.tables(4)};
+  File parts{file, root.tables(tflite::Model::operator_codes), root.tables(tflite::Model::subgraphs),
+             root.tables(tflite::Model::buffers)};
   Model model;
   TfliteReader main(parts, 0, model, 0);
-  const std::vector<Port> inputs = main.ports(1);
+  const std::vector<Port> inputs = main.ports(tflite::SubGraph::inputs);
   model.output_values = main.call(add_inputs(model, inputs.size()));
   model.inputs = inputs;
-  model.outputs = main.ports(2);
-  if (model.outputs.empty()) fail<ModelError>("expected a graph with outputs, found none");
+  model.outputs = main.ports(tflite::SubGraph::outputs);
+  // Strings, resources and complex numbers mostly come with ops that are unknown too. Such a model is refused
+  // later for those ops, whose list tells its user more.
+  if (parts.type_refusal && !parts.has_unknown_ops) throw UnsupportedError(*parts.type_refusal);
+  if (model.outputs.empty()) fail_without_outputs();
   return model;
 }
 

@@ -1,223 +1,321 @@
 #include "formats/tflite_ops.hpp"
 
-#include <cctype>
+#include <fmt/format.h>
 
-#include "base/fail.hpp"
-#include "base/text.hpp"
+#include <algorithm>
+
+#include "anygpu/types/activation.hpp"
 
 namespace anygpu::detail {
+namespace tflite {
 namespace {
 
-using enum Builtin::Codes;
+using enum BuiltinOperator;
+using enum Builtin::Quantized;
+using layer::Activation;
+using layer::ElementwiseUnary;
 
-/// In the order of their codes.
-constexpr std::string_view names =
-    "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP "
-    "FLOOR FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION "
-    "LOGISTIC LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU_N1_TO_1 RELU6 RESHAPE RESIZE_BILINEAR RNN "
-    "SOFTMAX SPACE_TO_DEPTH SVDF TANH CONCAT_EMBEDDINGS SKIP_GRAM CALL CUSTOM EMBEDDING_LOOKUP_SPARSE PAD "
-    "UNIDIRECTIONAL_SEQUENCE_RNN GATHER BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND TRANSPOSE MEAN SUB DIV SQUEEZE "
-    "UNIDIRECTIONAL_SEQUENCE_LSTM STRIDED_SLICE BIDIRECTIONAL_SEQUENCE_RNN EXP TOPK_V2 SPLIT LOG_SOFTMAX "
-    "DELEGATE BIDIRECTIONAL_SEQUENCE_LSTM CAST PRELU MAXIMUM ARG_MAX MINIMUM LESS NEG PADV2 GREATER "
-    "GREATER_EQUAL LESS_EQUAL SELECT SLICE SIN TRANSPOSE_CONV SPARSE_TO_DENSE TILE EXPAND_DIMS EQUAL "
-    "NOT_EQUAL LOG SUM SQRT RSQRT SHAPE POW ARG_MIN FAKE_QUANT REDUCE_PROD REDUCE_MAX PACK LOGICAL_OR "
-    "ONE_HOT LOGICAL_AND LOGICAL_NOT UNPACK REDUCE_MIN FLOOR_DIV REDUCE_ANY SQUARE ZEROS_LIKE FILL "
-    "FLOOR_MOD RANGE RESIZE_NEAREST_NEIGHBOR LEAKY_RELU SQUARED_DIFFERENCE MIRROR_PAD ABS SPLIT_V UNIQUE "
-    "CEIL REVERSE_V2 ADD_N GATHER_ND COS WHERE RANK ELU REVERSE_SEQUENCE MATRIX_DIAG QUANTIZE "
-    "MATRIX_SET_DIAG ROUND HARD_SWISH IF WHILE NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 SCATTER_ND "
-    "SELECT_V2 DENSIFY SEGMENT_SUM BATCH_MATMUL PLACEHOLDER_FOR_GREATER_OP_CODES CUMSUM CALL_ONCE "
-    "BROADCAST_TO RFFT2D CONV_3D IMAG REAL COMPLEX_ABS HASHTABLE HASHTABLE_FIND HASHTABLE_IMPORT "
-    "HASHTABLE_SIZE REDUCE_ALL CONV_3D_TRANSPOSE VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE BROADCAST_ARGS "
-    "RANDOM_STANDARD_NORMAL BUCKETIZE RANDOM_UNIFORM MULTINOMIAL GELU DYNAMIC_UPDATE_SLICE RELU_0_TO_1 "
-    "UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_SUM ATAN2 UNSORTED_SEGMENT_MIN SIGN "
-    "BITCAST BITWISE_XOR RIGHT_SHIFT STABLEHLO_LOGISTIC STABLEHLO_ADD STABLEHLO_DIVIDE STABLEHLO_MULTIPLY "
-    "STABLEHLO_MAXIMUM STABLEHLO_RESHAPE STABLEHLO_CLAMP STABLEHLO_CONCATENATE STABLEHLO_BROADCAST_IN_DIM "
-    "STABLEHLO_CONVOLUTION STABLEHLO_SLICE STABLEHLO_CUSTOM_CALL STABLEHLO_REDUCE STABLEHLO_ABS "
-    "STABLEHLO_AND STABLEHLO_COSINE STABLEHLO_EXPONENTIAL STABLEHLO_FLOOR STABLEHLO_LOG STABLEHLO_MINIMUM "
-    "STABLEHLO_NEGATE STABLEHLO_OR STABLEHLO_POWER STABLEHLO_REMAINDER STABLEHLO_RSQRT STABLEHLO_SELECT "
-    "STABLEHLO_SUBTRACT STABLEHLO_TANH STABLEHLO_SCATTER STABLEHLO_COMPARE STABLEHLO_CONVERT "
-    "STABLEHLO_DYNAMIC_SLICE STABLEHLO_DYNAMIC_UPDATE_SLICE STABLEHLO_PAD STABLEHLO_IOTA "
-    "STABLEHLO_DOT_GENERAL STABLEHLO_REDUCE_WINDOW STABLEHLO_SORT STABLEHLO_WHILE STABLEHLO_GATHER "
-    "STABLEHLO_TRANSPOSE DILATE STABLEHLO_RNG_BIT_GENERATOR REDUCE_WINDOW STABLEHLO_COMPOSITE "
-    "STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE ";
+// These repeat enums of anygpu/layers.hpp, which lies in a higher layer.
+enum class Comparison : std::uint8_t { equal, greater, greater_or_equal, less, less_or_equal, not_equal };
+enum class Extreme : std::uint8_t { min, max };
+enum class PoolType : std::uint8_t { max, average, l2 };
 
-constexpr Builtin builtins[] = {
-    {"ADD", "armnn.Addition", computes, "activation:b power_of_two:b=1"},
-    {"SUB", "armnn.Subtraction", computes, "activation:b power_of_two:b=1"},
-    {"MUL", "armnn.Multiplication", computes, "activation:b float32_ratio=1"},
-    {"DIV", "armnn.Division", computes, "activation:b"},
-    {"SQUARED_DIFFERENCE", "tflite.SquaredDifference", computes},
-    {"MAXIMUM", "armnn.Maximum", moves},
-    {"MINIMUM", "armnn.Minimum", moves},
-    {"ADD_N", "Sum", refuses},
-    {"POW", "Pow", refuses},
-    {"FLOOR_DIV", "tflite.FloorDiv", refuses},
-    {"FLOOR_MOD", "Mod", refuses},
-    {"BITWISE_XOR", "BitwiseXor", refuses},
-    {"RIGHT_SHIFT", "tflite.RightShift", refuses},
-    {"LOGICAL_AND", "And", refuses},
-    {"LOGICAL_OR", "Or", refuses},
-    {"LOGICAL_NOT", "Not", refuses},
-    {"EQUAL", "armnn.Comparison", computes, "operation=0 fixed_point=1"},
-    {"GREATER", "armnn.Comparison", computes, "operation=1 fixed_point=1"},
-    {"GREATER_EQUAL", "armnn.Comparison", computes, "operation=2 fixed_point=1"},
-    {"LESS", "armnn.Comparison", computes, "operation=3 fixed_point=1"},
-    {"LESS_EQUAL", "armnn.Comparison", computes, "operation=4 fixed_point=1"},
-    {"NOT_EQUAL", "armnn.Comparison", computes, "operation=5 fixed_point=1"},
-    {"SELECT", "tflite.Select", moves},
-    {"SELECT_V2", "Where", moves},
-
-    {"ABS", "armnn.Abs", computes},
-    {"RSQRT", "armnn.Rsqrt", computes},
-    {"EXP", "armnn.ElementwiseUnary", computes, "operation=1"},
-    {"SQRT", "armnn.ElementwiseUnary", computes, "operation=2 truncate=1"},
-    {"LOG", "armnn.ElementwiseUnary", computes, "operation=6"},
-    {"NEG", "Neg", refuses},
-    {"SIN", "Sin", refuses},
-    {"COS", "Cos", refuses},
-    {"FLOOR", "Floor", refuses},
-    {"CEIL", "Ceil", refuses},
-    {"ROUND", "Round", refuses},
-    {"SIGN", "Sign", refuses},
-    {"SQUARE", "Mul", refuses, "", "aa"},
-    {"LOGISTIC", "armnn.Activation", computes, "function=0"},
-    {"TANH", "armnn.Activation", computes, "function=1 a=1.0 b=1.0"},
-    {"RELU", "armnn.Activation", computes, "function=3"},
-    {"RELU6", "armnn.Activation", computes, "function=4 a=6.0"},
-    {"RELU_0_TO_1", "armnn.Activation", computes, "function=4 a=1.0"},
-    {"RELU_N1_TO_1", "armnn.Activation", computes, "function=4 a=1.0 b=-1.0"},
-    {"LEAKY_RELU", "armnn.Activation", computes, "a:f function=6"},
-    {"ELU", "armnn.Activation", computes, "function=10 a=1.0"},
-    {"HARD_SWISH", "armnn.Activation", computes, "function=11"},
-    {"GELU", "armnn.Activation", computes, "approximate:b function=12"},
-    {"PRELU", "armnn.Prelu", computes},
-    {"QUANTIZE", "armnn.Quantize", computes},
-    {"DEQUANTIZE", "armnn.Dequantize", computes},
-    {"CAST", "tflite.Cast", moves},
-    {"DENSIFY", "Identity", moves},
-
-    {"CONV_2D", "armnn.Convolution2d", computes,
-     "padding:b stride_x:i stride_y:i activation:b dilation_x:i=1 dilation_y:i=1 dynamic_range=1 grouped=1"},
-    {"DEPTHWISE_CONV_2D", "armnn.DepthwiseConvolution2d", computes,
-     "padding:b stride_x:i stride_y:i - activation:b dilation_x:i=1 dilation_y:i=1 dynamic_range=1 "
-     "weights_last=1"},
-    {"TRANSPOSE_CONV", "armnn.TransposeConvolution2d", computes,
-     "padding:b stride_x:i stride_y:i activation:b dynamic_range=1", "cbda"},
-    {"FULLY_CONNECTED", "armnn.FullyConnected", computes,
-     "activation:b shuffled:b keep_dims:b asymmetric:b dynamic_range=1 transposed=1"},
-    {"BATCH_MATMUL", "tflite.BatchMatMul", computes, "adjoint_a:b adjoint_b:b asymmetric:b dynamic_range=1"},
-    {"MAX_POOL_2D", "armnn.Pooling2d", computes,
-     "padding:b stride_x:i stride_y:i size_x:i size_y:i activation:b pool_type=0"},
-    {"AVERAGE_POOL_2D", "armnn.Pooling2d", computes,
-     "padding:b stride_x:i stride_y:i size_x:i size_y:i activation:b pool_type=1"},
-    {"L2_POOL_2D", "armnn.Pooling2d", refuses,
-     "padding:b stride_x:i stride_y:i size_x:i size_y:i activation:b pool_type=2"},
-    {"RESIZE_BILINEAR", "armnn.Resize", moves, "- - align_corners:b half_pixel_centers:b"},
-    {"RESIZE_NEAREST_NEIGHBOR", "armnn.Resize", moves, "align_corners:b half_pixel_centers:b nearest=1"},
-    {"LSTM", "tflite.Lstm", computes,
-     "activation:b cell_clip:f projection_clip:f - asymmetric:b dynamic_range=1", "astbcdefghijklmnopqruvwx"},
-    {"UNIDIRECTIONAL_SEQUENCE_LSTM", "tflite.Lstm", computes,
-     "activation:b cell_clip:f projection_clip:f time_major:b asymmetric:b diagonal:b dynamic_range=1",
-     "astbcdefghijklmnopqruvwx"},
-
-    {"SOFTMAX", "armnn.Softmax", computes, "beta:f"},
-    {"LOG_SOFTMAX", "LogSoftmax", refuses},
-    {"L2_NORMALIZATION", "armnn.L2Normalization", computes, "activation:b"},
-    {"LOCAL_RESPONSE_NORMALIZATION", "armnn.Normalization", refuses, "radius:i k:f alpha:f beta:f"},
-    {"MEAN", "armnn.Mean", computes, "keep_dims:b"},
-    {"SUM", "tflite.Sum", computes, "keep_dims:b"},
-    {"REDUCE_PROD", "tflite.Reduce", refuses, "keep_dims:b combine=mul"},
-    {"REDUCE_MAX", "tflite.Reduce", moves, "keep_dims:b combine=max"},
-    {"REDUCE_MIN", "tflite.Reduce", moves, "keep_dims:b combine=min"},
-    {"REDUCE_ANY", "tflite.Reduce", refuses, "keep_dims:b combine=max"},
-    {"REDUCE_ALL", "tflite.Reduce", refuses, "keep_dims:b combine=min"},
-    {"CUMSUM", "CumSum", refuses, "exclusive:b reverse:b"},
-    {"ARG_MIN", "armnn.ArgMinMax", moves, "function=0"},
-    {"ARG_MAX", "armnn.ArgMinMax", moves, "function=1"},
-    {"TOPK_V2", "TopK", moves},
-    {"WHERE", "tflite.Where", moves},
-    {"NON_MAX_SUPPRESSION_V4", "tflite.NonMaxSuppression", refuses},
-    {"NON_MAX_SUPPRESSION_V5", "tflite.NonMaxSuppression", refuses},
-
-    {"RESHAPE", "Reshape", moves, "shape:I allowzero=1"},
-    {"SQUEEZE", "Squeeze", moves, "axes:I"},
-    {"EXPAND_DIMS", "Unsqueeze", moves},
-    {"TRANSPOSE", "tflite.Transpose", moves},
-    {"CONCATENATION", "armnn.Concat", computes, "axis:i activation:b"},
-    {"PACK", "armnn.Stack", moves, "- axis:i"},
-    {"UNPACK", "tflite.Unpack", moves, "- axis:i"},
-    {"SPLIT", "tflite.Split", moves, "", "ba"},
-    {"SPLIT_V", "tflite.Split", moves, "", "acb"},
-    {"SLICE", "armnn.Slice", moves},
-    {"STRIDED_SLICE", "armnn.StridedSlice", moves,
-     "begin_mask:i end_mask:i ellipsis_mask:i new_axis_mask:i shrink_axis_mask:i end_is_size:b"},
-    {"PAD", "armnn.Pad", computes},
-    {"PADV2", "armnn.Pad", computes},
-    {"MIRROR_PAD", "armnn.Pad", moves, "repeat_edge:b"},
-    {"SPACE_TO_BATCH_ND", "armnn.SpaceToBatchNd", computes},
-    {"BATCH_TO_SPACE_ND", "armnn.BatchToSpaceNd", moves},
-    {"SPACE_TO_DEPTH", "armnn.SpaceToDepth", moves, "block_size:i"},
-    {"DEPTH_TO_SPACE", "armnn.DepthToSpace", moves, "block_size:i"},
-    {"TILE", "Tile", moves},
-    {"REVERSE_V2", "tflite.Reverse", moves},
-    {"GATHER", "tflite.Gather", moves, "axis:i batch_dims:i"},
-    {"GATHER_ND", "GatherND", moves},
-    {"EMBEDDING_LOOKUP", "tflite.EmbeddingLookup", computes},
-    {"SCATTER_ND", "tflite.ScatterNd", moves},
-    {"ONE_HOT", "tflite.OneHot", moves, "axis:i"},
-    {"SHAPE", "Shape", moves},
-    {"RANK", "tflite.Rank", moves},
-    {"FILL", "Expand", moves, "", "ba"},
-    {"BROADCAST_TO", "Expand", moves},
-    {"BROADCAST_ARGS", "tflite.BroadcastArgs", moves},
-    {"ZEROS_LIKE", "tflite.ZerosLike", refuses},
-    {"RANGE", "Range", refuses},
-    {"IF", "If", moves},
-    {"WHILE", "Loop", moves},
-};
-
-Attribute fixed_value(const std::string& text) {
-  if (std::isalpha(text[0]) != 0) return text;
-  return text.ends_with(".0") ? Attribute(static_cast<float>(std::stoi(text)))
-                              : Attribute(Index{std::stoi(text)});
+/// A bool or an enum.
+constexpr BuiltinAttribute byte_option(const char* name, Slot slot, std::uint8_t fallback = 0) {
+  return {name, BuiltinAttribute::byte_field, slot, fallback};
+}
+constexpr BuiltinAttribute int_option(const char* name, Slot slot, std::int32_t fallback = 0) {
+  return {name, BuiltinAttribute::int_field, slot, fallback};
+}
+constexpr BuiltinAttribute float_option(const char* name, Slot slot) {
+  return {name, BuiltinAttribute::float_field, slot};
+}
+constexpr BuiltinAttribute ints_option(const char* name, Slot slot) {
+  return {name, BuiltinAttribute::ints_field, slot};
 }
 
-Attribute read_option(const FlatTable& options, int slot, std::string_view form) {
-  const int fallback = form.ends_with("=1") && options.exists() ? 1 : 0;
-  switch (form[0]) {
-    case 'b': return Index{options.scalar<std::uint8_t>(slot).value_or(fallback)};
-    case 'i': return Index{options.scalar<std::int32_t>(slot).value_or(fallback)};
-    case 'f': return options.scalar<float>(slot).value_or(0);
-    default: return options.vector<std::int32_t, Index>(slot).value_or(Shape{});
+template <class T>
+  requires std::is_enum_v<T> || std::is_same_v<T, bool>
+constexpr BuiltinAttribute fixed(const char* name, T value) {
+  return {.name = name, .source = BuiltinAttribute::fixed_int, .integer = static_cast<std::int32_t>(value)};
+}
+constexpr BuiltinAttribute fixed(const char* name, float value) {
+  return {.name = name, .source = BuiltinAttribute::fixed_float, .real = value};
+}
+constexpr BuiltinAttribute fixed(const char* name, const char* value) {
+  return {.name = name, .source = BuiltinAttribute::fixed_text, .text = value};
+}
+
+constexpr BuiltinAttributes comparison(Comparison operation) {
+  return {fixed("operation", operation), fixed("fixed_point", true)};
+}
+
+constexpr BuiltinAttributes pooling(PoolType type) {
+  return {byte_option("padding", Pool2DOptions::padding),
+          int_option("stride_x", Pool2DOptions::stride_w),
+          int_option("stride_y", Pool2DOptions::stride_h),
+          int_option("size_x", Pool2DOptions::filter_width),
+          int_option("size_y", Pool2DOptions::filter_height),
+          byte_option("activation", Pool2DOptions::fused_activation_function),
+          fixed("pool_type", type)};
+}
+
+constexpr BuiltinAttributes reduction(const char* combine) {
+  return {byte_option("keep_dims", ReducerOptions::keep_dims), fixed("combine", combine)};
+}
+
+constexpr int first_input_twice[] = {0, 0};
+constexpr int swapped_inputs[] = {1, 0};
+/// The data, the axis and the sizes.
+constexpr int split_v_inputs[] = {0, 2, 1};
+/// The data, the weights, the bias and the output's shape.
+constexpr int transpose_conv_inputs[] = {2, 1, 3, 0};
+/// The data, the output state and the cell state, and then all the weights and biases in TFLite's order.
+constexpr int lstm_inputs[] = {0,  18, 19, 1,  2,  3,  4,  5,  6,  7,  8,  9,
+                               10, 11, 12, 13, 14, 15, 16, 17, 20, 21, 22, 23};
+
+// clang-format off
+constexpr Builtin builtins[] = {
+    {ADD, "armnn.Addition", computes,
+     {byte_option("activation", AddOptions::fused_activation_function),
+      byte_option("power_of_two", AddOptions::pot_scale_int16, true)}},
+    {SUB, "armnn.Subtraction", computes,
+     {byte_option("activation", SubOptions::fused_activation_function),
+      byte_option("power_of_two", SubOptions::pot_scale_int16, true)}},
+    {MUL, "armnn.Multiplication", computes,
+     {byte_option("activation", MulOptions::fused_activation_function), fixed("float32_ratio", true)}},
+    {DIV, "armnn.Division", computes, {byte_option("activation", DivOptions::fused_activation_function)}},
+    {SQUARED_DIFFERENCE, "tflite.SquaredDifference", computes},
+    {MAXIMUM, "armnn.Maximum", moves},
+    {MINIMUM, "armnn.Minimum", moves},
+    {ADD_N, "Sum", refuses},
+    {POW, "Pow", refuses},
+    {FLOOR_DIV, "tflite.FloorDiv", refuses},
+    {FLOOR_MOD, "Mod", refuses},
+    {BITWISE_XOR, "BitwiseXor", refuses},
+    {RIGHT_SHIFT, "tflite.RightShift", refuses},
+    {LOGICAL_AND, "And", refuses},
+    {LOGICAL_OR, "Or", refuses},
+    {LOGICAL_NOT, "Not", refuses},
+    {EQUAL, "armnn.Comparison", computes, comparison(Comparison::equal)},
+    {GREATER, "armnn.Comparison", computes, comparison(Comparison::greater)},
+    {GREATER_EQUAL, "armnn.Comparison", computes, comparison(Comparison::greater_or_equal)},
+    {LESS, "armnn.Comparison", computes, comparison(Comparison::less)},
+    {LESS_EQUAL, "armnn.Comparison", computes, comparison(Comparison::less_or_equal)},
+    {NOT_EQUAL, "armnn.Comparison", computes, comparison(Comparison::not_equal)},
+    {SELECT, "tflite.Select", moves},
+    {SELECT_V2, "Where", moves},
+
+    {ABS, "armnn.Abs", computes},
+    {RSQRT, "armnn.Rsqrt", computes},
+    {EXP, "armnn.ElementwiseUnary", computes, {fixed("operation", ElementwiseUnary::exp)}},
+    {SQRT, "armnn.ElementwiseUnary", computes,
+     {fixed("operation", ElementwiseUnary::sqrt), fixed("truncate", true)}},
+    {LOG, "armnn.ElementwiseUnary", computes, {fixed("operation", ElementwiseUnary::log)}},
+    {NEG, "Neg", refuses},
+    {SIN, "Sin", refuses},
+    {COS, "Cos", refuses},
+    {FLOOR, "Floor", refuses},
+    {CEIL, "Ceil", refuses},
+    {ROUND, "Round", refuses},
+    {SIGN, "Sign", refuses},
+    {SQUARE, "Mul", refuses, {}, first_input_twice},
+    {LOGISTIC, "armnn.Activation", computes, {fixed("function", Activation::sigmoid)}},
+    {TANH, "armnn.Activation", computes,
+     {fixed("function", Activation::tanh), fixed("a", 1.0F), fixed("b", 1.0F)}},
+    {RELU, "armnn.Activation", computes, {fixed("function", Activation::relu)}},
+    {RELU6, "armnn.Activation", computes, {fixed("function", Activation::bounded_relu), fixed("a", 6.0F)}},
+    {RELU_0_TO_1, "armnn.Activation", computes,
+     {fixed("function", Activation::bounded_relu), fixed("a", 1.0F)}},
+    {RELU_N1_TO_1, "armnn.Activation", computes,
+     {fixed("function", Activation::bounded_relu), fixed("a", 1.0F), fixed("b", -1.0F)}},
+    {LEAKY_RELU, "armnn.Activation", computes,
+     {float_option("a", LeakyReluOptions::alpha), fixed("function", Activation::leaky_relu)}},
+    {ELU, "armnn.Activation", computes, {fixed("function", Activation::elu), fixed("a", 1.0F)}},
+    {HARD_SWISH, "armnn.Activation", computes, {fixed("function", Activation::hard_swish)}},
+    {GELU, "armnn.Activation", computes,
+     {byte_option("approximate", GeluOptions::approximate), fixed("function", Activation::gelu)}},
+    {PRELU, "armnn.Prelu", computes},
+    {QUANTIZE, "armnn.Quantize", computes},
+    {DEQUANTIZE, "armnn.Dequantize", computes},
+    {CAST, "tflite.Cast", moves},
+    {DENSIFY, "Identity", moves},
+
+    {CONV_2D, "armnn.Convolution2d", computes,
+     {byte_option("padding", Conv2DOptions::padding),
+      int_option("stride_x", Conv2DOptions::stride_w),
+      int_option("stride_y", Conv2DOptions::stride_h),
+      byte_option("activation", Conv2DOptions::fused_activation_function),
+      int_option("dilation_x", Conv2DOptions::dilation_w_factor, 1),
+      int_option("dilation_y", Conv2DOptions::dilation_h_factor, 1),
+      fixed("dynamic_range", true), fixed("grouped", true)}},
+    {DEPTHWISE_CONV_2D, "armnn.DepthwiseConvolution2d", computes,
+     {byte_option("padding", DepthwiseConv2DOptions::padding),
+      int_option("stride_x", DepthwiseConv2DOptions::stride_w),
+      int_option("stride_y", DepthwiseConv2DOptions::stride_h),
+      byte_option("activation", DepthwiseConv2DOptions::fused_activation_function),
+      int_option("dilation_x", DepthwiseConv2DOptions::dilation_w_factor, 1),
+      int_option("dilation_y", DepthwiseConv2DOptions::dilation_h_factor, 1),
+      fixed("dynamic_range", true), fixed("weights_last", true)}},
+    {TRANSPOSE_CONV, "armnn.TransposeConvolution2d", computes,
+     {byte_option("padding", TransposeConvOptions::padding),
+      int_option("stride_x", TransposeConvOptions::stride_w),
+      int_option("stride_y", TransposeConvOptions::stride_h),
+      byte_option("activation", TransposeConvOptions::fused_activation_function),
+      fixed("dynamic_range", true)}, transpose_conv_inputs},
+    {FULLY_CONNECTED, "armnn.FullyConnected", computes,
+     {byte_option("activation", FullyConnectedOptions::fused_activation_function),
+      byte_option("shuffled", FullyConnectedOptions::weights_format),
+      byte_option("keep_dims", FullyConnectedOptions::keep_num_dims),
+      byte_option("asymmetric", FullyConnectedOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true), fixed("transposed", true)}},
+    {BATCH_MATMUL, "tflite.BatchMatMul", computes,
+     {byte_option("adjoint_a", BatchMatMulOptions::adj_x),
+      byte_option("adjoint_b", BatchMatMulOptions::adj_y),
+      byte_option("asymmetric", BatchMatMulOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}},
+    {MAX_POOL_2D, "armnn.Pooling2d", computes, pooling(PoolType::max)},
+    {AVERAGE_POOL_2D, "armnn.Pooling2d", computes, pooling(PoolType::average)},
+    {L2_POOL_2D, "armnn.Pooling2d", refuses, pooling(PoolType::l2)},
+    {RESIZE_BILINEAR, "armnn.Resize", moves,
+     {byte_option("align_corners", ResizeBilinearOptions::align_corners),
+      byte_option("half_pixel_centers", ResizeBilinearOptions::half_pixel_centers)}},
+    {RESIZE_NEAREST_NEIGHBOR, "armnn.Resize", moves,
+     {byte_option("align_corners", ResizeNearestNeighborOptions::align_corners),
+      byte_option("half_pixel_centers", ResizeNearestNeighborOptions::half_pixel_centers),
+      fixed("nearest", true)}},
+    {LSTM, "tflite.Lstm", computes,
+     {byte_option("activation", LSTMOptions::fused_activation_function),
+      float_option("cell_clip", LSTMOptions::cell_clip),
+      float_option("projection_clip", LSTMOptions::proj_clip),
+      byte_option("asymmetric", LSTMOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}, lstm_inputs},
+    {UNIDIRECTIONAL_SEQUENCE_LSTM, "tflite.Lstm", computes,
+     {byte_option("activation", UnidirectionalSequenceLSTMOptions::fused_activation_function),
+      float_option("cell_clip", UnidirectionalSequenceLSTMOptions::cell_clip),
+      float_option("projection_clip", UnidirectionalSequenceLSTMOptions::proj_clip),
+      byte_option("time_major", UnidirectionalSequenceLSTMOptions::time_major),
+      byte_option("asymmetric", UnidirectionalSequenceLSTMOptions::asymmetric_quantize_inputs),
+      byte_option("diagonal", UnidirectionalSequenceLSTMOptions::diagonal_recurrent_tensors),
+      fixed("dynamic_range", true)}, lstm_inputs},
+
+    {SOFTMAX, "armnn.Softmax", computes, {float_option("beta", SoftmaxOptions::beta)}},
+    {LOG_SOFTMAX, "LogSoftmax", refuses},
+    {L2_NORMALIZATION, "armnn.L2Normalization", computes,
+     {byte_option("activation", L2NormOptions::fused_activation_function)}},
+    {LOCAL_RESPONSE_NORMALIZATION, "armnn.Normalization", refuses,
+     {int_option("radius", LocalResponseNormalizationOptions::radius),
+      float_option("k", LocalResponseNormalizationOptions::bias),
+      float_option("alpha", LocalResponseNormalizationOptions::alpha),
+      float_option("beta", LocalResponseNormalizationOptions::beta)}},
+    {MEAN, "armnn.Mean", computes, {byte_option("keep_dims", ReducerOptions::keep_dims)}},
+    {SUM, "tflite.Sum", computes, {byte_option("keep_dims", ReducerOptions::keep_dims)}},
+    {REDUCE_PROD, "tflite.Reduce", refuses, reduction("mul")},
+    {REDUCE_MAX, "tflite.Reduce", moves, reduction("max")},
+    {REDUCE_MIN, "tflite.Reduce", moves, reduction("min")},
+    {REDUCE_ANY, "tflite.Reduce", refuses, reduction("max")},
+    {REDUCE_ALL, "tflite.Reduce", refuses, reduction("min")},
+    {CUMSUM, "CumSum", refuses,
+     {byte_option("exclusive", CumsumOptions::exclusive), byte_option("reverse", CumsumOptions::reverse)}},
+    {ARG_MIN, "armnn.ArgMinMax", moves, {fixed("function", Extreme::min)}},
+    {ARG_MAX, "armnn.ArgMinMax", moves, {fixed("function", Extreme::max)}},
+    {TOPK_V2, "TopK", moves},
+    {WHERE, "tflite.Where", moves},
+    {NON_MAX_SUPPRESSION_V4, "tflite.NonMaxSuppression", refuses},
+    {NON_MAX_SUPPRESSION_V5, "tflite.NonMaxSuppression", refuses},
+
+    {RESHAPE, "Reshape", moves, {ints_option("shape", ReshapeOptions::new_shape), fixed("allowzero", true)}},
+    {SQUEEZE, "Squeeze", moves, {ints_option("axes", SqueezeOptions::squeeze_dims)}},
+    {EXPAND_DIMS, "Unsqueeze", moves},
+    {TRANSPOSE, "tflite.Transpose", moves},
+    {CONCATENATION, "armnn.Concat", computes,
+     {int_option("axis", ConcatenationOptions::axis),
+      byte_option("activation", ConcatenationOptions::fused_activation_function)}},
+    {PACK, "armnn.Stack", moves, {int_option("axis", PackOptions::axis)}},
+    {UNPACK, "tflite.Unpack", moves, {int_option("axis", UnpackOptions::axis)}},
+    {SPLIT, "tflite.Split", moves, {}, swapped_inputs},
+    {SPLIT_V, "tflite.Split", moves, {}, split_v_inputs},
+    {SLICE, "armnn.Slice", moves},
+    {STRIDED_SLICE, "armnn.StridedSlice", moves,
+     {int_option("begin_mask", StridedSliceOptions::begin_mask),
+      int_option("end_mask", StridedSliceOptions::end_mask),
+      int_option("ellipsis_mask", StridedSliceOptions::ellipsis_mask),
+      int_option("new_axis_mask", StridedSliceOptions::new_axis_mask),
+      int_option("shrink_axis_mask", StridedSliceOptions::shrink_axis_mask),
+      byte_option("end_is_size", StridedSliceOptions::offset)}},
+    {PAD, "armnn.Pad", computes},
+    {PADV2, "armnn.Pad", computes},
+    {MIRROR_PAD, "armnn.Pad", moves, {byte_option("repeat_edge", MirrorPadOptions::mode)}},
+    {SPACE_TO_BATCH_ND, "armnn.SpaceToBatchNd", computes},
+    {BATCH_TO_SPACE_ND, "armnn.BatchToSpaceNd", moves},
+    {SPACE_TO_DEPTH, "armnn.SpaceToDepth", moves,
+     {int_option("block_size", SpaceToDepthOptions::block_size)}},
+    {DEPTH_TO_SPACE, "armnn.DepthToSpace", moves,
+     {int_option("block_size", DepthToSpaceOptions::block_size)}},
+    {TILE, "Tile", moves},
+    {REVERSE_V2, "tflite.Reverse", moves},
+    {GATHER, "tflite.Gather", moves,
+     {int_option("axis", GatherOptions::axis), int_option("batch_dims", GatherOptions::batch_dims)}},
+    {GATHER_ND, "GatherND", moves},
+    {EMBEDDING_LOOKUP, "tflite.EmbeddingLookup", computes},
+    {SCATTER_ND, "tflite.ScatterNd", moves},
+    {ONE_HOT, "tflite.OneHot", moves, {int_option("axis", OneHotOptions::axis)}},
+    {SHAPE, "Shape", moves},
+    {RANK, "tflite.Rank", moves},
+    {FILL, "Expand", moves, {}, swapped_inputs},
+    {BROADCAST_TO, "Expand", moves},
+    {BROADCAST_ARGS, "tflite.BroadcastArgs", moves},
+    {ZEROS_LIKE, "tflite.ZerosLike", refuses},
+    {RANGE, "Range", refuses},
+    {IF, "If", moves},
+    {WHILE, "Loop", moves},
+};
+// clang-format on
+
+Attribute read_option(const BuiltinAttribute& attribute, const FlatTable& options) {
+  // As in TFLite, an operator that has no options at all gets zeros, not the schema's defaults.
+  const std::int32_t fallback = options.exists() ? attribute.integer : 0;
+  switch (attribute.source) {
+    case BuiltinAttribute::byte_field: return Index{options.get<std::uint8_t>(attribute.slot, fallback)};
+    case BuiltinAttribute::int_field: return Index{options.get<std::int32_t>(attribute.slot, fallback)};
+    case BuiltinAttribute::float_field: return options.get<float>(attribute.slot);
+    case BuiltinAttribute::ints_field: return options.integers(attribute.slot);
+    case BuiltinAttribute::fixed_int: return Index{attribute.integer};
+    case BuiltinAttribute::fixed_float: return attribute.real;
+    case BuiltinAttribute::fixed_text: return std::string(attribute.text);
   }
+  return {};
+}
+
+/// Codes outgrew the byte that first held them, so a file may use either field.
+std::uint32_t builtin_code(const FlatTable& operator_code) {
+  return std::max<std::uint32_t>(operator_code.get<std::uint8_t>(OperatorCode::deprecated_builtin_code),
+                                 operator_code.get<std::uint32_t>(OperatorCode::builtin_code));
 }
 
 }  // namespace
+}  // namespace tflite
 
-const Builtin& find_builtin(const FlatTable& operator_code) {
-  static const std::vector<std::string_view> by_code = pieces(names, ' ');
-  // Codes outgrew the byte that first held them.
-  const std::size_t code = std::max<std::uint32_t>(operator_code.scalar<std::uint8_t>(0).value_or(0),
-                                                   operator_code.scalar<std::uint32_t>(3).value_or(0));
-  const std::string name =
-      code < by_code.size() ? std::string(by_code[code]) : fmt::format("number {}", code);
-  if (name == "CUSTOM")
-    fail<UnsupportedError>("expected a builtin, found the custom op '{}'", operator_code.text(1));
-  const auto* row = std::ranges::find(builtins, name, &Builtin::name);
-  if (row == std::end(builtins))
-    fail<UnsupportedError>("expected a builtin that anygpu knows, found {}", name);
-  return *row;
+const Builtin* find_builtin(const FlatTable& operator_code) {
+  const std::uint32_t code = tflite::builtin_code(operator_code);
+  for (const Builtin& builtin : tflite::builtins) {
+    if (static_cast<std::uint32_t>(builtin.code) == code) return &builtin;
+  }
+  return nullptr;
+}
+
+std::string operator_name(const FlatTable& operator_code) {
+  const std::uint32_t code = tflite::builtin_code(operator_code);
+  if (code >= std::size(tflite::builtin_names)) return fmt::format("newer TFLite builtin {}", code);
+  const bool is_custom = static_cast<tflite::BuiltinOperator>(code) == tflite::BuiltinOperator::CUSTOM;
+  const std::string_view custom_name = is_custom ? operator_code.text(tflite::OperatorCode::custom_code) : "";
+  return std::string(custom_name.empty() ? tflite::builtin_names[code] : custom_name);
 }
 
 Attributes read_options(const Builtin& builtin, const FlatTable& options) {
   Attributes attributes;
-  for (int slot = 0; const std::string_view field : pieces(builtin.attributes, ' ')) {
-    if (const std::size_t mark = field.find_first_of(":="); mark != std::string_view::npos) {
-      const std::string_view rest = field.substr(mark + 1);
-      attributes.emplace(field.substr(0, mark), field[mark] == ':' ? read_option(options, slot, rest)
-                                                                   : fixed_value(std::string(rest)));
-    }
-    ++slot;
+  for (const BuiltinAttribute& attribute : builtin.attributes) {
+    if (attribute.name) attributes.emplace(attribute.name, tflite::read_option(attribute, options));
   }
   return attributes;
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
+#include "formats/reading.hpp"
+#include "formats/tflite_schema.hpp"
 #include "ir/layout.hpp"
 
 namespace anygpu::detail {
@@ -10,25 +11,69 @@ namespace {
 
 using enum DataType;
 
-DataType from_tflite_type(int code) {
-  constexpr std::pair<int, DataType> types[] = {
-      {0, float32}, {1, float16},  {2, int32},   {3, uint8},   {4, int64},   {6, boolean},  {7, int16},
-      {9, int8},    {10, float64}, {12, uint64}, {15, uint32}, {16, uint16}, {18, bfloat16}};
-  const auto* row = std::ranges::find(types, code, &std::pair<int, DataType>::first);
-  if (row == std::end(types))
-    fail<UnsupportedError>("expected bool or a real number of 8 to 64 bits, found TFLite's type {}", code);
-  return row->second;
+struct TensorType {
+  std::string_view name;
+  std::optional<DataType> type;  ///< Absent if unsupported.
+};
+
+/// The schema's TensorType, in the order of its codes.
+constexpr TensorType tensor_types[] = {{"float32", float32},
+                                       {"float16", float16},
+                                       {"int32", int32},
+                                       {"uint8", uint8},
+                                       {"int64", int64},
+                                       {"string"},
+                                       {"bool", boolean},
+                                       {"int16", int16},
+                                       {"complex64"},
+                                       {"int8", int8},
+                                       {"float64", float64},
+                                       {"complex128"},
+                                       {"uint64", uint64},
+                                       {"resource"},
+                                       {"variant"},
+                                       {"uint32", uint32},
+                                       {"uint16", uint16},
+                                       {"int4"},
+                                       {"bfloat16", bfloat16},
+                                       {"int2"},
+                                       {"uint4"},
+                                       {"float8_e4m3fn"},
+                                       {"float8_e5m2"}};
+
+std::optional<DataType> from_tflite_type(std::size_t code) {
+  return code < std::size(tensor_types) ? tensor_types[code].type : std::nullopt;
+}
+
+std::string refusal_of_type(std::size_t code) {
+  return fmt::format(
+      "{}; the supported types are bool, integers of 8 to 64 bits, float16, bfloat16, float32 and float64",
+      code < std::size(tensor_types)
+          ? fmt::format("the element type {} is unsupported", tensor_types[code].name)
+          : fmt::format("element type {} is newer than the TFLite schema that anygpu knows", code));
+}
+
+void check_affine(tflite::QuantizationDetails details) {
+  using enum tflite::QuantizationDetails;
+  if (details == NONE) return;
+  fail<UnsupportedError>(
+      "{} quantisation is unsupported; quantise the model with one scale for each tensor or each channel",
+      details == CustomQuantization      ? "custom"
+      : details == BlockwiseQuantization ? "blockwise"
+      : details == MultiAxisQuantization ? "multi-axis"
+                                         : "this newer kind of");
 }
 
 Quantization quantization_of(const FlatTable& table, DataType type, const Shape& shape) {
-  if (table.scalar<std::uint8_t>(4).value_or(0) != 0)
-    fail<UnsupportedError>("expected affine quantisation, found a custom or blockwise one");
-  Quantization found{
-      table.vector<float>(2).value_or(std::vector<float>()), {}, table.scalar<std::int32_t>(6).value_or(0)};
+  using Field = tflite::QuantizationParameters;
+  check_affine(table.get<tflite::QuantizationDetails>(Field::details_type));
+  Quantization found{table.vector<float>(Field::scale).value_or(std::vector<float>()),
+                     {},
+                     table.get<std::int32_t>(Field::quantized_dimension)};
   // Converters leave scales on floats, and scales of 0 on indices.
   const bool is_unset = size_of(type) >= 4 && std::ranges::count(found.scales, 0) > 0;
   if (found.scales.empty() || is_float(type) || type == boolean || is_unset) return {};
-  for (const Index point : table.vector<Index>(3).value_or(Shape{})) {
+  for (const Index point : table.integers<Index>(Field::zero_point)) {
     if (!std::in_range<std::int32_t>(point))
       fail<ModelError>("expected a zero point that {} can hold, found {}", name_of(type), point);
     found.zero_points.push_back(static_cast<std::int32_t>(point));
@@ -39,47 +84,52 @@ Quantization quantization_of(const FlatTable& table, DataType type, const Shape&
 }
 
 std::string_view data_of(const FlatTable& buffer, std::string_view file) {
-  // Files above 2 GiB keep their data after the FlatBuffer.
-  const std::uint64_t offset = buffer.scalar<std::uint64_t>(1).value_or(0);
-  const std::uint64_t size = buffer.scalar<std::uint64_t>(2).value_or(0);
-  if (offset <= 1) return buffer.text(0);
+  // Files above 2 GiB keep their data after the FlatBuffer. An offset of 0 or 1 means that this one does not.
+  const auto offset = buffer.get<std::uint64_t>(tflite::Buffer::offset);
+  const auto size = buffer.get<std::uint64_t>(tflite::Buffer::size);
+  if (offset <= 1) return buffer.text(tflite::Buffer::data);
   if (offset > file.size() || size > file.size() - offset) {
-    fail<ModelError>("expected a buffer within the file's {} bytes, found {} bytes at {}", file.size(), size,
-                     offset);
+    fail<ModelError>(
+        "the file is truncated or damaged: a buffer of {} bytes at offset {} does not lie within its {} "
+        "bytes",
+        size, offset, file.size());
   }
   return file.substr(offset, size);
 }
 
-/// A union of int32, uint16 and uint8 vectors.
-Shape index_vector(const FlatTable& level, int tag_slot) {
-  const FlatTable list = level.table(tag_slot + 1);
-  const int tag = level.scalar<std::uint8_t>(tag_slot).value_or(0);
-  return (tag == 1   ? list.vector<std::int32_t, Index>(0)
-          : tag == 2 ? list.vector<std::uint16_t, Index>(0)
-                     : list.vector<std::uint8_t, Index>(0))
-      .value_or(Shape{});
+Shape index_vector(const FlatTable& level, Slot tag_slot, Slot slot) {
+  const FlatTable list = level.table(slot);
+  switch (level.get<tflite::SparseIndexVector>(tag_slot)) {
+    case tflite::SparseIndexVector::Int32Vector:
+      return list.integers<std::int32_t>(tflite::IndexVector::values);
+    case tflite::SparseIndexVector::Uint16Vector:
+      return list.integers<std::uint16_t>(tflite::IndexVector::values);
+    default: return list.integers<std::uint8_t>(tflite::IndexVector::values);
+  }
 }
 
 /// Where each stored element of a sparse tensor lies. Its levels are the axes and then those of its blocks,
 /// each dense or compressed.
 Shape sparse_positions(const FlatTable& sparsity, const Shape& shape) {
-  const Shape order = sparsity.vector<std::int32_t, Index>(0).value_or(Shape{});
-  const std::vector<FlatTable> levels = sparsity.tables(2);
+  using Level = tflite::DimensionMetadata;
+  const Shape order = sparsity.integers(tflite::SparsityParameters::traversal_order);
+  const std::vector<FlatTable> levels = sparsity.tables(tflite::SparsityParameters::dim_metadata);
   const auto size_at = [&](Index level) {
-    return Index{listed(levels, level, "level").scalar<std::int32_t>(1).value_or(0)};
+    return Index{listed(levels, level, "sparse level").get<std::int32_t>(Level::dense_size)};
   };
   Layout layout = Layout::row_major(shape);
-  for (const Index axis : sparsity.vector<std::int32_t, Index>(1).value_or(Shape{})) {
+  for (const Index axis : sparsity.integers(tflite::SparsityParameters::block_map)) {
     const Index block = size_at(std::ranges::find(order, layout.rank()) - order.begin());
     if (block < 1 || listed(shape, axis, "block axis") % block != 0)
-      fail<ModelError>("expected blocks that divide {}, found {}", describe(shape), block);
+      fail_damaged("sparse blocks of {} do not divide axis {} of the shape {}", block, axis, describe(shape));
     layout.shape.push_back(block);
     layout.strides.push_back(layout.strides[axis]);
     layout.shape[axis] /= block;
     layout.strides[axis] *= block;
   }
   if (!std::ranges::is_permutation(order, all_axes(layout.rank())))
-    fail<ModelError>("expected an order of {} levels, found {}", layout.rank(), describe(order));
+    fail_damaged("the traversal order {} is no permutation of the {} sparse levels", describe(order),
+                 layout.rank());
 
   Shape positions{0};
   for (Index level = 0; level < layout.rank(); ++level) {
@@ -88,18 +138,20 @@ Shape sparse_positions(const FlatTable& sparsity, const Shape& shape) {
       for (Index& offset : all) offset *= layout.stride(order[level]);
       return all;
     }();
-    const bool is_dense = listed(levels, level, "level").scalar<std::uint8_t>(0).value_or(0) == 0;
-    const Shape segments = index_vector(levels[level], 2);
-    const Shape indices = index_vector(levels[level], 4);
+    const bool is_dense = listed(levels, level, "sparse level").get<tflite::DimensionType>(Level::format) ==
+                          tflite::DimensionType::DENSE;
+    const Shape segments = index_vector(levels[level], Level::array_segments_type, Level::array_segments);
+    const Shape indices = index_vector(levels[level], Level::array_indices_type, Level::array_indices);
     Shape next;
     for (Index parent = 0; parent < std::ssize(positions); ++parent) {
-      const Index first = is_dense ? 0 : listed(segments, parent, "segment");
+      const Index first = is_dense ? 0 : listed(segments, parent, "sparse segment");
       const Index count =
           is_dense ? std::ssize(offsets)
-                   : std::min(listed(segments, parent + 1, "segment") - first, std::ssize(offsets));
+                   : std::min(listed(segments, parent + 1, "sparse segment") - first, std::ssize(offsets));
       for (Index i = 0; i < count; ++i)
-        next.push_back(positions[parent] +
-                       listed(offsets, is_dense ? i : listed(indices, first + i, "sparse"), "sparse"));
+        next.push_back(positions[parent] + listed(offsets,
+                                                  is_dense ? i : listed(indices, first + i, "sparse index"),
+                                                  "sparse position"));
     }
     positions = std::move(next);
   }
@@ -109,10 +161,14 @@ Shape sparse_positions(const FlatTable& sparsity, const Shape& shape) {
 SharedBytes densified(const FlatTable& sparsity, std::string_view values, DataType type, const Shape& shape) {
   const std::size_t size = size_of(type);
   if (element_count(shape) > 1 << 28)
-    fail<UnsupportedError>("expected a sparse tensor of at most 2^28 elements, found {}", describe(shape));
+    fail<UnsupportedError>(
+        "sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}; store it "
+        "dense",
+        describe(shape));
   const Shape positions = sparse_positions(sparsity, shape);
   if (values.size() != positions.size() * size)
-    fail<ModelError>("expected {} bytes of sparse values, found {}", positions.size() * size, values.size());
+    fail_damaged("the sparse indices call for {} bytes of values, but there are {}", positions.size() * size,
+                 values.size());
   std::vector<std::byte> dense(element_count(shape) * size);
   for (std::size_t i = 0; i < positions.size(); ++i)
     std::memcpy(&dense[positions[i] * size], &values[i * size], size);
@@ -123,28 +179,39 @@ SharedBytes densified(const FlatTable& sparsity, std::string_view values, DataTy
 
 TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>& buffers,
                            const SharedBytes& file)
-    : name(table.text(3)),
-      shape(table.vector<std::int32_t, Index>(0).value_or(Shape{})),
-      is_variable(table.scalar<std::uint8_t>(5).value_or(0) != 0) {
+    : name(table.text(tflite::Tensor::name)),
+      shape(table.integers(tflite::Tensor::shape)),
+      is_variable(table.get<std::uint8_t>(tflite::Tensor::is_variable) != 0) {
   try {
-    const DataType type = from_tflite_type(table.scalar<std::uint8_t>(1).value_or(0));
-    encoding = {type, quantization_of(table.table(4), type, shape)};
-    check_quantization(encoding, shape);
-
-    const Shape signature = table.vector<std::int32_t, Index>(7).value_or(Shape{});
+    const Shape signature = table.integers(tflite::Tensor::shape_signature);
     for (const Index size : signature.empty() ? shape : signature)
       dimensions.push_back(size < 0 ? Dimension() : Dimension(size));
 
-    const Index buffer = table.scalar<std::uint32_t>(2).value_or(0);
+    const auto type_code = table.get<std::uint8_t>(tflite::Tensor::type);
+    const std::optional<DataType> type = from_tflite_type(type_code);
+    if (!type) {
+      refusal = fmt::format("tensor '{}': {}", name, refusal_of_type(type_code));
+      return;
+    }
+    encoding = {*type, quantization_of(table.table(tflite::Tensor::quantization), *type, shape)};
+    check_quantization(encoding, shape);
+
+    const Index buffer = table.get<std::uint32_t>(tflite::Tensor::buffer);
     const std::string_view data =
         buffer == 0 && buffers.empty() ? "" : data_of(listed(buffers, buffer, "buffer"), file.text());
-    if (data.empty() && !table.table(6).exists()) return;
-    constant =
-        make_weight(type, shape,
-                    table.table(6).exists() ? densified(table.table(6), data, type, shape) : file.part(data));
+    if (const FlatTable sparsity = table.table(tflite::Tensor::sparsity); sparsity.exists()) {
+      constant = make_weight(*type, shape, densified(sparsity, data, *type, shape));
+    } else if (!data.empty()) {
+      constant = make_weight(*type, shape, file.part(data));
+    }
   } catch (const Error&) {
     rethrow_within(fmt::format("tensor '{}'", name));
   }
+}
+
+Port TfliteTensor::port() const {
+  return {name, refusal ? std::nullopt : std::optional(encoding.type), dimensions, false,
+          encoding.quantization};
 }
 
 }  // namespace anygpu::detail

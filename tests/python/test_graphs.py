@@ -1,8 +1,8 @@
-"""Small graphs that exercise folding, fusion, segments and fallback."""
+"""Small graphs that exercise folding, fusion, segments, fallback and refusals."""
 
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 import anygpu
 from support import (
@@ -12,6 +12,7 @@ from support import (
     assert_same,
     floats,
     ints,
+    one_op,
     onnx_runtime,
     open_session,
 )
@@ -34,10 +35,10 @@ def test_batch_norm_after_a_convolution(conv_is_shared, device):
 def test_only_a_true_layer_norm_is_taken_for_one(axis, degree, device):
     net = Net(opset=13)
     x = net.input(floats(2, 5, 12))
-    centred = net.op("Sub", x, net.op("ReduceMean", x, axes=[axis]))
-    moment = net.op("ReduceMean", net.op("Pow", centred, Const(np.float32(degree))), axes=[axis])
-    y = net.op("Div", centred, net.op("Sqrt", net.op("Add", moment, Const(np.float32(1e-3)))))
-    assert_matches_onnx_runtime(net.model(y, centred), net.feed, device)
+    centered = net.op("Sub", x, net.op("ReduceMean", x, axes=[axis]))
+    moment = net.op("ReduceMean", net.op("Pow", centered, Const(np.float32(degree))), axes=[axis])
+    y = net.op("Div", centered, net.op("Sqrt", net.op("Add", moment, Const(np.float32(1e-3)))))
+    assert_matches_onnx_runtime(net.model(y, centered), net.feed, device)
 
 
 def test_channel_shuffle_and_squeeze_and_excite(device):
@@ -111,3 +112,27 @@ def test_an_absent_device_falls_to_the_next(too_long_for_lavapipe):
         assert open_session(model, "opencl:99,vulkan", fallback=True).device.id == "vulkan:0"
     with pytest.raises(anygpu.DeviceError, match="found opencl:99"):
         open_session(model, "opencl:99,vulkan")
+
+
+@pytest.mark.parametrize(
+    "name", ["string", "complex64", "float8e4m3fnuz", "float8e5m2", "int4", "float4e2m1", "int2"]
+)
+def test_an_unsupported_element_type_is_named(name):
+    model, _ = one_op("Identity", [floats(1)])
+    model.graph.input[0].type.tensor_type.elem_type = getattr(TensorProto, name.upper())
+    with pytest.raises(anygpu.UnsupportedError, match=f"input '.*': the element type {name} is unsupported"):
+        anygpu.Session(model.SerializeToString(), "host")
+
+
+def test_an_unknown_op_is_refused_for_itself_and_not_for_its_attributes():
+    words = helper.make_tensor("words", TensorProto.STRING, [1], [b"word"])
+    model, _ = one_op("LabelEncoder", [floats(1)], domain="ai.onnx.ml", values_tensor=words)
+    with pytest.raises(anygpu.UnsupportedError, match="LabelEncoder") as refusal:
+        open_session(model)
+    assert "string" not in str(refusal.value)
+
+
+def test_an_op_of_another_domain_is_not_taken_for_a_layer():
+    model, _ = one_op("Abs", [floats(1)], domain="armnn")
+    with pytest.raises(anygpu.UnsupportedError, match=r"armnn\.Abs"):
+        open_session(model)

@@ -107,7 +107,9 @@ def test_deep_nesting_is_refused(tmp_path):
 
 def test_deep_json_is_refused(tmp_path):
     (tmp_path / "graph.json").write_text('{"graph": ' + "[" * 100_000 + "]" * 100_000 + "}")
-    assert "expected JSON at most 64 deep" in refusal_of(tmp_path / "graph.json")
+    assert "nested too deeply for a oneDNN graph: it may be at most 64 deep" in refusal_of(
+        tmp_path / "graph.json"
+    )
 
 
 def test_an_empty_tensor_with_long_axes_takes_no_time(tmp_path):

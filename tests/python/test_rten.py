@@ -3,6 +3,7 @@
 import contextlib
 import random
 
+import flatbuffers
 import numpy as np
 import pytest
 
@@ -54,3 +55,53 @@ def test_a_damaged_file_is_an_error_and_no_crash(version, test_data):
         damaged[chance.randrange(3000) * chance.choice([1, -1])] = chance.randrange(256)
         with contextlib.suppress(anygpu.Error):
             anygpu.Session(bytes(damaged), "host")
+
+
+# Codes from RTen's schema.
+OPERATOR_NODE, VALUE_NODE = 1, 3
+NEG, MULTINOMIAL, DFT, SHRINK = 74, 135, 137, 150
+MULTINOMIAL_ATTRS, DFT_ATTRS, SHRINK_ATTRS = 55, 57, 64
+
+
+def chain(*operators):
+    """A model in which each operator, given as its code and its attributes' tag, reads the one before."""
+    builder = flatbuffers.Builder()
+
+    def table(*fields):
+        """Each field, in the order of the slots, is the builder's name for its type and a value."""
+        builder.StartObject(len(fields))
+        for slot, (kind, value) in enumerate(fields):
+            getattr(builder, f"Prepend{kind}Slot")(slot, value, 0)
+        return "UOffsetTRelative", builder.EndObject()
+
+    def ids(*values):
+        return "UOffsetTRelative", builder.CreateNumpyVector(np.int32(values))
+
+    def node(name, kind, data):
+        return table(("UOffsetTRelative", builder.CreateString(name)), ("Uint8", kind), data)[1]
+
+    nodes = [node(f"x{i}", VALUE_NODE, table()) for i in range(len(operators) + 1)]
+    for i, (code, tag) in enumerate(operators):
+        fields = table(("Uint8", code), ("Uint8", tag), table(), ids(i), ids(i + 1))
+        nodes.append(node(f"op{i}", OPERATOR_NODE, fields))
+    builder.StartVector(4, len(nodes), 4)
+    for offset in reversed(nodes):
+        builder.PrependUOffsetTRelative(offset)
+    graph = table(("UOffsetTRelative", builder.EndVector()), ids(0), ids(len(operators)))
+    builder.Finish(table(("Int32", 1), graph)[1])
+    return bytes(builder.Output())
+
+
+@pytest.mark.parametrize(
+    ("operator", "name"),
+    [((DFT, DFT_ATTRS), "DFT"), ((SHRINK, SHRINK_ATTRS), "Shrink"), ((250, 250), "newer RTen operator 250")],
+)
+def test_an_unknown_operator_is_refused_by_name(operator, name):
+    with pytest.raises(anygpu.UnsupportedError, match=name):
+        anygpu.Session(chain((NEG, 0), operator), "host")
+
+
+def test_one_message_lists_every_unknown_operator():
+    with pytest.raises(anygpu.UnsupportedError) as refusal:
+        anygpu.Session(chain((MULTINOMIAL, MULTINOMIAL_ATTRS), (NEG, 0), (DFT, DFT_ATTRS)), "host")
+    assert all(name in str(refusal.value) for name in ("Multinomial", "DFT"))

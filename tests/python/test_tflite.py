@@ -3,16 +3,20 @@ from itertools import product
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 import anygpu
 from lite import (
     BUILTINS,
+    Graph,
     assert_matches_litert,
     coded,
     const,
     litert,
+    new_graph,
     one_builtin,
     packed,
+    plain,
     result,
     unpacked,
     values,
@@ -35,7 +39,7 @@ def test_one_builtin_matches_litert(name, device):
 
 
 def test_every_builtin_that_is_read_has_a_case():
-    known = set(re.findall(r'^ +\{"([A-Z0-9_]+)",', (ROOT / "core/formats/tflite_ops.cpp").read_text(), re.M))
+    known = set(re.findall(r'^ +\{([A-Z0-9_]+), "', (ROOT / "core/formats/tflite_ops.cpp").read_text(), re.M))
     tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
     assert known == tested
     assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known)
@@ -182,19 +186,22 @@ def assign(target, **fields):
         (lambda _, g: assign(g.tensors[1].quantization, scale=[1.0] * 3), "along axis 0 of [4], found 3"),
         (
             lambda _, g: assign(g.operators[0], inputs=[0, 7]),
-            "node 't2' (ADD): expected a tensor index below 3, found 7",
+            "node 't2' (ADD): the file is damaged: it refers to tensor 7 in a list of 3",
         ),
-        (lambda _, g: assign(g.operators[0], outputs=[-2]), "expected a tensor index below 3, found -2"),
-        (lambda _, g: assign(g, outputs=[3]), "expected a tensor index below 3, found 3"),
-        (lambda _, g: assign(g.operators[0], inputs=[0, 2]), "an earlier node to define 't2'"),
-        (lambda _, g: assign(g.operators[0], opcodeIndex=5), "operator code index below 1, found 5"),
+        (lambda _, g: assign(g.operators[0], outputs=[-2]), "tensor -2 in a list of 3"),
+        (lambda _, g: assign(g, outputs=[3]), "tensor 3 in a list of 3"),
+        (lambda _, g: assign(g.operators[0], inputs=[0, 2]), "no input, weight or earlier node defines 't2'"),
+        (lambda _, g: assign(g.operators[0], opcodeIndex=5), "operator code 5 in a list of 1"),
         (
             lambda _, g: assign(g.tensors[1], buffer=9),
-            "tensor 't1': expected a buffer index below 2, found 9",
+            "tensor 't1': the file is damaged: it refers to buffer 9 in a list of 2",
         ),
-        (lambda m, _: assign(m.buffers[1], offset=64, size=10**6), "expected a buffer within the file"),
+        (
+            lambda m, _: assign(m.buffers[1], offset=64, size=10**6),
+            "1000000 bytes at offset 64 does not lie within",
+        ),
         (lambda _, g: assign(g.tensors[1], shape=[5]), "expected 5 bytes for int8 [5], found 4"),
-        (lambda m, _: assign(m, subgraphs=[]), "expected a subgraph index below 0"),
+        (lambda m, _: assign(m, subgraphs=[]), "subgraph 0 in a list of 0"),
     ],
 )
 def test_a_file_that_contradicts_itself_is_refused(change, message):
@@ -205,18 +212,40 @@ def test_a_file_that_contradicts_itself_is_refused(change, message):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"builtinCode": 27}, "found SVDF"),
-        ({"builtinCode": 999}, "found number 999"),
-        (
-            {"builtinCode": 32, "customCode": "TFLite_Detection_PostProcess"},
-            "custom op 'TFLite_Detection_PostProcess'",
-        ),
-        ({"builtinCode": 78}, "(POW): expected tensors that are not quantised"),
+        ({"builtinCode": 27}, "SVDF"),
+        ({"builtinCode": 999}, "newer TFLite builtin 999"),
+        ({"builtinCode": 32, "customCode": "TFLite_Detection_PostProcess"}, "TFLite_Detection_PostProcess"),
+        ({"builtinCode": 32, "customCode": "Add"}, "Add"),
+        ({"builtinCode": 78}, "(POW): quantised tensors are unsupported for this op"),
     ],
 )
 def test_what_is_unknown_is_refused_by_name(fields, message):
     with pytest.raises(anygpu.UnsupportedError, match=re.escape(message)):
         anygpu.Session(damaged(lambda model, _: assign(model.operatorCodes[0], **fields)), "host")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["string", "complex64", "resource", "variant", "int4", "uint4", "int2", "float8_e4m3fn", "float8_e5m2"],
+)
+def test_an_unsupported_element_type_is_named(name):
+    code = getattr(schema.TensorType, name.upper())
+    with pytest.raises(anygpu.UnsupportedError, match=f"tensor 't1': the element type {name} is unsupported"):
+        anygpu.Session(damaged(lambda _, graph: assign(graph.tensors[1], type=code)), "host")
+
+
+def test_one_message_lists_every_unknown_op():
+    """The complex tensor between the first two must not hide them, nor must the subgraph hide the third."""
+    graph = new_graph()
+    (spectrum,) = graph.op("RFFT2D", [coded((4, 4), np.float32), const([4, 4])], plain(np.complex64))
+    (sizes,) = graph.op("COMPLEX_ABS", [spectrum], plain(np.float32))
+    branches = {"thenSubgraphIndex": 1, "elseSubgraphIndex": 1}
+    graph.op("IF", [const(True, bool), sizes], plain(np.float32), "If", **branches)
+    Graph(graph.model).op("CUSTOM", [coded((4, 3), np.float32)], plain(np.float32))
+    graph.model.operatorCodes[-1].customCode = "Frobnicate"
+    with pytest.raises(anygpu.UnsupportedError) as refusal:
+        anygpu.Session(packed(graph.model), "host")
+    assert all(name in str(refusal.value) for name in ("RFFT2D", "COMPLEX_ABS", "Frobnicate"))
 
 
 def test_every_truncation_is_refused_or_harmless():
