@@ -239,7 +239,7 @@ def test_a_byte_order_mark_line_ends_and_key_order_change_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda add, elu: elu["attrs"].clear(), "node 'op' (Elu): expected the attribute 'alpha'"),
+        (lambda add, elu: elu["attrs"].clear(), "node 'op' (Elu): the required attribute 'alpha' is missing"),
         (
             lambda add, elu: elu["attrs"]["alpha"].update(value="1"),
             "node 'op' (Elu): expected a number for 'alpha', found string",
@@ -248,16 +248,16 @@ def test_a_byte_order_mark_line_ends_and_key_order_change_nothing(tmp_path):
             lambda add, elu: elu["attrs"]["alpha"].update(type="s64", value=1),
             "expected a float for the attribute 'alpha'",
         ),
-        (lambda add, elu: add.pop("outputs"), "node 'sum' (Add): expected the field 'outputs'"),
+        (lambda add, elu: add.pop("outputs"), "node 'sum' (Add): the field 'outputs' is missing"),
         (
             lambda add, elu: add["inputs"][0].update(id=1.5),
             "node 'sum' (Add): inputs: expected an integer for 'id', found 1.5",
         ),
         (
             lambda add, elu: elu["inputs"][0].update(id=7),
-            "expected 'inputs' that do not depend on its outputs, found a cycle through tensor",
+            "node 'sum' (Add): the graph has a cycle: tensor 100 in its 'inputs' depends on its own outputs",
         ),
-        (lambda add, elu: add["outputs"][0].update(id=100), "expected new 'outputs', found tensor 100 again"),
+        (lambda add, elu: add["outputs"][0].update(id=100), "tensor 100 in its 'outputs' is written twice"),
         (
             lambda add, elu: add["outputs"][0].update(shape=[3, 5]),
             "node 'sum' (Add): expected the shape of output 0 to be [3, 5, 7]",
@@ -283,7 +283,7 @@ def test_malformed_json_says_where():
     text = json.dumps(two_ops()[0]).replace('"Elu"', "Elu")
     with pytest.raises(
         anygpu.ModelError,
-        match=r"after the field 'kind' of the op at position 1, found a parse error at line 1",
+        match=r"after the field 'kind' of the op at position 1: parse error at line 1",
     ):
         anygpu.Session(text.encode(), "host")
 

@@ -89,9 +89,9 @@ def test_a_missing_or_foreign_file_is_named(content, message, tmp_path):
 def test_every_truncation_is_an_error(adder):
     whole = adder.SerializeToString()
     for size in range(len(whole)):
-        with pytest.raises(anygpu.ModelError, match=r"expected .* found"):
+        with pytest.raises(anygpu.ModelError, match="truncated or damaged|found no data"):
             anygpu.Session(whole[:size], "host")
-    with raises(anygpu.ModelError, "found a truncated or damaged one of 500 bytes"):
+    with raises(anygpu.ModelError, "is truncated or damaged (500 bytes)"):
         anygpu.Session(whole[:500], "host")
 
 
