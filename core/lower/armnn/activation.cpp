@@ -3,10 +3,10 @@
 
 #include "anygpu/types/activation.hpp"
 #include "base/fail.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
 #include "lower/armnn/tables.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 
 namespace anygpu::detail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/fail.hpp"
 #include "lower/armnn/binary_arithmetic.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
-#include "lower/common/coding.hpp"
-#include "lower/common/fixed_point.hpp"
+#include "lower/armnn/operands.hpp"
 
 namespace anygpu::detail {
 namespace {

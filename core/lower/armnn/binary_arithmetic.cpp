@@ -4,8 +4,8 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {

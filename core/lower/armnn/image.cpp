@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "lower/armnn/op_tables.hpp"
+#include "lower/armnn/operands.hpp"
 #include "lower/armnn/window.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/coding.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/pooling.hpp"
 

@@ -2,11 +2,12 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
+#include "lower/armnn/operands.hpp"
+#include "lower/armnn/tables.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/coding.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {

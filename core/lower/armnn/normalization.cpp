@@ -4,11 +4,11 @@
 #include <bit>
 
 #include "base/fail.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
 #include "lower/armnn/tables.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/pooling.hpp"
 

@@ -1,9 +1,10 @@
 #include "lower/armnn/tables.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {
@@ -48,6 +49,20 @@ Value short_digits(const Value& like_this, Multiplier multiplier) {
 }
 
 }  // namespace
+
+Value all_codes(Builder& builder, DataType type) {
+  const auto [low, high] = range_of(type);
+  std::vector<std::int32_t> codes(static_cast<std::size_t>(high - low + 1));
+  std::iota(codes.begin(), codes.end(), static_cast<std::int32_t>(low));
+  return builder.constant(make_constant({std::ssize(codes)}, codes));
+}
+
+Value look_up(const Value& table, const Value& codes, DataType type) {
+  // In memory order, so that a channels-last image stays so.
+  const Shape order = codes.layout.memory_order();
+  return permute(gather(table, permute(cast(codes, int32) - range_of(type).first, order), 0),
+                 inverse_order(order));
+}
 
 Value nearest_table(Builder& builder, const RealFunction& function, const Encoding& from,
                     const Encoding& to) {

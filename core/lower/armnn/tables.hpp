@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "lower/common/coding.hpp"
+#include "lower/armnn/operands.hpp"
 
 // The tables of quantised activations, each with an entry for every code of the input. They are made on the
 // host, in the precision and the order in which LiteRT makes its own, so that they hold the same bytes.
@@ -10,7 +10,12 @@ namespace anygpu::detail {
 
 using RealFunction = std::function<float(float)>;
 
-/// The code nearest to each value of the function.
+/// Every value of an 8- or 16-bit type in order, as an int32 constant.
+Value all_codes(Builder& builder, DataType type);
+/// Looks up each element of `x` in a table that has an entry for each of `all_codes(type)`.
+Value look_up(const Value& table, const Value& x, DataType type);
+
+/// The quantised value nearest to each value of the function.
 Value nearest_table(Builder& builder, const RealFunction& function, const Encoding& from, const Encoding& to);
 
 /// For int16: 513 samples, each biased to halve the error midway to the next, and straight lines between.

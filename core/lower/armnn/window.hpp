@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/fail.hpp"
+#include "lower/common/call.hpp"
 #include "lower/common/geometry.hpp"
 
 namespace anygpu::detail {

@@ -19,9 +19,6 @@ Value mean(const Value& x, const Shape& axes);
 /// Where along an axis its first or last extreme lies, as int32 with that axis kept. A NaN is the extreme.
 Value extreme_position(Fn extreme, const Value& x, Index axis, bool last = false);
 
-/// Inclusive sums along a non-negative axis.
-Value running_sum(const Value& x, Index axis);
-
 /// Normalises over all the axes from `first_axis` on, taken together.
 Value normalize(const Normalize& how, const Value& x, Index first_axis);
 Value normalize_along(const Normalize& how, const Value& x, Index axis);

@@ -94,11 +94,6 @@ Value gelu(const Value& x, bool approximate) {
   return x * 0.5 * (curve + 1);
 }
 
-Value modulo(const Value& a, const Value& b, bool truncate) {
-  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
-  return truncate ? rest : where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
-}
-
 Value numbers(Builder& builder, const std::vector<double>& values, DataType type) {
   return visit_storage_type(type, [&]<class T>(T) {
     std::vector<T> stored(values.size());

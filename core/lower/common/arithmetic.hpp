@@ -31,8 +31,6 @@ Value power(const Value& base, const Value& exponent);
 Value round_ties_away(const Value& x);
 /// With tanh in place of erf if `approximate`.
 Value gelu(const Value& x, bool approximate);
-/// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
-Value modulo(const Value& a, const Value& b, bool truncate = false);
 /// A row of numbers as a constant of this type.
 Value numbers(Builder& builder, const std::vector<double>& values, DataType type);
 

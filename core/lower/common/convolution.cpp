@@ -78,20 +78,6 @@ void take_size_from(const Shape& weights, WindowRule& rule) {
   rule.size = size;
 }
 
-Geometry forward_geometry(WindowRule& rule, const Shape& image, const Shape& weights) {
-  if (image.size() < 3 || image.size() > 5)
-    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
-  if (weights.size() != image.size())
-    fail<ModelError>("expected a tensor of {} axes, found the shape {}", image.size(), describe(weights));
-  if (rule.groups < 1 || element_count(weights) == 0 || weights[0] % rule.groups != 0 ||
-      weights[1] * rule.groups != image[1]) {
-    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", image[1],
-                     rule.groups, describe(weights));
-  }
-  take_size_from(weights, rule);
-  return {rule, image};
-}
-
 /// Replaces an axis of taps by [tap, phase]. Each phase of the output is an ordinary convolution of the input
 /// with every `stride`th tap, in reverse.
 Value split_into_phases(Value weights, Index axis, Index stride, Index dilation) {
@@ -136,59 +122,24 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
 
 }  // namespace
 
+Geometry convolution_geometry(WindowRule& rule, const Shape& image, const Shape& weights) {
+  if (image.size() < 3 || image.size() > 5)
+    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
+  if (weights.size() != image.size())
+    fail<ModelError>("expected a tensor of {} axes, found the shape {}", image.size(), describe(weights));
+  if (rule.groups < 1 || element_count(weights) == 0 || weights[0] % rule.groups != 0 ||
+      weights[1] * rule.groups != image[1]) {
+    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", image[1],
+                     rule.groups, describe(weights));
+  }
+  take_size_from(weights, rule);
+  return {rule, image};
+}
+
 Value convolution(WindowRule rule, const Value& x, const Value& weights) {
   require_same_type(x, weights);
-  const Geometry geometry = forward_geometry(rule, x.shape(), weights.shape());
+  const Geometry geometry = convolution_geometry(rule, x.shape(), weights.shape());
   return from_volume(convolve(to_volume(x), to_volume(weights), geometry, rule.groups), x.rank());
-}
-
-Value data_gradient(WindowRule rule, const Value& gradient, const Value& weights, const Shape& image) {
-  const Geometry geometry = forward_geometry(rule, image, weights.shape());
-  geometry.check_result(gradient, image[0], weights.size(0), std::ssize(image));
-  const std::size_t axes = image.size() - 2;
-  rule.padding = "NOTSET";
-  rule.pads.resize(2 * axes);
-  rule.output_padding.resize(axes);
-  for (std::size_t i = 0; i < axes; ++i) {
-    const std::size_t axis = 3 - axes + i;
-    const Window& window = geometry.window;
-    const Index spare = geometry.reach(axis) - window.pad[axis] - geometry.input[axis];
-    rule.pads[i] = window.pad[axis];
-    rule.pads[axes + i] = std::max<Index>(spare, 0);
-    rule.output_padding[i] = std::max<Index>(-spare, 0);
-  }
-  return transposed_convolution(rule, gradient, weights);
-}
-
-Value weight_gradient(WindowRule rule, const Value& image, const Value& gradient, const Shape& weights) {
-  require_same_type(image, gradient);
-  const Geometry geometry = forward_geometry(rule, image.shape(), weights);
-  geometry.check_result(gradient, image.size(0), weights[0], image.rank());
-  const Window& window = geometry.window;
-  Value padded = to_volume(image);
-  for (Index axis = 0; axis < 3; ++axis) {
-    const Index after = std::max<Index>(geometry.reach(axis) - window.pad[axis] - geometry.input[axis], 0);
-    padded = pad_axis(padded, 1 + axis, window.pad[axis], after, "constant", like(image, 0));
-  }
-
-  // Every window as a row, [groups, (N, output pixel), (tap, C)], for one matrix product over all the pixels.
-  const Layout& volume = padded.layout;
-  const Index depth = weights[1];
-  Layout windows{{rule.groups, volume.size(0)}, {volume.stride(4) * depth, volume.stride(0)}, volume.offset};
-  for (const auto& [sizes, steps] :
-       {std::pair(geometry.output, window.stride), std::pair(window.size, window.dilation)}) {
-    for (Index axis = 0; axis < 3; ++axis) {
-      windows.shape.push_back(sizes[axis]);
-      windows.strides.push_back(volume.stride(1 + axis) * steps[axis]);
-    }
-  }
-  windows.shape.push_back(depth);
-  windows.strides.push_back(volume.stride(4));
-  const Index pixels = gradient.count() / weights[0];
-  const Value rows = reshape(padded.with(windows), {rule.groups, pixels, window.taps() * depth});
-  const Value sums =
-      matmul(reshape(move_axis(gradient, 1, 0), {rule.groups, weights[0] / rule.groups, pixels}), rows);
-  return move_axis(reshape(sums, joined(joined({weights[0]}, rule.size), {depth})), -1, 1);
 }
 
 Value transposed_convolution(WindowRule rule, const Value& x, const Value& weights) {

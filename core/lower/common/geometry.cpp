@@ -23,19 +23,6 @@ Shape checked_list(std::string_view name, Shape values, std::size_t count, Index
   return values;
 }
 
-WindowRule window_rule(const Call& in) {
-  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
-  return {list("kernel_shape"),
-          list("strides"),
-          list("dilations"),
-          list("pads"),
-          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
-          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
-          in.integer("group", 1),
-          list("output_padding"),
-          list("output_shape")};
-}
-
 Geometry::Geometry(const WindowRule& rule, const Shape& image) {
   if (image.size() < 3 || image.size() > 5)
     fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
@@ -79,13 +66,6 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
     input[axis] = length;
     output[axis] = count;
   }
-}
-
-void Geometry::check_result(const Value& gradient, Index batch, Index channels, Index rank) const {
-  const Shape expected = joined({batch, channels}, slice_of(output_shape(), 5 - rank, 3));
-  if (gradient.shape() == expected) return;
-  fail<ModelError>("expected a gradient of the shape {} with its channels second, found {}",
-                   describe(expected), describe(gradient.shape()));
 }
 
 Value to_volume(const Value& image) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "lower/common/call.hpp"
+#include <string_view>
+
+#include "lower/common/builder.hpp"
 
 namespace anygpu::detail {
 
@@ -20,9 +22,6 @@ struct WindowRule {
   bool may_crop_end = false;  ///< A pad after the image may be negative.
 };
 
-/// From the attributes of an ONNX node.
-WindowRule window_rule(const Call& in);
-
 /// How a window covers an image.
 struct Geometry {
   Window window;
@@ -38,8 +37,6 @@ struct Geometry {
   Index reach(std::size_t axis) const {
     return (output[axis] - 1) * window.stride[axis] + (window.size[axis] - 1) * window.dilation[axis] + 1;
   }
-  /// Throws ModelError unless `gradient` has the shape of the result.
-  void check_result(const Value& gradient, Index batch, Index channels, Index rank) const;
 
   Shape output_shape() const { return {output.begin(), output.end()}; }
   Layout output_layout(Index batch, Index channels) const {

@@ -14,9 +14,4 @@ Value window_sizes(Builder& builder, const Geometry& geometry, bool count_paddin
 /// The row-major pixel of each window's first maximum.
 Value first_maxima(const Value& x, const Value& maxima, const Geometry& geometry);
 
-/// The gradients of the two pools with respect to the image, as volumes, given those of their results as
-/// volumes. Each pixel gathers from the windows that hold it, so no two work-items write to one place.
-Value sum_pool_gradient(const Value& gradient, const Geometry& geometry);
-Value max_pool_gradient(const Value& x, const Value& gradient, const Geometry& geometry);
-
 }  // namespace anygpu::detail

@@ -1,7 +1,5 @@
 #include "lower/common/resampling.hpp"
 
-#include <algorithm>
-
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
@@ -27,24 +25,6 @@ Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool ski
   Value sum = term(0);
   for (Index tap = 1; tap < taps.count; ++tap) sum = sum + term(tap);
   return sum;
-}
-
-ResizeTaps transposed(const ResizeTaps& taps, Index inputs) {
-  std::vector<Shape> readers(inputs);
-  ResizeTaps result{1};
-  for (Index at = 0; at < std::ssize(taps.positions); ++at) {
-    if (taps.weights[at] == 0) continue;
-    Shape& list = readers[taps.positions[at]];
-    list.push_back(at);
-    result.count = std::max(result.count, std::ssize(list));
-  }
-  for (const Shape& list : readers) {
-    for (Index i = 0; i < result.count; ++i) {
-      result.positions.push_back(static_cast<std::int32_t>(i < std::ssize(list) ? list[i] / taps.count : 0));
-      result.weights.push_back(i < std::ssize(list) ? taps.weights[list[i]] : 0);
-    }
-  }
-  return result;
 }
 
 }  // namespace anygpu::detail

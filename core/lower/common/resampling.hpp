@@ -9,7 +9,4 @@ namespace anygpu::detail {
 /// nothing even where it meets an infinity.
 Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool skip_zeros = false);
 
-/// The taps of the gradient, for taps that read `inputs` positions. Short lists are filled with weights of 0.
-ResizeTaps transposed(const ResizeTaps& taps, Index inputs);
-
 }  // namespace anygpu::detail

@@ -4,6 +4,7 @@
 #include "lower/common/convolution.hpp"
 #include "lower/common/pooling.hpp"
 #include "lower/common/resampling.hpp"
+#include "lower/onednn/gradients.hpp"
 #include "lower/onednn/operands.hpp"
 
 namespace anygpu::detail {
@@ -142,7 +143,7 @@ Geometry backward_geometry(const Call& in, const Shape& x, const Value& dy) {
   if (element_count(Geometry(rule, x).output_shape()) * x[0] * x[1] < dy.count() && rule.padding == "NOTSET")
     rule.rounding = WindowRule::up;
   const Geometry geometry(rule, x);
-  geometry.check_result(dy, x[0], x[1], std::ssize(x));
+  check_gradient(geometry, dy, x[0], x[1], std::ssize(x));
   return geometry;
 }
 

@@ -30,6 +30,12 @@ Outputs mean(const Call& in) {
   return chained<Fn::add>(in).values[0] / static_cast<double>(in.node().inputs.size());
 }
 
+/// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
+Value modulo(const Value& a, const Value& b, bool truncate) {
+  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
+  return truncate ? rest : where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
+}
+
 Outputs clip(const Call& in) {
   Value x = in[0];
   if (const auto* low = in.node().find<float>("min")) x = at_least(x, *low);

@@ -9,6 +9,7 @@
 #include "lower/common/convolution.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
+#include "lower/onnx/window.hpp"
 
 namespace anygpu::detail {
 namespace {

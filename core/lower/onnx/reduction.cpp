@@ -5,6 +5,7 @@
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
+#include "lower/onnx/running_sum.hpp"
 
 namespace anygpu::detail {
 namespace {

@@ -1,4 +1,6 @@
 // Convolutions and pools. Their results are channels-last, and elementwise ops keep that order.
+#include "lower/onnx/window.hpp"
+
 #include <algorithm>
 
 #include "lower/common/algebra.hpp"
@@ -82,6 +84,19 @@ constexpr OpRow window_rows[] = {
 };
 
 }  // namespace
+
+WindowRule window_rule(const Call& in) {
+  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
+  return {list("kernel_shape"),
+          list("strides"),
+          list("dilations"),
+          list("pads"),
+          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
+          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
+          in.integer("group", 1),
+          list("output_padding"),
+          list("output_shape")};
+}
 
 std::span<const OpRow> window_ops() { return window_rows; }
 

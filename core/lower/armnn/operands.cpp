@@ -1,12 +1,11 @@
-#include "lower/common/coding.hpp"
+#include "lower/armnn/operands.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/fail.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {
@@ -92,20 +91,6 @@ bool are_quantized(const Call& in, std::size_t inputs) {
                            quantized ? "quantised" : "plain", input, name_of(in[input].type));
   }
   return quantized;
-}
-
-Value all_codes(Builder& builder, DataType type) {
-  const auto [low, high] = range_of(type);
-  std::vector<std::int32_t> codes(static_cast<std::size_t>(high - low + 1));
-  std::iota(codes.begin(), codes.end(), static_cast<std::int32_t>(low));
-  return builder.constant(make_constant({std::ssize(codes)}, codes));
-}
-
-Value look_up(const Value& table, const Value& codes, DataType type) {
-  // In memory order, so that a channels-last image stays so.
-  const Shape order = codes.layout.memory_order();
-  return permute(gather(table, permute(cast(codes, int32) - range_of(type).first, order), 0),
-                 inverse_order(order));
 }
 
 DynamicSteps::DynamicSteps(const Value& x, const Shape& axes, bool asymmetric) {

@@ -32,11 +32,6 @@ Value activated(const Call& in, const Value& y);
 /// Throws UnsupportedError unless the inputs are all quantised or all plain, and so is the result.
 bool are_quantized(const Call& in, std::size_t inputs);
 
-/// Every code of an 8- or 16-bit type in order, as an int32 constant.
-Value all_codes(Builder& builder, DataType type);
-/// Looks up each element in a table that has an entry for each of `all_codes(type)`.
-Value look_up(const Value& table, const Value& codes, DataType type);
-
 /// Dynamic-range quantisation: floats as int8 steps, with a scale for each group that `axes` span.
 struct DynamicSteps {
   DynamicSteps(const Value& x, const Shape& axes, bool asymmetric);

@@ -1,4 +1,4 @@
-#include "lower/common/fixed_point.hpp"
+#include "lower/armnn/fixed_point.hpp"
 
 #include <numbers>
 

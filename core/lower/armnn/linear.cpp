@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
+#include "lower/armnn/operands.hpp"
 #include "lower/armnn/window.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/coding.hpp"
 #include "lower/common/convolution.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {
@@ -244,7 +244,7 @@ Outputs batch_matmul(const Call& in) {
                     Product::from_float32_product});
 }
 
-constexpr OpRow product_rows[] = {
+constexpr OpRow linear_rows[] = {
     {"armnn.Convolution2d", 2, 3,
      "activation channels_first dilation_x dilation_y dynamic_range grouped padding pads stride_x stride_y",
      convolution_2d},
@@ -262,6 +262,6 @@ constexpr OpRow product_rows[] = {
 
 }  // namespace
 
-std::span<const OpRow> product_layers() { return product_rows; }
+std::span<const OpRow> linear_layers() { return linear_rows; }
 
 }  // namespace anygpu::detail
