@@ -117,14 +117,14 @@ Value compare(const Call& in, Index operation) {
   }
 }
 
-Outputs quantize(const Call& in) {
+Outputs quantize_layer(const Call& in) {
   if (!in.result().is_quantized()) fail<ModelError>("expected a quantised type for the result, found none");
   if (!in.encoding(0).quantization.scales.empty()) return recoded(in, in[0]);
   require_float(in[0]);
   return encoded(in[0], in.result());
 }
 
-Outputs dequantize(const Call& in) {
+Outputs dequantize_layer(const Call& in) {
   const Value real = real_input(in, 0);
   if (!is_float(real.type))
     fail<ModelError>("expected a quantised or float16 tensor, found plain {}", name_of(real.type));
@@ -151,8 +151,8 @@ constexpr OpRow arithmetic_rows[] = {
     {"armnn.Comparison", 2, 2, "operation fixed_point",
      [](const Call& in) -> Outputs { return compare(in, in.integer("operation", 0)); }},
     {"armnn.Greater", 2, 2, "", [](const Call& in) -> Outputs { return compare(in, 1); }},
-    {"armnn.Quantize", 1, 1, "", quantize},
-    {"armnn.Dequantize", 1, 1, "", dequantize},
+    {"armnn.Quantize", 1, 1, "", quantize_layer},
+    {"armnn.Dequantize", 1, 1, "", dequantize_layer},
     {"armnn.ConvertFp16ToFp32", 1, 1, "", convert<float16, float32>},
     {"armnn.ConvertFp32ToFp16", 1, 1, "", convert<float32, float16>},
 };

@@ -64,8 +64,8 @@ Value of_floats(const Call& in, const Product& product) {
   Value y;
   if (in.flag("dynamic_range") && in.encoding(1).is_quantized()) {
     const DataType type = size_of(in[1].type) == 1 ? int16 : int32;
-    const DynamicSteps x(product.x, product.dynamic_axes, product.asymmetric);
-    y = cast(product.multiply(retyped(x.steps, type), retyped(steps_of(in, 1), type)), float32) *
+    const DynamicallyQuantized x = quantize_dynamically(product.x, product.dynamic_axes, product.asymmetric);
+    y = cast(product.multiply(retyped(x.centered, type), retyped(steps_of(in, 1), type)), float32) *
         (x.scale * numbers(in.builder(), weight_scales(in, product), float32));
   } else {
     require_float(real_input(in, 1));

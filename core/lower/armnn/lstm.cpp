@@ -99,8 +99,8 @@ class RealCell {
   Value product(const Value& x, std::size_t weights) const {
     if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
       return times_transposed(x, real(weights));
-    const DynamicSteps rows(x, {x.rank() - 1}, in_.flag("asymmetric"));
-    return cast(times_transposed(rows.steps, steps_of(in_, weights)), float32) *
+    const DynamicallyQuantized rows = quantize_dynamically(x, {x.rank() - 1}, in_.flag("asymmetric"));
+    return cast(times_transposed(rows.centered, steps_of(in_, weights)), float32) *
            (rows.scale * in_.encoding(weights).scale());
   }
 

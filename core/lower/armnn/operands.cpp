@@ -7,6 +7,7 @@
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/quantization.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -45,14 +46,16 @@ Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, d
 Value real_input(const Call& in, std::size_t input) {
   const Encoding encoding = in.encoding(input);
   if (encoding.quantization.scales.empty()) return in[input];
-  return cast(steps_of(in, input), float32) * spread(encoding.quantization.scales, encoding, in[input]);
+  return dequantize(steps_of(in, input), spread(encoding.quantization.scales, encoding, in[input]));
 }
 
 Value encoded(const Value& real, const Encoding& encoding) {
   if (!encoding.is_quantized()) return real;
-  const Value steps =
-      round_ties_away(cast(real, float32) / spread(encoding.quantization.scales, encoding, real));
-  return codes_of(cast(clamp(steps, -0x1p20, 0x1p20), int32), encoding);
+  // The zero point is added in integers, so this range need only keep that sum from overflowing.
+  const QuantizeRule rule{
+      .type = int32, .ties = QuantizeRule::away_from_zero, .range = std::pair(-0x1p20, 0x1p20)};
+  return codes_of(quantize(real, spread(encoding.quantization.scales, encoding, real), std::nullopt, rule),
+                  encoding);
 }
 
 Value recoded(const Call& in, const Value& codes, std::size_t input, std::size_t output) {
@@ -93,19 +96,23 @@ bool are_quantized(const Call& in, std::size_t inputs) {
   return quantized;
 }
 
-DynamicSteps::DynamicSteps(const Value& x, const Shape& axes, bool asymmetric) {
+DynamicallyQuantized quantize_dynamically(const Value& x, const Shape& axes, bool asymmetric) {
   if (!asymmetric) {
     const Value peak = reduce(Fn::max, abs(x), axes);
     const Value range = where(peak > 0, peak, like(x, 127));
-    scale = range / 127;
-    steps = cast(clamp(round_ties_away(x * (like(x, 127) / range)), -127, 127), int32);
-    return;
+    const Value scale = range / 127;
+    const QuantizeRule rule{
+        .type = int32, .ties = QuantizeRule::away_from_zero, .range = std::pair(-127.0, 127.0)};
+    return {quantize_scaled(x * (like(x, 127) / range), std::nullopt, rule), scale};
   }
   const Value low = at_most(reduce(Fn::min, x, axes), 0);
   const Value range = at_least(reduce(Fn::max, x, axes), 0) - low;
-  scale = where(range > 0, range / 255, like(x, 1));
+  const Value scale = where(range > 0, range / 255, like(x, 1));
   const Value zero_point = round_ties_away(-128 - low / scale);
-  steps = cast(clamp(round_ties_away(zero_point + x * (like(x, 1) / scale)), -128, 127) - zero_point, int32);
+  // The values stay floats until the zero point has been taken off again.
+  const QuantizeRule rule{x.type, QuantizeRule::away_from_zero, QuantizeRule::before_rounding,
+                          range_of(int8)};
+  return {cast(quantize_scaled(x * (like(x, 1) / scale), zero_point, rule) - zero_point, int32), scale};
 }
 
 Value channels_last(const Call& in, const Value& image) {

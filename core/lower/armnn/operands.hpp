@@ -32,12 +32,14 @@ Value activated(const Call& in, const Value& y);
 /// Throws UnsupportedError unless the inputs are all quantised or all plain, and so is the result.
 bool are_quantized(const Call& in, std::size_t inputs);
 
-/// Dynamic-range quantisation: floats as int8 steps, with a scale for each group that `axes` span.
-struct DynamicSteps {
-  DynamicSteps(const Value& x, const Shape& axes, bool asymmetric);
-  Value steps;
+struct DynamicallyQuantized {
+  Value centered;
   Value scale;
 };
+
+/// TFLite's dynamic-range quantisation to int8. The elements along `axes` share a scale, which follows from
+/// their range.
+DynamicallyQuantized quantize_dynamically(const Value& x, const Shape& axes, bool asymmetric);
 
 /// A layer's image with its channels last, whichever layout its node has, and the way back.
 Value channels_last(const Call& in, const Value& image);

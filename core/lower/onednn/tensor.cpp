@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "lower/common/algebra.hpp"
+#include "lower/common/quantization.hpp"
 #include "lower/onednn/operands.hpp"
 #include "lower/onnx/op_tables.hpp"
 
@@ -89,18 +90,18 @@ void require_codes(DataType type) {
     fail<ModelError>("expected an 8-bit or 4-bit type, found {}", name_of(type));
 }
 
-Outputs quantize(const Call& in) {
+Outputs quantize_op(const Call& in) {
   const DataType type = in.result().type;
   require_codes(type);
-  const Value scaled = cast(real(in, 0), float32) / parameter(in, 1) + parameter(in, 2);
-  if (is_float(type)) return cast(scaled, float16);  // oneDNN rounds twice.
-  const auto [low, high] = range_of(type);
-  return cast(clamp(round(scaled), low, high), type);
+  const Value y = quantize(real(in, 0), parameter(in, 1), parameter(in, 2),
+                           {type, QuantizeRule::to_even, QuantizeRule::before_rounding});
+  // oneDNN rounds to an 8-bit float by way of float16.
+  return is_float(type) ? cast(y, float16) : y;
 }
 
-Outputs dequantize(const Call& in) {
+Outputs dequantize_op(const Call& in) {
   require_codes(in[0].type);
-  return (cast(in[0], float32) - parameter(in, 2)) * parameter(in, 1);
+  return dequantize(in[0], parameter(in, 1), parameter(in, 2));
 }
 
 /// The strides of a tensor of this shape. They are row-major if the node has none.
@@ -178,10 +179,10 @@ constexpr OpRow tensor_rows[] = {
        return lower_as(in, "Transpose", {in[0]}, {{"perm", in.required<Shape>("order")}});
      }},
     {"onednn.GenIndex", 1, 1, "axis", gen_index},
-    {"onednn.Quantize", 1, 1, "axis qtype scales zps", quantize},
-    {"onednn.Dequantize", 1, 1, "axis qtype scales zps", dequantize},
-    {"onednn.DynamicQuantize", 2, 3, "axis group_shape qtype", quantize},
-    {"onednn.DynamicDequantize", 2, 3, "axis group_shape qtype", dequantize},
+    {"onednn.Quantize", 1, 1, "axis qtype scales zps", quantize_op},
+    {"onednn.Dequantize", 1, 1, "axis qtype scales zps", dequantize_op},
+    {"onednn.DynamicQuantize", 2, 3, "axis group_shape qtype", quantize_op},
+    {"onednn.DynamicDequantize", 2, 3, "axis group_shape qtype", dequantize_op},
     {"onednn.TypeCast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
     {"onednn.Reorder", 1, 1, "strides", reorder},
     {"onednn.End", 1, 1, "", unchanged},

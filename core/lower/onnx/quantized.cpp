@@ -8,6 +8,7 @@
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/convolution.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/quantization.hpp"
 #include "lower/onnx/op_tables.hpp"
 #include "lower/onnx/window.hpp"
 
@@ -35,26 +36,30 @@ Value parameter(const Call& in, std::size_t input) {
   return spread(in[input], in[0], in.integer("axis", 1), in.integer("block_size", 0));
 }
 
-/// Rounds ties to even, adds the zero point and saturates.
-Value quantize(const Value& scaled, const Value& zero_point) {
-  const DataType type = zero_point.type;
+QuantizeRule quantize_rule(DataType type, DataType precision = float32) {
   if (is_float(type) || size_of(type) > 2 || type == boolean) {
-    fail<UnsupportedError>("expected to quantise to 8- or 16-bit integers, found {}", name_of(type));
+    fail<UnsupportedError>("quantising to {} is not supported, only to 8- and 16-bit integers",
+                           name_of(type));
   }
-  const auto [low, high] = range_of(type);
-  return cast(clamp(round(cast(scaled, float32)) + cast(zero_point, float32), low, high), type);
+  return {.type = type,
+          .ties = QuantizeRule::to_even,
+          .add_zero_point = QuantizeRule::after_rounding,
+          .precision = precision};
 }
 
 Outputs quantize_linear(const Call& in) {
-  const DataType precision = in.type("precision", in[1].type);
-  const Value scaled = rounded(cast(in[0], precision) / cast(parameter(in, 1), precision));
-  return quantize(scaled,
-                  in.has(2) ? parameter(in, 2) : in.builder().scalar(0, in.type("output_dtype", uint8)));
+  const Value& x = in[0];
+  const Value scale = parameter(in, 1);
+  const Value zero_point =
+      in.has(2) ? parameter(in, 2) : in.builder().scalar(0, in.type("output_dtype", uint8));
+  return quantize(x, scale, zero_point, quantize_rule(zero_point.type, in.type("precision", scale.type)));
 }
 
 Outputs dequantize_linear(const Call& in) {
-  const Value steps = in.has(2) ? cast(in[0], int32) - cast(parameter(in, 2), int32) : in[0];
-  return cast(cast(steps, float32) * cast(parameter(in, 1), float32), in.type("output_dtype", in[1].type));
+  const Value& x = in[0];
+  const Value scale = parameter(in, 1);
+  const auto zero_point = in.has(2) ? std::optional(cast(parameter(in, 2), int32)) : std::nullopt;
+  return cast(dequantize(x, scale, zero_point), in.type("output_dtype", scale.type));
 }
 
 Outputs dynamic_quantize_linear(const Call& in) {
@@ -62,8 +67,9 @@ Outputs dynamic_quantize_linear(const Call& in) {
   const Value low = reshape(at_most(reduce(Fn::min, x, all_axes(x.rank())), 0), {});
   const Value high = reshape(at_least(reduce(Fn::max, x, all_axes(x.rank())), 0), {});
   const Value scale = where(equal(low, high), like(x, 1), (high - low) / 255);
-  const Value zero_point = quantize(-low / scale, in.builder().scalar(0, uint8));
-  return {{quantize(x / scale, zero_point), scale, zero_point}};
+  const QuantizeRule rule = quantize_rule(uint8, storage_type(x.type));
+  const Value zero_point = quantize(-low, scale, in.builder().scalar(0, uint8), rule);
+  return {{quantize(x, scale, zero_point, rule), scale, zero_point}};
 }
 
 /// An input less its zero point: int16 if that holds every difference, else int32.
@@ -85,8 +91,9 @@ Value requantize(const Call& in, const Value& sums, Index left_axis, Index right
   const auto scale = [&](std::size_t input, Index axis) {
     return spread(cast(in[input], float32), sums, axis);
   };
-  return quantize(cast(sums, float32) * (scale(1, left_axis) * scale(4, right_axis) / scale(6, left_axis)),
-                  spread(in[7], sums, left_axis));
+  const Value ratio = scale(1, left_axis) * scale(4, right_axis) / scale(6, left_axis);
+  const Value zero_point = spread(in[7], sums, left_axis);
+  return quantize_scaled(cast(sums, float32) * ratio, zero_point, quantize_rule(zero_point.type));
 }
 
 Outputs q_linear_conv(const Call& in) {

@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/quantization.hpp"
 #include "lower/onnx/op_tables.hpp"
 #include "lower/tflite/op_tables.hpp"
 
@@ -83,11 +84,11 @@ Outputs embedding_lookup(const Call& in) {
   const Value rows = gather(in[1], in[0], 0);
   const Quantization table = in.encoding(1).quantization;
   if (table.scales.empty() || !is_float(in.result().type)) return rows;
-  if (table.scales.size() == 1) return cast(rows, float32) * table.scales[0];
+  if (table.scales.size() == 1) return dequantize(rows, in.builder().scalar(table.scales[0], float32));
   if (table.axis != 0)
     fail<UnsupportedError>("expected a scale for each row, found scales along axis {}", table.axis);
   const Shape column = joined({in[1].size(0)}, Shape(in[1].rank() - 1, 1));
-  return cast(rows, float32) * gather(in.builder().constant(make_constant(column, table.scales)), in[0], 0);
+  return dequantize(rows, gather(in.builder().constant(make_constant(column, table.scales)), in[0], 0));
 }
 
 Outputs one_hot(const Call& in) {
