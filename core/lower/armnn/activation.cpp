@@ -106,7 +106,7 @@ Value quantized_activation(const Call& in, Index function, float a, float b) {
 
 Outputs activation(const Call& in) {
   using layer::Activation;
-  const Index function = in.integer("function", 0);
+  const Index function = in.integer("function", Activation::sigmoid);
   const float a = in.real("a", 0);
   const float b = in.real("b", 0);
   const Value& x = in[0];
@@ -136,7 +136,7 @@ Value either(const Call& in, Fn plain, const RealFunction& real) {
 
 Outputs elementwise_unary(const Call& in) {
   using Unary = layer::ElementwiseUnary;
-  switch (const Index operation = in.integer("operation", 0)) {
+  switch (const Index operation = in.integer("operation", Unary::abs)) {
     case Unary::abs: return magnitude(in);
     case Unary::sqrt: return root(in);
     case Unary::rsqrt: return inverse_root(in);

@@ -74,7 +74,7 @@ Outputs squared_difference(const Call& in) {
   if (!are_quantized(in, 2)) return (in[0] - in[1]) * (in[0] - in[1]);
   const int shift = in[0].type == int16 ? 0 : 7;
   const double common = 2.0 * std::max(in.encoding(0).scale(), in.encoding(1).scale());
-  const auto aligned = [&](std::size_t input) {
+  const auto aligned = [&](Input input) {
     return rescale(in, steps_of(in, input) << shift, Multiplier::of(in.encoding(input).scale() / common));
   };
   const Value difference = aligned(0) - aligned(1);
@@ -88,32 +88,42 @@ Outputs extreme(const Call& in) {
 }
 
 Outputs prelu(const Call& in) {
-  if (!are_quantized(in, 1)) return where(in[0] < 0, in[0] * cast(real_input(in, 1), in[0].type), in[0]);
-  const float scale = in.encoding(0).scale();
-  const Value x = steps_of(in, 0);
-  const Value below =
-      rescale(in, x * steps_of(in, 1), Multiplier::of(scale * in.encoding(1).scale() / in.result().scale()));
+  constexpr Input x_input{0, "input"};
+  constexpr Input alpha_input{1, "alpha"};
+  if (!are_quantized(in, 1))
+    return where(in[x_input] < 0, in[x_input] * cast(real_input(in, alpha_input), in[x_input].type),
+                 in[x_input]);
+  const float scale = in.encoding(x_input).scale();
+  const Value x = steps_of(in, x_input);
+  const Value below = rescale(in, x * steps_of(in, alpha_input),
+                              Multiplier::of(scale * in.encoding(alpha_input).scale() / in.result().scale()));
   return codes_of(where(x < 0, below, rescale(in, x, Multiplier::of(scale / in.result().scale()))),
                   in.result());
 }
 
+/// Numbered as layer::Comparison::Operation is.
+struct Comparison {
+  enum : std::uint8_t { equal, greater, greater_or_equal, less, less_or_equal, not_equal };
+};
+
 Value compare(const Call& in, Index operation) {
   require_same_type(in[0], in[1]);
   // TFLite compares real values to 8 fraction bits.
-  const auto operand = [&](std::size_t input) {
+  const auto operand = [&](Input input) {
     if (!in.flag("fixed_point") || !in.encoding(input).is_quantized()) return real_input(in, input);
     return rescale(in, steps_of(in, input) << 8, Multiplier::of(in.encoding(input).scale()));
   };
   const Value a = operand(0);
   const Value b = operand(1);
   switch (operation) {
-    case 0: return equal(a, b);
-    case 1: return b < a;
-    case 2: return apply(Fn::less_equal, {b, a});
-    case 3: return a < b;
-    case 4: return apply(Fn::less_equal, {a, b});
-    case 5: return logical_not(equal(a, b));
-    default: fail<ModelError>("expected an operation from 0 to 5, found {}", operation);
+    case Comparison::equal: return equal(a, b);
+    case Comparison::greater: return b < a;
+    case Comparison::greater_or_equal: return apply(Fn::less_equal, {b, a});
+    case Comparison::less: return a < b;
+    case Comparison::less_or_equal: return apply(Fn::less_equal, {a, b});
+    case Comparison::not_equal: return logical_not(equal(a, b));
+    default:
+      throw ModelError("'operation' is invalid: it must be one of the values of Comparison::Operation");
   }
 }
 
@@ -149,8 +159,8 @@ constexpr OpRow arithmetic_rows[] = {
     {"armnn.Minimum", 2, 2, "", extreme<Fn::min>},
     {"armnn.Prelu", 2, 2, "", prelu},
     {"armnn.Comparison", 2, 2, "operation fixed_point",
-     [](const Call& in) -> Outputs { return compare(in, in.integer("operation", 0)); }},
-    {"armnn.Greater", 2, 2, "", [](const Call& in) -> Outputs { return compare(in, 1); }},
+     [](const Call& in) -> Outputs { return compare(in, in.integer("operation", Comparison::equal)); }},
+    {"armnn.Greater", 2, 2, "", [](const Call& in) -> Outputs { return compare(in, Comparison::greater); }},
     {"armnn.Quantize", 1, 1, "", quantize_layer},
     {"armnn.Dequantize", 1, 1, "", dequantize_layer},
     {"armnn.ConvertFp16ToFp32", 1, 1, "", convert<float16, float32>},

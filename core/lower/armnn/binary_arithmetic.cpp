@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <variant>
+
 #include "base/fail.hpp"
-#include "base/text.hpp"
 #include "lower/armnn/fixed_point.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
@@ -14,19 +15,36 @@ namespace {
 using enum DataType;
 using Parameters = op::BinaryArithmetic;
 
-/// Shows `visit` the name and the field of each attribute that is one number.
-template <class Descriptor, class Visit>
-void for_each_number(Descriptor& d, Visit visit) {
-  const std::vector<std::string_view> names = pieces(binary_arithmetic_attributes, ' ');
-  [&](auto&... fields) {
-    auto name = names.begin();
-    (visit(std::string(*name++), fields), ...);
-  }(d.function, d.input1_offset, d.input2_offset, d.output_offset, d.left_shift, d.input1_multiplier,
-    d.input1_shift, d.input2_multiplier, d.input2_shift, d.output_multiplier, d.output_shift,
-    d.quantized_activation_min, d.quantized_activation_max, d.float_activation_min, d.float_activation_max,
-    d.int64_activation_min, d.int64_activation_max, d.broadcast_category);
-}
+/// A field that is one number, and the attribute that holds it in a node.
+struct NumberField {
+  std::string_view attribute;
+  std::variant<Parameters::Function Parameters::*, Parameters::Broadcast Parameters::*,
+               std::int32_t Parameters::*, std::int64_t Parameters::*, float Parameters::*>
+      member;
+};
 
+constexpr NumberField number_fields[] = {
+    {"function", &Parameters::function},
+    {"input1_offset", &Parameters::input1_offset},
+    {"input2_offset", &Parameters::input2_offset},
+    {"output_offset", &Parameters::output_offset},
+    {"left_shift", &Parameters::left_shift},
+    {"input1_multiplier", &Parameters::input1_multiplier},
+    {"input1_shift", &Parameters::input1_shift},
+    {"input2_multiplier", &Parameters::input2_multiplier},
+    {"input2_shift", &Parameters::input2_shift},
+    {"output_multiplier", &Parameters::output_multiplier},
+    {"output_shift", &Parameters::output_shift},
+    {"quantized_activation_min", &Parameters::quantized_activation_min},
+    {"quantized_activation_max", &Parameters::quantized_activation_max},
+    {"float_activation_min", &Parameters::float_activation_min},
+    {"float_activation_max", &Parameters::float_activation_max},
+    {"int64_activation_min", &Parameters::int64_activation_min},
+    {"int64_activation_max", &Parameters::int64_activation_max},
+    {"broadcast_category", &Parameters::broadcast_category},
+};
+
+/// The type of the attribute that holds a field.
 template <class Field>
 using Held = std::conditional_t<std::is_same_v<Field, float>, float, Index>;
 
@@ -92,17 +110,23 @@ Value of_plain(const Call& in, const Parameters& how) {
 Attributes attributes_of(const Parameters& descriptor) {
   Attributes attributes{
       {"broadcast_shape", Shape(descriptor.broadcast_shape.begin(), descriptor.broadcast_shape.end())}};
-  for_each_number(descriptor, [&]<class Field>(const std::string& name, const Field& field) {
-    attributes[name] = static_cast<Held<Field>>(field);
-  });
+  for (const NumberField& field : number_fields) {
+    const auto store = [&]<class Field>(Field Parameters::* member) {
+      attributes.emplace(field.attribute, static_cast<Held<Field>>(descriptor.*member));
+    };
+    std::visit(store, field.member);
+  }
   return attributes;
 }
 
 Parameters binary_arithmetic_of(const Node& node) {
   Parameters how;
-  for_each_number(how, [&]<class Field>(const std::string& name, Field& field) {
-    field = static_cast<Field>(node.required<Held<Field>>(name));
-  });
+  for (const NumberField& field : number_fields) {
+    const auto load = [&]<class Field>(Field Parameters::* member) {
+      how.*member = static_cast<Field>(node.required<Held<Field>>(field.attribute));
+    };
+    std::visit(load, field.member);
+  }
   std::copy_n(node.required<Shape>("broadcast_shape").begin(), 5, how.broadcast_shape.begin());
   return how;
 }

@@ -7,10 +7,9 @@ namespace anygpu::detail {
 
 inline constexpr std::string_view binary_arithmetic_attributes =
     "function input1_offset input2_offset output_offset left_shift input1_multiplier input1_shift "
-    "input2_multiplier "
-    "input2_shift output_multiplier output_shift quantized_activation_min quantized_activation_max "
-    "float_activation_min float_activation_max int64_activation_min int64_activation_max broadcast_category "
-    "broadcast_shape";
+    "input2_multiplier input2_shift output_multiplier output_shift quantized_activation_min "
+    "quantized_activation_max float_activation_min float_activation_max int64_activation_min "
+    "int64_activation_max broadcast_category broadcast_shape";
 
 Attributes attributes_of(const op::BinaryArithmetic& descriptor);
 op::BinaryArithmetic binary_arithmetic_of(const Node& node);

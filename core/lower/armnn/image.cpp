@@ -14,6 +14,7 @@ namespace {
 using enum DataType;
 
 Outputs pooling_2d(const Call& in) {
+  enum PoolType : std::uint8_t { max, average, l2 };  // Numbered as layer::Pooling2d::Type is.
   const auto image = [&](const Value& x) { return move_axis(channels_last(in, x), -1, 1); };
   const auto finished = [&](const Value& volume) {
     return in_own_layout(in, activated(in, squeeze(volume, {1})));
@@ -23,18 +24,18 @@ Outputs pooling_2d(const Call& in) {
   const Value inside = window_sizes(in.builder(), geometry, false);
   const Value counted = at_least(window_sizes(in.builder(), geometry, in.flag("count_padding")), 1);
 
-  const Index type = in.integer("pool_type", 0);
-  if (type == 0) {
+  const Index type = in.integer("pool_type", max);
+  if (type == max) {
     const Value maxima = pool(Fn::max, x, geometry);
     const bool has_empty = std::ranges::count(in.builder().elements<float>(inside), 0) > 0;
     return finished(recoded(in, has_empty ? where(inside > 0, maxima, zero_of(in, 0)) : maxima));
   }
-  if (type == 2) {
+  if (type == l2) {
     const Value real = image(real_input(in, 0));
     return finished(
         encoded(sqrt(pool(Fn::add, real * real, geometry) / cast(counted, real.type)), in.result()));
   }
-  if (type != 1) fail<ModelError>("expected a pool type from 0 to 2, found {}", type);
+  if (type != average) fail<ModelError>("expected a pool type from 0 to 2, found {}", type);
   if (is_float(x.type)) return finished(pool(Fn::add, x, geometry) / cast(counted, x.type));
 
   const DataType sum_type = size_of(x.type) > 1 && geometry.window.taps() > 1 << 15 ? int64 : int32;
@@ -151,14 +152,16 @@ Value bilinear_unsigned(const Value& codes, const Axis& down, const Axis& across
 }
 
 Outputs resize(const Call& in) {
-  const Value x = channels_last(in, in[0]);
-  const Shape target = in.list(1, "target").value_or(Shape{});
+  constexpr Input x_input{0, "input"};
+  constexpr Input target_input{1, "size"};
+  const Value x = channels_last(in, in[x_input]);
+  const Shape target = in.list(target_input, "target").value_or(Shape{});
   if (target.size() != 2 || std::ranges::min(target) < 1 || std::ranges::max(target) > 1 << 24 ||
       x.size(1) * x.size(2) == 0) {
     fail<ModelError>("expected to resize pixels to two sizes from 1 to 2^24, found {} and {}",
-                     describe(in[0].shape()), describe(target));
+                     describe(in[x_input].shape()), describe(target));
   }
-  if (in.flag("align_corners") && in.flag("half_pixel_centers") && !in.has(1)) {
+  if (in.flag("align_corners") && in.flag("half_pixel_centers") && !in.has(target_input)) {
     fail<ModelError>("expected align_corners or half_pixel_centers, found both");
   }
   const Axis down(in, x, 1, target[0]);

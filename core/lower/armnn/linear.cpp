@@ -16,6 +16,10 @@ namespace {
 
 using enum DataType;
 
+constexpr Input x_input{0, "input"};
+constexpr Input weights_input{1, "weights"};
+constexpr Input bias_input{2, "bias"};
+
 /// What the layers differ in. Their inputs are x, the weights and a bias, and the results' channels are last.
 struct Product {
   Value x;
@@ -29,17 +33,17 @@ struct Product {
 
 /// One scale, or one for each output channel.
 std::vector<double> weight_scales(const Call& in, const Product& product) {
-  const Quantization weights = in.encoding(1).quantization;
+  const Quantization weights = in.encoding(weights_input).quantization;
   std::vector<double> scales(weights.scales.begin(), weights.scales.end());
   if (scales.size() == 1) return scales;
   if (std::ranges::count(product.channel_axes, weights.axis) == 0) {
     fail<UnsupportedError>(
         "expected the weights' scales along their output channels, found them along axis {}", weights.axis);
   }
-  Shape shape(in[1].rank(), 1);
+  Shape shape(in[weights_input].rank(), 1);
   shape[weights.axis] = std::ssize(scales);
   const Value line = reshape(numbers(in.builder(), scales, float32), shape);
-  for (const Index axis : product.channel_axes) shape[axis] = in[1].size(axis);
+  for (const Index axis : product.channel_axes) shape[axis] = in[weights_input].size(axis);
   return in.builder().elements<double>(
       line.with(line.layout.broadcast_to(shape).permuted(product.channel_axes)));
 }
@@ -62,24 +66,25 @@ Value bias_for(const Value& bias, const Value& sums) {
 Value of_floats(const Call& in, const Product& product) {
   require_float(product.x);
   Value y;
-  if (in.flag("dynamic_range") && in.encoding(1).is_quantized()) {
-    const DataType type = size_of(in[1].type) == 1 ? int16 : int32;
+  if (in.flag("dynamic_range") && in.encoding(weights_input).is_quantized()) {
+    const DataType type = size_of(in[weights_input].type) == 1 ? int16 : int32;
     const DynamicallyQuantized x = quantize_dynamically(product.x, product.dynamic_axes, product.asymmetric);
-    y = cast(product.multiply(retyped(x.centered, type), retyped(steps_of(in, 1), type)), float32) *
+    y = cast(product.multiply(retyped(x.centered, type), retyped(steps_of(in, weights_input), type)),
+             float32) *
         (x.scale * numbers(in.builder(), weight_scales(in, product), float32));
   } else {
-    require_float(real_input(in, 1));
-    y = product.multiply(product.x, cast(real_input(in, 1), product.x.type));
+    require_float(real_input(in, weights_input));
+    y = product.multiply(product.x, cast(real_input(in, weights_input), product.x.type));
   }
-  return activated(in, in.has(2) ? y + bias_for(cast(real_input(in, 2), y.type), y) : y);
+  return activated(in, in.has(bias_input) ? y + bias_for(cast(real_input(in, bias_input), y.type), y) : y);
 }
 
 void check_bias(const Call& in, const std::vector<double>& scales) {
-  const Encoding bias = in.encoding(2);
-  if (bias.type != int32 && (bias.type != int64 || in[0].type != int16)) {
+  const Encoding bias = in.encoding(bias_input);
+  if (bias.type != int32 && (bias.type != int64 || in[x_input].type != int16)) {
     fail<ModelError>("expected an int32 bias, or int64 beside int16, found {}", name_of(bias.type));
   }
-  const double expected = in.encoding(0).scale() * scales[0];
+  const double expected = in.encoding(x_input).scale() * scales[0];
   if (scales.size() == 1 && bias.quantization.scales.size() == 1 &&
       std::abs(bias.scale() - expected) > 0.02 * in.result().scale()) {
     fail<ModelError>("expected the bias to have the scale {}, found {}", static_cast<float>(expected),
@@ -88,11 +93,11 @@ void check_bias(const Call& in, const std::vector<double>& scales) {
 }
 
 Value of_codes(const Call& in, const Product& product) {
-  const Encoding from = in.encoding(0);
+  const Encoding from = in.encoding(x_input);
   std::vector<double> ratios = weight_scales(in, product);
-  if (in.has(2)) check_bias(in, ratios);
-  const bool is_wide = in.has(2) ? in[2].type == int64 : from.type == int16;
-  const bool are_bytes = size_of(from.type) == 1 && size_of(in[1].type) == 1;
+  if (in.has(bias_input)) check_bias(in, ratios);
+  const bool is_wide = in.has(bias_input) ? in[bias_input].type == int64 : from.type == int16;
+  const bool are_bytes = size_of(from.type) == 1 && size_of(in[weights_input].type) == 1;
   const auto factor = [&](const Value& codes, const Encoding& encoding) {
     const Value steps = steps_of(codes, encoding);
     if (!are_bytes) return cast(steps, is_wide ? int64 : int32);
@@ -102,14 +107,15 @@ Value of_codes(const Call& in, const Product& product) {
                ? byte_factor(steps, range_of(encoding.type).first - first)
                : retyped(steps, int16);
   };
-  const Value weights = factor(in[1], in.encoding(1));
+  const Value weights = factor(in[weights_input], in.encoding(weights_input));
 
   // Where every term is a real element, the zero point's share of each sum is known beforehand.
   const bool folds = !product.meets_padding && in.builder().is_constant(weights);
   Value sums = product.multiply(factor(product.x, folds ? Encoding{from.type} : from), weights);
-  Value bias = in.has(2) ? bias_for(in[2], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
+  Value bias =
+      in.has(bias_input) ? bias_for(in[bias_input], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
   if (folds) bias = bias - channel_sums(cast(weights, sums.type), product.channel_axes) * from.zero_point();
-  if (folds || in.has(2)) sums = sums + bias;
+  if (folds || in.has(bias_input)) sums = sums + bias;
 
   for (double& ratio : ratios) {
     ratio *= from.scale();
@@ -122,18 +128,18 @@ Value of_codes(const Call& in, const Product& product) {
 }
 
 Value lower(const Call& in, const Product& product) {
-  return in.encoding(0).is_quantized() && are_quantized(in, 2) ? of_codes(in, product)
-                                                               : of_floats(in, product);
+  return in.encoding(x_input).is_quantized() && are_quantized(in, 2) ? of_codes(in, product)
+                                                                     : of_floats(in, product);
 }
 
 /// `arranged` turns the weights into [O, I, H, W].
 template <class Arrange>
 Product image_product(const Call& in, const WindowRule& rule,
                       Value (*convolve)(WindowRule, const Value&, const Value&), Arrange arranged) {
-  require_rank(in[1], 4, 4);
+  require_rank(in[weights_input], 4, 4);
   const bool transposed = convolve == transposed_convolution;
-  const Shape size = slice_of(arranged(in[1]).shape(), 2, 4);
-  return {.x = channels_last(in, in[0]),
+  const Shape size = slice_of(arranged(in[weights_input]).shape(), 2, 4);
+  return {.x = channels_last(in, in[x_input]),
           .multiply =
               [=](const Value& x, const Value& weights) {
                 return move_axis(
@@ -144,7 +150,7 @@ Product image_product(const Call& in, const WindowRule& rule,
           .meets_padding =
               transposed || rule.pads != Shape(4) || (rule.padding != "NOTSET" && size != Shape{1, 1}),
           .dynamic_axes = {1, 2, 3},
-          .ratio = in[0].type == uint8 ? Product::from_float32_product : Product::in_doubles};
+          .ratio = in[x_input].type == uint8 ? Product::from_float32_product : Product::in_doubles};
 }
 
 auto inputs_second(const Call& in) {
@@ -154,9 +160,10 @@ auto inputs_second(const Call& in) {
 Outputs convolution_2d(const Call& in) {
   WindowRule rule = layer_window(in);
   if (in.flag("grouped"))
-    rule.groups = channels_last(in, in[0]).size(-1) / std::max<Index>(channels_last(in, in[1]).size(-1), 1);
+    rule.groups = channels_last(in, in[x_input]).size(-1) /
+                  std::max<Index>(channels_last(in, in[weights_input]).size(-1), 1);
   Product product = image_product(in, rule, convolution, inputs_second(in));
-  const std::vector<float> scales = in.encoding(1).quantization.scales;
+  const std::vector<float> scales = in.encoding(weights_input).quantization.scales;
   product.asymmetric =
       rule.groups > 1 || std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
   return in_own_layout(in, lower(in, product));
@@ -164,15 +171,16 @@ Outputs convolution_2d(const Call& in) {
 
 Outputs depthwise_convolution_2d(const Call& in) {
   WindowRule rule = layer_window(in);
-  rule.groups = channels_last(in, in[0]).size(-1);
+  rule.groups = channels_last(in, in[x_input]).size(-1);
   const auto arranged = [&](const Value& weights) {
     if (in.flag("weights_last")) return move_axis(weights, -1, 0);
     return reshape(move_axis(weights, 0, 1),
                    {weights.size(0) * weights.size(1), 1, weights.size(2), weights.size(3)});
   };
-  if (require_rank(in[1], 4, 4); !in.flag("weights_last") && in[1].size(1) != rule.groups) {
+  if (require_rank(in[weights_input], 4, 4);
+      !in.flag("weights_last") && in[weights_input].size(1) != rule.groups) {
     fail<ModelError>("expected weights [M, {}, H, W], found the shape {}", rule.groups,
-                     describe(in[1].shape()));
+                     describe(in[weights_input].shape()));
   }
   Product product = image_product(in, rule, convolution, arranged);
   product.channel_axes = in.flag("weights_last") ? Shape{3} : Shape{1, 0};
@@ -181,8 +189,8 @@ Outputs depthwise_convolution_2d(const Call& in) {
 
 /// Turns a stated output shape into pads.
 void fit_output(const Call& in, WindowRule& rule, const Shape& stated) {
-  const Shape x = channels_last(in, in[0]).shape();
-  const Shape weights = channels_last(in, in[1]).shape();
+  const Shape x = channels_last(in, in[x_input]).shape();
+  const Shape weights = channels_last(in, in[weights_input]).shape();
   const bool channels_first = in.flag("channels_first");
   if (stated.size() != 4 || stated[channels_first ? 1 : 3] != weights[0]) {
     fail<ModelError>("expected an output shape of 4 axes with {} channels, found {}", weights[0],
@@ -204,21 +212,23 @@ void fit_output(const Call& in, WindowRule& rule, const Shape& stated) {
 }
 
 Outputs transpose_convolution_2d(const Call& in) {
+  constexpr Input output_shape_input{3, "output_shape"};
   WindowRule rule = layer_window(in);
-  if (const auto stated = in.list(3, "output_shape")) fit_output(in, rule, *stated);
+  if (const auto stated = in.list(output_shape_input, "output_shape")) fit_output(in, rule, *stated);
   return in_own_layout(in, lower(in, image_product(in, rule, transposed_convolution, inputs_second(in))));
 }
 
 Outputs fully_connected(const Call& in) {
-  require_rank(in[1], 2, 2);
+  require_rank(in[weights_input], 2, 2);
   if (in.flag("shuffled"))
     fail<UnsupportedError>("expected weights in the default format, found shuffled ones");
   const Index channel_axis = in.flag("transposed") ? 0 : 1;
-  const Index depth = in[1].size(1 - channel_axis);
-  if (depth == 0 || in[0].count() % depth != 0)
-    fail<ModelError>("expected rows of {} values, found the shape {}", depth, describe(in[0].shape()));
-  const Value x =
-      in.flag("keep_dims") && in[0].rank() > 0 ? in[0] : reshape(in[0], {in[0].count() / depth, depth});
+  const Index depth = in[weights_input].size(1 - channel_axis);
+  if (depth == 0 || in[x_input].count() % depth != 0)
+    fail<ModelError>("expected rows of {} values, found the shape {}", depth, describe(in[x_input].shape()));
+  const Value x = in.flag("keep_dims") && in[x_input].rank() > 0
+                      ? in[x_input]
+                      : reshape(in[x_input], {in[x_input].count() / depth, depth});
   return lower(in, {x,
                     [&](const Value& rows, const Value& weights) {
                       return matmul_sums(rows, move_axis(weights, channel_axis, 1));
@@ -235,11 +245,11 @@ Outputs batch_matmul(const Call& in) {
     require_rank(matrix, 2, max_rank);
     return in.flag(adjoint) ? move_axis(matrix, -1, -2) : matrix;
   };
-  return lower(in, {oriented(in[0], "adjoint_a"),
+  return lower(in, {oriented(in[x_input], "adjoint_a"),
                     [&](const Value& a, const Value& b) { return matmul_sums(a, oriented(b, "adjoint_b")); },
-                    {in[1].rank() - (in.flag("adjoint_b") ? 2 : 1)},
+                    {in[weights_input].rank() - (in.flag("adjoint_b") ? 2 : 1)},
                     true,
-                    {in[0].rank() - 1},
+                    {in[x_input].rank() - 1},
                     in.flag("asymmetric"),
                     Product::from_float32_product});
 }

@@ -17,15 +17,35 @@ using enum DataType;
 
 enum Gate : std::uint8_t { input_gate, forget_gate, cell_gate, output_gate };
 
-/// Where each input, or each group with one for every gate, starts. The cell gate has no peephole.
-constexpr std::size_t output_state = 1;
-constexpr std::size_t cell_state = 2;
-constexpr std::size_t input_weights = 3;
-constexpr std::size_t recurrent_weights = 7;
-constexpr std::size_t biases = 14;
-constexpr std::size_t projection = 18;
-constexpr std::size_t norm_weights = 20;
-constexpr std::size_t peephole_of(Gate gate) { return 11 + std::min<std::size_t>(gate, 2); }
+/// One input for each gate, in the order of `Gate`.
+using GateInputs = std::array<Input, 4>;
+
+constexpr GateInputs input_weights{{{3, "input_to_input_weights"},
+                                    {4, "input_to_forget_weights"},
+                                    {5, "input_to_cell_weights"},
+                                    {6, "input_to_output_weights"}}};
+constexpr GateInputs recurrent_weights{{{7, "recurrent_to_input_weights"},
+                                        {8, "recurrent_to_forget_weights"},
+                                        {9, "recurrent_to_cell_weights"},
+                                        {10, "recurrent_to_output_weights"}}};
+constexpr GateInputs biases{
+    {{14, "input_gate_bias"}, {15, "forget_gate_bias"}, {16, "cell_gate_bias"}, {17, "output_gate_bias"}}};
+constexpr GateInputs norm_weights{{{20, "input_layer_norm_weights"},
+                                   {21, "forget_layer_norm_weights"},
+                                   {22, "cell_layer_norm_weights"},
+                                   {23, "output_layer_norm_weights"}}};
+constexpr Input lstm_input{0, "input"};
+constexpr Input output_state{1, "output_state"};
+constexpr Input cell_state{2, "cell_state"};
+constexpr Input projection_weights{18, "projection_weights"};
+constexpr Input projection_bias{19, "projection_bias"};
+
+/// The cell gate has no peephole.
+constexpr Input peephole_of(Gate gate) {
+  if (gate == input_gate) return {11, "cell_to_input_weights"};
+  if (gate == forget_gate) return {12, "cell_to_forget_weights"};
+  return {13, "cell_to_output_weights"};
+}
 
 struct State {
   Value output;
@@ -64,20 +84,20 @@ Value saturated(const Value& x) { return clamp(x, -32768, 32767); }
 
 class RealCell {
  public:
-  explicit RealCell(const Call& in) : in_(in), type_(real_input(in, 0).type) {
-    require_float(real_input(in, 0));
+  explicit RealCell(const Call& in) : in_(in), type_(real_input(in, lstm_input).type) {
+    require_float(real_input(in, lstm_input));
   }
 
   State start() const { return {real(output_state), real(cell_state)}; }
-  Value from_input(Gate gate) const { return product(real(0), input_weights + gate); }
+  Value from_input(Gate gate) const { return product(real(lstm_input), input_weights[gate]); }
   Value result(const Value& y, std::size_t output) const { return encoded(y, in_.result(output)); }
 
   Value gate(Gate gate, const Value& from_input, const State& state) const {
-    Value sum = from_input + product(state.output, recurrent_weights + gate);
+    Value sum = from_input + product(state.output, recurrent_weights[gate]);
     if (gate != cell_gate && in_.has(peephole_of(gate))) sum = sum + real(peephole_of(gate)) * state.cell;
-    if (in_.has(norm_weights + gate))
-      sum = normalize({Normalize::standardize, 1e-8F}, sum, 1) * real(norm_weights + gate);
-    sum = sum + real(biases + gate);
+    if (in_.has(norm_weights[gate]))
+      sum = normalize({Normalize::standardize, 1e-8F}, sum, 1) * real(norm_weights[gate]);
+    sum = sum + real(biases[gate]);
     return gate == cell_gate ? activation(sum) : sigmoid(sum);
   }
 
@@ -88,15 +108,15 @@ class RealCell {
 
   Value output(const Value& gate, const Value& cell) const {
     Value hidden = gate * activation(cell);
-    if (!in_.has(projection)) return hidden;
-    const Value y = product(hidden, projection);
-    return clipped(in_.has(projection + 1) ? y + real(projection + 1) : y, "projection_clip");
+    if (!in_.has(projection_weights)) return hidden;
+    const Value y = product(hidden, projection_weights);
+    return clipped(in_.has(projection_bias) ? y + real(projection_bias) : y, "projection_clip");
   }
 
  private:
-  Value real(std::size_t input) const { return cast(real_input(in_, input), type_); }
+  Value real(Input input) const { return cast(real_input(in_, input), type_); }
 
-  Value product(const Value& x, std::size_t weights) const {
+  Value product(const Value& x, Input weights) const {
     if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
       return times_transposed(x, real(weights));
     const DynamicallyQuantized rows = quantize_dynamically(x, {x.rank() - 1}, in_.flag("asymmetric"));
@@ -110,15 +130,16 @@ class RealCell {
   }
 
   Value activation(const Value& x) const {
-    switch (const Index code = in_.integer("activation", 1)) {
-      case 0: return x;
-      case 1: return at_least(x, 0);
-      case 2: return clamp(x, -1, 1);
-      case 3: return clamp(x, 0, 6);
-      case 4: return tanh(x);
-      case 6: return sigmoid(x);
+    switch (const Index function = in_.integer("activation", FusedActivation::relu)) {
+      case FusedActivation::none: return x;
+      case FusedActivation::relu: return at_least(x, 0);
+      case FusedActivation::relu1: return clamp(x, -1, 1);
+      case FusedActivation::relu6: return clamp(x, 0, 6);
+      case FusedActivation::tanh: return tanh(x);
+      case FusedActivation::sigmoid: return sigmoid(x);
       default:
-        fail<UnsupportedError>("expected no activation, or a ReLU, tanh or sigmoid, found number {}", code);
+        fail<UnsupportedError>("an LSTM cannot use {}; it supports none, the ReLUs, tanh and sigmoid",
+                               describe_activation(function));
     }
   }
 
@@ -135,7 +156,7 @@ class IntegerCell {
         inner_scales_(in.required<std::vector<float>>("inner_scales")),
         cell_power_(std::ilogb(in.encoding(cell_state).scale() * 1.001F)),
         squash_(in.builder(), std::clamp(15 + cell_power_, 0, 6)) {
-    if (inner_scales_.size() != 5 || in[0].type != int8 || in[cell_state].type != int16 ||
+    if (inner_scales_.size() != 5 || in[lstm_input].type != int8 || in[cell_state].type != int16 ||
         cell_power_ < -15 || cell_power_ > -9) {
       fail<UnsupportedError>(
           "expected an int8 LSTM with 5 intermediate tensors and an int16 cell state of 0 to 6 whole bits, "
@@ -144,24 +165,24 @@ class IntegerCell {
   }
 
   State start() const { return {cast(in_[output_state], int32), cast(in_[cell_state], int32)}; }
-  Value result(const Value& y, std::size_t /*output*/) const { return cast(y, in_[0].type); }
+  Value result(const Value& y, std::size_t /*output*/) const { return cast(y, in_[lstm_input].type); }
 
   Value from_input(Gate gate) const {
-    Value sums = times_transposed(steps_of(in_, 0), steps_of(in_, input_weights + gate));
-    if (!in_.has(norm_weights + gate)) sums = sums + in_[biases + gate];
-    return saturated(scaled(sums, scale(input_weights + gate) * scale(0) / sum_scale(gate)));
+    Value sums = times_transposed(steps_of(in_, lstm_input), steps_of(in_, input_weights[gate]));
+    if (!in_.has(norm_weights[gate])) sums = sums + in_[biases[gate]];
+    return saturated(scaled(sums, scale(input_weights[gate]) * scale(lstm_input) / sum_scale(gate)));
   }
 
   Value gate(Gate gate, const Value& from_input, const State& state) const {
     const Value recurrent = times_transposed(steps_of(state.output, in_.encoding(output_state)),
-                                             steps_of(in_, recurrent_weights + gate));
-    Value sum = saturated(from_input + scaled(recurrent, scale(recurrent_weights + gate) *
+                                             steps_of(in_, recurrent_weights[gate]));
+    Value sum = saturated(from_input + scaled(recurrent, scale(recurrent_weights[gate]) *
                                                              scale(output_state) / sum_scale(gate)));
     if (gate != cell_gate && in_.has(peephole_of(gate))) {
       sum = saturated(sum + scaled(steps_of(in_, peephole_of(gate)) * state.cell,
                                    std::ldexp(scale(peephole_of(gate)), cell_power_) / sum_scale(gate)));
     }
-    return squash_.of_gate(gate, in_.has(norm_weights + gate) ? normalized(gate, sum) : sum);
+    return squash_.of_gate(gate, in_.has(norm_weights[gate]) ? normalized(gate, sum) : sum);
   }
 
   Value cell(const std::optional<Value>& input, const Value& forget, const Value& candidate,
@@ -172,21 +193,24 @@ class IntegerCell {
   }
 
   Value output(const Value& gate, const Value& cell) const {
-    const Value steps = scaled(gate * squash_.of_cell(cell), 0x1p-30F / inner_scales_[4]);
+    const Value steps = scaled(gate * squash_.of_cell(cell), 0x1p-30F / hidden_scale());
     const auto zero_point = static_cast<double>(in_.integer("hidden_zero_point", 0));
-    if (!in_.has(projection)) return clamp(steps + zero_point, -128, 127);
-    Value sums =
-        times_transposed(clamp(steps - zero_point, -128, 127) + zero_point, steps_of(in_, projection));
-    if (in_.has(projection + 1)) sums = sums + in_[projection + 1];
-    const Value codes = codes_of(scaled(sums, scale(projection) * inner_scales_[4] / scale(output_state)),
-                                 in_.encoding(output_state));
+    if (!in_.has(projection_weights)) return clamp(steps + zero_point, -128, 127);
+    Value sums = times_transposed(clamp(steps - zero_point, -128, 127) + zero_point,
+                                  steps_of(in_, projection_weights));
+    if (in_.has(projection_bias)) sums = sums + in_[projection_bias];
+    const Value codes =
+        codes_of(scaled(sums, scale(projection_weights) * hidden_scale() / scale(output_state)),
+                 in_.encoding(output_state));
     return clipped(cast(codes, int32), "projection_clip", in_.result().scale());
   }
 
  private:
-  float scale(std::size_t input) const { return in_.encoding(input).scale(); }
+  float scale(Input input) const { return in_.encoding(input).scale(); }
+  /// The inner scales are those of the four gates' sums, then that of the hidden state.
+  float hidden_scale() const { return inner_scales_[4]; }
   float sum_scale(Gate gate) const {
-    return in_.has(norm_weights + forget_gate) ? inner_scales_[gate] : 0x1p-12F;
+    return in_.has(norm_weights[forget_gate]) ? inner_scales_[gate] : 0x1p-12F;
   }
   Value scaled(const Value& x, float ratio) const { return rescale(in_, x, Multiplier::of(ratio)); }
 
@@ -202,11 +226,11 @@ class IntegerCell {
     const Value centre = reduce(Fn::add, wide, {1}) * 1024 / count;
     const Value variance = cast(
         (reduce(Fn::add, wide * wide, {1}) * std::floor(0x1p20 / count) - centre * centre) / 0x1p20, int32);
-    const float unit = scale(norm_weights + gate);
+    const float unit = scale(norm_weights[gate]);
     const Scaled inverse = inverse_sqrt(where(variance > 0, variance, like(x, std::max(10000 * unit, 1.0F))));
     const Value y = rescale(in_, x * 1024 - cast(centre, int32), inverse.digits, inverse.exponent) *
-                        steps_of(in_, norm_weights + gate) +
-                    in_[biases + gate];
+                        steps_of(in_, norm_weights[gate]) +
+                    in_[biases[gate]];
     return saturated(scaled(rounding_shift(y, 10), unit * 4096));
   }
 
@@ -219,8 +243,8 @@ class IntegerCell {
 /// The state after each position along `time_axis` of the input, or after its one step if there is none.
 template <class Cell>
 std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Index> time_axis) {
-  require_rank(in[0], time_axis ? 3 : 2, time_axis ? 3 : 2);
-  const bool has_input_gate = in.has(input_weights);
+  require_rank(in[lstm_input], time_axis ? 3 : 2, time_axis ? 3 : 2);
+  const bool has_input_gate = in.has(input_weights[input_gate]);
   std::array<Value, 4> from_input;
   for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
     if (gate != input_gate || has_input_gate)
@@ -230,7 +254,7 @@ std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Inde
   const Value& shaped = from_input[forget_gate];
   State state = cell.start();
   state.cell = broadcast_to(state.cell, {shaped.size(1), shaped.size(2)});
-  state.output = broadcast_to(state.output, {shaped.size(1), in[recurrent_weights + forget_gate].count() /
+  state.output = broadcast_to(state.output, {shaped.size(1), in[recurrent_weights[forget_gate]].count() /
                                                                  std::max<Index>(shaped.size(2), 1)});
 
   std::vector<State> states;
@@ -250,41 +274,44 @@ std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Inde
 }
 
 Outputs lstm_layer(const Call& in) {
+  enum Output : std::uint8_t { scratch, next_output_state, next_cell_state, output };
   const RealCell cell(in);
   const State state = unrolled(in, cell, std::nullopt)[0];
-  return {{cell.result(concat(state.gates, 1), 0), cell.result(state.output, 1), cell.result(state.cell, 2),
-           cell.result(state.output, 3)}};
+  return {{cell.result(concat(state.gates, 1), scratch), cell.result(state.output, next_output_state),
+           cell.result(state.cell, next_cell_state), cell.result(state.output, output)}};
 }
 
 template <class Cell>
 Value outputs_over_time(const Call& in) {
   const Cell cell(in);
   const Index axis = in.flag("time_major") ? 0 : 1;
-  if (in[0].rank() == 2) return cell.result(unrolled(in, cell, std::nullopt)[0].output, 0);
+  if (in[lstm_input].rank() == 2) return cell.result(unrolled(in, cell, std::nullopt)[0].output, 0);
   std::vector<Value> outputs;
   for (const State& state : unrolled(in, cell, axis))
     outputs.push_back(unsqueeze(cell.result(state.output, 0), axis));
-  if (outputs.empty()) fail<ModelError>("expected a time step, found the shape {}", describe(in[0].shape()));
+  if (outputs.empty())
+    fail<ModelError>("expected a time step, found the shape {}", describe(in[lstm_input].shape()));
   return concat(outputs, axis);
 }
 
 Outputs sequence_lstm(const Call& in) {
   if (in.flag("diagonal")) fail<UnsupportedError>("expected full recurrent weights, found diagonal ones");
-  return in.encoding(0).is_quantized() ? outputs_over_time<IntegerCell>(in) : outputs_over_time<RealCell>(in);
+  return in.encoding(lstm_input).is_quantized() ? outputs_over_time<IntegerCell>(in)
+                                                : outputs_over_time<RealCell>(in);
 }
 
 /// The uint8 form. `sums` is [batch, gate, cell] in the order of `Gate`, and the result is the cell state and
 /// the output.
-std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_scale,
-                                   std::size_t cell_input) {
+std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_scale, Input cell_input) {
   constexpr FixedPoint narrow{16};
   const Encoding bytes{uint8, {{0x1p-7F}, {128}}};
-  if (in[0].type != uint8 || !mean_the_same(in.encoding(0).quantization, bytes.quantization) ||
+  if (in[lstm_input].type != uint8 ||
+      !mean_the_same(in.encoding(lstm_input).quantization, bytes.quantization) ||
       in[cell_input].type != int16 || in.encoding(cell_input).scale() != 0x1p-11F) {
     fail<ModelError>(
         "expected uint8 with the scale 1/128 and the zero point 128 and an int16 cell state with the scale "
         "2^-11, found {} and {}",
-        describe(in.encoding(0).quantization), describe(in.encoding(cell_input).quantization));
+        describe(in.encoding(lstm_input).quantization), describe(in.encoding(cell_input).quantization));
   }
   const Squashing squash(in.builder(), 3);
   const Value in_q12 = saturated(rescale(in, sums, Multiplier::of(4096 * sum_scale)));
@@ -298,37 +325,51 @@ std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_
 }
 
 Outputs quantized_lstm(const Call& in) {
+  // The input and the weights lie where the other LSTMs have them, but these do not.
+  constexpr Input cell_input{1, "cell_state"};
+  constexpr Input output_input{2, "output_state"};
+  constexpr GateInputs bias_inputs{
+      {{11, "input_gate_bias"}, {12, "forget_gate_bias"}, {13, "cell_gate_bias"}, {14, "output_gate_bias"}}};
+  const Encoding shared = in.encoding(input_weights[input_gate]);
   std::vector<Value> sums;
-  for (std::size_t gate = 0; gate < 4; ++gate) {
-    for (const std::size_t weights : {3 + gate, 7 + gate}) {
-      if (mean_the_same(in.encoding(weights).quantization, in.encoding(3).quantization)) continue;
-      fail<ModelError>("expected all weights to have {}, found {}", describe(in.encoding(3).quantization),
-                       describe(in.encoding(weights).quantization));
+  for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
+    for (const Input weights : {input_weights[gate], recurrent_weights[gate]}) {
+      if (mean_the_same(in.encoding(weights).quantization, shared.quantization)) continue;
+      fail<ModelError>("all the weights must share {}, but {} has {}", describe(shared.quantization),
+                       weights.label(), describe(in.encoding(weights).quantization));
     }
-    const Value recurrent = times_transposed(cast(in[2], int32) - 128, steps_of(in, 7 + gate));
-    sums.push_back(
-        unsqueeze(times_transposed(steps_of(in, 0), steps_of(in, 3 + gate)) + recurrent + in[11 + gate], 1));
+    const Value recurrent =
+        times_transposed(cast(in[output_input], int32) - 128, steps_of(in, recurrent_weights[gate]));
+    sums.push_back(unsqueeze(times_transposed(steps_of(in, lstm_input), steps_of(in, input_weights[gate])) +
+                                 recurrent + in[bias_inputs[gate]],
+                             1));
   }
-  const auto [cell, output] = uint8_step(in, concat(sums, 1), in.encoding(3).scale() / 128, 1);
+  const auto [cell, output] = uint8_step(in, concat(sums, 1), shared.scale() / 128, cell_input);
   return {{cell, output}};
 }
 
-/// TFLite's basic kernel: x, output state, weights, bias, cell state -> output, cell state.
+/// TFLite's basic kernel, which packs all the gates' weights into one matrix. It gives the output and the
+/// cell state.
 Outputs basic_lstm(const Call& in) {
-  const bool quantized = in.encoding(0).is_quantized();
-  const Value both = concat({in[0], in[1]}, -1);
+  constexpr Input weights_input{2, "weights"};
+  constexpr Input bias_input{3, "bias"};
+  constexpr Input cell_input{4, "cell_state"};
+  const bool quantized = in.encoding(lstm_input).is_quantized();
+  const Value both = concat({in[lstm_input], in[output_state]}, -1);
   require_rank(both, 2, 2);
-  const Value packed = (quantized ? times_transposed(cast(both, int32) - 128, steps_of(in, 2))
-                                  : times_transposed(both, in[2])) +
-                       in[3];
+  const Value packed = (quantized ? times_transposed(cast(both, int32) - 128, steps_of(in, weights_input))
+                                  : times_transposed(both, in[weights_input])) +
+                       in[bias_input];
   const Value by_gate = reshape(packed, {packed.size(0), 4, packed.size(1) / 4});
+  // The matrix has the cell gate before the forget gate.
   const Value sums = gather(by_gate, in.builder().integers({0, 2, 1, 3}), 1);
   if (quantized) {
-    const auto [cell, output] = uint8_step(in, sums, in.encoding(3).scale(), 4);
+    const auto [cell, output] = uint8_step(in, sums, in.encoding(bias_input).scale(), cell_input);
     return {{output, cell}};
   }
   const auto sum = [&](Gate gate) { return squeeze(slice(sums, 1, gate, 1), {1}); };
-  const Value cell = sigmoid(sum(input_gate)) * tanh(sum(cell_gate)) + sigmoid(sum(forget_gate)) * in[4];
+  const Value cell =
+      sigmoid(sum(input_gate)) * tanh(sum(cell_gate)) + sigmoid(sum(forget_gate)) * in[cell_input];
   return {{sigmoid(sum(output_gate)) * tanh(cell), cell}};
 }
 

@@ -12,20 +12,29 @@
 namespace anygpu::detail {
 namespace {
 
-Shape list_of(const Call& in, std::size_t input, std::string_view name, Index count) {
-  Shape list = in.list(input, name).value_or(Shape{});
+Shape counted(Shape list, std::string_view name, Index count) {
   if (std::ssize(list) != count)
     fail<ModelError>("expected {} numbers for '{}', found {}", count, name, describe(list));
   return list;
 }
 
+/// `count` numbers from an input, or else from the attribute of the same name.
+Shape list_of(const Call& in, Input input, Index count) {
+  return counted(in.list(input, input.name).value_or(Shape{}), input.name, count);
+}
+
+/// The same, for a list that is only ever an attribute.
+Shape attribute_list(const Call& in, std::string_view name, Index count) {
+  return counted(in.node().get(name, Shape{}), name, count);
+}
+
 Outputs permute_layer(const Call& in) {
-  return recoded(in, permute(in[0], inverse_order(checked_axes(list_of(in, 1, "dim_mappings", in[0].rank()),
-                                                               in[0].rank()))));
+  return recoded(in, permute(in[0], inverse_order(checked_axes(
+                                        attribute_list(in, "dim_mappings", in[0].rank()), in[0].rank()))));
 }
 
 /// TFLite maps uint8 codes through float32.
-Value concat_part(const Call& in, std::size_t input) {
+Value concat_part(const Call& in, Input input) {
   const Encoding from = in.encoding(input);
   const Encoding to = in.result();
   if (from.type != DataType::uint8 || !from.is_quantized() ||
@@ -93,15 +102,17 @@ Value box_of(Value x, const Shape& begin, const Shape& size) {
 }
 
 Outputs slice_layer(const Call& in) {
-  return recoded(in,
-                 box_of(in[0], list_of(in, 1, "begin", in[0].rank()), list_of(in, 2, "size", in[0].rank())));
+  constexpr Input begin_input{1, "begin"};
+  constexpr Input size_input{2, "size"};
+  const Value& x = in[0];
+  return recoded(in, box_of(x, list_of(in, begin_input, x.rank()), list_of(in, size_input, x.rank())));
 }
 
 Outputs splitter(const Call& in) {
   const Index rank = in[0].rank();
   std::vector<Value> views(in.node().outputs.size());
-  const Shape begin = list_of(in, 1, "begin", rank * std::ssize(views));
-  const Shape size = list_of(in, 1, "size", rank * std::ssize(views));
+  const Shape begin = attribute_list(in, "begin", rank * std::ssize(views));
+  const Shape size = attribute_list(in, "size", rank * std::ssize(views));
   for (Index i = 0; i < std::ssize(views); ++i) {
     views[i] = recoded(
         in,
@@ -127,10 +138,15 @@ Value python_slice(const Value& x, Index axis, std::optional<Index> begin, std::
 }
 
 Outputs strided_slice(const Call& in) {
-  const Shape begin = in.list(1, "begin").value_or(Shape{});
+  constexpr Input x_input{0, "input"};
+  constexpr Input begin_input{1, "begin"};
+  constexpr Input end_input{2, "end"};
+  constexpr Input stride_input{3, "stride"};
+  const Shape begin = in.list(begin_input, "begin").value_or(Shape{});
   const Index count = std::ssize(begin);
-  const Shape end = in.has(2) && in[2].count() == count ? in.positions(2) : list_of(in, 2, "end", count);
-  const Shape strides = list_of(in, 3, "stride", count);
+  const Shape end = in.has(end_input) && in[end_input].count() == count ? in.positions(end_input)
+                                                                        : list_of(in, end_input, count);
+  const Shape strides = list_of(in, stride_input, count);
   const auto has = [&](std::string_view mask, Index entry) {
     return entry < 32 && (in.integer(mask, 0) >> entry & 1) != 0;
   };
@@ -142,16 +158,16 @@ Outputs strided_slice(const Call& in) {
       std::ranges::count_if(entries, [&](Index entry) { return has("ellipsis_mask", entry); });
   const Index named = std::ranges::count_if(
       entries, [&](Index entry) { return !has("ellipsis_mask", entry) && !has("new_axis_mask", entry); });
-  if (ellipses > 1 || named > in[0].rank()) {
-    fail<ModelError>("expected at most one ellipsis and {} ranges, found {} and {}", in[0].rank(), ellipses,
-                     named);
+  if (ellipses > 1 || named > in[x_input].rank()) {
+    fail<ModelError>("expected at most one ellipsis and {} ranges, found {} and {}", in[x_input].rank(),
+                     ellipses, named);
   }
 
-  Value x = in[0];
+  Value x = in[x_input];
   Index axis = 0;
   for (const Index entry : entries) {
     if (has("ellipsis_mask", entry)) {
-      axis += in[0].rank() - named;
+      axis += in[x_input].rank() - named;
     } else if (has("new_axis_mask", entry)) {
       x = unsqueeze(x, axis++);
     } else if (has("shrink_axis_mask", entry)) {
@@ -167,10 +183,10 @@ Outputs strided_slice(const Call& in) {
   return recoded(in, x);
 }
 
-Shape borders_of(const Call& in, std::size_t input, std::string_view name, Index axes) {
-  Shape borders = list_of(in, input, name, 2 * axes);
+Shape borders_of(const Call& in, Input input, Index axes) {
+  Shape borders = list_of(in, input, 2 * axes);
   if (axes > 0 && std::ranges::min(borders) < 0)
-    fail<ModelError>("expected sizes of 0 or more for '{}', found {}", name, describe(borders));
+    fail<ModelError>("'{}' must not hold negative sizes, but it is {}", input.name, describe(borders));
   return borders;
 }
 
@@ -183,13 +199,16 @@ Value mirrored(const Value& x, Index axis, Index before, Index after) {
 }
 
 Outputs pad(const Call& in) {
-  Value x = in[0];
-  const Shape borders = borders_of(in, 1, "pad_list", x.rank());
+  constexpr Input x_input{0, "input"};
+  constexpr Input pads_input{1, "pad_list"};
+  constexpr Input fill_input{2, "constant_values"};
+  Value x = in[x_input];
+  const Shape borders = borders_of(in, pads_input, x.rank());
   const auto* stated = in.node().find<float>("pad_value");
-  const Value fill = in.has(2) ? reshape(in[2], {})
-                     : stated  ? cast(in.builder().scalar(*stated, DataType::float32), x.type)
-                               : zero_of(in, 0);
-  if (stated && in.encoding(0).is_quantized() && in.builder().elements<float>(fill)[0] != *stated) {
+  const Value fill = in.has(fill_input) ? reshape(in[fill_input], {})
+                     : stated           ? cast(in.builder().scalar(*stated, DataType::float32), x.type)
+                                        : zero_of(in, x_input);
+  if (stated && in.encoding(x_input).is_quantized() && in.builder().elements<float>(fill)[0] != *stated) {
     fail<ModelError>("expected a pad value that {} can store, found {}", name_of(x.type), *stated);
   }
   for (Index axis = 0; axis < x.rank(); ++axis) {
@@ -204,11 +223,14 @@ Outputs pad(const Call& in) {
 
 /// TFLite also moves blocks of a tensor [N, H, C], which is an image one pixel wide.
 struct Blocks {
+  static constexpr Input block_input{1, "block"};
+  static constexpr Input borders_input{2, "borders"};
+
   explicit Blocks(const Call& in)
-      : is_line(in[0].rank() == 3 && in.has(1)),
+      : is_line(in[0].rank() == 3 && in.has(block_input)),
         x(channels_last(in, is_line ? unsqueeze(in[0], 2) : in[0])),
-        sizes(list_of(in, 1, "block", is_line ? 1 : 2)),
-        borders(borders_of(in, 2, "borders", is_line ? 1 : 2)) {
+        sizes(list_of(in, block_input, is_line ? 1 : 2)),
+        borders(borders_of(in, borders_input, is_line ? 1 : 2)) {
     sizes.resize(2, 1);
     borders.resize(4);
     if (std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > 1 << 15)

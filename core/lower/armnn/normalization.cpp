@@ -19,9 +19,11 @@ using enum DataType;
 
 /// TFLite's lists may repeat an axis, and its empty one reduces nothing.
 Shape reduced_axes(const Call& in) {
-  Shape axes = in.list(1, "axes").value_or(Shape{});
-  if (axes.empty() && !in.has(1)) return all_axes(in[0].rank());
-  for (Index& axis : axes) axis = checked_axis(axis, in[0].rank());
+  constexpr Input axes_input{1, "axes"};
+  const Value& x = in[0];
+  Shape axes = in.list(axes_input, "axes").value_or(Shape{});
+  if (axes.empty() && !in.has(axes_input)) return all_axes(x.rank());
+  for (Index& axis : axes) axis = checked_axis(axis, x.rank());
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   return axes;
@@ -60,10 +62,14 @@ Outputs reduce_op(const Call& in) {
 }
 
 Outputs arg_min_max(const Call& in) {
-  const Index axis =
-      checked_axis(in.has(1) ? saturating_cast<Index>(in.number(1)) : in.integer("axis", -1), in[0].rank());
-  const Value x = in.encoding(0).quantization.scales.size() > 1 ? real_input(in, 0) : in[0];
-  return squeeze(extreme_position(in.flag("function") ? Fn::max : Fn::min, x, axis), {axis});
+  constexpr Input x_input{0, "input"};
+  constexpr Input axis_input{1, "axis"};
+  const Index axis = checked_axis(
+      in.has(axis_input) ? saturating_cast<Index>(in.number(axis_input)) : in.integer("axis", -1),
+      in[x_input].rank());
+  const Value x = in.encoding(x_input).quantization.scales.size() > 1 ? real_input(in, x_input) : in[x_input];
+  enum Function : std::uint8_t { min, max };  // Numbered as layer::ArgMinMax::Function is.
+  return squeeze(extreme_position(in.integer("function", min) == min ? Fn::min : Fn::max, x, axis), {axis});
 }
 
 /// In 1/256 or 1/65536, from exponentials in Q0.31 that are summed in Q12.19.
@@ -141,13 +147,18 @@ Outputs l2_normalization(const Call& in) {
 }
 
 Outputs batch_normalization(const Call& in) {
-  const Value x = move_axis(channels_last(in, real_input(in, 0)), -1, 1);
-  const auto parameter = [&](std::size_t input) {
-    return per_channel(cast(real_input(in, input), x.type), x);
-  };
-  const Value scale = parameter(4) / sqrt(parameter(2) + in.real("eps", 1e-4F));
-  return encoded(in_own_layout(in, move_axis(x * scale + (parameter(3) - parameter(1) * scale), 1, -1)),
-                 in.result());
+  constexpr Input x_input{0, "input"};
+  constexpr Input mean_input{1, "mean"};
+  constexpr Input variance_input{2, "variance"};
+  constexpr Input beta_input{3, "beta"};
+  constexpr Input gamma_input{4, "gamma"};
+  const Value x = move_axis(channels_last(in, real_input(in, x_input)), -1, 1);
+  const auto parameter = [&](Input input) { return per_channel(cast(real_input(in, input), x.type), x); };
+  const Value scale = parameter(gamma_input) / sqrt(parameter(variance_input) + in.real("eps", 1e-4F));
+  return encoded(
+      in_own_layout(in,
+                    move_axis(x * scale + (parameter(beta_input) - parameter(mean_input) * scale), 1, -1)),
+      in.result());
 }
 
 Outputs instance_normalization(const Call& in) {

@@ -43,7 +43,7 @@ Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, d
       encoding.type);
 }
 
-Value real_input(const Call& in, std::size_t input) {
+Value real_input(const Call& in, Input input) {
   const Encoding encoding = in.encoding(input);
   if (encoding.quantization.scales.empty()) return in[input];
   return dequantize(steps_of(in, input), spread(encoding.quantization.scales, encoding, in[input]));
@@ -58,7 +58,7 @@ Value encoded(const Value& real, const Encoding& encoding) {
                   encoding);
 }
 
-Value recoded(const Call& in, const Value& codes, std::size_t input, std::size_t output) {
+Value recoded(const Call& in, const Value& codes, Input input, std::size_t output) {
   const Encoding from = in.encoding(input);
   const Encoding to = in.result(output);
   if (!from.is_quantized() && !to.is_quantized()) return codes;
@@ -67,16 +67,25 @@ Value recoded(const Call& in, const Value& codes, std::size_t input, std::size_t
   return codes_of(rescale(in, steps_of(codes, from), Multiplier::of(ratio)), to);
 }
 
-Value zero_of(const Call& in, std::size_t input) {
+Value zero_of(const Call& in, Input input) {
   return like(in[input], in.encoding(input).is_quantized() ? in.encoding(input).zero_point() : 0);
 }
 
+std::string_view describe_activation(Index activation) {
+  switch (activation) {
+    case FusedActivation::tanh: return "the activation TANH";
+    case FusedActivation::sign_bit: return "the activation SIGN_BIT";
+    default: return "an activation that TFLite's schema does not define";
+  }
+}
+
 Clamp clamp_of(const Call& in) {
-  const Index code = in.integer("activation", 0);
-  if (code < 0 || code > 3)
-    fail<UnsupportedError>("expected no fused activation, or RELU, RELU_N1_TO_1 or RELU6, found number {}",
-                           code);
-  return static_cast<Clamp>(code);
+  const Index activation = in.integer("activation", FusedActivation::none);
+  if (activation < 0 || activation > FusedActivation::relu6) {
+    fail<UnsupportedError>("this op cannot fuse {}; it supports RELU, RELU_N1_TO_1 and RELU6",
+                           describe_activation(activation));
+  }
+  return static_cast<Clamp>(activation);
 }
 
 Value activated(const Call& in, const Value& y) {

@@ -20,11 +20,15 @@ Index checked_time_steps(Index steps) {
   return steps;
 }
 
-const Value& Call::operator[](std::size_t input) const {
-  if (input < inputs_.size()) {
-    if (const std::optional<Value>& value = inputs_[input]) return *value;
+std::string Input::label() const {
+  return name.empty() ? fmt::format("input {}", position) : fmt::format("input '{}'", name);
+}
+
+const Value& Call::operator[](Input input) const {
+  if (input.position < inputs_.size()) {
+    if (const std::optional<Value>& value = inputs_[input.position]) return *value;
   }
-  fail<ModelError>("expected a tensor as input {}, found none", input);
+  fail<ModelError>("{} is required, but the node leaves it out", input.label());
 }
 
 std::vector<Value> Call::inputs() const {
@@ -34,9 +38,9 @@ std::vector<Value> Call::inputs() const {
   return values;
 }
 
-Encoding Call::encoding(std::size_t input) const {
+Encoding Call::encoding(Input input) const {
   Encoding found{(*this)[input].type};
-  if (input < node_.quantizations.size()) found.quantization = node_.quantizations[input];
+  if (input.position < node_.quantizations.size()) found.quantization = node_.quantizations[input.position];
   check_quantization(found, (*this)[input].shape());
   return found;
 }
@@ -45,39 +49,40 @@ Encoding Call::result(std::size_t output) const {
   return output < node_.results.size() ? node_.results[output] : encoding(0);
 }
 
-const Value& Call::known(std::size_t input) const {
+const Value& Call::known(Input input) const {
   const Value& value = (*this)[input];
-  if (!builder_.is_constant(value)) throw ValuesNeeded{node_.inputs[input]};
+  if (!builder_.is_constant(value)) throw ValuesNeeded{node_.inputs[input.position]};
   return value;
 }
 
-Shape Call::integers(std::size_t input) const {
+Shape Call::integers(Input input) const {
   Shape values = unchecked_integers(input);
-  check_magnitudes(values, fmt::format("input {}", input));
+  check_magnitudes(values, input.label());
   return values;
 }
 
-Shape Call::positions(std::size_t input) const {
+Shape Call::positions(Input input) const {
   Shape values = unchecked_integers(input);
   for (Index& value : values) value = std::clamp(value, -max_axis_size - 1, max_axis_size);
   return values;
 }
 
-Shape Call::unchecked_integers(std::size_t input) const {
+Shape Call::unchecked_integers(Input input) const {
   if (const DataType type = (*this)[input].type; is_float(type)) {
-    fail<ModelError>("expected integers as input {}, found {}", input, name_of(type));
+    fail<ModelError>("{} must hold integers, but its type is {}", input.label(), name_of(type));
   }
   return builder_.elements<Index>(known(input));
 }
 
-double Call::number(std::size_t input) const {
+double Call::number(Input input) const {
   if (const Value& value = (*this)[input]; value.count() != 1) {
-    fail<ModelError>("expected one number as input {}, found the shape {}", input, describe(value.shape()));
+    fail<ModelError>("{} must be a single number, but it has the shape {}", input.label(),
+                     describe(value.shape()));
   }
   return builder_.elements<double>(known(input))[0];
 }
 
-std::optional<Shape> Call::list(std::size_t input, std::string_view attribute) const {
+std::optional<Shape> Call::list(Input input, std::string_view attribute) const {
   if (has(input)) return integers(input);
   const auto* values = node_.find<Shape>(attribute);
   return values ? std::optional(*values) : std::nullopt;

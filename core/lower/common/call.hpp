@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,18 @@ struct NumberNeeded {
   Value number;
 };
 
+/// One of an op's inputs: its position, and the name that the op's specification gives it.
+struct Input {
+  /// Implicit, for ops whose inputs need no names, such as those of Add or Concat.
+  constexpr Input(std::size_t position, std::string_view name = {}) : position(position), name(name) {}
+
+  /// For messages: "input 'pads'", or "input 1" if it has no name.
+  std::string label() const;
+
+  std::size_t position;
+  std::string_view name;
+};
+
 /// One node with its lowered inputs.
 class Call {
  public:
@@ -44,32 +57,34 @@ class Call {
   const Node& node() const { return node_; }
   Builder& builder() const { return builder_; }
 
-  bool has(std::size_t input) const { return input < node_.listed_inputs() && inputs_[input].has_value(); }
-  const Value& operator[](std::size_t input) const;
+  bool has(Input input) const {
+    return input.position < node_.listed_inputs() && inputs_[input.position].has_value();
+  }
+  const Value& operator[](Input input) const;
   std::vector<Value> inputs() const;
   bool wants(std::size_t output) const {
     return output < node_.outputs.size() && node_.outputs[output] != no_value;
   }
 
   /// An input's type and quantisation.
-  Encoding encoding(std::size_t input) const;
+  Encoding encoding(Input input) const;
   /// Those that the node declares for an output, else those of the first input.
   Encoding result(std::size_t output = 0) const;
 
   /// An input whose elements the lowering must see.
-  const Value& known(std::size_t input) const;
+  const Value& known(Input input) const;
   /// Sizes, axes or counts, which must be within `max_axis_size`.
-  Shape integers(std::size_t input) const;
+  Shape integers(Input input) const;
   /// The bounds of a slice, where anything past the end stands for the end. They are brought within that
   /// limit.
-  Shape positions(std::size_t input) const;
+  Shape positions(Input input) const;
   /// The one element of a known input.
-  double number(std::size_t input) const;
+  double number(Input input) const;
   /// An integer that the lowering has computed, such as a count. The first time, the segment ends and runs,
   /// and the node is then lowered again from its start.
   Index read_back(const Value& number) const;
   /// A list that older operator sets give as an attribute and newer ones as an input.
-  std::optional<Shape> list(std::size_t input, std::string_view attribute) const;
+  std::optional<Shape> list(Input input, std::string_view attribute) const;
 
   Index integer(std::string_view attribute, Index fallback) const { return node_.get(attribute, fallback); }
   float real(std::string_view attribute, float fallback) const { return node_.get(attribute, fallback); }
@@ -86,7 +101,7 @@ class Call {
   }
 
  private:
-  Shape unchecked_integers(std::size_t input) const;
+  Shape unchecked_integers(Input input) const;
 
   const Node& node_;
   Builder& builder_;

@@ -41,10 +41,12 @@ Value softplus_of(const Call& in, const Value& x) {
 }
 Value power_of(const Call& in, const Value& x) { return power(x, like(x, beta(in))); }
 
-/// The inputs are x and dy, and `chain` turns them into dx.
+/// `chain` gives the gradient of the forward op's input.
 template <Value (*chain)(const Call&, const Value& x, const Value& dy)>
 Outputs backward(const Call& in) {
-  return chain(in, real(in, 0), shaped_like(in, 1, 0));
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  return chain(in, real(in, x_input), shaped_like(in, dy_input, x_input));
 }
 
 /// The forward result, which with use_dst is the input itself.
@@ -104,20 +106,21 @@ Value mish_backward(const Call& /*unused*/, const Value& x, const Value& dy) {
   return dy * (t + x * sigmoid(x) * (1 - t * t));
 }
 
-void check_broadcast(const Call& in, std::size_t first, std::size_t second) {
+void check_broadcast(const Call& in, Input first, Input second) {
   if (in.choice("auto_broadcast", {"numpy", "none"}) == "numpy" || in[first].shape() == in[second].shape())
     return;
   fail<ModelError>("expected equal shapes, as auto_broadcast is none, found {} and {}",
                    describe(in[first].shape()), describe(in[second].shape()));
 }
 
-/// Integers stay so only beside integers.
-std::vector<Value> operands(const Call& in, std::size_t first = 0) {
-  check_broadcast(in, first, first + 1);
-  const DataType type = is_float(in[first].type) || is_float(in[first + 1].type) ? float32 : int32;
-  return in[first].type == in[first + 1].type && size_of(in[first].type) == 8
-             ? std::vector{in[first], in[first + 1]}
-             : std::vector{cast(in[first], type), cast(in[first + 1], type)};
+/// Two inputs in a common type, which is an integer only if both are.
+std::vector<Value> operands(const Call& in, Input first = 0, Input second = 1) {
+  check_broadcast(in, first, second);
+  const Value& a = in[first];
+  const Value& b = in[second];
+  if (a.type == b.type && size_of(a.type) == 8) return {a, b};
+  const DataType type = is_float(a.type) || is_float(b.type) ? float32 : int32;
+  return {cast(a, type), cast(b, type)};
 }
 
 template <Fn fn>
@@ -131,14 +134,20 @@ Outputs greater_equal(const Call& in) {
 }
 
 Outputs select(const Call& in) {
-  const std::vector<Value> both = operands(in, 1);
-  check_broadcast(in, 0, 1);
-  return where(broadcast_to(in[0], broadcast_shapes(both[0].shape(), both[1].shape())), both[0], both[1]);
+  constexpr Input condition_input{0, "cond"};
+  constexpr Input then_input{1, "then"};
+  constexpr Input else_input{2, "else"};
+  const std::vector<Value> both = operands(in, then_input, else_input);
+  check_broadcast(in, condition_input, then_input);
+  return where(broadcast_to(in[condition_input], broadcast_shapes(both[0].shape(), both[1].shape())), both[0],
+               both[1]);
 }
 
 Outputs bias_add(const Call& in) {
-  const Value x = image(in, 0);
-  return in_format(in, x + per_channel(real(in, 1), x));
+  constexpr Input x_input{0, "src"};
+  constexpr Input bias_input{1, "bias"};
+  const Value x = image(in, x_input);
+  return in_format(in, x + per_channel(real(in, bias_input), x));
 }
 
 Outputs bias_add_backward(const Call& in) {
@@ -148,13 +157,15 @@ Outputs bias_add_backward(const Call& in) {
 
 /// With as many axes as x.
 Value slope_of(const Call& in) {
-  const Value slope = real(in, 1);
-  const bool by_channel = slope.rank() == 1 && in[0].rank() > 1 && in.flag("per_channel_broadcast", true);
+  constexpr Input slope_input{1, "alpha"};
+  const Value& x = in[0];
+  const Value slope = real(in, slope_input);
+  const bool by_channel = slope.rank() == 1 && x.rank() > 1 && in.flag("per_channel_broadcast", true);
   const Value aligned =
-      by_channel ? reshape(slope, joined(slope.shape(), Shape(in[0].rank() - 1 - channel_axis(in, in[0]), 1)))
+      by_channel ? reshape(slope, joined(slope.shape(), Shape(x.rank() - 1 - channel_axis(in, x), 1)))
                  : slope;
-  broadcast_to(aligned, in[0].shape());
-  return reshape(aligned, joined(Shape(in[0].rank() - aligned.rank(), 1), aligned.shape()));
+  broadcast_to(aligned, x.shape());
+  return reshape(aligned, joined(Shape(x.rank() - aligned.rank(), 1), aligned.shape()));
 }
 
 Outputs prelu(const Call& in) {
@@ -163,13 +174,16 @@ Outputs prelu(const Call& in) {
 }
 
 Outputs prelu_backward(const Call& in) {
-  const Value x = real(in, 0);
+  constexpr Input x_input{0, "src"};
+  constexpr Input slope_input{1, "alpha"};
+  constexpr Input dy_input{2, "diff_dst"};
+  const Value x = real(in, x_input);
   const Value slope = slope_of(in);
-  const Value dy = shaped_like(in, 2, 0);
+  const Value dy = shaped_like(in, dy_input, x_input);
   Shape shared = all_axes(x.rank());
   std::erase_if(shared, [&](Index axis) { return slope.size(axis) != 1; });
-  return {
-      {where(x > 0, dy, dy * slope), reshape(reduce(Fn::add, at_most(x, 0) * dy, shared), in[1].shape())}};
+  return {{where(x > 0, dy, dy * slope),
+           reshape(reduce(Fn::add, at_most(x, 0) * dy, shared), in[slope_input].shape())}};
 }
 
 constexpr OpRow elementwise_rows[] = {

@@ -15,31 +15,37 @@ struct Moments {
 
 float epsilon_of(const Call& in) { return in.real("epsilon", 1e-5F); }
 
-/// An optional gamma and beta for each channel of `x`, from input `first` on.
-Value affine_by_channel(const Call& in, std::size_t first, Value x) {
-  if (in.has(first)) x = x * per_channel(real(in, first), x);
-  return in.has(first + 1) ? x + per_channel(real(in, first + 1), x) : x;
-}
-
 Outputs batch_norm_inference(const Call& in) {
-  const Value x = image(in, 0);
-  const auto parameter = [&](std::size_t input) { return per_channel(real(in, input), x); };
-  const Value scale = parameter(1) / sqrt(parameter(4) + in.required<float>("epsilon"));
-  return in_format(in, (x - parameter(3)) * scale + parameter(2));
+  constexpr Input x_input{0, "src"};
+  constexpr Input gamma_input{1, "gamma"};
+  constexpr Input beta_input{2, "beta"};
+  constexpr Input mean_input{3, "mean"};
+  constexpr Input variance_input{4, "variance"};
+  const Value x = image(in, x_input);
+  const auto parameter = [&](Input input) { return per_channel(real(in, input), x); };
+  const Value scale =
+      parameter(gamma_input) / sqrt(parameter(variance_input) + in.required<float>("epsilon"));
+  return in_format(in, (x - parameter(mean_input)) * scale + parameter(beta_input));
 }
 
 Outputs batch_norm_training(const Call& in) {
-  const Value x = image(in, 0);
+  constexpr Input x_input{0, "src"};
+  constexpr Input mean_input{1, "mean"};
+  constexpr Input variance_input{2, "variance"};
+  constexpr Input gamma_input{3, "gamma"};
+  constexpr Input beta_input{4, "beta"};
+  const Value x = image(in, x_input);
   const Moments batch(x, all_but(1, x));
-  const Value y = affine_by_channel(
-      in, 3, (x - batch.centre) * (like(x, 1) / sqrt(batch.variance + in.required<float>("epsilon"))));
+  Value y = (x - batch.centre) * (like(x, 1) / sqrt(batch.variance + in.required<float>("epsilon")));
+  if (in.has(gamma_input)) y = y * per_channel(real(in, gamma_input), y);
+  if (in.has(beta_input)) y = y + per_channel(real(in, beta_input), y);
   const auto flat = [&](const Value& moment) { return reshape(moment, {x.size(1)}); };
-  const auto running = [&](std::size_t input, const Value& now) {
+  const auto running = [&](Input input, const Value& now) {
     const float momentum = in.real("momentum", 0.5F);
     return flat(per_channel(real(in, input), x) * momentum + now * (1 - momentum));
   };
-  return {{in_format(in, y), running(1, batch.centre), running(2, batch.variance), flat(batch.centre),
-           flat(batch.variance)}};
+  return {{in_format(in, y), running(mean_input, batch.centre), running(variance_input, batch.variance),
+           flat(batch.centre), flat(batch.variance)}};
 }
 
 /// dx, dgamma and dbeta. The statistics are over `axes`, and the parameters are shared along `shared`.
@@ -55,12 +61,19 @@ std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& 
 }
 
 Outputs batch_norm_backward(const Call& in) {
-  shaped_like(in, 1, 0);
-  const Value x = image(in, 0);
-  const auto parameter = [&](std::size_t input) { return per_channel(real(in, input), x); };
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  constexpr Input mean_input{2, "mean"};
+  constexpr Input variance_input{3, "variance"};
+  constexpr Input gamma_input{4, "gamma"};
+  shaped_like(in, dy_input, x_input);
+  const Value x = image(in, x_input);
+  const auto parameter = [&](Input input) { return per_channel(real(in, input), x); };
   std::vector<Value> gradients =
-      norm_gradients(x, image(in, 1), parameter(2), parameter(3) + in.required<float>("epsilon"),
-                     in.has(4) ? std::optional(parameter(4)) : std::nullopt, all_but(1, x), all_but(1, x));
+      norm_gradients(x, image(in, dy_input), parameter(mean_input),
+                     parameter(variance_input) + in.required<float>("epsilon"),
+                     in.has(gamma_input) ? std::optional(parameter(gamma_input)) : std::nullopt,
+                     all_but(1, x), all_but(1, x));
   gradients[0] = in_format(in, gradients[0]);
   return gradients;
 }
@@ -68,14 +81,17 @@ Outputs batch_norm_backward(const Call& in) {
 Index first_axis(const Call& in) { return checked_axis(in.integer("begin_norm_axis", -1), in[0].rank()); }
 
 /// A parameter of a layer norm, in the shape of the normalised axes.
-Value along_rows(const Call& in, std::size_t input) {
+Value along_rows(const Call& in, Input input) {
   return reshape(real(in, input), slice_of(in[0].shape(), first_axis(in), in[0].rank()));
 }
 
 Outputs layer_norm(const Call& in) {
-  const Value x = real(in, 0);
+  constexpr Input x_input{0, "src"};
+  constexpr Input gamma_input{1, "gamma"};
+  constexpr Input beta_input{2, "beta"};
+  const Value x = real(in, x_input);
   Value y = normalize({Normalize::standardize, epsilon_of(in)}, x, first_axis(in));
-  if (in.flag("use_affine", true)) y = y * along_rows(in, 1) + along_rows(in, 2);
+  if (in.flag("use_affine", true)) y = y * along_rows(in, gamma_input) + along_rows(in, beta_input);
   if (!in.flag("keep_stats", true)) return y;
   const Shape axes = slice_of(all_axes(x.rank()), first_axis(in), x.rank());
   const Moments rows(x, axes);
@@ -83,33 +99,45 @@ Outputs layer_norm(const Call& in) {
 }
 
 Outputs layer_norm_backward(const Call& in) {
-  const Value x = real(in, 0);
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  constexpr Input mean_input{2, "mean"};
+  constexpr Input variance_input{3, "variance"};
+  constexpr Input gamma_input{4, "gamma"};
+  const Value x = real(in, x_input);
   const Index first = first_axis(in);
-  const auto by_row = [&](std::size_t input) {
+  const auto by_row = [&](Input input) {
     return reshape(real(in, input), joined(slice_of(x.shape(), 0, first), Shape(x.rank() - first, 1)));
   };
   const bool is_affine = in.flag("use_affine", true);
-  std::vector<Value> gradients =
-      norm_gradients(x, shaped_like(in, 1, 0), by_row(2), by_row(3) + epsilon_of(in),
-                     is_affine ? std::optional(along_rows(in, 4)) : std::nullopt,
-                     slice_of(all_axes(x.rank()), first, x.rank()), all_axes(first));
+  std::vector<Value> gradients = norm_gradients(
+      x, shaped_like(in, dy_input, x_input), by_row(mean_input), by_row(variance_input) + epsilon_of(in),
+      is_affine ? std::optional(along_rows(in, gamma_input)) : std::nullopt,
+      slice_of(all_axes(x.rank()), first, x.rank()), all_axes(first));
   if (!is_affine) return gradients[0];
-  return {{gradients[0], reshape(gradients[1], in[4].shape()), reshape(gradients[2], in[4].shape())}};
+  return {{gradients[0], reshape(gradients[1], in[gamma_input].shape()),
+           reshape(gradients[2], in[gamma_input].shape())}};
 }
 
 Outputs rms_norm(const Call& in) {
-  const Value y = normalize({Normalize::root_mean_square, epsilon_of(in)}, real(in, 0), first_axis(in));
-  return in.has(1) ? y * along_rows(in, 1) : y;
+  constexpr Input x_input{0, "src"};
+  constexpr Input gamma_input{1, "gamma"};
+  const Value y = normalize({Normalize::root_mean_square, epsilon_of(in)}, real(in, x_input), first_axis(in));
+  return in.has(gamma_input) ? y * along_rows(in, gamma_input) : y;
 }
 
 Outputs group_norm(const Call& in) {
-  const Value x = image(in, 0);
+  constexpr Input x_input{0, "src"};
+  constexpr Input gamma_input{1, "gamma"};
+  constexpr Input beta_input{2, "beta"};
+  const Value x = image(in, x_input);
   const Index groups = in.required<Index>("groups");
   if (groups < 1 || x.size(1) == 0 || x.size(1) % groups != 0)
     fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
   const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
   Value y = reshape(normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2), x.shape());
-  if (in.flag("use_affine", true)) y = y * per_channel(real(in, 1), x) + per_channel(real(in, 2), x);
+  if (in.flag("use_affine", true))
+    y = y * per_channel(real(in, gamma_input), x) + per_channel(real(in, beta_input), x);
   if (!in.flag("keep_stats", true)) return in_format(in, y);
   const Shape axes = slice_of(all_axes(grouped.rank()), 2, grouped.rank());
   const Moments each(grouped, axes);
@@ -121,24 +149,30 @@ Index axis_of(const Call& in, Index fallback) {
 }
 
 Outputs softmax(const Call& in) {
+  constexpr std::size_t stats_output = 1;
   const Value x = real(in, 0);
   const Index axis = axis_of(in, 1);
   Value y = normalize_along({Normalize::softmax}, x, axis);
   const Value peak = reduce(Fn::max, x, {axis});
   const Value is_masked = equal(peak, -INFINITY);
   if (in.choice("mode", {"none", "inf_as_zero"}) == "inf_as_zero") y = where(is_masked, like(y, 0), y);
-  if (!in.wants(1)) return y;
+  if (!in.wants(stats_output)) return y;
   return {{y, where(is_masked, peak, log(reduce(Fn::add, exp(x - peak), {axis})) + peak)}};
 }
 
 Outputs softmax_backward(const Call& in) {
-  const Value dy = real(in, 0);
-  const Value y = shaped_like(in, 1, 0);
+  constexpr Input dy_input{0, "diff_dst"};
+  constexpr Input y_input{1, "dst"};
+  const Value dy = real(in, dy_input);
+  const Value y = shaped_like(in, y_input, dy_input);
   return y * (dy - reduce(Fn::add, dy * y, {axis_of(in, 1)}));
 }
 
 Outputs log_softmax_backward(const Call& in) {
-  return real(in, 0) - exp(shaped_like(in, 1, 0)) * reduce(Fn::add, real(in, 0), {axis_of(in, -1)});
+  constexpr Input dy_input{0, "diff_dst"};
+  constexpr Input y_input{1, "dst"};
+  return real(in, dy_input) -
+         exp(shaped_like(in, y_input, dy_input)) * reduce(Fn::add, real(in, dy_input), {axis_of(in, -1)});
 }
 
 constexpr OpRow normalization_rows[] = {

@@ -9,7 +9,7 @@
 // that its node declares.
 namespace anygpu::detail::onednn {
 
-inline Value real(const Call& in, std::size_t input) {
+inline Value real(const Call& in, Input input) {
   require_float(in[input]);
   return cast(in[input], in[input].type == DataType::float64 ? DataType::float64 : DataType::float32);
 }
@@ -20,7 +20,7 @@ inline Index channel_axis(const Call& in, const Value& x) {
 }
 
 /// An input as [N, C, spatial...], and the way back.
-inline Value image(const Call& in, std::size_t input) {
+inline Value image(const Call& in, Input input) {
   return move_axis(real(in, input), channel_axis(in, in[input]), 1);
 }
 inline Value in_format(const Call& in, const Value& image) {
@@ -28,10 +28,10 @@ inline Value in_format(const Call& in, const Value& image) {
 }
 
 /// An input that must have the shape of `other`, as a gradient has that of its tensor.
-inline Value shaped_like(const Call& in, std::size_t input, std::size_t other) {
+inline Value shaped_like(const Call& in, Input input, Input other) {
   if (in[input].shape() != in[other].shape()) {
-    fail<ModelError>("expected the shape {} for input {}, found {}", describe(in[other].shape()), input,
-                     describe(in[input].shape()));
+    fail<ModelError>("{} must have the shape of {}, {}, but it has {}", input.label(), other.label(),
+                     describe(in[other].shape()), describe(in[input].shape()));
   }
   return real(in, input);
 }

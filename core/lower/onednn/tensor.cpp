@@ -13,23 +13,28 @@ namespace {
 using enum DataType;
 
 Outputs matrix_product(const Call& in) {
+  constexpr Input a_input{0, "src"};
+  constexpr Input b_input{1, "weights"};
+  constexpr Input bias_input{2, "bias"};
   // The modes only permit less precision.
   in.choice("accumulation_mode", {"strict", "relaxed", "any", "f32", "s32", "f16"});
-  const auto matrix = [&](std::size_t input, std::string_view transposed) {
+  const auto matrix = [&](Input input, std::string_view transposed) {
     return in.flag(transposed) && in[input].rank() > 1 ? move_axis(real(in, input), -1, -2) : real(in, input);
   };
-  const Value y = matmul(matrix(0, "transpose_a"), matrix(1, "transpose_b"));
-  return in.has(2) ? y + broadcast_to(real(in, 2), y.shape()) : y;
+  const Value y = matmul(matrix(a_input, "transpose_a"), matrix(b_input, "transpose_b"));
+  return in.has(bias_input) ? y + broadcast_to(real(in, bias_input), y.shape()) : y;
 }
 
 /// As ONNX's op of the same name, except that no axes means no reduction.
 Outputs reduction(const Call& in) {
+  constexpr Input x_input{0, "src"};
+  constexpr Input axes_input{1, "axes"};
   const Shape stated = in.node().get("axes", Shape{});
-  if (in.has(1) && !stated.empty())
+  if (in.has(axes_input) && !stated.empty())
     fail<ModelError>("expected 'axes' as an attribute or as an input, found both");
-  const Shape axes = in.has(1) ? in.integers(1) : stated;
-  if (axes.empty()) return real(in, 0);
-  return lower_as(in, in.node().kind.substr(7), {real(in, 0)},
+  const Shape axes = in.has(axes_input) ? in.integers(axes_input) : stated;
+  if (axes.empty()) return real(in, x_input);
+  return lower_as(in, in.node().kind.substr(7), {real(in, x_input)},
                   {{"axes", axes}, {"keepdims", in.integer("keep_dims", 0)}});
 }
 
@@ -54,18 +59,9 @@ Value along_channels(const Value& values, const Shape& shape, Index axis, std::s
                  joined({shape[axis]}, Shape(shape.size() - 1 - axis, 1)));
 }
 
-/// Scales (input 1) or zero points (input 2), as float32 that broadcasts against the first input.
-Value parameter(const Call& in, std::size_t input) {
-  Builder& builder = in.builder();
-  const auto scales =
-      input == 1 && !in.has(1) ? in.required<std::vector<float>>("scales") : std::vector<float>();
-  Value values = cast(in.has(input) ? in[input]
-                      : input == 1  ? builder.constant(make_constant({std::ssize(scales)}, scales))
-                                    : builder.integers(in.node().get("zps", Shape{0})),
-                      float32);
+/// Scales or zero points, shaped to broadcast against the first input as the attribute "qtype" says.
+Value spread(const Call& in, Value values, std::string_view name) {
   const std::string_view kind = in.choice("qtype", {"per_tensor", "per_channel", "per_group"});
-  const std::string_view name = input == 1 ? "scales" : "zps";
-  if (input == 2 && values.count() == 0) return like(values, 0);
   if (values.count() == 1) return reshape(values, {});
   if (kind == "per_tensor") fail<ModelError>("expected one value for '{}', found {}", name, values.count());
 
@@ -80,9 +76,25 @@ Value parameter(const Call& in, std::size_t input) {
                        describe(group), describe(shape), describe(values.shape()));
     }
     if (group[axis] > 1 && values.size(axis) > 1)
-      values = gather(values, iota(builder, shape[axis]) / static_cast<double>(group[axis]), axis);
+      values = gather(values, iota(in.builder(), shape[axis]) / static_cast<double>(group[axis]), axis);
   }
   return values;
+}
+
+/// The dynamic ops take the scales and the zero points as inputs, and the others as attributes.
+Value scales_of(const Call& in) {
+  constexpr Input scales_input{1, "scales"};
+  if (in.has(scales_input)) return spread(in, cast(in[scales_input], float32), "scales");
+  const auto& scales = in.required<std::vector<float>>("scales");
+  return spread(in, in.builder().constant(make_constant({std::ssize(scales)}, scales)), "scales");
+}
+
+Value zero_points_of(const Call& in) {
+  constexpr Input zero_points_input{2, "zps"};
+  const Value points = cast(in.has(zero_points_input) ? in[zero_points_input]
+                                                      : in.builder().integers(in.node().get("zps", Shape{0})),
+                            float32);
+  return points.count() == 0 ? like(points, 0) : spread(in, points, "zps");
 }
 
 void require_codes(DataType type) {
@@ -93,7 +105,7 @@ void require_codes(DataType type) {
 Outputs quantize_op(const Call& in) {
   const DataType type = in.result().type;
   require_codes(type);
-  const Value y = quantize(real(in, 0), parameter(in, 1), parameter(in, 2),
+  const Value y = quantize(real(in, 0), scales_of(in), zero_points_of(in),
                            {type, QuantizeRule::to_even, QuantizeRule::before_rounding});
   // oneDNN rounds to an 8-bit float by way of float16.
   return is_float(type) ? cast(y, float16) : y;
@@ -101,7 +113,7 @@ Outputs quantize_op(const Call& in) {
 
 Outputs dequantize_op(const Call& in) {
   require_codes(in[0].type);
-  return dequantize(in[0], parameter(in, 1), parameter(in, 2));
+  return dequantize(in[0], scales_of(in), zero_points_of(in));
 }
 
 /// The strides of a tensor of this shape. They are row-major if the node has none.

@@ -61,27 +61,31 @@ Shape weight_order(const Call& in, Index rank) {
   return format.starts_with('X') ? joined({rank - 1, rank - 2}, all_axes(rank - 2)) : all_axes(rank);
 }
 
-Value weights_of(const Call& in) { return permute(real(in, 1), weight_order(in, in[1].rank())); }
+Value weights_of(const Call& in) {
+  constexpr Input weights_input{1, "weights"};
+  return permute(real(in, weights_input), weight_order(in, in[weights_input].rank()));
+}
 
-/// From an input, else an attribute, else what the node declares of its result.
-Shape stated_shape(const Call& in, std::size_t input, std::string_view attribute) {
-  Shape shape = in.list(input, attribute).value_or(Shape{});
+/// From an input, else the attribute of the same name, else what the node declares of its result.
+Shape stated_shape(const Call& in, Input input) {
+  Shape shape = in.list(input, input.name).value_or(Shape{});
   const std::vector<std::optional<Shape>>& declared = in.node().result_shapes;
   if (std::ranges::count(shape, 0) == std::ssize(shape))
     shape = declared.empty() ? Shape{} : declared[0].value_or(Shape{});
   if (std::ssize(shape) != in[0].rank() || shape.empty() || std::ranges::min(shape) < 0) {
-    fail<ModelError>("expected {} sizes as the attribute '{}', found {}", in[0].rank(), attribute,
+    fail<ModelError>("expected {} sizes of 0 or more for '{}', found {}", in[0].rank(), input.name,
                      describe(shape));
   }
   return shape;
 }
 
-Shape stated_image(const Call& in, std::size_t input, std::string_view attribute) {
-  return Layout::row_major(stated_shape(in, input, attribute)).moved(channel_axis(in, in[0]), 1).shape;
+Shape stated_image(const Call& in, Input input) {
+  return Layout::row_major(stated_shape(in, input)).moved(channel_axis(in, in[0]), 1).shape;
 }
 
 Value with_bias(const Call& in, const Value& y) {
-  return in_format(in, in.has(2) ? y + per_channel(real(in, 2), y) : y);
+  constexpr Input bias_input{2, "bias"};
+  return in_format(in, in.has(bias_input) ? y + per_channel(real(in, bias_input), y) : y);
 }
 
 Outputs conv_transpose(const Call& in) {
@@ -90,8 +94,10 @@ Outputs conv_transpose(const Call& in) {
 }
 
 Outputs conv_backward_data(const Call& in) {
+  constexpr Input dy_input{0, "diff_dst"};
+  constexpr Input shape_input{2, "dst_shape"};
   return in_format(
-      in, data_gradient(rule_of(in), image(in, 0), weights_of(in), stated_image(in, 2, "dst_shape")));
+      in, data_gradient(rule_of(in), image(in, dy_input), weights_of(in), stated_image(in, shape_input)));
 }
 
 Outputs conv_transpose_backward_data(const Call& in) {
@@ -101,11 +107,14 @@ Outputs conv_transpose_backward_data(const Call& in) {
 
 template <bool transposed>
 Outputs backward_weights(const Call& in) {
-  const Shape order = weight_order(in, in[0].rank());
-  const Shape shape = Layout::row_major(stated_shape(in, 2, "weights_shape")).permuted(order).shape;
-  const Value gradient = transposed
-                             ? weight_gradient(transposed_rule(in, shape), image(in, 1), image(in, 0), shape)
-                             : weight_gradient(rule_of(in), image(in, 0), image(in, 1), shape);
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  constexpr Input shape_input{2, "weights_shape"};
+  const Shape order = weight_order(in, in[x_input].rank());
+  const Shape shape = Layout::row_major(stated_shape(in, shape_input)).permuted(order).shape;
+  const Value gradient =
+      transposed ? weight_gradient(transposed_rule(in, shape), image(in, dy_input), image(in, x_input), shape)
+                 : weight_gradient(rule_of(in), image(in, x_input), image(in, dy_input), shape);
   return permute(gradient, inverse_order(order));
 }
 
@@ -148,14 +157,18 @@ Geometry backward_geometry(const Call& in, const Shape& x, const Value& dy) {
 }
 
 Outputs avg_pool_backward(const Call& in) {
-  const Geometry geometry = backward_geometry(in, stated_image(in, 1, "src_shape"), image(in, 0));
-  return finished(in, sum_pool_gradient(to_volume(image(in, 0)) / divisors(in, geometry), geometry));
+  constexpr Input dy_input{0, "diff_dst"};
+  constexpr Input shape_input{1, "src_shape"};
+  const Geometry geometry = backward_geometry(in, stated_image(in, shape_input), image(in, dy_input));
+  return finished(in, sum_pool_gradient(to_volume(image(in, dy_input)) / divisors(in, geometry), geometry));
 }
 
 Outputs max_pool_backward(const Call& in) {
-  const Value x = image(in, 0);
-  return finished(
-      in, max_pool_gradient(x, to_volume(image(in, 1)), backward_geometry(in, x.shape(), image(in, 1))));
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  const Value x = image(in, x_input);
+  return finished(in, max_pool_gradient(x, to_volume(image(in, dy_input)),
+                                        backward_geometry(in, x.shape(), image(in, dy_input))));
 }
 
 ResizeTaps taps_between(const Call& in, Index input, Index output) {
@@ -171,8 +184,10 @@ ResizeTaps taps_between(const Call& in, Index input, Index output) {
 }
 
 Outputs interpolate(const Call& in) {
-  Value x = image(in, 0);
-  Shape sizes = in.list(1, "sizes").value_or(Shape{});
+  constexpr Input x_input{0, "src"};
+  constexpr Input sizes_input{1, "sizes"};
+  Value x = image(in, x_input);
+  Shape sizes = in.list(sizes_input, "sizes").value_or(Shape{});
   const auto scales = in.node().get<std::vector<float>>("scales", {});
   if (sizes.empty() && std::ssize(scales) == x.rank() - 2) {
     for (const float scale : scales)
@@ -187,11 +202,13 @@ Outputs interpolate(const Call& in) {
 }
 
 Outputs interpolate_backward(const Call& in) {
-  const Shape x = image(in, 0).shape();
-  Value gradient = image(in, 1);
+  constexpr Input x_input{0, "src"};
+  constexpr Input dy_input{1, "diff_dst"};
+  const Shape x = image(in, x_input).shape();
+  Value gradient = image(in, dy_input);
   if (gradient.rank() != std::ssize(x) || slice_of(gradient.shape(), 0, 2) != slice_of(x, 0, 2)) {
     fail<ModelError>("expected a gradient with the batch and the channels of {}, found {}",
-                     describe(in[0].shape()), describe(in[1].shape()));
+                     describe(in[x_input].shape()), describe(in[dy_input].shape()));
   }
   for (Index axis = 2; axis < gradient.rank(); ++axis) {
     gradient = resample_axis(gradient, axis,

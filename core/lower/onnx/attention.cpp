@@ -35,60 +35,74 @@ Value grouped_product(const Value& a, const Value& b) {
 }
 
 Value masked(const Call& in, Value scores, Index past) {
+  constexpr Input mask_input{3, "attn_mask"};
+  constexpr Input key_lengths_input{6, "nonpad_kv_seqlen"};
   const Value never = like(scores, -INFINITY);
   const Value keys = iota(in.builder(), scores.size(3));
-  if (in.has(3)) {
-    require_rank(in[3], 1, 4);
-    const Value bias =
-        in[3].type == DataType::boolean ? where(in[3], like(scores, 0), never) : cast(in[3], scores.type);
+  if (in.has(mask_input)) {
+    require_rank(in[mask_input], 1, 4);
+    const Value bias = in[mask_input].type == DataType::boolean
+                           ? where(in[mask_input], like(scores, 0), never)
+                           : cast(in[mask_input], scores.type);
     const Index missing = std::max<Index>(scores.size(3) - bias.size(-1), 0);
     scores =
         scores + broadcast_to(pad_axis(bias, bias.rank() - 1, 0, missing, "constant", never), scores.shape());
   }
   if (in.flag("is_causal"))
     scores = where(iota(in.builder(), scores.size(2), 1) + static_cast<double>(past) < keys, never, scores);
-  if (in.has(6))
-    scores = where(cast(keys, in[6].type) < reshape(in[6], {scores.size(0), 1, 1, 1}), scores, never);
+  if (in.has(key_lengths_input))
+    scores = where(
+        cast(keys, in[key_lengths_input].type) < reshape(in[key_lengths_input], {scores.size(0), 1, 1, 1}),
+        scores, never);
   return scores;
 }
 
 Outputs attention(const Call& in) {
-  const Value queries = by_head(in, in[0], "q_num_heads");
-  const auto with_past = [&](std::size_t input) {
+  constexpr Input query_input{0, "Q"};
+  constexpr Input key_input{1, "K"};
+  constexpr Input value_input{2, "V"};
+  constexpr Input past_key_input{4, "past_key"};
+  constexpr Input past_value_input{5, "past_value"};
+  const Value queries = by_head(in, in[query_input], "q_num_heads");
+  const auto with_past = [&](Input input, Input past) {
     const Value now = by_head(in, in[input], "kv_num_heads");
-    return in.has(input + 3) ? concat({in[input + 3], now}, 2) : now;
+    return in.has(past) ? concat({in[past], now}, 2) : now;
   };
-  const Value keys = with_past(1);
-  const Value values = with_past(2);
+  const Value keys = with_past(key_input, past_key_input);
+  const Value values = with_past(value_input, past_value_input);
   const float scale = in.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
   const float cap = in.real("softcap", 0);
 
   const Value scores = grouped_product(queries, move_axis(keys, -1, -2)) * scale;
-  const Value biased = masked(in, scores, in.has(4) ? in[4].size(2) : 0);
+  const Value biased = masked(in, scores, in.has(past_key_input) ? in[past_key_input].size(2) : 0);
   // ONNX 1.21 caps after adding the mask. What is masked out must stay so, not become -softcap.
   const Value capped =
       cap > 0 ? where(equal(biased, like(biased, -INFINITY)), biased, tanh(biased / cap) * cap) : biased;
   const Value weights = normalize_along({Normalize::softmax}, capped, -1);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3) fail<ModelError>("expected qk_matmul_output_mode from 0 to 3, found {}", shown);
-  const Value y = like_input(grouped_product(cast(weights, values.type), values), in[0]);
+  const Value y = like_input(grouped_product(cast(weights, values.type), values), in[query_input]);
   return {{cast(y, queries.type), keys, values, std::array{scores, biased, capped, weights}[shown]}};
 }
 
 Outputs rotary_embedding(const Call& in) {
-  const Value x = by_head(in, in[0], "num_heads");
+  constexpr Input x_input{0, "X"};
+  constexpr Input cos_cache_input{1, "cos_cache"};
+  constexpr Input sin_cache_input{2, "sin_cache"};
+  constexpr Input position_ids_input{3, "position_ids"};
+  const Value x = by_head(in, in[x_input], "num_heads");
   const Index stated = in.integer("rotary_embedding_dim", 0);
   const Index turned = stated == 0 ? x.size(3) : stated;
   if (turned < 0 || turned % 2 != 0 || turned > x.size(3)) {
     fail<ModelError>("expected an even rotary size of at most {}, found {}", x.size(3), turned);
   }
-  const auto table = [&](std::size_t input) {
-    const Value rows = in.has(3) ? gather(in[input], in[3], 0) : in[input];
+  const auto table = [&](Input input) {
+    const Value rows = in.has(position_ids_input) ? gather(in[input], in[position_ids_input], 0) : in[input];
     require_rank(rows, 3, 3);
     return unsqueeze(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))), 1);
   };
-  const Value cosine = table(1);
-  const Value sine = table(2);
+  const Value cosine = table(cos_cache_input);
+  const Value sine = table(sin_cache_input);
   const bool interleaved = in.flag("interleaved");
   const Value real = slice(x, 3, 0, turned / 2, interleaved ? 2 : 1);
   const Value imaginary = slice(x, 3, interleaved ? 1 : turned / 2, turned / 2, interleaved ? 2 : 1);
@@ -97,7 +111,7 @@ Outputs rotary_embedding(const Call& in) {
                               unsqueeze(real * sine + imaginary * cosine, pair_axis)},
                              pair_axis);
   const Value rotated = reshape(pairs, {x.size(0), x.size(1), x.size(2), turned});
-  return like_input(concat({rotated, slice(x, 3, turned, x.size(3) - turned)}, 3), in[0]);
+  return like_input(concat({rotated, slice(x, 3, turned, x.size(3) - turned)}, 3), in[x_input]);
 }
 
 constexpr OpRow attention_rows[] = {

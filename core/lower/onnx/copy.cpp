@@ -10,8 +10,9 @@ namespace anygpu::detail {
 namespace {
 
 Outputs tile(const Call& in) {
+  constexpr Input repeats_input{1, "repeats"};
   const Value& x = in[0];
-  const Shape repeats = in.integers(1);
+  const Shape repeats = in.integers(repeats_input);
   if (std::ssize(repeats) != x.rank())
     fail<ModelError>("expected {} repeats, found {}", x.rank(), describe(repeats));
   Shape single;
@@ -26,24 +27,30 @@ Outputs tile(const Call& in) {
 }
 
 Outputs pad(const Call& in) {
+  constexpr Input pads_input{1, "pads"};
+  constexpr Input constant_value_input{2, "constant_value"};
+  constexpr Input axes_input{3, "axes"};
   Value x = in[0];
-  const Shape pads = in.has(1) ? in.integers(1) : in.required<Shape>("pads");
-  const Shape axes = in.has(3) ? checked_axes(in.integers(3), x.rank()) : all_axes(x.rank());
+  const Shape pads = in.has(pads_input) ? in.integers(pads_input) : in.required<Shape>("pads");
+  const Shape axes =
+      in.has(axes_input) ? checked_axes(in.integers(axes_input), x.rank()) : all_axes(x.rank());
   if (pads.size() != 2 * axes.size())
     fail<ModelError>("expected {} pads, found {}", 2 * axes.size(), describe(pads));
   const std::string_view mode = in.choice("mode", {"constant", "reflect", "edge", "wrap"});
-  const Value fill = in.has(2) ? reshape(in[2], {}) : like(x, in.real("value", 0));
+  const Value fill =
+      in.has(constant_value_input) ? reshape(in[constant_value_input], {}) : like(x, in.real("value", 0));
   for (std::size_t i = 0; i < axes.size(); ++i)
     x = pad_axis(x, axes[i], pads[i], pads[i + axes.size()], mode, fill);
   return x;
 }
 
 Outputs trilu(const Call& in) {
+  constexpr Input k_input{1, "k"};
   const Value& x = in[0];
   require_rank(x, 2, max_rank);
   const Value diagonal = iota(in.builder(), x.size(-1)) - iota(in.builder(), x.size(-2), 1);
-  const Value edge =
-      in.has(1) ? cast(clamp(reshape(in[1], {}), -0x1p30, 0x1p30), DataType::int32) : like(diagonal, 0);
+  const Value edge = in.has(k_input) ? cast(clamp(reshape(in[k_input], {}), -0x1p30, 0x1p30), DataType::int32)
+                                     : like(diagonal, 0);
   return where(in.flag("upper", true) ? diagonal < edge : edge < diagonal, like(x, 0), x);
 }
 

@@ -37,12 +37,21 @@ Value modulo(const Value& a, const Value& b, bool truncate) {
 }
 
 Outputs clip(const Call& in) {
+  constexpr Input min_input{1, "min"};
+  constexpr Input max_input{2, "max"};
   Value x = in[0];
   if (const auto* low = in.node().find<float>("min")) x = at_least(x, *low);
   if (const auto* high = in.node().find<float>("max")) x = at_most(x, *high);
-  if (in.has(1)) x = apply(Fn::at_least, {x, reshape(in[1], {})});
-  if (in.has(2)) x = apply(Fn::at_most, {x, reshape(in[2], {})});
+  if (in.has(min_input)) x = apply(Fn::at_least, {x, reshape(in[min_input], {})});
+  if (in.has(max_input)) x = apply(Fn::at_most, {x, reshape(in[max_input], {})});
   return x;
+}
+
+Outputs where_op(const Call& in) {
+  const Value& condition = in[0];
+  const Value& if_true = in[1];
+  const Value& if_false = in[2];
+  return where(condition, if_true, if_false);
 }
 
 Outputs is_inf(const Call& in) {
@@ -137,7 +146,7 @@ constexpr OpRow elementwise_rows[] = {
     {"Not", 1, 1, "", unary<logical_not>},
     {"IsNaN", 1, 1, "", unary<is_nan>},
     {"IsInf", 1, 1, "detect_positive detect_negative", is_inf},
-    {"Where", 3, 3, "", [](const Call& in) -> Outputs { return where(in[0], in[1], in[2]); }},
+    {"Where", 3, 3, "", where_op},
 
     // saturate and round_mode concern only the 8-bit floats, which are refused as types.
     {"Cast", 1, 1, "to saturate round_mode",

@@ -64,12 +64,13 @@ Value tuple_positions(const Value& data, const Value& indices, Index first) {
 
 Outputs gather_nd(const Call& in) {
   const Value& data = in[0];
+  const Value& indices = in[1];
   const Index batch_axes = in.integer("batch_dims", 0);
   if (batch_axes < 0 || batch_axes >= data.rank()) {
     fail<ModelError>("expected batch_dims from 0 to {}, found {}", data.rank() - 1, batch_axes);
   }
-  Value position = tuple_positions(data, in[1], batch_axes);
-  const Index end = batch_axes + in[1].size(-1);
+  Value position = tuple_positions(data, indices, batch_axes);
+  const Index end = batch_axes + indices.size(-1);
   if (batch_axes > 0) {
     const Shape batch = slice_of(data.shape(), 0, batch_axes);
     const Value items = reshape(iota(in.builder(), element_count(batch)),
@@ -95,6 +96,7 @@ Value scatter(const Call& in, const Value& data, const Value& indices, const Val
 
 Value scatter_within(const Call& in, const Value& data, Index axis) {
   const Value& indices = in[1];
+  const Value& updates = in[2];
   for (Index other = 0; other < data.rank(); ++other) {
     const Index covered = indices.size(other);
     if (other == axis || covered == data.size(other)) continue;
@@ -103,7 +105,7 @@ Value scatter_within(const Call& in, const Value& data, Index axis) {
                   other);
   }
   const Value positions = around_axis(checked(indices, data.size(axis)), axis);
-  return reshape(scatter(in, around_axis(data, axis), positions, around_axis(in[2], axis)), data.shape());
+  return reshape(scatter(in, around_axis(data, axis), positions, around_axis(updates, axis)), data.shape());
 }
 
 void require_updates(const Value& updates, const Shape& shape) {
@@ -112,29 +114,37 @@ void require_updates(const Value& updates, const Shape& shape) {
 }
 
 Outputs scatter_elements(const Call& in) {
-  require_updates(in[2], in[1].shape());
-  return scatter_within(in, in[0], element_axis(in));
+  const Value& data = in[0];
+  const Value& indices = in[1];
+  const Value& updates = in[2];
+  require_updates(updates, indices.shape());
+  return scatter_within(in, data, element_axis(in));
 }
 
 Outputs scatter_nd(const Call& in) {
   const Value& data = in[0];
-  const Value positions = tuple_positions(data, in[1], 0);
-  const Index end = in[1].size(-1);
+  const Value& indices = in[1];
+  const Value& updates = in[2];
+  const Value positions = tuple_positions(data, indices, 0);
+  const Index end = indices.size(-1);
   const Shape inner = slice_of(data.shape(), end, data.rank());
-  require_updates(in[2], joined(positions.shape(), inner));
+  require_updates(updates, joined(positions.shape(), inner));
   const Shape picked{1, positions.count(), element_count(inner)};
   const Value rows = reshape(data, {1, data.layout.axes(0, end).count(), picked[2]});
   return reshape(
-      scatter(in, rows, broadcast_to(reshape(positions, {picked[1], 1}), picked), reshape(in[2], picked)),
+      scatter(in, rows, broadcast_to(reshape(positions, {picked[1], 1}), picked), reshape(updates, picked)),
       data.shape());
 }
 
 Outputs one_hot(const Call& in) {
-  const auto depth = saturating_cast<Index>(in.number(1));
-  const Index axis = checked_axis(in.integer("axis", -1), in[0].rank() + 1);
-  const Value values = reshape(in[2], {2});
-  const Value index = unsqueeze(cast(in[0], DataType::int64), axis);
-  const Value classes = cast(iota(in.builder(), depth, in[0].rank() - axis), DataType::int64);
+  constexpr Input depth_input{1, "depth"};
+  constexpr Input values_input{2, "values"};
+  const Value& indices = in[0];
+  const auto depth = saturating_cast<Index>(in.number(depth_input));
+  const Index axis = checked_axis(in.integer("axis", -1), indices.rank() + 1);
+  const Value values = reshape(in[values_input], {2});
+  const Value index = unsqueeze(cast(indices, DataType::int64), axis);
+  const Value classes = cast(iota(in.builder(), depth, indices.rank() - axis), DataType::int64);
   return where(equal(index, classes) | equal(index, classes - static_cast<double>(depth)),
                slice(values, 0, 1, 1), slice(values, 0, 0, 1));
 }

@@ -12,13 +12,16 @@ namespace anygpu::detail {
 namespace {
 
 Outputs gemm(const Call& in) {
-  const auto matrix = [&](std::size_t input, std::string_view transposed) {
+  constexpr Input a_input{0, "A"};
+  constexpr Input b_input{1, "B"};
+  constexpr Input c_input{2, "C"};
+  const auto matrix = [&](Input input, std::string_view transposed) {
     require_rank(in[input], 2, 2);
     return in.flag(transposed) ? permute(in[input], {1, 0}) : in[input];
   };
-  const Value product = matmul(matrix(0, "transA"), matrix(1, "transB")) * in.real("alpha", 1);
+  const Value product = matmul(matrix(a_input, "transA"), matrix(b_input, "transB")) * in.real("alpha", 1);
   const float beta = in.real("beta", 1);
-  return in.has(2) && beta != 0 ? product + broadcast_to(in[2] * beta, product.shape()) : product;
+  return in.has(c_input) && beta != 0 ? product + broadcast_to(in[c_input] * beta, product.shape()) : product;
 }
 
 /// [length, bins * 2]: the real and imaginary parts of each basis vector, turned by `quarter_turns`.
@@ -36,13 +39,18 @@ Value fourier_basis(const Value& like_this, Index length, Index bins, int quarte
 }
 
 Outputs stft(const Call& in) {
-  const Value signal = cast(in[0].rank() == 2 ? unsqueeze(in[0], 2) : in[0], storage_type(in[0].type));
+  constexpr Input signal_input{0, "signal"};
+  constexpr Input frame_step_input{1, "frame_step"};
+  constexpr Input window_input{2, "window"};
+  constexpr Input frame_length_input{3, "frame_length"};
+  const Value signal = cast(in[signal_input].rank() == 2 ? unsqueeze(in[signal_input], 2) : in[signal_input],
+                            storage_type(in[signal_input].type));
   require_rank(signal, 3, 3);
   require_float(signal);
-  const auto step = saturating_cast<Index>(in.number(1));
-  const Index length = in.has(3)   ? saturating_cast<Index>(in.number(3))
-                       : in.has(2) ? in[2].count()
-                                   : signal.size(1);
+  const auto step = saturating_cast<Index>(in.number(frame_step_input));
+  const Index length = in.has(frame_length_input) ? saturating_cast<Index>(in.number(frame_length_input))
+                       : in.has(window_input)     ? in[window_input].count()
+                                                  : signal.size(1);
   if (step < 1 || length < 1 || length > signal.size(1) || (signal.size(2) != 1 && signal.size(2) != 2)) {
     fail<ModelError>(
         "expected a real or complex signal that holds a frame, found the shape {} with frames of {} every {}",
@@ -58,11 +66,11 @@ Outputs stft(const Call& in) {
         signal.with({{signal.size(0), frames, length},
                      {samples.stride(0), frames > 1 ? samples.stride(1) * step : 0, samples.stride(1)},
                      samples.offset + part * samples.stride(2)});
-    if (in.has(2)) framed = framed * cast(reshape(in[2], {length}), signal.type);
+    if (in.has(window_input)) framed = framed * cast(reshape(in[window_input], {length}), signal.type);
     return matmul(framed, fourier_basis(signal, length, bins, part));
   };
   const Value spectrum = signal.size(2) == 1 ? transform(0) : transform(0) + transform(1);
-  return cast(reshape(spectrum, {signal.size(0), frames, bins, 2}), in[0].type);
+  return cast(reshape(spectrum, {signal.size(0), frames, bins, 2}), in[signal_input].type);
 }
 
 constexpr OpRow matrix_rows[] = {

@@ -16,15 +16,19 @@ Outputs softmax(const Call& in) {
 }
 
 Value scaled_and_shifted(const Call& in, Value y) {
-  if (in.has(1)) y = y * broadcast_to(in[1], y.shape());
-  return in.has(2) ? y + broadcast_to(in[2], y.shape()) : y;
+  constexpr Input scale_input{1, "Scale"};
+  constexpr Input bias_input{2, "B"};
+  if (in.has(scale_input)) y = y * broadcast_to(in[scale_input], y.shape());
+  return in.has(bias_input) ? y + broadcast_to(in[bias_input], y.shape()) : y;
 }
 
 Outputs layer_norm(const Call& in) {
+  constexpr std::size_t mean_output = 1;
+  constexpr std::size_t inv_std_dev_output = 2;
   const Value& x = in[0];
   const Index axis = checked_axis(in.integer("axis", -1), x.rank());
   const Value y = scaled_and_shifted(in, normalize({Normalize::standardize, epsilon_of(in)}, x, axis));
-  if (!in.wants(1) && !in.wants(2)) return y;
+  if (!in.wants(mean_output) && !in.wants(inv_std_dev_output)) return y;
 
   const Shape axes = slice_of(all_axes(x.rank()), axis, x.rank());
   const Value centre = mean(x, axes);
@@ -40,13 +44,17 @@ Outputs rms_norm(const Call& in) {
 
 Outputs instance_norm(const Call& in) {
   const Value& x = in[0];
+  const Value& scale = in[1];
+  const Value& bias = in[2];
   require_rank(x, 3, max_rank);
-  return normalize({Normalize::standardize, epsilon_of(in)}, x, 2) * per_channel(in[1], x) +
-         per_channel(in[2], x);
+  return normalize({Normalize::standardize, epsilon_of(in)}, x, 2) * per_channel(scale, x) +
+         per_channel(bias, x);
 }
 
 Outputs group_norm(const Call& in) {
   const Value& x = in[0];
+  const Value& scale = in[1];
+  const Value& bias = in[2];
   require_rank(x, 2, max_rank);
   const Index groups = in.required<Index>("num_groups");
   if (groups < 1 || x.size(1) % groups != 0)
@@ -56,29 +64,34 @@ Outputs group_norm(const Call& in) {
   const Value y = normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2);
   // Before operator set 21, the scale and the bias have one value for each group.
   const Value shaped = in.node().opset < 21 ? y : reshape(y, x.shape());
-  return reshape(shaped * per_channel(in[1], shaped) + per_channel(in[2], shaped), x.shape());
+  return reshape(shaped * per_channel(scale, shaped) + per_channel(bias, shaped), x.shape());
 }
 
 Outputs batch_norm(const Call& in) {
-  if (in[0].rank() == 0) require_rank(in[0], 1, max_rank);
-  const Value x = in[0].rank() == 1 ? unsqueeze(in[0], 1) : in[0];
+  constexpr Input x_input{0, "X"};
+  constexpr Input scale_input{1, "scale"};
+  constexpr Input bias_input{2, "B"};
+  constexpr Input mean_input{3, "input_mean"};
+  constexpr Input variance_input{4, "input_var"};
+  if (in[x_input].rank() == 0) require_rank(in[x_input], 1, max_rank);
+  const Value x = in[x_input].rank() == 1 ? unsqueeze(in[x_input], 1) : in[x_input];
   if (!in.flag("spatial", true)) fail<UnsupportedError>("expected the attribute 'spatial' to be 1, found 0");
-  const auto parameter = [&](std::size_t input) { return cast(per_channel(in[input], x), x.type); };
+  const auto parameter = [&](Input input) { return cast(per_channel(in[input], x), x.type); };
   const auto normalized = [&](const Value& centre, const Value& variance) {
-    const Value scale = parameter(1) / sqrt(variance + epsilon_of(in));
-    return reshape(x * scale + (parameter(2) - centre * scale), in[0].shape());
+    const Value scale = parameter(scale_input) / sqrt(variance + epsilon_of(in));
+    return reshape(x * scale + (parameter(bias_input) - centre * scale), in[x_input].shape());
   };
-  if (!in.flag("training_mode")) return normalized(parameter(3), parameter(4));
+  if (!in.flag("training_mode")) return normalized(parameter(mean_input), parameter(variance_input));
 
   Shape axes = all_axes(x.rank());
   axes.erase(axes.begin() + 1);
   const Value centre = mean(x, axes);
   const Value variance = mean((x - centre) * (x - centre), axes);
-  const auto running = [&](std::size_t input, const Value& now) {
+  const auto running = [&](Input input, const Value& now) {
     const float momentum = in.real("momentum", 0.9F);
     return in[input] * momentum + cast(reshape(now, in[input].shape()), in[input].type) * (1 - momentum);
   };
-  return {{normalized(centre, variance), running(3, centre), running(4, variance)}};
+  return {{normalized(centre, variance), running(mean_input, centre), running(variance_input, variance)}};
 }
 
 Outputs lp_norm(const Call& in) {

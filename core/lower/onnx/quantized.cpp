@@ -32,7 +32,7 @@ Value spread(const Value& parameter, const Value& x, Index axis, Index block = 0
                       x.shape());
 }
 
-Value parameter(const Call& in, std::size_t input) {
+Value parameter(const Call& in, Input input) {
   return spread(in[input], in[0], in.integer("axis", 1), in.integer("block_size", 0));
 }
 
@@ -48,17 +48,22 @@ QuantizeRule quantize_rule(DataType type, DataType precision = float32) {
 }
 
 Outputs quantize_linear(const Call& in) {
+  constexpr Input scale_input{1, "y_scale"};
+  constexpr Input zero_point_input{2, "y_zero_point"};
   const Value& x = in[0];
-  const Value scale = parameter(in, 1);
-  const Value zero_point =
-      in.has(2) ? parameter(in, 2) : in.builder().scalar(0, in.type("output_dtype", uint8));
+  const Value scale = parameter(in, scale_input);
+  const Value zero_point = in.has(zero_point_input) ? parameter(in, zero_point_input)
+                                                    : in.builder().scalar(0, in.type("output_dtype", uint8));
   return quantize(x, scale, zero_point, quantize_rule(zero_point.type, in.type("precision", scale.type)));
 }
 
 Outputs dequantize_linear(const Call& in) {
+  constexpr Input scale_input{1, "x_scale"};
+  constexpr Input zero_point_input{2, "x_zero_point"};
   const Value& x = in[0];
-  const Value scale = parameter(in, 1);
-  const auto zero_point = in.has(2) ? std::optional(cast(parameter(in, 2), int32)) : std::nullopt;
+  const Value scale = parameter(in, scale_input);
+  const auto zero_point =
+      in.has(zero_point_input) ? std::optional(cast(parameter(in, zero_point_input), int32)) : std::nullopt;
   return cast(dequantize(x, scale, zero_point), in.type("output_dtype", scale.type));
 }
 
@@ -72,76 +77,114 @@ Outputs dynamic_quantize_linear(const Call& in) {
   return {{quantize(x, scale, zero_point, rule), scale, zero_point}};
 }
 
-/// An input less its zero point: int16 if that holds every difference, else int32.
-Value centred(const Call& in, std::size_t input, std::size_t zero_point, Index axis) {
-  const Value x = cast(in[input], int32);
-  Value steps = in.has(zero_point) ? x - spread(cast(in[zero_point], int32), x, axis) : x;
-  if (size_of(in[input].type) != 1 || (in.has(zero_point) && size_of(in[zero_point].type) != 1)) return steps;
-  if (!in.has(zero_point)) return byte_factor(steps, range_of(in[input].type).first);
-  const bool is_known = in[zero_point].type == in[input].type && in.builder().is_constant(in[zero_point]);
+/// The inputs that make up one quantised operand.
+struct QuantizedOperand {
+  Input values;
+  Input zero_point;
+};
+
+/// The inputs of ConvInteger, whose order MatMulInteger shares.
+namespace integer_inputs {
+constexpr QuantizedOperand x{{0, "x"}, {2, "x_zero_point"}};
+constexpr QuantizedOperand weights{{1, "w"}, {3, "w_zero_point"}};
+}  // namespace integer_inputs
+
+/// The inputs of QLinearConv, whose order QLinearMatMul shares. A QDQ node begins with the same six.
+namespace qlinear_inputs {
+constexpr QuantizedOperand x{{0, "x"}, {2, "x_zero_point"}};
+constexpr Input x_scale{1, "x_scale"};
+constexpr QuantizedOperand weights{{3, "w"}, {5, "w_zero_point"}};
+constexpr Input weights_scale{4, "w_scale"};
+constexpr Input y_scale{6, "y_scale"};
+constexpr Input y_zero_point{7, "y_zero_point"};
+constexpr Input bias{8, "B"};
+}  // namespace qlinear_inputs
+
+/// An operand less its zero point, which may vary along `axis`. It is int16 if that holds every difference,
+/// else int32.
+Value centered(const Call& in, const QuantizedOperand& operand, Index axis) {
+  const DataType type = in[operand.values].type;
+  Value x = cast(in[operand.values], int32);
+  if (!in.has(operand.zero_point)) return size_of(type) == 1 ? byte_factor(x, range_of(type).first) : x;
+
+  const Value& zero_point = in[operand.zero_point];
+  x = x - spread(cast(zero_point, int32), x, axis);
+  if (size_of(type) != 1 || size_of(zero_point.type) != 1) return x;
+  const bool is_known = zero_point.type == type && in.builder().is_constant(zero_point);
   const std::vector<double> points =
-      is_known ? in.builder().elements<double>(in[zero_point]) : std::vector<double>();
-  const bool is_one = !points.empty() && std::ranges::count(points, points[0]) == std::ssize(points);
-  return is_one ? byte_factor(steps, range_of(in[input].type).first - points[0]) : retyped(steps, int16);
+      is_known ? in.builder().elements<double>(zero_point) : std::vector<double>();
+  const bool is_uniform = !points.empty() && std::ranges::count(points, points[0]) == std::ssize(points);
+  return is_uniform ? byte_factor(x, range_of(type).first - points[0]) : retyped(x, int16);
 }
 
-/// For the QLinear ops, whose inputs are x, its scale and zero point, the same for the weights, and the
-/// result's two.
+Outputs matmul_integer(const Call& in) {
+  return matmul_sums(centered(in, integer_inputs::x, -2), centered(in, integer_inputs::weights, -1));
+}
+
+Outputs conv_integer(const Call& in) {
+  return convolution(window_rule(in), centered(in, integer_inputs::x, 1),
+                     centered(in, integer_inputs::weights, 0));
+}
+
+/// Brings the int32 sums of a QLinear op to the scale and zero point of its result.
 Value requantize(const Call& in, const Value& sums, Index left_axis, Index right_axis) {
-  const auto scale = [&](std::size_t input, Index axis) {
-    return spread(cast(in[input], float32), sums, axis);
-  };
-  const Value ratio = scale(1, left_axis) * scale(4, right_axis) / scale(6, left_axis);
-  const Value zero_point = spread(in[7], sums, left_axis);
+  using namespace qlinear_inputs;
+  const auto scale = [&](Input input, Index axis) { return spread(cast(in[input], float32), sums, axis); };
+  const Value ratio =
+      scale(x_scale, left_axis) * scale(weights_scale, right_axis) / scale(y_scale, left_axis);
+  const Value zero_point = spread(in[y_zero_point], sums, left_axis);
   return quantize_scaled(cast(sums, float32) * ratio, zero_point, quantize_rule(zero_point.type));
 }
 
-Outputs q_linear_conv(const Call& in) {
-  const Value sums = convolution(window_rule(in), centred(in, 0, 2, 1), centred(in, 3, 5, 0));
-  return requantize(in, in.has(8) ? sums + per_channel(in[8], sums) : sums, 1, 1);
+Outputs qlinear_matmul(const Call& in) {
+  using namespace qlinear_inputs;
+  return requantize(in, matmul_sums(centered(in, x, -2), centered(in, weights, -1)), -2, -1);
 }
 
-/// A product of two DequantizeLinear results. Its inputs are those of both, then the bias.
-Outputs dequantized_product(const Call& in) {
+Outputs qlinear_conv(const Call& in) {
+  using namespace qlinear_inputs;
+  const Value sums = convolution(window_rule(in), centered(in, x, 1), centered(in, weights, 0));
+  return requantize(in, in.has(bias) ? sums + per_channel(in[bias], sums) : sums, 1, 1);
+}
+
+/// A MatMul, Gemm, Conv or ConvTranspose of two DequantizeLinear results. Its inputs are those of both, then
+/// the bias.
+Outputs qdq_matmul_or_conv(const Call& in) {
+  constexpr Input bias_input{6, "bias"};
   const std::string& kind = in.node().spelling;
   const bool is_matrix = kind == "MatMul" || kind == "Gemm";
-  Value x = centred(in, 0, 2, 0);
-  Value weights = centred(in, 3, 5, in.integer("weight_axis", 1));
+  Value x = centered(in, qlinear_inputs::x, 0);
+  Value weights = centered(in, qlinear_inputs::weights, in.integer("weight_axis", 1));
   if (in.flag("transA")) x = move_axis(x, 0, -1);
   if (in.flag("transB")) weights = move_axis(weights, 0, -1);
-  const Index depth = weights.count() / std::max<Index>(weights.size(is_matrix        ? -1
-                                                                     : kind == "Conv" ? 0
-                                                                                      : 1),
-                                                        1);
-  const bool fits_int32 = size_of(in[0].type) == 1 && size_of(in[3].type) == 1 &&
-                          (is_matrix && x.rank() > 0 ? x.size(-1) : depth) <= 1 << 15;
+
+  const Index output_axis = is_matrix ? -1 : kind == "Conv" ? 0 : 1;
+  const Index k = is_matrix && x.rank() > 0 ? x.size(-1)
+                                            : weights.count() / std::max<Index>(weights.size(output_axis), 1);
+  const bool fits_int32 = size_of(in[qlinear_inputs::x.values].type) == 1 &&
+                          size_of(in[qlinear_inputs::weights.values].type) == 1 && k <= 1 << 15;
   if (!fits_int32) std::tie(x, weights) = std::pair(cast(x, float32), cast(weights, float32));
 
   const Value sums =
       is_matrix ? matmul_sums(x, weights)
                 : (kind == "Conv" ? convolution : transposed_convolution)(window_rule(in), x, weights);
-  const Value scale = reshape(in[1], {}) * in[4] * in.real("alpha", 1);
+  const Value scale =
+      reshape(in[qlinear_inputs::x_scale], {}) * in[qlinear_inputs::weights_scale] * in.real("alpha", 1);
   const Value y = cast(sums, float32) * spread(scale, sums, is_matrix ? -1 : 1);
-  if (!in.has(6)) return y;
-  return y + (is_matrix ? broadcast_to(in[6] * in.real("beta", 1), y.shape()) : per_channel(in[6], y));
+  if (!in.has(bias_input)) return y;
+  const Value& bias = in[bias_input];
+  return y + (is_matrix ? broadcast_to(bias * in.real("beta", 1), y.shape()) : per_channel(bias, y));
 }
 
 constexpr OpRow quantized_rows[] = {
-    {dequantized_product_kind, 2, 7, "", dequantized_product},
+    {dequantized_product_kind, 2, 7, "", qdq_matmul_or_conv},
     {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", quantize_linear},
     {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
     {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},
-    {"MatMulInteger", 2, 4, "",
-     [](const Call& in) -> Outputs { return matmul_sums(centred(in, 0, 2, -2), centred(in, 1, 3, -1)); }},
-    {"ConvInteger", 2, 4, convolution_attributes,
-     [](const Call& in) -> Outputs {
-       return convolution(window_rule(in), centred(in, 0, 2, 1), centred(in, 1, 3, 0));
-     }},
-    {"QLinearMatMul", 8, 8, "",
-     [](const Call& in) -> Outputs {
-       return requantize(in, matmul_sums(centred(in, 0, 2, -2), centred(in, 3, 5, -1)), -2, -1);
-     }},
-    {"QLinearConv", 8, 9, convolution_attributes, q_linear_conv},
+    {"MatMulInteger", 2, 4, "", matmul_integer},
+    {"ConvInteger", 2, 4, convolution_attributes, conv_integer},
+    {"QLinearMatMul", 8, 8, "", qlinear_matmul},
+    {"QLinearConv", 8, 9, convolution_attributes, qlinear_conv},
 };
 
 }  // namespace

@@ -36,11 +36,13 @@ Outputs random(const Call& in) {
 }
 
 Outputs dropout(const Call& in) {
+  constexpr Input ratio_input{1, "ratio"};
+  constexpr Input training_mode_input{2, "training_mode"};
   const Value& x = in[0];
-  if (!in.has(2) || in.number(2) == 0) {
+  if (!in.has(training_mode_input) || in.number(training_mode_input) == 0) {
     return {{x, broadcast_to(in.builder().scalar(1, in.node().opset < 10 ? x.type : boolean), x.shape())}};
   }
-  const Value ratio = in.has(1) ? reshape(in[1], {}) : like(x, 0.5);
+  const Value ratio = in.has(ratio_input) ? reshape(in[ratio_input], {}) : like(x, 0.5);
   const Value kept = logical_not(uniform(in, x.shape(), in.required<Index>("seed")) < cast(ratio, float32));
   return {{where(kept, x / cast(1 - ratio, x.type), like(x, 0)), kept}};
 }

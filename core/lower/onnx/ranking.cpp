@@ -39,9 +39,11 @@ Value pick_in_rows(const Value& table, const Value& positions) {
 }
 
 Outputs top_k(const Call& in) {
-  const Index axis = checked_axis(in.integer("axis", -1), in[0].rank());
-  const Value x = move_axis(in[0], axis, -1);
-  const Index k = in.has(1) ? saturating_cast<Index>(in.number(1)) : in.required<Index>("k");
+  constexpr Input x_input{0, "X"};
+  constexpr Input k_input{1, "K"};
+  const Index axis = checked_axis(in.integer("axis", -1), in[x_input].rank());
+  const Value x = move_axis(in[x_input], axis, -1);
+  const Index k = in.has(k_input) ? saturating_cast<Index>(in.number(k_input)) : in.required<Index>("k");
   if (k < 0 || k > x.size(-1)) fail<ModelError>("expected k from 0 to {}, found {}", x.size(-1), k);
   const Shape outer = slice_of(x.shape(), 0, x.rank() - 1);
   const Value keys = reshape(x, {element_count(outer), x.size(-1)});
@@ -137,31 +139,36 @@ Value corner_boxes(const Value& boxes, bool centred) {
 }
 
 Outputs non_max_suppression(const Call& in) {
+  constexpr Input boxes_input{0, "boxes"};
+  constexpr Input max_boxes_input{2, "max_output_boxes_per_class"};
+  constexpr Input iou_threshold_input{3, "iou_threshold"};
+  constexpr Input score_threshold_input{4, "score_threshold"};
   const Value& scores = in[1];
   require_rank(scores, 3, 3);
   const auto [batch, classes, count] = std::tuple(scores.size(0), scores.size(1), scores.size(2));
-  if (in[0].shape() != Shape{batch, count, 4}) {
+  if (in[boxes_input].shape() != Shape{batch, count, 4}) {
     fail<ModelError>("expected boxes of the shape {}, found {}", describe({batch, count, 4}),
-                     describe(in[0].shape()));
+                     describe(in[boxes_input].shape()));
   }
   const Value none = broadcast_to(in.builder().scalar(0, int64), {0, 3});
-  if (!in.has(2) || scores.count() == 0) return none;
+  if (!in.has(max_boxes_input) || scores.count() == 0) return none;
 
   // Only as many candidates go on as the fullest class has above the threshold.
   const Value keys = reshape(scores, {batch * classes, count});
-  const Value passes = in.has(4) ? reshape(in[4], {}) < keys : equal(keys, keys);
+  const Value passes =
+      in.has(score_threshold_input) ? reshape(in[score_threshold_input], {}) < keys : equal(keys, keys);
   const Value totals = reduce(Fn::add, cast(passes, int32), {1});
   const Index candidates = in.read_back(reduce(Fn::max, totals, {0}));
   if (candidates == 0) return none;
   const Value order =
       slice(sorted_positions(where(passes, keys, like(keys, -INFINITY)), true), 1, 0, candidates);
-  const Value boxes = pick_in_rows(corner_boxes(in[0], in.flag("center_point_box")),
+  const Value boxes = pick_in_rows(corner_boxes(in[boxes_input], in.flag("center_point_box")),
                                    reshape(order, {batch, classes, candidates}));
 
   const Value kept =
       survivors(reshape(boxes, {batch * classes, candidates, 4}), iota(in.builder(), candidates) < totals,
-                in.has(3) ? reshape(in[3], {}) : like(keys, 0));
-  const Value most = cast(clamp(reshape(in[2], {}), 0, 0x1p30), int32);
+                in.has(iou_threshold_input) ? reshape(in[iou_threshold_input], {}) : like(keys, 0));
+  const Value most = cast(clamp(reshape(in[max_boxes_input], {}), 0, 0x1p30), int32);
   const Value chosen = true_positions(in, kept & logical_not(most < running_sum(cast(kept, int32), 1)));
   const Value box = unsqueeze(gather(reshape(order, {order.count()}), chosen, 0), 1);
   return cast(concat({slice(coordinates(chosen, {batch, classes, candidates}), 1, 0, 2), box}, 1), int64);

@@ -65,6 +65,11 @@ std::vector<Activation> activations_of(const Call& in, std::vector<std::string> 
   return activations;
 }
 
+/// Positions in a direction's list of activations. ONNX calls them f, g and h.
+constexpr std::size_t gate_activation = 0;
+constexpr std::size_t candidate_activation = 1;
+constexpr std::size_t output_activation = 2;
+
 /// What one direction's step needs.
 struct Cell {
   const Call& in;
@@ -92,31 +97,39 @@ struct Cell {
 using State = std::vector<Value>;
 
 State rnn_step(const Cell& cell, const Value& input, const State& state) {
-  return {cell.activate(0, input + cell.recurrent(state[0], 0, 1))};
+  const Value& hidden = state[0];
+  return {cell.activate(gate_activation, input + cell.recurrent(hidden, 0, 1))};
 }
 
 State gru_step(const Cell& cell, const Value& input, const State& state) {
+  enum Gate : std::uint8_t { update_gate, reset_gate, hidden_gate };
   const Value& hidden = state[0];
-  const Value gates = cell.activate(0, cell.gate(input, 0, 2) + cell.recurrent(hidden, 0, 2));
-  const Value update = cell.gate(gates, 0);
-  const Value reset = cell.gate(gates, 1);
-  const Value memory = cell.in.flag("linear_before_reset") ? reset * cell.recurrent(hidden, 2, 1)
-                                                           : cell.recurrent(reset * hidden, 2, 1);
-  return {(1 - update) * cell.activate(1, cell.gate(input, 2) + memory) + update * hidden};
+  // The first two gates are computed together.
+  const Value gates = cell.activate(
+      gate_activation, cell.gate(input, update_gate, 2) + cell.recurrent(hidden, update_gate, 2));
+  const Value update = cell.gate(gates, update_gate);
+  const Value reset = cell.gate(gates, reset_gate);
+  const Value memory = cell.in.flag("linear_before_reset") ? reset * cell.recurrent(hidden, hidden_gate, 1)
+                                                           : cell.recurrent(reset * hidden, hidden_gate, 1);
+  return {(1 - update) * cell.activate(candidate_activation, cell.gate(input, hidden_gate) + memory) +
+          update * hidden};
 }
 
-/// The gates are in the order input, output, forget, cell.
 State lstm_step(const Cell& cell, const Value& input, const State& state) {
-  const Value sums = input + cell.recurrent(state[0], 0, 4);
-  const auto gate = [&](Index which, const Value& memory) {
-    return cell.activate(0, cell.peepholes
-                                ? cell.gate(sums, which) + cell.gate(*cell.peepholes, which) * memory
-                                : cell.gate(sums, which));
+  enum Gate : std::uint8_t { input_gate, output_gate, forget_gate, cell_gate, gate_count };
+  const Value& hidden = state[0];
+  const Value& old_memory = state[1];
+  const Value sums = input + cell.recurrent(hidden, 0, gate_count);
+  const auto gate = [&](Gate which, const Value& memory) {
+    return cell.activate(gate_activation,
+                         cell.peepholes ? cell.gate(sums, which) + cell.gate(*cell.peepholes, which) * memory
+                                        : cell.gate(sums, which));
   };
-  const Value admit = gate(0, state[1]);
-  const Value keep = cell.in.flag("input_forget") ? 1 - admit : gate(2, state[1]);
-  const Value memory = keep * state[1] + admit * cell.activate(1, cell.gate(sums, 3));
-  return {gate(1, memory) * cell.activations[2](memory), memory};
+  const Value admit = gate(input_gate, old_memory);
+  const Value keep = cell.in.flag("input_forget") ? 1 - admit : gate(forget_gate, old_memory);
+  const Value memory =
+      keep * old_memory + admit * cell.activate(candidate_activation, cell.gate(sums, cell_gate));
+  return {gate(output_gate, memory) * cell.activations[output_activation](memory), memory};
 }
 
 struct Family {
@@ -133,8 +146,8 @@ class Unrolling {
         family_(std::move(family)),
         direction_(in.choice("direction", {"forward", "reverse", "bidirectional"})),
         directions_(direction_ == "bidirectional" ? 2 : 1),
-        x_(time_major(0)),
-        size_(in.integer("hidden_size", in[2].rank() == 3 ? in[2].size(2) : 0)),
+        x_(time_major(x_input)),
+        size_(in.integer("hidden_size", in[recurrence_input].rank() == 3 ? in[recurrence_input].size(2) : 0)),
         activations_(activations_of(in, family_.activations, directions_)) {}
 
   Outputs lower() const {
@@ -152,18 +165,27 @@ class Unrolling {
   }
 
  private:
-  Value time_major(std::size_t input) const {
+  static constexpr Input x_input{0, "X"};
+  static constexpr Input weights_input{1, "W"};
+  static constexpr Input recurrence_input{2, "R"};
+  static constexpr Input bias_input{3, "B"};
+  static constexpr Input lengths_input{4, "sequence_lens"};
+  static constexpr std::array state_inputs{Input{5, "initial_h"}, Input{6, "initial_c"}};
+  static constexpr Input peepholes_input{7, "P"};
+
+  Value time_major(Input input) const {
     require_rank(in_[input], 3, 3);
     return in_.flag("layout") ? permute(in_[input], {1, 0, 2}) : in_[input];
   }
 
   /// One direction's part of an input, or zeros if the input is left out.
-  Value part_of(std::size_t input, Index direction, const Shape& shape) const {
+  Value part_of(Input input, Index direction, const Shape& shape) const {
     if (!in_.has(input)) return broadcast_to(like(x_, 0), shape);
-    const Value all = input == 5 || input == 6 ? time_major(input) : in_[input];
+    const bool is_state = std::ranges::count(state_inputs, input.position, &Input::position) > 0;
+    const Value all = is_state ? time_major(input) : in_[input];
     if (all.shape() != joined({directions_}, shape)) {
-      fail<ModelError>("expected the shape {} for input {}, found {}", describe(joined({directions_}, shape)),
-                       input, describe(all.shape()));
+      fail<ModelError>("expected the shape {} for {}, found {}", describe(joined({directions_}, shape)),
+                       input.label(), describe(all.shape()));
     }
     return squeeze(slice(all, 0, direction, 1), {0});
   }
@@ -171,22 +193,24 @@ class Unrolling {
   /// The hidden state of every step, then the last states.
   std::vector<Value> unroll(Index direction) const {
     const Index width = family_.gates * size_;
-    const Value bias = part_of(3, direction, {2 * width});
-    const Value inputs =
-        matmul(x_, permute(part_of(1, direction, {width, x_.size(2)}), {1, 0})) + slice(bias, 0, 0, width);
+    const Value bias = part_of(bias_input, direction, {2 * width});
+    const Value inputs = matmul(x_, permute(part_of(weights_input, direction, {width, x_.size(2)}), {1, 0})) +
+                         slice(bias, 0, 0, width);
     const Cell cell{in_,
                     size_,
-                    row_major(permute(part_of(2, direction, {width, size_}), {1, 0})),
+                    row_major(permute(part_of(recurrence_input, direction, {width, size_}), {1, 0})),
                     slice(bias, 0, width, width),
-                    in_.has(7) ? std::optional(part_of(7, direction, {3 * size_})) : std::nullopt,
+                    in_.has(peepholes_input) ? std::optional(part_of(peepholes_input, direction, {3 * size_}))
+                                             : std::nullopt,
                     std::span(activations_).subspan(direction * family_.activations.size())};
     State state;
     for (std::size_t i = 0; i < family_.states; ++i)
-      state.push_back(part_of(5 + i, direction, {x_.size(1), size_}));
+      state.push_back(part_of(state_inputs[i], direction, {x_.size(1), size_}));
 
     const Index steps = x_.size(0);
     const Value zero = like(x_, 0);
-    const std::optional<Value> lengths = in_.has(4) ? std::optional(checked_lengths()) : std::nullopt;
+    const std::optional<Value> lengths =
+        in_.has(lengths_input) ? std::optional(checked_lengths()) : std::nullopt;
     std::vector<Value> history(steps + 1, broadcast_to(zero, {0, x_.size(1), size_}));
     for (Index i = 0; i < steps; ++i) {
       const Index time = direction == 1 || direction_ == "reverse" ? steps - 1 - i : i;
@@ -205,7 +229,7 @@ class Unrolling {
 
   /// Looking them up fails the run if one is longer than the input.
   Value checked_lengths() const {
-    return gather(iota(in_.builder(), x_.size(0) + 1), reshape(in_[4], {x_.size(1), 1}), 0);
+    return gather(iota(in_.builder(), x_.size(0) + 1), reshape(in_[lengths_input], {x_.size(1), 1}), 0);
   }
 
   const Call& in_;

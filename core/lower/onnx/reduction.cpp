@@ -28,20 +28,23 @@ Value log_sum_exp(const Value& x, const Shape& axes) {
 
 template <Value (*over)(const Value&, const Shape&)>
 Outputs reduction(const Call& in) {
+  constexpr Input axes_input{1, "axes"};
   const Value& x = in[0];
-  Shape axes = checked_axes(in.list(1, "axes").value_or(Shape{}), x.rank());
+  Shape axes = checked_axes(in.list(axes_input, "axes").value_or(Shape{}), x.rank());
   if (axes.empty() && !in.flag("noop_with_empty_axes")) axes = all_axes(x.rank());
   const Value y = over(x, axes);
   return in.flag("keepdims", true) ? y : squeeze(y, axes);
 }
 
 Outputs cum_sum(const Call& in) {
-  const Index axis = checked_axis(saturating_cast<Index>(in.number(1)), in[0].rank());
-  const Index length = in[0].size(axis);
+  constexpr Input x_input{0, "x"};
+  constexpr Input axis_input{1, "axis"};
+  const Index axis = checked_axis(saturating_cast<Index>(in.number(axis_input)), in[x_input].rank());
+  const Index length = in[x_input].size(axis);
   const auto oriented = [&](const Value& x) {
     return in.flag("reverse") ? slice(x, axis, length - 1, length, -1) : x;
   };
-  Value x = oriented(in[0]);
+  Value x = oriented(in[x_input]);
   if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, 0));
   return oriented(running_sum(x, axis));
 }

@@ -17,6 +17,9 @@ using enum DataType;
 /// The type that weighted sums are taken in.
 DataType weighing_type(const Value& x) { return x.type == float64 ? float64 : float32; }
 
+/// The early form has no roi, and always maps coordinates as "asymmetric" does.
+bool is_old_resize(const Call& in) { return in.node().opset < 11 || in.node().kind == "Upsample"; }
+
 std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, const Shape& sizes) {
   const std::string_view policy =
       in.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
@@ -37,13 +40,15 @@ std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, con
 }
 
 std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
-  const auto given = [&](std::size_t input) { return in.has(input) && in[input].count() > 0; };
-  const auto numbers = [&](std::size_t input) { return in.builder().elements<double>(in.known(input)); };
-  const std::size_t scales_input = in.node().opset < 11 || in.node().kind == "Upsample" ? 1 : 2;
+  constexpr Input roi_input{1, "roi"};
+  constexpr Input sizes_input{3, "sizes"};
+  const auto given = [&](Input input) { return in.has(input) && in[input].count() > 0; };
+  const auto numbers = [&](Input input) { return in.builder().elements<double>(in.known(input)); };
+  const Input scales_input{is_old_resize(in) ? 1U : 2U, "scales"};
   const auto stated = in.node().get<std::vector<float>>("scales", {});
   const std::vector<double> scales =
       given(scales_input) ? numbers(scales_input) : std::vector<double>(stated.begin(), stated.end());
-  const Shape sizes = given(3) ? in.integers(3) : Shape{};
+  const Shape sizes = given(sizes_input) ? in.integers(sizes_input) : Shape{};
   if (scales.size() + sizes.size() != inputs.size() || scales.empty() == sizes.empty()) {
     fail<ModelError>("expected {} scales or as many sizes, found {} and {}", inputs.size(), scales.size(),
                      sizes.size());
@@ -56,8 +61,9 @@ std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
     axes.push_back({inputs[i], saturating_cast<Index>(exact), scales[i], exact});
   }
   const bool crops =
-      in.node().get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize" && given(1);
-  const std::vector<double> crop = crops ? numbers(1) : std::vector<double>();
+      in.node().get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize" &&
+      given(roi_input);
+  const std::vector<double> crop = crops ? numbers(roi_input) : std::vector<double>();
   if (crops && crop.size() != 2 * axes.size())
     fail<ModelError>("expected a roi of {} numbers, found {}", 2 * axes.size(), crop.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -79,7 +85,7 @@ Outputs resize(const Call& in) {
                   in.real("cubic_coeff_a", -0.75F),
                   in.flag("antialias"),
                   in.flag("exclude_outside")};
-  const bool is_old = in.node().opset < 11 || in.node().kind == "Upsample";
+  const bool is_old = is_old_resize(in);
   if (is_old) rule.transform = "asymmetric";
   const Shape chosen = checked_axes(in.node().get("axes", all_axes(in[0].rank())), in[0].rank());
   const std::vector<ResizeAxis> axes = resize_axes(in, in[0].layout.permuted(chosen).shape);

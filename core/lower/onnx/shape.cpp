@@ -22,27 +22,34 @@ Outputs shape_of(const Call& in) {
 }
 
 Outputs constant_of_shape(const Call& in) {
+  constexpr Input shape_input{0, "input"};
   const auto* value = in.node().find<ConstantPtr>("value");
   const Value fill = value ? in.builder().constant(*value) : in.builder().scalar(0, DataType::float32);
-  return broadcast_to(reshape(fill, {}), in.integers(0));
+  return broadcast_to(reshape(fill, {}), in.integers(shape_input));
 }
 
 Outputs range(const Call& in) {
-  const double start = in.number(0);
-  const double limit = in.number(1);
-  const double step = in.number(2);
+  constexpr Input start_input{0, "start"};
+  constexpr Input limit_input{1, "limit"};
+  constexpr Input delta_input{2, "delta"};
+  const double start = in.number(start_input);
+  const double limit = in.number(limit_input);
+  const double step = in.number(delta_input);
   const double steps = (limit - start) / step;
   // A float32 range is counted in float32, where (1 - 0) / 0.1 is 10.
-  const double count = std::ceil(in[0].type == DataType::float32 ? static_cast<float>(steps) : steps);
+  const double count =
+      std::ceil(in[start_input].type == DataType::float32 ? static_cast<float>(steps) : steps);
   if (!std::isfinite(count))
     fail<ModelError>("expected a finite range, found {} to {} by {}", start, limit, step);
-  const Value positions = cast(iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0))), in[0].type);
-  return positions * reshape(in[2], {}) + reshape(in[0], {});
+  const Value positions =
+      cast(iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0))), in[start_input].type);
+  return positions * reshape(in[delta_input], {}) + reshape(in[start_input], {});
 }
 
 Outputs reshape_op(const Call& in) {
+  constexpr Input shape_input{1, "shape"};
   const Value& x = in[0];
-  const Shape wanted = in.list(1, "shape").value_or(Shape{});
+  const Shape wanted = in.list(shape_input, "shape").value_or(Shape{});
   Shape shape = wanted;
   if (!in.flag("allowzero")) {
     for (Index axis = 0; axis < std::min(std::ssize(shape), x.rank()); ++axis) {
@@ -69,15 +76,17 @@ Outputs flatten(const Call& in) {
 }
 
 Outputs squeeze_op(const Call& in) {
+  constexpr Input axes_input{1, "axes"};
   const Value& x = in[0];
   Shape ones = all_axes(x.rank());
   std::erase_if(ones, [&](Index axis) { return x.size(axis) != 1; });
-  const Shape axes = checked_axes(in.list(1, "axes").value_or(Shape{}), x.rank());
+  const Shape axes = checked_axes(in.list(axes_input, "axes").value_or(Shape{}), x.rank());
   return squeeze(x, axes.empty() ? ones : axes);
 }
 
 Outputs unsqueeze_op(const Call& in) {
-  Shape axes = in.has(1) ? in.integers(1) : in.required<Shape>("axes");
+  constexpr Input axes_input{1, "axes"};
+  Shape axes = in.has(axes_input) ? in.integers(axes_input) : in.required<Shape>("axes");
   axes = checked_axes(axes, in[0].rank() + std::ssize(axes));
   std::ranges::sort(axes);
   Value x = in[0];
@@ -95,11 +104,16 @@ Outputs transpose(const Call& in) {
 }
 
 Outputs slice_op(const Call& in) {
+  constexpr Input starts_input{1, "starts"};
+  constexpr Input ends_input{2, "ends"};
+  constexpr Input axes_input{3, "axes"};
+  constexpr Input steps_input{4, "steps"};
   Value x = in[0];
-  const Shape starts = in.has(1) ? in.positions(1) : in.required<Shape>("starts");
-  const Shape ends = in.has(2) ? in.positions(2) : in.required<Shape>("ends");
-  const Shape axes = checked_axes(in.list(3, "axes").value_or(all_axes(std::ssize(starts))), x.rank());
-  const Shape steps = in.has(4) ? in.positions(4) : Shape(starts.size(), 1);
+  const Shape starts = in.has(starts_input) ? in.positions(starts_input) : in.required<Shape>("starts");
+  const Shape ends = in.has(ends_input) ? in.positions(ends_input) : in.required<Shape>("ends");
+  const Shape axes =
+      checked_axes(in.list(axes_input, "axes").value_or(all_axes(std::ssize(starts))), x.rank());
+  const Shape steps = in.has(steps_input) ? in.positions(steps_input) : Shape(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     fail<ModelError>("expected starts, ends, axes and steps of one length, found {}, {}, {} and {}",
                      starts.size(), ends.size(), axes.size(), steps.size());
@@ -119,13 +133,14 @@ Outputs slice_op(const Call& in) {
 }
 
 Outputs split(const Call& in) {
+  constexpr Input split_input{1, "split"};
   const Value& x = in[0];
   const Index axis = checked_axis(in.integer("axis", 0), x.rank());
   const Index size = x.size(axis);
   const Index count = std::ssize(in.node().outputs);
   Shape even(count, ceil_div(size, count));
   even.back() = size - even[0] * (count - 1);
-  const Shape sizes = in.list(1, "split").value_or(even);
+  const Shape sizes = in.list(split_input, "split").value_or(even);
 
   std::vector<Value> parts;
   Index start = 0;
@@ -141,6 +156,12 @@ Outputs split(const Call& in) {
   return parts;
 }
 
+Outputs expand(const Call& in) {
+  constexpr Input shape_input{1, "shape"};
+  const Value& x = in[0];
+  return broadcast_to(x, broadcast_shapes(x.shape(), in.integers(shape_input)));
+}
+
 constexpr OpRow shape_rows[] = {
     {"Shape", 1, 1, "start end", shape_of},
     {"Size", 1, 1, "",
@@ -154,10 +175,7 @@ constexpr OpRow shape_rows[] = {
     {"Transpose", 1, 1, "perm", transpose},
     {"Slice", 1, 5, "starts ends axes", slice_op},
     {"Split", 1, 2, "axis split num_outputs", split},
-    {"Expand", 2, 2, "",
-     [](const Call& in) -> Outputs {
-       return broadcast_to(in[0], broadcast_shapes(in[0].shape(), in.integers(1)));
-     }},
+    {"Expand", 2, 2, "", expand},
 };
 
 }  // namespace

@@ -14,7 +14,10 @@
 namespace anygpu::detail {
 namespace {
 
-Value with_bias(const Call& in, const Value& y) { return in.has(2) ? y + per_channel(in[2], y) : y; }
+Value with_bias(const Call& in, const Value& y) {
+  constexpr Input bias_input{2, "B"};
+  return in.has(bias_input) ? y + per_channel(in[bias_input], y) : y;
+}
 
 Outputs average_pool(const Call& in) {
   require_float(in[0]);
@@ -40,10 +43,11 @@ Value max_positions(const Call& in, const Value& x, const Value& maxima, const G
 }
 
 Outputs max_pool(const Call& in) {
+  constexpr std::size_t indices_output = 1;
   const Value& x = in[0];
   const Geometry geometry(window_rule(in), x.shape());
   const Value maxima = pool(Fn::max, x, geometry);
-  if (!in.wants(1)) return from_volume(maxima, x.rank());
+  if (!in.wants(indices_output)) return from_volume(maxima, x.rank());
   return {{from_volume(maxima, x.rank()), from_volume(max_positions(in, x, maxima, geometry), x.rank())}};
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 using enum DataType;
 
-Index axis_from(const Call& in, std::size_t input) {
+Index axis_from(const Call& in, Input input) {
   return checked_axis(saturating_cast<Index>(in.number(input)), in[0].rank());
 }
 
@@ -24,17 +24,20 @@ Outputs floor_div(const Call& in) {
   return where(((rest < 0) & (in[1] > 0)) | ((rest > 0) & (in[1] < 0)), quotient - 1, quotient);
 }
 
-/// x, axis, and sizes of which one may be -1 or none for equal parts.
+/// One of the sizes may be -1, for the rest. Without sizes, the parts are equal.
 Outputs split(const Call& in) {
-  const Index axis = axis_from(in, 1);
+  constexpr Input axis_input{1, "axis"};
+  constexpr Input sizes_input{2, "size_splits"};
+  const Value& x = in[0];
+  const Index axis = axis_from(in, axis_input);
   const Index count = std::ssize(in.node().outputs);
-  Shape sizes = in.has(2) ? in.integers(2) : Shape(count, in[0].size(axis) / count);
+  Shape sizes = in.has(sizes_input) ? in.integers(sizes_input) : Shape(count, x.size(axis) / count);
   if (const auto free = std::ranges::find(sizes, -1); free != sizes.end()) {
-    Index rest = in[0].size(axis) - 1;
+    Index rest = x.size(axis) - 1;
     for (const Index size : sizes) rest -= std::clamp<Index>(size, -1, max_elements);
     *free = rest;
   }
-  return lower_as(in, "Split", {in[0]}, {{"axis", axis}, {"split", sizes}}, count);
+  return lower_as(in, "Split", {x}, {{"axis", axis}, {"split", sizes}}, count);
 }
 
 Outputs unpack(const Call& in) {
@@ -47,15 +50,24 @@ Outputs unpack(const Call& in) {
 }
 
 Outputs reverse(const Call& in) {
+  constexpr Input axes_input{1, "axis"};
   Value x = in[0];
-  for (const Index axis : checked_axes(in.integers(1), x.rank()))
+  for (const Index axis : checked_axes(in.integers(axes_input), x.rank()))
     x = slice(x, axis, x.size(axis) - 1, x.size(axis), -1);
   return x;
 }
 
+Outputs transpose(const Call& in) {
+  constexpr Input perm_input{1, "perm"};
+  const Value& x = in[0];
+  return lower_as(in, "Transpose", {x}, {{"perm", in.integers(perm_input)}});
+}
+
 Outputs gather_in_batches(const Call& in) {
+  constexpr Input indices_input{1, "indices"};
   const Value& data = in[0];
-  const Value indices = size_of(in[1].type) < 4 ? cast(in[1], int32) : in[1];
+  const Value indices =
+      size_of(in[indices_input].type) < 4 ? cast(in[indices_input], int32) : in[indices_input];
   const Index axis = checked_axis(in.integer("axis", 0), data.rank());
   Index batch_axes = in.integer("batch_dims", 0);
   if (batch_axes < 0) batch_axes += indices.rank();
@@ -81,53 +93,76 @@ Outputs gather_in_batches(const Call& in) {
 }
 
 Outputs embedding_lookup(const Call& in) {
-  const Value rows = gather(in[1], in[0], 0);
-  const Quantization table = in.encoding(1).quantization;
-  if (table.scales.empty() || !is_float(in.result().type)) return rows;
-  if (table.scales.size() == 1) return dequantize(rows, in.builder().scalar(table.scales[0], float32));
-  if (table.axis != 0)
-    fail<UnsupportedError>("expected a scale for each row, found scales along axis {}", table.axis);
-  const Shape column = joined({in[1].size(0)}, Shape(in[1].rank() - 1, 1));
-  return dequantize(rows, gather(in.builder().constant(make_constant(column, table.scales)), in[0], 0));
+  constexpr Input table_input{1, "table"};
+  const Value& ids = in[0];
+  const Value rows = gather(in[table_input], ids, 0);
+  const Quantization quantization = in.encoding(table_input).quantization;
+  if (quantization.scales.empty() || !is_float(in.result().type)) return rows;
+  if (quantization.scales.size() == 1)
+    return dequantize(rows, in.builder().scalar(quantization.scales[0], float32));
+  if (quantization.axis != 0)
+    fail<UnsupportedError>("expected a scale for each row, found scales along axis {}", quantization.axis);
+  const Shape column = joined({in[table_input].size(0)}, Shape(in[table_input].rank() - 1, 1));
+  return dequantize(rows, gather(in.builder().constant(make_constant(column, quantization.scales)), ids, 0));
 }
 
 Outputs one_hot(const Call& in) {
-  const Index axis = checked_axis(in.integer("axis", -1), in[0].rank() + 1);
-  const Value classes = iota(in.builder(), saturating_cast<Index>(in.number(1)), in[0].rank() - axis);
-  return where(equal(unsqueeze(in[0], axis), cast(classes, in[0].type)), reshape(in[2], {}),
-               reshape(in[3], {}));
+  constexpr Input depth_input{1, "depth"};
+  const Value& indices = in[0];
+  const Value& on_value = in[2];
+  const Value& off_value = in[3];
+  const Index axis = checked_axis(in.integer("axis", -1), indices.rank() + 1);
+  const Value classes =
+      iota(in.builder(), saturating_cast<Index>(in.number(depth_input)), indices.rank() - axis);
+  return where(equal(unsqueeze(indices, axis), cast(classes, indices.type)), reshape(on_value, {}),
+               reshape(off_value, {}));
 }
 
 /// A condition of one axis picks whole rows.
 Outputs select(const Call& in) {
-  const bool by_rows = in[0].rank() == 1 && in[1].rank() > 1;
-  return where(by_rows ? reshape(in[0], joined(in[0].shape(), Shape(in[1].rank() - 1, 1))) : in[0], in[1],
-               in[2]);
+  const Value& condition = in[0];
+  const Value& if_true = in[1];
+  const Value& if_false = in[2];
+  const bool by_rows = condition.rank() == 1 && if_true.rank() > 1;
+  return where(
+      by_rows ? reshape(condition, joined(condition.shape(), Shape(if_true.rank() - 1, 1))) : condition,
+      if_true, if_false);
 }
 
 Outputs scatter_nd(const Call& in) {
-  return lower_as(in, "ScatterND", {broadcast_to(like(in[1], 0), in.integers(2)), in[0], in[1]},
+  constexpr Input shape_input{2, "shape"};
+  const Value& indices = in[0];
+  const Value& updates = in[1];
+  return lower_as(in, "ScatterND",
+                  {broadcast_to(like(updates, 0), in.integers(shape_input)), indices, updates},
                   {{"reduction", std::string("add")}});
 }
 
-/// boxes, scores, the most to keep, the two thresholds and, for V5, a sigma -> indices, for V5 scores, and
-/// their count.
+/// Gives the indices of the boxes that it keeps, and their count. V5, which takes a sigma, also gives their
+/// scores.
 Outputs non_max_suppression(const Call& in) {
-  if (in.has(5) && in.number(5) != 0)
-    fail<UnsupportedError>("expected a sigma of 0, found soft suppression with {}", in.number(5));
-  const auto most = saturating_cast<Index>(in.number(2));
+  constexpr Input max_boxes_input{2, "max_output_size"};
+  constexpr Input iou_threshold_input{3, "iou_threshold"};
+  constexpr Input sigma_input{5, "soft_nms_sigma"};
+  const Value& boxes = in[0];
+  const Value& scores = in[1];
+  const Value& score_threshold = in[4];
+  if (in.has(sigma_input) && in.number(sigma_input) != 0)
+    fail<UnsupportedError>("expected a sigma of 0, found soft suppression with {}", in.number(sigma_input));
+  const auto most = saturating_cast<Index>(in.number(max_boxes_input));
   // An overlap that just reaches the threshold suppresses here, and not in ONNX.
-  const Value overlap = in.builder().scalar(std::nextafter(static_cast<float>(in.number(3)), -1.0F), float32);
-  const Value found =
-      lower_as(in, "NonMaxSuppression",
-               {unsqueeze(in[0], 0), unsqueeze(unsqueeze(in[1], 0), 0), in[2], overlap, in[4]})[0];
+  const Value overlap =
+      in.builder().scalar(std::nextafter(static_cast<float>(in.number(iou_threshold_input)), -1.0F), float32);
+  const Value found = lower_as(in, "NonMaxSuppression",
+                               {unsqueeze(boxes, 0), unsqueeze(unsqueeze(scores, 0), 0), in[max_boxes_input],
+                                overlap, score_threshold})[0];
   const Value indices = cast(squeeze(slice(found, 1, 2, 1), {1}), int32);
   const auto padded = [&](const Value& x) {
     return pad_axis(x, 0, 0, most - x.size(0), "constant", like(x, 0));
   };
   const Value count = like(indices, static_cast<double>(indices.size(0)));
-  return in.has(5) ? std::vector{padded(indices), padded(gather(in[1], indices, 0)), count}
-                   : std::vector{padded(indices), count};
+  return in.has(sigma_input) ? std::vector{padded(indices), padded(gather(scores, indices, 0)), count}
+                             : std::vector{padded(indices), count};
 }
 
 constexpr OpRow tflite_rows[] = {
@@ -141,10 +176,7 @@ constexpr OpRow tflite_rows[] = {
     {"tflite.ScatterNd", 3, 3, "", scatter_nd},
     {"tflite.NonMaxSuppression", 5, 6, "", non_max_suppression},
     {"tflite.Cast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
-    {"tflite.Transpose", 2, 2, "",
-     [](const Call& in) -> Outputs {
-       return lower_as(in, "Transpose", {in[0]}, {{"perm", in.integers(1)}});
-     }},
+    {"tflite.Transpose", 2, 2, "", transpose},
     {"tflite.Where", 1, 1, "",
      [](const Call& in) -> Outputs { return permute(lower_as(in, "NonZero", {in[0]})[0], {1, 0}); }},
     {"tflite.EmbeddingLookup", 2, 2, "", embedding_lookup},
