@@ -30,7 +30,7 @@ Wide by_formula(const Parameters& p, Wide first, Wide second) {
       p.quantized_activation_min, p.quantized_activation_max);
 }
 
-/// Shapes that broadcast to [16, 16, 16, 16], in which every pair of codes meets.
+/// Shapes that broadcast to [16, 16, 16, 16], in which every pair of quantised values meets.
 struct Broadcast {
   Shape a, b;
   Parameters::Broadcast category;
@@ -39,21 +39,22 @@ struct Broadcast {
 template <class T>
 void expect_all_pairs_to_match(const Device& device, const Broadcast& shapes, Parameters::Function function,
                                int round) {
-  const auto codes = [](const Shape& shape, int repeat) {
+  const auto values = [](const Shape& shape, int repeat) {
     std::vector<T> values(shape[0] * shape[1] * shape[2] * shape[3]);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(i / repeat);
     return values;
   };
   const bool same = shapes.a == shapes.b;
-  const std::vector<T> a = codes(shapes.a, same ? 256 : 1);
-  const std::vector<T> b = codes(shapes.b, 1);
-  const auto coding = [&](float scale, int offset) {
+  const std::vector<T> a = values(shapes.a, same ? 256 : 1);
+  const std::vector<T> b = values(shapes.b, 1);
+  const auto quantization = [&](float scale, int offset) {
     return Quantization{{scale * std::pow(1.9F, static_cast<float>(round * offset % 3))},
                         {std::numeric_limits<T>::min() + 37 * offset + round}};
   };
-  Parameters p = Parameters::derive(function, {data_type_of<T>(), shapes.a, coding(0.02F, 3)},
-                                    {data_type_of<T>(), shapes.b, coding(0.013F, 4)}, coding(0.031F, 2),
-                                    round == 1 ? Parameters::relu6 : Parameters::none);
+  Parameters p =
+      Parameters::derive(function, {data_type_of<T>(), shapes.a, quantization(0.02F, 3)},
+                         {data_type_of<T>(), shapes.b, quantization(0.013F, 4)}, quantization(0.031F, 2),
+                         round == 1 ? Parameters::relu6 : Parameters::none);
   p.single_rounding = round == 2;
   ASSERT_EQ(p.broadcast_category, shapes.category);
 
@@ -130,10 +131,10 @@ TEST(Derive, GivesThePublishedParameters) {
                              6,
                              Parameters::first_input_fast,
                              {2, 3, 1, 4, 5}}));
-  const Parameters product = Parameters::derive(Parameters::mul, {int8, {2, 8, 8, 16}, {{0.02F}, {-3}}},
-                                                {int8, {2, 1, 1, 16}, {{0.05F}, {10}}}, {{0.03F}, {-5}});
-  EXPECT_EQ(std::pair(product.output_multiplier, product.output_shift), std::pair(1145324629, -4));
-  EXPECT_THAT(product.broadcast_shape, testing::ElementsAre(1, 1, 2, 64, 16));
+  const Parameters mul = Parameters::derive(Parameters::mul, {int8, {2, 8, 8, 16}, {{0.02F}, {-3}}},
+                                            {int8, {2, 1, 1, 16}, {{0.05F}, {10}}}, {{0.03F}, {-5}});
+  EXPECT_EQ(std::pair(mul.output_multiplier, mul.output_shift), std::pair(1145324629, -4));
+  EXPECT_THAT(mul.broadcast_shape, testing::ElementsAre(1, 1, 2, 64, 16));
   const Parameters shorts =
       Parameters::derive(Parameters::add, {int16, {1}, {{0.001F}}}, {int16, {}, {{0.0004F}}}, {{0.0012F}});
   EXPECT_THAT(of_plain<std::int16_t>(Device("host"), shorts, {12345}, -20000), testing::ElementsAre(3621));

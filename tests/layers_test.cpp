@@ -174,15 +174,15 @@ class Layers : public test::PerDevice {
     return on_host(y.quantization().scales.empty() ? Op(op::Cast{}) : Op(Dequantize{}), y).values<float>();
   }
 
-  /// Every example's inputs are whole numbers of these steps.
-  static Quantization coding(DataType type) {
+  /// Every example's inputs are whole multiples of this scale.
+  static Quantization quantization_for(DataType type) {
     return {{type == int16 ? 1 / 1024.F : 0.125F}, {type == uint8 ? 100 : type == int8 ? -9 : 0}};
   }
 
   static Tensor encoded(const Array& array, DataType type, bool is_bias) {
     if (type == float32 || type == float16) return on_host(op::Cast{type}, array.tensor());
-    if (!is_bias) return on_host(Op(Quantize{}).giving(type, coding(type)), array.tensor());
-    const float scale = coding(type).scales[0] * coding(type).scales[0];
+    if (!is_bias) return on_host(Op(Quantize{}).giving(type, quantization_for(type)), array.tensor());
+    const float scale = quantization_for(type).scales[0] * quantization_for(type).scales[0];
     return on_host(op::Cast{int32}, on_host(Activation{Activation::linear, 1 / scale}, array.tensor()))
         .quantized({{scale}});
   }
@@ -202,12 +202,13 @@ class Layers : public test::PerDevice {
     Tensor y = launch_all(device, op, inputs).back();
     if (channels_first) y = on_host(Permute{{0, 3, 1, 2}}, y);
     EXPECT_EQ(y.shape(), example.expected.shape);
-    // Within a step, except that an interpolated table bends between its samples, which are 128 steps apart.
+    // Within one unit of the scale, except that an interpolated table bends between its samples, which are
+    // 128 units apart.
     const bool bends = type == int16 && (example.name == "exp" || example.name == "gelu" ||
                                          example.name == "log" || example.name.ends_with("sqrt"));
     const float tolerance = type == float32   ? 1e-5F
                             : type == float16 ? 4e-3F
-                                              : coding(type).scales[0] * (bends ? 16.0F : 1.0F);
+                                              : quantization_for(type).scales[0] * (bends ? 16.0F : 1.0F);
     EXPECT_THAT(real_values(y), testing::Pointwise(testing::FloatNear(tolerance), example.expected.values));
   }
 
@@ -307,14 +308,14 @@ TEST_P(Layers, LstmTakesItsOperandsInTheStatedOrder) {
 }
 
 TEST_P(Layers, QuantizedLstmFollowsTheRealFormula) {
-  const auto byte = [](int steps, float scale) {
-    return Tensor({1, 1}, std::vector{static_cast<std::uint8_t>(128 + steps)}).quantized({{scale}, {128}});
+  const auto byte = [](int centered, float scale) {
+    return Tensor({1, 1}, std::vector{static_cast<std::uint8_t>(128 + centered)}).quantized({{scale}, {128}});
   };
   std::vector inputs{byte(64, 0x1p-7F),
                      Tensor({1, 1}, std::vector<std::int16_t>{1024}).quantized({{0x1p-11F}}),
                      byte(-32, 0x1p-7F)};
-  for (const int steps : {10, 20, 30, 40, 8, 16, -24, 32}) inputs.push_back(byte(steps, 0.05F));
-  for (const int steps : {0, 2560, 0, -1280}) inputs.emplace_back(Shape{1}, std::vector{steps});
+  for (const int centered : {10, 20, 30, 40, 8, 16, -24, 32}) inputs.push_back(byte(centered, 0.05F));
+  for (const int centered : {0, 2560, 0, -1280}) inputs.emplace_back(Shape{1}, std::vector{centered});
   const std::vector<Tensor> results = launch_all(device, QuantizedLstm{}, inputs);
   const float cell = sigmoid(1.3F) * 0.5F + sigmoid(0.15F) * std::tanh(1.05F);
   EXPECT_NEAR(real_values(results[0])[0], cell, 0x1p-10);

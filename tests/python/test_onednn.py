@@ -155,14 +155,14 @@ def test_quantising_and_back(name, dynamic, qtype, device):
     scales, points = SCALES[:count], np.array([0] * 5 if is_float else [1, 2, 3, 0, 1], np.int32)[:count]
     stated = {} if dynamic else {"scales": scales.tolist()} | ({} if is_float else {"zps": points.tolist()})
     operands, prefix = ([scales, points], "Dynamic") if dynamic else ([], "")
-    codes = TIES / scales[:, None] + points[:, None]
+    quantized = TIES / scales[:, None] + points[:, None]
     if not is_float:
         low = -(2 ** int(name[1]) // 2) * (name[0] == "s")
-        codes = np.clip(np.rint(codes), low, low + 2 ** int(name[1]) - 1)
-    codes = codes.astype(np.float32).astype(dtype)
-    real = ((codes.astype(np.float32) - points[:, None]) * scales[:, None]).astype(np.float32)
+        quantized = np.clip(np.rint(quantized), low, low + 2 ** int(name[1]) - 1)
+    quantized = quantized.astype(np.float32).astype(dtype)
+    real = ((quantized.astype(np.float32) - points[:, None]) * scales[:, None]).astype(np.float32)
 
-    for kind, x, result, expected in [("Quantize", TIES, name, codes), ("Dequantize", codes, "f32", real)]:
+    for kind, x, result, expected in [("Quantize", TIES, name, quantized), ("Dequantize", quantized, "f32", real)]:
         graph, feed = one_kind(prefix + kind, [x, *operands], [result], qtype=qtype, **stated)
         assert_close(on_anygpu(graph, feed, device)["100"], expected, 0)
         # oneDNN has no zero points by channel, and no dynamic form for 8-bit floats.
@@ -172,20 +172,20 @@ def test_quantising_and_back(name, dynamic, qtype, device):
 
 @pytest.mark.parametrize("name", ["f16", "bf16", "f8_e4m3", "f8_e5m2"])
 def test_casts_round_every_half_to_even(name, device):
-    halves = np.arange(65536).astype(np.uint16).view(np.float16)
+    every_f16 = np.arange(65536).astype(np.uint16).view(np.float16)
     with np.errstate(all="ignore"):
-        x = halves.astype(np.float32) * np.float32(1 + 2**-11 * (name == "f16"))
+        x = every_f16.astype(np.float32) * np.float32(1 + 2**-11 * (name == "f16"))
         assert_close(
             on_anygpu(*one_kind("TypeCast", [x], [name]), device)["100"], x.astype(TYPES[name][0]), 0
         )
 
 
 def test_groups_share_a_scale(device):
-    codes, scales = np.arange(-8, 8).reshape(2, 8).astype(TYPES["s4"][0]), floats(2, 2)
+    quantized, scales = np.arange(-8, 8).reshape(2, 8).astype(TYPES["s4"][0]), floats(2, 2)
     graph, feed = one_kind(
-        "DynamicDequantize", [codes, scales], ["f32"], qtype="per_group", group_shape=[1, 4]
+        "DynamicDequantize", [quantized, scales], ["f32"], qtype="per_group", group_shape=[1, 4]
     )
-    assert_close(on_anygpu(graph, feed, device)["100"], codes.astype(np.float32) * scales.repeat(4, 1), 0)
+    assert_close(on_anygpu(graph, feed, device)["100"], quantized.astype(np.float32) * scales.repeat(4, 1), 0)
 
 
 def test_every_listed_kind_runs_on_the_device(device, test_data):

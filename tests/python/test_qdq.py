@@ -1,4 +1,4 @@
-"""ONNX models in QDQ form, whose products run on integers."""
+"""ONNX models in QDQ form, whose matmuls and convolutions run on integers."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ F32 = np.float32
 
 
 def qdq(kind, x_shape, weight_shape, axis, bias=False, **attributes):
-    """Its scales are powers of two, so that the products of floats are exact too and ties are common."""
+    """Its scales are powers of two, so that float arithmetic is exact too and ties are common."""
     net = Net()
     count = 1 if axis is None else weight_shape[axis]
     scales = (2.0 ** -(6 + np.arange(count) % 3)).astype(F32).reshape(() if axis is None else -1)
@@ -26,8 +26,8 @@ def qdq(kind, x_shape, weight_shape, axis, bias=False, **attributes):
         operands.append(
             net.op("DequantizeLinear", Const(values((count,), np.int32)), Const(scales / 4), axis=0)
         )
-    product = net.op(kind, *operands, name="product", **attributes)
-    return net.model(net.op("QuantizeLinear", product, Const(F32(0.5)), Const(np.uint8(101)))), net.feed
+    y = net.op(kind, *operands, name="product", **attributes)
+    return net.model(net.op("QuantizeLinear", y, Const(F32(0.5)), Const(np.uint8(101)))), net.feed
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def qdq(kind, x_shape, weight_shape, axis, bias=False, **attributes):
         (("MatMul", (5, 9), (9, 7), 0), {}),
     ],
 )
-def test_products_match_onnx_runtime(arguments, attributes, device):
+def test_matmuls_and_convolutions_match_onnx_runtime(arguments, attributes, device):
     model, feed = qdq(*arguments, **attributes)
     assert_matches_onnx_runtime(model, feed, device)
     placement = open_session(model, device).placement(feed)

@@ -33,20 +33,21 @@ Value sampled(const Call& in, const RealFunction& function) {
 
 bool gives_q15(const Call& in) { return is_symmetric_int16(in) && in.result().scale() == 0x1p-15F; }
 
-Value at_result_scale(const Call& in, const Value& steps, float slope = 1) {
+Value at_result_scale(const Call& in, const Value& centered, float slope = 1) {
   const Value y =
-      rescale(in, steps, Multiplier::of(in.encoding(0).scale() * std::abs(slope) / in.result().scale()));
+      rescale(in, centered, Multiplier::of(in.encoding(0).scale() * std::abs(slope) / in.result().scale()));
   return slope < 0 ? -y : y;
 }
 
 Value bounded(const Call& in, float low, float high) {
   if (!are_quantized(in, 1)) return std::isinf(high) ? at_least(in[0], low) : clamp(in[0], low, high);
-  return codes_of(at_result_scale(in, steps_of(in, 0)), in.result(),
-                  {code_of(low, in.result()), code_of(high, in.result())});
+  return from_centered(at_result_scale(in, to_centered(in, 0)), in.result(),
+                       {code_of(low, in.result()), code_of(high, in.result())});
 }
 
 Value magnitude(const Call& in) {
-  return are_quantized(in, 1) ? codes_of(at_result_scale(in, abs(steps_of(in, 0))), in.result()) : abs(in[0]);
+  return are_quantized(in, 1) ? from_centered(at_result_scale(in, abs(to_centered(in, 0))), in.result())
+                              : abs(in[0]);
 }
 
 Value root(const Call& in) {
@@ -63,12 +64,12 @@ Value inverse_root(const Call& in) {
   const Encoding result = in.result();
   if (in[0].type == int16)
     return sampled(in, [&](float x) { return x > 0 ? 1 / std::sqrt(x) : 32767 * result.scale(); });
-  const Value x = steps_of(all_codes(in.builder(), in[0].type), in.encoding(0));
+  const Value x = to_centered(all_values(in.builder(), in[0].type), in.encoding(0));
   const Scaled inverse = inverse_sqrt(at_least(x, 1));
-  const Value in_q20 = rescale(in, like(x, 1), inverse.digits, inverse.exponent + 20);
+  const Value in_q20 = rescale(in, like(x, 1), inverse.mantissa, inverse.exponent + 20);
   const Value y =
       rescale(in, in_q20, Multiplier::of(0x1p-20 / (std::sqrt(in.encoding(0).scale()) * result.scale())));
-  return through(in, codes_of(where(x > 0, y, like(x, 0x1p20)), result));
+  return through(in, from_centered(where(x > 0, y, like(x, 0x1p20)), result));
 }
 
 float real_gelu(float x, bool approximate) {
@@ -89,8 +90,8 @@ Value quantized_activation(const Call& in, Index function, float a, float b) {
       if (gives_q15(in) && a == 1 && b == 1) return through(in, tanh_table(builder, from.scale()));
       return nearest(in, [&](float x) { return a * std::tanh(b * x); });
     case Activation::leaky_relu: {
-      const Value x = steps_of(in, 0);
-      return codes_of(where(x < 0, at_result_scale(in, x, a), at_result_scale(in, x)), in.result());
+      const Value x = to_centered(in, 0);
+      return from_centered(where(x < 0, at_result_scale(in, x, a), at_result_scale(in, x)), in.result());
     }
     case Activation::hard_swish:
       if (from.type != int16) return through(in, hard_swish_table(builder, from, in.result()));

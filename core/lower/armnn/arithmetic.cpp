@@ -26,27 +26,27 @@ std::optional<Value> sum_by_shifts(const Call& in, bool subtract) {
   const auto [a, b, y] =
       std::tuple(power_of(in.encoding(0)), power_of(in.encoding(1)), power_of(in.result()));
   if (!a || !b || !y || std::max(*a, *b) != *y || std::min(*a, *b) < *y - 30) return std::nullopt;
-  const Value first = rounding_shift(steps_of(in, 0), *y - *a);
-  const Value second = rounding_shift(steps_of(in, 1), *y - *b);
-  return codes_of(subtract ? first - second : first + second, in.result(),
-                  range_of(clamp_of(in), in.result()));
+  const Value first = rounding_shift(to_centered(in, 0), *y - *a);
+  const Value second = rounding_shift(to_centered(in, 1), *y - *b);
+  return from_centered(subtract ? first - second : first + second, in.result(),
+                       range_of(clamp_of(in), in.result()));
 }
 
 Value quantized_quotient(const Call& in) {
-  const Value divisor = steps_of(in, 1);
-  const Value x = where(divisor < 0, -steps_of(in, 0), steps_of(in, 0));
+  const Value divisor = to_centered(in, 1);
+  const Value x = where(divisor < 0, -to_centered(in, 0), to_centered(in, 0));
   const Scaled inverse = reciprocal(at_least(abs(divisor), 1));
   const Value headroom = leading_zeros(where(x < 0, -1 - x, x)) - 1;
   const Multiplier ratio =
       Multiplier::of(in.encoding(0).scale() / (in.encoding(1).scale() * in.result().scale()));
   const Value exponent = inverse.exponent - headroom + ratio.exponent;
-  const Value y = rescale(in, rescale(in, x << headroom, inverse.digits, like(x, 0)), like(x, ratio.digits),
+  const Value y = rescale(in, rescale(in, x << headroom, inverse.mantissa, like(x, 0)), like(x, ratio.digits),
                           clamp(exponent, -31, 0));
   // What is divided by 0, or is too large for that, saturates.
   const Value huge = clamp(x, -1, 1) * 0x1p20;
-  const Value steps = where(equal(divisor, 0) | (exponent > 0), huge,
-                            where(exponent < -31, like(x, 0), clamp(y, -0x1p20, 0x1p20)));
-  return codes_of(steps, in.result(), range_of(clamp_of(in), in.result()));
+  const Value centered = where(equal(divisor, 0) | (exponent > 0), huge,
+                               where(exponent < -31, like(x, 0), clamp(y, -0x1p20, 0x1p20)));
+  return from_centered(centered, in.result(), range_of(clamp_of(in), in.result()));
 }
 
 template <Parameters::Function function, Fn plain>
@@ -75,16 +75,16 @@ Outputs squared_difference(const Call& in) {
   const int shift = in[0].type == int16 ? 0 : 7;
   const double common = 2.0 * std::max(in.encoding(0).scale(), in.encoding(1).scale());
   const auto aligned = [&](Input input) {
-    return rescale(in, steps_of(in, input) << shift, Multiplier::of(in.encoding(input).scale() / common));
+    return rescale(in, to_centered(in, input) << shift, Multiplier::of(in.encoding(input).scale() / common));
   };
   const Value difference = aligned(0) - aligned(1);
   const double ratio = common * common / std::ldexp(double{in.result().scale()}, 2 * shift);
-  return codes_of(rescale(in, difference * difference, Multiplier::of(ratio)), in.result());
+  return from_centered(rescale(in, difference * difference, Multiplier::of(ratio)), in.result());
 }
 
 template <Fn fn>
 Outputs extreme(const Call& in) {
-  return apply(fn, {recoded(in, in[0], 0), recoded(in, in[1], 1)});
+  return apply(fn, {requantized(in, in[0], 0), requantized(in, in[1], 1)});
 }
 
 Outputs prelu(const Call& in) {
@@ -94,11 +94,11 @@ Outputs prelu(const Call& in) {
     return where(in[x_input] < 0, in[x_input] * cast(real_input(in, alpha_input), in[x_input].type),
                  in[x_input]);
   const float scale = in.encoding(x_input).scale();
-  const Value x = steps_of(in, x_input);
-  const Value below = rescale(in, x * steps_of(in, alpha_input),
+  const Value x = to_centered(in, x_input);
+  const Value below = rescale(in, x * to_centered(in, alpha_input),
                               Multiplier::of(scale * in.encoding(alpha_input).scale() / in.result().scale()));
-  return codes_of(where(x < 0, below, rescale(in, x, Multiplier::of(scale / in.result().scale()))),
-                  in.result());
+  return from_centered(where(x < 0, below, rescale(in, x, Multiplier::of(scale / in.result().scale()))),
+                       in.result());
 }
 
 /// Numbered as layer::Comparison::Operation is.
@@ -111,7 +111,7 @@ Value compare(const Call& in, Index operation) {
   // TFLite compares real values to 8 fraction bits.
   const auto operand = [&](Input input) {
     if (!in.flag("fixed_point") || !in.encoding(input).is_quantized()) return real_input(in, input);
-    return rescale(in, steps_of(in, input) << 8, Multiplier::of(in.encoding(input).scale()));
+    return rescale(in, to_centered(in, input) << 8, Multiplier::of(in.encoding(input).scale()));
   };
   const Value a = operand(0);
   const Value b = operand(1);
@@ -129,9 +129,9 @@ Value compare(const Call& in, Index operation) {
 
 Outputs quantize_layer(const Call& in) {
   if (!in.result().is_quantized()) fail<ModelError>("expected a quantised type for the result, found none");
-  if (!in.encoding(0).quantization.scales.empty()) return recoded(in, in[0]);
+  if (!in.encoding(0).quantization.scales.empty()) return requantized(in, in[0]);
   require_float(in[0]);
-  return encoded(in[0], in.result());
+  return from_real(in[0], in.result());
 }
 
 Outputs dequantize_layer(const Call& in) {

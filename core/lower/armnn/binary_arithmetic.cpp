@@ -68,7 +68,7 @@ void check_broadcast(const Parameters& stated, const Shape& a, const Shape& b) {
                    describe(b), int{stated.broadcast_category}, fmt::join(stated.broadcast_shape, ", "));
 }
 
-Value of_codes(const Call& in, const Parameters& how) {
+Value of_quantized(const Call& in, const Parameters& how) {
   Value y = cast(in[0], int32) + how.input1_offset;
   Value b = cast(in[1], int32) + how.input2_offset;
   if (how.function > Parameters::mul)
@@ -169,8 +169,8 @@ Parameters derive_arithmetic(Parameters::Function function, const Encoding& a, c
             result.is_quantized() ? result : Encoding{int32});
   if (!result.is_quantized()) return how;
 
-  const auto split = [](std::int32_t& digits, std::int32_t& shift, double ratio) {
-    digits = Multiplier::of(ratio).digits;
+  const auto split = [](std::int32_t& mantissa, std::int32_t& shift, double ratio) {
+    mantissa = Multiplier::of(ratio).digits;
     shift = Multiplier::of(ratio).exponent;
   };
   how.input1_offset = -a.zero_point();
@@ -192,7 +192,7 @@ Value binary_arithmetic(const Call& in, const Parameters& how) {
   require_same_type(in[0], in[1]);
   check_broadcast(how, in[0].shape(), in[1].shape());
   const DataType type = in[0].type;
-  if (type == uint8 || type == int8 || type == int16) return of_codes(in, how);
+  if (type == uint8 || type == int8 || type == int16) return of_quantized(in, how);
   if (is_float(type) || type == int32 || type == int64) return of_plain(in, how);
   fail<UnsupportedError>("expected uint8, int8, int16, int32, int64 or floats, found {}", name_of(type));
 }

@@ -22,8 +22,8 @@ Value row_of(const Value& like_this, const std::vector<double>& ratios, Part par
   return parts.size() == 1 ? row.with(Layout{}) : row;
 }
 
-/// Word 1 or 0 of a ratio's digits, which are shifted up to fill 64 bits.
-double digit_word(double ratio, int word) {
+/// Word 1 or 0 of a ratio's mantissa, which is shifted up to fill 64 bits.
+double mantissa_word(double ratio, int word) {
   int exponent = 0;
   return static_cast<std::uint32_t>(
       static_cast<std::uint64_t>(std::ldexp(std::frexp(ratio, &exponent), 64)) >> 32 * word);
@@ -31,8 +31,8 @@ double digit_word(double ratio, int word) {
 
 }  // namespace
 
-Value rescale(const Call& in, const Value& x, const Value& digits, const Value& exponent) {
-  return apply(in.node().single_rounding ? Fn::rescale_once : Fn::rescale, {x, digits, exponent});
+Value rescale(const Call& in, const Value& x, const Value& mantissa, const Value& exponent) {
+  return apply(in.node().single_rounding ? Fn::rescale_once : Fn::rescale, {x, mantissa, exponent});
 }
 
 Value rescale(const Call& in, const Value& x, Multiplier multiplier) {
@@ -42,17 +42,17 @@ Value rescale(const Call& in, const Value& x, Multiplier multiplier) {
 }
 
 Value rescale(const Call& in, const Value& x, const std::vector<double>& ratios) {
-  const Value digits = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).digits; });
+  const Value mantissa = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).digits; });
   const Value exponent = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).exponent; });
-  if (x.type == int32) return rescale(in, x, digits, exponent);
-  const Value scaled = (x * at_most(((digits >> 15) + 1) >> 1, 0x7fff) << at_least(exponent - 14, 0) >>
+  if (x.type == int32) return rescale(in, x, mantissa, exponent);
+  const Value scaled = (x * at_most(((mantissa >> 15) + 1) >> 1, 0x7fff) << at_least(exponent - 14, 0) >>
                         at_least(14 - exponent, 0)) +
                        1;
   return cast(clamp(scaled >> 1, -0x1p30, 0x1p30), int32);
 }
 
 Value rescale_as_doubles(const Value& x, const std::vector<double>& ratios) {
-  // The magnitude's digits, shifted up to fill two words.
+  // The magnitude's mantissa, shifted up to fill two words.
   const Value size = abs(x);
   const Value word = cast(size, uint32);
   Value upper = word;
@@ -68,8 +68,8 @@ Value rescale_as_doubles(const Value& x, const std::vector<double>& ratios) {
   upper = x.type == int64 ? upper << zeros | lower >> (32 - zeros) : upper << zeros;
 
   // The top two words of the product.
-  const Value high = row_of(word, ratios, [](double ratio) { return digit_word(ratio, 1); });
-  const Value low = row_of(word, ratios, [](double ratio) { return digit_word(ratio, 0); });
+  const Value high = row_of(word, ratios, [](double ratio) { return mantissa_word(ratio, 1); });
+  const Value low = row_of(word, ratios, [](double ratio) { return mantissa_word(ratio, 0); });
   const auto mul_high = [](const Value& a, const Value& b) { return apply(Fn::mul_high, {a, b}); };
   Value first = mul_high(upper, high);
   Value second = upper * high;
@@ -89,8 +89,8 @@ Value rescale_as_doubles(const Value& x, const std::vector<double>& ratios) {
 
   const Value exponent =
       row_of(cast(word, int32), ratios, [](double ratio) { return std::ilogb(ratio) + 1; });
-  const Value halves = first >> cast(at_least(cast(zeros + skipped, int32) - exponent - 33, 2), uint32);
-  const Value nearest = cast((halves + 1) >> 1, int32);
+  const Value doubled = first >> cast(at_least(cast(zeros + skipped, int32) - exponent - 33, 2), uint32);
+  const Value nearest = cast((doubled + 1) >> 1, int32);
   return where(x < 0, -nearest, nearest);
 }
 
@@ -108,7 +108,7 @@ Value FixedPoint::constant(const Value& like_this, double real, int whole_bits) 
   return like(like_this, std::round(std::ldexp(std::round(std::ldexp(real, 31 - whole_bits)), bits - 32)));
 }
 
-Value FixedPoint::product(const Value& a, const Value& b) const {
+Value FixedPoint::multiply(const Value& a, const Value& b) const {
   return bits == 32 ? apply(Fn::rescale, {a, b, like(a, 0)}) : at_most((a * b + 0x1p14) >> 15, one());
 }
 
@@ -120,11 +120,11 @@ Value FixedPoint::saturating_shift(const Value& x, int count) const {
 /// For x from -1/4 to 0: four terms of the series around -1/8.
 Value FixedPoint::exp_of_quarter(const Value& x) const {
   const Value d = x + constant(x, 0.125, 0);
-  const Value square = product(d, d);
+  const Value square = multiply(d, d);
   const Value higher =
-      product(rounding_shift(product(square, square), 2) + product(square, d), constant(x, 1.0 / 3, 0));
-  const Value centre = constant(x, std::exp(-0.125), 0);
-  return at_most(centre + product(centre, d + rounding_shift(higher + square, 1)), one());
+      multiply(rounding_shift(multiply(square, square), 2) + multiply(square, d), constant(x, 1.0 / 3, 0));
+  const Value center = constant(x, std::exp(-0.125), 0);
+  return at_most(center + multiply(center, d + rounding_shift(higher + square, 1)), one());
 }
 
 Value FixedPoint::exp_of_negative(const Value& x, int whole_bits) const {
@@ -135,7 +135,7 @@ Value FixedPoint::exp_of_negative(const Value& x, int whole_bits) const {
   Value y = exp_of_quarter(saturating_shift(part, whole_bits));
   for (int power = -2; power < std::min(whole_bits, 5); ++power) {
     const Value factor = constant(x, std::exp(-std::ldexp(1, power)), 0);
-    y = where(equal(quarters & std::ldexp(1, fraction_bits + power), 0), y, product(y, factor));
+    y = where(equal(quarters & std::ldexp(1, fraction_bits + power), 0), y, multiply(y, factor));
   }
   if (whole_bits > 5) y = where(x < -std::ldexp(32, fraction_bits), like(y, 0), y);
   return where(equal(x, 0), like(y, one()), y);
@@ -144,9 +144,9 @@ Value FixedPoint::exp_of_negative(const Value& x, int whole_bits) const {
 Value FixedPoint::two_over_one_plus(const Value& x) const {
   // Three of Newton's steps from the best straight line.
   const Value half = (x >> 1) + constant(x, 0.5, 0);
-  Value y = constant(x, 48.0 / 17, 2) + product(half, constant(x, -32.0 / 17, 2));
+  Value y = constant(x, 48.0 / 17, 2) + multiply(half, constant(x, -32.0 / 17, 2));
   for (int step = 0; step < 3; ++step)
-    y = y + saturating_shift(product(y, constant(x, 1, 2) - product(half, y)), 2);
+    y = y + saturating_shift(multiply(y, constant(x, 1, 2) - multiply(half, y)), 2);
   return y;
 }
 
@@ -172,10 +172,10 @@ Scaled inverse_sqrt(const Value& x) {
   const Value half = rounding_shift(where(pairs < 0, x >> 2, x << (pairs * 2)) >> 1, 1);
   Value y = like(x, 0x1p28);
   for (int step = 0; step < 5; ++step) {
-    const Value cube = wide.saturating_shift(wide.product(wide.product(y, y), y), 6);
-    y = wide.saturating_shift(wide.product(y, like(x, 0x1.8p28)) - wide.product(half, cube), 3);
+    const Value cube = wide.saturating_shift(wide.multiply(wide.multiply(y, y), y), 6);
+    y = wide.saturating_shift(wide.multiply(y, like(x, 0x1.8p28)) - wide.multiply(half, cube), 3);
   }
-  y = wide.product(y, like(x, std::round(std::numbers::sqrt2 * 0x1p30)));
+  y = wide.multiply(y, like(x, std::round(std::numbers::sqrt2 * 0x1p30)));
   return {where(x > 1, y << at_least(pairs - 11, 0), like(x, 0x1p31)),
           where(x > 1, at_most(pairs - 11, 0), like(x, 0))};
 }

@@ -7,10 +7,11 @@
 // Qm.n has m whole bits and n fraction bits beside its sign.
 namespace anygpu::detail {
 
-/// x * digits * 2^(exponent - 31), rounded as the node asks.
-Value rescale(const Call& in, const Value& x, const Value& digits, const Value& exponent);
+/// x * mantissa * 2^(exponent - 31), rounded as the node asks.
+Value rescale(const Call& in, const Value& x, const Value& mantissa, const Value& exponent);
 Value rescale(const Call& in, const Value& x, Multiplier multiplier);
-/// With one ratio, or one for each position along the last axis. An int64 `x` meets a multiplier of 16 bits.
+/// With one ratio, or one for each position along the last axis. For an int64 `x`, the mantissa is rounded to
+/// 16 bits.
 Value rescale(const Call& in, const Value& x, const std::vector<double>& ratios);
 
 /// The same, with the value that round(x * ratio) has in IEEE doubles, but from integers alone.
@@ -20,15 +21,15 @@ Value rescale_as_doubles(const Value& x, const std::vector<double>& ratios);
 Value rounding_shift(const Value& x, int count);
 Value leading_zeros(const Value& x);
 
-/// Numbers of 16 or 32 bits.
+/// Functions of fixed-point numbers that are 16 or 32 bits wide.
 struct FixedPoint {
   int bits;
 
-  /// Of Qa.n and Qb.m, as Q(a + b).
-  Value product(const Value& a, const Value& b) const;
+  /// The result has as many whole bits as the two operands together.
+  Value multiply(const Value& a, const Value& b) const;
   Value saturating_shift(const Value& x, int count) const;
 
-  /// These take `whole_bits` and give none.
+  /// The argument of these has `whole_bits` whole bits, and the result has none.
   Value exp_of_negative(const Value& x, int whole_bits) const;
   Value sigmoid(const Value& x, int whole_bits) const;
   Value tanh(const Value& x, int whole_bits) const;
@@ -42,9 +43,9 @@ struct FixedPoint {
   Value exp_of_quarter(const Value& x) const;
 };
 
-/// A number as digits * 2^(exponent - 31).
+/// A number as mantissa * 2^(exponent - 31).
 struct Scaled {
-  Value digits;
+  Value mantissa;
   Value exponent;
 };
 

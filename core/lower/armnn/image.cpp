@@ -1,4 +1,5 @@
-// Pooling and resizing. An 8- or 16-bit image with no scale is taken as codes whose meaning does not change.
+// Pooling and resizing. An 8- or 16-bit image with no scale is treated as quantised, with the same scale in
+// and out.
 #include <algorithm>
 
 #include "lower/armnn/op_tables.hpp"
@@ -28,12 +29,12 @@ Outputs pooling_2d(const Call& in) {
   if (type == max) {
     const Value maxima = pool(Fn::max, x, geometry);
     const bool has_empty = std::ranges::count(in.builder().elements<float>(inside), 0) > 0;
-    return finished(recoded(in, has_empty ? where(inside > 0, maxima, zero_of(in, 0)) : maxima));
+    return finished(requantized(in, has_empty ? where(inside > 0, maxima, zero_of(in, 0)) : maxima));
   }
   if (type == l2) {
     const Value real = image(real_input(in, 0));
     return finished(
-        encoded(sqrt(pool(Fn::add, real * real, geometry) / cast(counted, real.type)), in.result()));
+        from_real(sqrt(pool(Fn::add, real * real, geometry) / cast(counted, real.type)), in.result()));
   }
   if (type != average) fail<ModelError>("expected a pool type from 0 to 2, found {}", type);
   if (is_float(x.type)) return finished(pool(Fn::add, x, geometry) / cast(counted, x.type));
@@ -42,7 +43,7 @@ Outputs pooling_2d(const Call& in) {
   const Value count = cast(counted, sum_type);
   const Value sums = pool(Fn::add, cast(x, sum_type), geometry) +
                      (count - cast(inside, sum_type)) * cast(zero_of(in, 0), sum_type);
-  return finished(recoded(in, cast((sums + where(sums > 0, count / 2, -(count / 2))) / count, x.type)));
+  return finished(requantized(in, cast((sums + where(sums > 0, count / 2, -(count / 2))) / count, x.type)));
 }
 
 /// One axis of a resize. Positions are found in float32 or in 10 fraction bits, as TFLite finds them.
@@ -54,13 +55,13 @@ class Axis {
         input_(image.size(axis)),
         output_(output),
         corners_(in.flag("align_corners")),
-        centres_(in.flag("half_pixel_centers")),
+        centers_(in.flag("half_pixel_centers")),
         input_span_(input_ - (corners_ && output > 1 ? 1 : 0)),
         output_span_(output - (corners_ && output > 1 ? 1 : 0)) {}
 
   Value nearest(const Value& x) const {
     return pick(x, [&](Index at) {
-      const float position = (static_cast<float>(at) + (centres_ ? 0.5F : 0)) * ratio();
+      const float position = (static_cast<float>(at) + (centers_ ? 0.5F : 0)) * ratio();
       return corners_ ? std::round(position) : std::floor(position);
     });
   }
@@ -85,9 +86,9 @@ class Axis {
 
   double position(Index at, bool fixed) const {
     if (!fixed)
-      return centres_ ? (static_cast<float>(at) + 0.5F) * ratio() - 0.5F : static_cast<float>(at) * ratio();
+      return centers_ ? (static_cast<float>(at) + 0.5F) * ratio() - 0.5F : static_cast<float>(at) * ratio();
     const Index step = (1024 * input_span_ + output_span_ / 2) / output_span_;
-    const Index scaled = at * step + (centres_ ? step / 2 - 512 : 0);
+    const Index scaled = at * step + (centers_ ? step / 2 - 512 : 0);
     return static_cast<double>(scaled) / 1024;
   }
 
@@ -112,7 +113,7 @@ class Axis {
   Index input_;
   Index output_;
   bool corners_;
-  bool centres_;
+  bool centers_;
   Index input_span_;
   Index output_span_;
 };
@@ -122,8 +123,8 @@ Value bilinear_floats(const Value& x, const Axis& axis) {
   return axis.before(x, false) * (1 - fraction) + axis.after(x, false) * fraction;
 }
 
-Value bilinear_signed(const Value& codes, const Axis& down, const Axis& across) {
-  const Value x = cast(codes, int32);
+Value bilinear_signed(const Value& image, const Axis& down, const Axis& across) {
+  const Value x = cast(image, int32);
   const Value lines =
       down.before(x, true) * (1024 - down.fraction(true)) + down.after(x, true) * down.fraction(true);
   // The sum has 20 fraction bits, so it is taken in two parts.
@@ -132,23 +133,23 @@ Value bilinear_signed(const Value& codes, const Axis& down, const Axis& across) 
   const Value fraction = across.fraction(true);
   const Value high = (left >> 10) * (1024 - fraction) + (right >> 10) * fraction;
   const Value low = (left & 1023) * (1024 - fraction) + (right & 1023) * fraction;
-  return cast((high + 512 + ((low - cast(high + (low >> 10) < 0, int32)) >> 10)) >> 10, codes.type);
+  return cast((high + 512 + ((low - cast(high + (low >> 10) < 0, int32)) >> 10)) >> 10, image.type);
 }
 
 /// TFLite defines this in float32, term by term.
-Value bilinear_unsigned(const Value& codes, const Axis& down, const Axis& across) {
-  const Value x = cast(codes, float32);
+Value bilinear_unsigned(const Value& image, const Axis& down, const Axis& across) {
+  const Value x = cast(image, float32);
   const auto term = [&](bool lower, bool right) {
     const Value line = lower ? down.after(x, false) : down.before(x, false);
     const Value corner = right ? across.after(line, false) : across.before(line, false);
     const auto weight = [](const Axis& axis, bool far) {
       return far ? axis.fraction(false) : 1 - axis.fraction(false);
     };
-    // The bound does nothing but keep a compiler from fusing the product into the sum.
+    // The bound does nothing but keep a compiler from fusing the multiplication into the sum.
     return at_most(corner * weight(down, lower) * weight(across, right), 0x1p20);
   };
   return cast(term(false, false) + term(true, false) + term(false, true) + term(true, true) + 0.5,
-              codes.type);
+              image.type);
 }
 
 Outputs resize(const Call& in) {
@@ -171,7 +172,7 @@ Outputs resize(const Call& in) {
                   : is_float(x.type) ? bilinear_floats(bilinear_floats(x, down), across)
                   : x.type == uint8  ? bilinear_unsigned(x, down, across)
                                      : bilinear_signed(x, down, across);
-  return in_own_layout(in, recoded(in, y));
+  return in_own_layout(in, requantized(in, y));
 }
 
 constexpr OpRow image_rows[] = {

@@ -1,4 +1,5 @@
-// Convolutions and matrix products of floats, of quantised tensors, and of floats with quantised weights.
+// The linear layers: convolutions and matmuls of floats, of quantised tensors, and of floats with quantised
+// weights.
 #include <algorithm>
 #include <functional>
 
@@ -20,32 +21,38 @@ constexpr Input x_input{0, "input"};
 constexpr Input weights_input{1, "weights"};
 constexpr Input bias_input{2, "bias"};
 
-/// What the layers differ in. Their inputs are x, the weights and a bias, and the results' channels are last.
-struct Product {
+/// What the linear layers differ in. Their results are channels-last.
+struct LinearLayer {
   Value x;
   std::function<Value(const Value& x, const Value& weights)> multiply;
   Shape channel_axes;  ///< Of the weights: those that count the output channels, the outer one first.
   bool meets_padding = true;
   Shape dynamic_axes;  ///< Of x: those that share a scale when it is quantised on the fly.
   bool asymmetric = true;
-  enum Ratio : std::uint8_t { in_doubles, from_float32_product, as_doubles } ratio = in_doubles;
+  /// How LiteRT applies input scale * weight scale / output scale to the sums, which differs from op to op.
+  enum Ratio : std::uint8_t {
+    in_doubles,    ///< As a fixed-point multiplier, worked out in doubles.
+    from_float32,  ///< The same, but the first two scales are multiplied in float32.
+    as_doubles,    ///< With the result that multiplying each sum in doubles gives.
+  };
+  Ratio ratio = in_doubles;
 };
 
 /// One scale, or one for each output channel.
-std::vector<double> weight_scales(const Call& in, const Product& product) {
+std::vector<double> weight_scales(const Call& in, const LinearLayer& linear) {
   const Quantization weights = in.encoding(weights_input).quantization;
   std::vector<double> scales(weights.scales.begin(), weights.scales.end());
   if (scales.size() == 1) return scales;
-  if (std::ranges::count(product.channel_axes, weights.axis) == 0) {
+  if (std::ranges::count(linear.channel_axes, weights.axis) == 0) {
     fail<UnsupportedError>(
         "expected the weights' scales along their output channels, found them along axis {}", weights.axis);
   }
   Shape shape(in[weights_input].rank(), 1);
   shape[weights.axis] = std::ssize(scales);
   const Value line = reshape(numbers(in.builder(), scales, float32), shape);
-  for (const Index axis : product.channel_axes) shape[axis] = in[weights_input].size(axis);
+  for (const Index axis : linear.channel_axes) shape[axis] = in[weights_input].size(axis);
   return in.builder().elements<double>(
-      line.with(line.layout.broadcast_to(shape).permuted(product.channel_axes)));
+      line.with(line.layout.broadcast_to(shape).permuted(linear.channel_axes)));
 }
 
 /// The sum of the weights of each output channel.
@@ -63,18 +70,18 @@ Value bias_for(const Value& bias, const Value& sums) {
   return reshape(bias, {bias.count()});
 }
 
-Value of_floats(const Call& in, const Product& product) {
-  require_float(product.x);
+Value of_floats(const Call& in, const LinearLayer& linear) {
+  require_float(linear.x);
   Value y;
   if (in.flag("dynamic_range") && in.encoding(weights_input).is_quantized()) {
     const DataType type = size_of(in[weights_input].type) == 1 ? int16 : int32;
-    const DynamicallyQuantized x = quantize_dynamically(product.x, product.dynamic_axes, product.asymmetric);
-    y = cast(product.multiply(retyped(x.centered, type), retyped(steps_of(in, weights_input), type)),
+    const DynamicallyQuantized x = quantize_dynamically(linear.x, linear.dynamic_axes, linear.asymmetric);
+    y = cast(linear.multiply(retyped(x.centered, type), retyped(to_centered(in, weights_input), type)),
              float32) *
-        (x.scale * numbers(in.builder(), weight_scales(in, product), float32));
+        (x.scale * numbers(in.builder(), weight_scales(in, linear), float32));
   } else {
     require_float(real_input(in, weights_input));
-    y = product.multiply(product.x, cast(real_input(in, weights_input), product.x.type));
+    y = linear.multiply(linear.x, cast(real_input(in, weights_input), linear.x.type));
   }
   return activated(in, in.has(bias_input) ? y + bias_for(cast(real_input(in, bias_input), y.type), y) : y);
 }
@@ -92,50 +99,50 @@ void check_bias(const Call& in, const std::vector<double>& scales) {
   }
 }
 
-Value of_codes(const Call& in, const Product& product) {
+Value of_quantized(const Call& in, const LinearLayer& linear) {
   const Encoding from = in.encoding(x_input);
-  std::vector<double> ratios = weight_scales(in, product);
+  std::vector<double> ratios = weight_scales(in, linear);
   if (in.has(bias_input)) check_bias(in, ratios);
   const bool is_wide = in.has(bias_input) ? in[bias_input].type == int64 : from.type == int16;
   const bool are_bytes = size_of(from.type) == 1 && size_of(in[weights_input].type) == 1;
-  const auto factor = [&](const Value& codes, const Encoding& encoding) {
-    const Value steps = steps_of(codes, encoding);
-    if (!are_bytes) return cast(steps, is_wide ? int64 : int32);
+  const auto operand = [&](const Value& quantized, const Encoding& encoding) {
+    const Value centered = to_centered(quantized, encoding);
+    if (!are_bytes) return cast(centered, is_wide ? int64 : int32);
     const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
     const std::int32_t first = points.empty() ? 0 : points[0];
     return std::ranges::count(points, first) == std::ssize(points)
-               ? byte_factor(steps, range_of(encoding.type).first - first)
-               : retyped(steps, int16);
+               ? byte_operand(centered, range_of(encoding.type).first - first)
+               : retyped(centered, int16);
   };
-  const Value weights = factor(in[weights_input], in.encoding(weights_input));
+  const Value weights = operand(in[weights_input], in.encoding(weights_input));
 
   // Where every term is a real element, the zero point's share of each sum is known beforehand.
-  const bool folds = !product.meets_padding && in.builder().is_constant(weights);
-  Value sums = product.multiply(factor(product.x, folds ? Encoding{from.type} : from), weights);
+  const bool folds = !linear.meets_padding && in.builder().is_constant(weights);
+  Value sums = linear.multiply(operand(linear.x, folds ? Encoding{from.type} : from), weights);
   Value bias =
       in.has(bias_input) ? bias_for(in[bias_input], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
-  if (folds) bias = bias - channel_sums(cast(weights, sums.type), product.channel_axes) * from.zero_point();
+  if (folds) bias = bias - channel_sums(cast(weights, sums.type), linear.channel_axes) * from.zero_point();
   if (folds || in.has(bias_input)) sums = sums + bias;
 
   for (double& ratio : ratios) {
     ratio *= from.scale();
-    ratio = (product.ratio == Product::from_float32_product ? static_cast<float>(ratio) : ratio) /
-            in.result().scale();
+    ratio =
+        (linear.ratio == LinearLayer::from_float32 ? static_cast<float>(ratio) : ratio) / in.result().scale();
   }
-  const bool exact = product.ratio == Product::as_doubles && !in.node().single_rounding;
-  return codes_of(exact ? rescale_as_doubles(sums, ratios) : rescale(in, sums, ratios), in.result(),
-                  range_of(clamp_of(in), in.result()));
+  const bool exact = linear.ratio == LinearLayer::as_doubles && !in.node().single_rounding;
+  return from_centered(exact ? rescale_as_doubles(sums, ratios) : rescale(in, sums, ratios), in.result(),
+                       range_of(clamp_of(in), in.result()));
 }
 
-Value lower(const Call& in, const Product& product) {
-  return in.encoding(x_input).is_quantized() && are_quantized(in, 2) ? of_codes(in, product)
-                                                                     : of_floats(in, product);
+Value lower(const Call& in, const LinearLayer& linear) {
+  return in.encoding(x_input).is_quantized() && are_quantized(in, 2) ? of_quantized(in, linear)
+                                                                     : of_floats(in, linear);
 }
 
 /// `arranged` turns the weights into [O, I, H, W].
 template <class Arrange>
-Product image_product(const Call& in, const WindowRule& rule,
-                      Value (*convolve)(WindowRule, const Value&, const Value&), Arrange arranged) {
+LinearLayer convolution_layer(const Call& in, const WindowRule& rule,
+                              Value (*convolve)(WindowRule, const Value&, const Value&), Arrange arranged) {
   require_rank(in[weights_input], 4, 4);
   const bool transposed = convolve == transposed_convolution;
   const Shape size = slice_of(arranged(in[weights_input]).shape(), 2, 4);
@@ -150,7 +157,7 @@ Product image_product(const Call& in, const WindowRule& rule,
           .meets_padding =
               transposed || rule.pads != Shape(4) || (rule.padding != "NOTSET" && size != Shape{1, 1}),
           .dynamic_axes = {1, 2, 3},
-          .ratio = in[x_input].type == uint8 ? Product::from_float32_product : Product::in_doubles};
+          .ratio = in[x_input].type == uint8 ? LinearLayer::from_float32 : LinearLayer::in_doubles};
 }
 
 auto inputs_second(const Call& in) {
@@ -162,11 +169,11 @@ Outputs convolution_2d(const Call& in) {
   if (in.flag("grouped"))
     rule.groups = channels_last(in, in[x_input]).size(-1) /
                   std::max<Index>(channels_last(in, in[weights_input]).size(-1), 1);
-  Product product = image_product(in, rule, convolution, inputs_second(in));
+  LinearLayer linear = convolution_layer(in, rule, convolution, inputs_second(in));
   const std::vector<float> scales = in.encoding(weights_input).quantization.scales;
-  product.asymmetric =
+  linear.asymmetric =
       rule.groups > 1 || std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
-  return in_own_layout(in, lower(in, product));
+  return in_own_layout(in, lower(in, linear));
 }
 
 Outputs depthwise_convolution_2d(const Call& in) {
@@ -182,9 +189,9 @@ Outputs depthwise_convolution_2d(const Call& in) {
     fail<ModelError>("expected weights [M, {}, H, W], found the shape {}", rule.groups,
                      describe(in[weights_input].shape()));
   }
-  Product product = image_product(in, rule, convolution, arranged);
-  product.channel_axes = in.flag("weights_last") ? Shape{3} : Shape{1, 0};
-  return in_own_layout(in, lower(in, product));
+  LinearLayer linear = convolution_layer(in, rule, convolution, arranged);
+  linear.channel_axes = in.flag("weights_last") ? Shape{3} : Shape{1, 0};
+  return in_own_layout(in, lower(in, linear));
 }
 
 /// Turns a stated output shape into pads.
@@ -215,7 +222,7 @@ Outputs transpose_convolution_2d(const Call& in) {
   constexpr Input output_shape_input{3, "output_shape"};
   WindowRule rule = layer_window(in);
   if (const auto stated = in.list(output_shape_input, "output_shape")) fit_output(in, rule, *stated);
-  return in_own_layout(in, lower(in, image_product(in, rule, transposed_convolution, inputs_second(in))));
+  return in_own_layout(in, lower(in, convolution_layer(in, rule, transposed_convolution, inputs_second(in))));
 }
 
 Outputs fully_connected(const Call& in) {
@@ -223,12 +230,12 @@ Outputs fully_connected(const Call& in) {
   if (in.flag("shuffled"))
     fail<UnsupportedError>("expected weights in the default format, found shuffled ones");
   const Index channel_axis = in.flag("transposed") ? 0 : 1;
-  const Index depth = in[weights_input].size(1 - channel_axis);
-  if (depth == 0 || in[x_input].count() % depth != 0)
-    fail<ModelError>("expected rows of {} values, found the shape {}", depth, describe(in[x_input].shape()));
+  const Index k = in[weights_input].size(1 - channel_axis);
+  if (k == 0 || in[x_input].count() % k != 0)
+    fail<ModelError>("expected rows of {} values, found the shape {}", k, describe(in[x_input].shape()));
   const Value x = in.flag("keep_dims") && in[x_input].rank() > 0
                       ? in[x_input]
-                      : reshape(in[x_input], {in[x_input].count() / depth, depth});
+                      : reshape(in[x_input], {in[x_input].count() / k, k});
   return lower(in, {x,
                     [&](const Value& rows, const Value& weights) {
                       return matmul_sums(rows, move_axis(weights, channel_axis, 1));
@@ -237,7 +244,7 @@ Outputs fully_connected(const Call& in) {
                     false,
                     {x.rank() - 1},
                     in.flag("asymmetric"),
-                    Product::as_doubles});
+                    LinearLayer::as_doubles});
 }
 
 Outputs batch_matmul(const Call& in) {
@@ -251,7 +258,7 @@ Outputs batch_matmul(const Call& in) {
                     true,
                     {in[x_input].rank() - 1},
                     in.flag("asymmetric"),
-                    Product::from_float32_product});
+                    LinearLayer::from_float32});
 }
 
 constexpr OpRow linear_rows[] = {

@@ -63,10 +63,10 @@ class Squashing {
  public:
   Squashing(Builder& builder, int cell_whole_bits) {
     constexpr FixedPoint narrow{16};
-    const Value codes = all_codes(builder, int16);
-    sigmoid_ = narrow.sigmoid(codes, 3);
-    tanh_ = narrow.tanh(codes, 3);
-    cell_tanh_ = cell_whole_bits == 3 ? tanh_ : narrow.tanh(codes, cell_whole_bits);
+    const Value x = all_values(builder, int16);
+    sigmoid_ = narrow.sigmoid(x, 3);
+    tanh_ = narrow.tanh(x, 3);
+    cell_tanh_ = cell_whole_bits == 3 ? tanh_ : narrow.tanh(x, cell_whole_bits);
   }
 
   Value of_gate(Gate gate, const Value& x) const {
@@ -89,11 +89,11 @@ class RealCell {
   }
 
   State start() const { return {real(output_state), real(cell_state)}; }
-  Value from_input(Gate gate) const { return product(real(lstm_input), input_weights[gate]); }
-  Value result(const Value& y, std::size_t output) const { return encoded(y, in_.result(output)); }
+  Value from_input(Gate gate) const { return weighted(real(lstm_input), input_weights[gate]); }
+  Value result(const Value& y, std::size_t output) const { return from_real(y, in_.result(output)); }
 
   Value gate(Gate gate, const Value& from_input, const State& state) const {
-    Value sum = from_input + product(state.output, recurrent_weights[gate]);
+    Value sum = from_input + weighted(state.output, recurrent_weights[gate]);
     if (gate != cell_gate && in_.has(peephole_of(gate))) sum = sum + real(peephole_of(gate)) * state.cell;
     if (in_.has(norm_weights[gate]))
       sum = normalize({Normalize::standardize, 1e-8F}, sum, 1) * real(norm_weights[gate]);
@@ -109,18 +109,18 @@ class RealCell {
   Value output(const Value& gate, const Value& cell) const {
     Value hidden = gate * activation(cell);
     if (!in_.has(projection_weights)) return hidden;
-    const Value y = product(hidden, projection_weights);
+    const Value y = weighted(hidden, projection_weights);
     return clipped(in_.has(projection_bias) ? y + real(projection_bias) : y, "projection_clip");
   }
 
  private:
   Value real(Input input) const { return cast(real_input(in_, input), type_); }
 
-  Value product(const Value& x, Input weights) const {
+  Value weighted(const Value& x, Input weights) const {
     if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
       return times_transposed(x, real(weights));
     const DynamicallyQuantized rows = quantize_dynamically(x, {x.rank() - 1}, in_.flag("asymmetric"));
-    return cast(times_transposed(rows.centered, steps_of(in_, weights)), float32) *
+    return cast(times_transposed(rows.centered, to_centered(in_, weights)), float32) *
            (rows.scale * in_.encoding(weights).scale());
   }
 
@@ -147,8 +147,8 @@ class RealCell {
   DataType type_;
 };
 
-/// int8 inputs, outputs and weights, with gates in Q3.12 and a cell state of int16. States are held as int32
-/// codes.
+/// int8 inputs, outputs and weights, with gates in Q3.12 and a cell state of int16. The quantised states are
+/// held as int32.
 class IntegerCell {
  public:
   explicit IntegerCell(const Call& in)
@@ -168,18 +168,18 @@ class IntegerCell {
   Value result(const Value& y, std::size_t /*output*/) const { return cast(y, in_[lstm_input].type); }
 
   Value from_input(Gate gate) const {
-    Value sums = times_transposed(steps_of(in_, lstm_input), steps_of(in_, input_weights[gate]));
+    Value sums = times_transposed(to_centered(in_, lstm_input), to_centered(in_, input_weights[gate]));
     if (!in_.has(norm_weights[gate])) sums = sums + in_[biases[gate]];
     return saturated(scaled(sums, scale(input_weights[gate]) * scale(lstm_input) / sum_scale(gate)));
   }
 
   Value gate(Gate gate, const Value& from_input, const State& state) const {
-    const Value recurrent = times_transposed(steps_of(state.output, in_.encoding(output_state)),
-                                             steps_of(in_, recurrent_weights[gate]));
+    const Value recurrent = times_transposed(to_centered(state.output, in_.encoding(output_state)),
+                                             to_centered(in_, recurrent_weights[gate]));
     Value sum = saturated(from_input + scaled(recurrent, scale(recurrent_weights[gate]) *
                                                              scale(output_state) / sum_scale(gate)));
     if (gate != cell_gate && in_.has(peephole_of(gate))) {
-      sum = saturated(sum + scaled(steps_of(in_, peephole_of(gate)) * state.cell,
+      sum = saturated(sum + scaled(to_centered(in_, peephole_of(gate)) * state.cell,
                                    std::ldexp(scale(peephole_of(gate)), cell_power_) / sum_scale(gate)));
     }
     return squash_.of_gate(gate, in_.has(norm_weights[gate]) ? normalized(gate, sum) : sum);
@@ -193,16 +193,16 @@ class IntegerCell {
   }
 
   Value output(const Value& gate, const Value& cell) const {
-    const Value steps = scaled(gate * squash_.of_cell(cell), 0x1p-30F / hidden_scale());
+    const Value centered = scaled(gate * squash_.of_cell(cell), 0x1p-30F / hidden_scale());
     const auto zero_point = static_cast<double>(in_.integer("hidden_zero_point", 0));
-    if (!in_.has(projection_weights)) return clamp(steps + zero_point, -128, 127);
-    Value sums = times_transposed(clamp(steps - zero_point, -128, 127) + zero_point,
-                                  steps_of(in_, projection_weights));
+    if (!in_.has(projection_weights)) return clamp(centered + zero_point, -128, 127);
+    Value sums = times_transposed(clamp(centered - zero_point, -128, 127) + zero_point,
+                                  to_centered(in_, projection_weights));
     if (in_.has(projection_bias)) sums = sums + in_[projection_bias];
-    const Value codes =
-        codes_of(scaled(sums, scale(projection_weights) * hidden_scale() / scale(output_state)),
-                 in_.encoding(output_state));
-    return clipped(cast(codes, int32), "projection_clip", in_.result().scale());
+    const Value quantized =
+        from_centered(scaled(sums, scale(projection_weights) * hidden_scale() / scale(output_state)),
+                      in_.encoding(output_state));
+    return clipped(cast(quantized, int32), "projection_clip", in_.result().scale());
   }
 
  private:
@@ -214,22 +214,22 @@ class IntegerCell {
   }
   Value scaled(const Value& x, float ratio) const { return rescale(in_, x, Multiplier::of(ratio)); }
 
-  Value clipped(const Value& codes, std::string_view attribute, float unit) const {
+  Value clipped(const Value& quantized, std::string_view attribute, float unit) const {
     const double limit =
         std::floor(std::min(in_.real(attribute, 0) / unit, attribute == "cell_clip" ? 32767.0F : 127.0F));
-    return limit > 0 ? clamp(codes, -limit, limit) : codes;
+    return limit > 0 ? clamp(quantized, -limit, limit) : quantized;
   }
 
   Value normalized(Gate gate, const Value& x) const {
     const auto count = static_cast<double>(x.size(1));
     const Value wide = cast(x, int64);
-    const Value centre = reduce(Fn::add, wide, {1}) * 1024 / count;
+    const Value center = reduce(Fn::add, wide, {1}) * 1024 / count;
     const Value variance = cast(
-        (reduce(Fn::add, wide * wide, {1}) * std::floor(0x1p20 / count) - centre * centre) / 0x1p20, int32);
+        (reduce(Fn::add, wide * wide, {1}) * std::floor(0x1p20 / count) - center * center) / 0x1p20, int32);
     const float unit = scale(norm_weights[gate]);
     const Scaled inverse = inverse_sqrt(where(variance > 0, variance, like(x, std::max(10000 * unit, 1.0F))));
-    const Value y = rescale(in_, x * 1024 - cast(centre, int32), inverse.digits, inverse.exponent) *
-                        steps_of(in_, norm_weights[gate]) +
+    const Value y = rescale(in_, x * 1024 - cast(center, int32), inverse.mantissa, inverse.exponent) *
+                        to_centered(in_, norm_weights[gate]) +
                     in_[biases[gate]];
     return saturated(scaled(rounding_shift(y, 10), unit * 4096));
   }
@@ -318,10 +318,10 @@ std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_
   const auto gate = [&](Gate which) {
     return squash.of_gate(which, squeeze(slice(in_q12, 1, which, 1), {1}));
   };
-  const Value cell = saturated(rounding_shift(narrow.product(gate(input_gate), gate(cell_gate)), 4) +
-                               narrow.product(gate(forget_gate), cast(in[cell_input], int32)));
-  const Value output = narrow.product(gate(output_gate), squash.of_cell(narrow.saturating_shift(cell, 1)));
-  return {cast(cell, int16), codes_of(rounding_shift(output, 8), bytes)};
+  const Value cell = saturated(rounding_shift(narrow.multiply(gate(input_gate), gate(cell_gate)), 4) +
+                               narrow.multiply(gate(forget_gate), cast(in[cell_input], int32)));
+  const Value output = narrow.multiply(gate(output_gate), squash.of_cell(narrow.saturating_shift(cell, 1)));
+  return {cast(cell, int16), from_centered(rounding_shift(output, 8), bytes)};
 }
 
 Outputs quantized_lstm(const Call& in) {
@@ -339,10 +339,11 @@ Outputs quantized_lstm(const Call& in) {
                        weights.label(), describe(in.encoding(weights).quantization));
     }
     const Value recurrent =
-        times_transposed(cast(in[output_input], int32) - 128, steps_of(in, recurrent_weights[gate]));
-    sums.push_back(unsqueeze(times_transposed(steps_of(in, lstm_input), steps_of(in, input_weights[gate])) +
-                                 recurrent + in[bias_inputs[gate]],
-                             1));
+        times_transposed(cast(in[output_input], int32) - 128, to_centered(in, recurrent_weights[gate]));
+    sums.push_back(
+        unsqueeze(times_transposed(to_centered(in, lstm_input), to_centered(in, input_weights[gate])) +
+                      recurrent + in[bias_inputs[gate]],
+                  1));
   }
   const auto [cell, output] = uint8_step(in, concat(sums, 1), shared.scale() / 128, cell_input);
   return {{cell, output}};
@@ -357,7 +358,7 @@ Outputs basic_lstm(const Call& in) {
   const bool quantized = in.encoding(lstm_input).is_quantized();
   const Value both = concat({in[lstm_input], in[output_state]}, -1);
   require_rank(both, 2, 2);
-  const Value packed = (quantized ? times_transposed(cast(both, int32) - 128, steps_of(in, weights_input))
+  const Value packed = (quantized ? times_transposed(cast(both, int32) - 128, to_centered(in, weights_input))
                                   : times_transposed(both, in[weights_input])) +
                        in[bias_input];
   const Value by_gate = reshape(packed, {packed.size(0), 4, packed.size(1) / 4});

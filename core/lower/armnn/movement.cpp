@@ -29,20 +29,21 @@ Shape attribute_list(const Call& in, std::string_view name, Index count) {
 }
 
 Outputs permute_layer(const Call& in) {
-  return recoded(in, permute(in[0], inverse_order(checked_axes(
-                                        attribute_list(in, "dim_mappings", in[0].rank()), in[0].rank()))));
+  return requantized(
+      in, permute(in[0], inverse_order(
+                             checked_axes(attribute_list(in, "dim_mappings", in[0].rank()), in[0].rank()))));
 }
 
-/// TFLite maps uint8 codes through float32.
+/// TFLite requantises uint8 values through float32.
 Value concat_part(const Call& in, Input input) {
   const Encoding from = in.encoding(input);
   const Encoding to = in.result();
   if (from.type != DataType::uint8 || !from.is_quantized() ||
       mean_the_same(from.quantization, to.quantization))
-    return recoded(in, in[input], input);
+    return requantized(in, in[input], input);
   const float ratio = from.scale() * (1 / to.scale());
   const float bias = static_cast<float>(-from.zero_point()) * ratio;
-  const auto mapped = [&](float code) { return code * ratio + bias; };
+  const auto mapped = [&](float quantized) { return quantized * ratio + bias; };
   const Value table =
       nearest_table(in.builder(), mapped, {from.type, {{1}}}, {to.type, {{1}, {to.zero_point()}}});
   return look_up(table, in[input], from.type);
@@ -83,7 +84,7 @@ Outputs stack(const Call& in) {
   std::vector<Value> parts = in.inputs();
   const Index axis = in.integer("axis", 0);
   for (std::size_t input = 0; input < parts.size(); ++input)
-    parts[input] = unsqueeze(recoded(in, in[input], input), axis);
+    parts[input] = unsqueeze(requantized(in, in[input], input), axis);
   return concat(parts, axis);
 }
 
@@ -105,7 +106,7 @@ Outputs slice_layer(const Call& in) {
   constexpr Input begin_input{1, "begin"};
   constexpr Input size_input{2, "size"};
   const Value& x = in[0];
-  return recoded(in, box_of(x, list_of(in, begin_input, x.rank()), list_of(in, size_input, x.rank())));
+  return requantized(in, box_of(x, list_of(in, begin_input, x.rank()), list_of(in, size_input, x.rank())));
 }
 
 Outputs splitter(const Call& in) {
@@ -114,7 +115,7 @@ Outputs splitter(const Call& in) {
   const Shape begin = attribute_list(in, "begin", rank * std::ssize(views));
   const Shape size = attribute_list(in, "size", rank * std::ssize(views));
   for (Index i = 0; i < std::ssize(views); ++i) {
-    views[i] = recoded(
+    views[i] = requantized(
         in,
         box_of(in[0], slice_of(begin, i * rank, (i + 1) * rank), slice_of(size, i * rank, (i + 1) * rank)), 0,
         i);
@@ -180,7 +181,7 @@ Outputs strided_slice(const Call& in) {
                        strides[entry]);
     }
   }
-  return recoded(in, x);
+  return requantized(in, x);
 }
 
 Shape borders_of(const Call& in, Input input, Index axes) {
@@ -218,7 +219,7 @@ Outputs pad(const Call& in) {
             : pad_axis(x, axis, before, after, in.node().find<Index>("repeat_edge") ? "reflect" : "constant",
                        fill);
   }
-  return recoded(in, x);
+  return requantized(in, x);
 }
 
 /// TFLite also moves blocks of a tensor [N, H, C], which is an image one pixel wide.
@@ -238,7 +239,7 @@ struct Blocks {
   }
 
   Value finished(const Call& in, const Value& y) const {
-    return recoded(in, is_line ? squeeze(y, {2}) : in_own_layout(in, y));
+    return requantized(in, is_line ? squeeze(y, {2}) : in_own_layout(in, y));
   }
 
   bool is_line;
@@ -279,15 +280,15 @@ Outputs depth_move(const Call& in) {
   const Value moved =
       permute(reshape(x, to_depth ? Shape{n, h / b, b, w / b, b, c} : Shape{n, h, w, b, b, c / (b * b)}),
               {0, 1, 3, 2, 4, 5});
-  return recoded(in, in_own_layout(in, reshape(moved, to_depth ? Shape{n, h / b, w / b, c * b * b}
-                                                               : Shape{n, h * b, w * b, c / (b * b)})));
+  return requantized(in, in_own_layout(in, reshape(moved, to_depth ? Shape{n, h / b, w / b, c * b * b}
+                                                                   : Shape{n, h * b, w * b, c / (b * b)})));
 }
 
 constexpr OpRow movement_rows[] = {
     {"armnn.Permute", 1, 1, "dim_mappings", permute_layer},
     {"armnn.Reshape", 1, 1, "target_shape",
      [](const Call& in) -> Outputs {
-       return recoded(in, reshape(in[0], in.required<Shape>("target_shape")));
+       return requantized(in, reshape(in[0], in.required<Shape>("target_shape")));
      }},
     {"armnn.Concat", 1, any_number, "activation axis origins", concat_layer},
     {"armnn.Stack", 1, any_number, "axis", stack},

@@ -1,5 +1,5 @@
-// Layers that reduce or normalise. Those with no integer form in LiteRT compute on real values, as Arm NN
-// does.
+// Layers that reduce or normalise.
+// Those with no integer form in LiteRT compute on real values, as Arm NN does.
 #include <algorithm>
 #include <bit>
 
@@ -33,7 +33,7 @@ Value quantized_sum(const Call& in, const Shape& axes, bool average) {
   const Index count = std::max<Index>(in[0].layout.permuted(axes).count(), 1);
   Multiplier ratio = Multiplier::of(double{in.encoding(0).scale()} / in.result().scale());
   if (count > (in[0].type == int16 ? 1 << 15 : 1 << 23)) {
-    const Value sums = reduce(Fn::add, cast(steps_of(in, 0), int64), axes);
+    const Value sums = reduce(Fn::add, cast(to_centered(in, 0), int64), axes);
     return rescale_as_doubles(
         sums, {std::ldexp(ratio.digits, ratio.exponent - 31) / static_cast<double>(average ? count : 1)});
   }
@@ -42,13 +42,13 @@ Value quantized_sum(const Call& in, const Shape& axes, bool average) {
                                31 + ratio.exponent);
     ratio = {static_cast<std::int32_t>((Index{ratio.digits} << shift) / count), ratio.exponent - shift};
   }
-  return rescale(in, reduce(Fn::add, steps_of(in, 0), axes), ratio);
+  return rescale(in, reduce(Fn::add, to_centered(in, 0), axes), ratio);
 }
 
 template <bool average>
 Outputs sum(const Call& in) {
   const Shape axes = reduced_axes(in);
-  const Value y = are_quantized(in, 1) ? codes_of(quantized_sum(in, axes, average), in.result())
+  const Value y = are_quantized(in, 1) ? from_centered(quantized_sum(in, axes, average), in.result())
                   : average            ? mean(in[0], axes)
                                        : reduce(Fn::add, in[0], axes);
   return in.flag("keep_dims") ? y : squeeze(y, axes);
@@ -76,19 +76,19 @@ Outputs arg_min_max(const Call& in) {
 Value softmax_of_bytes(const Call& in, const Value& distances, Index axis, float beta) {
   constexpr FixedPoint wide{32};
   const Multiplier to_q5 = Multiplier::of(std::min(beta * 0x1p26 * in.encoding(0).scale(), 0x1p30 - 1));
-  const Value each = all_codes(in.builder(), uint8);
+  const Value each = all_values(in.builder(), uint8);
   const Value in_reach = each < std::floor(std::ldexp(31, 26 - to_q5.exponent)) + 1;
   const Value table = where(in_reach, wide.exp_of_negative(rescale(in, -each, to_q5), 5), like(each, 0));
 
   const Value powers = look_up(table, distances, uint8);
   const Value terms = ((powers >> 11) + 1) >> 1;
   Value sums = reduce(Fn::add, terms, {axis});
-  // A sum that overflows leaves every share below half a step.
+  // A sum that overflows leaves every share small enough to round to 0.
   if (distances.size(axis) > 4095)
     sums = where(reduce(Fn::add, cast(terms, float32), {axis}) > 0x1p30, like(sums, 0x1p30), sums);
   const Scaled inverse = reciprocal(sums);
   const int bits = 8 * static_cast<int>(size_of(in.result().type));
-  return ((wide.product(inverse.digits, powers) >> ((11 - bits) - inverse.exponent)) + 1) >> 1;
+  return ((wide.multiply(inverse.mantissa, powers) >> ((11 - bits) - inverse.exponent)) + 1) >> 1;
 }
 
 /// In 1/32768.
@@ -115,7 +115,7 @@ Outputs softmax(const Call& in) {
   const bool has_shorts = in[0].type == int16;
   const bool is_long = in[0].size(axis) > (result.type == int16 ? (has_shorts ? 65535 : 4095) : max_elements);
   if (!are_quantized(in, 1) || is_long || beta <= 0) {
-    return encoded(normalize_along({Normalize::softmax}, real_input(in, 0) * beta, axis), result);
+    return from_real(normalize_along({Normalize::softmax}, real_input(in, 0) * beta, axis), result);
   }
   const auto [low, high] = range_of(result.type);
   const double unit = has_shorts ? 0x1p-15 : 1 / (high - low + 1);
@@ -123,10 +123,10 @@ Outputs softmax(const Call& in) {
     fail<ModelError>("expected a result with the scale {} and the zero point {}, found {}", unit,
                      has_shorts ? 0 : low, describe(result.quantization));
   }
-  const Value codes = cast(in[0], int32);
-  return codes_of((has_shorts ? softmax_of_shorts : softmax_of_bytes)(
-                      in, reduce(Fn::max, codes, {axis}) - codes, axis, beta),
-                  result);
+  const Value quantized = cast(in[0], int32);
+  return from_centered((has_shorts ? softmax_of_shorts : softmax_of_bytes)(
+                           in, reduce(Fn::max, quantized, {axis}) - quantized, axis, beta),
+                       result);
 }
 
 Outputs l2_normalization(const Call& in) {
@@ -134,16 +134,16 @@ Outputs l2_normalization(const Call& in) {
       checked_axis(in.flag("channels_first") ? std::max<Index>(in[0].rank() - 3, 0) : -1, in[0].rank());
   if (are_quantized(in, 1) && size_of(in[0].type) == 1 && in.result().scale() == 0x1p-7F &&
       in[0].size(axis) <= 1 << 15) {
-    const Value x = steps_of(in, 0);
+    const Value x = to_centered(in, 0);
     const Scaled inverse = inverse_sqrt(reduce(Fn::add, x * x, {axis}));
     const bool is_signed = in[0].type == int8;
-    return activated(in, codes_of(rescale(in, is_signed ? x : x * 128, inverse.digits,
-                                          inverse.exponent + (is_signed ? 7 : 0)),
-                                  in.result()));
+    return activated(in, from_centered(rescale(in, is_signed ? x : x * 128, inverse.mantissa,
+                                               inverse.exponent + (is_signed ? 7 : 0)),
+                                       in.result()));
   }
   const Value x = real_input(in, 0);
   return activated(
-      in, encoded(x / sqrt(at_least(reduce(Fn::add, x * x, {axis}), in.real("eps", 1e-12F))), in.result()));
+      in, from_real(x / sqrt(at_least(reduce(Fn::add, x * x, {axis}), in.real("eps", 1e-12F))), in.result()));
 }
 
 Outputs batch_normalization(const Call& in) {
@@ -155,7 +155,7 @@ Outputs batch_normalization(const Call& in) {
   const Value x = move_axis(channels_last(in, real_input(in, x_input)), -1, 1);
   const auto parameter = [&](Input input) { return per_channel(cast(real_input(in, input), x.type), x); };
   const Value scale = parameter(gamma_input) / sqrt(parameter(variance_input) + in.real("eps", 1e-4F));
-  return encoded(
+  return from_real(
       in_own_layout(in,
                     move_axis(x * scale + (parameter(beta_input) - parameter(mean_input) * scale), 1, -1)),
       in.result());
@@ -165,7 +165,7 @@ Outputs instance_normalization(const Call& in) {
   const Value x = move_axis(channels_last(in, real_input(in, 0)), -1, 1);
   const Value y = normalize({Normalize::standardize, in.real("eps", 1e-12F)}, x, 2) * in.real("gamma", 1) +
                   in.real("beta", 0);
-  return encoded(in_own_layout(in, move_axis(y, 1, -1)), in.result());
+  return from_real(in_own_layout(in, move_axis(y, 1, -1)), in.result());
 }
 
 Outputs local_normalization(const Call& in) {
@@ -184,7 +184,7 @@ Outputs local_normalization(const Call& in) {
                           squares.shape());
   const Value base =
       reshape(pool(Fn::add, squares, geometry), x.shape()) * in.real("alpha", 0) + in.real("k", 0);
-  return encoded(in_own_layout(in, x / power(base, like(x, in.real("beta", 0)))), in.result());
+  return from_real(in_own_layout(in, x / power(base, like(x, in.real("beta", 0)))), in.result());
 }
 
 constexpr OpRow normalization_rows[] = {

@@ -25,46 +25,46 @@ Value spread(const std::vector<T>& values, const Encoding& encoding, const Value
 
 }  // namespace
 
-Value steps_of(const Value& codes, const Encoding& encoding) {
+Value to_centered(const Value& quantized, const Encoding& encoding) {
   const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
   const bool are_zero = std::ranges::count(points, 0) == std::ssize(points);
-  return are_zero ? cast(codes, int32) : cast(codes, int32) - spread(points, encoding, codes);
+  return are_zero ? cast(quantized, int32) : cast(quantized, int32) - spread(points, encoding, quantized);
 }
 
-Value codes_of(const Value& steps, const Encoding& encoding) {
-  return codes_of(steps, encoding, range_of(encoding.type));
+Value from_centered(const Value& centered, const Encoding& encoding) {
+  return from_centered(centered, encoding, range_of(encoding.type));
 }
 
-Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, double> range) {
+Value from_centered(const Value& centered, const Encoding& encoding, std::pair<double, double> range) {
   if (!encoding.is_quantized())
     fail<ModelError>("expected a quantised result, found plain {}", name_of(encoding.type));
-  return retyped(
-      clamp(steps + spread(encoding.quantization.zero_points, encoding, steps), range.first, range.second),
-      encoding.type);
+  return retyped(clamp(centered + spread(encoding.quantization.zero_points, encoding, centered), range.first,
+                       range.second),
+                 encoding.type);
 }
 
 Value real_input(const Call& in, Input input) {
   const Encoding encoding = in.encoding(input);
   if (encoding.quantization.scales.empty()) return in[input];
-  return dequantize(steps_of(in, input), spread(encoding.quantization.scales, encoding, in[input]));
+  return dequantize(to_centered(in, input), spread(encoding.quantization.scales, encoding, in[input]));
 }
 
-Value encoded(const Value& real, const Encoding& encoding) {
+Value from_real(const Value& real, const Encoding& encoding) {
   if (!encoding.is_quantized()) return real;
   // The zero point is added in integers, so this range need only keep that sum from overflowing.
   const QuantizeRule rule{
       .type = int32, .ties = QuantizeRule::away_from_zero, .range = std::pair(-0x1p20, 0x1p20)};
-  return codes_of(quantize(real, spread(encoding.quantization.scales, encoding, real), std::nullopt, rule),
-                  encoding);
+  return from_centered(
+      quantize(real, spread(encoding.quantization.scales, encoding, real), std::nullopt, rule), encoding);
 }
 
-Value recoded(const Call& in, const Value& codes, Input input, std::size_t output) {
+Value requantized(const Call& in, const Value& quantized, Input input, std::size_t output) {
   const Encoding from = in.encoding(input);
   const Encoding to = in.result(output);
-  if (!from.is_quantized() && !to.is_quantized()) return codes;
+  if (!from.is_quantized() && !to.is_quantized()) return quantized;
   const double ratio = double{from.scale()} / to.scale();
-  if (from.type == to.type && mean_the_same(from.quantization, to.quantization)) return codes;
-  return codes_of(rescale(in, steps_of(codes, from), Multiplier::of(ratio)), to);
+  if (from.type == to.type && mean_the_same(from.quantization, to.quantization)) return quantized;
+  return from_centered(rescale(in, to_centered(quantized, from), Multiplier::of(ratio)), to);
 }
 
 Value zero_of(const Call& in, Input input) {

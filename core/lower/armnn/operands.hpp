@@ -3,23 +3,24 @@
 #include "base/encoding.hpp"
 #include "lower/common/call.hpp"
 
-// Between a quantised tensor's codes, its steps (codes less the zero point, as int32) and its real values.
+// How a layer reads its operands and writes its results: in their own quantisation, layout and fused
+// activation. A centered value is a quantised value less its zero point, as int32.
 namespace anygpu::detail {
 
-Value steps_of(const Value& codes, const Encoding& encoding);
-inline Value steps_of(const Call& in, Input input) { return steps_of(in[input], in.encoding(input)); }
+Value to_centered(const Value& quantized, const Encoding& encoding);
+inline Value to_centered(const Call& in, Input input) { return to_centered(in[input], in.encoding(input)); }
 
-/// Adds the zero point and saturates, within a range of codes if one is given.
-Value codes_of(const Value& steps, const Encoding& encoding);
-Value codes_of(const Value& steps, const Encoding& encoding, std::pair<double, double> range);
+/// Adds the zero point and saturates, within a range of quantised values if one is given.
+Value from_centered(const Value& centered, const Encoding& encoding);
+Value from_centered(const Value& centered, const Encoding& encoding, std::pair<double, double> range);
 
 /// An input's real values: float32 if it is quantised, else the input itself.
 Value real_input(const Call& in, Input input);
-/// Real values in an encoding, with ties away from zero. A plain encoding leaves them as they are.
-Value encoded(const Value& real, const Encoding& encoding);
+/// Quantises real values, with ties away from zero. A plain encoding leaves them as they are.
+Value from_real(const Value& real, const Encoding& encoding);
 
-/// Values of one input, perhaps rearranged, in the encoding of an output.
-Value recoded(const Call& in, const Value& codes, Input input = 0, std::size_t output = 0);
+/// Converts values of one input, perhaps rearranged, to the encoding of an output.
+Value requantized(const Call& in, const Value& quantized, Input input = 0, std::size_t output = 0);
 
 /// The stored value of an input that stands for a real 0.
 Value zero_of(const Call& in, Input input);
@@ -37,7 +38,7 @@ Clamp clamp_of(const Call& in);
 /// Applies the fused activation to values in the result's encoding.
 Value activated(const Call& in, const Value& y);
 
-/// Throws UnsupportedError unless the inputs are all quantised or all plain, and so is the result.
+/// Whether the result and the first `inputs` inputs are quantised. Throws UnsupportedError if only some are.
 bool are_quantized(const Call& in, std::size_t inputs);
 
 struct DynamicallyQuantized {

@@ -4,15 +4,15 @@
 
 #include "lower/armnn/operands.hpp"
 
-// The tables of quantised activations, each with an entry for every code of the input. They are made on the
+// The tables of quantised activations, each with an entry for every value of the input. They are made on the
 // host, in the precision and the order in which LiteRT makes its own, so that they hold the same bytes.
 namespace anygpu::detail {
 
 using RealFunction = std::function<float(float)>;
 
 /// Every value of an 8- or 16-bit type in order, as an int32 constant.
-Value all_codes(Builder& builder, DataType type);
-/// Looks up each element of `x` in a table that has an entry for each of `all_codes(type)`.
+Value all_values(Builder& builder, DataType type);
+/// Looks up each element of `x` in a table that has an entry for each of `all_values(type)`.
 Value look_up(const Value& table, const Value& x, DataType type);
 
 /// The quantised value nearest to each value of the function.
@@ -28,7 +28,7 @@ Value interpolated_table(Builder& builder, const std::function<Real(Real)>& func
 Value sigmoid_table(Builder& builder, float input_scale);
 Value tanh_table(Builder& builder, float input_scale);
 
-/// For 8-bit codes.
+/// For 8-bit inputs.
 Value hard_swish_table(Builder& builder, const Encoding& from, const Encoding& to);
 
 }  // namespace anygpu::detail

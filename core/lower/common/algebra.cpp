@@ -9,21 +9,21 @@
 namespace anygpu::detail {
 namespace {
 
-Value matrix_product(const Value& a, const Value& b) {
-  const Index depth = a.size(-1);
+Value batched_matmul(const Value& a, const Value& b) {
+  const Index k = a.size(-1);
   const Index columns = b.size(-1);
   const Shape batch =
       broadcast_shapes(slice_of(a.shape(), 0, a.rank() - 2), slice_of(b.shape(), 0, b.rank() - 2));
   const Shape shape = joined(batch, {a.size(-2), columns});
-  if (b.count() == depth * columns && b.count() > 0) {
+  if (b.count() == k * columns && b.count() > 0) {
     // With one right-hand matrix, the batch is just more rows.
-    const Value rows = reshape(a, {a.count() / depth, depth});
+    const Value rows = reshape(a, {a.count() / k, k});
     const Layout layout = Layout::row_major({rows.size(0), columns});
-    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {depth, columns})}, sum_type(a.type), layout),
+    return reshape(a.builder->emit(MatMul{}, {rows, reshape(b, {k, columns})}, sum_type(a.type), layout),
                    shape);
   }
-  const Value left = broadcast_to(a, joined(batch, {a.size(-2), depth}));
-  const Value right = broadcast_to(b, joined(batch, {depth, columns}));
+  const Value left = broadcast_to(a, joined(batch, {a.size(-2), k}));
+  const Value right = broadcast_to(b, joined(batch, {k, columns}));
   return a.builder->emit(MatMul{}, {left, right}, sum_type(a.type), Layout::row_major(shape));
 }
 
@@ -34,8 +34,8 @@ Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
     const Value sum = reduce(Fn::add, exp(shifted), {axis});
     return how.kind == Normalize::softmax ? exp(shifted) / sum : shifted - log(sum);
   }
-  const Value centred = how.kind == Normalize::standardize ? x - mean(x, {axis}) : x;
-  return centred / sqrt(mean(centred * centred, {axis}) + how.epsilon);
+  const Value centered = how.kind == Normalize::standardize ? x - mean(x, {axis}) : x;
+  return centered / sqrt(mean(centered * centered, {axis}) + how.epsilon);
 }
 
 }  // namespace
@@ -48,12 +48,11 @@ Value matmul_sums(const Value& a, const Value& b) {
     fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
                      describe(b.shape()));
   }
-  const Value product =
-      matrix_product(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
-  Shape shape = product.shape();
+  const Value y = batched_matmul(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
+  Shape shape = y.shape();
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
-  return reshape(product, shape);
+  return reshape(y, shape);
 }
 
 Value reduce(Fn combine, const Value& x, const Shape& axes) {
@@ -74,7 +73,7 @@ Value reduce(Fn combine, const Value& x, const Shape& axes) {
   if (combine == Fn::add || combine == Fn::mul) {
     partial = wrapped(partial);
   } else if (runs.count() == 0 && !is_float(x.type) && storage_type(x.type) != x.type) {
-    // The extreme of nothing is the narrow type's own, not int32's.
+    // An empty min or max gives the limit of the narrow type, not that of int32.
     const auto [low, high] = range_of(x.type);
     partial = clamp(partial, low, high);
   }

@@ -67,7 +67,7 @@ Value cast(const Value& x, DataType type) {
   return wrapped(x.builder->map(Fn::convert, {x}, type));
 }
 
-Value byte_factor(const Value& x, double low) {
+Value byte_operand(const Value& x, double low) {
   x.builder->function().storages[x.storage].byte_shift = -128 - static_cast<int>(low);
   return retyped(x, DataType::int16);
 }
@@ -103,7 +103,7 @@ Value numbers(Builder& builder, const std::vector<double>& values, DataType type
 }
 
 Value power(const Value& base, const Value& exponent) {
-  // Products are exact where a GPU's pow is not, and far cheaper.
+  // Multiplying is exact where a GPU's pow is not, and far cheaper.
   if (exponent.builder->is_constant(exponent) && exponent.count() == 1 && exponent.rank() <= base.rank()) {
     const double degree = exponent.builder->elements<double>(exponent)[0];
     if (degree == 1) return base;

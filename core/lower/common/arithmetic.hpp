@@ -20,8 +20,9 @@ inline Value retyped(Value x, DataType type) {
   return x;
 }
 
-/// A factor of a product whose values lie from `low` to `low` + 255, with 0 among them.
-Value byte_factor(const Value& x, double low);
+/// Marks an operand of a matmul or a convolution as one that fits in bytes: its values lie from `low` to
+/// `low` + 255, with 0 among them.
+Value byte_operand(const Value& x, double low);
 
 Value cast(const Value& x, DataType type);
 Value where(const Value& condition, const Value& if_true, const Value& if_false);

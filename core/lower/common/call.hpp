@@ -11,9 +11,9 @@
 
 namespace anygpu::detail {
 
-/// Also the limit for the integers that shapes are computed from, so that no product of two can overflow.
+/// This also limits the integers that shapes are computed from, so that multiplying two cannot overflow.
 inline constexpr Index max_axis_size = Index{1} << 31;
-/// Recurrent layers are unrolled.
+/// Recurrent layers are unrolled, so their programs grow with the number of time steps.
 inline constexpr Index max_time_steps = 100'000;
 
 /// Both throw UnsupportedError past their limit.
@@ -25,7 +25,7 @@ struct ValuesNeeded {
   ValueId value;
 };
 
-/// The same, for a number that the node itself computes.
+/// Thrown in the same way when a shape depends on a number that the node itself computes.
 struct NumberNeeded {
   Value number;
 };
@@ -75,8 +75,7 @@ class Call {
   const Value& known(Input input) const;
   /// Sizes, axes or counts, which must be within `max_axis_size`.
   Shape integers(Input input) const;
-  /// The bounds of a slice, where anything past the end stands for the end. They are brought within that
-  /// limit.
+  /// The bounds of a slice. They are clamped to that limit, as anything past the end stands for the end.
   Shape positions(Input input) const;
   /// The one element of a known input.
   double number(Input input) const;

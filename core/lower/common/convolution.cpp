@@ -12,8 +12,8 @@ namespace {
 Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups,
                Index zero_channels = 0);
 
-/// With few channels, starting a tap costs more than its products. So each line of a window, which lies in
-/// one piece once the sides are padded, becomes the channels of a single tap.
+/// With few channels, starting a tap costs more than its multiplications. So each line of a window, which
+/// lies in one piece once the sides are padded, becomes the channels of a single tap.
 Value convolve_by_lines(const Value& volume, Value filters, Geometry geometry) {
   Window& window = geometry.window;
   const Index before = window.pad[2];
@@ -48,21 +48,22 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   Builder& builder = *volume.builder;
   const Window& window = geometry.window;
   const Index outputs = filters.size(0);
-  const Index depth = filters.size(-1);
+  const Index group_channels = filters.size(-1);
   const Layout layout = geometry.output_layout(volume.size(0), outputs);
 
   if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
       window.stride == Window{}.stride && window.pad == Window{}.pad) {
-    return matmul_sums(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
+    return matmul_sums(volume, permute(reshape(filters, {outputs, group_channels}), {1, 0}));
   }
-  if (depth == 1 && outputs == groups) {
+  if (group_channels == 1 && outputs == groups) {
     const Value taps = move_axis(filters.with(filters.layout.axes(0, -1)), 0, -1);
     return builder.emit(Depthwise{window}, {volume, taps}, sum_type(volume.type), layout);
   }
-  if (groups == 1 && depth <= 4 && window.size[2] > 1 && window.dilation[2] == 1 && volume.count() > 0) {
+  if (groups == 1 && group_channels <= 4 && window.size[2] > 1 && window.dilation[2] == 1 &&
+      volume.count() > 0) {
     return convolve_by_lines(volume, filters, geometry);
   }
-  const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
+  const Value grouped = volume.with(volume.layout.split(-1, group_channels).moved(-2, 0));
   const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
   const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
   return builder.emit(Conv{window, zero_channels}, {grouped, weights}, sum_type(volume.type), grouped_layout)
@@ -169,9 +170,9 @@ Value transposed_convolution(WindowRule rule, const Value& x, const Value& weigh
     geometry.output[axis] = geometry.input[axis] + geometry.window.pad[axis];
   }
   // From [groups, C, (tap, phase) x 3, O] to [(groups, phases, O), taps, C].
-  const Index depth = x.size(1) / groups;
+  const Index group_channels = x.size(1) / groups;
   const Index outputs = weights.size(1);
-  taps = permute(taps.with(taps.layout.split(0, depth)), {0, 3, 5, 7, 8, 2, 4, 6, 1});
+  taps = permute(taps.with(taps.layout.split(0, group_channels)), {0, 3, 5, 7, 8, 2, 4, 6, 1});
   const Value filters = reshape(taps, joined({taps.layout.axes(0, 5).count()}, slice_of(taps.shape(), 5, 9)));
   const Value phased = convolve(volume, filters, geometry, groups);
 

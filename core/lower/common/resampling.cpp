@@ -15,8 +15,8 @@ Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool ski
   const Shape trailing(x.rank() - 1 - axis, 1);
   const Value weights = cast(builder.constant(make_constant(joined(table, trailing), taps.weights)), x.type);
   const auto terms = [&](const Value& at, const Value& weight) {
-    const Value product = gather(x, at, axis) * weight;
-    return skip_zeros ? where(equal(weight, 0), like(x, 0), product) : product;
+    const Value weighted = gather(x, at, axis) * weight;
+    return skip_zeros ? where(equal(weight, 0), like(x, 0), weighted) : weighted;
   };
   if (taps.count > 4) return squeeze(reduce(Fn::add, terms(positions, weights), {axis + 1}), {axis + 1});
   const auto term = [&](Index tap) {

@@ -8,15 +8,15 @@ namespace {
 
 double source_of(std::string_view transform, const ResizeAxis& axis, double at) {
   const auto last = static_cast<double>(axis.input - 1);
-  const double centred = (at + 0.5) / axis.scale - 0.5;
+  const double centered = (at + 0.5) / axis.scale - 0.5;
   if (transform == "asymmetric") return at / axis.scale;
   if (transform == "tf_half_pixel_for_nn") return (at + 0.5) / axis.scale;
-  if (transform == "pytorch_half_pixel") return axis.output > 1 ? centred : 0;
+  if (transform == "pytorch_half_pixel") return axis.output > 1 ? centered : 0;
   if (transform == "half_pixel_symmetric") {
-    return (last + 1) / 2 * (1 - static_cast<double>(axis.output) / axis.exact_output) + centred;
+    return (last + 1) / 2 * (1 - static_cast<double>(axis.output) / axis.exact_output) + centered;
   }
   if (transform == "align_corners") return axis.output > 1 ? at * last / (axis.exact_output - 1) : 0;
-  if (transform != "tf_crop_and_resize") return centred;
+  if (transform != "tf_crop_and_resize") return centered;
   const double span = (axis.crop_end - axis.crop_start) * last;
   return axis.crop_start * last + (axis.output > 1 ? at * span / (axis.exact_output - 1) : span / 2);
 }

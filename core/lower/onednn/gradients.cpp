@@ -71,24 +71,25 @@ Value weight_gradient(WindowRule rule, const Value& image, const Value& gradient
     padded = pad_axis(padded, 1 + axis, window.pad[axis], after, "constant", like(image, 0));
   }
 
-  // Every window as a row, [groups, (N, output pixel), (tap, C)], for one matrix product over all the pixels.
+  // Every window as a row, [groups, (N, output pixel), (tap, C)], for one matmul over all the pixels.
   const Layout& volume = padded.layout;
-  const Index depth = weights[1];
-  Layout windows{{rule.groups, volume.size(0)}, {volume.stride(4) * depth, volume.stride(0)}, volume.offset};
-  for (const auto& [sizes, steps] :
+  const Index group_channels = weights[1];
+  Layout windows{
+      {rule.groups, volume.size(0)}, {volume.stride(4) * group_channels, volume.stride(0)}, volume.offset};
+  for (const auto& [sizes, strides] :
        {std::pair(geometry.output, window.stride), std::pair(window.size, window.dilation)}) {
     for (Index axis = 0; axis < 3; ++axis) {
       windows.shape.push_back(sizes[axis]);
-      windows.strides.push_back(volume.stride(1 + axis) * steps[axis]);
+      windows.strides.push_back(volume.stride(1 + axis) * strides[axis]);
     }
   }
-  windows.shape.push_back(depth);
+  windows.shape.push_back(group_channels);
   windows.strides.push_back(volume.stride(4));
   const Index pixels = gradient.count() / weights[0];
-  const Value rows = reshape(padded.with(windows), {rule.groups, pixels, window.taps() * depth});
+  const Value rows = reshape(padded.with(windows), {rule.groups, pixels, window.taps() * group_channels});
   const Value sums =
       matmul(reshape(move_axis(gradient, 1, 0), {rule.groups, weights[0] / rule.groups, pixels}), rows);
-  return move_axis(reshape(sums, joined(joined({weights[0]}, rule.size), {depth})), -1, 1);
+  return move_axis(reshape(sums, joined(joined({weights[0]}, rule.size), {group_channels})), -1, 1);
 }
 
 Value sum_pool_gradient(const Value& gradient, const Geometry& geometry) {

@@ -8,8 +8,8 @@ namespace {
 
 struct Moments {
   Moments(const Value& x, const Shape& axes)
-      : centre(mean(x, axes)), variance(mean((x - centre) * (x - centre), axes)) {}
-  Value centre;
+      : center(mean(x, axes)), variance(mean((x - center) * (x - center), axes)) {}
+  Value center;
   Value variance;
 };
 
@@ -36,7 +36,7 @@ Outputs batch_norm_training(const Call& in) {
   constexpr Input beta_input{4, "beta"};
   const Value x = image(in, x_input);
   const Moments batch(x, all_but(1, x));
-  Value y = (x - batch.centre) * (like(x, 1) / sqrt(batch.variance + in.required<float>("epsilon")));
+  Value y = (x - batch.center) * (like(x, 1) / sqrt(batch.variance + in.required<float>("epsilon")));
   if (in.has(gamma_input)) y = y * per_channel(real(in, gamma_input), y);
   if (in.has(beta_input)) y = y + per_channel(real(in, beta_input), y);
   const auto flat = [&](const Value& moment) { return reshape(moment, {x.size(1)}); };
@@ -44,16 +44,16 @@ Outputs batch_norm_training(const Call& in) {
     const float momentum = in.real("momentum", 0.5F);
     return flat(per_channel(real(in, input), x) * momentum + now * (1 - momentum));
   };
-  return {{in_format(in, y), running(mean_input, batch.centre), running(variance_input, batch.variance),
-           flat(batch.centre), flat(batch.variance)}};
+  return {{in_format(in, y), running(mean_input, batch.center), running(variance_input, batch.variance),
+           flat(batch.center), flat(batch.variance)}};
 }
 
 /// dx, dgamma and dbeta. The statistics are over `axes`, and the parameters are shared along `shared`.
-std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& centre, const Value& variance,
+std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& center, const Value& variance,
                                   const std::optional<Value>& gamma, const Shape& axes, const Shape& shared) {
   const Value inverse = like(x, 1) / sqrt(variance);
   // Each use recomputes it, so that it fuses and is never stored.
-  const auto normal = [&] { return (x - centre) * inverse; };
+  const auto normal = [&] { return (x - center) * inverse; };
   const Value g = gamma ? dy * *gamma : dy;
   const Value dx = (g - mean(g, axes) - normal() * mean(g * normal(), axes)) * inverse;
   return {dx, squeeze(reduce(Fn::add, dy * normal(), shared), shared),
@@ -95,7 +95,7 @@ Outputs layer_norm(const Call& in) {
   if (!in.flag("keep_stats", true)) return y;
   const Shape axes = slice_of(all_axes(x.rank()), first_axis(in), x.rank());
   const Moments rows(x, axes);
-  return {{y, squeeze(rows.centre, axes), squeeze(rows.variance, axes)}};
+  return {{y, squeeze(rows.center, axes), squeeze(rows.variance, axes)}};
 }
 
 Outputs layer_norm_backward(const Call& in) {
@@ -141,7 +141,7 @@ Outputs group_norm(const Call& in) {
   if (!in.flag("keep_stats", true)) return in_format(in, y);
   const Shape axes = slice_of(all_axes(grouped.rank()), 2, grouped.rank());
   const Moments each(grouped, axes);
-  return {{in_format(in, y), squeeze(each.centre, axes), squeeze(each.variance, axes)}};
+  return {{in_format(in, y), squeeze(each.center, axes), squeeze(each.variance, axes)}};
 }
 
 Index axis_of(const Call& in, Index fallback) {

@@ -1,4 +1,4 @@
-// oneDNN's matrix product, reductions, moves and changes of type or layout.
+// oneDNN's MatMul, reductions, moves and changes of type or layout.
 #include <algorithm>
 
 #include "lower/common/algebra.hpp"
@@ -12,7 +12,7 @@ namespace {
 
 using enum DataType;
 
-Outputs matrix_product(const Call& in) {
+Outputs matmul_op(const Call& in) {
   constexpr Input a_input{0, "src"};
   constexpr Input b_input{1, "weights"};
   constexpr Input bias_input{2, "bias"};
@@ -97,14 +97,14 @@ Value zero_points_of(const Call& in) {
   return points.count() == 0 ? like(points, 0) : spread(in, points, "zps");
 }
 
-void require_codes(DataType type) {
+void require_quantized_type(DataType type) {
   if (size_of(type) != 1 || type == boolean)
     fail<ModelError>("expected an 8-bit or 4-bit type, found {}", name_of(type));
 }
 
 Outputs quantize_op(const Call& in) {
   const DataType type = in.result().type;
-  require_codes(type);
+  require_quantized_type(type);
   const Value y = quantize(real(in, 0), scales_of(in), zero_points_of(in),
                            {type, QuantizeRule::to_even, QuantizeRule::before_rounding});
   // oneDNN rounds to an 8-bit float by way of float16.
@@ -112,7 +112,7 @@ Outputs quantize_op(const Call& in) {
 }
 
 Outputs dequantize_op(const Call& in) {
-  require_codes(in[0].type);
+  require_quantized_type(in[0].type);
   return dequantize(in[0], scales_of(in), zero_points_of(in));
 }
 
@@ -133,7 +133,7 @@ Outputs reorder(const Call& in) {
   return in.builder().assemble(in[0].type, layout, {{in[0], layout}});
 }
 
-/// A tensor's memory as that tensor.
+/// Views a flat buffer as a tensor with the shape and the strides of the node.
 Outputs from_memory(const Call& in) {
   const Value memory = row_major(in[0]);
   const Layout layout = layout_of(in, in.required<Shape>("shape"));
@@ -144,7 +144,7 @@ Outputs from_memory(const Call& in) {
   return memory.with(layout);
 }
 
-/// The way back, with zeros in the gaps.
+/// Lays a tensor out in a flat buffer with the strides of the node, with zeros in the gaps.
 Outputs to_memory(const Call& in) {
   const Layout layout = layout_of(in, in[0].shape());
   const Shape order = layout.memory_order();
@@ -175,7 +175,7 @@ Outputs wildcard(const Call& /*unused*/) {
 constexpr std::string_view reduction_attributes = "axes keep_dims";
 
 constexpr OpRow tensor_rows[] = {
-    {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matrix_product},
+    {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matmul_op},
     {"onednn.ReduceL1", 1, 2, reduction_attributes, reduction},
     {"onednn.ReduceL2", 1, 2, reduction_attributes, reduction},
     {"onednn.ReduceMax", 1, 2, reduction_attributes, reduction},

@@ -25,7 +25,7 @@ Value like_input(const Value& y, const Value& input) {
 }
 
 /// Neighbouring heads of `a` share one head of `b`.
-Value grouped_product(const Value& a, const Value& b) {
+Value grouped_matmul(const Value& a, const Value& b) {
   if (b.size(1) == 0 || a.size(1) % b.size(1) != 0) {
     fail<ModelError>("expected key and value heads that divide the {} query heads, found {}", a.size(1),
                      b.size(1));
@@ -73,7 +73,7 @@ Outputs attention(const Call& in) {
   const float scale = in.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
   const float cap = in.real("softcap", 0);
 
-  const Value scores = grouped_product(queries, move_axis(keys, -1, -2)) * scale;
+  const Value scores = grouped_matmul(queries, move_axis(keys, -1, -2)) * scale;
   const Value biased = masked(in, scores, in.has(past_key_input) ? in[past_key_input].size(2) : 0);
   // ONNX 1.21 caps after adding the mask. What is masked out must stay so, not become -softcap.
   const Value capped =
@@ -81,7 +81,7 @@ Outputs attention(const Call& in) {
   const Value weights = normalize_along({Normalize::softmax}, capped, -1);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3) fail<ModelError>("expected qk_matmul_output_mode from 0 to 3, found {}", shown);
-  const Value y = like_input(grouped_product(cast(weights, values.type), values), in[query_input]);
+  const Value y = like_input(grouped_matmul(cast(weights, values.type), values), in[query_input]);
   return {{cast(y, queries.type), keys, values, std::array{scores, biased, capped, weights}[shown]}};
 }
 

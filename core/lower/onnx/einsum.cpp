@@ -24,7 +24,7 @@ std::string those_of(std::string labels, Keep keep) {
 }
 
 /// A tensor with one distinct label for each axis.
-struct Labelled {
+struct Labeled {
   Value value;
   std::string labels;
 
@@ -38,7 +38,7 @@ struct Labelled {
     return value.with(layout);
   }
 
-  Labelled summed_except(std::string_view needed) const {
+  Labeled summed_except(std::string_view needed) const {
     Shape axes = all_axes(value.rank());
     std::erase_if(axes, [&](Index axis) { return has(needed, labels[axis]); });
     return {squeeze(reduce(Fn::add, value, axes), axes),
@@ -55,13 +55,13 @@ std::string spelled_out(std::string term, std::size_t hidden) {
 }
 
 /// A repeated label takes the diagonal.
-Labelled labelled(const Value& x, const std::string& term) {
+Labeled labeled(const Value& x, const std::string& term) {
   const std::string labels =
       spelled_out(term, x.rank() + 3 - std::min<Index>(std::ssize(term), x.rank() + 3));
   if (std::ssize(labels) != x.rank() || has(labels, '.')) {
     fail<ModelError>("expected a label for each axis of {}, found '{}'", describe(x.shape()), term);
   }
-  Labelled result{x.with({{}, {}, x.layout.offset}), ""};
+  Labeled result{x.with({{}, {}, x.layout.offset}), ""};
   Layout& layout = result.value.layout;
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (!has(result.labels, labels[axis])) {
@@ -78,28 +78,28 @@ Labelled labelled(const Value& x, const std::string& term) {
   return result;
 }
 
-Labelled contract(Labelled a, Labelled b, const std::string& needed) {
+Labeled contract(Labeled a, Labeled b, const std::string& needed) {
   a = a.summed_except(needed + b.labels);
   b = b.summed_except(needed + a.labels);
   const std::string batch =
       those_of(a.labels, [&](char label) { return has(b.labels, label) && has(needed, label); });
-  const std::string depth = those_of(a.labels, [&](char label) { return !has(needed, label); });
+  const std::string summed = those_of(a.labels, [&](char label) { return !has(needed, label); });
   const std::string rows = those_of(a.labels, [&](char label) { return !has(b.labels, label); });
   const std::string columns = those_of(b.labels, [&](char label) { return !has(a.labels, label); });
   const std::string labels = batch + rows + columns;
-  if (depth.empty()) return {a.arranged(labels) * b.arranged(labels), labels};
+  if (summed.empty()) return {a.arranged(labels) * b.arranged(labels), labels};
 
-  const Shape shared = broadcast_shapes(a.arranged(depth).shape(), b.arranged(depth).shape());
-  const auto matrices = [&](const Labelled& side, const std::string& own) {
+  const Shape shared = broadcast_shapes(a.arranged(summed).shape(), b.arranged(summed).shape());
+  const auto matrices = [&](const Labeled& side, const std::string& own) {
     const Shape outer = side.arranged(batch + own).shape();
-    const Value full = broadcast_to(side.arranged(batch + own + depth), joined(outer, shared));
+    const Value full = broadcast_to(side.arranged(batch + own + summed), joined(outer, shared));
     return reshape(full,
                    joined(side.arranged(batch).shape(), {side.arranged(own).count(), element_count(shared)}));
   };
-  const Value product = matmul(matrices(a, rows), move_axis(matrices(b, columns), -1, -2));
-  const Shape shape = joined(slice_of(product.shape(), 0, std::ssize(batch)),
+  const Value y = matmul(matrices(a, rows), move_axis(matrices(b, columns), -1, -2));
+  const Shape shape = joined(slice_of(y.shape(), 0, std::ssize(batch)),
                              joined(a.arranged(rows).shape(), b.arranged(columns).shape()));
-  return {reshape(product, shape), labels};
+  return {reshape(y, shape), labels};
 }
 
 }  // namespace
@@ -117,11 +117,11 @@ Value einsum(std::string_view equation, const std::vector<Value>& operands) {
     fail<ModelError>("expected an equation for {} operands, found '{}'", operands.size(), equation);
   }
 
-  std::vector<Labelled> terms;
+  std::vector<Labeled> terms;
   std::string all;
   for (std::size_t begin = 0; const Value& operand : operands) {
     const std::string term = sources.substr(begin, sources.find(',', begin) - begin);
-    all += terms.emplace_back(labelled(operand, term)).labels;
+    all += terms.emplace_back(labeled(operand, term)).labels;
     begin += term.size() + 1;
   }
   const std::string hidden =
@@ -134,7 +134,7 @@ Value einsum(std::string_view equation, const std::vector<Value>& operands) {
     fail<ModelError>("expected distinct output labels that the operands have, found '{}'", equation);
   }
 
-  Labelled result = terms[0];
+  Labeled result = terms[0];
   for (std::size_t i = 1; i < terms.size(); ++i) {
     std::string needed = output;
     for (std::size_t later = i + 1; later < terms.size(); ++later) needed += terms[later].labels;

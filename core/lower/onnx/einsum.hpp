@@ -7,7 +7,7 @@
 
 namespace anygpu::detail {
 
-/// NumPy's einsum, as matrix products of the operands from left to right.
+/// NumPy's einsum, as matmuls of the operands from left to right.
 Value einsum(std::string_view equation, const std::vector<Value>& operands);
 
 }  // namespace anygpu::detail

@@ -19,9 +19,9 @@ Outputs gemm(const Call& in) {
     require_rank(in[input], 2, 2);
     return in.flag(transposed) ? permute(in[input], {1, 0}) : in[input];
   };
-  const Value product = matmul(matrix(a_input, "transA"), matrix(b_input, "transB")) * in.real("alpha", 1);
+  const Value y = matmul(matrix(a_input, "transA"), matrix(b_input, "transB")) * in.real("alpha", 1);
   const float beta = in.real("beta", 1);
-  return in.has(c_input) && beta != 0 ? product + broadcast_to(in[c_input] * beta, product.shape()) : product;
+  return in.has(c_input) && beta != 0 ? y + broadcast_to(in[c_input] * beta, y.shape()) : y;
 }
 
 /// [length, bins * 2]: the real and imaginary parts of each basis vector, turned by `quarter_turns`.

@@ -31,10 +31,10 @@ Outputs layer_norm(const Call& in) {
   if (!in.wants(mean_output) && !in.wants(inv_std_dev_output)) return y;
 
   const Shape axes = slice_of(all_axes(x.rank()), axis, x.rank());
-  const Value centre = mean(x, axes);
-  const Value deviation = x - centre;
+  const Value center = mean(x, axes);
+  const Value deviation = x - center;
   const Value inverse_spread = like(x, 1) / sqrt(mean(deviation * deviation, axes) + epsilon_of(in));
-  return {{y, cast(centre, DataType::float32), cast(inverse_spread, DataType::float32)}};
+  return {{y, cast(center, DataType::float32), cast(inverse_spread, DataType::float32)}};
 }
 
 Outputs rms_norm(const Call& in) {
@@ -77,21 +77,21 @@ Outputs batch_norm(const Call& in) {
   const Value x = in[x_input].rank() == 1 ? unsqueeze(in[x_input], 1) : in[x_input];
   if (!in.flag("spatial", true)) fail<UnsupportedError>("expected the attribute 'spatial' to be 1, found 0");
   const auto parameter = [&](Input input) { return cast(per_channel(in[input], x), x.type); };
-  const auto normalized = [&](const Value& centre, const Value& variance) {
+  const auto normalized = [&](const Value& center, const Value& variance) {
     const Value scale = parameter(scale_input) / sqrt(variance + epsilon_of(in));
-    return reshape(x * scale + (parameter(bias_input) - centre * scale), in[x_input].shape());
+    return reshape(x * scale + (parameter(bias_input) - center * scale), in[x_input].shape());
   };
   if (!in.flag("training_mode")) return normalized(parameter(mean_input), parameter(variance_input));
 
   Shape axes = all_axes(x.rank());
   axes.erase(axes.begin() + 1);
-  const Value centre = mean(x, axes);
-  const Value variance = mean((x - centre) * (x - centre), axes);
+  const Value center = mean(x, axes);
+  const Value variance = mean((x - center) * (x - center), axes);
   const auto running = [&](Input input, const Value& now) {
     const float momentum = in.real("momentum", 0.9F);
     return in[input] * momentum + cast(reshape(now, in[input].shape()), in[input].type) * (1 - momentum);
   };
-  return {{normalized(centre, variance), running(mean_input, centre), running(variance_input, variance)}};
+  return {{normalized(center, variance), running(mean_input, center), running(variance_input, variance)}};
 }
 
 Outputs lp_norm(const Call& in) {

@@ -1,7 +1,7 @@
-// ONNX's quantised ops. Products are summed exactly in int32, and rescaled in floating point as ONNX defines.
-#include <cmath>
-
+// ONNX's quantised ops. Matmuls and convolutions sum exactly in int32, then rescale in floats as ONNX
+// defines.
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
@@ -17,8 +17,7 @@ namespace {
 
 using enum DataType;
 
-/// A scale or zero point, shaped to broadcast against `x`: for the whole tensor, along one axis, or in
-/// blocks.
+/// Shapes a scale or zero point to broadcast against `x`. It may be per tensor, per axis or per block.
 Value spread(const Value& parameter, const Value& x, Index axis, Index block = 0) {
   if (parameter.count() == 1 && block == 0) return reshape(parameter, {});
   axis = checked_axis(axis, x.rank());
@@ -105,7 +104,7 @@ constexpr Input bias{8, "B"};
 Value centered(const Call& in, const QuantizedOperand& operand, Index axis) {
   const DataType type = in[operand.values].type;
   Value x = cast(in[operand.values], int32);
-  if (!in.has(operand.zero_point)) return size_of(type) == 1 ? byte_factor(x, range_of(type).first) : x;
+  if (!in.has(operand.zero_point)) return size_of(type) == 1 ? byte_operand(x, range_of(type).first) : x;
 
   const Value& zero_point = in[operand.zero_point];
   x = x - spread(cast(zero_point, int32), x, axis);
@@ -114,7 +113,7 @@ Value centered(const Call& in, const QuantizedOperand& operand, Index axis) {
   const std::vector<double> points =
       is_known ? in.builder().elements<double>(zero_point) : std::vector<double>();
   const bool is_uniform = !points.empty() && std::ranges::count(points, points[0]) == std::ssize(points);
-  return is_uniform ? byte_factor(x, range_of(type).first - points[0]) : retyped(x, int16);
+  return is_uniform ? byte_operand(x, range_of(type).first - points[0]) : retyped(x, int16);
 }
 
 Outputs matmul_integer(const Call& in) {

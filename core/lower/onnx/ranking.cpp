@@ -83,8 +83,8 @@ Outputs non_zero(const Call& in) {
   return cast(permute(coordinates(true_positions(in, cast(x, boolean)), x.shape()), {1, 0}), int64);
 }
 
-/// [rows, a's boxes, b's boxes]: whether the two overlap by more than the threshold. Boxes are (low y, low x,
-/// high y, high x).
+/// Whether each pair of boxes overlaps by more than the threshold, as [rows, a's boxes, b's boxes].
+/// A box is (low y, low x, high y, high x).
 Value overlaps(const Value& a, const Value& b, const Value& threshold) {
   const auto side = [](const Value& boxes, Index which) { return slice(boxes, 2, which, 1); };
   const auto other = [&](Index which) { return move_axis(side(b, which), 1, 2); };
@@ -100,8 +100,8 @@ Value overlaps(const Value& a, const Value& b, const Value& threshold) {
   return threshold < common / (area(a) + move_axis(area(b), 1, 2) - common);
 }
 
-/// Which of the sorted candidates survive, [rows, candidates]. It settles 32 at a time, as the bits of one
-/// word.
+/// Which of the sorted candidates survive, as [rows, candidates].
+/// It settles 32 candidates at a time, as the bits of one word.
 Value survivors(const Value& boxes, const Value& eligible, const Value& threshold) {
   constexpr Index word = 32;
   Builder& builder = *boxes.builder;
@@ -131,10 +131,10 @@ Value survivors(const Value& boxes, const Value& eligible, const Value& threshol
   return concat(settled, 1);
 }
 
-Value corner_boxes(const Value& boxes, bool centred) {
+Value corner_boxes(const Value& boxes, bool centered) {
   const Value first = slice(boxes, 2, 0, 2);
   const Value second = slice(boxes, 2, 2, 2);
-  if (centred) return concat({first - second / 2, first + second / 2}, 2);
+  if (centered) return concat({first - second / 2, first + second / 2}, 2);
   return concat({apply(Fn::min, {first, second}), apply(Fn::max, {first, second})}, 2);
 }
 

@@ -1,4 +1,4 @@
-// LSTM, GRU and RNN, unrolled over time. The inputs of all the steps go through one matrix product.
+// LSTM, GRU and RNN, unrolled over time. The inputs of all the time steps go through one matmul.
 #include <algorithm>
 #include <cctype>
 #include <functional>

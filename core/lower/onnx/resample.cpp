@@ -138,8 +138,8 @@ GridTaps grid_taps(const Call& in, const Value& grid, double size, Index trailin
   const bool cubic = mode.ends_with("cubic");
   const Value source = cubic ? unpadded : padded(unpadded);
 
-  const Value steps = cast(iota(in.builder(), mode == "nearest" ? 1 : cubic ? 4 : 2, trailing), grid.type);
-  const Value at = mode == "nearest" ? round(source) : floor(source) + (steps - (cubic ? 1 : 0));
+  const Value offsets = cast(iota(in.builder(), mode == "nearest" ? 1 : cubic ? 4 : 2, trailing), grid.type);
+  const Value at = mode == "nearest" ? round(source) : floor(source) + (offsets - (cubic ? 1 : 0));
   const Value weights = mode == "nearest" ? like(at, 1)
                         : cubic           ? cubic_weight(abs(at - source))
                                           : 1 - abs(at - source);
