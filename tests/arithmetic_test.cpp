@@ -150,7 +150,7 @@ TEST(Derive, WhatDoesNotFitIsRefused) {
   EXPECT_THAT(
       query_support(host, Parameters{.broadcast_category = Parameters::first_input_fast}, {bytes, bytes})
           .reason,
-      testing::HasSubstr("expected the broadcast category 1"));
+      testing::HasSubstr("have the broadcast category same_shapes"));
 }
 
 }  // namespace

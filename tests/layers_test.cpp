@@ -345,8 +345,9 @@ TEST(LayerSupport, GivesTheReasonForARefusal) {
          "along their output channels");
   expect(Normalization{.norm_method_type = Normalization::local_contrast}, {image}, Support::unsupported,
          "local_contrast");
-  expect(Resize{{2, 2}, Resize::bilinear, true, true}, {image}, Support::invalid, "found both");
-  expect(Addition{}, {bytes, {int8, {}}}, Support::unsupported, "a quantised input 1");
+  expect(Resize{{2, 2}, Resize::bilinear, true, true}, {image}, Support::invalid, "are both set");
+  expect(Addition{}, {bytes, {int8, {}}}, Support::unsupported,
+         "the result is quantised, but input 1 is plain");
   expect(Abs{}, {{int8, {}, {{-1}}}}, Support::invalid, "scale above 0, found -1");
   expect(Op(Abs{}).giving(uint8, {{1}, {256}}), {bytes}, Support::invalid, "zero point from 0 to 255");
   expect(Quantize{}, {image}, Support::invalid, "a quantised type for the result");

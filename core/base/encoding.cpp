@@ -16,9 +16,14 @@ std::vector<std::int32_t> zero_points_of(const Quantization& quantization) {
 }
 
 void require_one_scale(const Encoding& encoding) {
-  if (const std::size_t count = encoding.quantization.scales.size(); count != 1) {
-    fail<UnsupportedError>("expected a tensor with one scale, found {} with {}", name_of(encoding.type),
-                           count);
+  const std::size_t count = encoding.quantization.scales.size();
+  if (count == 0)
+    fail<UnsupportedError>("this op needs a quantised tensor, but was given {} with no scale",
+                           name_of(encoding.type));
+  if (count > 1) {
+    fail<UnsupportedError>(
+        "per-channel quantisation is not supported here: the {} tensor has {} scales, and must have one",
+        name_of(encoding.type), count);
   }
 }
 
@@ -38,14 +43,15 @@ void check_quantization(const Encoding& encoding) {
   using enum DataType;
   const auto& [scales, zero_points, axis] = encoding.quantization;
   if (!zero_points.empty() && zero_points.size() != scales.size()) {
-    fail<ModelError>("expected a zero point for each of {} scales, found {}", scales.size(),
+    fail<ModelError>("expected a zero point for each of the {} scales, found {} zero points", scales.size(),
                      zero_points.size());
   }
   if (scales.empty()) return;
   if (constexpr std::array types{uint8, int8, int16, int32, int64};
       std::ranges::count(types, encoding.type) == 0) {
-    fail<ModelError>("expected scales for uint8, int8, int16 or a bias, found them for {}",
-                     name_of(encoding.type));
+    fail<ModelError>(
+        "a tensor of {} cannot have scales; only uint8, int8, int16, and int32 or int64 biases can",
+        name_of(encoding.type));
   }
   for (const float scale : scales) {
     if (!std::isfinite(scale) || scale <= 0)
@@ -63,8 +69,8 @@ void check_quantization(const Encoding& encoding, const Shape& shape) {
   check_quantization(encoding);
   const auto& [scales, zero_points, axis] = encoding.quantization;
   if (scales.size() > 1 && (axis < 0 || axis >= std::ssize(shape) || shape[axis] != std::ssize(scales))) {
-    fail<ModelError>("expected one scale, or one for each position along axis {} of {}, found {}", axis,
-                     describe(shape), scales.size());
+    fail<ModelError>("expected one scale, or one for each position along axis {} of {}, found {} scales",
+                     axis, describe(shape), scales.size());
   }
 }
 
@@ -80,14 +86,16 @@ std::string describe(const Quantization& quantization) {
 
 Multiplier Multiplier::of(double real) {
   int exponent = 0;
-  double digits = std::round(std::ldexp(std::frexp(real, &exponent), 31));
-  if (digits == 0x1p31) {
-    digits /= 2;
+  double mantissa = std::round(std::ldexp(std::frexp(real, &exponent), 31));
+  if (mantissa == 0x1p31) {
+    mantissa /= 2;
     ++exponent;
   }
   if (!std::isfinite(real) || exponent > 30)
-    fail<UnsupportedError>("expected scales in a ratio below 2^30, found {}", real);
-  return exponent < -31 ? Multiplier{} : Multiplier{static_cast<std::int32_t>(digits), exponent};
+    fail<UnsupportedError>(
+        "rescaling by {} is not supported: the ratio of the input and output scales must be below 2^30",
+        real);
+  return exponent < -31 ? Multiplier{} : Multiplier{static_cast<std::int32_t>(mantissa), exponent};
 }
 
 std::pair<double, double> range_of(Clamp clamp, const Encoding& encoding) {

@@ -13,7 +13,7 @@ namespace {
 
 Value as_declared(const Value& value, const Encoding& declared) {
   if (declared.is_quantized() && value.type != declared.type) {
-    fail<ModelError>("expected a result of {} as declared, found {}", name_of(declared.type),
+    fail<ModelError>("the result is declared as quantised {}, but the op gives {}", name_of(declared.type),
                      name_of(value.type));
   }
   check_quantization(declared, value.shape());
@@ -23,8 +23,8 @@ Value as_declared(const Value& value, const Encoding& declared) {
 void check_shape(const Shape& shape, const std::optional<Shape>& declared, std::size_t output) {
   const auto fits = [](Index stated, Index size) { return stated < 0 || stated == size; };
   if (!declared || std::ranges::equal(*declared, shape, fits)) return;
-  fail<ModelError>("expected the shape of output {} to be {}, as its inputs make it, found {}", output,
-                   describe(shape), describe(*declared));
+  fail<ModelError>("output {} is declared with the shape {}, but the inputs make it {}", output,
+                   describe(*declared), describe(shape));
 }
 
 class SegmentLowering {
@@ -53,7 +53,8 @@ class SegmentLowering {
     if (const auto known = values_.find(id); known != values_.end()) return known->second;
     if (model_.constants[id]) return values_[id] = builder_.constant(model_.constants[id]);
     const auto live = start_.live.find(id);
-    if (live == start_.live.end()) fail<ModelError>("expected a tensor, found a sequence");
+    if (live == start_.live.end())
+      fail<ModelError>("one of the inputs is a sequence, but this op takes only tensors");
     const auto& [type, layout, constant] = live->second;
     if (constant) return values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_};
     segment_.inputs.push_back(id);
@@ -90,12 +91,15 @@ class SegmentLowering {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i] == no_value) continue;
       if (i >= outputs.size()) {
-        fail<UnsupportedError>("expected only the first {} of its outputs to be used, found output {} in use",
-                               outputs.size(), i);
+        fail<UnsupportedError>(
+            "output {} is not supported: with these attributes, anygpu computes only the first {} of the "
+            "op's outputs",
+            i, outputs.size());
       }
       if (outputs[i].rank() > max_rank) {
-        fail<UnsupportedError>("expected at most {} axes, found the shape {}", max_rank,
-                               describe(outputs[i].shape()));
+        fail<UnsupportedError>(
+            "output {} has the shape {}, but tensors of more than {} axes are not supported", i,
+            describe(outputs[i].shape()), max_rank);
       }
       if (i < node.result_shapes.size()) check_shape(outputs[i].shape(), node.result_shapes[i], i);
       element_count(outputs[i].shape());  // A view alone may have a negative or absurd size.

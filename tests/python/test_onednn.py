@@ -162,7 +162,10 @@ def test_quantising_and_back(name, dynamic, qtype, device):
     quantized = quantized.astype(np.float32).astype(dtype)
     real = ((quantized.astype(np.float32) - points[:, None]) * scales[:, None]).astype(np.float32)
 
-    for kind, x, result, expected in [("Quantize", TIES, name, quantized), ("Dequantize", quantized, "f32", real)]:
+    for kind, x, result, expected in [
+        ("Quantize", TIES, name, quantized),
+        ("Dequantize", quantized, "f32", real),
+    ]:
         graph, feed = one_kind(prefix + kind, [x, *operands], [result], qtype=qtype, **stated)
         assert_close(on_anygpu(graph, feed, device)["100"], expected, 0)
         # oneDNN has no zero points by channel, and no dynamic form for 8-bit floats.
@@ -260,7 +263,7 @@ def test_a_byte_order_mark_line_ends_and_key_order_change_nothing(tmp_path):
         (lambda add, elu: add["outputs"][0].update(id=100), "expected new 'outputs', found tensor 100 again"),
         (
             lambda add, elu: add["outputs"][0].update(shape=[3, 5]),
-            "node 'sum' (Add): expected the shape of output 0 to be [3, 5, 7]",
+            "node 'sum' (Add): output 0 is declared with the shape [3, 5], but the inputs make it [3, 5, 7]",
         ),
         (
             lambda add, elu: add["inputs"][1].update(shape=[2]),

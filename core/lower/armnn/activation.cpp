@@ -111,7 +111,8 @@ Outputs activation(const Call& in) {
   const float a = in.real("a", 0);
   const float b = in.real("b", 0);
   const Value& x = in[0];
-  if (function > Activation::gelu) fail<ModelError>("expected a function from 0 to 12, found {}", function);
+  if (function > Activation::gelu)
+    fail<ModelError>("'function' is invalid: it must be one of the values of Activation::Function");
   if (function == Activation::relu) return bounded(in, 0, INFINITY);
   if (function == Activation::bounded_relu) return bounded(in, b, a);
   if (function == Activation::abs) return magnitude(in);
@@ -137,7 +138,7 @@ Value either(const Call& in, Fn plain, const RealFunction& real) {
 
 Outputs elementwise_unary(const Call& in) {
   using Unary = layer::ElementwiseUnary;
-  switch (const Index operation = in.integer("operation", Unary::abs)) {
+  switch (in.integer("operation", Unary::abs)) {
     case Unary::abs: return magnitude(in);
     case Unary::sqrt: return root(in);
     case Unary::rsqrt: return inverse_root(in);
@@ -153,7 +154,8 @@ Outputs elementwise_unary(const Call& in) {
                            in.result().scale();
       return sampled(in, [&](float x) { return x > 0 ? std::log(x) : lowest; });
     }
-    default: fail<ModelError>("expected an operation from 0 to 8, found {}", operation);
+    default:
+      fail<ModelError>("'operation' is invalid: it must be one of the values of ElementwiseUnary::Operation");
   }
 }
 

@@ -128,7 +128,9 @@ Value compare(const Call& in, Index operation) {
 }
 
 Outputs quantize_layer(const Call& in) {
-  if (!in.result().is_quantized()) fail<ModelError>("expected a quantised type for the result, found none");
+  if (!in.result().is_quantized())
+    fail<ModelError>(
+        "Quantize needs a quantised type for the result; give the output a scale and a zero point");
   if (!in.encoding(0).quantization.scales.empty()) return requantized(in, in[0]);
   require_float(in[0]);
   return from_real(in[0], in.result());
@@ -137,13 +139,15 @@ Outputs quantize_layer(const Call& in) {
 Outputs dequantize_layer(const Call& in) {
   const Value real = real_input(in, 0);
   if (!is_float(real.type))
-    fail<ModelError>("expected a quantised or float16 tensor, found plain {}", name_of(real.type));
+    fail<ModelError>("cannot dequantise {} that has no scale; the input must be quantised or float16",
+                     name_of(real.type));
   return cast(real, float32);
 }
 
 template <DataType from, DataType to>
 Outputs convert(const Call& in) {
-  if (in[0].type != from) fail<ModelError>("expected {}, found {}", name_of(from), name_of(in[0].type));
+  if (in[0].type != from)
+    fail<ModelError>("expected an input of type {}, found {}", name_of(from), name_of(in[0].type));
   return cast(in[0], to);
 }
 

@@ -53,6 +53,17 @@ bool is_fast(const Parameters& how) {
          how.broadcast_category == Parameters::second_input_fast;
 }
 
+std::string_view category_name(Parameters::Broadcast category) {
+  switch (category) {
+    case Parameters::not_computed: return "not_computed";
+    case Parameters::same_shapes: return "same_shapes";
+    case Parameters::first_input_fast: return "first_input_fast";
+    case Parameters::second_input_fast: return "second_input_fast";
+    case Parameters::generic: return "generic";
+  }
+  return "invalid";
+}
+
 /// The selector merges the axes of a five-fold broadcast as it does any others, so they need only be checked.
 void check_broadcast(const Parameters& stated, const Shape& a, const Shape& b) {
   Parameters found;
@@ -63,23 +74,27 @@ void check_broadcast(const Parameters& stated, const Shape& a, const Shape& b) {
   if (stated.broadcast_category == found.broadcast_category &&
       (!is_fast(found) || stated.broadcast_shape == found.broadcast_shape))
     return;
-  fail<ModelError>("expected the broadcast category {} and the shape [{}] for {} and {}, found {} and [{}]",
-                   int{found.broadcast_category}, fmt::join(found.broadcast_shape, ", "), describe(a),
-                   describe(b), int{stated.broadcast_category}, fmt::join(stated.broadcast_shape, ", "));
+  fail<ModelError>(
+      "operands of {} and {} have the broadcast category {} and shape [{}], but the descriptor states "
+      "{} and [{}]; use BinaryArithmetic::derive, or state not_computed",
+      describe(a), describe(b), category_name(found.broadcast_category),
+      fmt::join(found.broadcast_shape, ", "), category_name(stated.broadcast_category),
+      fmt::join(stated.broadcast_shape, ", "));
 }
 
 Value of_quantized(const Call& in, const Parameters& how) {
   Value y = cast(in[0], int32) + how.input1_offset;
   Value b = cast(in[1], int32) + how.input2_offset;
   if (how.function > Parameters::mul)
-    fail<UnsupportedError>("expected add, sub or mul for {}, found div or pow", name_of(in[0].type));
+    fail<UnsupportedError>("div and pow are not supported on {}, only add, sub and mul", name_of(in[0].type));
   if (how.function == Parameters::mul) {
     y = y * b;
   } else {
     if (how.left_shift < 0 || how.left_shift > 30)
-      fail<ModelError>("expected a left_shift from 0 to 30, found {}", how.left_shift);
+      fail<ModelError>("'left_shift' must be from 0 to 30, but it is {}", how.left_shift);
     if (how.output_shift > 0)
-      fail<UnsupportedError>("expected an output_shift of at most 0, found {}", how.output_shift);
+      fail<UnsupportedError>("add and sub support only an 'output_shift' of 0 or less, but it is {}",
+                             how.output_shift);
     y = rescale(in, y << how.left_shift, Multiplier{how.input1_multiplier, how.input1_shift});
     b = rescale(in, b << how.left_shift, Multiplier{how.input2_multiplier, how.input2_shift});
     y = how.function == Parameters::add ? y + b : y - b;
@@ -194,7 +209,8 @@ Value binary_arithmetic(const Call& in, const Parameters& how) {
   const DataType type = in[0].type;
   if (type == uint8 || type == int8 || type == int16) return of_quantized(in, how);
   if (is_float(type) || type == int32 || type == int64) return of_plain(in, how);
-  fail<UnsupportedError>("expected uint8, int8, int16, int32, int64 or floats, found {}", name_of(type));
+  fail<UnsupportedError>("{} operands are not supported, only uint8, int8, int16, int32, int64 and floats",
+                         name_of(type));
 }
 
 }  // namespace anygpu::detail

@@ -37,7 +37,7 @@ Value rescale(const Call& in, const Value& x, const Value& mantissa, const Value
 
 Value rescale(const Call& in, const Value& x, Multiplier multiplier) {
   if (multiplier.exponent < -31 || multiplier.exponent > 30)
-    fail<ModelError>("expected a shift from -31 to 30, found {}", multiplier.exponent);
+    fail<ModelError>("a multiplier's shift must be from -31 to 30, but it is {}", multiplier.exponent);
   return rescale(in, x, like(x, multiplier.digits), like(x, multiplier.exponent));
 }
 

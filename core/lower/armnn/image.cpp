@@ -36,7 +36,7 @@ Outputs pooling_2d(const Call& in) {
     return finished(
         from_real(sqrt(pool(Fn::add, real * real, geometry) / cast(counted, real.type)), in.result()));
   }
-  if (type != average) fail<ModelError>("expected a pool type from 0 to 2, found {}", type);
+  if (type != average) fail<ModelError>("'pool_type' is invalid: it must be max, average or l2");
   if (is_float(x.type)) return finished(pool(Fn::add, x, geometry) / cast(counted, x.type));
 
   const DataType sum_type = size_of(x.type) > 1 && geometry.window.taps() > 1 << 15 ? int64 : int32;
@@ -159,11 +159,13 @@ Outputs resize(const Call& in) {
   const Shape target = in.list(target_input, "target").value_or(Shape{});
   if (target.size() != 2 || std::ranges::min(target) < 1 || std::ranges::max(target) > 1 << 24 ||
       x.size(1) * x.size(2) == 0) {
-    fail<ModelError>("expected to resize pixels to two sizes from 1 to 2^24, found {} and {}",
-                     describe(in[x_input].shape()), describe(target));
+    fail<ModelError>(
+        "cannot resize {} to {}: the image must have pixels, and the target must be a height and a width "
+        "from 1 to 2^24",
+        describe(in[x_input].shape()), describe(target));
   }
   if (in.flag("align_corners") && in.flag("half_pixel_centers") && !in.has(target_input)) {
-    fail<ModelError>("expected align_corners or half_pixel_centers, found both");
+    fail<ModelError>("'align_corners' and 'half_pixel_centers' are both set; choose one");
   }
   const Axis down(in, x, 1, target[0]);
   const Axis across(in, x, 2, target[1]);

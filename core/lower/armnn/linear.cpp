@@ -45,7 +45,9 @@ std::vector<double> weight_scales(const Call& in, const LinearLayer& linear) {
   if (scales.size() == 1) return scales;
   if (std::ranges::count(linear.channel_axes, weights.axis) == 0) {
     fail<UnsupportedError>(
-        "expected the weights' scales along their output channels, found them along axis {}", weights.axis);
+        "weights with scales along axis {} are not supported; quantise them per tensor or along their "
+        "output channels",
+        weights.axis);
   }
   Shape shape(in[weights_input].rank(), 1);
   shape[weights.axis] = std::ssize(scales);
@@ -65,8 +67,8 @@ Value channel_sums(const Value& weights, const Shape& channel_axes) {
 
 Value bias_for(const Value& bias, const Value& sums) {
   if (bias.count() != sums.size(-1))
-    fail<ModelError>("expected a bias of {} values, found the shape {}", sums.size(-1),
-                     describe(bias.shape()));
+    fail<ModelError>("expected a bias of {} values, one for each output channel, found the shape {}",
+                     sums.size(-1), describe(bias.shape()));
   return reshape(bias, {bias.count()});
 }
 
@@ -89,13 +91,15 @@ Value of_floats(const Call& in, const LinearLayer& linear) {
 void check_bias(const Call& in, const std::vector<double>& scales) {
   const Encoding bias = in.encoding(bias_input);
   if (bias.type != int32 && (bias.type != int64 || in[x_input].type != int16)) {
-    fail<ModelError>("expected an int32 bias, or int64 beside int16, found {}", name_of(bias.type));
+    fail<ModelError>("a quantised layer's bias must be int32, or int64 if the input is int16, but it is {}",
+                     name_of(bias.type));
   }
   const double expected = in.encoding(x_input).scale() * scales[0];
   if (scales.size() == 1 && bias.quantization.scales.size() == 1 &&
       std::abs(bias.scale() - expected) > 0.02 * in.result().scale()) {
-    fail<ModelError>("expected the bias to have the scale {}, found {}", static_cast<float>(expected),
-                     bias.scale());
+    fail<ModelError>(
+        "the bias has the scale {}, but it must be the input's scale times the weights', which is {}",
+        bias.scale(), static_cast<float>(expected));
   }
 }
 
@@ -228,11 +232,13 @@ Outputs transpose_convolution_2d(const Call& in) {
 Outputs fully_connected(const Call& in) {
   require_rank(in[weights_input], 2, 2);
   if (in.flag("shuffled"))
-    fail<UnsupportedError>("expected weights in the default format, found shuffled ones");
+    fail<UnsupportedError>(
+        "shuffled weights are not supported; convert the model with the default weights format");
   const Index channel_axis = in.flag("transposed") ? 0 : 1;
   const Index k = in[weights_input].size(1 - channel_axis);
   if (k == 0 || in[x_input].count() % k != 0)
-    fail<ModelError>("expected rows of {} values, found the shape {}", k, describe(in[x_input].shape()));
+    fail<ModelError>("the input {} cannot be divided into rows of {} values, which is what the weights take",
+                     describe(in[x_input].shape()), k);
   const Value x = in.flag("keep_dims") && in[x_input].rank() > 0
                       ? in[x_input]
                       : reshape(in[x_input], {in[x_input].count() / k, k});

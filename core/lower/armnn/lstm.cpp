@@ -159,8 +159,8 @@ class IntegerCell {
     if (inner_scales_.size() != 5 || in[lstm_input].type != int8 || in[cell_state].type != int16 ||
         cell_power_ < -15 || cell_power_ > -9) {
       fail<UnsupportedError>(
-          "expected an int8 LSTM with 5 intermediate tensors and an int16 cell state of 0 to 6 whole bits, "
-          "found another form");
+          "this form of quantised LSTM is not supported: it needs an int8 input, 5 intermediate tensors, and "
+          "an int16 cell state with a scale from 2^-15 to 2^-9");
     }
   }
 
@@ -289,13 +289,13 @@ Value outputs_over_time(const Call& in) {
   std::vector<Value> outputs;
   for (const State& state : unrolled(in, cell, axis))
     outputs.push_back(unsqueeze(cell.result(state.output, 0), axis));
-  if (outputs.empty())
-    fail<ModelError>("expected a time step, found the shape {}", describe(in[lstm_input].shape()));
+  if (outputs.empty()) fail<ModelError>("the input {} has no time steps", describe(in[lstm_input].shape()));
   return concat(outputs, axis);
 }
 
 Outputs sequence_lstm(const Call& in) {
-  if (in.flag("diagonal")) fail<UnsupportedError>("expected full recurrent weights, found diagonal ones");
+  if (in.flag("diagonal"))
+    fail<UnsupportedError>("diagonal recurrent weights are not supported, only full matrices");
   return in.encoding(lstm_input).is_quantized() ? outputs_over_time<IntegerCell>(in)
                                                 : outputs_over_time<RealCell>(in);
 }
@@ -309,9 +309,10 @@ std::pair<Value, Value> uint8_step(const Call& in, const Value& sums, float sum_
       !mean_the_same(in.encoding(lstm_input).quantization, bytes.quantization) ||
       in[cell_input].type != int16 || in.encoding(cell_input).scale() != 0x1p-11F) {
     fail<ModelError>(
-        "expected uint8 with the scale 1/128 and the zero point 128 and an int16 cell state with the scale "
-        "2^-11, found {} and {}",
-        describe(in.encoding(lstm_input).quantization), describe(in.encoding(cell_input).quantization));
+        "this LSTM needs a uint8 input with the scale 1/128 and the zero point 128, and an int16 cell state "
+        "with the scale 2^-11, but its input is {} with {}, and its cell state is {} with {}",
+        name_of(in[lstm_input].type), describe(in.encoding(lstm_input).quantization),
+        name_of(in[cell_input].type), describe(in.encoding(cell_input).quantization));
   }
   const Squashing squash(in.builder(), 3);
   const Value in_q12 = saturated(rescale(in, sums, Multiplier::of(4096 * sum_scale)));

@@ -61,8 +61,8 @@ void order_by_origins(std::vector<Value>& parts, const Shape& origins, Index axi
   for (const Index part : order) {
     require_rank(parts[part], rank, rank);
     if (const Shape origin = slice_of(origins, part * rank, (part + 1) * rank); origin != expected) {
-      fail<ModelError>("expected the origin {} for input {}, found {}", describe(expected), part,
-                       describe(origin));
+      fail<ModelError>("the inputs must lie side by side, so input {} must have the origin {}, but it has {}",
+                       part, describe(expected), describe(origin));
     }
     expected[axis] += sorted.emplace_back(parts[part]).size(axis);
   }
@@ -94,8 +94,8 @@ Value box_of(Value x, const Shape& begin, const Shape& size) {
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (begin[axis] < 0 || begin[axis] > shape[axis] || size[axis] < -1 ||
         size[axis] > shape[axis] - begin[axis]) {
-      fail<ModelError>("expected a slice within {}, found {} from {}", describe(shape), describe(size),
-                       describe(begin));
+      fail<ModelError>("a slice of the size {} that begins at {} does not lie within the input {}",
+                       describe(size), describe(begin), describe(shape));
     }
     x = slice(x, axis, begin[axis], size[axis] < 0 ? shape[axis] - begin[axis] : size[axis]);
   }
@@ -127,7 +127,7 @@ Outputs splitter(const Call& in) {
 Value python_slice(const Value& x, Index axis, std::optional<Index> begin, std::optional<Index> end,
                    Index step) {
   const Index size = x.size(axis);
-  if (step == 0) fail<ModelError>("expected strides other than 0, found one for axis {}", axis);
+  if (step == 0) fail<ModelError>("the stride for axis {} must not be 0", axis);
   step = std::clamp(step, -size - 1, size + 1);
   const auto [low, high] = step > 0 ? std::pair(Index{0}, size) : std::pair(Index{-1}, size - 1);
   const auto bound = [&, low = low, high = high](std::optional<Index> at, Index furthest) {
@@ -159,9 +159,9 @@ Outputs strided_slice(const Call& in) {
       std::ranges::count_if(entries, [&](Index entry) { return has("ellipsis_mask", entry); });
   const Index named = std::ranges::count_if(
       entries, [&](Index entry) { return !has("ellipsis_mask", entry) && !has("new_axis_mask", entry); });
-  if (ellipses > 1 || named > in[x_input].rank()) {
-    fail<ModelError>("expected at most one ellipsis and {} ranges, found {} and {}", in[x_input].rank(),
-                     ellipses, named);
+  if (ellipses > 1) fail<ModelError>("'ellipsis_mask' marks {} ellipses, but only one is allowed", ellipses);
+  if (named > in[x_input].rank()) {
+    fail<ModelError>("the slice has {} ranges, but the input has only {} axes", named, in[x_input].rank());
   }
 
   Value x = in[x_input];
@@ -195,7 +195,8 @@ Shape borders_of(const Call& in, Input input, Index axes) {
 Value mirrored(const Value& x, Index axis, Index before, Index after) {
   const Index size = x.size(axis);
   if (std::max(before, after) > size)
-    fail<ModelError>("expected pads of at most {}, found {} and {}", size, before, after);
+    fail<ModelError>("cannot mirror an axis of size {} by {} and {}: neither pad may exceed the size", size,
+                     before, after);
   return concat({slice(x, axis, before - 1, before, -1), x, slice(x, axis, size - 1, after, -1)}, axis);
 }
 
@@ -210,7 +211,8 @@ Outputs pad(const Call& in) {
                      : stated           ? cast(in.builder().scalar(*stated, DataType::float32), x.type)
                                         : zero_of(in, x_input);
   if (stated && in.encoding(x_input).is_quantized() && in.builder().elements<float>(fill)[0] != *stated) {
-    fail<ModelError>("expected a pad value that {} can store, found {}", name_of(x.type), *stated);
+    fail<ModelError>("the pad value of a quantised tensor is stored as it is, and {} cannot hold {}",
+                     name_of(x.type), *stated);
   }
   for (Index axis = 0; axis < x.rank(); ++axis) {
     const auto [before, after] = std::pair(borders[2 * axis], borders[2 * axis + 1]);
@@ -235,7 +237,7 @@ struct Blocks {
     sizes.resize(2, 1);
     borders.resize(4);
     if (std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > 1 << 15)
-      fail<ModelError>("expected blocks from 1 to 32768, found {}", describe(sizes));
+      fail<ModelError>("block sizes must be from 1 to 32768, but they are {}", describe(sizes));
   }
 
   Value finished(const Call& in, const Value& y) const {
@@ -275,7 +277,7 @@ template <bool to_depth>
 Outputs depth_move(const Call& in) {
   const Value x = channels_last(in, in[0]);
   const Index b = in.integer("block_size", 1);
-  if (b < 1 || b > 1 << 15) fail<ModelError>("expected a block size from 1 to 32768, found {}", b);
+  if (b < 1 || b > 1 << 15) fail<ModelError>("'block_size' must be from 1 to 32768, but it is {}", b);
   const auto [n, h, w, c] = std::tuple(x.size(0), x.size(1), x.size(2), x.size(3));
   const Value moved =
       permute(reshape(x, to_depth ? Shape{n, h / b, b, w / b, b, c} : Shape{n, h, w, b, b, c / (b * b)}),

@@ -120,8 +120,9 @@ Outputs softmax(const Call& in) {
   const auto [low, high] = range_of(result.type);
   const double unit = has_shorts ? 0x1p-15 : 1 / (high - low + 1);
   if (std::abs(result.scale() / unit - 1) > 1e-3 || result.zero_point() != (has_shorts ? 0 : low)) {
-    fail<ModelError>("expected a result with the scale {} and the zero point {}, found {}", unit,
-                     has_shorts ? 0 : low, describe(result.quantization));
+    fail<ModelError>(
+        "the result of a quantised softmax must have the scale {} and the zero point {}, but it has {}", unit,
+        has_shorts ? 0 : low, describe(result.quantization));
   }
   const Value quantized = cast(in[0], int32);
   return from_centered((has_shorts ? softmax_of_shorts : softmax_of_bytes)(
@@ -170,11 +171,11 @@ Outputs instance_normalization(const Call& in) {
 
 Outputs local_normalization(const Call& in) {
   if (in.flag("local_contrast"))
-    fail<UnsupportedError>("expected the method local_brightness, found local_contrast");
+    fail<UnsupportedError>("the method local_contrast is not supported, only local_brightness");
   const Value x = channels_last(in, real_input(in, 0));
   require_float(x);
   const Index radius = std::min(in.integer("radius", 0), std::ranges::max(x.shape()));
-  if (radius < 0) fail<ModelError>("expected a size of 0 or more, found {}", radius);
+  if (radius < 0) fail<ModelError>("the window's radius must not be negative, but it is {}", radius);
   // Across channels, they take the place of a line of pixels.
   const bool within = in.flag("within");
   const Value squares =

@@ -37,7 +37,9 @@ Value from_centered(const Value& centered, const Encoding& encoding) {
 
 Value from_centered(const Value& centered, const Encoding& encoding, std::pair<double, double> range) {
   if (!encoding.is_quantized())
-    fail<ModelError>("expected a quantised result, found plain {}", name_of(encoding.type));
+    fail<ModelError>(
+        "the result must be quantised, but it is {} with no scale; give it a scale and a zero point",
+        name_of(encoding.type));
   return retyped(clamp(centered + spread(encoding.quantization.zero_points, encoding, centered), range.first,
                        range.second),
                  encoding.type);
@@ -99,8 +101,9 @@ bool are_quantized(const Call& in, std::size_t inputs) {
   const bool quantized = in.result().is_quantized();
   for (std::size_t input = 0; input < inputs; ++input) {
     if (in.encoding(input).is_quantized() == quantized) continue;
-    fail<UnsupportedError>("expected a {} input {} like the result, found {}",
-                           quantized ? "quantised" : "plain", input, name_of(in[input].type));
+    fail<UnsupportedError>(
+        "mixing quantised and plain tensors is not supported: the result is {}, but input {} is {} {}",
+        quantized ? "quantised" : "plain", input, quantized ? "plain" : "quantised", name_of(in[input].type));
   }
   return quantized;
 }

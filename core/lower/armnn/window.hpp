@@ -14,7 +14,7 @@ inline WindowRule layer_window(const Call& in) {
   };
   const Index padding = in.integer("padding", valid);
   if (padding != same && padding != valid)
-    fail<ModelError>("expected the padding SAME or VALID, found number {}", padding);
+    fail<ModelError>("'padding' is neither SAME nor VALID, so the model is damaged");
   return {in.node().find<Index>("size_x") ? pair("size") : Shape{},
           pair("stride"),
           pair("dilation"),

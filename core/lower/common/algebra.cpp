@@ -45,8 +45,8 @@ Value matmul(const Value& a, const Value& b) { return cast(matmul_sums(a, b), a.
 Value matmul_sums(const Value& a, const Value& b) {
   require_same_type(a, b);
   if (a.rank() == 0 || b.rank() == 0 || a.size(-1) != b.size(b.rank() == 1 ? 0 : -2)) {
-    fail<ModelError>("expected matrices whose inner sizes agree, found {} and {}", describe(a.shape()),
-                     describe(b.shape()));
+    fail<ModelError>("cannot multiply matrices of the shapes {} and {}: their inner sizes must agree",
+                     describe(a.shape()), describe(b.shape()));
   }
   const Value y = batched_matmul(a.rank() == 1 ? unsqueeze(a, 0) : a, b.rank() == 1 ? unsqueeze(b, 1) : b);
   Shape shape = y.shape();
@@ -87,7 +87,8 @@ Value mean(const Value& x, const Shape& axes) {
 
 Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {
   if (x.size(axis) == 0)
-    fail<ModelError>("expected elements along axis {}, found the shape {}", axis, describe(x.shape()));
+    fail<ModelError>("cannot find a minimum or maximum along axis {} of {}, because that axis is empty", axis,
+                     describe(x.shape()));
   const Value positions = iota(*x.builder, x.size(axis), x.rank() - 1 - axis);
   const Value found = equal(x, reduce(extreme, x, {axis})) | is_nan(x);
   return reduce(last ? Fn::max : Fn::min, where(found, positions, like(positions, last ? -1 : 0x1p31)),

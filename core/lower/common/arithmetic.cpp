@@ -32,23 +32,26 @@ Value wrapped(const Value& x) {
 
 void require_same_type(const Value& a, const Value& b) {
   if (a.type != b.type) {
-    fail<ModelError>("expected operands of one type, found {} and {}", name_of(a.type), name_of(b.type));
+    fail<ModelError>("the operands must have one type, but they are {} and {}; cast one of them",
+                     name_of(a.type), name_of(b.type));
   }
 }
 
 void require_float(const Value& x) {
-  if (!is_float(x.type)) fail<ModelError>("expected a floating-point tensor, found {}", name_of(x.type));
+  if (!is_float(x.type))
+    fail<ModelError>("this op needs floating-point tensors, but it was given {}", name_of(x.type));
 }
 
 Value apply(Fn fn, const std::vector<Value>& operands) {
   const FnInfo& info = info_of(fn);
   const Value& first = operands.front();
   if (is_float8(first.type))
-    fail<UnsupportedError>("expected a type to compute in, found {}", name_of(first.type));
+    fail<UnsupportedError>("arithmetic on {} is not supported; cast it to float16 or float32 first",
+                           name_of(first.type));
   for (const Value& operand : operands) require_same_type(first, operand);
   if (!holds(info.domain, storage_type(first.type))) {
-    fail<ModelError>("expected {} tensor, found {}",
-                     is_float(first.type) ? "an integer or bool" : "a floating-point", name_of(first.type));
+    fail<ModelError>("this op needs {} tensors, but it was given {}",
+                     is_float(first.type) ? "integer or bool" : "floating-point", name_of(first.type));
   }
   return wrapped(first.builder->map(fn, operands, info.compares ? boolean : first.type));
 }
@@ -74,7 +77,7 @@ Value byte_operand(const Value& x, double low) {
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
   if (condition.type != boolean)
-    fail<ModelError>("expected a bool condition, found {}", name_of(condition.type));
+    fail<ModelError>("the condition must be a bool tensor, but it is {}", name_of(condition.type));
   require_same_type(if_true, if_false);
   return condition.builder->map(Fn::select, {condition, if_true, if_false}, if_true.type);
 }

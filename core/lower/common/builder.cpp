@@ -123,7 +123,8 @@ ConstantPtr Builder::contents_of(const Value& value) const {
     return input == value.storage || !uses.readers[input].empty();
   };
   if (std::ranges::any_of(function_.inputs, is_needed))
-    throw UnsupportedError("expected a constant, found a value that only a run gives");
+    throw UnsupportedError(
+        "this op needs a constant operand, but was given one that depends on the model's inputs");
   return evaluate_(std::move(part));
 }
 

@@ -10,13 +10,16 @@ namespace anygpu::detail {
 void check_magnitudes(const Shape& values, std::string_view what) {
   for (const Index value : values) {
     if (value < -max_axis_size || value > max_axis_size)
-      fail<UnsupportedError>("expected integers within 2^31 for {}, found {}", what, value);
+      fail<UnsupportedError>("{} holds {}, but only integers from -2^31 to 2^31 are supported there", what,
+                             value);
   }
 }
 
 Index checked_time_steps(Index steps) {
   if (steps > max_time_steps)
-    fail<UnsupportedError>("expected at most {} steps, found {}", max_time_steps, steps);
+    fail<UnsupportedError>(
+        "a sequence of {} time steps is too long: at most {} are supported, so run it in pieces", steps,
+        max_time_steps);
   return steps;
 }
 
@@ -89,8 +92,8 @@ std::optional<Shape> Call::list(Input input, std::string_view attribute) const {
 }
 
 DataType Call::type(std::string_view attribute, DataType fallback) const {
-  const Index code = integer(attribute, 0);
-  return code == 0 ? fallback : from_onnx_type(code);
+  const Index onnx_type = integer(attribute, 0);
+  return onnx_type == 0 ? fallback : from_onnx_type(onnx_type);
 }
 
 std::string_view Call::choice(std::string_view attribute,
@@ -98,8 +101,8 @@ std::string_view Call::choice(std::string_view attribute,
   const auto* value = node_.find<std::string>(attribute);
   if (!value) return *choices.begin();
   if (std::ranges::find(choices, *value) == choices.end()) {
-    fail<UnsupportedError>("expected the attribute '{}' to be one of {}, found '{}'", attribute,
-                           fmt::join(choices, ", "), *value);
+    fail<UnsupportedError>("the attribute '{}' is '{}', which is not supported; it can be one of {}",
+                           attribute, *value, fmt::join(choices, ", "));
   }
   return *value;
 }

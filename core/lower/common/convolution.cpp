@@ -73,8 +73,8 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
 void take_size_from(const Shape& weights, WindowRule& rule) {
   const Shape size = slice_of(weights, 2, std::ssize(weights));
   if (!rule.size.empty() && rule.size != size) {
-    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
-                     describe(rule.size));
+    fail<ModelError>("'kernel_shape' is {}, but the weights have a kernel of {}", describe(rule.size),
+                     describe(size));
   }
   rule.size = size;
 }
@@ -102,7 +102,8 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
   const std::string_view padding = rule.padding;
   const Shape& stated = rule.output_shape;
   if (!stated.empty() && stated.size() != axes && stated.size() != axes + 2) {
-    fail<ModelError>("expected an output_shape of {} sizes, found {}", axes, describe(stated));
+    fail<ModelError>("expected {} sizes in 'output_shape', one for each spatial axis, found {}", axes,
+                     describe(stated));
   }
   for (std::size_t i = 0; i < axes; ++i) {
     const Index axis = 2 + static_cast<Index>(i);
@@ -115,7 +116,8 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
       before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
     }
     if (length < 0)
-      fail<ModelError>("expected pads within the output's size {}, found {}", full, describe(pads));
+      fail<ModelError>("the pads {} crop more than the whole output, whose size on axis {} is {}",
+                       describe(pads), axis, full);
     y = pad_axis(y, axis, -before, before + length - y.size(axis), "constant", like(y, 0));
   }
   return y;
@@ -125,9 +127,12 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
 
 Geometry convolution_geometry(WindowRule& rule, const Shape& image, const Shape& weights) {
   if (image.size() < 3 || image.size() > 5)
-    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
+    fail<ModelError>(
+        "expected an image of 3 to 5 axes (batch, channels and 1 to 3 spatial axes), found the shape {}",
+        describe(image));
   if (weights.size() != image.size())
-    fail<ModelError>("expected a tensor of {} axes, found the shape {}", image.size(), describe(weights));
+    fail<ModelError>("expected weights of {} axes, like the image, found the shape {}", image.size(),
+                     describe(weights));
   if (rule.groups < 1 || element_count(weights) == 0 || weights[0] % rule.groups != 0 ||
       weights[1] * rule.groups != image[1]) {
     fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", image[1],

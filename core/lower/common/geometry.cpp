@@ -25,8 +25,10 @@ Shape checked_list(std::string_view name, Shape values, std::size_t count, Index
 
 Geometry::Geometry(const WindowRule& rule, const Shape& image) {
   if (image.size() < 3 || image.size() > 5)
-    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
-  if (rule.size.empty()) fail<ModelError>("expected the attribute 'kernel_shape', found none");
+    fail<ModelError>(
+        "expected an image of 3 to 5 axes (batch, channels and 1 to 3 spatial axes), found the shape {}",
+        describe(image));
+  if (rule.size.empty()) fail<ModelError>("the required attribute 'kernel_shape' is missing");
   const std::size_t axes = image.size() - 2;
   const Shape size = checked_list("window sizes", rule.size, axes, 1);
   const Shape strides = checked_list("strides", rule.strides, axes, 1);
@@ -49,9 +51,13 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
     }
     const Index room =
         before + length + after - reach + (rule.rounding == WindowRule::down ? 0 : strides[i] - 1);
-    if (room < 0 || reach > largest_extent) {
-      fail<ModelError>("expected a window within the padded size {}, found one that spans {}",
-                       before + length + after, reach);
+    if (reach > largest_extent)
+      fail<ModelError>("the window spans {} elements, which is more than the limit of {}", reach,
+                       largest_extent);
+    if (room < 0) {
+      fail<ModelError>(
+          "the window spans {} elements, but the image has only {} along that axis, padding included", reach,
+          before + length + after);
     }
     Index count = room / strides[i] + 1;
     if (rule.rounding == WindowRule::up_unless_in_padding && (count - 1) * strides[i] >= before + length)

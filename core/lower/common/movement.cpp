@@ -29,7 +29,7 @@ Index checked_axis(Index axis, Index rank) {
 Shape checked_axes(Shape axes, Index rank) {
   for (Index& axis : axes) axis = checked_axis(axis, rank);
   if (std::set(axes.begin(), axes.end()).size() != axes.size()) {
-    fail<ModelError>("expected distinct axes, found {}", describe(axes));
+    fail<ModelError>("the axes {} name one axis more than once", describe(axes));
   }
   return axes;
 }
@@ -50,7 +50,7 @@ Value row_major(const Value& x) {
 
 Value reshape(const Value& x, const Shape& shape) {
   if (element_count(shape) != x.count()) {
-    fail<ModelError>("expected a shape with the {} elements of {}, found {}", x.count(), describe(x.shape()),
+    fail<ModelError>("cannot reshape {}, which has {} elements, to {}", describe(x.shape()), x.count(),
                      describe(shape));
   }
   if (const auto layout = x.layout.reshaped(shape)) return x.with(*layout);
@@ -73,8 +73,8 @@ Value concat(const std::vector<Value>& parts, Index axis) {
     Shape others = part.shape();
     if (part.rank() == largest.rank()) others[axis] = largest.size(axis);
     if (others != largest.shape()) {
-      fail<ModelError>("expected shapes that differ only on axis {}, found {} and {}", axis,
-                       describe(largest.shape()), describe(part.shape()));
+      fail<ModelError>("cannot concatenate {} and {} along axis {}: all their other sizes must agree",
+                       describe(largest.shape()), describe(part.shape()), axis);
     }
     shape[axis] += part.size(axis);
   }
@@ -92,7 +92,7 @@ Value concat(const std::vector<Value>& parts, Index axis) {
 
 Value gather(const Value& data, const Value& indices, Index axis) {
   if (indices.type != DataType::int32 && indices.type != DataType::int64) {
-    fail<ModelError>("expected int32 or int64 indices, found {}", name_of(indices.type));
+    fail<ModelError>("indices must be int32 or int64, but they are {}", name_of(indices.type));
   }
   axis = checked_axis(axis, data.rank());
   if (const Shape order = data.layout.memory_order(); indices.rank() == 1 && order != all_axes(data.rank())) {
@@ -118,7 +118,7 @@ Value gather(const Value& data, const Value& indices, Index axis) {
     if (gap == picks.end())
       return reshape(slice(data, axis, picks.empty() ? 0 : picks[0], indices.count()), shape);
   } else if (choices == 0 && indices.count() > 0) {
-    fail<ModelError>("expected something to pick along axis {}, found the shape {}", axis,
+    fail<ModelError>("cannot gather along axis {} of {}, because that axis is empty", axis,
                      describe(data.shape()));
   }
 
@@ -132,7 +132,8 @@ Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view 
   const bool fits = std::min(before, after) >= -x.size(axis) && std::max(before, after) <= 1 << 28;
   const Index kept = fits ? x.size(axis) + std::min<Index>(before, 0) + std::min<Index>(after, 0) : -1;
   if (kept < 0 || (kept == 0 && mode != "constant" && std::max(before, after) > 0)) {
-    fail<ModelError>("expected pads that fit the size {}, found {} and {}", x.size(axis), before, after);
+    fail<ModelError>("cannot pad an axis of size {} by {} and {}: the pads crop too much or exceed 2^28",
+                     x.size(axis), before, after);
   }
   x = slice(x, axis, std::max<Index>(-before, 0), kept);
   const auto border = [&](Index start, Index count) {
@@ -148,7 +149,7 @@ Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view 
 
 Value iota(Builder& builder, Index count, Index trailing_axes) {
   if (!std::in_range<std::int32_t>(count))
-    fail<UnsupportedError>("expected at most 2^31 - 1 positions, found {}", count);
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", count);
   return reshape(builder.emit(Iota{}, {}, DataType::int32, Layout::row_major({count})),
                  joined({count}, Shape(trailing_axes, 1)));
 }
@@ -159,7 +160,7 @@ Value squeeze(const Value& x, const Shape& axes) {
     if (std::ranges::count(axes, axis) == 0) {
       shape.push_back(x.size(axis));
     } else if (x.size(axis) != 1) {
-      fail<ModelError>("expected size 1 on axis {}, found the shape {}", axis, describe(x.shape()));
+      fail<ModelError>("cannot squeeze axis {} of {}, because its size is not 1", axis, describe(x.shape()));
     }
   }
   return reshape(x, shape);

@@ -109,8 +109,9 @@ Value mish_backward(const Call& /*unused*/, const Value& x, const Value& dy) {
 void check_broadcast(const Call& in, Input first, Input second) {
   if (in.choice("auto_broadcast", {"numpy", "none"}) == "numpy" || in[first].shape() == in[second].shape())
     return;
-  fail<ModelError>("expected equal shapes, as auto_broadcast is none, found {} and {}",
-                   describe(in[first].shape()), describe(in[second].shape()));
+  fail<ModelError>(
+      "the shapes {} and {} differ, but 'auto_broadcast' is 'none'; set it to 'numpy' to broadcast them",
+      describe(in[first].shape()), describe(in[second].shape()));
 }
 
 /// Two inputs in a common type, which is an integer only if both are.

@@ -133,7 +133,7 @@ Outputs group_norm(const Call& in) {
   const Value x = image(in, x_input);
   const Index groups = in.required<Index>("groups");
   if (groups < 1 || x.size(1) == 0 || x.size(1) % groups != 0)
-    fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
+    fail<ModelError>("'groups' is {}, which does not divide the {} channels", groups, x.size(1));
   const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
   Value y = reshape(normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2), x.shape());
   if (in.flag("use_affine", true))

@@ -31,7 +31,7 @@ Outputs reduction(const Call& in) {
   constexpr Input axes_input{1, "axes"};
   const Shape stated = in.node().get("axes", Shape{});
   if (in.has(axes_input) && !stated.empty())
-    fail<ModelError>("expected 'axes' as an attribute or as an input, found both");
+    fail<ModelError>("'axes' is given both as an attribute and as an input; give only one");
   const Shape axes = in.has(axes_input) ? in.integers(axes_input) : stated;
   if (axes.empty()) return real(in, x_input);
   return lower_as(in, in.node().kind.substr(7), {real(in, x_input)},
@@ -54,7 +54,8 @@ Outputs gen_index(const Call& in) {
 Value along_channels(const Value& values, const Shape& shape, Index axis, std::string_view name) {
   const Index groups = axis == 1 && shape.size() > 2 && shape[1] > 0 ? values.count() / shape[1] : 1;
   if (groups == 0 || groups * shape[axis] != values.count() || shape[0] % groups != 0)
-    fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
+    fail<ModelError>("expected {} values for '{}', one for each position along axis {}, found {}",
+                     shape[axis], name, axis, values.count());
   return reshape(slice(reshape(values, {values.count()}), 0, 0, shape[axis]),
                  joined({shape[axis]}, Shape(shape.size() - 1 - axis, 1)));
 }
@@ -63,7 +64,8 @@ Value along_channels(const Value& values, const Shape& shape, Index axis, std::s
 Value spread(const Call& in, Value values, std::string_view name) {
   const std::string_view kind = in.choice("qtype", {"per_tensor", "per_channel", "per_group"});
   if (values.count() == 1) return reshape(values, {});
-  if (kind == "per_tensor") fail<ModelError>("expected one value for '{}', found {}", name, values.count());
+  if (kind == "per_tensor")
+    fail<ModelError>("'{}' holds {} values, but the 'qtype' per_tensor takes one", name, values.count());
 
   const Shape& shape = in[0].shape();
   if (kind == "per_channel")
@@ -72,8 +74,8 @@ Value spread(const Call& in, Value values, std::string_view name) {
   for (Index axis = 0; axis < in[0].rank(); ++axis) {
     if (group.size() != shape.size() || values.rank() != in[0].rank() || group[axis] < 1 ||
         values.size(axis) != ceil_div(shape[axis], group[axis])) {
-      fail<ModelError>("expected '{}' for each 'group_shape' {} of {}, found the shape {}", name,
-                       describe(group), describe(shape), describe(values.shape()));
+      fail<ModelError>("'{}' has the shape {}, which is not one value for each group of {} in a tensor of {}",
+                       name, describe(values.shape()), describe(group), describe(shape));
     }
     if (group[axis] > 1 && values.size(axis) > 1)
       values = gather(values, iota(in.builder(), shape[axis]) / static_cast<double>(group[axis]), axis);
@@ -99,7 +101,7 @@ Value zero_points_of(const Call& in) {
 
 void require_quantized_type(DataType type) {
   if (size_of(type) != 1 || type == boolean)
-    fail<ModelError>("expected an 8-bit or 4-bit type, found {}", name_of(type));
+    fail<ModelError>("the quantised tensor must have an 8-bit or 4-bit type, but it is {}", name_of(type));
 }
 
 Outputs quantize_op(const Call& in) {
@@ -153,8 +155,9 @@ Outputs to_memory(const Call& in) {
     if (y.size(axis) > 1) {
       const Index gap = layout.stride(order[axis]) - y.size(-1);
       if (gap < 0)
-        fail<UnsupportedError>("expected an output whose rows do not overlap, found the strides {}",
-                               describe(layout.strides));
+        fail<UnsupportedError>(
+            "an output with the strides {} is not supported, because its rows would overlap",
+            describe(layout.strides));
       y = pad_axis(y, axis + 1, 0, gap, "constant", like(y, 0));
     }
     const Index used = y.size(axis) > 1
@@ -169,7 +172,8 @@ Outputs to_memory(const Call& in) {
 Outputs unchanged(const Call& in) { return in[0]; }
 
 Outputs wildcard(const Call& /*unused*/) {
-  throw UnsupportedError("expected an op to run, found a Wildcard, which only its framework knows");
+  throw UnsupportedError(
+      "a Wildcard cannot be run: it stands for an op that only the calling framework knows");
 }
 
 constexpr std::string_view reduction_attributes = "axes keep_dims";

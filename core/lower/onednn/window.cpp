@@ -16,8 +16,8 @@ WindowRule rule_of(const Call& in) {
   const Shape& before = in.required<Shape>("pads_begin");
   const Shape& after = in.required<Shape>("pads_end");
   if (before.size() != after.size())
-    fail<ModelError>("expected pads_begin and pads_end of one length, found {} and {}", describe(before),
-                     describe(after));
+    fail<ModelError>("'pads_begin' and 'pads_end' must be equally long, but they are {} and {}",
+                     describe(before), describe(after));
   // oneDNN writes its default, twelve zeros.
   Shape extra = in.node().get("output_padding", Shape{});
   while (extra.size() > before.size() && extra.back() == 0) extra.pop_back();
@@ -54,7 +54,7 @@ WindowRule transposed_rule(const Call& in, const Shape& weights) {
 
 /// The order of the node's weights' axes that gives ONNX's.
 Shape weight_order(const Call& in, Index rank) {
-  if (rank < 3 || rank > 5) fail<ModelError>("expected weights of 3 to 5 axes, found {}", rank);
+  if (rank < 3 || rank > 5) fail<ModelError>("expected weights of 3 to 5 axes, found {} axes", rank);
   const std::string_view format = in.node().kind.starts_with("onednn.ConvTranspose")
                                       ? in.choice("weights_format", {"XOI", "IOX"})
                                       : in.choice("weights_format", {"XIO", "OIX"});
@@ -174,7 +174,10 @@ Outputs max_pool_backward(const Call& in) {
 ResizeTaps taps_between(const Call& in, Index input, Index output) {
   in.required<std::string>("mode");
   if (input < 1 || output < 1 || output > 1 << 26)
-    fail<ModelError>("expected sizes from 1 to 2^26, found {} and {}", input, output);
+    fail<ModelError>(
+        "cannot interpolate an axis from {} to {}: both sizes must be at least 1, and the new one at most "
+        "2^26",
+        input, output);
   const bool nearest = in.choice("mode", {"nearest", "linear", "bilinear", "trilinear"}) == "nearest";
   const auto size = static_cast<double>(output);
   return resize_taps(
@@ -194,8 +197,9 @@ Outputs interpolate(const Call& in) {
       sizes.push_back(saturating_cast<Index>(scale * static_cast<float>(x.size(2 + std::ssize(sizes)))));
   }
   if (std::ssize(sizes) != x.rank() - 2)
-    fail<ModelError>("expected {} 'sizes' or 'scales', found {} and {}", x.rank() - 2, sizes.size(),
-                     scales.size());
+    fail<ModelError>(
+        "expected {} 'sizes' or 'scales', one for each spatial axis, found {} sizes and {} scales",
+        x.rank() - 2, sizes.size(), scales.size());
   for (Index axis = 2; axis < x.rank(); ++axis)
     x = resample_axis(x, axis, taps_between(in, x.size(axis), sizes[axis - 2]));
   return in_format(in, x);

@@ -15,7 +15,8 @@ Value by_head(const Call& in, const Value& x, std::string_view heads_attribute) 
   if (x.rank() == 4) return x;
   const Index heads = in.required<Index>(heads_attribute);
   if (heads < 1 || x.size(2) % heads != 0)
-    fail<ModelError>("expected {} to divide {}, found {}", heads_attribute, x.size(2), heads);
+    fail<ModelError>("'{}' is {}, which does not divide the hidden size {}", heads_attribute, heads,
+                     x.size(2));
   return permute(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), {0, 2, 1, 3});
 }
 
@@ -27,7 +28,7 @@ Value like_input(const Value& y, const Value& input) {
 /// Neighbouring heads of `a` share one head of `b`.
 Value grouped_matmul(const Value& a, const Value& b) {
   if (b.size(1) == 0 || a.size(1) % b.size(1) != 0) {
-    fail<ModelError>("expected key and value heads that divide the {} query heads, found {}", a.size(1),
+    fail<ModelError>("the {} query heads cannot be shared evenly among {} key and value heads", a.size(1),
                      b.size(1));
   }
   const Value grouped = reshape(a, {a.size(0), b.size(1), a.size(1) / b.size(1), a.size(2), a.size(3)});
@@ -80,7 +81,8 @@ Outputs attention(const Call& in) {
       cap > 0 ? where(equal(biased, like(biased, -INFINITY)), biased, tanh(biased / cap) * cap) : biased;
   const Value weights = normalize_along({Normalize::softmax}, capped, -1);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
-  if (shown < 0 || shown > 3) fail<ModelError>("expected qk_matmul_output_mode from 0 to 3, found {}", shown);
+  if (shown < 0 || shown > 3)
+    fail<ModelError>("'qk_matmul_output_mode' must be from 0 to 3, but it is {}", shown);
   const Value y = like_input(grouped_matmul(cast(weights, values.type), values), in[query_input]);
   return {{cast(y, queries.type), keys, values, std::array{scores, biased, capped, weights}[shown]}};
 }
@@ -94,7 +96,8 @@ Outputs rotary_embedding(const Call& in) {
   const Index stated = in.integer("rotary_embedding_dim", 0);
   const Index turned = stated == 0 ? x.size(3) : stated;
   if (turned < 0 || turned % 2 != 0 || turned > x.size(3)) {
-    fail<ModelError>("expected an even rotary size of at most {}, found {}", x.size(3), turned);
+    fail<ModelError>("'rotary_embedding_dim' must be even and at most the head size {}, but it is {}",
+                     x.size(3), turned);
   }
   const auto table = [&](Input input) {
     const Value rows = in.has(position_ids_input) ? gather(in[input], in[position_ids_input], 0) : in[input];

@@ -14,7 +14,7 @@ Outputs tile(const Call& in) {
   const Value& x = in[0];
   const Shape repeats = in.integers(repeats_input);
   if (std::ssize(repeats) != x.rank())
-    fail<ModelError>("expected {} repeats, found {}", x.rank(), describe(repeats));
+    fail<ModelError>("expected {} repeats, one for each axis, found {}", x.rank(), describe(repeats));
   Shape single;
   Shape repeated;
   Shape merged;
@@ -35,7 +35,7 @@ Outputs pad(const Call& in) {
   const Shape axes =
       in.has(axes_input) ? checked_axes(in.integers(axes_input), x.rank()) : all_axes(x.rank());
   if (pads.size() != 2 * axes.size())
-    fail<ModelError>("expected {} pads, found {}", 2 * axes.size(), describe(pads));
+    fail<ModelError>("expected {} pads, two for each axis, found {}", 2 * axes.size(), describe(pads));
   const std::string_view mode = in.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const Value fill =
       in.has(constant_value_input) ? reshape(in[constant_value_input], {}) : like(x, in.real("value", 0));
@@ -64,7 +64,8 @@ Outputs eye_like(const Call& in) {
 Index block_size(const Call& in) {
   require_rank(in[0], 4, 4);
   const Index block = in.required<Index>("blocksize");
-  if (block < 1 || block > 1 << 15) fail<ModelError>("expected a blocksize from 1 to 32768, found {}", block);
+  if (block < 1 || block > 1 << 15)
+    fail<ModelError>("'blocksize' must be from 1 to 32768, but it is {}", block);
   return block;
 }
 

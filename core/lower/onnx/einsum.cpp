@@ -59,7 +59,8 @@ Labeled labeled(const Value& x, const std::string& term) {
   const std::string labels =
       spelled_out(term, x.rank() + 3 - std::min<Index>(std::ssize(term), x.rank() + 3));
   if (std::ssize(labels) != x.rank() || has(labels, '.')) {
-    fail<ModelError>("expected a label for each axis of {}, found '{}'", describe(x.shape()), term);
+    fail<ModelError>("the equation's term '{}' does not have one label for each axis of its operand {}", term,
+                     describe(x.shape()));
   }
   Labeled result{x.with({{}, {}, x.layout.offset}), ""};
   Layout& layout = result.value.layout;
@@ -71,7 +72,8 @@ Labeled labeled(const Value& x, const std::string& term) {
     }
     const std::size_t position = result.labels.find(labels[axis]);
     if (layout.shape[position] != x.size(axis)) {
-      fail<ModelError>("expected one size for each label of '{}', found {}", term, describe(x.shape()));
+      fail<ModelError>("the equation's term '{}' repeats a label on axes of {} that differ in size", term,
+                       describe(x.shape()));
     }
     layout.strides[position] += x.layout.stride(axis);
   }
@@ -114,7 +116,8 @@ Value einsum(std::string_view equation, const std::vector<Value>& operands) {
   };
   if (!std::ranges::all_of(sources + target, is_legal) ||
       std::ranges::count(sources, ',') + 1 != std::ssize(operands)) {
-    fail<ModelError>("expected an equation for {} operands, found '{}'", operands.size(), equation);
+    fail<ModelError>("the equation '{}' must have one term of letters for each of the {} inputs", equation,
+                     operands.size());
   }
 
   std::vector<Labeled> terms;
@@ -131,7 +134,8 @@ Value einsum(std::string_view equation, const std::vector<Value>& operands) {
   const std::string output = arrow == text.npos ? hidden + once : spelled_out(target, hidden.size());
   if (!std::ranges::all_of(
           output, [&](char label) { return has(all, label) && std::ranges::count(output, label) == 1; })) {
-    fail<ModelError>("expected distinct output labels that the operands have, found '{}'", equation);
+    fail<ModelError>("the output of the equation '{}' repeats a label, or has one that no input has",
+                     equation);
   }
 
   Labeled result = terms[0];

@@ -13,7 +13,8 @@ Value checked(const Value& indices, Index size) { return gather(iota(*indices.bu
 
 void require_32_bit_positions(const Value& data) {
   if (std::in_range<std::int32_t>(data.count())) return;
-  fail<UnsupportedError>("expected fewer than 2^31 elements, found the shape {}", describe(data.shape()));
+  fail<UnsupportedError>("indexing into {} is not supported: the data must have fewer than 2^31 elements",
+                         describe(data.shape()));
 }
 
 Index element_axis(const Call& in) {
@@ -23,8 +24,8 @@ Index element_axis(const Call& in) {
   require_rank(indices, data.rank(), data.rank());
   for (Index other = 0; other < data.rank(); ++other) {
     if (other == axis || indices.size(other) <= data.size(other)) continue;
-    fail<ModelError>("expected indices no larger than the data {}, found {}", describe(data.shape()),
-                     describe(indices.shape()));
+    fail<ModelError>("the indices {} are larger than the data {} on axis {}, which is not the indexed one",
+                     describe(indices.shape()), describe(data.shape()), other);
   }
   return axis;
 }
@@ -49,8 +50,8 @@ Value tuple_positions(const Value& data, const Value& indices, Index first) {
   require_rank(indices, first + 1, max_rank);
   require_32_bit_positions(data);
   if (first + indices.size(-1) > data.rank()) {
-    fail<ModelError>("expected tuples of at most {} indices, found the shape {}", data.rank() - first,
-                     describe(indices.shape()));
+    fail<ModelError>("the indices {} hold tuples of {}, but the data has only {} axes to index",
+                     describe(indices.shape()), indices.size(-1), data.rank() - first);
   }
   const Shape tuples = slice_of(indices.shape(), 0, indices.rank() - 1);
   Value position = broadcast_to(data.builder->scalar(0, DataType::int32), tuples);
@@ -67,7 +68,7 @@ Outputs gather_nd(const Call& in) {
   const Value& indices = in[1];
   const Index batch_axes = in.integer("batch_dims", 0);
   if (batch_axes < 0 || batch_axes >= data.rank()) {
-    fail<ModelError>("expected batch_dims from 0 to {}, found {}", data.rank() - 1, batch_axes);
+    fail<ModelError>("'batch_dims' must be from 0 to {}, but it is {}", data.rank() - 1, batch_axes);
   }
   Value position = tuple_positions(data, indices, batch_axes);
   const Index end = batch_axes + indices.size(-1);

@@ -26,7 +26,8 @@ Outputs gemm(const Call& in) {
 
 /// [length, bins * 2]: the real and imaginary parts of each basis vector, turned by `quarter_turns`.
 Value fourier_basis(const Value& like_this, Index length, Index bins, int quarter_turns) {
-  if (length > 1 << 14) fail<UnsupportedError>("expected frames of at most 16384 samples, found {}", length);
+  if (length > 1 << 14)
+    fail<UnsupportedError>("frames of {} samples are not supported; the limit is 16384", length);
   std::vector<double> basis;
   for (Index at = 0; at < length * bins; ++at) {
     const double turns = static_cast<double>(at / bins * (at % bins) % length) /
@@ -51,10 +52,13 @@ Outputs stft(const Call& in) {
   const Index length = in.has(frame_length_input) ? saturating_cast<Index>(in.number(frame_length_input))
                        : in.has(window_input)     ? in[window_input].count()
                                                   : signal.size(1);
-  if (step < 1 || length < 1 || length > signal.size(1) || (signal.size(2) != 1 && signal.size(2) != 2)) {
-    fail<ModelError>(
-        "expected a real or complex signal that holds a frame, found the shape {} with frames of {} every {}",
-        describe(signal.shape()), length, step);
+  if (signal.size(2) != 1 && signal.size(2) != 2) {
+    fail<ModelError>("the signal's last axis must have size 1 (real) or 2 (complex), but its shape is {}",
+                     describe(signal.shape()));
+  }
+  if (step < 1 || length < 1 || length > signal.size(1)) {
+    fail<ModelError>("cannot cut a signal of {} samples into frames of {} with a 'frame_step' of {}",
+                     signal.size(1), length, step);
   }
   const Index frames = (signal.size(1) - length) / step + 1;
   const Index bins = in.flag("onesided", true) ? length / 2 + 1 : length;

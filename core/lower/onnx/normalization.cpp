@@ -58,7 +58,7 @@ Outputs group_norm(const Call& in) {
   require_rank(x, 2, max_rank);
   const Index groups = in.required<Index>("num_groups");
   if (groups < 1 || x.size(1) % groups != 0)
-    fail<ModelError>("expected groups that divide {} channels, found {}", x.size(1), groups);
+    fail<ModelError>("'num_groups' is {}, which does not divide the {} channels", groups, x.size(1));
   if (x.count() == 0) return x;
   const Value grouped = x.with(x.layout.split(1, x.size(1) / groups));
   const Value y = normalize({Normalize::standardize, epsilon_of(in)}, grouped, 2);
@@ -75,7 +75,9 @@ Outputs batch_norm(const Call& in) {
   constexpr Input variance_input{4, "input_var"};
   if (in[x_input].rank() == 0) require_rank(in[x_input], 1, max_rank);
   const Value x = in[x_input].rank() == 1 ? unsqueeze(in[x_input], 1) : in[x_input];
-  if (!in.flag("spatial", true)) fail<UnsupportedError>("expected the attribute 'spatial' to be 1, found 0");
+  if (!in.flag("spatial", true))
+    fail<UnsupportedError>(
+        "statistics for each element ('spatial' = 0) are not supported, only for each channel");
   const auto parameter = [&](Input input) { return cast(per_channel(in[input], x), x.type); };
   const auto normalized = [&](const Value& center, const Value& variance) {
     const Value scale = parameter(scale_input) / sqrt(variance + epsilon_of(in));
@@ -98,7 +100,7 @@ Outputs lp_norm(const Call& in) {
   const Value& x = in[0];
   const Shape axes{checked_axis(in.integer("axis", -1), x.rank())};
   const Index p = in.integer("p", 2);
-  if (p != 1 && p != 2) fail<ModelError>("expected the attribute 'p' to be 1 or 2, found {}", p);
+  if (p != 1 && p != 2) fail<ModelError>("'p' must be 1 or 2, but it is {}", p);
   const Value norm = p == 1 ? reduce(Fn::add, abs(x), axes) : sqrt(reduce(Fn::add, x * x, axes));
   return where(equal(norm, like(x, 0)), like(x, 0), x / norm);
 }
@@ -107,7 +109,7 @@ Outputs local_response_norm(const Call& in) {
   const Value& x = in[0];
   require_rank(x, 2, max_rank);
   const Index size = in.required<Index>("size");
-  if (size < 1 || size > 1 << 20) fail<ModelError>("expected a size from 1 to 1048576, found {}", size);
+  if (size < 1 || size > 1 << 20) fail<ModelError>("'size' must be from 1 to 1048576, but it is {}", size);
   // A pool along the channels, which take the place of the width.
   const Value squares = around_axis(x * x, 1);
   const Shape volume{squares.size(0), 1, 1, squares.size(1), squares.size(2)};

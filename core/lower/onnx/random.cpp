@@ -25,7 +25,7 @@ template <bool normal, bool like_input>
 Outputs random(const Call& in) {
   const Shape shape = like_input ? in[0].shape() : in.required<Shape>("shape");
   const DataType type = in.type("dtype", like_input ? in[0].type : float32);
-  if (!is_float(type)) fail<ModelError>("expected a floating-point dtype, found {}", name_of(type));
+  if (!is_float(type)) fail<ModelError>("'dtype' must be a floating-point type, but it is {}", name_of(type));
   const auto key = std::bit_cast<std::uint32_t>(in.required<float>("seed"));
   const Value first = uniform(in, shape, key);
   if (!normal) return cast(first * (in.real("high", 1) - in.real("low", 0)) + in.real("low", 0), type);

@@ -44,7 +44,8 @@ Outputs top_k(const Call& in) {
   const Index axis = checked_axis(in.integer("axis", -1), in[x_input].rank());
   const Value x = move_axis(in[x_input], axis, -1);
   const Index k = in.has(k_input) ? saturating_cast<Index>(in.number(k_input)) : in.required<Index>("k");
-  if (k < 0 || k > x.size(-1)) fail<ModelError>("expected k from 0 to {}, found {}", x.size(-1), k);
+  if (k < 0 || k > x.size(-1))
+    fail<ModelError>("K must be from 0 to {}, the size of the axis, but it is {}", x.size(-1), k);
   const Shape outer = slice_of(x.shape(), 0, x.rank() - 1);
   const Value keys = reshape(x, {element_count(outer), x.size(-1)});
   const bool largest = in.flag("largest", true);

@@ -43,7 +43,7 @@ std::vector<Activation> activations_of(const Call& in, std::vector<std::string> 
   if (directions == 2) defaults.insert(defaults.end(), one_direction.begin(), one_direction.end());
   const std::vector<std::string> names = in.node().get("activations", defaults);
   if (names.size() < defaults.size())
-    fail<ModelError>("expected {} activations, found {}", defaults.size(), names.size());
+    fail<ModelError>("expected {} names in 'activations', found {}", defaults.size(), names.size());
 
   std::array<std::size_t, 2> used{};
   const auto next = [&](std::size_t which, float fallback) {
@@ -57,7 +57,10 @@ std::vector<Activation> activations_of(const Call& in, std::vector<std::string> 
                            [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
     const auto* row = std::ranges::find(activation_rows, name, &ActivationRow::name);
     if (row == std::end(activation_rows))
-      fail<UnsupportedError>("expected an activation that ONNX defines, found '{}'", name);
+      fail<UnsupportedError>(
+          "the activation '{}' is not supported; those that ONNX defines are Relu, Tanh, Sigmoid, Softsign, "
+          "Softplus, LeakyRelu, ThresholdedRelu, Elu, Affine, ScaledTanh and HardSigmoid",
+          name);
     const float alpha = row->parameters > 0 ? next(0, row->alpha) : 0;
     const float beta = row->parameters > 1 ? next(1, row->beta) : 0;
     activations.emplace_back([=](const Value& x) { return row->function(x, alpha, beta); });

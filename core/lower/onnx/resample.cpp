@@ -50,8 +50,8 @@ std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
       given(scales_input) ? numbers(scales_input) : std::vector<double>(stated.begin(), stated.end());
   const Shape sizes = given(sizes_input) ? in.integers(sizes_input) : Shape{};
   if (scales.size() + sizes.size() != inputs.size() || scales.empty() == sizes.empty()) {
-    fail<ModelError>("expected {} scales or as many sizes, found {} and {}", inputs.size(), scales.size(),
-                     sizes.size());
+    fail<ModelError>("expected either {0} 'scales' or {0} 'sizes', found {1} scales and {2} sizes",
+                     inputs.size(), scales.size(), sizes.size());
   }
   std::vector<ResizeAxis> axes =
       sizes.empty() ? std::vector<ResizeAxis>() : axes_from_sizes(in, inputs, sizes);
@@ -65,12 +65,16 @@ std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
       given(roi_input);
   const std::vector<double> crop = crops ? numbers(roi_input) : std::vector<double>();
   if (crops && crop.size() != 2 * axes.size())
-    fail<ModelError>("expected a roi of {} numbers, found {}", 2 * axes.size(), crop.size());
+    fail<ModelError>("expected {} numbers in 'roi', a start and an end for each axis, found {}",
+                     2 * axes.size(), crop.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     ResizeAxis& axis = axes[i];
     if (crops) std::tie(axis.crop_start, axis.crop_end) = std::pair(crop[i], crop[axes.size() + i]);
     if (axis.output < 0 || axis.output > 1 << 26 || (axis.output > 0 && axis.input == 0)) {
-      fail<ModelError>("expected to resize {} elements to at most 2^26, found {}", axis.input, axis.output);
+      fail<ModelError>(
+          "cannot resize an axis from {} to {}: the new size must be from 0 to 2^26, and an empty axis "
+          "cannot grow",
+          axis.input, axis.output);
     }
   }
   return axes;
@@ -154,8 +158,10 @@ Outputs grid_sample(const Call& in) {
   const Index axes = x.rank() - 2;
   const Index pixels = x.layout.axes(2, x.rank()).count();
   if (grid.rank() != x.rank() || grid.size(0) != x.size(0) || grid.size(-1) != axes || pixels == 0) {
-    fail<ModelError>("expected a grid of points in the image {}, found the shape {}", describe(x.shape()),
-                     describe(grid.shape()));
+    fail<ModelError>(
+        "cannot sample the image {} with the grid {}: the image must have pixels, and the grid must have "
+        "its rank, its batch size and one coordinate for each spatial axis",
+        describe(x.shape()), describe(grid.shape()));
   }
   const Shape points = slice_of(grid.shape(), 0, axes + 1);
   const Shape flat = joined({x.size(0), grid.layout.axes(1, -1).count()}, Shape(axes, 1));

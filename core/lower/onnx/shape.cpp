@@ -40,7 +40,7 @@ Outputs range(const Call& in) {
   const double count =
       std::ceil(in[start_input].type == DataType::float32 ? static_cast<float>(steps) : steps);
   if (!std::isfinite(count))
-    fail<ModelError>("expected a finite range, found {} to {} by {}", start, limit, step);
+    fail<ModelError>("the range from {} to {} in steps of {} has no finite length", start, limit, step);
   const Value positions =
       cast(iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0))), in[start_input].type);
   return positions * reshape(in[delta_input], {}) + reshape(in[start_input], {});
@@ -60,7 +60,8 @@ Outputs reshape_op(const Call& in) {
     *free = 1;
     const Index rest = element_count(shape);
     if (rest == 0 || x.count() % rest != 0) {
-      fail<ModelError>("expected a shape that fits {}, found {}", describe(x.shape()), describe(wanted));
+      fail<ModelError>("cannot reshape {} to {}: no size in place of the -1 gives {} elements",
+                       describe(x.shape()), describe(wanted), x.count());
     }
     *free = x.count() / rest;
   }
@@ -98,7 +99,7 @@ Outputs transpose(const Call& in) {
   const Shape forward = all_axes(in[0].rank());
   const Shape order = in.node().get("perm", Shape(forward.rbegin(), forward.rend()));
   if (order.size() != forward.size()) {
-    fail<ModelError>("expected an order of {} axes, found {}", forward.size(), describe(order));
+    fail<ModelError>("expected a permutation of {} axes, found {}", forward.size(), describe(order));
   }
   return permute(in[0], checked_axes(order, in[0].rank()));
 }
@@ -115,11 +116,12 @@ Outputs slice_op(const Call& in) {
       checked_axes(in.list(axes_input, "axes").value_or(all_axes(std::ssize(starts))), x.rank());
   const Shape steps = in.has(steps_input) ? in.positions(steps_input) : Shape(starts.size(), 1);
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
-    fail<ModelError>("expected starts, ends, axes and steps of one length, found {}, {}, {} and {}",
-                     starts.size(), ends.size(), axes.size(), steps.size());
+    fail<ModelError>(
+        "'starts', 'ends', 'axes' and 'steps' must be equally long, but their lengths are {}, {}, {} and {}",
+        starts.size(), ends.size(), axes.size(), steps.size());
   }
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    if (steps[i] == 0) fail<ModelError>("expected steps other than 0, found {}", describe(steps));
+    if (steps[i] == 0) fail<ModelError>("'steps' must not hold 0, but it is {}", describe(steps));
     const Index size = x.size(axes[i]);
     if (size == 0) continue;
     const Index step = std::clamp(steps[i], -size, size);
@@ -151,7 +153,8 @@ Outputs split(const Call& in) {
   }
   if (start != size || parts.size() != sizes.size() || std::ssize(parts) != count ||
       in.integer("num_outputs", count) != count) {
-    fail<ModelError>("expected {} sizes that add up to {}, found {}", count, size, describe(sizes));
+    fail<ModelError>("cannot split an axis of size {} among {} outputs with the sizes {}", size, count,
+                     describe(sizes));
   }
   return parts;
 }

@@ -44,7 +44,8 @@ Outputs unpack(const Call& in) {
   const Index axis = checked_axis(in.integer("axis", 0), in[0].rank());
   std::vector<Value> parts(in.node().outputs.size());
   if (std::ssize(parts) != in[0].size(axis))
-    fail<ModelError>("expected {} outputs, found {}", in[0].size(axis), parts.size());
+    fail<ModelError>("expected {} outputs, one for each position along axis {}, found {}", in[0].size(axis),
+                     axis, parts.size());
   for (Index i = 0; i < std::ssize(parts); ++i) parts[i] = squeeze(slice(in[0], axis, i, 1), {axis});
   return parts;
 }
@@ -74,8 +75,9 @@ Outputs gather_in_batches(const Call& in) {
   if (batch_axes == 0) return gather(data, indices, axis);
   if (batch_axes < 0 || batch_axes > std::min(axis, indices.rank()) ||
       slice_of(data.shape(), 0, batch_axes) != slice_of(indices.shape(), 0, batch_axes)) {
-    fail<ModelError>("expected {} and {} to share {} leading axes", describe(data.shape()),
-                     describe(indices.shape()), batch_axes);
+    fail<ModelError>(
+        "'batch_dims' is {}, but the data {} and the indices {} do not share that many axes before axis {}",
+        batch_axes, describe(data.shape()), describe(indices.shape()), axis);
   }
   // With the axis beside the batch's, the two are one table.
   const Index items = data.layout.axes(0, batch_axes).count();
@@ -101,7 +103,9 @@ Outputs embedding_lookup(const Call& in) {
   if (quantization.scales.size() == 1)
     return dequantize(rows, in.builder().scalar(quantization.scales[0], float32));
   if (quantization.axis != 0)
-    fail<UnsupportedError>("expected a scale for each row, found scales along axis {}", quantization.axis);
+    fail<UnsupportedError>(
+        "a table with scales along axis {} is not supported; quantise it per tensor or per row",
+        quantization.axis);
   const Shape column = joined({in[table_input].size(0)}, Shape(in[table_input].rank() - 1, 1));
   return dequantize(rows, gather(in.builder().constant(make_constant(column, quantization.scales)), ids, 0));
 }
@@ -148,7 +152,8 @@ Outputs non_max_suppression(const Call& in) {
   const Value& scores = in[1];
   const Value& score_threshold = in[4];
   if (in.has(sigma_input) && in.number(sigma_input) != 0)
-    fail<UnsupportedError>("expected a sigma of 0, found soft suppression with {}", in.number(sigma_input));
+    fail<UnsupportedError>("soft non-maximum suppression is not supported: {} must be 0, but it is {}",
+                           sigma_input.label(), in.number(sigma_input));
   const auto most = saturating_cast<Index>(in.number(max_boxes_input));
   // An overlap that just reaches the threshold suppresses here, and not in ONNX.
   const Value overlap =
