@@ -26,7 +26,7 @@ Outputs chained(const Call& in) {
   return total;
 }
 
-Outputs mean(const Call& in) {
+Outputs mean_op(const Call& in) {
   return chained<Fn::add>(in).values[0] / static_cast<double>(in.node().inputs.size());
 }
 
@@ -108,7 +108,7 @@ constexpr OpRow elementwise_rows[] = {
     {"Sum", 1, any_number, "", chained<Fn::add>},
     {"Min", 1, any_number, "", chained<Fn::min>},
     {"Max", 1, any_number, "", chained<Fn::max>},
-    {"Mean", 1, any_number, "", mean},
+    {"Mean", 1, any_number, "", mean_op},
     {"Neg", 1, 1, "", direct<Fn::neg>},
     {"Abs", 1, 1, "", direct<Fn::abs>},
     {"Sign", 1, 1, "", unary<sign>},
