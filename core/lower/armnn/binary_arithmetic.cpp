@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <variant>
+
 #include "base/fail.hpp"
-#include "base/text.hpp"
+#include "lower/armnn/fixed_point.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/fixed_point.hpp"
 #include "lower/common/movement.hpp"
 
 namespace anygpu::detail {
@@ -14,25 +15,53 @@ namespace {
 using enum DataType;
 using Parameters = op::BinaryArithmetic;
 
-/// Shows `visit` the name and the field of each attribute that is one number.
-template <class Descriptor, class Visit>
-void for_each_number(Descriptor& d, Visit visit) {
-  const std::vector<std::string_view> names = pieces(binary_arithmetic_attributes, ' ');
-  [&](auto&... fields) {
-    auto name = names.begin();
-    (visit(std::string(*name++), fields), ...);
-  }(d.function, d.input1_offset, d.input2_offset, d.output_offset, d.left_shift, d.input1_multiplier,
-    d.input1_shift, d.input2_multiplier, d.input2_shift, d.output_multiplier, d.output_shift,
-    d.quantized_activation_min, d.quantized_activation_max, d.float_activation_min, d.float_activation_max,
-    d.int64_activation_min, d.int64_activation_max, d.broadcast_category);
-}
+/// A field that is one number, and the attribute that holds it in a node.
+struct NumberField {
+  std::string_view attribute;
+  std::variant<Parameters::Function Parameters::*, Parameters::Broadcast Parameters::*,
+               std::int32_t Parameters::*, std::int64_t Parameters::*, float Parameters::*>
+      member;
+};
 
+constexpr NumberField number_fields[] = {
+    {"function", &Parameters::function},
+    {"input1_offset", &Parameters::input1_offset},
+    {"input2_offset", &Parameters::input2_offset},
+    {"output_offset", &Parameters::output_offset},
+    {"left_shift", &Parameters::left_shift},
+    {"input1_multiplier", &Parameters::input1_multiplier},
+    {"input1_shift", &Parameters::input1_shift},
+    {"input2_multiplier", &Parameters::input2_multiplier},
+    {"input2_shift", &Parameters::input2_shift},
+    {"output_multiplier", &Parameters::output_multiplier},
+    {"output_shift", &Parameters::output_shift},
+    {"quantized_activation_min", &Parameters::quantized_activation_min},
+    {"quantized_activation_max", &Parameters::quantized_activation_max},
+    {"float_activation_min", &Parameters::float_activation_min},
+    {"float_activation_max", &Parameters::float_activation_max},
+    {"int64_activation_min", &Parameters::int64_activation_min},
+    {"int64_activation_max", &Parameters::int64_activation_max},
+    {"broadcast_category", &Parameters::broadcast_category},
+};
+
+/// The type of the attribute that holds a field.
 template <class Field>
 using Held = std::conditional_t<std::is_same_v<Field, float>, float, Index>;
 
 bool is_fast(const Parameters& how) {
   return how.broadcast_category == Parameters::first_input_fast ||
          how.broadcast_category == Parameters::second_input_fast;
+}
+
+std::string_view category_name(Parameters::Broadcast category) {
+  switch (category) {
+    case Parameters::not_computed: return "not_computed";
+    case Parameters::same_shapes: return "same_shapes";
+    case Parameters::first_input_fast: return "first_input_fast";
+    case Parameters::second_input_fast: return "second_input_fast";
+    case Parameters::generic: return "generic";
+  }
+  return "invalid";
 }
 
 /// The selector merges the axes of a five-fold broadcast as it does any others, so they need only be checked.
@@ -45,23 +74,27 @@ void check_broadcast(const Parameters& stated, const Shape& a, const Shape& b) {
   if (stated.broadcast_category == found.broadcast_category &&
       (!is_fast(found) || stated.broadcast_shape == found.broadcast_shape))
     return;
-  fail<ModelError>("expected the broadcast category {} and the shape [{}] for {} and {}, found {} and [{}]",
-                   int{found.broadcast_category}, fmt::join(found.broadcast_shape, ", "), describe(a),
-                   describe(b), int{stated.broadcast_category}, fmt::join(stated.broadcast_shape, ", "));
+  fail<ModelError>(
+      "operands of {} and {} have the broadcast category {} and shape [{}], but the descriptor states "
+      "{} and [{}]; use BinaryArithmetic::derive, or state not_computed",
+      describe(a), describe(b), category_name(found.broadcast_category),
+      fmt::join(found.broadcast_shape, ", "), category_name(stated.broadcast_category),
+      fmt::join(stated.broadcast_shape, ", "));
 }
 
-Value of_codes(const Call& in, const Parameters& how) {
+Value of_quantized(const Call& in, const Parameters& how) {
   Value y = cast(in[0], int32) + how.input1_offset;
   Value b = cast(in[1], int32) + how.input2_offset;
   if (how.function > Parameters::mul)
-    fail<UnsupportedError>("expected add, sub or mul for {}, found div or pow", name_of(in[0].type));
+    fail<UnsupportedError>("div and pow are not supported on {}, only add, sub and mul", name_of(in[0].type));
   if (how.function == Parameters::mul) {
     y = y * b;
   } else {
     if (how.left_shift < 0 || how.left_shift > 30)
-      fail<ModelError>("expected a left_shift from 0 to 30, found {}", how.left_shift);
+      fail<ModelError>("'left_shift' must be from 0 to 30, but it is {}", how.left_shift);
     if (how.output_shift > 0)
-      fail<UnsupportedError>("expected an output_shift of at most 0, found {}", how.output_shift);
+      fail<UnsupportedError>("add and sub support only an 'output_shift' of 0 or less, but it is {}",
+                             how.output_shift);
     y = rescale(in, y << how.left_shift, Multiplier{how.input1_multiplier, how.input1_shift});
     b = rescale(in, b << how.left_shift, Multiplier{how.input2_multiplier, how.input2_shift});
     y = how.function == Parameters::add ? y + b : y - b;
@@ -92,17 +125,23 @@ Value of_plain(const Call& in, const Parameters& how) {
 Attributes attributes_of(const Parameters& descriptor) {
   Attributes attributes{
       {"broadcast_shape", Shape(descriptor.broadcast_shape.begin(), descriptor.broadcast_shape.end())}};
-  for_each_number(descriptor, [&]<class Field>(const std::string& name, const Field& field) {
-    attributes[name] = static_cast<Held<Field>>(field);
-  });
+  for (const NumberField& field : number_fields) {
+    const auto store = [&]<class Field>(Field Parameters::* member) {
+      attributes.emplace(field.attribute, static_cast<Held<Field>>(descriptor.*member));
+    };
+    std::visit(store, field.member);
+  }
   return attributes;
 }
 
 Parameters binary_arithmetic_of(const Node& node) {
   Parameters how;
-  for_each_number(how, [&]<class Field>(const std::string& name, Field& field) {
-    field = static_cast<Field>(node.required<Held<Field>>(name));
-  });
+  for (const NumberField& field : number_fields) {
+    const auto load = [&]<class Field>(Field Parameters::* member) {
+      how.*member = static_cast<Field>(node.required<Held<Field>>(field.attribute));
+    };
+    std::visit(load, field.member);
+  }
   std::copy_n(node.required<Shape>("broadcast_shape").begin(), 5, how.broadcast_shape.begin());
   return how;
 }
@@ -145,8 +184,8 @@ Parameters derive_arithmetic(Parameters::Function function, const Encoding& a, c
             result.is_quantized() ? result : Encoding{int32});
   if (!result.is_quantized()) return how;
 
-  const auto split = [](std::int32_t& digits, std::int32_t& shift, double ratio) {
-    digits = Multiplier::of(ratio).digits;
+  const auto split = [](std::int32_t& mantissa, std::int32_t& shift, double ratio) {
+    mantissa = Multiplier::of(ratio).digits;
     shift = Multiplier::of(ratio).exponent;
   };
   how.input1_offset = -a.zero_point();
@@ -168,9 +207,10 @@ Value binary_arithmetic(const Call& in, const Parameters& how) {
   require_same_type(in[0], in[1]);
   check_broadcast(how, in[0].shape(), in[1].shape());
   const DataType type = in[0].type;
-  if (type == uint8 || type == int8 || type == int16) return of_codes(in, how);
+  if (type == uint8 || type == int8 || type == int16) return of_quantized(in, how);
   if (is_float(type) || type == int32 || type == int64) return of_plain(in, how);
-  fail<UnsupportedError>("expected uint8, int8, int16, int32, int64 or floats, found {}", name_of(type));
+  fail<UnsupportedError>("{} operands are not supported, only uint8, int8, int16, int32, int64 and floats",
+                         name_of(type));
 }
 
 }  // namespace anygpu::detail

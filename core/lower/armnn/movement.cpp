@@ -12,28 +12,38 @@
 namespace anygpu::detail {
 namespace {
 
-Shape list_of(const Call& in, std::size_t input, std::string_view name, Index count) {
-  Shape list = in.list(input, name).value_or(Shape{});
+Shape counted(Shape list, std::string_view name, Index count) {
   if (std::ssize(list) != count)
     fail<ModelError>("expected {} numbers for '{}', found {}", count, name, describe(list));
   return list;
 }
 
-Outputs permute_layer(const Call& in) {
-  return recoded(in, permute(in[0], inverse_order(checked_axes(list_of(in, 1, "dim_mappings", in[0].rank()),
-                                                               in[0].rank()))));
+/// `count` numbers from an input, or else from the attribute of the same name.
+Shape list_of(const Call& in, Input input, Index count) {
+  return counted(in.list(input, input.name).value_or(Shape{}), input.name, count);
 }
 
-/// TFLite maps uint8 codes through float32.
-Value concat_part(const Call& in, std::size_t input) {
+/// The same, for a list that is only ever an attribute.
+Shape attribute_list(const Call& in, std::string_view name, Index count) {
+  return counted(in.node().get(name, Shape{}), name, count);
+}
+
+Outputs permute_layer(const Call& in) {
+  return requantized(
+      in, permute(in[0], inverse_order(
+                             checked_axes(attribute_list(in, "dim_mappings", in[0].rank()), in[0].rank()))));
+}
+
+/// TFLite requantises uint8 values through float32.
+Value concat_part(const Call& in, Input input) {
   const Encoding from = in.encoding(input);
   const Encoding to = in.result();
   if (from.type != DataType::uint8 || !from.is_quantized() ||
       mean_the_same(from.quantization, to.quantization))
-    return recoded(in, in[input], input);
+    return requantized(in, in[input], input);
   const float ratio = from.scale() * (1 / to.scale());
   const float bias = static_cast<float>(-from.zero_point()) * ratio;
-  const auto mapped = [&](float code) { return code * ratio + bias; };
+  const auto mapped = [&](float quantized) { return quantized * ratio + bias; };
   const Value table =
       nearest_table(in.builder(), mapped, {from.type, {{1}}}, {to.type, {{1}, {to.zero_point()}}});
   return look_up(table, in[input], from.type);
@@ -51,8 +61,8 @@ void order_by_origins(std::vector<Value>& parts, const Shape& origins, Index axi
   for (const Index part : order) {
     require_rank(parts[part], rank, rank);
     if (const Shape origin = slice_of(origins, part * rank, (part + 1) * rank); origin != expected) {
-      fail<ModelError>("expected the origin {} for input {}, found {}", describe(expected), part,
-                       describe(origin));
+      fail<ModelError>("the inputs must lie side by side, so input {} must have the origin {}, but it has {}",
+                       part, describe(expected), describe(origin));
     }
     expected[axis] += sorted.emplace_back(parts[part]).size(axis);
   }
@@ -74,7 +84,7 @@ Outputs stack(const Call& in) {
   std::vector<Value> parts = in.inputs();
   const Index axis = in.integer("axis", 0);
   for (std::size_t input = 0; input < parts.size(); ++input)
-    parts[input] = unsqueeze(recoded(in, in[input], input), axis);
+    parts[input] = unsqueeze(requantized(in, in[input], input), axis);
   return concat(parts, axis);
 }
 
@@ -84,8 +94,8 @@ Value box_of(Value x, const Shape& begin, const Shape& size) {
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (begin[axis] < 0 || begin[axis] > shape[axis] || size[axis] < -1 ||
         size[axis] > shape[axis] - begin[axis]) {
-      fail<ModelError>("expected a slice within {}, found {} from {}", describe(shape), describe(size),
-                       describe(begin));
+      fail<ModelError>("a slice of the size {} that begins at {} does not lie within the input {}",
+                       describe(size), describe(begin), describe(shape));
     }
     x = slice(x, axis, begin[axis], size[axis] < 0 ? shape[axis] - begin[axis] : size[axis]);
   }
@@ -93,17 +103,19 @@ Value box_of(Value x, const Shape& begin, const Shape& size) {
 }
 
 Outputs slice_layer(const Call& in) {
-  return recoded(in,
-                 box_of(in[0], list_of(in, 1, "begin", in[0].rank()), list_of(in, 2, "size", in[0].rank())));
+  constexpr Input begin_input{1, "begin"};
+  constexpr Input size_input{2, "size"};
+  const Value& x = in[0];
+  return requantized(in, box_of(x, list_of(in, begin_input, x.rank()), list_of(in, size_input, x.rank())));
 }
 
 Outputs splitter(const Call& in) {
   const Index rank = in[0].rank();
   std::vector<Value> views(in.node().outputs.size());
-  const Shape begin = list_of(in, 1, "begin", rank * std::ssize(views));
-  const Shape size = list_of(in, 1, "size", rank * std::ssize(views));
+  const Shape begin = attribute_list(in, "begin", rank * std::ssize(views));
+  const Shape size = attribute_list(in, "size", rank * std::ssize(views));
   for (Index i = 0; i < std::ssize(views); ++i) {
-    views[i] = recoded(
+    views[i] = requantized(
         in,
         box_of(in[0], slice_of(begin, i * rank, (i + 1) * rank), slice_of(size, i * rank, (i + 1) * rank)), 0,
         i);
@@ -115,7 +127,7 @@ Outputs splitter(const Call& in) {
 Value python_slice(const Value& x, Index axis, std::optional<Index> begin, std::optional<Index> end,
                    Index step) {
   const Index size = x.size(axis);
-  if (step == 0) fail<ModelError>("expected strides other than 0, found one for axis {}", axis);
+  if (step == 0) fail<ModelError>("the stride for axis {} must not be 0", axis);
   step = std::clamp(step, -size - 1, size + 1);
   const auto [low, high] = step > 0 ? std::pair(Index{0}, size) : std::pair(Index{-1}, size - 1);
   const auto bound = [&, low = low, high = high](std::optional<Index> at, Index furthest) {
@@ -127,10 +139,15 @@ Value python_slice(const Value& x, Index axis, std::optional<Index> begin, std::
 }
 
 Outputs strided_slice(const Call& in) {
-  const Shape begin = in.list(1, "begin").value_or(Shape{});
+  constexpr Input x_input{0, "input"};
+  constexpr Input begin_input{1, "begin"};
+  constexpr Input end_input{2, "end"};
+  constexpr Input stride_input{3, "stride"};
+  const Shape begin = in.list(begin_input, "begin").value_or(Shape{});
   const Index count = std::ssize(begin);
-  const Shape end = in.has(2) && in[2].count() == count ? in.positions(2) : list_of(in, 2, "end", count);
-  const Shape strides = list_of(in, 3, "stride", count);
+  const Shape end = in.has(end_input) && in[end_input].count() == count ? in.positions(end_input)
+                                                                        : list_of(in, end_input, count);
+  const Shape strides = list_of(in, stride_input, count);
   const auto has = [&](std::string_view mask, Index entry) {
     return entry < 32 && (in.integer(mask, 0) >> entry & 1) != 0;
   };
@@ -142,16 +159,16 @@ Outputs strided_slice(const Call& in) {
       std::ranges::count_if(entries, [&](Index entry) { return has("ellipsis_mask", entry); });
   const Index named = std::ranges::count_if(
       entries, [&](Index entry) { return !has("ellipsis_mask", entry) && !has("new_axis_mask", entry); });
-  if (ellipses > 1 || named > in[0].rank()) {
-    fail<ModelError>("expected at most one ellipsis and {} ranges, found {} and {}", in[0].rank(), ellipses,
-                     named);
+  if (ellipses > 1) fail<ModelError>("'ellipsis_mask' marks {} ellipses, but only one is allowed", ellipses);
+  if (named > in[x_input].rank()) {
+    fail<ModelError>("the slice has {} ranges, but the input has only {} axes", named, in[x_input].rank());
   }
 
-  Value x = in[0];
+  Value x = in[x_input];
   Index axis = 0;
   for (const Index entry : entries) {
     if (has("ellipsis_mask", entry)) {
-      axis += in[0].rank() - named;
+      axis += in[x_input].rank() - named;
     } else if (has("new_axis_mask", entry)) {
       x = unsqueeze(x, axis++);
     } else if (has("shrink_axis_mask", entry)) {
@@ -164,13 +181,13 @@ Outputs strided_slice(const Call& in) {
                        strides[entry]);
     }
   }
-  return recoded(in, x);
+  return requantized(in, x);
 }
 
-Shape borders_of(const Call& in, std::size_t input, std::string_view name, Index axes) {
-  Shape borders = list_of(in, input, name, 2 * axes);
+Shape borders_of(const Call& in, Input input, Index axes) {
+  Shape borders = list_of(in, input, 2 * axes);
   if (axes > 0 && std::ranges::min(borders) < 0)
-    fail<ModelError>("expected sizes of 0 or more for '{}', found {}", name, describe(borders));
+    fail<ModelError>("'{}' must not hold negative sizes, but it is {}", input.name, describe(borders));
   return borders;
 }
 
@@ -178,19 +195,24 @@ Shape borders_of(const Call& in, std::size_t input, std::string_view name, Index
 Value mirrored(const Value& x, Index axis, Index before, Index after) {
   const Index size = x.size(axis);
   if (std::max(before, after) > size)
-    fail<ModelError>("expected pads of at most {}, found {} and {}", size, before, after);
+    fail<ModelError>("cannot mirror an axis of size {} by {} and {}: neither pad may exceed the size", size,
+                     before, after);
   return concat({slice(x, axis, before - 1, before, -1), x, slice(x, axis, size - 1, after, -1)}, axis);
 }
 
 Outputs pad(const Call& in) {
-  Value x = in[0];
-  const Shape borders = borders_of(in, 1, "pad_list", x.rank());
+  constexpr Input x_input{0, "input"};
+  constexpr Input pads_input{1, "pad_list"};
+  constexpr Input fill_input{2, "constant_values"};
+  Value x = in[x_input];
+  const Shape borders = borders_of(in, pads_input, x.rank());
   const auto* stated = in.node().find<float>("pad_value");
-  const Value fill = in.has(2) ? reshape(in[2], {})
-                     : stated  ? cast(in.builder().scalar(*stated, DataType::float32), x.type)
-                               : zero_of(in, 0);
-  if (stated && in.encoding(0).is_quantized() && in.builder().elements<float>(fill)[0] != *stated) {
-    fail<ModelError>("expected a pad value that {} can store, found {}", name_of(x.type), *stated);
+  const Value fill = in.has(fill_input) ? reshape(in[fill_input], {})
+                     : stated           ? cast(in.builder().scalar(*stated, DataType::float32), x.type)
+                                        : zero_of(in, x_input);
+  if (stated && in.encoding(x_input).is_quantized() && in.builder().elements<float>(fill)[0] != *stated) {
+    fail<ModelError>("the pad value of a quantised tensor is stored as it is, and {} cannot hold {}",
+                     name_of(x.type), *stated);
   }
   for (Index axis = 0; axis < x.rank(); ++axis) {
     const auto [before, after] = std::pair(borders[2 * axis], borders[2 * axis + 1]);
@@ -199,24 +221,27 @@ Outputs pad(const Call& in) {
             : pad_axis(x, axis, before, after, in.node().find<Index>("repeat_edge") ? "reflect" : "constant",
                        fill);
   }
-  return recoded(in, x);
+  return requantized(in, x);
 }
 
 /// TFLite also moves blocks of a tensor [N, H, C], which is an image one pixel wide.
 struct Blocks {
+  static constexpr Input block_input{1, "block"};
+  static constexpr Input borders_input{2, "borders"};
+
   explicit Blocks(const Call& in)
-      : is_line(in[0].rank() == 3 && in.has(1)),
+      : is_line(in[0].rank() == 3 && in.has(block_input)),
         x(channels_last(in, is_line ? unsqueeze(in[0], 2) : in[0])),
-        sizes(list_of(in, 1, "block", is_line ? 1 : 2)),
-        borders(borders_of(in, 2, "borders", is_line ? 1 : 2)) {
+        sizes(list_of(in, block_input, is_line ? 1 : 2)),
+        borders(borders_of(in, borders_input, is_line ? 1 : 2)) {
     sizes.resize(2, 1);
     borders.resize(4);
     if (std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > 1 << 15)
-      fail<ModelError>("expected blocks from 1 to 32768, found {}", describe(sizes));
+      fail<ModelError>("block sizes must be from 1 to 32768, but they are {}", describe(sizes));
   }
 
   Value finished(const Call& in, const Value& y) const {
-    return recoded(in, is_line ? squeeze(y, {2}) : in_own_layout(in, y));
+    return requantized(in, is_line ? squeeze(y, {2}) : in_own_layout(in, y));
   }
 
   bool is_line;
@@ -252,20 +277,20 @@ template <bool to_depth>
 Outputs depth_move(const Call& in) {
   const Value x = channels_last(in, in[0]);
   const Index b = in.integer("block_size", 1);
-  if (b < 1 || b > 1 << 15) fail<ModelError>("expected a block size from 1 to 32768, found {}", b);
+  if (b < 1 || b > 1 << 15) fail<ModelError>("'block_size' must be from 1 to 32768, but it is {}", b);
   const auto [n, h, w, c] = std::tuple(x.size(0), x.size(1), x.size(2), x.size(3));
   const Value moved =
       permute(reshape(x, to_depth ? Shape{n, h / b, b, w / b, b, c} : Shape{n, h, w, b, b, c / (b * b)}),
               {0, 1, 3, 2, 4, 5});
-  return recoded(in, in_own_layout(in, reshape(moved, to_depth ? Shape{n, h / b, w / b, c * b * b}
-                                                               : Shape{n, h * b, w * b, c / (b * b)})));
+  return requantized(in, in_own_layout(in, reshape(moved, to_depth ? Shape{n, h / b, w / b, c * b * b}
+                                                                   : Shape{n, h * b, w * b, c / (b * b)})));
 }
 
 constexpr OpRow movement_rows[] = {
     {"armnn.Permute", 1, 1, "dim_mappings", permute_layer},
     {"armnn.Reshape", 1, 1, "target_shape",
      [](const Call& in) -> Outputs {
-       return recoded(in, reshape(in[0], in.required<Shape>("target_shape")));
+       return requantized(in, reshape(in[0], in.required<Shape>("target_shape")));
      }},
     {"armnn.Concat", 1, any_number, "activation axis origins", concat_layer},
     {"armnn.Stack", 1, any_number, "axis", stack},

@@ -32,23 +32,26 @@ Value wrapped(const Value& x) {
 
 void require_same_type(const Value& a, const Value& b) {
   if (a.type != b.type) {
-    fail<ModelError>("expected operands of one type, found {} and {}", name_of(a.type), name_of(b.type));
+    fail<ModelError>("the operands must have one type, but they are {} and {}; cast one of them",
+                     name_of(a.type), name_of(b.type));
   }
 }
 
 void require_float(const Value& x) {
-  if (!is_float(x.type)) fail<ModelError>("expected a floating-point tensor, found {}", name_of(x.type));
+  if (!is_float(x.type))
+    fail<ModelError>("this op needs floating-point tensors, but it was given {}", name_of(x.type));
 }
 
 Value apply(Fn fn, const std::vector<Value>& operands) {
   const FnInfo& info = info_of(fn);
   const Value& first = operands.front();
   if (is_float8(first.type))
-    fail<UnsupportedError>("expected a type to compute in, found {}", name_of(first.type));
+    fail<UnsupportedError>("arithmetic on {} is not supported; cast it to float16 or float32 first",
+                           name_of(first.type));
   for (const Value& operand : operands) require_same_type(first, operand);
   if (!holds(info.domain, storage_type(first.type))) {
-    fail<ModelError>("expected {} tensor, found {}",
-                     is_float(first.type) ? "an integer or bool" : "a floating-point", name_of(first.type));
+    fail<ModelError>("this op needs {} tensors, but it was given {}",
+                     is_float(first.type) ? "integer or bool" : "floating-point", name_of(first.type));
   }
   return wrapped(first.builder->map(fn, operands, info.compares ? boolean : first.type));
 }
@@ -67,14 +70,14 @@ Value cast(const Value& x, DataType type) {
   return wrapped(x.builder->map(Fn::convert, {x}, type));
 }
 
-Value byte_factor(const Value& x, double low) {
+Value byte_operand(const Value& x, double low) {
   x.builder->function().storages[x.storage].byte_shift = -128 - static_cast<int>(low);
   return retyped(x, DataType::int16);
 }
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
   if (condition.type != boolean)
-    fail<ModelError>("expected a bool condition, found {}", name_of(condition.type));
+    fail<ModelError>("the condition must be a bool tensor, but it is {}", name_of(condition.type));
   require_same_type(if_true, if_false);
   return condition.builder->map(Fn::select, {condition, if_true, if_false}, if_true.type);
 }
@@ -94,11 +97,6 @@ Value gelu(const Value& x, bool approximate) {
   return x * 0.5 * (curve + 1);
 }
 
-Value modulo(const Value& a, const Value& b, bool truncate) {
-  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
-  return truncate ? rest : where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
-}
-
 Value numbers(Builder& builder, const std::vector<double>& values, DataType type) {
   return visit_storage_type(type, [&]<class T>(T) {
     std::vector<T> stored(values.size());
@@ -108,7 +106,7 @@ Value numbers(Builder& builder, const std::vector<double>& values, DataType type
 }
 
 Value power(const Value& base, const Value& exponent) {
-  // Products are exact where a GPU's pow is not, and far cheaper.
+  // Multiplying is exact where a GPU's pow is not, and far cheaper.
   if (exponent.builder->is_constant(exponent) && exponent.count() == 1 && exponent.rank() <= base.rank()) {
     const double degree = exponent.builder->elements<double>(exponent)[0];
     if (degree == 1) return base;

@@ -20,8 +20,9 @@ inline Value retyped(Value x, DataType type) {
   return x;
 }
 
-/// A factor of a product whose values lie from `low` to `low` + 255, with 0 among them.
-Value byte_factor(const Value& x, double low);
+/// Marks an operand of a matmul or a convolution as one that fits in bytes: its values lie from `low` to
+/// `low` + 255, with 0 among them.
+Value byte_operand(const Value& x, double low);
 
 Value cast(const Value& x, DataType type);
 Value where(const Value& condition, const Value& if_true, const Value& if_false);
@@ -31,8 +32,6 @@ Value power(const Value& base, const Value& exponent);
 Value round_ties_away(const Value& x);
 /// With tanh in place of erf if `approximate`.
 Value gelu(const Value& x, bool approximate);
-/// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
-Value modulo(const Value& a, const Value& b, bool truncate = false);
 /// A row of numbers as a constant of this type.
 Value numbers(Builder& builder, const std::vector<double>& values, DataType type);
 

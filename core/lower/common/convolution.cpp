@@ -12,8 +12,8 @@ namespace {
 Value convolve(const Value& volume, const Value& filters, const Geometry& geometry, Index groups,
                Index zero_channels = 0);
 
-/// With few channels, starting a tap costs more than its products. So each line of a window, which lies in
-/// one piece once the sides are padded, becomes the channels of a single tap.
+/// With few channels, starting a tap costs more than its multiplications. So each line of a window, which
+/// lies in one piece once the sides are padded, becomes the channels of a single tap.
 Value convolve_by_lines(const Value& volume, Value filters, Geometry geometry) {
   Window& window = geometry.window;
   const Index before = window.pad[2];
@@ -48,21 +48,22 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
   Builder& builder = *volume.builder;
   const Window& window = geometry.window;
   const Index outputs = filters.size(0);
-  const Index depth = filters.size(-1);
+  const Index group_channels = filters.size(-1);
   const Layout layout = geometry.output_layout(volume.size(0), outputs);
 
   if (groups == 1 && window.taps() == 1 && geometry.output == geometry.input &&
       window.stride == Window{}.stride && window.pad == Window{}.pad) {
-    return matmul_sums(volume, permute(reshape(filters, {outputs, depth}), {1, 0}));
+    return matmul_sums(volume, permute(reshape(filters, {outputs, group_channels}), {1, 0}));
   }
-  if (depth == 1 && outputs == groups) {
+  if (group_channels == 1 && outputs == groups) {
     const Value taps = move_axis(filters.with(filters.layout.axes(0, -1)), 0, -1);
     return builder.emit(Depthwise{window}, {volume, taps}, sum_type(volume.type), layout);
   }
-  if (groups == 1 && depth <= 4 && window.size[2] > 1 && window.dilation[2] == 1 && volume.count() > 0) {
+  if (groups == 1 && group_channels <= 4 && window.size[2] > 1 && window.dilation[2] == 1 &&
+      volume.count() > 0) {
     return convolve_by_lines(volume, filters, geometry);
   }
-  const Value grouped = volume.with(volume.layout.split(-1, depth).moved(-2, 0));
+  const Value grouped = volume.with(volume.layout.split(-1, group_channels).moved(-2, 0));
   const Value weights = filters.with(filters.layout.split(0, outputs / groups).moved(1, -1));
   const Layout grouped_layout = layout.split(-1, outputs / groups).moved(-2, 0);
   return builder.emit(Conv{window, zero_channels}, {grouped, weights}, sum_type(volume.type), grouped_layout)
@@ -72,24 +73,10 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
 void take_size_from(const Shape& weights, WindowRule& rule) {
   const Shape size = slice_of(weights, 2, std::ssize(weights));
   if (!rule.size.empty() && rule.size != size) {
-    fail<ModelError>("expected kernel_shape to be the weights' {}, found {}", describe(size),
-                     describe(rule.size));
+    fail<ModelError>("'kernel_shape' is {}, but the weights have a kernel of {}", describe(rule.size),
+                     describe(size));
   }
   rule.size = size;
-}
-
-Geometry forward_geometry(WindowRule& rule, const Shape& image, const Shape& weights) {
-  if (image.size() < 3 || image.size() > 5)
-    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
-  if (weights.size() != image.size())
-    fail<ModelError>("expected a tensor of {} axes, found the shape {}", image.size(), describe(weights));
-  if (rule.groups < 1 || element_count(weights) == 0 || weights[0] % rule.groups != 0 ||
-      weights[1] * rule.groups != image[1]) {
-    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", image[1],
-                     rule.groups, describe(weights));
-  }
-  take_size_from(weights, rule);
-  return {rule, image};
 }
 
 /// Replaces an axis of taps by [tap, phase]. Each phase of the output is an ordinary convolution of the input
@@ -115,7 +102,8 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
   const std::string_view padding = rule.padding;
   const Shape& stated = rule.output_shape;
   if (!stated.empty() && stated.size() != axes && stated.size() != axes + 2) {
-    fail<ModelError>("expected an output_shape of {} sizes, found {}", axes, describe(stated));
+    fail<ModelError>("expected {} sizes in 'output_shape', one for each spatial axis, found {}", axes,
+                     describe(stated));
   }
   for (std::size_t i = 0; i < axes; ++i) {
     const Index axis = 2 + static_cast<Index>(i);
@@ -128,7 +116,8 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
       before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
     }
     if (length < 0)
-      fail<ModelError>("expected pads within the output's size {}, found {}", full, describe(pads));
+      fail<ModelError>("the pads {} crop more than the whole output, whose size on axis {} is {}",
+                       describe(pads), axis, full);
     y = pad_axis(y, axis, -before, before + length - y.size(axis), "constant", like(y, 0));
   }
   return y;
@@ -136,59 +125,27 @@ Value cropped(const WindowRule& rule, Value y, const Value& x, const Shape& size
 
 }  // namespace
 
+Geometry convolution_geometry(WindowRule& rule, const Shape& image, const Shape& weights) {
+  if (image.size() < 3 || image.size() > 5)
+    fail<ModelError>(
+        "expected an image of 3 to 5 axes (batch, channels and 1 to 3 spatial axes), found the shape {}",
+        describe(image));
+  if (weights.size() != image.size())
+    fail<ModelError>("expected weights of {} axes, like the image, found the shape {}", image.size(),
+                     describe(weights));
+  if (rule.groups < 1 || element_count(weights) == 0 || weights[0] % rule.groups != 0 ||
+      weights[1] * rule.groups != image[1]) {
+    fail<ModelError>("expected weights for {} channels in {} groups, found the shape {}", image[1],
+                     rule.groups, describe(weights));
+  }
+  take_size_from(weights, rule);
+  return {rule, image};
+}
+
 Value convolution(WindowRule rule, const Value& x, const Value& weights) {
   require_same_type(x, weights);
-  const Geometry geometry = forward_geometry(rule, x.shape(), weights.shape());
+  const Geometry geometry = convolution_geometry(rule, x.shape(), weights.shape());
   return from_volume(convolve(to_volume(x), to_volume(weights), geometry, rule.groups), x.rank());
-}
-
-Value data_gradient(WindowRule rule, const Value& gradient, const Value& weights, const Shape& image) {
-  const Geometry geometry = forward_geometry(rule, image, weights.shape());
-  geometry.check_result(gradient, image[0], weights.size(0), std::ssize(image));
-  const std::size_t axes = image.size() - 2;
-  rule.padding = "NOTSET";
-  rule.pads.resize(2 * axes);
-  rule.output_padding.resize(axes);
-  for (std::size_t i = 0; i < axes; ++i) {
-    const std::size_t axis = 3 - axes + i;
-    const Window& window = geometry.window;
-    const Index spare = geometry.reach(axis) - window.pad[axis] - geometry.input[axis];
-    rule.pads[i] = window.pad[axis];
-    rule.pads[axes + i] = std::max<Index>(spare, 0);
-    rule.output_padding[i] = std::max<Index>(-spare, 0);
-  }
-  return transposed_convolution(rule, gradient, weights);
-}
-
-Value weight_gradient(WindowRule rule, const Value& image, const Value& gradient, const Shape& weights) {
-  require_same_type(image, gradient);
-  const Geometry geometry = forward_geometry(rule, image.shape(), weights);
-  geometry.check_result(gradient, image.size(0), weights[0], image.rank());
-  const Window& window = geometry.window;
-  Value padded = to_volume(image);
-  for (Index axis = 0; axis < 3; ++axis) {
-    const Index after = std::max<Index>(geometry.reach(axis) - window.pad[axis] - geometry.input[axis], 0);
-    padded = pad_axis(padded, 1 + axis, window.pad[axis], after, "constant", like(image, 0));
-  }
-
-  // Every window as a row, [groups, (N, output pixel), (tap, C)], for one matrix product over all the pixels.
-  const Layout& volume = padded.layout;
-  const Index depth = weights[1];
-  Layout windows{{rule.groups, volume.size(0)}, {volume.stride(4) * depth, volume.stride(0)}, volume.offset};
-  for (const auto& [sizes, steps] :
-       {std::pair(geometry.output, window.stride), std::pair(window.size, window.dilation)}) {
-    for (Index axis = 0; axis < 3; ++axis) {
-      windows.shape.push_back(sizes[axis]);
-      windows.strides.push_back(volume.stride(1 + axis) * steps[axis]);
-    }
-  }
-  windows.shape.push_back(depth);
-  windows.strides.push_back(volume.stride(4));
-  const Index pixels = gradient.count() / weights[0];
-  const Value rows = reshape(padded.with(windows), {rule.groups, pixels, window.taps() * depth});
-  const Value sums =
-      matmul(reshape(move_axis(gradient, 1, 0), {rule.groups, weights[0] / rule.groups, pixels}), rows);
-  return move_axis(reshape(sums, joined(joined({weights[0]}, rule.size), {depth})), -1, 1);
 }
 
 Value transposed_convolution(WindowRule rule, const Value& x, const Value& weights) {
@@ -218,9 +175,9 @@ Value transposed_convolution(WindowRule rule, const Value& x, const Value& weigh
     geometry.output[axis] = geometry.input[axis] + geometry.window.pad[axis];
   }
   // From [groups, C, (tap, phase) x 3, O] to [(groups, phases, O), taps, C].
-  const Index depth = x.size(1) / groups;
+  const Index group_channels = x.size(1) / groups;
   const Index outputs = weights.size(1);
-  taps = permute(taps.with(taps.layout.split(0, depth)), {0, 3, 5, 7, 8, 2, 4, 6, 1});
+  taps = permute(taps.with(taps.layout.split(0, group_channels)), {0, 3, 5, 7, 8, 2, 4, 6, 1});
   const Value filters = reshape(taps, joined({taps.layout.axes(0, 5).count()}, slice_of(taps.shape(), 5, 9)));
   const Value phased = convolve(volume, filters, geometry, groups);
 

@@ -23,23 +23,12 @@ Shape checked_list(std::string_view name, Shape values, std::size_t count, Index
   return values;
 }
 
-WindowRule window_rule(const Call& in) {
-  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
-  return {list("kernel_shape"),
-          list("strides"),
-          list("dilations"),
-          list("pads"),
-          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
-          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
-          in.integer("group", 1),
-          list("output_padding"),
-          list("output_shape")};
-}
-
 Geometry::Geometry(const WindowRule& rule, const Shape& image) {
   if (image.size() < 3 || image.size() > 5)
-    fail<ModelError>("expected a tensor of 3 to 5 axes, found the shape {}", describe(image));
-  if (rule.size.empty()) fail<ModelError>("expected the attribute 'kernel_shape', found none");
+    fail<ModelError>(
+        "expected an image of 3 to 5 axes (batch, channels and 1 to 3 spatial axes), found the shape {}",
+        describe(image));
+  if (rule.size.empty()) fail<ModelError>("the required attribute 'kernel_shape' is missing");
   const std::size_t axes = image.size() - 2;
   const Shape size = checked_list("window sizes", rule.size, axes, 1);
   const Shape strides = checked_list("strides", rule.strides, axes, 1);
@@ -62,9 +51,13 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
     }
     const Index room =
         before + length + after - reach + (rule.rounding == WindowRule::down ? 0 : strides[i] - 1);
-    if (room < 0 || reach > largest_extent) {
-      fail<ModelError>("expected a window within the padded size {}, found one that spans {}",
-                       before + length + after, reach);
+    if (reach > largest_extent)
+      fail<ModelError>("the window spans {} elements, which is more than the limit of {}", reach,
+                       largest_extent);
+    if (room < 0) {
+      fail<ModelError>(
+          "the window spans {} elements, but the image has only {} along that axis, padding included", reach,
+          before + length + after);
     }
     Index count = room / strides[i] + 1;
     if (rule.rounding == WindowRule::up_unless_in_padding && (count - 1) * strides[i] >= before + length)
@@ -79,13 +72,6 @@ Geometry::Geometry(const WindowRule& rule, const Shape& image) {
     input[axis] = length;
     output[axis] = count;
   }
-}
-
-void Geometry::check_result(const Value& gradient, Index batch, Index channels, Index rank) const {
-  const Shape expected = joined({batch, channels}, slice_of(output_shape(), 5 - rank, 3));
-  if (gradient.shape() == expected) return;
-  fail<ModelError>("expected a gradient of the shape {} with its channels second, found {}",
-                   describe(expected), describe(gradient.shape()));
 }
 
 Value to_volume(const Value& image) {

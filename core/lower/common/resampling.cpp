@@ -1,7 +1,5 @@
 #include "lower/common/resampling.hpp"
 
-#include <algorithm>
-
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
@@ -17,8 +15,8 @@ Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool ski
   const Shape trailing(x.rank() - 1 - axis, 1);
   const Value weights = cast(builder.constant(make_constant(joined(table, trailing), taps.weights)), x.type);
   const auto terms = [&](const Value& at, const Value& weight) {
-    const Value product = gather(x, at, axis) * weight;
-    return skip_zeros ? where(equal(weight, 0), like(x, 0), product) : product;
+    const Value weighted = gather(x, at, axis) * weight;
+    return skip_zeros ? where(equal(weight, 0), like(x, 0), weighted) : weighted;
   };
   if (taps.count > 4) return squeeze(reduce(Fn::add, terms(positions, weights), {axis + 1}), {axis + 1});
   const auto term = [&](Index tap) {
@@ -27,24 +25,6 @@ Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool ski
   Value sum = term(0);
   for (Index tap = 1; tap < taps.count; ++tap) sum = sum + term(tap);
   return sum;
-}
-
-ResizeTaps transposed(const ResizeTaps& taps, Index inputs) {
-  std::vector<Shape> readers(inputs);
-  ResizeTaps result{1};
-  for (Index at = 0; at < std::ssize(taps.positions); ++at) {
-    if (taps.weights[at] == 0) continue;
-    Shape& list = readers[taps.positions[at]];
-    list.push_back(at);
-    result.count = std::max(result.count, std::ssize(list));
-  }
-  for (const Shape& list : readers) {
-    for (Index i = 0; i < result.count; ++i) {
-      result.positions.push_back(static_cast<std::int32_t>(i < std::ssize(list) ? list[i] / taps.count : 0));
-      result.weights.push_back(i < std::ssize(list) ? taps.weights[list[i]] : 0);
-    }
-  }
-  return result;
 }
 
 }  // namespace anygpu::detail

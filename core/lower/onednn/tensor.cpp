@@ -1,7 +1,8 @@
-// oneDNN's matrix product, reductions, moves and changes of type or layout.
+// oneDNN's MatMul, reductions, moves and changes of type or layout.
 #include <algorithm>
 
 #include "lower/common/algebra.hpp"
+#include "lower/common/quantization.hpp"
 #include "lower/onednn/operands.hpp"
 #include "lower/onnx/op_tables.hpp"
 
@@ -11,24 +12,29 @@ namespace {
 
 using enum DataType;
 
-Outputs matrix_product(const Call& in) {
+Outputs matmul_op(const Call& in) {
+  constexpr Input a_input{0, "src"};
+  constexpr Input b_input{1, "weights"};
+  constexpr Input bias_input{2, "bias"};
   // The modes only permit less precision.
   in.choice("accumulation_mode", {"strict", "relaxed", "any", "f32", "s32", "f16"});
-  const auto matrix = [&](std::size_t input, std::string_view transposed) {
+  const auto matrix = [&](Input input, std::string_view transposed) {
     return in.flag(transposed) && in[input].rank() > 1 ? move_axis(real(in, input), -1, -2) : real(in, input);
   };
-  const Value y = matmul(matrix(0, "transpose_a"), matrix(1, "transpose_b"));
-  return in.has(2) ? y + broadcast_to(real(in, 2), y.shape()) : y;
+  const Value y = matmul(matrix(a_input, "transpose_a"), matrix(b_input, "transpose_b"));
+  return in.has(bias_input) ? y + broadcast_to(real(in, bias_input), y.shape()) : y;
 }
 
 /// As ONNX's op of the same name, except that no axes means no reduction.
 Outputs reduction(const Call& in) {
+  constexpr Input x_input{0, "src"};
+  constexpr Input axes_input{1, "axes"};
   const Shape stated = in.node().get("axes", Shape{});
-  if (in.has(1) && !stated.empty())
-    fail<ModelError>("expected 'axes' as an attribute or as an input, found both");
-  const Shape axes = in.has(1) ? in.integers(1) : stated;
-  if (axes.empty()) return real(in, 0);
-  return lower_as(in, in.node().kind.substr(7), {real(in, 0)},
+  if (in.has(axes_input) && !stated.empty())
+    fail<ModelError>("'axes' is given both as an attribute and as an input; give only one");
+  const Shape axes = in.has(axes_input) ? in.integers(axes_input) : stated;
+  if (axes.empty()) return real(in, x_input);
+  return lower_as(in, in.node().kind.substr(7), {real(in, x_input)},
                   {{"axes", axes}, {"keepdims", in.integer("keep_dims", 0)}});
 }
 
@@ -48,25 +54,18 @@ Outputs gen_index(const Call& in) {
 Value along_channels(const Value& values, const Shape& shape, Index axis, std::string_view name) {
   const Index groups = axis == 1 && shape.size() > 2 && shape[1] > 0 ? values.count() / shape[1] : 1;
   if (groups == 0 || groups * shape[axis] != values.count() || shape[0] % groups != 0)
-    fail<ModelError>("expected {} values for '{}', found {}", shape[axis], name, values.count());
+    fail<ModelError>("expected {} values for '{}', one for each position along axis {}, found {}",
+                     shape[axis], name, axis, values.count());
   return reshape(slice(reshape(values, {values.count()}), 0, 0, shape[axis]),
                  joined({shape[axis]}, Shape(shape.size() - 1 - axis, 1)));
 }
 
-/// Scales (input 1) or zero points (input 2), as float32 that broadcasts against the first input.
-Value parameter(const Call& in, std::size_t input) {
-  Builder& builder = in.builder();
-  const auto scales =
-      input == 1 && !in.has(1) ? in.required<std::vector<float>>("scales") : std::vector<float>();
-  Value values = cast(in.has(input) ? in[input]
-                      : input == 1  ? builder.constant(make_constant({std::ssize(scales)}, scales))
-                                    : builder.integers(in.node().get("zps", Shape{0})),
-                      float32);
+/// Scales or zero points, shaped to broadcast against the first input as the attribute "qtype" says.
+Value spread(const Call& in, Value values, std::string_view name) {
   const std::string_view kind = in.choice("qtype", {"per_tensor", "per_channel", "per_group"});
-  const std::string_view name = input == 1 ? "scales" : "zps";
-  if (input == 2 && values.count() == 0) return like(values, 0);
   if (values.count() == 1) return reshape(values, {});
-  if (kind == "per_tensor") fail<ModelError>("expected one value for '{}', found {}", name, values.count());
+  if (kind == "per_tensor")
+    fail<ModelError>("'{}' holds {} values, but the 'qtype' per_tensor takes one", name, values.count());
 
   const Shape& shape = in[0].shape();
   if (kind == "per_channel")
@@ -75,32 +74,48 @@ Value parameter(const Call& in, std::size_t input) {
   for (Index axis = 0; axis < in[0].rank(); ++axis) {
     if (group.size() != shape.size() || values.rank() != in[0].rank() || group[axis] < 1 ||
         values.size(axis) != ceil_div(shape[axis], group[axis])) {
-      fail<ModelError>("expected '{}' for each 'group_shape' {} of {}, found the shape {}", name,
-                       describe(group), describe(shape), describe(values.shape()));
+      fail<ModelError>("'{}' has the shape {}, which is not one value for each group of {} in a tensor of {}",
+                       name, describe(values.shape()), describe(group), describe(shape));
     }
     if (group[axis] > 1 && values.size(axis) > 1)
-      values = gather(values, iota(builder, shape[axis]) / static_cast<double>(group[axis]), axis);
+      values = gather(values, iota(in.builder(), shape[axis]) / static_cast<double>(group[axis]), axis);
   }
   return values;
 }
 
-void require_codes(DataType type) {
+/// The dynamic ops take the scales and the zero points as inputs, and the others as attributes.
+Value scales_of(const Call& in) {
+  constexpr Input scales_input{1, "scales"};
+  if (in.has(scales_input)) return spread(in, cast(in[scales_input], float32), "scales");
+  const auto& scales = in.required<std::vector<float>>("scales");
+  return spread(in, in.builder().constant(make_constant({std::ssize(scales)}, scales)), "scales");
+}
+
+Value zero_points_of(const Call& in) {
+  constexpr Input zero_points_input{2, "zps"};
+  const Value points = cast(in.has(zero_points_input) ? in[zero_points_input]
+                                                      : in.builder().integers(in.node().get("zps", Shape{0})),
+                            float32);
+  return points.count() == 0 ? like(points, 0) : spread(in, points, "zps");
+}
+
+void require_quantized_type(DataType type) {
   if (size_of(type) != 1 || type == boolean)
-    fail<ModelError>("expected an 8-bit or 4-bit type, found {}", name_of(type));
+    fail<ModelError>("the quantised tensor must have an 8-bit or 4-bit type, but it is {}", name_of(type));
 }
 
-Outputs quantize(const Call& in) {
+Outputs quantize_op(const Call& in) {
   const DataType type = in.result().type;
-  require_codes(type);
-  const Value scaled = cast(real(in, 0), float32) / parameter(in, 1) + parameter(in, 2);
-  if (is_float(type)) return cast(scaled, float16);  // oneDNN rounds twice.
-  const auto [low, high] = range_of(type);
-  return cast(clamp(round(scaled), low, high), type);
+  require_quantized_type(type);
+  const Value y = quantize(real(in, 0), scales_of(in), zero_points_of(in),
+                           {type, QuantizeRule::to_even, QuantizeRule::before_rounding});
+  // oneDNN rounds to an 8-bit float by way of float16.
+  return is_float(type) ? cast(y, float16) : y;
 }
 
-Outputs dequantize(const Call& in) {
-  require_codes(in[0].type);
-  return (cast(in[0], float32) - parameter(in, 2)) * parameter(in, 1);
+Outputs dequantize_op(const Call& in) {
+  require_quantized_type(in[0].type);
+  return dequantize(in[0], scales_of(in), zero_points_of(in));
 }
 
 /// The strides of a tensor of this shape. They are row-major if the node has none.
@@ -120,7 +135,7 @@ Outputs reorder(const Call& in) {
   return in.builder().assemble(in[0].type, layout, {{in[0], layout}});
 }
 
-/// A tensor's memory as that tensor.
+/// Views a flat buffer as a tensor with the shape and the strides of the node.
 Outputs from_memory(const Call& in) {
   const Value memory = row_major(in[0]);
   const Layout layout = layout_of(in, in.required<Shape>("shape"));
@@ -131,7 +146,7 @@ Outputs from_memory(const Call& in) {
   return memory.with(layout);
 }
 
-/// The way back, with zeros in the gaps.
+/// Lays a tensor out in a flat buffer with the strides of the node, with zeros in the gaps.
 Outputs to_memory(const Call& in) {
   const Layout layout = layout_of(in, in[0].shape());
   const Shape order = layout.memory_order();
@@ -140,8 +155,9 @@ Outputs to_memory(const Call& in) {
     if (y.size(axis) > 1) {
       const Index gap = layout.stride(order[axis]) - y.size(-1);
       if (gap < 0)
-        fail<UnsupportedError>("expected an output whose rows do not overlap, found the strides {}",
-                               describe(layout.strides));
+        fail<UnsupportedError>(
+            "an output with the strides {} is not supported, because its rows would overlap",
+            describe(layout.strides));
       y = pad_axis(y, axis + 1, 0, gap, "constant", like(y, 0));
     }
     const Index used = y.size(axis) > 1
@@ -156,13 +172,14 @@ Outputs to_memory(const Call& in) {
 Outputs unchanged(const Call& in) { return in[0]; }
 
 Outputs wildcard(const Call& /*unused*/) {
-  throw UnsupportedError("expected an op to run, found a Wildcard, which only its framework knows");
+  throw UnsupportedError(
+      "a Wildcard cannot be run: it stands for an op that only the calling framework knows");
 }
 
 constexpr std::string_view reduction_attributes = "axes keep_dims";
 
 constexpr OpRow tensor_rows[] = {
-    {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matrix_product},
+    {"onednn.MatMul", 2, 3, "accumulation_mode transpose_a transpose_b", matmul_op},
     {"onednn.ReduceL1", 1, 2, reduction_attributes, reduction},
     {"onednn.ReduceL2", 1, 2, reduction_attributes, reduction},
     {"onednn.ReduceMax", 1, 2, reduction_attributes, reduction},
@@ -178,10 +195,10 @@ constexpr OpRow tensor_rows[] = {
        return lower_as(in, "Transpose", {in[0]}, {{"perm", in.required<Shape>("order")}});
      }},
     {"onednn.GenIndex", 1, 1, "axis", gen_index},
-    {"onednn.Quantize", 1, 1, "axis qtype scales zps", quantize},
-    {"onednn.Dequantize", 1, 1, "axis qtype scales zps", dequantize},
-    {"onednn.DynamicQuantize", 2, 3, "axis group_shape qtype", quantize},
-    {"onednn.DynamicDequantize", 2, 3, "axis group_shape qtype", dequantize},
+    {"onednn.Quantize", 1, 1, "axis qtype scales zps", quantize_op},
+    {"onednn.Dequantize", 1, 1, "axis qtype scales zps", dequantize_op},
+    {"onednn.DynamicQuantize", 2, 3, "axis group_shape qtype", quantize_op},
+    {"onednn.DynamicDequantize", 2, 3, "axis group_shape qtype", dequantize_op},
     {"onednn.TypeCast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
     {"onednn.Reorder", 1, 1, "strides", reorder},
     {"onednn.End", 1, 1, "", unchanged},

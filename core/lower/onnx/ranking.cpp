@@ -7,6 +7,7 @@
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
+#include "lower/onnx/running_sum.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -38,10 +39,13 @@ Value pick_in_rows(const Value& table, const Value& positions) {
 }
 
 Outputs top_k(const Call& in) {
-  const Index axis = checked_axis(in.integer("axis", -1), in[0].rank());
-  const Value x = move_axis(in[0], axis, -1);
-  const Index k = in.has(1) ? saturating_cast<Index>(in.number(1)) : in.required<Index>("k");
-  if (k < 0 || k > x.size(-1)) fail<ModelError>("expected k from 0 to {}, found {}", x.size(-1), k);
+  constexpr Input x_input{0, "X"};
+  constexpr Input k_input{1, "K"};
+  const Index axis = checked_axis(in.integer("axis", -1), in[x_input].rank());
+  const Value x = move_axis(in[x_input], axis, -1);
+  const Index k = in.has(k_input) ? saturating_cast<Index>(in.number(k_input)) : in.required<Index>("k");
+  if (k < 0 || k > x.size(-1))
+    fail<ModelError>("K must be from 0 to {}, the size of the axis, but it is {}", x.size(-1), k);
   const Shape outer = slice_of(x.shape(), 0, x.rank() - 1);
   const Value keys = reshape(x, {element_count(outer), x.size(-1)});
   const bool largest = in.flag("largest", true);
@@ -80,8 +84,8 @@ Outputs non_zero(const Call& in) {
   return cast(permute(coordinates(true_positions(in, cast(x, boolean)), x.shape()), {1, 0}), int64);
 }
 
-/// [rows, a's boxes, b's boxes]: whether the two overlap by more than the threshold. Boxes are (low y, low x,
-/// high y, high x).
+/// Whether each pair of boxes overlaps by more than the threshold, as [rows, a's boxes, b's boxes].
+/// A box is (low y, low x, high y, high x).
 Value overlaps(const Value& a, const Value& b, const Value& threshold) {
   const auto side = [](const Value& boxes, Index which) { return slice(boxes, 2, which, 1); };
   const auto other = [&](Index which) { return move_axis(side(b, which), 1, 2); };
@@ -97,8 +101,8 @@ Value overlaps(const Value& a, const Value& b, const Value& threshold) {
   return threshold < common / (area(a) + move_axis(area(b), 1, 2) - common);
 }
 
-/// Which of the sorted candidates survive, [rows, candidates]. It settles 32 at a time, as the bits of one
-/// word.
+/// Which of the sorted candidates survive, as [rows, candidates].
+/// It settles 32 candidates at a time, as the bits of one word.
 Value survivors(const Value& boxes, const Value& eligible, const Value& threshold) {
   constexpr Index word = 32;
   Builder& builder = *boxes.builder;
@@ -128,39 +132,44 @@ Value survivors(const Value& boxes, const Value& eligible, const Value& threshol
   return concat(settled, 1);
 }
 
-Value corner_boxes(const Value& boxes, bool centred) {
+Value corner_boxes(const Value& boxes, bool centered) {
   const Value first = slice(boxes, 2, 0, 2);
   const Value second = slice(boxes, 2, 2, 2);
-  if (centred) return concat({first - second / 2, first + second / 2}, 2);
+  if (centered) return concat({first - second / 2, first + second / 2}, 2);
   return concat({apply(Fn::min, {first, second}), apply(Fn::max, {first, second})}, 2);
 }
 
 Outputs non_max_suppression(const Call& in) {
+  constexpr Input boxes_input{0, "boxes"};
+  constexpr Input max_boxes_input{2, "max_output_boxes_per_class"};
+  constexpr Input iou_threshold_input{3, "iou_threshold"};
+  constexpr Input score_threshold_input{4, "score_threshold"};
   const Value& scores = in[1];
   require_rank(scores, 3, 3);
   const auto [batch, classes, count] = std::tuple(scores.size(0), scores.size(1), scores.size(2));
-  if (in[0].shape() != Shape{batch, count, 4}) {
+  if (in[boxes_input].shape() != Shape{batch, count, 4}) {
     fail<ModelError>("expected boxes of the shape {}, found {}", describe({batch, count, 4}),
-                     describe(in[0].shape()));
+                     describe(in[boxes_input].shape()));
   }
   const Value none = broadcast_to(in.builder().scalar(0, int64), {0, 3});
-  if (!in.has(2) || scores.count() == 0) return none;
+  if (!in.has(max_boxes_input) || scores.count() == 0) return none;
 
   // Only as many candidates go on as the fullest class has above the threshold.
   const Value keys = reshape(scores, {batch * classes, count});
-  const Value passes = in.has(4) ? reshape(in[4], {}) < keys : equal(keys, keys);
+  const Value passes =
+      in.has(score_threshold_input) ? reshape(in[score_threshold_input], {}) < keys : equal(keys, keys);
   const Value totals = reduce(Fn::add, cast(passes, int32), {1});
   const Index candidates = in.read_back(reduce(Fn::max, totals, {0}));
   if (candidates == 0) return none;
   const Value order =
       slice(sorted_positions(where(passes, keys, like(keys, -INFINITY)), true), 1, 0, candidates);
-  const Value boxes = pick_in_rows(corner_boxes(in[0], in.flag("center_point_box")),
+  const Value boxes = pick_in_rows(corner_boxes(in[boxes_input], in.flag("center_point_box")),
                                    reshape(order, {batch, classes, candidates}));
 
   const Value kept =
       survivors(reshape(boxes, {batch * classes, candidates, 4}), iota(in.builder(), candidates) < totals,
-                in.has(3) ? reshape(in[3], {}) : like(keys, 0));
-  const Value most = cast(clamp(reshape(in[2], {}), 0, 0x1p30), int32);
+                in.has(iou_threshold_input) ? reshape(in[iou_threshold_input], {}) : like(keys, 0));
+  const Value most = cast(clamp(reshape(in[max_boxes_input], {}), 0, 0x1p30), int32);
   const Value chosen = true_positions(in, kept & logical_not(most < running_sum(cast(kept, int32), 1)));
   const Value box = unsqueeze(gather(reshape(order, {order.count()}), chosen, 0), 1);
   return cast(concat({slice(coordinates(chosen, {batch, classes, candidates}), 1, 0, 2), box}, 1), int64);

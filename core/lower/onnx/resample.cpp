@@ -17,6 +17,9 @@ using enum DataType;
 /// The type that weighted sums are taken in.
 DataType weighing_type(const Value& x) { return x.type == float64 ? float64 : float32; }
 
+/// The early form has no roi, and always maps coordinates as "asymmetric" does.
+bool is_old_resize(const Call& in) { return in.node().opset < 11 || in.node().kind == "Upsample"; }
+
 std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, const Shape& sizes) {
   const std::string_view policy =
       in.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
@@ -37,16 +40,18 @@ std::vector<ResizeAxis> axes_from_sizes(const Call& in, const Shape& inputs, con
 }
 
 std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
-  const auto given = [&](std::size_t input) { return in.has(input) && in[input].count() > 0; };
-  const auto numbers = [&](std::size_t input) { return in.builder().elements<double>(in.known(input)); };
-  const std::size_t scales_input = in.node().opset < 11 || in.node().kind == "Upsample" ? 1 : 2;
+  constexpr Input roi_input{1, "roi"};
+  constexpr Input sizes_input{3, "sizes"};
+  const auto given = [&](Input input) { return in.has(input) && in[input].count() > 0; };
+  const auto numbers = [&](Input input) { return in.builder().elements<double>(in.known(input)); };
+  const Input scales_input{is_old_resize(in) ? 1U : 2U, "scales"};
   const auto stated = in.node().get<std::vector<float>>("scales", {});
   const std::vector<double> scales =
       given(scales_input) ? numbers(scales_input) : std::vector<double>(stated.begin(), stated.end());
-  const Shape sizes = given(3) ? in.integers(3) : Shape{};
+  const Shape sizes = given(sizes_input) ? in.integers(sizes_input) : Shape{};
   if (scales.size() + sizes.size() != inputs.size() || scales.empty() == sizes.empty()) {
-    fail<ModelError>("expected {} scales or as many sizes, found {} and {}", inputs.size(), scales.size(),
-                     sizes.size());
+    fail<ModelError>("expected either {0} 'scales' or {0} 'sizes', found {1} scales and {2} sizes",
+                     inputs.size(), scales.size(), sizes.size());
   }
   std::vector<ResizeAxis> axes =
       sizes.empty() ? std::vector<ResizeAxis>() : axes_from_sizes(in, inputs, sizes);
@@ -56,15 +61,20 @@ std::vector<ResizeAxis> resize_axes(const Call& in, const Shape& inputs) {
     axes.push_back({inputs[i], saturating_cast<Index>(exact), scales[i], exact});
   }
   const bool crops =
-      in.node().get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize" && given(1);
-  const std::vector<double> crop = crops ? numbers(1) : std::vector<double>();
+      in.node().get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize" &&
+      given(roi_input);
+  const std::vector<double> crop = crops ? numbers(roi_input) : std::vector<double>();
   if (crops && crop.size() != 2 * axes.size())
-    fail<ModelError>("expected a roi of {} numbers, found {}", 2 * axes.size(), crop.size());
+    fail<ModelError>("expected {} numbers in 'roi', a start and an end for each axis, found {}",
+                     2 * axes.size(), crop.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     ResizeAxis& axis = axes[i];
     if (crops) std::tie(axis.crop_start, axis.crop_end) = std::pair(crop[i], crop[axes.size() + i]);
     if (axis.output < 0 || axis.output > 1 << 26 || (axis.output > 0 && axis.input == 0)) {
-      fail<ModelError>("expected to resize {} elements to at most 2^26, found {}", axis.input, axis.output);
+      fail<ModelError>(
+          "cannot resize an axis from {} to {}: the new size must be from 0 to 2^26, and an empty axis "
+          "cannot grow",
+          axis.input, axis.output);
     }
   }
   return axes;
@@ -79,7 +89,7 @@ Outputs resize(const Call& in) {
                   in.real("cubic_coeff_a", -0.75F),
                   in.flag("antialias"),
                   in.flag("exclude_outside")};
-  const bool is_old = in.node().opset < 11 || in.node().kind == "Upsample";
+  const bool is_old = is_old_resize(in);
   if (is_old) rule.transform = "asymmetric";
   const Shape chosen = checked_axes(in.node().get("axes", all_axes(in[0].rank())), in[0].rank());
   const std::vector<ResizeAxis> axes = resize_axes(in, in[0].layout.permuted(chosen).shape);
@@ -132,8 +142,8 @@ GridTaps grid_taps(const Call& in, const Value& grid, double size, Index trailin
   const bool cubic = mode.ends_with("cubic");
   const Value source = cubic ? unpadded : padded(unpadded);
 
-  const Value steps = cast(iota(in.builder(), mode == "nearest" ? 1 : cubic ? 4 : 2, trailing), grid.type);
-  const Value at = mode == "nearest" ? round(source) : floor(source) + (steps - (cubic ? 1 : 0));
+  const Value offsets = cast(iota(in.builder(), mode == "nearest" ? 1 : cubic ? 4 : 2, trailing), grid.type);
+  const Value at = mode == "nearest" ? round(source) : floor(source) + (offsets - (cubic ? 1 : 0));
   const Value weights = mode == "nearest" ? like(at, 1)
                         : cubic           ? cubic_weight(abs(at - source))
                                           : 1 - abs(at - source);
@@ -148,8 +158,10 @@ Outputs grid_sample(const Call& in) {
   const Index axes = x.rank() - 2;
   const Index pixels = x.layout.axes(2, x.rank()).count();
   if (grid.rank() != x.rank() || grid.size(0) != x.size(0) || grid.size(-1) != axes || pixels == 0) {
-    fail<ModelError>("expected a grid of points in the image {}, found the shape {}", describe(x.shape()),
-                     describe(grid.shape()));
+    fail<ModelError>(
+        "cannot sample the image {} with the grid {}: the image must have pixels, and the grid must have "
+        "its rank, its batch size and one coordinate for each spatial axis",
+        describe(x.shape()), describe(grid.shape()));
   }
   const Shape points = slice_of(grid.shape(), 0, axes + 1);
   const Shape flat = joined({x.size(0), grid.layout.axes(1, -1).count()}, Shape(axes, 1));

@@ -1,4 +1,6 @@
 // Convolutions and pools. Their results are channels-last, and elementwise ops keep that order.
+#include "lower/onnx/window.hpp"
+
 #include <algorithm>
 
 #include "lower/common/algebra.hpp"
@@ -12,7 +14,10 @@
 namespace anygpu::detail {
 namespace {
 
-Value with_bias(const Call& in, const Value& y) { return in.has(2) ? y + per_channel(in[2], y) : y; }
+Value with_bias(const Call& in, const Value& y) {
+  constexpr Input bias_input{2, "B"};
+  return in.has(bias_input) ? y + per_channel(in[bias_input], y) : y;
+}
 
 Outputs average_pool(const Call& in) {
   require_float(in[0]);
@@ -38,10 +43,11 @@ Value max_positions(const Call& in, const Value& x, const Value& maxima, const G
 }
 
 Outputs max_pool(const Call& in) {
+  constexpr std::size_t indices_output = 1;
   const Value& x = in[0];
   const Geometry geometry(window_rule(in), x.shape());
   const Value maxima = pool(Fn::max, x, geometry);
-  if (!in.wants(1)) return from_volume(maxima, x.rank());
+  if (!in.wants(indices_output)) return from_volume(maxima, x.rank());
   return {{from_volume(maxima, x.rank()), from_volume(max_positions(in, x, maxima, geometry), x.rank())}};
 }
 
@@ -82,6 +88,19 @@ constexpr OpRow window_rows[] = {
 };
 
 }  // namespace
+
+WindowRule window_rule(const Call& in) {
+  const auto list = [&](std::string_view name) { return in.node().get(name, Shape{}); };
+  return {list("kernel_shape"),
+          list("strides"),
+          list("dilations"),
+          list("pads"),
+          in.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}),
+          in.flag("ceil_mode") ? WindowRule::up_unless_in_padding : WindowRule::down,
+          in.integer("group", 1),
+          list("output_padding"),
+          list("output_shape")};
+}
 
 std::span<const OpRow> window_ops() { return window_rows; }
 
