@@ -7,7 +7,7 @@ option(ANYGPU_CLI "Build the anygpu command" ON)
 option(ANYGPU_PYTHON "Build the Python module" OFF)
 option(ANYGPU_BENCH "Build the comparison with CLBlast" OFF)
 option(ANYGPU_FUZZ "Link the fuzz targets; needs clang and -fsanitize=fuzzer-no-link" OFF)
-option(ANYGPU_UNITY "Compile each folder as one unit, which is several times quicker" ON)
+option(ANYGPU_UNITY "Compile each folder as one unit, with a precompiled header" ON)
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -16,9 +16,11 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
-  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  find_program(CCACHE ccache)
+  if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # With these, ccache takes the precompiled header, and checkouts in different folders share their objects.
+    set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_ctime,include_file_mtime "${CCACHE}")
   endif()
 endif()
 set(CMAKE_CXX_STANDARD 20)
@@ -56,7 +58,7 @@ target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy nlohmann_json::nlo
 set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_VULKAN=$<BOOL:${ANYGPU_VULKAN}>)
 target_compile_definitions(anygpu_objects PRIVATE ${backend_definitions} ANYGPU_VERSION="${PROJECT_VERSION}")
 # Highway includes this file again for each instruction set.
-set_source_files_properties(core/host/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(core/host/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 # Both loaders are opened at run time, so only their headers are needed here.
 if(ANYGPU_OPENCL)
@@ -77,6 +79,10 @@ if(ANYGPU_VULKAN)
 endif()
 
 compile_folders_as_units(anygpu_objects)
+if(ANYGPU_UNITY)
+  target_precompile_headers(anygpu_objects PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional> <future> <map> <set>
+                            <span> <variant> <fmt/format.h>)
+endif()
 
 add_library(anygpu SHARED)
 add_library(anygpu::anygpu ALIAS anygpu)

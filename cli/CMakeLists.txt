@@ -5,6 +5,8 @@ find_library(STB_LIBRARY stb REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(anygpu_cli ${sources})
 compile_folders_as_units(anygpu_cli)
+# The flag parser takes a minute to optimise, and runs for a millisecond.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 target_include_directories(anygpu_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 # For the library's few unpublished entry points, and for helpers that are headers alone.
 target_include_directories(anygpu_cli PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/core")

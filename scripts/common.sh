@@ -6,8 +6,6 @@ venv=$PWD/build/venv
 export PYTHONPATH=$PWD/build/python${PYTHONPATH:+:$PYTHONPATH}
 # pip is told not to compile the modules that it installs, so Python must keep those that it compiles on use.
 unset PYTHONDONTWRITEBYTECODE
-# Lets checkouts in different folders share compiled objects.
-export CCACHE_BASEDIR=$PWD
 
 # Takes a name and a command. Runs the command and prints how long it took.
 phase() {

@@ -120,7 +120,7 @@ def for_models(chip: Chip, problems: list[str]) -> list[Pipeline]:
             )
             pipelines += pipelines_in(result.stderr, chip)
             # Where no copy is executed, the check of indices that ends a run reads rubbish.
-            finished = result.returncode == 0 or "expected indices" in result.stderr
+            finished = result.returncode == 0 or "is out of range" in result.stderr
             if not finished or "anygpu: warning" in result.stderr:
                 problems.append(f"{name} in {precision}: {result.stderr[-300:]}")
     return pipelines

@@ -1,11 +1,11 @@
 find_package(GTest REQUIRED)
+add_compile_options(-O0)  # Optimising the tests takes far longer than running them.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(anygpu_tests ${sources})
 compile_folders_as_units(anygpu_tests)
 target_link_libraries(anygpu_tests PRIVATE anygpu_conform anygpu_objects GTest::gmock GTest::gtest_main)
 target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})
-target_compile_options(anygpu_tests PRIVATE -O0)  # Optimising them takes far longer than running them.
 
 add_subdirectory(fuzz)
 add_subdirectory(release)

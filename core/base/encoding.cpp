@@ -103,13 +103,15 @@ std::pair<double, double> range_of(Clamp clamp, const Encoding& encoding) {
   const double most =
       type == DataType::float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
   auto [low, high] = is_float(type) || size_of(type) == 8 ? std::pair(-most, most) : range_of(type);
-  const auto stored = [&](float real) { return encoding.is_quantized() ? code_of(real, encoding) : real; };
+  const auto stored = [&](float real) {
+    return encoding.is_quantized() ? quantize_scalar(real, encoding) : real;
+  };
   if (clamp != Clamp::none) low = std::max(low, stored(clamp == Clamp::relu1 ? -1 : 0));
   if (clamp > Clamp::relu) high = stored(clamp == Clamp::relu1 ? 1 : 6);
   return {low, high};
 }
 
-double code_of(float real, const Encoding& encoding) {
+double quantize_scalar(float real, const Encoding& encoding) {
   const auto [low, high] = range_of(encoding.type);
   return std::clamp(static_cast<double>(std::round(real / encoding.scale())) + encoding.zero_point(), low,
                     high);

@@ -25,9 +25,9 @@ void check_quantization(const Encoding& encoding, const Shape& shape);
 bool mean_the_same(const Quantization& a, const Quantization& b);
 std::string describe(const Quantization& quantization);
 
-/// A real number as digits * 2^(exponent - 31).
+/// A real number as mantissa * 2^(exponent - 31).
 struct Multiplier {
-  std::int32_t digits = 0;
+  std::int32_t mantissa = 0;
   int exponent = 0;
 
   /// The nearest one. Throws UnsupportedError from 2^30 on.
@@ -41,6 +41,6 @@ enum class Clamp : std::uint8_t { none, relu, relu1, relu6 };
 std::pair<double, double> range_of(Clamp clamp, const Encoding& encoding);
 
 /// The stored value nearest to a real one, with ties away from zero.
-double code_of(float real, const Encoding& encoding);
+double quantize_scalar(float real, const Encoding& encoding);
 
 }  // namespace anygpu::detail

@@ -5,13 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "anygpu/export.hpp"
-
 namespace anygpu::detail::os {
 
 /// A child process that sends lines to its parent, so that a driver's crash or hang ends only the child.
 /// The parent must not have opened a driver, since their threads do not survive a fork.
-class ANYGPU_API ChildProcess {
+class ChildProcess {
  public:
   using Send = std::function<void(const std::string& line)>;
 

@@ -9,7 +9,7 @@ namespace anygpu::detail::os {
 
 /// The value of an environment variable, or null.
 const char* environment(const char* name);
-ANYGPU_API void set_environment(const char* name, const char* value);
+void set_environment(const char* name, const char* value);
 
 /// Where this user's programs keep their caches. Empty if the environment names no such folder.
 std::filesystem::path user_cache_folder();

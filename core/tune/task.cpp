@@ -23,13 +23,14 @@ double median_of(std::vector<double> samples) {
 }
 
 /// The median time of each. They run in turn, so that a busy spell of the machine slows both.
-std::pair<double, double> time_interleaved(Microbenchmark::Variant& best, Microbenchmark::Variant& other) {
+std::pair<double, double> time_interleaved(Microbenchmark::Variant& best, Microbenchmark::Variant& other,
+                                           const TuningTask::Stopwatch& stopwatch) {
   std::vector<double> best_times;
   std::vector<double> other_times;
   double spent = 0;
   while (best_times.size() < fewest_samples || (spent < round_seconds && best_times.size() < most_samples)) {
-    spent += best_times.emplace_back(best.seconds());
-    spent += other_times.emplace_back(other.seconds());
+    spent += best_times.emplace_back(stopwatch(best));
+    spent += other_times.emplace_back(stopwatch(other));
     if (spent > round_seconds && other_times.back() > hopeless_ratio * best_times.back()) break;
   }
   return {median_of(best_times), median_of(other_times)};
@@ -38,9 +39,10 @@ std::pair<double, double> time_interleaved(Microbenchmark::Variant& best, Microb
 }  // namespace
 
 TuningTask::TuningTask(std::string signature, const Instruction& instruction, const Function& owner,
-                       const BackendPtr& backend)
+                       const BackendPtr& backend, Stopwatch stopwatch)
     : result_{.signature = std::move(signature), .winner = std::string(default_candidate)},
-      benchmark_(instruction, owner, backend) {}
+      benchmark_(instruction, owner, backend),
+      stopwatch_(std::move(stopwatch)) {}
 
 bool TuningTask::try_candidate(std::string_view name, const Target& target) {
   auto variant = std::make_unique<Microbenchmark::Variant>(benchmark_, target);
@@ -52,7 +54,7 @@ bool TuningTask::try_candidate(std::string_view name, const Target& target) {
     if (!ratio) return true;
     result_.best_seconds *= *ratio;
   } else {
-    result_.default_seconds = result_.best_seconds = variant->seconds();
+    result_.default_seconds = result_.best_seconds = stopwatch_(*variant);
   }
   best_ = std::move(variant);
   result_.winner = name;
@@ -62,7 +64,7 @@ bool TuningTask::try_candidate(std::string_view name, const Target& target) {
 std::optional<double> TuningTask::relative_time_if_faster(Microbenchmark::Variant& variant) {
   double ratio = 1;
   for (int round = 0; round < timing_rounds; ++round) {
-    const auto [best_time, own_time] = time_interleaved(*best_, variant);
+    const auto [best_time, own_time] = time_interleaved(*best_, variant, stopwatch_);
     // This median is a better figure for the default than its first, single run.
     if (result_.winner == default_candidate) result_.default_seconds = result_.best_seconds = best_time;
     ratio = own_time / best_time;

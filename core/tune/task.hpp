@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -16,8 +17,11 @@ inline constexpr std::string_view default_candidate = "default";
 /// The search for the fastest variant of the instructions that share one signature.
 class TuningTask {
  public:
+  /// Gives the seconds of one run. Tests put a script in the clock's place.
+  using Stopwatch = std::function<double(Microbenchmark::Variant&)>;
+
   TuningTask(std::string signature, const Instruction& instruction, const Function& owner,
-             const BackendPtr& backend);
+             const BackendPtr& backend, Stopwatch stopwatch = &Microbenchmark::Variant::seconds);
 
   void count_use() { ++result_.uses; }
 
@@ -33,6 +37,7 @@ class TuningTask {
 
   TuneReport::Result result_;
   Microbenchmark benchmark_;
+  Stopwatch stopwatch_;
   std::set<std::string> fingerprints_;
   std::unique_ptr<Microbenchmark::Variant> best_;
 };

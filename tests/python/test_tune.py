@@ -1,7 +1,6 @@
 """anygpu tune, and what sessions make of its results."""
 
 import json
-import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import anygpu
 from profiled import saved, succeeded
-from support import ROOT, Const, Net, assert_same, command, floats, one_op, onnx_runtime
+from support import ROOT, Const, Net, assert_same, command, floats, onnx_runtime
 
 
 @pytest.fixture
@@ -40,27 +39,6 @@ def test_every_candidate_is_tried_and_the_winner_is_stored(choice, matmul):
     assert result["tried"] > (8 if choice == "vulkan" else 0)
     stored = json.loads(Path(report["file"]).read_text())
     assert stored["winners"].get(result["work"], "default") == result["winner"]
-
-
-def cpu_seconds_of_runs(path, feed):
-    """Lavapipe runs in this process, whose CPU time does not grow with the load as wall time does."""
-    session = anygpu.Session(path, "vulkan", fallback=False, self_test=False)
-    session.run(None, feed)
-    start = time.process_time()
-    for _ in range(10):
-        session.run(None, feed)
-    return time.process_time() - start
-
-
-def test_tuning_speeds_up_a_model_whose_default_kernel_suits_the_device_badly(tmp_path, monkeypatch):
-    # On lavapipe, a desktop GPU's default kernel takes two to three times as long as several candidates.
-    monkeypatch.setenv("ANYGPU_LIMITS", "desktop")
-    monkeypatch.setenv("ANYGPU_CACHE_DIR", str(tmp_path / "cache"))
-    model, feed = one_op("MatMul", [floats(128, 256), Const(floats(256, 256))])
-    path = saved(model, tmp_path)
-    untuned = cpu_seconds_of_runs(path, feed)
-    [result] = tuned(path, "vulkan", 1000)["results"]
-    assert cpu_seconds_of_runs(path, feed) < 0.85 * untuned, result
 
 
 def test_a_spent_budget_tries_nothing_and_loses_nothing(matmul):

@@ -42,7 +42,7 @@ Value at_result_scale(const Call& in, const Value& centered, float slope = 1) {
 Value bounded(const Call& in, float low, float high) {
   if (!are_quantized(in, 1)) return std::isinf(high) ? at_least(in[0], low) : clamp(in[0], low, high);
   return from_centered(at_result_scale(in, to_centered(in, 0)), in.result(),
-                       {code_of(low, in.result()), code_of(high, in.result())});
+                       {quantize_scalar(low, in.result()), quantize_scalar(high, in.result())});
 }
 
 Value magnitude(const Call& in) {

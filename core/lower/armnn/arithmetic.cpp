@@ -40,8 +40,8 @@ Value quantized_quotient(const Call& in) {
   const Multiplier ratio =
       Multiplier::of(in.encoding(0).scale() / (in.encoding(1).scale() * in.result().scale()));
   const Value exponent = inverse.exponent - headroom + ratio.exponent;
-  const Value y = rescale(in, rescale(in, x << headroom, inverse.mantissa, like(x, 0)), like(x, ratio.digits),
-                          clamp(exponent, -31, 0));
+  const Value y = rescale(in, rescale(in, x << headroom, inverse.mantissa, like(x, 0)),
+                          like(x, ratio.mantissa), clamp(exponent, -31, 0));
   // What is divided by 0, or is too large for that, saturates.
   const Value huge = clamp(x, -1, 1) * 0x1p20;
   const Value centered = where(equal(divisor, 0) | (exponent > 0), huge,
@@ -64,7 +64,7 @@ Outputs arithmetic(const Call& in) {
   if (in.flag("float32_ratio")) {
     const Multiplier ratio =
         Multiplier::of(in.encoding(0).scale() * in.encoding(1).scale() / in.result().scale());
-    how.output_multiplier = ratio.digits;
+    how.output_multiplier = ratio.mantissa;
     how.output_shift = ratio.exponent;
   }
   return binary_arithmetic(in, how);

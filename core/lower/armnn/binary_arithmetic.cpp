@@ -185,7 +185,7 @@ Parameters derive_arithmetic(Parameters::Function function, const Encoding& a, c
   if (!result.is_quantized()) return how;
 
   const auto split = [](std::int32_t& mantissa, std::int32_t& shift, double ratio) {
-    mantissa = Multiplier::of(ratio).digits;
+    mantissa = Multiplier::of(ratio).mantissa;
     shift = Multiplier::of(ratio).exponent;
   };
   how.input1_offset = -a.zero_point();

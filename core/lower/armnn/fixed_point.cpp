@@ -38,11 +38,11 @@ Value rescale(const Call& in, const Value& x, const Value& mantissa, const Value
 Value rescale(const Call& in, const Value& x, Multiplier multiplier) {
   if (multiplier.exponent < -31 || multiplier.exponent > 30)
     fail<ModelError>("a multiplier's shift must be from -31 to 30, but it is {}", multiplier.exponent);
-  return rescale(in, x, like(x, multiplier.digits), like(x, multiplier.exponent));
+  return rescale(in, x, like(x, multiplier.mantissa), like(x, multiplier.exponent));
 }
 
 Value rescale(const Call& in, const Value& x, const std::vector<double>& ratios) {
-  const Value mantissa = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).digits; });
+  const Value mantissa = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).mantissa; });
   const Value exponent = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).exponent; });
   if (x.type == int32) return rescale(in, x, mantissa, exponent);
   const Value scaled = (x * at_most(((mantissa >> 15) + 1) >> 1, 0x7fff) << at_least(exponent - 14, 0) >>

@@ -35,12 +35,12 @@ Value quantized_sum(const Call& in, const Shape& axes, bool average) {
   if (count > (in[0].type == int16 ? 1 << 15 : 1 << 23)) {
     const Value sums = reduce(Fn::add, cast(to_centered(in, 0), int64), axes);
     return rescale_as_doubles(
-        sums, {std::ldexp(ratio.digits, ratio.exponent - 31) / static_cast<double>(average ? count : 1)});
+        sums, {std::ldexp(ratio.mantissa, ratio.exponent - 31) / static_cast<double>(average ? count : 1)});
   }
   if (average) {
     const int shift = std::min(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 1,
                                31 + ratio.exponent);
-    ratio = {static_cast<std::int32_t>((Index{ratio.digits} << shift) / count), ratio.exponent - shift};
+    ratio = {static_cast<std::int32_t>((Index{ratio.mantissa} << shift) / count), ratio.exponent - shift};
   }
   return rescale(in, reduce(Fn::add, to_centered(in, 0), axes), ratio);
 }

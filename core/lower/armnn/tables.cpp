@@ -46,7 +46,7 @@ std::pair<Value, Value> sampled_sigmoid(Builder& builder, float input_scale, int
 
 /// The top half of a multiplier's mantissa.
 Value short_mantissa(const Value& like_this, Multiplier multiplier) {
-  return like(like_this, std::min(std::floor(multiplier.digits / 65536.0 + 0.5), 32767.0));
+  return like(like_this, std::min(std::floor(multiplier.mantissa / 65536.0 + 0.5), 32767.0));
 }
 
 }  // namespace
