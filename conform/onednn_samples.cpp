@@ -12,7 +12,7 @@ std::vector<Row> onednn_rows() {
   const Operand weights{{3, 2, 4, 4}};
   const Operand channels{{4}, float32, 0.5, 2};
   const Operand by_row{{2, 5, 6}, float32, 0.5, 2};
-  const Operand codes{x.shape, int8, -128, 127};
+  const Operand quantized{x.shape, int8, -128, 127};
   const Operand scale{{1}, float32, 0.0625, 0.0625};
   const auto window = [](Attributes more) {
     more.insert({{"strides", Shape{2, 2}}, {"pads_begin", Shape{1, 0}}, {"pads_end", Shape{1, 0}}});
@@ -64,9 +64,9 @@ std::vector<Row> onednn_rows() {
       {"Reorder", {x}, {{"strides", Shape{1, 21, 3}}}},
       {"TypeCast", {x}, {}, 1, bfloat16},
       {"Quantize", {x}, scales, 1, float8_e4m3},
-      {"Dequantize", {codes}, scales},
+      {"Dequantize", {quantized}, scales},
       {"DynamicQuantize", {x, scale}, {}, 1, int4},
-      {"DynamicDequantize", {codes, scale}},
+      {"DynamicDequantize", {quantized, scale}},
   };
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/access.hpp"
 #include "conform/cases.hpp"
+#include "kernel_cover.hpp"
 #include "select/select.hpp"
 #include "support.hpp"
 
@@ -34,22 +35,16 @@ INSTANTIATE_TEST_SUITE_P(On, JointSource, testing::Values("opencl"),
 // A function or a type that a kernel file does not list with OWN() is defined twice here.
 TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
   const BackendPtr backend = Access::backend(device);
-  std::vector<Work> works;
+  std::vector<Launch> launches;
   for (auto [name, launch] : launch_of_each_kernel(backend->capabilities())) {
     for (const char* copy : {"FIRST_COPY", "SECOND_COPY"}) {
       launch.kernel.settings.push_back({copy, "1"});
-      works.emplace_back(launch);
+      launches.push_back(launch);
     }
   }
-  ASSERT_GE(works.size(), 2U * 17) << "all the kernel files but peak.cl";
+  ASSERT_GE(launches.size(), 2U * 17) << "all the kernel files but peak.cl";
 
-  const BufferPtr buffer = backend->allocate(1 << 20);
-  std::vector<Command> commands;
-  commands.reserve(works.size());
-  for (const Work& work : works)
-    commands.push_back(
-        {&work, std::vector(std::get<Launch>(work).bindings.size(), BufferRange{buffer.get(), 0})});
-  EXPECT_NO_THROW(backend->prepare(commands));
+  EXPECT_NO_THROW(test::compile_together(launches, *backend));
 }
 
 }  // namespace

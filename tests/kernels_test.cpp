@@ -1,5 +1,6 @@
 #include "api/access.hpp"
 #include "conform/cases.hpp"
+#include "kernel_cover.hpp"
 #include "support.hpp"
 
 namespace anygpu::detail::conform {
@@ -9,7 +10,6 @@ class Kernels : public test::PerDevice {};
 ANYGPU_ON_EACH_DEVICE(Kernels);
 
 void expect_all_to_pass(const std::vector<Case>& cases, const Device& device) {
-  ASSERT_GT(cases.size(), 128U);
   for (const Case& each : cases) {
     SCOPED_TRACE(each.name);
     EXPECT_NO_THROW({
@@ -20,10 +20,20 @@ void expect_all_to_pass(const std::vector<Case>& cases, const Device& device) {
 }
 
 TEST_P(Kernels, EveryVariantMatchesTheReference) {
-  expect_all_to_pass(kernel_cases(Access::backend(device)->capabilities()), device);
+  Backend& backend = *Access::backend(device);
+  const bool is_whole = test::runs_all_cases() || GetParam() == "host";
+  const std::vector<Case> cases = is_whole ? kernel_cases(backend.capabilities()) : test::covering_cases(backend);
+  ASSERT_GT(cases.size(), 256U);
+  expect_all_to_pass(cases, device);
 }
 
-TEST_P(Kernels, EveryOpKindMatchesTheReference) { expect_all_to_pass(op_cases(), device); }
+TEST_P(Kernels, EveryOpKindMatchesTheReference) {
+  const std::vector<Case> cases = op_cases();
+  ASSERT_GT(cases.size(), 256U);
+  for (std::size_t position = 0; position < cases.size(); ++position) {
+    if (is_in_sample(position, 8, 1)) expect_all_to_pass({cases[position]}, device);
+  }
+}
 
 /// The host, except that it damages the output's buffer at one byte after the work is done.
 class Saboteur final : public Backend {

@@ -213,8 +213,9 @@ class Layers : public test::PerDevice {
   }
 
   void check_all(const std::vector<Example>& examples) const {
-    for (const Example& example : examples) {
+    for (std::size_t position = 0; const Example& example : examples) {
       for (const DataType type : {float32, float16, uint8, int8, int16}) {
+        if (!is_in_sample(position++, 11, 3)) continue;
         SCOPED_TRACE(example.name + " on " + std::string(name_of(type)));
         check(example, type, false);
         if (example.in_nchw) check(example, type, true);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -11,10 +12,21 @@
 
 namespace anygpu::test {
 
+/// `scripts/test-slow sweeps` sets this. Otherwise the drivers run a sample of each long list of cases, since
+/// nearly every case makes them compile a kernel.
+inline bool runs_all_cases() { return std::getenv("ANYGPU_ALL_CASES") != nullptr; }
+
 /// A test that is written once and run on each device. A missing driver fails it.
 class PerDevice : public testing::TestWithParam<std::string> {
  protected:
   SessionOptions options() const { return {.device = GetParam(), .fallback = false}; }
+
+  /// Whether to run the case at this position of a long list. The host runs them all, and each driver one in
+  /// so many.
+  bool is_in_sample(std::size_t position, std::size_t on_opencl, std::size_t on_vulkan) const {
+    if (runs_all_cases() || GetParam() == "host") return true;
+    return position % (GetParam() == "opencl" ? on_opencl : on_vulkan) == 0;
+  }
 
   Device device{GetParam()};
 };

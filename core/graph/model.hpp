@@ -23,7 +23,7 @@ inline constexpr int newest_opset = 26;
 inline constexpr std::string_view nonce_kind = "anygpu.Nonce";
 
 /// Another such node, which `multiply_in_integers` makes.
-inline constexpr std::string_view dequantized_product_kind = "anygpu.DequantizedProduct";
+inline constexpr std::string_view qdq_kind = "anygpu.QdqMatMulOrConv";
 
 struct Model;
 

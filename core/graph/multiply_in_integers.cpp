@@ -56,7 +56,7 @@ void multiply_in_integers(Model& model) {
     if (node.inputs.size() > 2) inputs[bias_input] = node.inputs[2];
     node.inputs = std::move(inputs);
     node.attributes["weight_axis"] = weights->get<Index>("axis", 1);
-    node.spelling = std::exchange(node.kind, dequantized_product_kind);
+    node.spelling = std::exchange(node.kind, qdq_kind);
   }
 }
 

@@ -15,7 +15,7 @@ void fold_batch_norms(Model& model, Absorbed& absorbed);
 /// Turns the chain of six ops that older exporters write for a layer norm into one node.
 void recognize_layer_norms(Model& model, Absorbed& absorbed);
 
-/// Makes each convolution or matrix product of two DequantizeLinear results read the integers instead.
+/// Makes each convolution or MatMul of two DequantizeLinear results read the integers instead.
 void multiply_in_integers(Model& model);
 
 /// Makes all fixed-point rescaling round once.

@@ -5,7 +5,7 @@
 
 namespace anygpu::detail {
 
-/// Runs a small product with an epilogue, and throws DeviceError unless the result is exact.
+/// Runs a small GEMM with an epilogue, and throws DeviceError unless the result is exact.
 void self_test(const BackendPtr& backend);
 
 /// Skips it if this process or the cache has seen the device and driver pass.

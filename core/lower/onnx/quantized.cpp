@@ -176,7 +176,7 @@ Outputs qdq_matmul_or_conv(const Call& in) {
 }
 
 constexpr OpRow quantized_rows[] = {
-    {dequantized_product_kind, 2, 7, "", qdq_matmul_or_conv},
+    {qdq_kind, 2, 7, "", qdq_matmul_or_conv},
     {"QuantizeLinear", 2, 3, "axis block_size output_dtype precision saturate", quantize_linear},
     {"DequantizeLinear", 2, 3, "axis block_size output_dtype", dequantize_linear},
     {"DynamicQuantizeLinear", 1, 1, "", dynamic_quantize_linear},

@@ -30,7 +30,7 @@ struct DeviceOptions {
   int threads = 0;
   /// Lets other work on the GPU, such as drawing the screen, go first, where the driver has priorities.
   bool low_priority = false;
-  /// Checks a small product the first time that a device and driver are seen, and refuses them if it is
+  /// Checks a small GEMM the first time that a device and driver are seen, and refuses them if it is
   /// wrong.
   bool self_test = true;
 };
