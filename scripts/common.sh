@@ -84,4 +84,5 @@ build_everything() {
   phase build cmake --build build
 }
 
+run_ctest() { ctest --test-dir build --parallel "$(nproc)" --output-on-failure; }
 run_pytest() { "$venv/bin/pytest" --quiet --numprocesses 2 --dist worksteal "$@"; }

@@ -11,21 +11,22 @@ add_subdirectory(fuzz)
 add_subdirectory(release)
 add_subdirectory(spies)
 
-# One process for each device, so that its tests share their compiled kernels. The disk cache is off because
-# saving PoCL's binaries would compile everything twice.
+# One process for each device, so that its tests share their compiled kernels. On disk they share the Python tests' cache.
+set(caches "$ENV{XDG_CACHE_HOME}")
+if(NOT caches)
+  set(caches "$ENV{HOME}/.cache")
+endif()
 function(add_suite name filter)
   add_test(NAME ${name} COMMAND anygpu_tests --gtest_brief=1 --gtest_filter=${filter})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ANYGPU_CACHE_DIR=/dev/null;${ARGN}" TIMEOUT 2400
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ANYGPU_CACHE_DIR=${caches}/anygpu-tests;${ARGN}" TIMEOUT 3600
                                           FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);\\] 0 tests")
 endfunction()
 
-add_suite(core "-*/opencl:*/vulkan:Vulkan*")
 if(ANYGPU_OPENCL)
-  add_suite(opencl "*/opencl-*EveryVariant*")
-  add_suite(opencl_variants "*EveryVariant*/opencl")
-  set_tests_properties(opencl_variants PROPERTIES LABELS slow)
+  add_suite(opencl "*/opencl")
 endif()
 if(ANYGPU_VULKAN)
   add_suite(vulkan "*/vulkan:Vulkan*" VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
             VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 endif()
+add_suite(core "-*/opencl:*/vulkan:Vulkan*")

@@ -144,7 +144,8 @@ TEST(Derive, WhatDoesNotFitIsRefused) {
   const TensorType bytes{uint8, {4}, {{0.1F}}};
   EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes, {{0}}); },
               throws<ModelError>("scale above 0"));
-  EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes); }, throws<ModelError>("needs a scale for each operand"));
+  EXPECT_THAT([&] { Parameters::derive(Parameters::add, bytes, bytes); },
+              throws<ModelError>("needs a scale for each operand"));
   const Device host("host");
   EXPECT_EQ(query_support(host, Parameters{Parameters::div}, {bytes, bytes}).status, Support::unsupported);
   EXPECT_THAT(

@@ -63,9 +63,8 @@ void compile_together(const std::vector<Launch>& launches, detail::Backend& back
 std::vector<Case> covering_cases(detail::Backend& backend) {
   std::vector<Case> cases = detail::conform::kernel_cases(backend.capabilities());
   // Many cases share a variant, and a shuffle gives each shape and layout its turn.
-  std::ranges::sort(cases, {}, [](const Case& each) {
-    return detail::digest_of(std::as_bytes(std::span(each.name)));
-  });
+  std::ranges::sort(cases, {},
+                    [](const Case& each) { return detail::digest_of(std::as_bytes(std::span(each.name))); });
 
   std::vector<Case> chosen;
   std::set<detail::KernelVariant> covered;
@@ -73,13 +72,16 @@ std::vector<Case> covering_cases(detail::Backend& backend) {
   for (Case& each : cases) {
     const std::vector<Launch> launches = launches_of(each, backend.capabilities());
     // These differ in more than their settings: in their epilogue, or in how the work is cut up.
-    bool is_new = launches.empty() || std::ranges::any_of(std::array{"scalar/", "split/", "pieces/"},
-                                                          [&](const char* group) { return each.name.starts_with(group); });
-    for (const Launch& launch : launches) is_new |= covered.insert({launch.kernel.name, launch.kernel.settings}).second;
+    bool is_new = launches.empty() ||
+                  std::ranges::any_of(std::array{"scalar/", "split/", "pieces/"},
+                                      [&](const char* group) { return each.name.starts_with(group); });
+    for (const Launch& launch : launches)
+      is_new |= covered.insert({launch.kernel.name, launch.kernel.settings}).second;
     if (!is_new) continue;
     chosen.push_back(std::move(each));
     for (const Launch& launch : launches)
-      by_width[std::ranges::find(launch.kernel.settings, "LANES", &detail::Macro::name)->body].push_back(launch);
+      by_width[std::ranges::find(launch.kernel.settings, "LANES", &detail::Macro::name)->body].push_back(
+          launch);
   }
   for (const auto& [width, launches] : by_width) compile_together(launches, backend);
   return chosen;

@@ -22,7 +22,8 @@ void expect_all_to_pass(const std::vector<Case>& cases, const Device& device) {
 TEST_P(Kernels, EveryVariantMatchesTheReference) {
   Backend& backend = *Access::backend(device);
   const bool is_whole = test::runs_all_cases() || GetParam() == "host";
-  const std::vector<Case> cases = is_whole ? kernel_cases(backend.capabilities()) : test::covering_cases(backend);
+  const std::vector<Case> cases =
+      is_whole ? kernel_cases(backend.capabilities()) : test::covering_cases(backend);
   ASSERT_GT(cases.size(), 256U);
   expect_all_to_pass(cases, device);
 }

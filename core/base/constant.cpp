@@ -8,7 +8,8 @@ namespace anygpu::detail {
 
 ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& data) {
   if (std::ssize(shape) > max_rank)
-    fail<UnsupportedError>("expected at most {} axes, found {}", max_rank, shape.size());
+    fail<UnsupportedError>("a weight has {} axes, but tensors of more than {} axes are not supported",
+                           shape.size(), max_rank);
   const std::size_t count = element_count(shape);
   if (data.span().size() != count * size_of(type)) {
     fail<ModelError>("expected {} bytes for {} {}, found {}", count * size_of(type), name_of(type),

@@ -12,7 +12,7 @@ Index element_count(const Shape& shape) {
   Index count = 1;
   bool empty = false;
   for (const Index size : shape) {
-    if (size < 0) fail<ModelError>("expected sizes of 0 or more, found the shape {}", describe(shape));
+    if (size < 0) fail<ModelError>("the shape {} has a negative size", describe(shape));
     empty = empty || size == 0;
     if (__builtin_mul_overflow(count, std::max<Index>(size, 1), &count) || count > max_elements) {
       fail<UnsupportedError>("the shape {} is past the limit of {} elements", describe(shape), max_elements);
@@ -28,7 +28,7 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   for (const Index other : shorter) {
     if (*size == 1) *size = other;
     if (other != 1 && other != *size) {
-      fail<ModelError>("expected shapes that broadcast, found {} and {}", describe(a), describe(b));
+      fail<ModelError>("the shapes {} and {} cannot be broadcast together", describe(a), describe(b));
     }
     ++size;
   }

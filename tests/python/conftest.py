@@ -1,19 +1,32 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import anygpu
 from networks import NETWORKS
-from support import floats, missing, one_op
+from support import ALL_CASES, floats, missing, one_op
 
-# Saving PoCL's binaries would compile every kernel twice. The C++ tests cover the cache.
-os.environ["ANYGPU_CACHE_DIR"] = os.devnull
+# Compiling kernels is most of the tests' time, so all their processes share a cache. It is not the user's
+# own, which may hold tuning results.
+CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+os.environ["ANYGPU_CACHE_DIR"] = str(CACHES / "anygpu-tests")
 
 
-def pytest_itemcollected(item):
-    if item.get_closest_marker("sweep") and item.callspec.params["device"] == "host":
-        item.own_markers = [marker for marker in item.own_markers if marker.name != "sweep"]
+def pytest_collection_modifyitems(config, items):
+    """Of a test marked sweep(opencl=N, vulkan=M), each driver runs only every Nth or Mth case."""
+    seen, kept, left_out = Counter(), [], []
+    for item in items:
+        sweep = None if ALL_CASES else item.get_closest_marker("sweep")
+        device = item.callspec.params["device"] if sweep else None
+        stride = sweep.kwargs.get(device, 1) if sweep else 1
+        # The two drivers take different cases.
+        chosen = 0 if device == "opencl" else stride // 2
+        (kept if seen[item.function, device] % stride == chosen else left_out).append(item)
+        seen[item.function, device] += 1
+    items[:] = kept
+    config.hook.pytest_deselected(items=left_out)
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +62,11 @@ def network_path():
 
 
 @pytest.fixture
-def shared_ceilings(tmp_path_factory, monkeypatch):
-    """Gives profiles a cache, so that each device's ceilings are measured once."""
+def cache_for_spies(tmp_path_factory, monkeypatch):
+    """What a disguised driver compiles, measures or fails must not reach the other tests."""
     monkeypatch.setenv("ANYGPU_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture
+def no_cache(monkeypatch):
+    monkeypatch.setenv("ANYGPU_CACHE_DIR", os.devnull)

@@ -78,11 +78,7 @@ def on_onednn(graph, feed):
     process = oracle()
     pickle.dump((ops, feed, written - read | ended), process.stdin)
     process.stdin.flush()
-    try:
-        answer = pickle.load(process.stdout)
-    except EOFError:
-        oracle.cache_clear()
-        answer = f"its process ended with {process.wait()}"
+    answer = pickle.load(process.stdout)
     if isinstance(answer, str):
         raise NotRunByOneDnn(answer)
     return answer

@@ -4,6 +4,7 @@ As a program, it answers each pickled (ops, feed, wanted) with those tensors, or
 """
 
 import ctypes
+import os
 import pickle
 import re
 import sys
@@ -196,8 +197,22 @@ def answer(library, ops, feed, wanted):
     return reason
 
 
+def answer_in_a_child(library, request):
+    """oneDNN aborts on a type for which this CPU has no kernels, and a fork is far quicker than a restart."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        with open(writing, "wb") as pipe:
+            pickle.dump(answer(library, *request), pipe)
+        os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        pickled = pipe.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return pickled if status == 0 else pickle.dumps(f"its process ended with {status}")
+
+
 if __name__ == "__main__":
     library = OneDnn()
     while sys.stdin.buffer.peek(1):
-        pickle.dump(answer(library, *pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        sys.stdout.buffer.write(answer_in_a_child(library, pickle.load(sys.stdin.buffer)))
         sys.stdout.buffer.flush()

@@ -14,6 +14,8 @@ from onnx import helper, numpy_helper
 import anygpu
 
 ROOT = Path(__file__).parents[2]
+# `scripts/test-slow sweeps` sets it. Otherwise the drivers run a sample of each long list of cases.
+ALL_CASES = "ANYGPU_ALL_CASES" in os.environ
 
 
 def missing(reason):

@@ -7,6 +7,8 @@ import pytest
 from profiled import saved, succeeded
 from support import ROOT, Const, command, floats, one_op
 
+pytestmark = pytest.mark.usefixtures("no_cache")
+
 SPIES = ROOT / "build/tests/spies"
 
 

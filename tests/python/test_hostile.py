@@ -80,20 +80,20 @@ def long_recurrence():
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: expanded(*[1] * 9), "at most 8 axes"),
-        (lambda: one_op("Neg", [Const(np.zeros([1] * 9, np.float32))])[0], "at most 8 axes"),
+        (lambda: expanded(*[1] * 9), "more than 8 axes"),
+        (lambda: one_op("Neg", [Const(np.zeros([1] * 9, np.float32))])[0], "more than 8 axes"),
         (lambda: expanded(2**18, 2**18), "at most 64 GiB"),
         (lambda: expanded(2**31, 2**31), "past the limit"),
         (lambda: expanded(2**31, 2**31, 4, 0), "past the limit"),
         (lambda: expanded(2**16, 2**16), "could not allocate"),
-        (lambda: one_op("Pad", [floats(1), Const(ints(2**63 - 1, 2**63 - 1))])[0], "within 2^31"),
-        (lambda: one_op("Tile", [floats(4), Const(ints(2**62))])[0], "within 2^31"),
+        (lambda: one_op("Pad", [floats(1), Const(ints(2**63 - 1, 2**63 - 1))])[0], "from -2^31 to 2^31"),
+        (lambda: one_op("Tile", [floats(4), Const(ints(2**62))])[0], "from -2^31 to 2^31"),
         (
             lambda: one_op("MaxPool", [floats(1, 1, 4)], kernel_shape=[2**62], dilations=[2**62])[0],
-            "within 2^31",
+            "from -2^31 to 2^31",
         ),
         (lambda: doubling_functions(40), "at most 1000000 nodes"),
-        (long_recurrence, "at most 100000 steps"),
+        (long_recurrence, "at most 100000 are supported"),
     ],
 )
 def test_a_limit_is_named(make, reason, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -67,13 +68,7 @@ def test_an_installed_prefix_can_be_moved_and_built_against(tmp_path):
 
 @pytest.mark.slow
 def test_the_checkout_works_as_a_subdirectory(tmp_path):
-    # The same flags as the project's own build, so that ccache hits.
-    same = [
-        "-DCMAKE_CXX_FLAGS=-O2 -DNDEBUG",
-        "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
-        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
-    ]
-    build_consumer(tmp_path, f'add_subdirectory("{ROOT}" anygpu EXCLUDE_FROM_ALL)', *same)
+    build_consumer(tmp_path, f'add_subdirectory("{ROOT}" anygpu EXCLUDE_FROM_ALL)')
 
 
 def test_cpack_makes_a_debian_package(tmp_path):
@@ -85,30 +80,45 @@ def test_cpack_makes_a_debian_package(tmp_path):
     assert (tmp_path / "root/usr/include/anygpu/anygpu.hpp").exists()
 
 
-@pytest.mark.slow
-def test_pip_installs_the_package(tmp_path, monkeypatch):
-    # The same compiler's name and flags as the project's own build, so that ccache hits.
-    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
-    same_flags = "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", same_flags, "--wheel-dir", tmp_path, ROOT)
+def wheel_as_users_build_it(folder):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+
+
+def wheel_from_cached_objects(folder):
+    """A copy of the checkout has the relative paths and flags of build/, so ccache holds its objects."""
+    source = shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns("build", "dist", ".*"))
+    (source / "build").mkdir()
+    (source / "build/venv").symlink_to(ROOT / "build/venv")
     run(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--target",
-        tmp_path / "site",
-        *tmp_path.glob("*.whl"),
+        *(source / "build/venv/bin/python", "-m", "pip", "wheel", "--no-deps", "--no-build-isolation"),
+        *(
+            "--config-settings=build-dir=build",
+            "--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON",
+        ),
+        *("--wheel-dir", folder, source),
+        env={"CXX": "c++"} | dict(os.environ),
     )
-    assert "host" in run(tmp_path / "site/bin/anygpu", "devices")
+
+
+@pytest.mark.parametrize(
+    "build", [wheel_from_cached_objects, pytest.param(wheel_as_users_build_it, marks=pytest.mark.slow)]
+)
+def test_pip_installs_the_package(build, tmp_path):
+    build(tmp_path)
+    site = tmp_path / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, *tmp_path.glob("*.whl"))
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    assert "host" in run(site / "bin/anygpu", "devices", env=environment)
+    # The kernels' text marks a copy of the library.
+    holders = [
+        path.name for path in site.rglob("*") if path.is_file() and b"KERNEL(conv)" in path.read_bytes()
+    ]
+    assert holders == ["libanygpu.so"]
     assert {"py.typed", "_native.pyi"} <= {path.name for path in (tmp_path / "site/anygpu").iterdir()}
     onnx.save(one_op("Neg", [floats(1)])[0], tmp_path / "model.onnx")
     script = (
         "import anygpu; session = anygpu.Session('model.onnx', 'vulkan', False);"
         "print(anygpu.__file__, session.run(None, {'x0': [2]})[0])"
     )
-    printed = run(
-        sys.executable, "-c", script, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    )
+    printed = run(sys.executable, "-c", script, cwd=tmp_path, env=environment)
     assert printed == f"{tmp_path}/site/anygpu/__init__.py [-2.]\n"

@@ -208,6 +208,7 @@ def softmax_of_a_batch(net):
     return [net.op("Softmax", floats(*shape), axis=1) for shape in [(4, 6), (4, 6, 1, 1)]]
 
 
+@pytest.mark.sweep(opencl=2, vulkan=2)
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipe(name, device):
     net = Net()

@@ -21,8 +21,6 @@ from support import (
     open_session,
 )
 
-pytestmark = pytest.mark.slow
-
 EVERYTHING = "ANYGPU_ALL_LIMITS" in os.environ
 OTHERS = ["mali-g52", "mali-g610", "adreno-740", "desktop"]
 PROFILES = ["minimum", "adreno-660", *(OTHERS if EVERYTHING else [])]
@@ -40,6 +38,7 @@ def minimum(monkeypatch):
     monkeypatch.setenv("ANYGPU_LIMITS", "minimum")
 
 
+@pytest.mark.slow
 @on_each_api
 def test_conform_passes(profile, api):
     # PoCL takes minutes to compile the whole suite, and the C++ tests have run the other GPUs' kernels.
@@ -59,6 +58,7 @@ def test_conform_passes(profile, api):
     assert result.returncode == 0
 
 
+@pytest.mark.slow
 @on_each_api
 @pytest.mark.parametrize("name", NETWORKS if EVERYTHING else ["mobilenet_v2", "minilm"])
 def test_the_benchmark_models_run_without_fallback(profile, api, name, network_path):
@@ -91,6 +91,7 @@ def test_wider_arithmetic_falls_back_with_the_reason(minimum, api):
         assert open_session(model, api, fallback=True).run(None, feed)[0] == 2**40 // 3
 
 
+@pytest.mark.slow
 @on_each_api
 def test_quantised_models_stay_exact(profile, api, test_data):
     """The host's bytes are LiteRT's, as test_tflite.py shows."""

@@ -14,6 +14,7 @@ KINDS = {row["kind"] for row in json.loads(command("ops", "--device", "host", "-
 CASES = cases_using_only(KINDS)
 
 
+@pytest.mark.sweep(opencl=23, vulkan=13)
 @pytest.mark.parametrize("name", CASES)
 def test_node(name, device):
     run_case(name, device)

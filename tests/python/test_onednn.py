@@ -63,7 +63,7 @@ def expected_of(use, name):
     }
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(opencl=25, vulkan=17)
 @pytest.mark.parametrize("name", TOLERANCES)
 @pytest.mark.parametrize("use", USES, ids=lambda use: use.kind)
 def test_each_kind_matches_onednn(use, name, device):
@@ -72,7 +72,7 @@ def test_each_kind_matches_onednn(use, name, device):
         assert_close(found, expected[port], TOLERANCES[name])
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(opencl=16, vulkan=8)
 @pytest.mark.parametrize(
     ("forward", "dy", "backward", "positions"), BACKWARD, ids=[each[2].kind for each in BACKWARD]
 )
@@ -146,6 +146,7 @@ SCALES = np.array([0.5, 0.25, 2, 1, 0.125], np.float32)
 TIES = np.arange(-315, 315, dtype=np.float32).reshape(2, 5, 63) / 8
 
 
+@pytest.mark.sweep(opencl=5, vulkan=1)
 @pytest.mark.parametrize("name", ["s8", "u8", "s4", "u4", "f8_e4m3", "f8_e5m2"])
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("qtype", ["per_tensor", "per_channel"])

@@ -1,9 +1,11 @@
 """oneDNN's own sample graphs. Only the small ones run, unless ANYGPU_ALL_GRAPHS is set."""
 
+import contextlib
 import functools
 import json
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 import anygpu
 from dnn import assert_close, on_onednn
 from onednn_oracle import TYPES, NotRunByOneDnn
+from support import missing
 
 FOLDER = Path(os.environ.get("ANYGPU_TEST_DATA", "")) / "onednn-graphs"
 GRAPHS = {
@@ -70,17 +73,39 @@ def tolerance_for(graph):
     return 1e-2 if "bf16" in types or rounds else 2e-3 if "f16" in types else 2e-5
 
 
+def in_float32(graph, feed):
+    """The graph and its inputs with float32 in the place of the 16-bit floats."""
+    wide = json.loads(re.sub(r'"b?f16"', '"f32"', json.dumps(graph)))
+    for op in wide["graph"]:
+        if op["kind"] == "TypeCast":
+            op["kind"] = "Reorder"  # oneDNN refuses a cast that changes nothing.
+    halves = (TYPES["f16"][0], TYPES["bf16"][0])
+    return wide, {name: x.astype(np.float32) if x.dtype in halves else x for name, x in feed.items()}
+
+
+def reference_for(graph, feed):
+    if [op["kind"] for op in graph["graph"]] == ["Reciprocal"]:  # oneDNN does not compile it alone.
+        [x] = feed.values()
+        return {str(graph["graph"][0]["outputs"][0]["id"]): 1 / x}
+    with contextlib.suppress(NotRunByOneDnn):
+        return on_onednn(graph, feed)
+    # Many CPUs have no oneDNN kernels for the 16-bit floats.
+    types = {str(tensor["id"]): TYPES[tensor["dtype"]][0] for tensor in tensors_of(graph)}
+    return {name: x.astype(types[name]) for name, x in on_onednn(*in_float32(graph, feed)).items()}
+
+
 @functools.lru_cache(maxsize=1)
 def feed_and_expected(name):
     """In place of the outputs, the reason if oneDNN does not run the graph."""
     feed = feed_for(GRAPHS[name], anygpu.Session(FOLDER / name, "host").get_inputs())
     try:
-        return feed, on_onednn(GRAPHS[name], feed)
+        return feed, reference_for(GRAPHS[name], feed)
     except NotRunByOneDnn as reason:
         return feed, str(reason)
 
 
 # In this order, the devices follow each other on one graph.
+@pytest.mark.sweep(opencl=9, vulkan=9)
 @pytest.mark.parametrize("device", ["host", "opencl", "vulkan"], indirect=True)
 @pytest.mark.parametrize("name", [name for name, graph in GRAPHS.items() if is_chosen(graph)])
 def test_a_sample_graph_runs_and_matches_onednn(name, device):
@@ -88,7 +113,7 @@ def test_a_sample_graph_runs_and_matches_onednn(name, device):
     session = anygpu.Session(FOLDER / name, device, fallback=False)
     found = session.run(None, feed)
     if isinstance(expected, str):
-        pytest.skip(f"it ran, but oneDNN does not run it here: {expected}")
+        missing(f"it ran, but oneDNN does not run it here: {expected}")
     for port, array in zip(session.get_outputs(), found, strict=True):
         assert_close(array, expected[port.name], tolerance_for(graph))
 

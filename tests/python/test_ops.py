@@ -232,6 +232,7 @@ CASES = [
 ]
 
 
+@pytest.mark.sweep(opencl=4, vulkan=4)
 @pytest.mark.parametrize(("kind", "operands", "attributes"), CASES)
 def test_matches_onnx_runtime(kind, operands, attributes, device):
     assert_matches_onnx_runtime(*one_op(kind, operands, **attributes), device)

@@ -55,6 +55,7 @@ def test_matmul_inputs_are_rounded_to_f16_and_take_half_the_memory(device):
     assert peaks[0] < 0.55 * peaks[1]
 
 
+@pytest.mark.sweep(opencl=3, vulkan=4)
 @pytest.mark.parametrize("device", ["opencl", "vulkan"], indirect=True)
 @pytest.mark.parametrize("name", ["mobilenet_v2", "resnet50", "minilm"])
 def test_the_benchmark_models_stay_close(name, device, network_path):

@@ -11,9 +11,7 @@ import pytest
 
 import anygpu
 from profiled import HOSTILE, kernel_events, parts_of, saved, small_network, succeeded, wide_pool
-from support import ROOT, Const, command, floats, ints, one_op
-
-pytestmark = pytest.mark.usefixtures("shared_ceilings")
+from support import Const, command, floats, ints, one_op
 
 
 def profile_of(model, feed, device="host", **options):
@@ -208,7 +206,10 @@ def test_comparison_goes_node_by_node(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data | {"version": 2}, "version 2 are unsupported; this release of anygpu reads version 1"),
+        (
+            lambda data: data | {"version": 2},
+            "version 2 are unsupported; this release of anygpu reads version 1",
+        ),
         (lambda data: data | {"version": "1"}, "damaged: it has no version number"),
         (lambda data: {"traceEvents": []}, "this is a trace, not a saved profile"),
         (lambda data: [], "some other JSON, not a saved profile"),

@@ -7,7 +7,7 @@ import pytest
 from profiled import HOSTILE, parts_of, saved, succeeded
 from support import ROOT, floats, one_op
 
-pytestmark = pytest.mark.usefixtures("shared_ceilings")
+pytestmark = pytest.mark.usefixtures("cache_for_spies")
 
 SPIES = ROOT / "build" / "tests" / "spies"
 

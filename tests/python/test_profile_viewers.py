@@ -19,8 +19,6 @@ import anygpu
 from profiled import HOSTILE, kernel_events, saved, small_network, wide_pool
 from support import floats, one_op
 
-pytestmark = pytest.mark.usefixtures("shared_ceilings")
-
 
 @pytest.fixture(scope="module")
 def browser():

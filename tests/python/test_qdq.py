@@ -30,6 +30,7 @@ def qdq(kind, x_shape, weight_shape, axis, bias=False, **attributes):
     return net.model(net.op("QuantizeLinear", y, Const(F32(0.5)), Const(np.uint8(101)))), net.feed
 
 
+@pytest.mark.sweep(opencl=2, vulkan=2)
 @pytest.mark.parametrize(
     ("arguments", "attributes"),
     [

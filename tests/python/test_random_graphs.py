@@ -6,11 +6,11 @@ import random
 
 import pytest
 
-from support import Const, Net, assert_same, floats, ints, onnx_runtime, open_session
+from support import ALL_CASES, Const, Net, assert_same, floats, ints, onnx_runtime, open_session
 
 SIZES = (1, 2, 3, 4, 5, 8, 17)
 # PoCL spends most of a second on each new kernel. ANYGPU_RANDOM_GRAPHS multiplies these for a longer hunt.
-GRAPHS = {"host": 400, "vulkan": 60, "opencl": 15}
+GRAPHS = {"host": 400, "vulkan": 60 if ALL_CASES else 15, "opencl": 15 if ALL_CASES else 6}
 
 
 class RandomGraph:
@@ -155,6 +155,7 @@ class RandomGraph:
         ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("passes", ["on", "off"])
 def test_random_graphs_match_onnx_runtime(passes, device, monkeypatch):
     monkeypatch.setenv("ANYGPU_PASSES", passes)

@@ -89,7 +89,7 @@ def test_a_missing_or_foreign_file_is_named(content, message, tmp_path):
 def test_every_truncation_is_an_error(adder):
     whole = adder.SerializeToString()
     for size in range(len(whole)):
-        with pytest.raises(anygpu.ModelError, match="truncated or damaged|found no data"):
+        with pytest.raises(anygpu.ModelError, match=r"truncated or damaged|found no data"):
             anygpu.Session(whole[:size], "host")
     with raises(anygpu.ModelError, "is truncated or damaged (500 bytes)"):
         anygpu.Session(whole[:500], "host")
@@ -125,7 +125,7 @@ def test_every_truncation_is_an_error(adder):
             [floats(2), floats(3)],
             {},
             anygpu.ModelError,
-            "expected shapes that broadcast, found [2] and [3]",
+            "the shapes [2] and [3] cannot be broadcast together",
         ),
         ("Add", [floats(2), ints(1, 2)], {}, anygpu.ModelError, "they are float32 and int64"),
         (
@@ -156,7 +156,13 @@ def test_every_truncation_is_an_error(adder):
             anygpu.UnsupportedError,
             "only integers from -2^31 to 2^31",
         ),
-        ("Pad", [floats(3), ints(0, 2**31)], {"mode": "edge"}, anygpu.ModelError, "cannot pad an axis of size 3"),
+        (
+            "Pad",
+            [floats(3), ints(0, 2**31)],
+            {"mode": "edge"},
+            anygpu.ModelError,
+            "cannot pad an axis of size 3",
+        ),
         (
             "Gather",
             [floats(3), Const(ints(3))],

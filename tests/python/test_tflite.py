@@ -32,7 +32,7 @@ MODELS = [
 ]
 
 
-@pytest.mark.sweep
+@pytest.mark.sweep(opencl=17, vulkan=11)
 @pytest.mark.parametrize("name", CASES)
 def test_one_builtin_matches_litert(name, device):
     assert_matches_litert(CASES[name], device, reference=not name.startswith(WITHOUT_REFERENCE))
@@ -78,6 +78,7 @@ def test_quotients_match_litert_wherever_its_shift_does_not_overflow(dtype, devi
     np.testing.assert_array_equal(ours[~overflows], theirs[~overflows])
 
 
+@pytest.mark.sweep(opencl=5, vulkan=9)
 @pytest.mark.parametrize("name", [*MODELS, "mobilenet_v2_224_uint8"])
 @pytest.mark.parametrize("exposed", [False, True], ids=["outputs", "every_tensor"])
 def test_real_models_match_litert(name, exposed, device, test_data):

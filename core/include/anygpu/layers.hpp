@@ -10,8 +10,8 @@
 
 /// Arm NN's layers, with its meanings and defaults. Each comment starts with the inputs, weights included.
 /// They take float32, float16 and quantised tensors. A quantised result is encoded like the first input
-/// unless `Op::giving` says otherwise. A quantised bias is int32, or int64 beside int16, scaled by the input's
-/// scale times the weights'.
+/// unless `Op::giving` says otherwise. A quantised bias is int32, or int64 beside int16, scaled by the
+/// input's scale times the weights'.
 namespace anygpu::layer {
 
 enum class DataLayout : std::uint8_t { nchw, nhwc };

@@ -32,7 +32,8 @@ OPTIONS = {
 }
 MODEL_FLAGS = (
     "--device host --no-fallback --precision f32 --low-priority --no-self-test --single-rounding "
-    "--max-loop-iterations 10 --input image=white.png --shape image=1x3x16x16 --scale 1 --mean 253 --std 2,2,2"
+    "--max-loop-iterations 10 --input image=white.png --shape image=1x3x16x16 "
+    "--scale 1 --mean 253 --std 2,2,2"
 )
 
 
@@ -117,8 +118,8 @@ def commands():
 
     assert output_of("conform --device host --list --filter op/Add").split() == ["op/Add"]
     report = report_of(
-        "conform --device host --no-fallback --filter op/Add --filter op/Sub --shard 1/2 --seed 3 --timeout 60 "
-        "--expected-failures none.txt --junit junit.xml --dump dump --strict"
+        "conform --device host --no-fallback --filter op/Add --filter op/Sub --shard 1/2 --seed 3 "
+        "--timeout 60 --expected-failures none.txt --junit junit.xml --dump dump --strict"
     )
     assert [(case["name"], case["status"]) for case in report["cases"]] == [("op/Add", "pass")]
 
