@@ -85,7 +85,7 @@ def wheel_as_users_build_it(folder):
 
 
 def wheel_from_cached_objects(folder):
-    """A copy of the checkout has the relative paths and flags of build/, so ccache holds its objects."""
+    """A copy of the checkout has the paths and flags of build/, so ccache holds the library."""
     source = shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns("build", "dist", ".*"))
     (source / "build").mkdir()
     (source / "build/venv").symlink_to(ROOT / "build/venv")

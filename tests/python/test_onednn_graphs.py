@@ -73,14 +73,19 @@ def tolerance_for(graph):
     return 1e-2 if "bf16" in types or rounds else 2e-3 if "f16" in types else 2e-5
 
 
-def in_float32(graph, feed):
-    """The graph and its inputs with float32 in the place of the 16-bit floats."""
-    wide = json.loads(re.sub(r'"b?f16"', '"f32"', json.dumps(graph)))
-    for op in wide["graph"]:
-        if op["kind"] == "TypeCast":
-            op["kind"] = "Reorder"  # oneDNN refuses a cast that changes nothing.
-    halves = (TYPES["f16"][0], TYPES["bf16"][0])
-    return wide, {name: x.astype(np.float32) if x.dtype in halves else x for name, x in feed.items()}
+def on_onednn_in_float32(graph, feed):
+    """Op by op, with each result rounded to the type that the graph declares for it."""
+    values = dict(feed)
+    for op in graph["graph"]:
+        if op["kind"] == "End":
+            continue
+        wide = json.loads(re.sub(r'"b?f16"', '"f32"', json.dumps(op)))
+        if wide["kind"] == "TypeCast":
+            wide["kind"] = "Reorder"  # oneDNN refuses a cast that changes nothing.
+        inputs = {str(x["id"]): values[str(x["id"])].astype(TYPES[x["dtype"]][0]) for x in wide["inputs"]}
+        results = on_onednn({"graph": [wide]}, inputs)
+        values |= {str(y["id"]): results[str(y["id"])].astype(TYPES[y["dtype"]][0]) for y in op["outputs"]}
+    return values
 
 
 def reference_for(graph, feed):
@@ -90,8 +95,7 @@ def reference_for(graph, feed):
     with contextlib.suppress(NotRunByOneDnn):
         return on_onednn(graph, feed)
     # Many CPUs have no oneDNN kernels for the 16-bit floats.
-    types = {str(tensor["id"]): TYPES[tensor["dtype"]][0] for tensor in tensors_of(graph)}
-    return {name: x.astype(types[name]) for name, x in on_onednn(*in_float32(graph, feed)).items()}
+    return on_onednn_in_float32(graph, feed)
 
 
 @functools.lru_cache(maxsize=1)
