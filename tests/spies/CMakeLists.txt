@@ -1,15 +1,11 @@
-# Modules that the Python tests put between the command and a driver.
+# Modules that the Python tests put between anygpu and a driver.
 set(CMAKE_CXX_VISIBILITY_PRESET default)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 if(ANYGPU_OPENCL)
-  add_library(opencl_spy MODULE opencl_spy.cpp)
-  target_include_directories(opencl_spy SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
+  add_subdirectory(opencl)
   add_library(pixel_library MODULE pixel_library.cpp)
   target_link_libraries(pixel_library PRIVATE ${CMAKE_DL_LIBS})
 endif()
 if(ANYGPU_VULKAN)
-  # vulkan.hpp opens libvulkan.so before it tries the loader's versioned name.
-  add_library(vulkan_spy MODULE vulkan_spy.cpp)
-  set_target_properties(vulkan_spy PROPERTIES OUTPUT_NAME vulkan)
-  target_include_directories(vulkan_spy SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
-  target_link_libraries(vulkan_spy PRIVATE ${CMAKE_DL_LIBS})
+  add_subdirectory(vulkan)
 endif()
