@@ -11,6 +11,7 @@ void devices_command(const Arguments& arguments) {
     records.push_back({{"id", device.id},
                        {"name", device.name},
                        {"gpu", device.is_gpu},
+                       {"family", device.family},
                        {"int64", device.has_int64},
                        {"float64", device.has_float64},
                        {"max_buffer_bytes", device.max_buffer_bytes},

@@ -1,15 +1,14 @@
 #include "image.hpp"
 
 #include <fmt/format.h>
-#include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
-#include <memory>
 
 #include "api/tensors.hpp"
 #include "base/data_type.hpp"
+#include "picture.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -63,33 +62,25 @@ Tensor load_image(const std::filesystem::path& path, DataType type, const std::v
   }
   const ImageAxes axes = image_axes(shape);
   const int channels = static_cast<int>(shape[axes.channel].size.value_or(3));
-  int file_width = 0;
-  int file_height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> file(
-      stbi_load(path.c_str(), &file_width, &file_height, nullptr, channels), stbi_image_free);
-  if (!file)
-    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}", path.string(),
-                                 stbi_failure_reason()));
-
-  const std::int64_t width = shape[axes.width].size.value_or(file_width);
-  const std::int64_t height = shape[axes.height].size.value_or(file_height);
+  const Picture file = read_picture(path, channels);
+  const std::int64_t width = shape[axes.width].size.value_or(file.width);
+  const std::int64_t height = shape[axes.height].size.value_or(file.height);
   if (std::min(width, height) < 1 || std::max(width, height) > largest_side) {
     throw InputError(fmt::format("an image of {} x {} is unsupported: each side must be from 1 to {}", width,
                                  height, largest_side));
   }
-  std::vector<stbi_uc> pixels(height * width * channels);
-  stbir_resize_uint8_generic(file.get(), file_width, file_height, 0, pixels.data(), static_cast<int>(width),
-                             static_cast<int>(height), 0, channels, STBIR_ALPHA_CHANNEL_NONE, 0,
-                             STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
+  const Picture picture = resized(file, static_cast<int>(width), static_cast<int>(height));
+  const bool keeps_fractions = scaled && file.is_16_bit;
 
-  std::vector<double> numbers(pixels.size());
+  std::vector<double> numbers(picture.samples.size());
   const bool planar = axes.channel < axes.height;
   for (int channel = 0; channel < channels; ++channel) {
     const double mean = for_channel(scaling.mean, channel, channels, "--mean");
     const double deviation = for_channel(scaling.deviation, channel, channels, "--std");
     if (deviation == 0) throw UsageError("--std must not be 0, since pixels are divided by it");
     for (std::int64_t i = 0; i < height * width; ++i) {
-      const double pixel = pixels[i * channels + channel];
+      const double level = picture.samples[i * channels + channel] * 255.0 / 65535;
+      const double pixel = keeps_fractions ? level : std::round(level);
       numbers[planar ? channel * height * width + i : i * channels + channel] =
           scaled ? (pixel * scaling.scale - mean) / deviation : pixel;
     }

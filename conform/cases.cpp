@@ -22,7 +22,7 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
   };
   add("mali", Processor::mali, 4);
   add("adreno", Processor::adreno, 4);
-  add("desktop", Processor::other_gpu, 4);
+  add("desktop", Processor::desktop_gpu, 4);
   if (own.has_pointers) {
     add("cpu8", Processor::cpu, 8);
     add("cpu16", Processor::cpu, 16);
@@ -93,6 +93,7 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
       add_dense(cases, fmt::format("variant/{}/", candidate.name), variant_specs(candidate.work), target);
   }
   add_dense(cases, "scalar/", scalar_specs(), {capabilities});
+  add_dense(cases, "exact/", exact_specs(), {capabilities});
   return cases;
 }
 

@@ -26,6 +26,8 @@ std::vector<Spec> f16_specs();
 std::vector<Spec> oversized_specs();
 /// Every scalar function on every type, with the values at which such functions go wrong.
 std::vector<Spec> scalar_specs();
+/// Results that must be right to the last bit, where a device's own functions need not be.
+std::vector<Spec> exact_specs();
 
 struct Trial {
   std::uint32_t seed = 1;

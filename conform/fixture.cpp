@@ -154,9 +154,7 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
     for (const StorageId id : step.storages)
       command.ranges.push_back({places[id].buffer.get(), places[id].offset});
   }
-  const std::unique_ptr<Recording> recording = backend.prepare(commands);
-  recording->submit();
-  backend.finish();
+  backend.run(*backend.prepare(commands));
 
   run_reference(instruction, fixture.arrays);
   for (std::size_t id = 0; id < storages.size(); ++id) {

@@ -16,9 +16,9 @@ class DumpingBackend final : public Backend {
 
   const Capabilities& capabilities() const override { return device_->capabilities(); }
   BufferPtr allocate(std::size_t bytes) override { return device_->allocate(bytes); }
-  void finish() override { device_->finish(); }
+  StreamPtr open_stream() override { return device_->open_stream(); }
 
-  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+  RecordingPtr prepare(std::span<const Command> commands) override {
     for (const Command& command : commands) {
       const auto* launch = std::get_if<Launch>(command.work);
       if (!launch) continue;

@@ -1,4 +1,5 @@
 #include <bit>
+#include <cmath>
 
 #include "conform/cases.hpp"
 
@@ -114,6 +115,18 @@ Make normalize(Normalize::Kind kind, const Shape& shape, double low, double high
   };
 }
 
+/// A row that is all masked, one that is partly so, and one with a NaN.
+Make masked_softmax(bool zeroes_masked_rows) {
+  return [=](Fixture& fixture) {
+    const Shape shape{3, 301};
+    Array values(element_count(shape), -INFINITY);
+    values[400] = values[500] = -3e38;
+    values[700] = NAN;
+    return plain(fixture, Normalize{.kind = Normalize::softmax, .zeroes_masked_rows = zeroes_masked_rows},
+                 {fixture.input_of(shape, float32, values)}, shape);
+  };
+}
+
 Make gather(const Shape& table, Index picks, DataType type, DataType index_type) {
   return [=](Fixture& fixture) {
     const auto choices = static_cast<double>(table[1]);
@@ -222,6 +235,8 @@ std::vector<Spec> primitive_specs() {
 
       {"softmax_odd", normalize(Normalize::softmax, {2, 3, 7}, 90, 110), {2e-5, 1e-6}},
       {"softmax_long", normalize(Normalize::softmax, {3, 1001}, -110, -100), {2e-5, 1e-6}},
+      {"softmax_masked_to_nan", masked_softmax(false)},
+      {"softmax_masked_to_zero", masked_softmax(true)},
       {"log_softmax", normalize(Normalize::log_softmax, {5, 128}, -60, 60)},
       {"softmax_empty", normalize(Normalize::softmax, {3, 0}, 0, 1)},
       {"layer_norm", with_epilogue(normalize(Normalize::standardize, {70, 384}, 20, 24))},

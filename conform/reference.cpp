@@ -68,6 +68,7 @@ class Element {
         return is_softmax ? std::exp(x - centre_) : (x - centre_) * (x - centre_);
       });
     }
+    if (how.zeroes_masked_rows && centre_ == -INFINITY) return 0;
     const Number shifted = input(0, at) - centre_;
     if (how.kind == Normalize::softmax) return std::exp(shifted) / spread_;
     if (how.kind == Normalize::log_softmax) return shifted - std::log(spread_);

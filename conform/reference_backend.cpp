@@ -34,7 +34,7 @@ class ReferenceRecording final : public Recording {
   explicit ReferenceRecording(std::span<const Command> commands)
       : commands_(commands.begin(), commands.end()) {}
 
-  void submit() override {
+  void submit(Stream&) override {
     for (const auto& [work, ranges, label] : commands_) run_command(std::get<Instruction>(*work), ranges);
   }
 
@@ -48,10 +48,9 @@ class ReferenceBackend final : public Backend {
 
   const Capabilities& capabilities() const override { return capabilities_; }
   BufferPtr allocate(std::size_t bytes) override { return plain_host()->allocate(bytes); }
-  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+  RecordingPtr prepare(std::span<const Command> commands) override {
     return std::make_unique<ReferenceRecording>(commands);
   }
-  void finish() override {}
 
  private:
   Capabilities capabilities_ = plain_host()->capabilities();

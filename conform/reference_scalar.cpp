@@ -81,16 +81,20 @@ Number rounded(Number a, int digits, int least_exponent, int most_exponent) {
   return std::abs(nearest) < std::ldexp(2.0L, most_exponent) ? nearest : a * INFINITY;
 }
 
+/// Division or the square root, which IEEE 754 rounds correctly in the type itself.
+template <class T>
+T rounded_once(Fn fn, T a, T b) {
+  return fn == Fn::div ? a / b : std::sqrt(a);
+}
+
 Number on_floats(Fn fn, Number a, Number b) {
   switch (fn) {
     case Fn::add: return a + b;
     case Fn::sub: return a - b;
     case Fn::mul: return a * b;
-    case Fn::div: return a / b;
     case Fn::pow: return std::pow(a, b);
     case Fn::neg: return -a;
     case Fn::abs: return std::abs(a);
-    case Fn::sqrt: return std::sqrt(a);
     case Fn::exp: return std::exp(a);
     case Fn::log: return std::log(a);
     case Fn::tanh: return std::tanh(a);
@@ -134,6 +138,8 @@ Number reference_function(Fn fn, DataType type, DataType argument, const std::ar
     case Fn::less_equal: return a <= b;
     default: break;
   }
+  if (type == DataType::float32 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once<float>(fn, a, b);
+  if (type == DataType::float64 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once<double>(fn, a, b);
   if (is_float(type)) return on_floats(fn, a, b);
   if (is_float(argument)) return truncated(a, type);
   return static_cast<Number>(

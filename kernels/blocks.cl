@@ -58,14 +58,14 @@ KERNEL(blocks) {
           k < p.k_total ? LOAD(b, right_at + k * p.b_k_stride, 0, 0) : (Vector)(0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int quad = 0; quad < 4; ++quad) {
+    for (int part = 0; part < 4; ++part) {
       Vector right_vectors[4][ITEM_VECTORS];
       FOR(d, 4)
       FOR(v, ITEM_VECTORS)
-      right_vectors[d][v] = right[(quad * 4 + d) * BLOCK_VECTORS + v * 16 + local_id % 16];
+      right_vectors[d][v] = right[(part * 4 + d) * BLOCK_VECTORS + v * 16 + local_id % 16];
       FOR(r, ITEM_ROWS) {
         float row[4];
-        vstore4(left[(r * DOWN + local_id / 16) * 4 + quad], 0, row);
+        vstore4(left[(r * DOWN + local_id / 16) * 4 + part], 0, row);
         FOR(d, 4) FOR(v, ITEM_VECTORS) sums[r][v] += row[d] * right_vectors[d][v];
       }
     }

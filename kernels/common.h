@@ -7,10 +7,10 @@
 //   EPILOGUE, EPILOGUE_VALUE  the scalar functions that are chained between a result and its store
 //
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
-// of it in the operand's mode: as one `vector`, `strided` one by one, or one value `broadcast`. Lanes past a
-// row's end hold arbitrary values. The output is `y`, of p.rows by p.columns, and only FINISH writes it.
-// An operand's role is `source`, `texels` or `target`. Its format is `plain`, or `f16` for floats that are
-// stored as float16.
+// of it in the operand's mode: as one `vector`, the same at an `aligned` address, `strided` one by one, or
+// one value `broadcast`. Lanes past a row's end hold arbitrary values. The output is `y`, of p.rows by
+// p.columns, and only FINISH writes it. An operand's role is `source`, `texels` or `target`. Its format is
+// `plain`, or `f16` for floats that are stored as float16.
 //
 // The variants of a plan are compiled as one program, in which every file but scalar.h may occur many times.
 // Two rules keep them apart:
@@ -49,7 +49,13 @@ typedef JOIN(TYPE, v) Vector;
 #define WRITE_f16(value, at) vstore_half(value, 0, (global half*)(at))
 #define WRITE_LANES_plain(value, at) store_lanes(value, 0, at)
 #define WRITE_LANES_f16(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
+// Unless it knows the alignment, NVIDIA's compiler makes four loads of a vload4.
+#define READ_ALIGNED_plain(T, at) *(global const T*)(at)
+#define READ_ALIGNED_f16(T, at) vloada_half4(0, (global const half*)(at))
+#define WRITE_ALIGNED_plain(T, value, at) *(global T*)(at) = value
+#define WRITE_ALIGNED_f16(T, value, at) vstorea_half4(value, 0, (global half*)(at))
 
+#define LOAD_aligned(T, format) return READ_ALIGNED_##format(T##v, array + at + column);
 #define LOAD_vector(T, format) return READ_LANES_##format(array + at + column);
 #define LOAD_broadcast(T, format) return (T##v)(READ_##format(array + at));
 #define LOAD_strided(T, format)                                    \
@@ -58,6 +64,7 @@ typedef JOIN(TYPE, v) Vector;
       READ_##format(array + at + min(column + i, end - 1) * step); \
   return load_lanes(0, lanes);
 
+#define STORE_aligned(T, format) WRITE_ALIGNED_##format(T##v, value, row + column);
 #define STORE_vector(T, format) WRITE_LANES_##format(value, row + column);
 #define STORE_strided(T, format)               \
   if (step == 1 && column + LANES <= end) {    \

@@ -1,6 +1,6 @@
 // Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
-// One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
-// table that is too large to bind; other launches then serve the other indices.
+// One that is out of range is noted in the IndexFault `fault`, and row 0 is read in its place. `x` may be one
+// piece of a table that is too large to bind; other launches then serve the other indices.
 
 #include "common.h"
 
@@ -14,7 +14,7 @@ KERNEL(gather) {
     int index = indices[at];
     if (INDEX_WORDS == 2 && indices[at + 1] != index >> 31) index = INT_MAX;
     if (index < -p.choices || index >= p.choices) {
-      fault[AT(fault, 0)] = index;
+      if (fault[AT(fault, 0)] == 0) vstore3((int3)(index, p.choices, p.node), 0, fault + AT(fault, 0));
       index = 0;
     }
     index += (index < 0 ? p.choices : 0) - p.first_choice;

@@ -80,7 +80,6 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
 #define truncate_u64(a) TRUNCATE(ulong, a)
 
 #define DEFINE_FLOAT(T)                                                                             \
-  INLINE T##v div_##T(T##v a, T##v b) { return a / b; }                                             \
   /* Long division: each subtraction is exact. PoCL's fmod is wrong for some vectors of doubles. */ \
   INLINE T##v fmod_##T(T##v a, T##v b) {                                                            \
     const T##v divisor = fabs(b);                                                                   \
@@ -93,7 +92,6 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
     return copysign(rest, a);                                                                       \
   }                                                                                                 \
   INLINE T##v abs_##T(T##v a) { return fabs(a); }                                                   \
-  INLINE T##v sqrt_##T(T##v a) { return sqrt(a); }                                                  \
   INLINE T##v exp_##T(T##v a) { return exp(a); }                                                    \
   INLINE T##v log_##T(T##v a) { return log(a); }                                                    \
   INLINE T##v log1p_##T(T##v a) { return log1p(a); }                                                \
@@ -106,7 +104,6 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
   INLINE T##v sigmoid_##T(T##v a) { return (T)1 / ((T)1 + exp(-a)); }
 
 DEFINE_FLOAT(f32)
-#define pow_f32 pow
 
 #if USES_FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -114,6 +111,8 @@ DEFINE_TYPE(f64, double, long, -INFINITY, INFINITY)
 DEFINE_FLOAT(f64)
 #define cast_f64 JOIN(convert_double, LANES)
 #define literal_f64(low, high) (f64v)(as_double(upsample(high, (uint)(low))))
+#define div_f64(a, b) ((a) / (b))
+#define sqrt_f64 sqrt
 #define tanh_f64 tanh
 #define erf_f64 erf
 
@@ -156,6 +155,63 @@ INLINE f32v erf_f32(f32v x) {
 
 #define bits_of JOIN(as_uint, LANES)
 #define float_of JOIN(as_float, LANES)
+
+// The device's own float32 division and square root may be 2.5 and 3 ULP off, so that 41 / 41 is less than 1.
+#define own_div_f32(a, b) ((a) / (b))
+#define own_sqrt_f32 sqrt
+
+// For a normal float, these are a whole number from 2^23 to 2^24, and one from 1 to 254.
+INLINE u32v significand_of(f32v x) { return (bits_of(x) & 0x7fffffu) | 0x800000u; }
+INLINE i32v exponent_of(f32v x) { return cast_i32(bits_of(x) >> 23 & 0xffu); }
+INLINE i32v is_normal(i32v exponent) { return (exponent > 0) & (exponent < 255); }
+
+// a * 2^23 - b * c, which is exact if it is small, though both sides overflow.
+INLINE i32v remainder_of(u32v a, u32v b, i32v c) { return JOIN(as_int, LANES)((a << 23) - b * bits_of(c)); }
+
+// Each estimates the result's significand with the device's own function, and corrects it twice by its
+// remainder: to within one, and then to the nearest.
+INLINE f32v div_f32(f32v a, f32v b) {
+  const u32v bottom = significand_of(b);
+  const i32v is_less = significand_of(a) < bottom;
+  const u32v top = is_less ? significand_of(a) << 1 : significand_of(a);
+  const f32v inverse = 1.0f / cast_f32(bottom);
+  i32v digits = cast_i32(cast_f32(top) * 0x1p23f * inverse);
+  digits += cast_i32(rint(cast_f32(remainder_of(top, bottom, digits)) * inverse));
+  const i32v twice_rest = 2 * remainder_of(top, bottom, digits);
+  digits += (twice_rest < -cast_i32(bottom)) - (twice_rest > cast_i32(bottom));
+
+  const i32v exponent = exponent_of(a) - exponent_of(b) + is_less + 127;
+  const u32v size = min((bits_of(min(exponent, 255) - 1) << 23) + bits_of(digits), 0x7f800000u);
+  const f32v exact = float_of(size | ((bits_of(a) ^ bits_of(b)) & 0x80000000u));
+  // The reciprocal of a huge b is flushed to zero, which would turn an infinite a into NaN.
+  const f32v otherwise = isinf(a) & is_normal(exponent_of(b)) ? a * b : a / b;
+  return is_normal(exponent_of(a)) & is_normal(exponent_of(b)) & (exponent > 0) ? exact : otherwise;
+}
+
+INLINE f32v sqrt_f32(f32v x) {
+  const i32v exponent = exponent_of(x) + 127;
+  const u32v square = significand_of(x) << bits_of(exponent & 1);
+  const f32v estimate = sqrt(cast_f32(square) * 0x1p23f);
+  i32v digits = cast_i32(estimate);
+  digits += cast_i32(rint(cast_f32(remainder_of(square, bits_of(digits), digits)) * 0.5f / estimate));
+  const i32v rest = remainder_of(square, bits_of(digits), digits);
+  digits += (rest <= -digits) - (rest > digits);
+  const f32v exact = float_of((((exponent >> 1) - 1) << 23) + digits);
+  return is_normal(exponent_of(x)) & (x > 0.0f) ? exact : sqrt(x);
+}
+
+// The device's own may be 16 ULP off. Small whole powers and square roots are taken exactly, since shapes are
+// computed from them.
+INLINE f32v pow_f32(f32v base, f32v exponent) {
+  const i32v bits = truncate_i32(exponent) & 63;
+  f32v product = 1.0f;
+  f32v square = base;
+  UNROLL for (int bit = 1; bit < 64; bit *= 2, square *= square) {
+    product = (bits & bit) != 0 ? product * square : product;
+  }
+  const f32v other = (exponent == 0.5f) & (base > 0.0f) ? sqrt_f32(base) : pow(base, exponent);
+  return cast_f32(bits) == exponent ? product : other;
+}
 
 // Adding a power of two 13 places higher leaves exactly the digits that a float16 has.
 INLINE f32v to_float16_f32(f32v x) {

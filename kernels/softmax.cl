@@ -17,7 +17,7 @@ KERNEL(softmax) {
   const int at = AT(x, row);
 
   // The maximum may miss a NaN, which reaches the whole row through the sum.
-  f32v peak = -INFINITY;
+  f32v peak = p.least_peak;
   FOR_OWN_COLUMNS(i, p.columns)
   peak = at_least_f32(peak, keep_lanes(LOAD(x, at, i, p.columns), p.columns - i, peak));
   peak = row_max(partials, peak);
@@ -27,7 +27,8 @@ KERNEL(softmax) {
   sum += keep_lanes(exp_f32(LOAD(x, at, i, p.columns) - peak), p.columns - i, 0.0f);
   sum = row_sum(partials, sum);
 
-  const f32v factor = LOGARITHM ? log_f32(sum) : 1.0f / sum;
+  // The sum is at least 1 unless the whole row is masked.
+  const f32v factor = LOGARITHM ? log_f32(sum) : 1.0f / at_least_f32(sum, 1.0f);
   FOR_OWN_COLUMNS(i, p.columns) {
     const f32v shifted = LOAD(x, at, i, p.columns) - peak;
     FINISH(LOGARITHM ? shifted - factor : exp_f32(shifted) * factor, row, i);

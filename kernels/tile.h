@@ -78,7 +78,7 @@ INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, s
     FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
     FOR_TILE_VECTORS(v) excess[v] += dots((char4)((char)p.byte_shift), right[v]);
     FOR_TILE_ROWS(r) {
-      const char4 left = convert_char4(vload4(0, rows[r] + k) + p.byte_shift);
+      const char4 left = convert_char4(OWN(a_load)(rows[r], k, 1, 0, 0) + p.byte_shift);
       FOR_TILE_VECTORS(v) sums[r][v] += dots(left, right[v]);
     }
   }

@@ -1,10 +1,13 @@
 #include "api.hpp"
 
 #include "base/fail.hpp"
+#include "device/driver_use.hpp"
 #include "status.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
+
+constinit DriverUse driver_use("OpenCL");
 
 Api load() {
   const auto find = [](const char* name) {
@@ -13,13 +16,18 @@ Api load() {
     return function;
   };
 #define ANYGPU_LOAD(name) reinterpret_cast<decltype(&cl##name)>(find("cl" #name)),
-  return {ANYGPU_OPENCL_FUNCTIONS(ANYGPU_LOAD)};
+  const Api api{ANYGPU_OPENCL_FUNCTIONS(ANYGPU_LOAD)};
 #undef ANYGPU_LOAD
+  driver_use.begin();  // For good: listing the devices starts the drivers, and nothing stops them.
+  return api;
 }
 
 }  // namespace
 
+void require_own_process() { driver_use.require_usable(); }
+
 const Api& cl() {
+  require_own_process();
   static const Api api = load();
   return api;
 }

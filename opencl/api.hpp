@@ -26,6 +26,8 @@ namespace anygpu::detail::opencl {
   X(ReleaseMemObject)              \
   X(EnqueueReadBuffer)             \
   X(EnqueueWriteBuffer)            \
+  X(EnqueueMapBuffer)              \
+  X(EnqueueUnmapMemObject)         \
   X(CreateProgramWithSource)       \
   X(CreateProgramWithBinary)       \
   X(BuildProgram)                  \
@@ -37,6 +39,8 @@ namespace anygpu::detail::opencl {
   X(SetKernelArg)                  \
   X(ReleaseKernel)                 \
   X(EnqueueNDRangeKernel)          \
+  X(EnqueueMarkerWithWaitList)     \
+  X(WaitForEvents)                 \
   X(GetEventProfilingInfo)         \
   X(ReleaseEvent)                  \
   X(Flush)                         \
@@ -50,7 +54,10 @@ struct Api {
 #undef ANYGPU_DECLARE
 };
 
-/// Throws DeviceError if there is no loader.
+/// Throws DeviceError if this process was forked from one that had used OpenCL.
+void require_own_process();
+
+/// Throws the same, or if there is no loader.
 const Api& cl();
 
 /// Throws DeviceError unless `status` is CL_SUCCESS.

@@ -11,12 +11,16 @@
 #include "device/kernel_source.hpp"
 #include "device/limits.hpp"
 #include "joint_source.hpp"
+#include "pocl_cache.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
 
 // No finite-math or fast-math flags: attention masks hold -inf. -w keeps drivers off the user's stderr.
-constexpr const char* build_options = "-cl-std=CL1.2 -w";
+const char* build_options(const FoundDevice& device) {
+  return device.capabilities.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+                                             : "-cl-std=CL1.2 -w";
+}
 
 std::vector<std::byte> binary_of(cl_program program) {
   std::size_t size = 0;
@@ -67,7 +71,7 @@ Owned<cl_kernel> Compiler::kernel_for(const Launch& launch) {
 }
 
 std::string Compiler::key_of(std::string_view subject) const {
-  return fmt::format("{}\n{}\n{}", device_.capabilities.info.name, build_options, subject);
+  return fmt::format("{}\n{}\n{}", device_.capabilities.info.name, build_options(device_), subject);
 }
 
 std::optional<std::vector<std::byte>> Compiler::cached(std::string_view subject) const {
@@ -83,8 +87,8 @@ Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) co
   const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
   Owned<cl_program> program(
       cl().CreateProgramWithBinary(context_, 1, &device_.handle, &size, &data, nullptr, nullptr));
-  const bool built = program && cl().BuildProgram(program.get(), 1, &device_.handle, build_options, nullptr,
-                                                  nullptr) == CL_SUCCESS;
+  const bool built = program && cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_),
+                                                  nullptr, nullptr) == CL_SUCCESS;
   return built ? std::move(program) : nullptr;
 }
 
@@ -113,10 +117,13 @@ Owned<cl_program> Compiler::from_source(const std::string& source, std::string_v
   const char* text = source.c_str();
   Owned<cl_program> program =
       create("create a program", cl().CreateProgramWithSource, context_, 1, &text, nullptr);
-  if (cl().BuildProgram(program.get(), 1, &device_.handle, build_options, nullptr, nullptr) != CL_SUCCESS) {
+  if (cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_), nullptr, nullptr) !=
+      CL_SUCCESS) {
     const std::string log =
         text_info(cl().GetProgramBuildInfo, program.get(), device_.handle, CL_PROGRAM_BUILD_LOG);
     const std::string& id = device_.capabilities.info.id;
+    if (const std::string fault = cache_fault_of(device_.capabilities.info.driver); !fault.empty())
+      throw CompileError(id, fmt::format("{} could not compile the kernels {}{}", id, kernels, fault));
     throw CompileError(id, fmt::format("{} could not compile the kernels {}: {:.1000}", id, kernels, log));
   }
   return program;

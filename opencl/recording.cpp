@@ -1,37 +1,19 @@
 #include "recording.hpp"
 
 #include "device/limits.hpp"
+#include "stream.hpp"
 #include "timer.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
 
-cl_mem memory_of(const BufferRange& range) { return static_cast<OpenClBuffer*>(range.buffer)->handle(); }
+cl_mem memory_of(const BufferRange& range) { return own(*range.buffer).handle(); }
 
 }  // namespace
 
-OpenClBuffer::OpenClBuffer(BackendPtr backend, cl_context context, cl_command_queue queue, std::size_t size)
-    : Buffer(std::move(backend), size),
-      queue_(queue),
-      memory_(create("allocate a buffer", cl().CreateBuffer, context, CL_MEM_READ_WRITE, size, nullptr)) {}
-
-void OpenClBuffer::write(std::size_t offset, std::span<const std::byte> data) {
-  if (data.empty()) return;
-  check(cl().EnqueueWriteBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
-                                nullptr),
-        "upload a tensor");
-}
-
-void OpenClBuffer::read(std::size_t offset, std::span<std::byte> data) const {
-  if (data.empty()) return;
-  check(cl().EnqueueReadBuffer(queue_, handle(), CL_TRUE, offset, data.size(), data.data(), 0, nullptr,
-                               nullptr),
-        "download a tensor");
-}
-
-OpenClRecording::OpenClRecording(cl_command_queue queue, Compiler& compiler,
-                                 std::span<const Command> commands, cl_command_queue profiling_queue)
-    : queue_(queue), profiling_queue_(profiling_queue) {
+OpenClRecording::OpenClRecording(Compiler& compiler, std::span<const Command> commands,
+                                 cl_command_queue profiling_queue)
+    : profiling_queue_(profiling_queue) {
   std::set<KernelVariant> variants;
   for (const auto& [work, ranges, label] : commands) {
     const auto* launch = std::get_if<Launch>(work);
@@ -48,6 +30,7 @@ OpenClRecording::OpenClRecording(cl_command_queue queue, Compiler& compiler,
     const auto place = [&](std::size_t i) {
       return LibraryGemm::Place{memory_of(command.ranges[i]), command.ranges[i].offset};
     };
+    written_.insert(&own(*command.ranges[2].buffer));
     work_.emplace_back(LibraryGemm(std::get<Instruction>(*command.work), {place(0), place(1), place(2)}));
   }
 }
@@ -58,6 +41,7 @@ OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::s
   std::vector<std::int32_t> params = launch.params;
   for (cl_uint i = 0; i < ranges.size(); ++i) {
     const Launch::Binding& binding = launch.bindings[i];
+    if (binding.is_written) written_.insert(&own(*ranges[i].buffer));
     cl_mem memory =
         binding.texel_lanes > 0 ? image_over(binding, ranges[i], compiler.context()) : memory_of(ranges[i]);
     check(cl().SetKernelArg(kernel.get(), i, sizeof(cl_mem), static_cast<const void*>(&memory)),
@@ -88,29 +72,36 @@ cl_mem OpenClRecording::image_over(const Launch::Binding& binding, const BufferR
 }
 
 void OpenClRecording::Prepared::enqueue(cl_command_queue queue, cl_event* event) const {
-  const cl_int status = cl().EnqueueNDRangeKernel(queue, kernel.get(), 2, nullptr, global.data(),
-                                                  local.data(), 0, nullptr, event);
-  // What was enqueued before must not go on after its buffers are reused.
-  if (status != CL_SUCCESS) cl().Finish(queue);
-  check(status, "launch a kernel");
+  check(cl().EnqueueNDRangeKernel(queue, kernel.get(), 2, nullptr, global.data(), local.data(), 0, nullptr,
+                                  event),
+        "launch a kernel");
 }
 
-void OpenClRecording::submit() {
-  if (profiling_queue_) return run_timed();
-  for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue_); }, work);
-  check(cl().Flush(queue_), "start the queue");
+void OpenClRecording::submit(Stream& stream) {
+  own(stream).begin_submission();
+  cl_command_queue queue = own(stream).queue();
+  for (OpenClBuffer* buffer : written_) buffer->forget_prefetched(queue);
+  if (profiling_queue_) {
+    stream.wait();  // Nothing else orders the two queues.
+    return run_timed();
+  }
+  for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue); }, work);
+  check(cl().Flush(queue), "start the queue");
 }
 
 Timings OpenClRecording::timings() const { return timings_of(events_); }
 
-/// Waits on both sides, since nothing else orders the two queues.
 void OpenClRecording::run_timed() {
-  check(cl().Finish(queue_), "finish its work");
   events_.clear();
-  for (const auto& work : work_) {
-    cl_event event = nullptr;
-    std::get<Prepared>(work).enqueue(profiling_queue_, &event);
-    events_.emplace_back(event);
+  try {
+    for (const auto& work : work_) {
+      cl_event event = nullptr;
+      std::get<Prepared>(work).enqueue(profiling_queue_, &event);
+      events_.emplace_back(event);
+    }
+  } catch (const DeviceError&) {
+    cl().Finish(profiling_queue_);  // What was enqueued must not go on after its buffers are reused.
+    throw;
   }
   check(cl().Finish(profiling_queue_), "finish its work");
 }

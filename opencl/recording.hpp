@@ -1,34 +1,22 @@
 #pragma once
 
+#include <set>
 #include <variant>
 
+#include "buffer.hpp"
 #include "clblast.hpp"
 #include "compiler.hpp"
-#include "device/backend.hpp"
 
 namespace anygpu::detail::opencl {
-
-class OpenClBuffer final : public Buffer {
- public:
-  OpenClBuffer(BackendPtr backend, cl_context context, cl_command_queue queue, std::size_t size);
-
-  cl_mem handle() const { return memory_.get(); }
-  void write(std::size_t offset, std::span<const std::byte> data) override;
-  void read(std::size_t offset, std::span<std::byte> data) const override;
-
- private:
-  cl_command_queue queue_;
-  Owned<cl_mem> memory_;
-};
 
 /// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
 class OpenClRecording final : public Recording {
  public:
   /// With a `profiling_queue`, all the commands must be launches.
-  OpenClRecording(cl_command_queue queue, Compiler& compiler, std::span<const Command> commands,
+  OpenClRecording(Compiler& compiler, std::span<const Command> commands,
                   cl_command_queue profiling_queue = nullptr);
 
-  void submit() override;
+  void submit(Stream& stream) override;
   Timings timings() const override;
 
  private:
@@ -44,8 +32,8 @@ class OpenClRecording final : public Recording {
   cl_mem image_over(const Launch::Binding& binding, const BufferRange& range, cl_context context);
   void run_timed();
 
-  cl_command_queue queue_;
   cl_command_queue profiling_queue_;
+  std::set<OpenClBuffer*> written_;
   std::vector<Owned<cl_mem>> views_;
   std::vector<std::variant<Prepared, LibraryGemm>> work_;
   std::vector<Owned<cl_event>> events_;

@@ -136,7 +136,8 @@ void bind_session(nb::module_& module) {
       .def_ro("id", &DeviceInfo::id)
       .def_ro("name", &DeviceInfo::name)
       .def_ro("driver", &DeviceInfo::driver)
-      .def_ro("is_gpu", &DeviceInfo::is_gpu);
+      .def_ro("is_gpu", &DeviceInfo::is_gpu)
+      .def_ro("family", &DeviceInfo::family);
   module.def("devices", [] { return Device::list().devices; });
 
   nb::class_<Placement>(module, "Placement")

@@ -9,8 +9,15 @@
 #if defined(SUBGROUP_SUMS) && SUBGROUP_SUMS
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
-#if defined(BYTE_DOTS) && BYTE_DOTS
 #extension GL_EXT_spirv_intrinsics : require
+
+// Without the mode SignedZeroInfNanPreserve (4461, with the capability 4466), a compiler may assume that
+// there are no such values. The back end says whether the driver has it.
+#ifdef KEEPS_SPECIAL_FLOATS
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
+#endif
+#if defined(KEEPS_SPECIAL_DOUBLES) && USES_FLOAT64
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
 #endif
 
 #define UNROLL [[unroll]]

@@ -84,10 +84,10 @@ vec4 binade_f32(vec4 x) { return uintBitsToFloat(floatBitsToUint(x) & 0x7f800000
 
 vec4 round_f32(vec4 x) { return roundEven(x); }
 
+#include "quotients.glsl"
+
 #define DEFINE_FLOAT(suffix, V)                                                                           \
-  V div##suffix(V a, V b) { return a / b; }                                                               \
   V abs##suffix(V a) { return abs(a); }                                                                   \
-  V sqrt##suffix(V a) { return sqrt(a); }                                                                 \
   V floor##suffix(V a) { return floor(a); }                                                               \
   V ceil##suffix(V a) { return ceil(a); }                                                                 \
   V sigmoid##suffix(V x) { return 1 / (1 + exp##suffix(-x)); }                                            \
@@ -101,7 +101,7 @@ vec4 round_f32(vec4 x) { return roundEven(x); }
   /* Small whole powers and square roots are taken exactly, since shapes are computed from them. */       \
   V pow##suffix(V base, V exponent) {                                                                     \
     V size = mix(exp##suffix(exponent * log##suffix(abs(base))), V(1), equal(abs(base), V(1)));           \
-    size = mix(size, sqrt(abs(base)), equal(exponent, V(0.5)));                                           \
+    size = mix(size, sqrt##suffix(abs(base)), equal(exponent, V(0.5)));                                   \
     V product = V(1);                                                                                     \
     V square = abs(base);                                                                                 \
     const ivec4 bits = ivec4(exponent) & 63;                                                              \

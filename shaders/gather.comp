@@ -1,6 +1,6 @@
 // Copies the rows of `x` that `indices` pick. An index is INDEX_WORDS 32-bit words, the low one first.
-// One that is out of range is left in `fault`, and row 0 is read in its place. `x` may be one piece of a
-// table that is too large to bind; other launches then serve the other indices.
+// One that is out of range is noted in the IndexFault `fault`, and row 0 is read in its place. `x` may be one
+// piece of a table that is too large to bind; other launches then serve the other indices.
 
 #include "common.glsl"
 
@@ -14,7 +14,7 @@ void main() {
     int index = indices_fetch(at);
     if (INDEX_WORDS == 2 && indices_fetch(at + 1) != index >> 31) index = 0x7fffffff;
     if (index < -p.choices || index >= p.choices) {
-      fault_store(fault_at(0), 0, 1, ivec4(index));
+      if (fault_data[fault_at(0)] == 0) fault_store(fault_at(0), 0, 3, ivec4(index, p.choices, p.node, 0));
       index = 0;
     }
     index += (index < 0 ? p.choices : 0) - p.first_choice;

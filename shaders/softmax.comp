@@ -14,7 +14,7 @@ void main() {
   const int end = p.columns;
 
   // The maximum may miss a NaN, which reaches the whole row through the sum.
-  vec4 peak = vec4(-INFINITY);
+  vec4 peak = vec4(p.least_peak);
   FOR_OWN_COLUMNS(i, end) peak = at_least_f32(peak, keep_lanes(x_load(at, i, end), end - i, peak));
   peak = row_max(peak);
 
@@ -22,7 +22,8 @@ void main() {
   FOR_OWN_COLUMNS(i, end) sum += keep_lanes(exp_f32(x_load(at, i, end) - peak), end - i, vec4(0));
   sum = row_sum(sum);
 
-  const vec4 factor = LOGARITHM == 1 ? log_f32(sum) : 1 / sum;
+  // The sum is at least 1 unless the whole row is masked.
+  const vec4 factor = LOGARITHM == 1 ? log_f32(sum) : 1 / at_least_f32(sum, vec4(1));
   FOR_OWN_COLUMNS(i, end) {
     const vec4 shifted = x_load(at, i, end) - peak;
     finish(LOGARITHM == 1 ? shifted - factor : exp_f32(shifted) * factor, row, i);

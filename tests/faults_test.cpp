@@ -24,14 +24,14 @@ class Faulty final : public Backend {
     return buffer;
   }
 
-  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+  RecordingPtr prepare(std::span<const Command> commands) override {
     before("prepare", commands);
     return std::make_unique<Submission>(*this, real_->prepare(commands));
   }
 
-  void finish() override {
-    real_->finish();
-    before("finish", {});
+  StreamPtr open_stream() override {
+    before("open_stream", {});
+    return std::make_shared<FaultyStream>(*this, real_->open_stream());
   }
 
   std::function<void(std::string_view call, std::span<const Command>)> before = [](auto, auto) {};
@@ -39,16 +39,33 @@ class Faulty final : public Backend {
   std::vector<std::weak_ptr<Buffer>> buffers;
 
  private:
-  struct Submission final : Recording {
-    Submission(Faulty& owner, std::unique_ptr<Recording> real) : owner(owner), real(std::move(real)) {}
+  struct FaultyStream final : Stream {
+    FaultyStream(Faulty& owner, StreamPtr real) : owner(owner), real(std::move(real)) {}
 
-    void submit() override {
-      owner.before("submit", {});
-      if (!owner.runs_nothing) real->submit();
+    void upload(std::span<const std::byte> data, const BufferRange& to) override {
+      owner.before("upload", {});
+      real->upload(data, to);
+    }
+    void prefetch(Buffer& buffer) override { real->prefetch(buffer); }
+    void wait() override {
+      owner.before("wait", {});
+      real->wait();
     }
 
     Faulty& owner;
-    std::unique_ptr<Recording> real;
+    StreamPtr real;
+  };
+
+  struct Submission final : Recording {
+    Submission(Faulty& owner, RecordingPtr real) : owner(owner), real(std::move(real)) {}
+
+    void submit(Stream& stream) override {
+      owner.before("submit", {});
+      if (!owner.runs_nothing) real->submit(*static_cast<FaultyStream&>(stream).real);
+    }
+
+    Faulty& owner;
+    RecordingPtr real;
   };
 
   BackendPtr real_;
@@ -89,8 +106,14 @@ ANYGPU_ON_EACH_DEVICE(Faults);
 
 TEST_P(Faults, EachCallMayFailAndTheSessionStillWorksAndLeaksNothing) {
   std::set<std::string_view> failed;
-  for (int failing = 0, calls = 1; failing < calls; ++failing) {
-    calls = 0;
+  int calls_in_a_run = 0;
+  faulty->before = [&](auto, auto) { ++calls_in_a_run; };
+  {
+    Executor session = executor({faulty});
+    result_of(session);
+  }
+  for (int failing = 0; failing < calls_in_a_run; ++failing) {
+    int calls = 0;
     faulty->before = [&](std::string_view call, auto) {
       if (calls++ != failing) return;
       failed.insert(call);
@@ -102,9 +125,8 @@ TEST_P(Faults, EachCallMayFailAndTheSessionStillWorksAndLeaksNothing) {
       EXPECT_THAT(result_of(session), ElementsAre(4, 6)) << failing;
     }
     EXPECT_TRUE(std::ranges::all_of(faulty->buffers, &std::weak_ptr<Buffer>::expired)) << failing;
-    if (failed.contains("finish")) break;
   }
-  EXPECT_THAT(failed, ElementsAre("allocate", "finish", "prepare", "submit"));
+  EXPECT_THAT(failed, ElementsAre("allocate", "open_stream", "prepare", "submit", "upload", "wait"));
 }
 
 TEST_P(Faults, AKernelThatDoesNotCompileGivesWayToSimplerOnesAndThenToTheHost) {

@@ -12,7 +12,7 @@ namespace {
 
 /// One launch of each kernel file that the primitives reach on a desktop GPU.
 std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
-  capabilities.processor = Processor::other_gpu;
+  capabilities.processor = Processor::desktop_gpu;
   Target target{capabilities};
   target.tuning.weight_cost = target.tuning.transform_cost = 0;  // So that Winograd pays for small images.
   std::map<std::string, Launch> launches;

@@ -24,9 +24,8 @@ class LaunchCatcher final : public detail::Backend {
 
   const detail::Capabilities& capabilities() const override { return capabilities_; }
   detail::BufferPtr allocate(std::size_t bytes) override { return detail::plain_host()->allocate(bytes); }
-  void finish() override {}
 
-  std::unique_ptr<detail::Recording> prepare(std::span<const detail::Command> commands) override {
+  detail::RecordingPtr prepare(std::span<const detail::Command> commands) override {
     Caught caught;
     for (const detail::Command& command : commands) {
       if (const auto* launch = std::get_if<Launch>(command.work)) caught.launches.push_back(*launch);
@@ -73,7 +72,7 @@ std::vector<Case> covering_cases(detail::Backend& backend) {
     const std::vector<Launch> launches = launches_of(each, backend.capabilities());
     // These differ in more than their settings: in their epilogue, or in how the work is cut up.
     bool is_new = launches.empty() ||
-                  std::ranges::any_of(std::array{"scalar/", "split/", "pieces/"},
+                  std::ranges::any_of(std::array{"scalar/", "exact/", "split/", "pieces/"},
                                       [&](const char* group) { return each.name.starts_with(group); });
     for (const Launch& launch : launches)
       is_new |= covered.insert({launch.kernel.name, launch.kernel.settings}).second;

@@ -43,11 +43,16 @@ class Saboteur final : public Backend {
 
   const Capabilities& capabilities() const override { return host_->capabilities(); }
   BufferPtr allocate(std::size_t bytes) override { return host_->allocate(bytes); }
-  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+  RecordingPtr prepare(std::span<const Command> commands) override {
     output_ = commands.back().ranges.back();
     return host_->prepare(commands);
   }
-  void finish() override { (output_.buffer->mapped() + output_.offset)[byte_] ^= std::byte{0x40}; }
+  StreamPtr open_stream() override {
+    return {new Stream, [this](Stream* stream) {
+              (output_.buffer->mapped() + output_.offset)[byte_] ^= std::byte{0x40};
+              delete stream;
+            }};
+  }
 
  private:
   BackendPtr host_ = Access::backend(Device("host"));

@@ -146,7 +146,7 @@ TEST_F(Planning, NoSubmissionOnAPhoneHoldsMuchWork) {
 
 TEST_F(Planning, ADesktopSharesTilesAndSplitsSmallGemmsAlongK) {
   Capabilities desktop = phone();
-  desktop.processor = Processor::other_gpu;
+  desktop.processor = Processor::desktop_gpu;
   const auto matmul = [&](Index rows) {
     return graph.add(op::MatMul{}, {input({rows, 1024}), weights({1024, 512})});
   };

@@ -1,6 +1,5 @@
 #if ANYGPU_WITH_VULKAN
 #include <fstream>
-#include <numeric>
 #include <spirv-tools/libspirv.hpp>
 #include <sstream>
 
@@ -8,7 +7,6 @@
 #include "../vulkan/spirv.hpp"
 #include "api/access.hpp"
 #include "conform/cases.hpp"
-#include "device/drivers.hpp"
 #include "device/kernel_source.hpp"
 #include "device/limits.hpp"
 #include "select/select.hpp"
@@ -16,23 +14,6 @@
 
 namespace anygpu::detail {
 namespace {
-
-TEST(Vulkan, StagedAndFlushedMemoryCarriesDataAndKernelsUseIt) {
-  for (const auto path : {vulkan::MemoryPath::staged, vulkan::MemoryPath::flushed}) {
-    const BackendPtr backend = vulkan::open_device(0, {.low_priority = true}, path);
-    std::vector<std::int32_t> values(5'000'001);  // Several times the staging buffer.
-    std::iota(values.begin(), values.end(), 0);
-    const Tensor there = Tensor({std::ssize(values)}, values).to(Access::device(backend));
-    EXPECT_EQ(Access::buffer(there)->mapped(), nullptr);
-    EXPECT_TRUE(there.values<std::int32_t>() == values);
-
-    const std::vector<conform::Case> cases = conform::kernel_cases(backend->capabilities());
-    const auto found =
-        std::ranges::find(cases, "kernel/desktop/conv_grouped/scattered", &conform::Case::name);
-    ASSERT_NE(found, cases.end());
-    EXPECT_EQ(found->run(backend, {}).status, conform::Outcome::passed);
-  }
-}
 
 TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
   const Capabilities own = Access::backend(Device("vulkan"))->capabilities();

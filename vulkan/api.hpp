@@ -8,12 +8,17 @@
 #include <vulkan/vulkan_raii.hpp>
 
 #include "base/fail.hpp"
+#include "device/driver_use.hpp"
 
 namespace anygpu::detail::vulkan {
+
+/// Vulkan is in use for as long as an instance exists.
+inline constinit DriverUse driver_use("Vulkan");
 
 /// Calls `action`, and turns Vulkan's exceptions into DeviceError. Their text names the call and its result.
 template <class Action>
 auto guarded(Action action) {
+  driver_use.require_usable();
   try {
     return action();
   } catch (const vk::OutOfDeviceMemoryError& error) {

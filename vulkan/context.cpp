@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/drivers.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
@@ -15,37 +16,51 @@ vk::raii::Context open_loader() {
   }
 }
 
-constexpr const char* labels_extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+bool offers(const vk::raii::Context& loader, std::string_view name) {
+  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(),
+                             [&](const auto& extension) { return extension.extensionName.data() == name; });
+}
 
-bool offers_labels(const vk::raii::Context& loader) {
-  return std::ranges::any_of(loader.enumerateInstanceExtensionProperties(), [](const auto& extension) {
-    return std::string_view(extension.extensionName.data()) == labels_extension;
-  });
+/// Labels cost time in every launch on some drivers, so they wait to be asked for.
+bool wants_labels(const vk::raii::Context& loader) {
+  return os::environment("ANYGPU_DEBUG_LABELS") && offers(loader, VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
 }
 
 vk::raii::Instance open_instance(const vk::raii::Context& loader, bool with_labels) {
+  std::vector<const char*> extensions;
+  vk::InstanceCreateFlags flags;
+  if (with_labels) extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+  // Otherwise the loader hides drivers that are built on another API, such as MoltenVK.
+  if (offers(loader, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+  }
   const vk::ApplicationInfo application{.pEngineName = "anygpu", .apiVersion = VK_API_VERSION_1_1};
   try {
-    return {loader, vk::InstanceCreateInfo{.pApplicationInfo = &application,
-                                           .enabledExtensionCount = with_labels,
-                                           .ppEnabledExtensionNames = &labels_extension}};
+    return {loader,
+            vk::InstanceCreateInfo{.flags = flags,
+                                   .pApplicationInfo = &application,
+                                   .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
+                                   .ppEnabledExtensionNames = extensions.data()}};
   } catch (const vk::IncompatibleDriverError&) {
     fail<DeviceError>("no Vulkan 1.1 driver is installed");
   }
 }
 
+std::uint32_t compute_queues(const vk::QueueFamilyProperties& family) {
+  return family.queueFlags & vk::QueueFlagBits::eCompute ? family.queueCount : 0;
+}
+
 }  // namespace
 
 Instance::Instance()
-    : loader(open_loader()), has_labels(offers_labels(loader)), instance(open_instance(loader, has_labels)) {
-  for (vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
+    : loader(open_loader()), has_labels(wants_labels(loader)), instance(open_instance(loader, has_labels)) {
+  for (const vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
     if (physical.getProperties().apiVersion < VK_API_VERSION_1_1) continue;
     const auto families = physical.getQueueFamilyProperties();
-    const auto family = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& candidate) {
-      return static_cast<bool>(candidate.queueFlags & vk::QueueFlagBits::eCompute);
-    });
-    if (family == families.end()) continue;
-    devices.push_back(describe_device(std::move(physical), family - families.begin()));
+    const auto family = std::ranges::max_element(families, {}, compute_queues);
+    if (family == families.end() || compute_queues(*family) == 0) continue;
+    devices.push_back(describe_device(physical, family - families.begin()));
   }
   if (devices.empty())
     fail<DeviceError>("no Vulkan driver offers a device with version 1.1 and a compute queue");
@@ -69,27 +84,32 @@ std::vector<Capabilities> list_devices() {
 
 Context::Context(std::size_t index, bool low_priority)
     : found_(device_at(instance_.devices, "vulkan", index)),
-      device_(open_logical_device(found_, low_priority)),
-      queue_(device_, found_.queue_family, 0) {
-  set_name(*queue_, "anygpu queue");
+      device_(open_logical_device(found_, low_priority)) {
+  for (std::uint32_t i = 0; i < found_.queue_count; ++i) {
+    vk::raii::Queue queue(device_, found_.queue_family, i);
+    set_name(*queue, "anygpu queue");
+    queues_.emplace_back(std::move(queue));
+  }
 }
 
-void Context::submit(vk::CommandBuffer commands) {
-  const std::scoped_lock lock(queue_mutex_);
-  queue_.submit(vk::SubmitInfo{.commandBufferCount = 1, .pCommandBuffers = &commands});
+void Queue::submit(std::span<const vk::CommandBuffer> commands, vk::Fence fence) {
+  const std::scoped_lock lock(mutex_);
+  queue_.submit(vk::SubmitInfo{.commandBufferCount = static_cast<std::uint32_t>(commands.size()),
+                               .pCommandBuffers = commands.data()},
+                fence);
 }
 
-void Context::wait() {
-  const std::scoped_lock lock(queue_mutex_);
-  queue_.waitIdle();
-}
-
-CommandList::CommandList(Context& context)
+CommandList::CommandList(const Context& context)
     : context_(context),
       pool_(context.device(), {.queueFamilyIndex = context.found().queue_family}),
       commands_(std::move(
           vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
   context.set_name(*commands_, "anygpu commands");
+  commands_.begin({});
+}
+
+void CommandList::restart() {
+  pool_.reset();
   commands_.begin({});
 }
 
@@ -105,9 +125,9 @@ void CommandList::barrier() const {
   using Access = vk::AccessFlagBits;
   using Stage = vk::PipelineStageFlagBits;
   const vk::AccessFlags writes = Access::eShaderWrite | Access::eTransferWrite;
-  const vk::MemoryBarrier barrier{
-      .srcAccessMask = writes,
-      .dstAccessMask = writes | Access::eShaderRead | Access::eTransferRead | Access::eHostRead};
+  const vk::MemoryBarrier barrier{.srcAccessMask = writes,
+                                  .dstAccessMask = writes | Access::eShaderRead | Access::eUniformRead |
+                                                   Access::eTransferRead | Access::eHostRead};
   const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
   commands_.pipelineBarrier(stages, stages | Stage::eHost, {}, barrier, {}, {});
 }

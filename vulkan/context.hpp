@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <mutex>
 #include <vector>
 
+#include "device/backend.hpp"
 #include "features.hpp"
 
 namespace anygpu::detail::vulkan {
@@ -11,13 +14,29 @@ namespace anygpu::detail::vulkan {
 struct Instance {
   Instance();
 
+  struct InUse : Pinned {
+    InUse() { driver_use.begin(); }
+    ~InUse() override { driver_use.end(); }
+  } in_use;
   vk::raii::Context loader;
   bool has_labels;
   vk::raii::Instance instance;
   std::vector<FoundDevice> devices;
 };
 
-/// An open device and its one compute queue.
+/// A queue that streams may have to share.
+class Queue {
+ public:
+  explicit Queue(vk::raii::Queue queue) : queue_(std::move(queue)) {}
+
+  void submit(std::span<const vk::CommandBuffer> commands, vk::Fence fence);
+
+ private:
+  vk::raii::Queue queue_;
+  std::mutex mutex_;
+};
+
+/// An open device and its compute queues.
 class Context {
  public:
   Context(std::size_t index, bool low_priority);
@@ -36,33 +55,35 @@ class Context {
          .pObjectName = name.c_str()});
   }
 
-  void submit(vk::CommandBuffer commands);
-  void wait();
+  /// Each in turn, so that streams share one only if the device has too few.
+  Queue& next_queue() { return queues_[turn_++ % queues_.size()]; }
 
  private:
   Instance instance_;
   const FoundDevice& found_;
   vk::raii::Device device_;
-  vk::raii::Queue queue_;
-  std::mutex queue_mutex_;
+  std::deque<Queue> queues_;
+  std::atomic<std::size_t> turn_ = 0;
 };
 
 /// A command buffer with a pool of its own, so that threads need not share one. It starts out recording.
 class CommandList {
  public:
-  explicit CommandList(Context& context);
+  explicit CommandList(const Context& context);
 
   const vk::raii::CommandBuffer* operator->() const { return &commands_; }
+  vk::CommandBuffer handle() const { return *commands_; }
 
+  /// Forgets the commands, and starts recording again.
+  void restart();
   /// Makes all earlier writes visible to all later work and to the host.
   void barrier() const;
   /// Brackets commands for debuggers and vendors' profilers.
   void begin_label(const std::string& label) const;
   void end_label() const;
-  void submit() const { context_.submit(*commands_); }
 
  private:
-  Context& context_;
+  const Context& context_;
   vk::raii::CommandPool pool_;
   vk::raii::CommandBuffer commands_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/driver_faults.hpp"
+#include "device/family.hpp"
 #include "device/limits.hpp"
 
 namespace anygpu::detail::vulkan {
@@ -13,7 +14,12 @@ constexpr const char* dots_extension = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSI
 constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
 constexpr const char* float16_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
 constexpr const char* model_extension = VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME;
+constexpr const char* controls_extension = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
+constexpr const char* portability_extension = "VK_KHR_portability_subset";
 constexpr const char* priority_extension = VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME;
+
+/// Runs from this many threads at once can each have a queue.
+constexpr std::uint32_t most_queues = 4;
 
 /// An extension requires its main feature, which is all that is used of it.
 bool offers(const vk::raii::PhysicalDevice& physical, std::string_view name) {
@@ -50,6 +56,9 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
   const vk::PhysicalDeviceLimits& limits = properties.limits;
   const auto& subgroups = chain.get<vk::PhysicalDeviceSubgroupProperties>();
   const bool is_gpu = properties.deviceType != vk::PhysicalDeviceType::eCpu;
+  const bool is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu;
+  const Processor processor =
+      is_gpu ? gpu_family(properties.vendorID, properties.deviceName.data(), is_discrete) : Processor::cpu;
   const std::array version{VK_API_VERSION_MAJOR(properties.apiVersion),
                            VK_API_VERSION_MINOR(properties.apiVersion),
                            VK_API_VERSION_PATCH(properties.apiVersion)};
@@ -64,9 +73,10 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
                .max_buffer_bytes =
                    chain.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize,
                .max_group_size = static_cast<int>(
-                   std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]))},
-      .processor = processor_of(is_gpu, properties.vendorID),
-      .is_discrete = properties.deviceType == vk::PhysicalDeviceType::eDiscreteGpu,
+                   std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])),
+               .family = family_name(processor)},
+      .processor = processor,
+      .is_discrete = is_discrete,
       .vector_alignment = 4,
       .subgroup_size = static_cast<int>(subgroups.subgroupSize),
       .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
@@ -87,10 +97,19 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
 
 }  // namespace
 
-FoundDevice describe_device(vk::raii::PhysicalDevice physical, std::uint32_t queue_family) {
-  Capabilities capabilities = capabilities_of(physical);
-  const bool has_statistics = offers(physical, statistics_extension);
-  return {std::move(physical), queue_family, std::move(capabilities), has_statistics};
+FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family) {
+  using Controls = vk::PhysicalDeviceFloatControlsProperties;
+  const Controls controls =
+      offers(physical, controls_extension)
+          ? physical.getProperties2<vk::PhysicalDeviceProperties2, Controls>().get<Controls>()
+          : Controls();
+  return {.physical = physical,
+          .queue_family = queue_family,
+          .queue_count = std::min(physical.getQueueFamilyProperties()[queue_family].queueCount, most_queues),
+          .capabilities = capabilities_of(physical),
+          .has_statistics = offers(physical, statistics_extension),
+          .keeps_special_floats = controls.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
+          .keeps_special_doubles = controls.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE};
 }
 
 vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority) {
@@ -112,16 +131,18 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);
   enable(capabilities.matrix_cores != Feature::absent, float16_extension, float16);
   enable(capabilities.matrix_cores != Feature::absent, model_extension, model);
+  if (found.keeps_special_floats || found.keeps_special_doubles) extensions.push_back(controls_extension);
+  if (offers(found.physical, portability_extension)) extensions.push_back(portability_extension);
 
   // A queue's own priority counts only within the process.
   const bool yields = low_priority && offers(found.physical, priority_extension);
   if (yields) extensions.push_back(priority_extension);
   const vk::DeviceQueueGlobalPriorityCreateInfoKHR low{.globalPriority = vk::QueueGlobalPriorityKHR::eLow};
-  const float priority = low_priority ? 0 : 1;
+  const std::vector<float> priorities(found.queue_count, low_priority ? 0 : 1);
   const vk::DeviceQueueCreateInfo queue{.pNext = yields ? &low : nullptr,
                                         .queueFamilyIndex = found.queue_family,
-                                        .queueCount = 1,
-                                        .pQueuePriorities = &priority};
+                                        .queueCount = found.queue_count,
+                                        .pQueuePriorities = priorities.data()};
   const vk::PhysicalDeviceFeatures types{.shaderFloat64 = capabilities.info.has_float64,
                                          .shaderInt64 = capabilities.info.has_int64};
   return {found.physical,

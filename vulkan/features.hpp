@@ -11,11 +11,15 @@ namespace anygpu::detail::vulkan {
 struct FoundDevice {
   vk::raii::PhysicalDevice physical;
   std::uint32_t queue_family;
+  std::uint32_t queue_count;  ///< As many as are used.
   Capabilities capabilities;
   bool has_statistics = false;
+  /// Whether shaders can ask it to keep infinities, NaN and signed zeros, in float32 and in float64.
+  bool keeps_special_floats = false;
+  bool keeps_special_doubles = false;
 };
 
-FoundDevice describe_device(vk::raii::PhysicalDevice physical, std::uint32_t queue_family);
+FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family);
 
 vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority);
 

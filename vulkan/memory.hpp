@@ -1,70 +1,67 @@
 #pragma once
 
-#include <mutex>
+#include <optional>
 
-#include "context.hpp"
+#include "allocator.hpp"
 #include "device/backend.hpp"
 
 namespace anygpu::detail::vulkan {
 
-/// A buffer with memory of its own.
-class Allocation {
+/// A VkBuffer with its part of a block of memory.
+class Allocation : Pinned {
  public:
-  enum Place : std::uint8_t { device_only, host_visible };
-
-  Allocation(const Context& context, std::size_t size, Place place);
+  Allocation(Allocator& allocator, std::size_t size, Purpose purpose);
+  ~Allocation() override;
 
   vk::Buffer handle() const { return *buffer_; }
-  /// Null unless the host sees the memory, and needs no flushes to.
-  std::byte* coherent() const { return needs_flushes_ ? nullptr : mapped_; }
-  void treat_as_incoherent() { needs_flushes_ = true; }
+  std::size_t size() const { return size_; }
 
-  /// Only for `host_visible`.
+  bool is_host_visible() const { return part_.block->mapped != nullptr; }
+  bool is_host_cached() const { return has(vk::MemoryPropertyFlagBits::eHostCached); }
+  /// Null unless the host can use the memory as if it were its own.
+  std::byte* mapped() const;
+
+  /// Only if it is visible to the host.
   void write(std::size_t offset, std::span<const std::byte> data);
   void read(std::size_t offset, std::span<std::byte> data) const;
 
  private:
+  bool has(vk::MemoryPropertyFlags property) const {
+    return static_cast<bool>(part_.block->properties & property);
+  }
+  bool is_coherent() const { return has(vk::MemoryPropertyFlagBits::eHostCoherent); }
   vk::MappedMemoryRange atoms_around(std::size_t offset, std::size_t bytes) const;
 
-  const Context& context_;
-  vk::raii::DeviceMemory memory_ = nullptr;
+  Allocator& allocator_;
   vk::raii::Buffer buffer_;
-  std::byte* mapped_ = nullptr;
+  Allocator::Part part_;
   std::size_t size_;
-  bool needs_flushes_ = false;
-};
-
-/// Moves data to and from memory that the host cannot see, through one reused buffer.
-class Staging {
- public:
-  explicit Staging(Context& context);
-
-  void upload(std::span<const std::byte> data, vk::Buffer destination, std::size_t offset);
-  void download(vk::Buffer source, std::size_t offset, std::span<std::byte> data);
-
- private:
-  void copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region);
-
-  Context& context_;
-  Allocation buffer_;
-  std::mutex mutex_;
 };
 
 class VulkanBuffer final : public Buffer {
  public:
-  /// Without `staging`, the memory is mapped.
-  VulkanBuffer(BackendPtr backend, const Context& context, Staging* staging, bool always_flushes,
-               std::size_t size);
+  VulkanBuffer(BackendPtr backend, Allocator& allocator, std::size_t size);
 
+  Allocation& allocation() { return allocation_; }
   vk::Buffer handle() const { return allocation_.handle(); }
 
-  std::byte* mapped() const override { return allocation_.coherent(); }
+  std::byte* mapped() const override;
   void write(std::size_t offset, std::span<const std::byte> data) override;
-  void read(std::size_t offset, std::span<std::byte> data) const override;
+
+  /// Staging memory to which the caller will copy the contents, and from which they are read until
+  /// `forget_prefetched`.
+  vk::Buffer prefetch_target();
+  void forget_prefetched() { is_prefetched_ = false; }
 
  private:
-  Staging* staging_;
+  void copy_out(std::size_t offset, std::span<std::byte> data) const override;
+
+  Allocator& allocator_;
   Allocation allocation_;
+  std::optional<Allocation> host_copy_;
+  bool is_prefetched_ = false;
 };
+
+inline VulkanBuffer& own(Buffer& buffer) { return static_cast<VulkanBuffer&>(buffer); }
 
 }  // namespace anygpu::detail::vulkan

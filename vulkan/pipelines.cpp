@@ -22,6 +22,12 @@ vk::raii::DescriptorSetLayout set_layout_for(const vk::raii::Device& device, con
           {.bindingCount = static_cast<std::uint32_t>(bindings.size()), .pBindings = bindings.data()}};
 }
 
+std::string source_for(KernelVariant kernel, const FoundDevice& device) {
+  if (device.keeps_special_floats) kernel.settings.push_back({"KEEPS_SPECIAL_FLOATS", "1"});
+  if (device.keeps_special_doubles) kernel.settings.push_back({"KEEPS_SPECIAL_DOUBLES", "1"});
+  return kernel_source(kernel, glsl);
+}
+
 std::string identity_of(const FoundDevice& device) {
   const vk::PhysicalDeviceProperties properties = device.physical.getProperties();
   return fmt::format("{} {} {} {}", device.capabilities.info.driver, properties.vendorID, properties.deviceID,
@@ -51,7 +57,7 @@ const Statistics& Pipelines::statistics_for(const Launch& launch) {
   const auto [entry, is_new] = statistics_.try_emplace(launch.kernel);
   if (!is_new || !context_.found().has_statistics) return entry->second;
   const vk::raii::Device& device = context_.device();
-  const std::vector<std::uint32_t> spirv = spirv_of(kernel_source(launch.kernel, glsl));
+  const std::vector<std::uint32_t> spirv = spirv_of(source_for(launch.kernel, context_.found()));
   const vk::raii::ShaderModule module(device,
                                       {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
   const vk::raii::Pipeline pipeline(
@@ -77,7 +83,7 @@ std::vector<std::uint32_t> Pipelines::spirv_of(const std::string& source) const 
 Pipeline Pipelines::build(const Launch& launch) const {
   Span span(Activity::cache_hit, launch.kernel.name);
   const vk::raii::Device& device = context_.device();
-  const std::string source = kernel_source(launch.kernel, glsl);
+  const std::string source = source_for(launch.kernel, context_.found());
   const std::vector<std::uint32_t> spirv = spirv_of(source);
   check_spirv(spirv, context_.found().capabilities);
   const vk::raii::ShaderModule module(device,

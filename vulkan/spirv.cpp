@@ -15,7 +15,8 @@ void check_capability(std::uint32_t capability, const Capabilities& device) {
   };
   switch (capability) {
     case spv::CapabilityShader:
-    case spv::CapabilitySampledBuffer: return;
+    case spv::CapabilitySampledBuffer:
+    case spv::CapabilitySignedZeroInfNanPreserve: return;
     case spv::CapabilityInt64: return require(device.info.has_int64, "64-bit integers");
     case spv::CapabilityFloat64: return require(device.info.has_float64, "float64");
     case spv::CapabilityGroupNonUniform:

@@ -20,6 +20,14 @@ Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, 
     listener->note_folded(declared_nodes_, model_, absorbed_);
 }
 
+std::lock_guard<os::ForkAwareMutex> Executor::take_turn() {
+  if (!mutex_.lock_unless_orphaned()) {
+    throw Error(
+        "another thread was running this session when the process was made by fork; make a new session here");
+  }
+  return {mutex_, std::adopt_lock};
+}
+
 std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
   check_inputs(model_.inputs, inputs);
   std::vector<RunValue> values;
@@ -29,7 +37,7 @@ std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
 }
 
 std::vector<Data> Executor::run(const NamedData& inputs) {
-  const std::scoped_lock lock(mutex_);
+  const auto turn = take_turn();
   try {
     std::vector<Data> outputs;
     for (const RunValue& value : interpreter_.call(model_, arguments(inputs))) {
@@ -52,7 +60,7 @@ std::vector<Placement> Executor::placement(const NamedData& inputs) {
 }
 
 void Executor::visit_plans(const NamedData& inputs, const Interpreter::Observer& observer) {
-  const std::scoped_lock lock(mutex_);
+  const auto turn = take_turn();
   interpreter_.visit_plans(model_, arguments(inputs), observer);
 }
 

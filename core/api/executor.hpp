@@ -5,6 +5,7 @@
 
 #include "api/values.hpp"
 #include "graph/simplify.hpp"
+#include "os/fork.hpp"
 #include "runtime/interpreter.hpp"
 
 namespace anygpu::detail {
@@ -27,6 +28,8 @@ class Executor {
   const std::vector<Port>& outputs() const { return model_.outputs; }
 
  private:
+  /// Waits until no other thread is using the session.
+  std::lock_guard<os::ForkAwareMutex> take_turn();
   std::vector<RunValue> arguments(const NamedData& inputs) const;
 
   std::vector<Node> declared_nodes_;
@@ -35,7 +38,7 @@ class Executor {
   BackendPtr preferred_;
   ProgramCache programs_;
   Interpreter interpreter_;
-  std::mutex mutex_;
+  os::ForkAwareMutex mutex_;
 };
 
 }  // namespace anygpu::detail

@@ -16,7 +16,7 @@ class CancellationScope {
   const std::function<bool()>* outer_;
 };
 
-/// Throws CancelledError. Only for places where no submitted work is under way.
+/// Throws CancelledError. Work that was submitted to a device still runs to its end.
 void check_cancelled();
 
 }  // namespace anygpu::detail

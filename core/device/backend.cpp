@@ -12,6 +12,19 @@ Buffer::~Buffer() {
   if (SpanListener* listener = active_listener()) listener->note_freed(id_, backend_->id(), size_);
 }
 
+void Buffer::read(std::size_t offset, std::span<std::byte> data) const {
+  was_read_ = true;
+  if (!data.empty()) copy_out(offset, data);
+}
+
+StreamPtr Backend::open_stream() { return std::make_shared<Stream>(); }
+
+void Backend::run(Recording& recording) {
+  const StreamPtr stream = open_stream();
+  recording.submit(*stream);
+  stream->wait();
+}
+
 void transfer(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
   const Span span(from.buffer->backend()->id() == "host" ? Activity::upload : Activity::download);
   if (const std::byte* source = from.buffer->mapped())

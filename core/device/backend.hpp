@@ -45,17 +45,40 @@ class Buffer : public Pinned {
 
   /// Both return when done. No submitted work may be using the range.
   virtual void write(std::size_t offset, std::span<const std::byte> data) = 0;
-  virtual void read(std::size_t offset, std::span<std::byte> data) const = 0;
+  void read(std::size_t offset, std::span<std::byte> data) const;
+
+  /// Whether it has been read since the last such call.
+  bool take_was_read() { return was_read_.exchange(false); }
 
  private:
+  virtual void copy_out(std::size_t offset, std::span<std::byte> data) const = 0;
+
   static inline std::atomic<std::uint64_t> serial = 0;
 
   std::shared_ptr<Backend> backend_;
   std::size_t size_;
   std::uint64_t id_ = ++serial;
+  mutable std::atomic<bool> was_read_ = false;
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;
+
+/// One thread's line of work on a device. What it is given happens in order, and `wait` waits for nothing
+/// else. These bodies suit a device that works at once.
+class Stream : public Pinned {
+ public:
+  /// `data` must last until `wait` returns, and no unfinished work may be using the range.
+  virtual void upload(std::span<const std::byte> data, const BufferRange& to) {
+    to.buffer->write(to.offset, data);
+  }
+  /// Brings a buffer's contents to the host, so that reading it after `wait` needs no trip to the device.
+  /// They stay there until it is next written.
+  virtual void prefetch(Buffer& /*buffer*/) {}
+  virtual void wait() {}
+};
+
+/// Dropping it waits for its work, so an exception cannot free memory that the device is still using.
+using StreamPtr = std::shared_ptr<Stream>;
 
 /// When each command of one submission ran.
 struct Timings {
@@ -75,13 +98,15 @@ using Statistics = std::map<std::string, double>;
 /// Commands made ready to run any number of times. It owns none of their buffers, nor its device.
 class Recording : public Pinned {
  public:
-  /// Starts the commands, each after the one before and after all that was submitted earlier.
-  virtual void submit() = 0;
+  /// Adds the commands to a stream of its device, as one submission. Its last one must have finished.
+  virtual void submit(Stream& stream) = 0;
   /// Of the last submission, once it has finished. Only `prepare_timed` gives a recording that has them.
   virtual Timings timings() const { return {}; }
   /// May compile the kernel again. The command's work must still exist.
   virtual Statistics statistics(std::size_t /*command*/) const { return {}; }
 };
+
+using RecordingPtr = std::shared_ptr<Recording>;
 
 /// A device. It knows nothing of ops. Threads may share one, and driver failures throw DeviceError.
 class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
@@ -89,11 +114,13 @@ class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
   virtual const Capabilities& capabilities() const = 0;
   virtual BufferPtr allocate(std::size_t bytes) = 0;
   /// Compiles the kernels that are new to this device, or throws CompileError.
-  virtual std::unique_ptr<Recording> prepare(std::span<const Command> commands) = 0;
+  virtual RecordingPtr prepare(std::span<const Command> commands) = 0;
   /// The same for a profile. Unless a device overrides it, each command is fenced and timed by the host.
-  virtual std::unique_ptr<Recording> prepare_timed(std::span<const Command> commands);
-  /// Waits for all that was submitted.
-  virtual void finish() = 0;
+  virtual RecordingPtr prepare_timed(std::span<const Command> commands);
+  virtual StreamPtr open_stream();
+
+  /// Submits a recording and waits for it.
+  void run(Recording& recording);
 
   const std::string& id() const { return capabilities().info.id; }
 };

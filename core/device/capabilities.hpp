@@ -8,7 +8,8 @@
 
 namespace anygpu::detail {
 
-enum class Processor : std::uint8_t { cpu, mali, adreno, other_gpu };
+/// The families that have their own choice of kernels.
+enum class Processor : std::uint8_t { cpu, mali, adreno, desktop_gpu, unknown };
 
 /// A feature is `untried` if no driver that the tests use can execute our kernels for it. It stays off until
 /// `conform` or `tune` has checked it on the user's device.
@@ -20,7 +21,7 @@ inline constexpr std::uint64_t max_indexable_bytes = (std::uint64_t{1} << 32) - 
 /// All that the selector may know of a device.
 struct Capabilities {
   DeviceInfo info;
-  Processor processor = Processor::other_gpu;
+  Processor processor = Processor::unknown;
   bool is_discrete = false;
   bool takes_primitives = false;  ///< Runs whole instructions instead of kernel launches.
   bool is_reference = false;      ///< Takes them just as they were lowered, with no packing and no splitting.
@@ -35,9 +36,12 @@ struct Capabilities {
   std::size_t binding_alignment = 1;
   Index max_shared_bytes = 16384;
   Index max_texels = 0;  ///< In a buffer read through the texture unit.
+  /// Where a texture can only start at the start of a buffer: how much of the buffer it can span.
+  std::uint64_t max_textured_bytes = info.max_buffer_bytes;
   Index max_groups_per_axis = 65535;
   Index max_loop_iterations = std::numeric_limits<Index>::max();  ///< In all the loops of one work-item.
 
+  bool divides_exactly = false;  ///< Its own float32 division and square root are correctly rounded.
   bool has_subgroup_sums = false;
   Feature byte_dots = Feature::absent;     ///< The sum of four products of int8 in one instruction.
   Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 GEMMs on float16, by subgroups of 32.
@@ -45,16 +49,5 @@ struct Capabilities {
   bool (*has_library_gemm)() = nullptr;
   bool caches_own_binaries = false;  ///< Asking the driver for one would only compile the program again.
 };
-
-inline constexpr std::uint32_t arm_vendor = 0x13B5;
-inline constexpr std::uint32_t qualcomm_vendor = 0x5143;
-
-/// By the PCI vendor id, which both APIs report.
-constexpr Processor processor_of(bool is_gpu, std::uint32_t vendor) {
-  if (!is_gpu) return Processor::cpu;
-  return vendor == arm_vendor        ? Processor::mali
-         : vendor == qualcomm_vendor ? Processor::adreno
-                                     : Processor::other_gpu;
-}
 
 }  // namespace anygpu::detail

@@ -1,6 +1,8 @@
 // The faults that only some drivers pay for. docs/devices.md also lists those that every kernel avoids.
 #include "device/driver_faults.hpp"
 
+#include "device/family.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr Fault faults[] = {
     // lavapipe silently ends a work-item's loops after 65,535 iterations in all. Mesa,
     // LP_MAX_TGSI_LOOP_ITERATIONS.
     {[](const DriverIdentity& driver, const DeviceInfo& info) {
-       return driver.api == "vulkan" && info.name.starts_with("llvmpipe");
+       return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
      },
      [](Capabilities& capabilities) { capabilities.max_loop_iterations = 65000; }},
     // PoCL compiles every kernel a second time when asked for a binary. Measured on 3.1.

@@ -8,11 +8,12 @@ namespace {
 
 class FencedRecording final : public Recording {
  public:
-  FencedRecording(Backend& backend, std::span<const Command> commands) : backend_(backend) {
+  FencedRecording(Backend& backend, std::span<const Command> commands) {
     for (const Command& command : commands) singles_.push_back(backend.prepare({&command, 1}));
   }
 
-  void submit() override {
+  void submit(Stream& stream) override {
+    stream.wait();
     const auto origin = std::chrono::steady_clock::now();
     const auto now = [&] {
       return std::chrono::nanoseconds(std::chrono::steady_clock::now() - origin).count();
@@ -20,8 +21,8 @@ class FencedRecording final : public Recording {
     intervals_.clear();
     for (const auto& single : singles_) {
       const std::int64_t start = now();
-      single->submit();
-      backend_.finish();
+      single->submit(stream);
+      stream.wait();
       intervals_.push_back({start, now()});
     }
   }
@@ -30,14 +31,13 @@ class FencedRecording final : public Recording {
   Statistics statistics(std::size_t command) const override { return singles_[command]->statistics(0); }
 
  private:
-  Backend& backend_;
-  std::vector<std::unique_ptr<Recording>> singles_;
+  std::vector<RecordingPtr> singles_;
   std::vector<Timings::Interval> intervals_;
 };
 
 }  // namespace
 
-std::unique_ptr<Recording> Backend::prepare_timed(std::span<const Command> commands) {
+RecordingPtr Backend::prepare_timed(std::span<const Command> commands) {
   return std::make_unique<FencedRecording>(*this, commands);
 }
 

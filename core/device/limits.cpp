@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "device/family.hpp"
 #include "os/environment.hpp"
 
 namespace anygpu::detail {
@@ -28,12 +29,12 @@ struct Profile {
 // From the Vulkan specification's required limits and from gpuinfo.org's reports. What those leave open takes
 // the specification's floor, as does the count of groups on an axis.
 constexpr Profile profiles[] = {
-    {"minimum", Processor::other_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false},
+    {"minimum", Processor::desktop_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false},
     {"mali-g52", Processor::mali, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false},
     {"mali-g610", Processor::mali, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false},
     {"adreno-660", Processor::adreno, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false},
     {"adreno-740", Processor::adreno, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false},
-    {"desktop", Processor::other_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true},
+    {"desktop", Processor::desktop_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true},
 };
 
 template <class T>
@@ -63,12 +64,15 @@ Capabilities limited(Capabilities capabilities, std::string_view profile) {
   lower_to(info.max_buffer_bytes, limits->buffer_mebibytes * mebibyte);
   lower_to(info.max_group_size, limits->group_size);
   capabilities.processor = limits->processor;
+  info.family = family_name(limits->processor);
   capabilities.vector_lanes = 4;
+  capabilities.divides_exactly = false;
   lower_to(capabilities.max_bindings, limits->bindings);
   lower_to(capabilities.max_binding_bytes, limits->binding_mebibytes * mebibyte);
   capabilities.binding_alignment = std::max(capabilities.binding_alignment, limits->binding_alignment);
   lower_to(capabilities.max_shared_bytes, limits->shared_kibibytes * 1024);
   lower_to(capabilities.max_texels, limits->texels);
+  lower_to(capabilities.max_textured_bytes, info.max_buffer_bytes);
   lower_to(capabilities.max_groups_per_axis, 65535);
   lower_to(capabilities.has_subgroup_sums, limits->has_subgroup_sums);
   if (!limits->has_byte_dots) capabilities.byte_dots = Feature::absent;

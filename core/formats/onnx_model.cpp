@@ -86,19 +86,21 @@ ConstantPtr value_of_constant_node(const Node& node) {
                                                                     : "without a value");
 }
 
-/// The version of the standard operator set among these imports.
+/// The version of the standard operator set among these imports. A merged model may list several, and then
+/// the highest counts.
 std::optional<int> find_opset(const Messages& imports) {
+  std::optional<Index> version;
   for (const std::string_view import : imports) {
-    if (!is_standard_domain(bytes_field(import, OperatorSetIdProto::domain))) continue;
-    const Index version = integer_field(import, OperatorSetIdProto::version);
-    if (version < 1 || version > newest_opset) {
-      fail<UnsupportedError>(
-          "ONNX operator set {} is unsupported; export the model with operator set {} or an earlier one",
-          version, newest_opset);
-    }
-    return static_cast<int>(version);
+    if (is_standard_domain(bytes_field(import, OperatorSetIdProto::domain)))
+      version = std::max(version, std::optional(integer_field(import, OperatorSetIdProto::version)));
   }
-  return std::nullopt;
+  if (!version) return std::nullopt;
+  if (*version < 1 || *version > newest_opset) {
+    fail<UnsupportedError>(
+        "ONNX operator set {} is unsupported; export the model with operator set {} or an earlier one",
+        *version, newest_opset);
+  }
+  return static_cast<int>(*version);
 }
 
 std::string qualified(std::string_view domain, std::string_view name, std::string_view overload) {

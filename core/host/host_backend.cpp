@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/fail.hpp"
+#include "device/family.hpp"
 #include "host/primitives.hpp"
 #include "host/simd.hpp"
 
@@ -23,11 +24,12 @@ class HostBuffer final : public Buffer {
   void write(std::size_t offset, std::span<const std::byte> data) override {
     std::ranges::copy(data, mapped() + offset);
   }
-  void read(std::size_t offset, std::span<std::byte> data) const override {
+
+ private:
+  void copy_out(std::size_t offset, std::span<std::byte> data) const override {
     std::copy_n(mapped() + offset, data.size(), data.data());
   }
 
- private:
   std::unique_ptr<std::byte, void (*)(void*)> data_;
 };
 
@@ -42,7 +44,7 @@ class HostRecording final : public Recording {
     }
   }
 
-  void submit() override {
+  void submit(Stream&) override {
     for (const host::Job& job : jobs_) pool_.run(job.items, job.run);
   }
 
@@ -59,10 +61,9 @@ class HostBackend final : public Backend {
   BufferPtr allocate(std::size_t bytes) override {
     return std::make_shared<HostBuffer>(shared_from_this(), bytes);
   }
-  std::unique_ptr<Recording> prepare(std::span<const Command> commands) override {
+  RecordingPtr prepare(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(pool_, commands);
   }
-  void finish() override {}  // Submitting returns only when the work is done.
 
  private:
   ThreadPool pool_;
@@ -73,7 +74,8 @@ class HostBackend final : public Backend {
                .has_int64 = true,
                .has_float64 = true,
                .max_buffer_bytes = std::uint64_t{1} << 40,
-               .max_group_size = 1},
+               .max_group_size = 1,
+               .family = family_name(Processor::cpu)},
       .processor = Processor::cpu,
       .takes_primitives = true,
       .has_pointers = true,

@@ -30,22 +30,32 @@ void merge_row(const std::int32_t* order, Index step, Index length, Index run, B
   }
 }
 
+void note_fault(IndexFault& fault, Index index, Index choices, int node) {
+  const auto narrowed = [](Index value) {
+    return std::in_range<std::int32_t>(value) ? static_cast<std::int32_t>(value)
+                                              : std::numeric_limits<std::int32_t>::max();
+  };
+  std::int32_t none = 0;
+  if (!std::atomic_ref(fault.index).compare_exchange_strong(none, narrowed(index))) return;
+  fault.choices = narrowed(choices);
+  fault.node = node;
+}
+
 }  // namespace
 
 Job gather_job(const Instruction& instruction, Arrays arrays) {
   const View& table = instruction.inputs[0];
   const View& indices = instruction.inputs[1];
   const auto fill = [table, indices, rows = Matrix(arrays[0], table, 1), picks = arrays[1],
-                     fault = reinterpret_cast<std::int32_t*>(arrays[2])](const Area& area, Block block) {
+                     node = instruction.first_node(),
+                     fault = reinterpret_cast<IndexFault*>(arrays[2])](const Area& area, Block block) {
     const Index choices = table.size(1);
     for (Index row = area.row; row < area.row + area.rows; ++row) {
       const Index at = indices.layout.offset_of(row % indices.size(0));
       Index index = indices.type == DataType::int64 ? load_element<Index>(picks, at)
                                                     : load_element<std::int32_t>(picks, at);
       if (index < -choices || index >= choices) {
-        std::atomic_ref<std::int32_t>{* fault} = std::in_range<std::int32_t>(index)
-                                                     ? static_cast<std::int32_t>(index)
-                                                     : std::numeric_limits<std::int32_t>::max();
+        note_fault(*fault, index, choices, node);
         index = 0;
       }
       const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1) * rows.element_size;

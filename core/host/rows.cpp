@@ -74,9 +74,9 @@ void normalize(Row<float>& row, Index length, const Normalize& how) {
   const auto count = static_cast<float>(length);
   switch (how.kind) {
     case Normalize::softmax:
-      row.apply(Fn::sub, row.fold(Fn::max));
+      row.apply(Fn::sub, std::max(row.fold(Fn::max), how.least_peak()));
       row.apply(Fn::exp);
-      return row.apply(Fn::mul, 1 / row.fold(Fn::add));
+      return row.apply(Fn::mul, 1 / std::max(row.fold(Fn::add), 1.0F));  // Only a masked row sums to less.
     case Normalize::log_softmax:
       row.apply(Fn::sub, row.fold(Fn::max));
       return row.apply(Fn::sub, std::log(row.sum_of(Fn::exp)));

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
+#include <mutex>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "base/cancellation.hpp"
 #include "os/environment.hpp"
@@ -26,7 +30,30 @@ void run_item(const std::function<void(Index)>& body, Index item) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) {
+/// The workers of one process.
+class ThreadPool::Crew {
+ public:
+  explicit Crew(int threads);
+  ~Crew();
+
+  void run(Index count, const std::function<void(Index)>& body);
+
+ private:
+  void serve();
+  void take_items();
+
+  std::mutex turn_;
+  const std::function<void(Index)>* body_ = nullptr;  ///< Null tells the workers to leave.
+  Index count_ = 0;
+  std::atomic<Index> next_ = 0;
+  std::atomic<unsigned> round_ = 0;
+  std::atomic<unsigned> busy_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> workers_;
+};
+
+ThreadPool::Crew::Crew(int threads) {
   const int count = threads > 0 ? threads : os::usable_cores();
   workers_.reserve(count);
   try {
@@ -35,13 +62,13 @@ ThreadPool::ThreadPool(int threads) {
   }
 }
 
-ThreadPool::~ThreadPool() {
+ThreadPool::Crew::~Crew() {
   body_ = nullptr;
   ++round_;
   round_.notify_all();
 }
 
-void ThreadPool::serve() {
+void ThreadPool::Crew::serve() {
   for (unsigned round = 0;; ++round) {
     await_change(round_, round);
     if (!body_) return;
@@ -50,7 +77,7 @@ void ThreadPool::serve() {
   }
 }
 
-void ThreadPool::take_items() {
+void ThreadPool::Crew::take_items() {
   // Shares shrink as the work runs out: neighbouring items stay on one core, and all cores end together.
   const Index parts = 2 * (std::ssize(workers_) + 1);
   for (Index begin = next_; begin < count_;) {
@@ -64,7 +91,7 @@ void ThreadPool::take_items() {
   }
 }
 
-void ThreadPool::run(Index count, const std::function<void(Index)>& body) {
+void ThreadPool::Crew::run(Index count, const std::function<void(Index)>& body) {
   if (workers_.empty() || count == 1) {
     for (Index item = 0; item < count; ++item) run_item(body, item);
     return;
@@ -80,6 +107,14 @@ void ThreadPool::run(Index count, const std::function<void(Index)>& body) {
   take_items();
   for (unsigned busy = busy_; busy != 0; busy = busy_) await_change(busy_, busy);
   if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+ThreadPool::ThreadPool(int threads) : threads_(threads) { crew_.get(threads_); }
+
+ThreadPool::~ThreadPool() = default;
+
+void ThreadPool::run(Index count, const std::function<void(Index)>& body) {
+  crew_.get(threads_).run(count, body);
 }
 
 }  // namespace anygpu::detail

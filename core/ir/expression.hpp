@@ -22,7 +22,7 @@ enum class Fn : std::uint8_t {
   add,
   sub,
   mul,
-  div,  ///< Integers truncate, and dividing one by zero gives zero.
+  div,  ///< Floats are correctly rounded. Integers truncate, and dividing one by zero gives zero.
   pow,
   neg,
   abs,
@@ -34,7 +34,7 @@ enum class Fn : std::uint8_t {
   less,
   less_equal,
   // On floats.
-  sqrt,
+  sqrt,  ///< Correctly rounded.
   exp,
   log,
   tanh,
@@ -86,9 +86,10 @@ const FnInfo& info_of(Fn fn);
 
 struct Term {
   Fn fn;
-  DataType type;              ///< The storage type of its value.
-  std::array<int, 3> args{};  ///< Positions of earlier terms; for `operand`, which operand.
-  std::uint64_t bits = 0;     ///< A literal's value, in the low bytes.
+  DataType type;                ///< The storage type of its value.
+  std::array<int, 3> args{};    ///< Positions of earlier terms; for `operand`, which operand.
+  std::uint64_t bits = 0;       ///< A literal's value, in the low bytes.
+  bool is_approximate = false;  ///< A float32 div or sqrt may be the device's own, which is a few ULP off.
 
   bool operator==(const Term&) const = default;
 };

@@ -84,6 +84,8 @@ struct Instruction {
   bool is() const {
     return std::holds_alternative<Kind>(primitive);
   }
+  /// The node to name in a message, or -1.
+  int first_node() const { return nodes.empty() ? -1 : nodes[0]; }
   /// The inputs, then the epilogue's operands.
   std::vector<View> reads() const;
 };

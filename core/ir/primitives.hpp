@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <variant>
 
@@ -60,6 +61,13 @@ struct Normalize {
   enum Kind : std::uint8_t { softmax, log_softmax, standardize, root_mean_square };
   Kind kind;
   float epsilon = 0;
+  bool zeroes_masked_rows = false;  ///< The softmax of a row that is all -inf is 0 instead of NaN.
+
+  /// For a softmax, what is subtracted from a row if its maximum is less.
+  float least_peak() const {
+    return zeroes_masked_rows ? std::numeric_limits<float>::lowest()
+                              : -std::numeric_limits<float>::infinity();
+  }
 };
 
 /// [outer, choices, inner], indices [count] -> [outer, count, inner]. Negative indices count from the end,
@@ -68,6 +76,14 @@ struct Gather {
   /// Set only by the selector, when the input is one piece of a table that is too large to bind.
   Index first_choice = 0;
   std::optional<Index> all_choices;
+};
+
+/// Where the first Gather of a run to meet an index outside [-choices, choices) says so. All the Gathers of a
+/// program share one.
+struct IndexFault {
+  std::int32_t index = 0;  ///< 0 if there is no fault, and the largest int32 for an index beyond 32 bits.
+  std::int32_t choices = 0;
+  std::int32_t node = 0;
 };
 
 /// Data [outer, choices, inner], int32 indices and updates [outer, count, inner] -> the data, with the

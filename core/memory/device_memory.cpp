@@ -13,6 +13,40 @@ std::string key_of(const Storage& storage) {
   return storage.filters ? key + storage.filters->layout.key() : key;
 }
 
+/// Uploads constants a few megabytes at a time, since each wait is a round trip to the device.
+class WeightUploader {
+ public:
+  explicit WeightUploader(Backend& backend) : stream_(backend.open_stream()) {}
+
+  void add(const Storage& storage, const BufferRange& to) {
+    constexpr std::size_t batch_bytes = std::size_t{4} << 20;
+    {
+      const Span span(Activity::upload, "weights");
+      stream_->upload(contents_of(storage, batch_.emplace_back(&storage).scratch), to);
+    }
+    bytes_ += storage.bytes();
+    if (bytes_ >= batch_bytes) wait();
+  }
+
+  void wait() {
+    const Span span(Activity::upload, "weights");
+    stream_->wait();
+    for (const Pending& pending : batch_) pending.storage->constant->data.release_pages();
+    batch_.clear();
+    bytes_ = 0;
+  }
+
+ private:
+  struct Pending {
+    const Storage* storage;
+    std::vector<std::byte> scratch;
+  };
+
+  std::vector<Pending> batch_;
+  std::size_t bytes_ = 0;
+  StreamPtr stream_;  ///< Last, so that it is waited for before the batch is freed.
+};
+
 }  // namespace
 
 std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage* const> constants) {
@@ -23,11 +57,13 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
       missing.emplace(std::move(key), storage);
   }
 
+  const Capabilities& capabilities = backend_->capabilities();
+  const std::uint64_t most_bytes =
+      std::min(capabilities.info.max_buffer_bytes, capabilities.max_textured_bytes);
   ArenaPlan plan;
   for (const auto& [key, storage] : missing) {
     const std::size_t bytes = padded_bytes(storage->bytes());
-    if (plan.chunk_bytes.empty() ||
-        plan.chunk_bytes.back() + bytes > backend_->capabilities().info.max_buffer_bytes)
+    if (plan.chunk_bytes.empty() || plan.chunk_bytes.back() + bytes > most_bytes)
       plan.chunk_bytes.push_back(0);
     plan.places.push_back({plan.chunk_bytes.size() - 1, plan.chunk_bytes.back()});
     plan.chunk_bytes.back() += bytes;
@@ -36,14 +72,14 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
   buffers.reserve(plan.chunk_bytes.size());
   for (const std::size_t bytes : plan.chunk_bytes) buffers.push_back(backend_->allocate(bytes));
 
-  std::vector<std::byte> scratch;
-  auto place = plan.places.begin();
-  for (const auto& [key, storage] : missing) {
-    const Span span(Activity::upload, "weights");
-    buffers[place->chunk]->write(place->offset, contents_of(*storage, scratch));
-    storage->constant->data.release_pages();
-    resident_[key] = {buffers[place->chunk], place->offset};
-    ++place;
+  if (!missing.empty()) {
+    WeightUploader uploader(*backend_);
+    for (auto place = plan.places.begin(); const auto& [key, storage] : missing) {
+      uploader.add(*storage, {buffers[place->chunk].get(), place->offset});
+      resident_[key] = {buffers[place->chunk], place->offset};
+      ++place;
+    }
+    uploader.wait();
   }
 
   std::vector<Uploaded> uploaded;

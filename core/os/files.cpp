@@ -1,6 +1,7 @@
 #include "os/files.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -36,6 +37,13 @@ std::error_code replace_file(const fs::path& path, std::string_view text) {
   }
   std::error_code ignored;
   fs::remove(partial, ignored);
+  return error;
+}
+
+std::error_code check_writable(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
   return error;
 }
 

@@ -15,4 +15,7 @@ std::optional<std::string> read_file(const std::filesystem::path& path);
 /// process that is killed leaves a file that ends in ".partial".
 std::error_code replace_file(const std::filesystem::path& path, std::string_view text);
 
+/// Makes the folder if need be, and says why no file can be made in it, if so.
+std::error_code check_writable(const std::filesystem::path& folder);
+
 }  // namespace anygpu::detail::os

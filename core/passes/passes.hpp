@@ -16,6 +16,11 @@ using Refusal = std::function<std::optional<std::string>(const Instruction&, int
 /// Drops the instructions that no output depends on.
 void remove_dead_code(Function& function);
 
+/// Marks the divisions and square roots whose last digits cannot matter: they reach no output, and nothing
+/// that rounds or compares, except through a GEMM, a convolution or a normalisation, whose own errors are
+/// larger.
+void allow_approximations(Function& function);
+
 struct Fallback {
   int node;  ///< -1 for work that belongs to no node.
   int device;

@@ -53,12 +53,8 @@ double least_seconds(Backend& backend, const Function& function, const std::vect
       for (const StorageId storage : step.storages) command.ranges.push_back({buffers[storage].get(), 0});
     }
   }
-  const std::unique_ptr<Recording> recording = backend.prepare(commands);
-  const auto run = [&] {
-    recording->submit();
-    backend.finish();
-  };
-  return least_seconds(run, budget) / repeats;
+  const RecordingPtr recording = backend.prepare(commands);
+  return least_seconds([&] { backend.run(*recording); }, budget) / repeats;
 }
 
 double copy_seconds(Backend& backend, Index floats, int repeats) {

@@ -33,13 +33,13 @@ double quantile(const std::vector<std::int64_t>& sorted, double fraction) {
 
 class Recorder::Probe final : public Recording {
  public:
-  Probe(Recorder& recorder, std::size_t device, std::unique_ptr<Recording> timed, std::vector<int> launches)
+  Probe(Recorder& recorder, std::size_t device, RecordingPtr timed, std::vector<int> launches)
       : recorder_(recorder), device_(device), timed_(std::move(timed)), launches_(std::move(launches)) {}
 
-  void submit() override {
+  void submit(Stream& stream) override {
     const std::int64_t start = recorder_.now();
-    timed_->submit();
-    recorder_.backends_[device_]->finish();
+    timed_->submit(stream);
+    stream.wait();
     const std::int64_t waited = recorder_.now() - start;
     const Span span(Activity::profiling);
     recorder_.note_timings(device_, launches_, timed_->timings(), start, waited);
@@ -48,7 +48,7 @@ class Recorder::Probe final : public Recording {
  private:
   Recorder& recorder_;
   std::size_t device_;
-  std::unique_ptr<Recording> timed_;
+  RecordingPtr timed_;
   std::vector<int> launches_;
 };
 
@@ -161,9 +161,8 @@ void Recorder::note_fallbacks(const Stage& stage, const Backend& backend) {
   }
 }
 
-std::unique_ptr<Recording> Recorder::prepare(Backend& backend, const Stage& stage,
-                                             std::span<const Command> commands) {
-  std::unique_ptr<Recording> timed = backend.prepare_timed(commands);
+RecordingPtr Recorder::prepare(Backend& backend, const Stage& stage, std::span<const Command> commands) {
+  RecordingPtr timed = backend.prepare_timed(commands);
   const Span span(Activity::profiling);
   note_fallbacks(stage, backend);
   std::vector<int> launches;

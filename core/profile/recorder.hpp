@@ -31,8 +31,7 @@ class Recorder final : public RunListener {
   void note_folded(const std::vector<Node>& declared, const Model& simplified,
                    const Absorbed& absorbed) override;
   void enter(const Model& model, const Plan& plan) override;
-  std::unique_ptr<Recording> prepare(Backend& backend, const Stage& stage,
-                                     std::span<const Command> commands) override;
+  RecordingPtr prepare(Backend& backend, const Stage& stage, std::span<const Command> commands) override;
 
  private:
   class Probe;

@@ -67,6 +67,7 @@ std::optional<Plan> plan_on_first(Function function, std::span<const Target> tar
 
 Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label, bool optimize) {
   remove_dead_code(function);
+  if (optimize) allow_approximations(function);
   if (std::optional<Plan> plan = optimize ? plan_on_first(function, targets) : std::nullopt)
     return std::move(*plan);
 

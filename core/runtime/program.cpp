@@ -1,6 +1,8 @@
 #include "runtime/program.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
@@ -39,18 +41,43 @@ std::map<StorageId, std::size_t> positions_in(const std::vector<StorageId>& list
   return positions;
 }
 
-void clear_flag(const BufferRange& flag) { flag.buffer->write(flag.offset, std::array<std::byte, 4>{}); }
+/// A profile times each copy on its own.
+void upload_to(Stream& stream, std::span<const std::byte> data, Buffer& buffer) {
+  const Span span(Activity::upload);
+  stream.upload(data, {&buffer, 0});
+  if (active_listener()) stream.wait();
+}
 
 }  // namespace
 
-Program::Program(const Plan& plan, std::span<DeviceMemory> memories)
-    : plan_(plan), memories_(memories), recorded_(plan_.stages.size()) {
+/// A run's stream on each device that it has used so far.
+class Program::Streams {
+ public:
+  explicit Streams(std::span<DeviceMemory> memories) : memories_(memories), streams_(memories.size()) {}
+
+  Stream& on(int device) {
+    if (!streams_[device]) streams_[device] = memories_[device].backend().open_stream();
+    return *streams_[device];
+  }
+
+  void wait() {
+    for (const StreamPtr& stream : streams_) {
+      if (stream) stream->wait();
+    }
+  }
+
+ private:
+  std::span<DeviceMemory> memories_;
+  std::vector<StreamPtr> streams_;
+};
+
+Program::Program(const Plan& plan, std::span<DeviceMemory> memories) : plan_(plan), memories_(memories) {
   for (const Stage& stage : plan_.stages) {
     for (const Step& step : stage.steps) {
-      if (!step.check) continue;
-      checks_.emplace_back(*step.check, stage.device);
-      const BufferPtr flag = memories_[stage.device].backend().allocate(padded_bytes(4));
-      add_slot(step.check->storage, {.role = Slot::fixed, .device = stage.device, .owned = {flag}});
+      if (!step.fault) continue;
+      BufferPtr& fault = faults_[stage.device];
+      if (!fault) fault = memories_[stage.device].backend().allocate(padded_bytes(sizeof(IndexFault)));
+      add_slot(*step.fault, {.role = Slot::fixed, .device = stage.device, .owned = {fault}});
     }
   }
   for (int device = 0; device < std::ssize(memories_); ++device) lay_out(device);
@@ -109,11 +136,14 @@ void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<Bu
     return;
   }
   BufferPtr& buffer = slot.owned[0];
-  if (slot.role == Slot::output && buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
+  if (slot.role == Slot::output) {
+    const auto was_read = [](const BufferPtr& earlier) { return earlier && earlier->take_was_read(); };
+    slot.is_prefetched = std::ranges::count_if(slot.owned, was_read) > 0;
+    if (buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
+  }
   if (slot.role != Slot::fixed && buffer.use_count() != 1)
     buffer = memory.backend().allocate(padded_bytes(slot.bytes));
   slot.bound = buffer.get();
-  if (slot.role == Slot::input) transfer({inputs[slot.index].get(), 0}, {slot.bound, 0}, slot.bytes);
   if (slot.role == Slot::output) outputs[slot.index] = buffer;
 }
 
@@ -122,8 +152,21 @@ BufferRange Program::range_of(StorageId storage, int device) const {
   return {slots_[location.slot].bound, location.offset};
 }
 
-void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel& label) {
+void Program::upload(std::span<const BufferPtr> inputs, Streams& streams) {
+  for (const Slot& slot : slots_) {
+    if (slot.role != Slot::input || slot.bound == inputs[slot.index].get()) continue;
+    if (const std::byte* data = inputs[slot.index]->mapped()) {
+      upload_to(streams.on(slot.device), {data, slot.bytes}, *slot.bound);
+    } else {
+      transfer({inputs[slot.index].get(), 0}, {slot.bound, 0}, slot.bytes);
+    }
+  }
+}
+
+void Program::submit(const Stage& stage, Recorded& recorded, Streams& streams, const NodeLabel& label) {
   check_cancelled();
+  // Their sources must be ready, and their places in this device's arena free.
+  if (!stage.arrivals.empty()) streams.wait();
   for (const StorageId storage : stage.arrivals) {
     transfer(range_of(storage, plan_.made_on.at(storage)), range_of(storage, stage.device),
              plan_.function.storages[storage].bytes());
@@ -145,20 +188,32 @@ void Program::run_stage(const Stage& stage, Recorded& recorded, const NodeLabel&
     recorded = {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands),
                 std::move(buffer_ids)};
   }
-  recorded.recording->submit();
-  backend.finish();
+  recorded.recording->submit(streams.on(stage.device));
 }
 
-void Program::check_indices(const NodeLabel& label) {
-  for (const auto& [check, device] : checks_) {
-    const Span span(Activity::download, "index check");
-    const BufferRange flag = range_of(check.storage, device);
-    std::int32_t index = 0;
-    flag.buffer->read(flag.offset, std::as_writable_bytes(std::span(&index, 1)));
-    if (index == 0) continue;
-    const bool is_huge = index == std::numeric_limits<std::int32_t>::max();
-    fail<InputError>("{}: {} is out of range for an axis of size {}", label(check.node),
-                     is_huge ? "an index beyond 32 bits" : fmt::format("index {}", index), check.limit);
+void Program::finish(Streams& streams) {
+  std::optional<Span> span;
+  const auto prefetch = [&](int device, Buffer& buffer) {
+    if (buffer.mapped()) return;
+    if (!span) span.emplace(Activity::download);
+    streams.on(device).prefetch(buffer);
+  };
+  for (const auto& [device, fault] : faults_) prefetch(device, *fault);
+  for (const Slot& slot : slots_) {
+    if (slot.is_prefetched) prefetch(slot.device, *slot.bound);
+  }
+  streams.wait();
+}
+
+void Program::check_indices(const NodeLabel& label) const {
+  for (const auto& [device, buffer] : faults_) {
+    IndexFault fault;
+    buffer->read(0, std::as_writable_bytes(std::span(&fault, 1)));
+    if (fault.index == 0) continue;
+    const bool is_huge = fault.index == std::numeric_limits<std::int32_t>::max();
+    fail<InputError>("{}: {} is out of range for an axis of size {}", label(fault.node),
+                     is_huge ? "an index beyond 32 bits" : fmt::format("index {}", fault.index),
+                     fault.choices);
   }
 }
 
@@ -168,14 +223,19 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
     const Span span(Activity::allocate);
     for (Slot& slot : slots_) bind(slot, inputs, outputs);
   }
-  // A run that failed may have left an index behind.
-  for (const auto& [check, device] : checks_) {
-    if (!are_flags_clear_) clear_flag(range_of(check.storage, device));
+  Streams streams(memories_);
+  // A run that failed may have left a fault behind, or a recording whose parameters never arrived.
+  if (!std::exchange(last_run_succeeded_, false)) {
+    static constexpr IndexFault no_fault;
+    for (const auto& [device, fault] : faults_)
+      streams.on(device).upload(std::as_bytes(std::span(&no_fault, 1)), {fault.get(), 0});
+    recorded_.assign(plan_.stages.size(), {});
   }
-  are_flags_clear_ = false;
-  for (std::size_t i = 0; i < plan_.stages.size(); ++i) run_stage(plan_.stages[i], recorded_[i], label);
+  upload(inputs, streams);
+  for (std::size_t i = 0; i < plan_.stages.size(); ++i) submit(plan_.stages[i], recorded_[i], streams, label);
+  finish(streams);
   check_indices(label);
-  are_flags_clear_ = true;
+  last_run_succeeded_ = true;
   return outputs;
 }
 

@@ -17,7 +17,7 @@ class Program {
   Program(const Plan& plan, std::span<DeviceMemory> memories);
 
   /// Takes and returns buffers in the order of the function's inputs and outputs. Inputs may be on any
-  /// device.
+  /// device. The work on one device is one chain of submissions, with one wait at its end.
   std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
 
   /// Lets go of the buffers for inputs and outputs. The next run allocates them again.
@@ -34,6 +34,7 @@ class Program {
     /// Outputs alternate, because the caller often still holds the previous one.
     std::array<BufferPtr, 2> owned;
     Buffer* bound = nullptr;
+    bool is_prefetched = false;  ///< An output is, if the caller read the previous one.
   };
 
   struct Location {
@@ -42,24 +43,28 @@ class Program {
   };
 
   struct Recorded {
-    std::unique_ptr<Recording> recording;
+    RecordingPtr recording;
     std::vector<std::uint64_t> buffer_ids;
   };
+
+  class Streams;
 
   void lay_out(int device);
   void add_slot(StorageId storage, Slot slot, std::size_t offset = 0);
   void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
   BufferRange range_of(StorageId storage, int device) const;
-  void run_stage(const Stage& stage, Recorded& recorded, const NodeLabel& label);
-  void check_indices(const NodeLabel& label);
+  void upload(std::span<const BufferPtr> inputs, Streams& streams);
+  void submit(const Stage& stage, Recorded& recorded, Streams& streams, const NodeLabel& label);
+  void finish(Streams& streams);
+  void check_indices(const NodeLabel& label) const;
 
   const Plan& plan_;
   std::span<DeviceMemory> memories_;
   std::vector<Slot> slots_;
   std::map<std::pair<StorageId, int>, Location> locations_;
-  std::vector<std::pair<IndexCheck, int>> checks_;  ///< With their devices.
-  std::vector<Recorded> recorded_;                  ///< One for each stage.
-  bool are_flags_clear_ = false;
+  std::map<int, BufferPtr> faults_;  ///< An IndexFault on each device that gathers.
+  std::vector<Recorded> recorded_;   ///< One for each stage.
+  bool last_run_succeeded_ = false;
 };
 
 /// Runs a function of constants and returns its one output.

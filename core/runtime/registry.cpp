@@ -10,6 +10,7 @@
 #include "device/kernel_cache.hpp"
 #include "device/limits.hpp"
 #include "host/host_backend.hpp"
+#include "os/fork.hpp"
 #include "runtime/self_test.hpp"
 
 namespace anygpu::detail {
@@ -76,21 +77,45 @@ std::vector<Capabilities> survey(std::vector<std::string>& problems) {
   return all;
 }
 
-Choice choose_automatically(const Warn& warn) {
-  std::vector<std::string> reasons;
-  const std::vector<Capabilities> devices = survey(reasons);
-  // Desktop vendors favour their Vulkan drivers, which are listed last, and phone vendors their OpenCL ones.
-  const auto discrete = std::find_if(devices.rbegin(), devices.rend(), [](const Capabilities& device) {
-    return device.is_discrete && device.info.id.ends_with(":0");
-  });
-  if (discrete != devices.rend()) return parse_choice(discrete->info.id);
-  for (const Capabilities& device : devices) {
-    if (device.info.is_gpu) return parse_choice(device.info.id);
-    reasons.push_back(fmt::format("{} runs on the CPU", device.info.id));
-  }
-  if (warn) warn(fmt::format("found no GPU, so running on the host: {}", fmt::join(reasons, "; ")));
-  return {};
+/// Lower is better. Desktop vendors favour their Vulkan drivers, and phone vendors their OpenCL ones.
+std::pair<bool, bool> rank_of(const Capabilities& gpu) {
+  return {!gpu.is_discrete, gpu.info.id.starts_with("vulkan") != gpu.is_discrete};
 }
+
+/// The best GPU that opens and passes its self-test, or else the host.
+BackendPtr open_automatically(const DeviceOptions& options, const Warn& warn) {
+  std::vector<std::string> absences;
+  std::vector<Capabilities> devices = survey(absences);
+  std::stable_sort(devices.begin(), devices.end(),
+                   [](const Capabilities& a, const Capabilities& b) { return rank_of(a) < rank_of(b); });
+  std::vector<std::string> failures;
+  for (const Capabilities& device : devices) {
+    const std::string& id = device.info.id;
+    if (!device.info.is_gpu) {
+      absences.push_back(
+          fmt::format("{} {}", id, device.processor == Processor::cpu ? "runs on the CPU" : "is no GPU"));
+      continue;
+    }
+    try {
+      BackendPtr backend = open_backend(id, options, warn);
+      if (warn && !failures.empty()) warn(fmt::format("running on {}: {}", id, fmt::join(failures, "; ")));
+      return backend;
+    } catch (const DeviceError& error) {
+      failures.push_back(fmt::format("{} ({}) failed: {}", id, device.info.name, error.what()));
+    }
+  }
+  if (warn) {
+    warn(fmt::format("found no GPU{}, so running on the host: {}", failures.empty() ? "" : " that works",
+                     fmt::join(failures.empty() ? absences : failures, "; ")));
+  }
+  return open_backend("host", options, warn);
+}
+
+struct OpenDevices {
+  /// Weak, because some drivers crash if a device is destroyed by a static destructor.
+  std::map<std::string, std::weak_ptr<Backend>> by_key;
+  std::mutex mutex;
+};
 
 }  // namespace
 
@@ -105,15 +130,15 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   if (options.threads < 0 || options.threads > 1024) {
     fail<InputError>("threads must be from 1 to 1024, or 0 for one on each core, not {}", options.threads);
   }
-  const auto [api, index] = id == "auto" ? choose_automatically(warn) : parse_choice(id);
+  if (id == "auto") return open_automatically(options, warn);
+  const auto [api, index] = parse_choice(id);
   const KernelCache cache(options.cache_dir);
   const std::string key = api ? fmt::format("{}:{} {} {} {} {}", api->name, index, limits_profile(),
                                             options.low_priority, options.self_test, cache.folder().string())
                               : fmt::to_string(options.threads);
 
-  // Weak, because some drivers crash if a device is destroyed by a static destructor.
-  static std::map<std::string, std::weak_ptr<Backend>> open;
-  static std::mutex mutex;
+  static os::PerProcess<OpenDevices> devices;
+  auto& [open, mutex] = devices.get();
   const std::scoped_lock lock(mutex);
   BackendPtr backend = open[key].lock();
   if (backend) return backend;

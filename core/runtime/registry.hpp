@@ -12,7 +12,8 @@ using Warn = std::function<void(const std::string&)>;
 
 DeviceList list_devices();
 
-/// Opens one device, or shares it if it is open already. `warn` is told if "auto" finds no GPU.
+/// Opens one device, or shares it if it is open already. `warn` is told if "auto" passes over a GPU or finds
+/// none.
 BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const Warn& warn);
 
 /// The devices of a comma-separated list that open, then the host. Without fallback, only the first.

@@ -15,8 +15,7 @@ class RunListener : public SpanListener {
   /// Says whose stages are about to run.
   virtual void enter(const Model& model, const Plan& plan) = 0;
   /// Takes the place of `Backend::prepare`, so that the listener can time each submission.
-  virtual std::unique_ptr<Recording> prepare(Backend& backend, const Stage& stage,
-                                             std::span<const Command> commands) = 0;
+  virtual RecordingPtr prepare(Backend& backend, const Stage& stage, std::span<const Command> commands) = 0;
 };
 
 /// Null unless this thread is making a profile.

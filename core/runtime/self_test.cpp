@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/span.hpp"
+#include "os/fork.hpp"
 #include "runtime/program.hpp"
 
 namespace anygpu::detail {
@@ -75,8 +76,8 @@ void self_test(const BackendPtr& backend) {
 void self_test_once(const BackendPtr& backend, const KernelCache& cache) {
   const DeviceInfo& info = backend->capabilities().info;
   const std::string key = "self-test of " + info.name;
-  static std::set<std::string> passed;
-  static std::mutex mutex;
+  static os::PerProcess<std::pair<std::set<std::string>, std::mutex>> drivers;
+  auto& [passed, mutex] = drivers.get();
   const std::scoped_lock lock(mutex);
   if (passed.contains(key + info.driver) || cache.load(key, info.driver)) return;
   self_test(backend);

@@ -1,5 +1,7 @@
 #include "select/f16_storage.hpp"
 
+#include <algorithm>
+
 #include "select/legalize.hpp"
 
 namespace anygpu::detail {
@@ -38,7 +40,9 @@ void store_as_f16(std::span<const Legalized> instructions, Function& function) {
       }
       if (!takes || !may_write_f16(part, legalized.target->capabilities)) barred[part.output.storage] = true;
       if (!wants_f16_inputs(part)) continue;
-      for (const View& view : part.inputs) wanted[view.storage] = true;
+      // Not a convolution's row of zeros, which the kernel reads as the image's type, whatever that is.
+      for (const View& view : std::span(part.inputs).first(std::min<std::size_t>(part.inputs.size(), 2)))
+        wanted[view.storage] = true;
     }
   }
   for (std::size_t id = 0; id < wanted.size(); ++id) {

@@ -116,7 +116,8 @@ class GemmChoice {
     if (target_.capabilities.processor == Processor::cpu) return rows;
     if (size_of(storage_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
     const auto* conv = std::get_if<Conv>(&instruction_.primitive);
-    if (!conv || target_.capabilities.processor != Processor::mali || rows != 4) return rows;
+    const Processor processor = target_.capabilities.processor;
+    if (!conv || rows != 4 || (processor != Processor::mali && processor != Processor::unknown)) return rows;
     const bool is_plain = is_float(inputs_[0].type) &&
                           !has_depth(conv->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
     return is_plain ? 3 : 2;

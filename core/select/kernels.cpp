@@ -85,6 +85,7 @@ class KernelChoice {
     LaunchBuilder launch = start(is_softmax ? "softmax" : "layer_norm");
     if (is_softmax) {
       launch.define("LOGARITHM", normalize.kind == Normalize::log_softmax);
+      launch.float_param("least_peak", normalize.least_peak());
     } else {
       launch.define("CENTERED", normalize.kind == Normalize::standardize);
       launch.float_param("epsilon", normalize.epsilon);
@@ -105,6 +106,7 @@ class KernelChoice {
     launch.input("x", table, 1);
     launch.scalar_input("indices", {inputs_[1].storage, DataType::int32, pick_words}, 1);
     launch.scalar_output("fault", inputs_[2]);
+    launch.param("node", instruction_.first_node());
     launch.param("picks", picks.size(0));
     launch.param("choices", gather.all_choices.value_or(table.size(1)));
     launch.param("first_choice", gather.first_choice);

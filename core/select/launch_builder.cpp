@@ -116,7 +116,13 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
   const int lanes = mode == "vector" ? 4 : 1;
   // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
   const bool may_be_image =
-      !target_.capabilities.has_pointers || (name == "b" && function_.is_constant(view));
+      !target_.capabilities.has_pointers ||
+      (name == "b" && function_.is_constant(view) &&
+       padded_bytes(function_.storages[view.storage].bytes()) <= target_.capabilities.max_textured_bytes);
+  // Where vectors may lie anywhere, it pays to tell a GPU's compiler when they are aligned.
+  if (mode == "vector" && target_.capabilities.vector_alignment == 1 &&
+      target_.capabilities.processor != Processor::cpu && has_aligned_rows(view.layout, lanes))
+    mode = "aligned";
   const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads && may_be_image &&
                      std::cmp_less_equal(bytes / size_of(element) / lanes, target_.capabilities.max_texels);
   note_type(type);
@@ -174,7 +180,11 @@ std::string LaunchBuilder::term_text(const Expression& expression, std::size_t p
   const std::string_view name = term.fn != Fn::convert                       ? info.name
                                 : is_float(argument) && !is_float(term.type) ? "truncate"
                                                                              : "cast";
-  return fmt::format("{}_{}(v{})", name, info.compares ? kernel_type(argument) : type,
+  const bool is_native =
+      term.is_approximate || (target_.capabilities.divides_exactly && term.type == DataType::float32 &&
+                              (term.fn == Fn::div || term.fn == Fn::sqrt));
+  return fmt::format("{}{}_{}(v{})", is_native ? "own_" : "", name,
+                     info.compares ? kernel_type(argument) : type,
                      fmt::join(std::span(term.args).first(info.arity), ", v"));
 }
 

@@ -213,7 +213,8 @@ class Legalizer {
   }
 
   void rewrite(const Gather&, Instruction& gather) {
-    gather.inputs.push_back(function_.allocate(DataType::int32, Layout::row_major({1})));
+    constexpr Index words = sizeof(IndexFault) / sizeof(std::int32_t);
+    gather.inputs.push_back(function_.allocate(DataType::int32, Layout::row_major({words})));
   }
 
   void rewrite(Reduce, Instruction& reduce) {
@@ -270,8 +271,8 @@ std::vector<Instruction> legalize(Instruction instruction, Function& function, c
   return legalizer.take();
 }
 
-bool has_vector_rows(const Layout& layout, const Capabilities& capabilities) {
-  const auto aligned = [&](Index elements) { return elements % capabilities.vector_alignment == 0; };
+bool has_aligned_rows(const Layout& layout, Index alignment) {
+  const auto aligned = [&](Index elements) { return elements % alignment == 0; };
   return layout.has_unit_columns() && aligned(layout.offset) &&
          std::ranges::all_of(layout.axes(0, -1).coalesced().strides, aligned);
 }

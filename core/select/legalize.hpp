@@ -18,13 +18,18 @@ namespace anygpu::detail {
 ///   Depthwise  An image with unit columns, and weights [taps, C].
 ///   Pool       An image with unit columns.
 ///   Reduce     [rows..., columns, length], with one column if the lanes should run along the length.
-///   Gather     A third input: one int32 in which the kernel leaves an index that is out of range.
+///   Gather     A third input: the words of an IndexFault.
 ///   Scatter    Indices and updates [outer, inner, count], which are applied in place to the output
 ///              [outer, inner, choices, 1].
 std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target);
 
-/// Whether rows of `layout` can be loaded as vectors.
-bool has_vector_rows(const Layout& layout, const Capabilities& capabilities);
+/// Whether the rows of `layout` are contiguous, and each starts at a multiple of so many elements.
+bool has_aligned_rows(const Layout& layout, Index alignment);
+
+/// Whether they can be loaded as vectors.
+inline bool has_vector_rows(const Layout& layout, const Capabilities& capabilities) {
+  return has_aligned_rows(layout, capabilities.vector_alignment);
+}
 
 /// How many work-items reduce a row of this length together.
 int items_per_row_for(Index length, const Target& target);

@@ -43,7 +43,6 @@ void add_in_pieces(Step step, const Target& target, std::vector<Step>& steps) {
   for (Index first = 0; first < items; first += share) {
     set_items(std::get<Launch>(steps.emplace_back(step).work), first, std::min(first + share, items),
               target.capabilities);
-    step.check.reset();
   }
 }
 
@@ -71,10 +70,7 @@ std::vector<Step> steps_for(const Legalized& legalized, const Function& function
                     : launch_for(part, function, *legalized.target);
     for (const StorageId storage : step.storages) check_size(function.storages[storage], capabilities.info);
     if (auto* launch = std::get_if<Launch>(&step.work)) trim_bindings(*launch, step.storages, function);
-    if (const auto* gather = std::get_if<Gather>(&part.primitive)) {
-      step.check = {part.inputs.back().storage, gather->all_choices.value_or(part.inputs[0].size(1)),
-                    part.nodes.empty() ? -1 : part.nodes[0]};
-    }
+    if (part.is<Gather>()) step.fault = part.inputs.back().storage;
     step.workload = std::move(*workload++);
     add_in_pieces(std::move(step), *legalized.target, steps);
   }

@@ -10,18 +10,11 @@
 
 namespace anygpu::detail {
 
-/// An int32 that stays zero unless a kernel meets an index outside [-limit, limit), which it leaves there.
-struct IndexCheck {
-  StorageId storage;
-  Index limit;
-  int node;
-};
-
 /// A command before memory is planned.
 struct Step {
   Work work;
   std::vector<StorageId> storages;  ///< One for each operand.
-  std::optional<IndexCheck> check;
+  std::optional<StorageId> fault;   ///< The operand that is the program's IndexFault.
   Workload workload;
 };
 

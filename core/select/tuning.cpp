@@ -50,10 +50,11 @@ Tuning for_processor(const Capabilities& capabilities) {
     case Processor::cpu:
       return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
     case Processor::mali:
+    case Processor::unknown:  // It may be a phone's, with few registers, slow shared memory and a watchdog.
       return {.items_per_row = 16, .depthwise_width = 2};  // Larger tiles spill registers.
     case Processor::adreno:
       return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
-    case Processor::other_gpu: break;
+    case Processor::desktop_gpu: break;
   }
   return {.tile_rows = 8,
           .tile_vectors = 1,

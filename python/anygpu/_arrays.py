@@ -1,5 +1,7 @@
 """Between NumPy arrays and the library's tensors."""
 
+import sys
+from numbers import Real
 from typing import Any
 
 import ml_dtypes
@@ -45,6 +47,32 @@ def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
 
 
+def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtype[Any]) -> NDArray[Any]:
+    """A float type may round the values. Any other change of one is refused."""
+    if target.name.startswith(("float", "bfloat")):
+        if guess.dtype.kind == "O" and all(isinstance(each, Real) for each in guess.flat):
+            guess = np.clip(guess, -sys.float_info.max, sys.float_info.max).astype(np.float64)
+        if not np.can_cast(guess.dtype, np.float64, "same_kind"):
+            return guess
+        with np.errstate(over="ignore"):
+            converted = guess.astype(target)
+        misfits = guess[np.isfinite(guess) & ~np.isfinite(converted)]
+    else:
+        # NumPy would make floats of a list that mixes large integers with others, and lose digits.
+        exact = guess if guess.dtype.kind in "biu" else np.asarray(value, object)
+        if exact is not guess and not all(isinstance(each, Real | np.bool_) for each in exact.flat):
+            return guess
+        low, high = (0, 1) if target == bool else (ml_dtypes.iinfo(target).min, ml_dtypes.iinfo(target).max)
+        with np.errstate(invalid="ignore"):
+            misfits = exact[~((exact >= low) & (exact <= high) & (exact % 1 == 0))]
+        converted = exact if misfits.size else exact.astype(target)
+    if misfits.size:
+        raise _native.InputError(
+            f"input '{name}': the value {misfits[0]} does not fit the type {target.name}"
+        )
+    return converted
+
+
 def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType | None) -> _native.Tensor:
     if isinstance(value, Tensor):
         return value._native
@@ -52,9 +80,9 @@ def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType |
         array = np.asarray(value)
     except ValueError as error:
         raise _native.InputError(f"input '{name}' cannot be made into an array: {error}") from None
-    # A plain list has no type of its own, so it takes the model's if it is of that kind.
-    if expected and not hasattr(value, "dtype") and np.can_cast(array.dtype, expected.name, "same_kind"):
-        array = np.asarray(value, expected.name)
+    # A list or a number has no type of its own, so it takes the model's.
+    if expected and not hasattr(value, "dtype"):
+        array = _converted(name, value, array, _numpy_type(expected))
     data_type = _native.DataType.__members__.get(array.dtype.name)
     if data_type is None:
         wanted = f"the type {expected.name}" if expected else "a numeric type"

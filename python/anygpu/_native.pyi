@@ -53,6 +53,7 @@ class DeviceInfo:
     name: str
     driver: str
     is_gpu: bool
+    family: str
 
 class Placement:
     node: str

@@ -29,6 +29,7 @@ class DeviceInfo:
     name: str
     driver: str
     is_gpu: bool
+    family: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Placement:
 
 
 def _device_info(info: _native.DeviceInfo) -> DeviceInfo:
-    return DeviceInfo(info.id, info.name, info.driver, info.is_gpu)
+    return DeviceInfo(info.id, info.name, info.driver, info.is_gpu, info.family)
 
 
 def _as_array(tensor: _native.Tensor) -> NDArray[Any]:
@@ -130,7 +131,9 @@ class Session:
             single_rounding,
         )
         self._session = _native.Session(self._graph, options)
-        self._worker = ThreadPoolExecutor(1, "anygpu")  # Its thread starts at the first use.
+        self._workers: dict[
+            int, ThreadPoolExecutor
+        ] = {}  # By process, since a forked child lacks the thread.
         self._pass_on_warnings()
 
     @property
@@ -163,7 +166,8 @@ class Session:
         self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
     ) -> Future[list[Any]]:
         """Like `run`, but copies the inputs and returns at once. Such runs keep the order of their calls."""
-        return self._worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, should_stop)
+        worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1, "anygpu"))
+        return worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, should_stop)
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:
         """Copies an array to the session's device, for use in many runs."""

@@ -1,6 +1,7 @@
 #include "lower/common/algebra.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -30,8 +31,10 @@ Value batched_matmul(const Value& a, const Value& b) {
 /// From reductions, for what the Normalize primitive does not take.
 Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
   if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
-    const Value shifted = x - reduce(Fn::max, x, {axis});
+    const Value peak = reduce(Fn::max, x, {axis});
+    const Value shifted = x - peak;
     const Value sum = reduce(Fn::add, exp(shifted), {axis});
+    if (how.zeroes_masked_rows) return where(equal(peak, -INFINITY), like(x, 0), exp(shifted) / sum);
     return how.kind == Normalize::softmax ? exp(shifted) / sum : shifted - log(sum);
   }
   const Value centered = how.kind == Normalize::standardize ? x - mean(x, {axis}) : x;

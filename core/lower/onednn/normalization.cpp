@@ -152,11 +152,11 @@ Outputs softmax(const Call& in) {
   constexpr std::size_t stats_output = 1;
   const Value x = real(in, 0);
   const Index axis = axis_of(in, 1);
-  Value y = normalize_along({Normalize::softmax}, x, axis);
+  const bool zeroes = in.choice("mode", {"none", "inf_as_zero"}) == "inf_as_zero";
+  const Value y = normalize_along({.kind = Normalize::softmax, .zeroes_masked_rows = zeroes}, x, axis);
+  if (!in.wants(stats_output)) return y;
   const Value peak = reduce(Fn::max, x, {axis});
   const Value is_masked = equal(peak, -INFINITY);
-  if (in.choice("mode", {"none", "inf_as_zero"}) == "inf_as_zero") y = where(is_masked, like(y, 0), y);
-  if (!in.wants(stats_output)) return y;
   return {{y, where(is_masked, peak, log(reduce(Fn::add, exp(x - peak), {axis})) + peak)}};
 }
 

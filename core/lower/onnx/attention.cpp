@@ -79,7 +79,7 @@ Outputs attention(const Call& in) {
   // ONNX 1.21 caps after adding the mask. What is masked out must stay so, not become -softcap.
   const Value capped =
       cap > 0 ? where(equal(biased, like(biased, -INFINITY)), biased, tanh(biased / cap) * cap) : biased;
-  const Value weights = normalize_along({Normalize::softmax}, capped, -1);
+  const Value weights = normalize_along({.kind = Normalize::softmax, .zeroes_masked_rows = true}, capped, -1);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     fail<ModelError>("'qk_matmul_output_mode' must be from 0 to 3, but it is {}", shown);

@@ -16,6 +16,8 @@ struct DeviceInfo {
   bool has_float64 = false;
   std::uint64_t max_buffer_bytes = 0;
   int max_group_size = 0;
+  /// Whose kernels it gets: "cpu", "mali", "adreno" or "desktop". An "unknown" GPU is treated like a phone's.
+  std::string family = {};
 };
 
 struct DeviceList {

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+
+#include "api.hpp"
+#include "device/backend.hpp"
+
+namespace anygpu::detail::opencl {
+
+/// An in-order queue of its own. Events are its fences, since only they report a command that failed.
+class OpenClStream final : public Stream {
+ public:
+  OpenClStream(Owned<cl_command_queue> queue, std::size_t most_in_flight)
+      : queue_(std::move(queue)), most_in_flight_(most_in_flight) {}
+  ~OpenClStream() override;
+
+  /// For enqueuing a command, which `wait` will then wait for.
+  cl_command_queue queue();
+  /// Comes before each recording's launches, and keeps the host from running too far ahead.
+  void begin_submission();
+
+  void upload(std::span<const std::byte> data, const BufferRange& to) override;
+  void prefetch(Buffer& buffer) override;
+  void wait() override;
+
+ private:
+  void add_fence();
+
+  Owned<cl_command_queue> queue_;
+  std::size_t most_in_flight_;
+  std::deque<Owned<cl_event>> fences_;  ///< The oldest first.
+  bool has_work_ = false;
+  bool has_launches_ = false;
+};
+
+inline OpenClStream& own(Stream& stream) { return static_cast<OpenClStream&>(stream); }
+
+}  // namespace anygpu::detail::opencl
