@@ -16,8 +16,7 @@ std::string cache_fault_of(std::string_view driver) {
   if (!error) return {};
   return fmt::format(
       ", because PoCL cannot write its cache in {} ({}); if the home folder is read-only, set POCL_CACHE_DIR "
-      "to "
-      "a writable folder",
+      "to a writable folder",
       folder.string(), error.message());
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/plan.hpp"
 
 #include "api/access.hpp"
+#include "device/kernel_source.hpp"
 #include "lower/segment.hpp"
 #include "runtime/program.hpp"
 #include "support.hpp"
@@ -113,6 +114,19 @@ TEST_F(Planning, ElementwiseWorkBetweenFallbacksStaysOnTheHost) {
   const auto x = graph.add(op::Softmax{}, {input({4, 8})});
   const auto y = graph.add(op::Softmax{}, {only_on_host(relu(only_on_host(x)))});
   EXPECT_THAT(steps_of(plan(y)), ElementsAre("softmax", "transfer", "host", "transfer", "softmax"));
+}
+
+TEST_F(Planning, OnlyAQuotientThatIsSummedAwayMayBeApproximate) {
+  const auto quotient = [&] { return graph.add(op::Binary{op::Binary::div}, {input({4, 8}), input({4, 8})}); };
+  const auto divides_exactly = [&](Graph::Value y) {
+    const Plan planned = plan(y);
+    const Launch& first = std::get<Launch>(planned.stages.at(0).steps.at(0).work);
+    return defines_of(first.kernel).find("own_div") == std::string::npos;
+  };
+  const auto product = [&](Graph::Value x) { return graph.add(op::MatMul{}, {x, weights({8, 8})}); };
+  EXPECT_TRUE(divides_exactly(quotient()));
+  EXPECT_FALSE(divides_exactly(product(relu(quotient()))));
+  EXPECT_TRUE(divides_exactly(product(graph.add(op::Unary{op::Unary::floor}, {quotient()}))));
 }
 
 TEST_F(Planning, EachLimitIsGivenAsTheReason) {

@@ -23,8 +23,8 @@ class DriverUse {
     if (users_ == 0 || owner_ == os::fork_generation()) return;
     fail<DeviceError>(
         "{} was in use before this process was made by fork, which its drivers do not survive; use the "
-        "device "
-        "only after the fork, or start the process afresh (in Python, with the start method \"spawn\")",
+        "device only after the fork, or start the process afresh (in Python, with the start method "
+        "\"spawn\")",
         api_);
   }
 

@@ -131,9 +131,8 @@ class Session:
             single_rounding,
         )
         self._session = _native.Session(self._graph, options)
-        self._workers: dict[
-            int, ThreadPoolExecutor
-        ] = {}  # By process, since a forked child lacks the thread.
+        # By process, since a forked child lacks the thread.
+        self._workers: dict[int, ThreadPoolExecutor] = {}
         self._pass_on_warnings()
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from support import Net, assert_same, command, floats
 
@@ -87,6 +87,23 @@ def test_images_however_they_were_saved(save_model, tmp_path):
             [result_of(model, tmp_path / "a phötö.PNG")],
             [np.broadcast_to(grey / np.float32(255), (1, 3, 3, 4))],
         )
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_as_its_camera_noted(orientation, save_model, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)).save(tmp_path / "x.jpg", quality=100, exif=exif)
+    shown = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "x.jpg")))
+    found = result_of(save_model(np.zeros((1, 1, 1, 1), np.uint8), [1, 1, "h", "w"]), tmp_path / "x.jpg")
+    np.testing.assert_allclose(found[0, 0], shown, atol=1, strict=True)
+
+
+def test_a_16_bit_png_keeps_its_depth(save_model, tmp_path):
+    samples = np.uint16([[0, 1, 255, 256], [1000, 1001, 65534, 65535]])
+    Image.fromarray(samples).save(tmp_path / "x.png")
+    found = result_of(save_model(floats(1, 1, 2, 4)), tmp_path / "x.png")
+    np.testing.assert_allclose(found[0, 0], samples / 65535, rtol=1e-6)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

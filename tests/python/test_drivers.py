@@ -5,20 +5,15 @@ import json
 import pytest
 
 from profiled import saved, succeeded
-from support import ROOT, Const, command, floats, one_op
+from spies import SPIES, acting_as
+from support import Const, command, floats, one_op
 
 pytestmark = pytest.mark.usefixtures("no_cache")
-
-SPIES = ROOT / "build/tests/spies"
 
 
 @pytest.fixture
 def model(tmp_path):
     return saved(one_op("MatMul", [floats(40, 8), Const(floats(8, 40))])[0], tmp_path)
-
-
-def acting_as(role):
-    return {"OPENCL_LAYERS": str(SPIES / "libopencl_spy.so"), "SPY_ACTS_AS": role}
 
 
 def test_a_driver_that_returns_wrong_numbers_is_not_trusted(model):
@@ -84,3 +79,15 @@ def test_a_phones_own_library_is_found_and_none_is_no_error(model):
     assert (
         "running on host: no OpenCL loader is installed (libm.so.6 has no OpenCL functions)" in result.stderr
     )
+
+
+def test_a_home_that_cannot_be_written_is_named_as_the_cause(model, monkeypatch):
+    """Not even root can make a folder under /proc."""
+    for name in ("ANYGPU_CACHE_DIR", "POCL_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    check = ("check", model, "--device", "opencl", "--no-fallback")
+    result = command(*check, HOME="/proc/home")
+    assert result.returncode == 1
+    assert "cannot write its cache in /proc/home/.cache" in result.stderr
+    assert "set POCL_CACHE_DIR" in result.stderr
+    succeeded(*check, HOME="/proc/home", POCL_CACHE_DIR=str(model.parent))

@@ -278,3 +278,19 @@ def test_tensors_larger_than_a_binding(device):
     outputs += [net.op("Add", x, weights), net.op("Gather", x, rows), net.op("MatMul", x, state.T.copy())]
     expected = [table[rows], state @ table.T, table + table, table[rows], table @ state.T]
     assert_same(open_session(net.model(*outputs), device).run(None, net.feed), expected)
+
+
+@pytest.mark.parametrize("masking", ["bool", "float"])
+def test_attention_gives_zeros_for_a_row_whose_keys_are_all_masked(masking, device):
+    """In a causal, left-padded batch the padding sees no key. A second layer must not spread a NaN from it."""
+    x, is_token = floats(1, 2, 5, 8), np.arange(5) >= 2
+    mask = np.tile(is_token, (5, 1))
+    net = Net(23)
+    mask = net.input(mask if masking == "bool" else np.where(mask, 0, -np.inf).astype(np.float32))
+    y, expected = net.input(x), x[:, :, is_token]
+    for _ in range(2):
+        y = net.op("Attention", y, y, y, mask, is_causal=1)
+        weights = np.tril(np.exp(expected @ expected.swapaxes(-1, -2) / np.sqrt(np.float32(8))))
+        expected = weights / weights.sum(-1, keepdims=True) @ expected
+    padded = np.pad(expected, [(0, 0), (0, 0), (2, 0), (0, 0)])
+    assert_same(open_session(net.model(y), device).run(None, net.feed), [padded])

@@ -5,6 +5,7 @@ import pytest
 
 import anygpu
 from networks import NETWORKS, relative_error
+from spies import acting_as, apart
 from support import Const, Net, assert_same, floats, ints, onnx_runtime, open_session
 from test_known_faults import RECIPES
 
@@ -24,6 +25,22 @@ def test_positions_past_2048_stay_exact(device):
     model = net.model(net.op("ConvTranspose", x, Const(np.float32([[[[1, 2, 3, 4]]]])), strides=[1, 2]))
     found = open_session(model, device, precision="f16").run(None, net.feed)
     assert_same(found, onnx_runtime(model).run(None, net.feed), rtol=0, atol=0)
+
+
+def convolve_with_padding(api):
+    net, x = Net(), np.ones((1, 2, 3, 3), np.float32)
+    model = net.model(
+        net.op("Conv", x, Const(np.ones((3, 2, 3, 3), np.float32)), pads=[1] * 4),
+        net.op("ConvTranspose", x, Const(np.ones((2, 3, 3, 3), np.float32)), strides=[2, 2]),
+        net.op("Conv", np.ones((1, 70, 3, 3), np.float32), Const(np.ones((4, 70, 3, 3), np.float32)), pads=[1] * 4),
+    )
+    found = open_session(model, api, precision="f16").run(None, net.feed)
+    assert_same(found, onnx_runtime(model).run(None, net.feed), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("api", ["opencl", "vulkan"])
+def test_padding_reads_no_unwritten_memory(api):
+    apart(convolve_with_padding, api, **acting_as("garbage"))
 
 
 def test_a_large_sum_may_be_an_input_of_a_matmul(device):

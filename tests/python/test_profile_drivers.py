@@ -5,11 +5,10 @@ import json
 import pytest
 
 from profiled import HOSTILE, parts_of, saved, succeeded
-from support import ROOT, floats, one_op
+from spies import VALIDATION, acting_as
+from support import floats, one_op
 
 pytestmark = pytest.mark.usefixtures("cache_for_spies")
-
-SPIES = ROOT / "build" / "tests" / "spies"
 
 
 @pytest.fixture
@@ -17,9 +16,8 @@ def spied(tmp_path):
     model = saved(one_op("Relu", [floats(64)], name=HOSTILE)[0], tmp_path)
 
     def run(verb, choice, *flags, role="", **environment):
-        environment |= {"OPENCL_LAYERS": str(SPIES / "libopencl_spy.so"), "LD_LIBRARY_PATH": str(SPIES)}
         arguments = (verb, model, "--device", choice, "--no-fallback", "--runs", 3, *flags)
-        result = succeeded(*arguments, SPY_ACTS_AS=role, **environment)
+        result = succeeded(*arguments, **acting_as(role), **environment)
         return result.stdout, {line.removeprefix("spy: ") for line in result.stderr.split("\n")}
 
     return run
@@ -46,8 +44,9 @@ def test_vulkan_ticks_are_scaled_by_the_period_and_may_wrap(spied):
     assert launch["median_ms"] == pytest.approx(1000 * 4e-6)
 
 
-def test_vulkan_objects_and_launches_are_labelled(spied):
-    calls = spied("bench", "vulkan")[1]
+def test_vulkan_objects_and_launches_are_labelled_on_request(spied):
+    assert "debug utils" not in spied("bench", "vulkan")[1]
+    calls = spied("bench", "vulkan", ANYGPU_DEBUG_LABELS="1")[1]
     assert calls >= {f"label map: node '{HOSTILE}' (Relu)", "name anygpu map", "name anygpu commands"}
     assert "name anygpu buffer of 512 bytes" in calls
 
@@ -65,8 +64,7 @@ def test_a_vulkan_profile_passes_the_validation_layers(spied):
         "profile",
         "vulkan",
         "--remeasure",
-        VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
-        VK_LAYER_ENABLES="VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+        **VALIDATION,
         VK_LOADER_DEBUG="layer",
     )
     assert any("Insert instance layer" in line and "validation" in line for line in calls)

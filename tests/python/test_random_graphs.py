@@ -1,16 +1,19 @@
 """Seeded random graphs of awkward shapes, broadcasts, views and shared outputs, against ONNX Runtime."""
 
+import itertools
 import math
 import os
 import random
 
+import numpy as np
 import pytest
 
+from spies import acting_as, apart
 from support import ALL_CASES, Const, Net, assert_same, floats, ints, onnx_runtime, open_session
 
 SIZES = (1, 2, 3, 4, 5, 8, 17)
 # PoCL spends most of a second on each new kernel. ANYGPU_RANDOM_GRAPHS multiplies these for a longer hunt.
-GRAPHS = {"host": 400, "vulkan": 60 if ALL_CASES else 15, "opencl": 15 if ALL_CASES else 6}
+GRAPHS = {"host": 400, "vulkan": 30 if ALL_CASES else 5, "opencl": 10 if ALL_CASES else 2}
 
 
 class RandomGraph:
@@ -31,6 +34,7 @@ class RandomGraph:
             self.reduce,
         ]
         steps += [self.softmax, self.matmul, self.conv, self.pool, self.gather, self.pad, self.where]
+        steps += [self.conv_transpose]
         while len(self.values) < 11:
             result = self.random.choice(steps)(*self.random.choice(self.values[-3:]))
             if result and math.prod(result[1]) < 20000:
@@ -145,6 +149,15 @@ class RandomGraph:
             *spatial,
         ]
 
+    def conv_transpose(self, x, shape):
+        if len(shape) < 3:
+            return None
+        attributes, _ = self.window(shape)
+        outputs, stride = self.random.choice(SIZES), attributes["strides"][0]
+        weights = self.fresh([shape[1], outputs, *attributes["kernel_shape"]], scale=shape[1] ** -0.5)
+        spatial = [(length - 1) * stride + 1 for length in shape[2:]]
+        return self.net.op("ConvTranspose", x, weights, **attributes), [shape[0], outputs, *spatial]
+
     def pool(self, x, shape):
         if len(shape) < 3:
             return None
@@ -155,20 +168,37 @@ class RandomGraph:
         ]
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("passes", ["on", "off"])
-def test_random_graphs_match_onnx_runtime(passes, device, monkeypatch):
-    monkeypatch.setenv("ANYGPU_PASSES", passes)
-    for seed in range(GRAPHS[device] * int(os.environ.get("ANYGPU_RANDOM_GRAPHS", "1"))):
+def run_graphs(device, precision, first_seed):
+    for seed in range(first_seed, first_seed + GRAPHS[device] * int(os.environ.get("ANYGPU_RANDOM_GRAPHS", "1"))):
         graph = RandomGraph(seed)
         try:
-            assert_same(
-                open_session(graph.model, device).run(None, graph.net.feed),
-                onnx_runtime(graph.model).run(None, graph.net.feed),
-            )
+            expected = onnx_runtime(graph.model).run(None, graph.net.feed)
+            # float16 has 11 bits, and several of its roundings may add up.
+            largest = max(np.abs(array).max() for array in expected)
+            tolerance = {"atol": 4e-3 * max(largest, 1)} if precision == "f16" else {}
+            found = open_session(graph.model, device, precision=precision).run(None, graph.net.feed)
+            assert_same(found, expected, **tolerance)
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
+
+
+@pytest.mark.parametrize("passes", ["on", "off"])
+def test_random_graphs_match_onnx_runtime_on_the_host(passes, monkeypatch):
+    monkeypatch.setenv("ANYGPU_PASSES", passes)
+    run_graphs("host", "f32", 0)
+
+
+SETTINGS = [("f32", "", "off"), *itertools.product(["f32", "f16"], ["", "mali-g52", "adreno-660"], ["on"])]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("device", ["opencl", "vulkan"])
+@pytest.mark.parametrize(("precision", "limits", "passes"), SETTINGS)
+def test_random_graphs_match_onnx_runtime_with_garbage_in_new_memory(precision, limits, passes, device):
+    first_seed = 1000 * SETTINGS.index((precision, limits, passes))
+    environment = {"ANYGPU_LIMITS": limits, "ANYGPU_PASSES": passes, "SPY_QUIET": "1"}
+    apart(run_graphs, device, precision, first_seed, **acting_as("garbage"), **environment)
 
 
 @pytest.mark.parametrize(("passes", "reason"), [("on", "fused into 'first'"), ("off", "supported")])

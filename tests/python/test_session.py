@@ -41,6 +41,58 @@ def test_takes_lists_and_arrays_in_any_memory_order(adder):
         assert_same(open_session(adder).run(["sum"], {"a": x, "b": same}), [x + x])
 
 
+def through_identity(values, dtype):
+    net = Net()
+    model = net.model(net.op("Identity", net.input(np.zeros(1, dtype), "x", ["n"])))
+    return open_session(model).run(None, {"x": values})[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([1, 200], np.uint8),
+        ([2.0, -128.0], np.int8),
+        ([True, 0], bool),
+        ([2**63 - 1, -1], np.int64),
+        ([2**53 + 1, 1.0], np.int64),
+        ([1, 2**70], np.float32),
+        ([0.1, -np.inf], np.float16),
+        ([], np.int32),
+    ],
+)
+def test_a_list_takes_the_type_of_its_input(values, dtype):
+    assert_same([through_identity(values, dtype)], [np.array(values, dtype)], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [
+        (np.int64(2**40), "int32"),
+        (-1, "uint8"),
+        (256, "uint8"),
+        (1.5, "int64"),
+        (np.nan, "int32"),
+        (2**63, "int64"),
+        (2, "bool"),
+        (1e39, "float32"),
+        (70000, "float16"),
+    ],
+)
+def test_a_list_that_does_not_fit_is_refused(value, dtype):
+    with raises(anygpu.InputError, f"input 'x': the value {value} does not fit the type {dtype}"):
+        through_identity([0, value], dtype)
+
+
+@pytest.mark.parametrize("versions", [[("", 11), ("", 13)], [("", 13), ("", 11)], [("ai.onnx", 13), ("", 11)]])
+def test_a_domain_that_is_imported_twice_takes_its_highest_version(versions):
+    """Before version 13, Softmax flattened the axes from `axis` on."""
+    model, feed = one_op("Softmax", [floats(2, 3, 4)], opset=13, axis=1)
+    expected = onnx_runtime(model).run(None, feed)
+    del model.opset_import[:]
+    model.opset_import.extend(helper.make_opsetid(*each) for each in versions)
+    assert_same(open_session(model).run(None, feed), expected)
+
+
 @pytest.mark.parametrize(
     ("feed", "message"),
     [

@@ -8,7 +8,8 @@ import pytest
 
 import anygpu
 from profiled import saved, succeeded
-from support import ROOT, Const, Net, assert_same, command, floats, onnx_runtime
+from spies import acting_as
+from support import Const, Net, assert_same, command, floats, onnx_runtime
 
 
 @pytest.fixture
@@ -49,8 +50,7 @@ def test_a_spent_budget_tries_nothing_and_loses_nothing(matmul):
 
 
 def test_a_wrong_result_cannot_win(matmul):
-    spy = {"OPENCL_LAYERS": str(ROOT / "build/tests/spies/libopencl_spy.so"), "SPY_ACTS_AS": "idle"}
-    report = tuned(matmul[0], "opencl", 1000, **spy)
+    report = tuned(matmul[0], "opencl", 1000, **acting_as("idle"))
     assert {"default", "clblast"} <= {entry["candidate"] for entry in report["rejected"]}
     assert json.loads(Path(report["file"]).read_text())["winners"] == {}
 
