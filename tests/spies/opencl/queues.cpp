@@ -1,0 +1,63 @@
+// Queues, and the calls in which the host waits for one.
+#include <string>
+
+#include "devices.hpp"
+
+namespace spy {
+namespace {
+
+cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
+                              cl_int* status) {
+  if ((properties & CL_QUEUE_PROFILING_ENABLE) != 0) {
+    if (acts_as("no-timestamps")) return refuse(CL_INVALID_QUEUE_PROPERTIES, status);
+    report("timer");
+  }
+  report("queue");
+  return driver.clCreateCommandQueue(context, undisguised(device), properties, status);
+}
+
+cl_command_queue create_hinted_queue(cl_context context, cl_device_id device,
+                                     const cl_queue_properties* hints, cl_int* status) {
+  cl_command_queue_properties properties = 0;
+  for (; hints && hints[0] != 0; hints += 2) {
+    if (hints[0] == CL_QUEUE_PROPERTIES) properties = hints[1];
+    if (hints[0] == CL_QUEUE_PRIORITY_KHR) report("priority " + std::to_string(hints[1]));
+  }
+  return create_queue(context, device, properties, status);
+}
+
+/// Calls one of the driver's functions that read, write or map a buffer.
+template <auto transfer, class... Rest>
+auto report_if_blocking(cl_command_queue queue, cl_mem buffer, cl_bool blocks, Rest... rest) {
+  if (blocks != CL_FALSE) report("wait");
+  return (driver.*transfer)(queue, buffer, blocks, rest...);
+}
+
+template <auto transfer, class Result, class... Rest>
+void intercept_transfer(Result (*&entry)(cl_command_queue, cl_mem, cl_bool, Rest...)) {
+  entry = report_if_blocking<transfer, Rest...>;
+}
+
+}  // namespace
+
+void intercept_queues(cl_icd_dispatch& layer) {
+  layer.clCreateCommandQueue = create_queue;
+  layer.clCreateCommandQueueWithProperties = create_hinted_queue;
+  layer.clFlush = [](cl_command_queue queue) {
+    report("flush");
+    return driver.clFlush(queue);
+  };
+  layer.clFinish = [](cl_command_queue queue) {
+    report("wait");
+    return driver.clFinish(queue);
+  };
+  layer.clWaitForEvents = [](cl_uint count, const cl_event* events) {
+    report("wait");
+    return driver.clWaitForEvents(count, events);
+  };
+  intercept_transfer<&cl_icd_dispatch::clEnqueueReadBuffer>(layer.clEnqueueReadBuffer);
+  intercept_transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>(layer.clEnqueueWriteBuffer);
+  intercept_transfer<&cl_icd_dispatch::clEnqueueMapBuffer>(layer.clEnqueueMapBuffer);
+}
+
+}  // namespace spy
