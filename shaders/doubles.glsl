@@ -45,6 +45,8 @@ dvec4 log_f64(dvec4 x) {
   return mix(mix(dvec4(NAN), dvec4(-INFINITY), equal(x, dvec4(0))), inside, greaterThan(x, dvec4(0)));
 }
 
+dvec4 positive_pow(dvec4 x, dvec4 y) { return exp_f64(y * log_f64(x)); }
+
 DEFINE_FLOAT(_f64, dvec4)
 
 dvec4 tanh_f64(dvec4 x) {

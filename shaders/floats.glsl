@@ -86,6 +86,20 @@ vec4 round_f32(vec4 x) { return roundEven(x); }
 
 #include "quotients.glsl"
 
+// The error of exp(y * log(x)) grows with the product. So x's power of two is taken out, and multiplied by y
+// in two exact parts.
+vec4 positive_pow(vec4 x, vec4 y) {
+  const ivec4 twos = floatBitsToInt(x) - floatBitsToInt(0.75) >> 23;
+  const vec4 digits = intBitsToFloat(floatBitsToInt(x) - (twos << 23));
+  const vec4 high = uintBitsToFloat(floatBitsToUint(y) & 0xfffff000u);
+  const vec4 rough = y * log_f32(x);
+  const vec4 whole = roundEven(rough * 1.44269504);
+  precise vec4 rest = (high * twos - whole + (y - high) * twos) * 0.693147181 + y * log_f32(digits);
+  const bvec4 is_ordinary =
+      lessThan(mix(vec4(99), abs(rough), greaterThan(x, vec4(1.1754944e-38))), vec4(87));
+  return mix(exp_f32(rough), exp(rest) * intBitsToFloat(ivec4(whole) + 127 << 23), is_ordinary);
+}
+
 #define DEFINE_FLOAT(suffix, V)                                                                           \
   V abs##suffix(V a) { return abs(a); }                                                                   \
   V floor##suffix(V a) { return floor(a); }                                                               \
@@ -100,7 +114,7 @@ vec4 round_f32(vec4 x) { return roundEven(x); }
   }                                                                                                       \
   /* Small whole powers and square roots are taken exactly, since shapes are computed from them. */       \
   V pow##suffix(V base, V exponent) {                                                                     \
-    V size = mix(exp##suffix(exponent * log##suffix(abs(base))), V(1), equal(abs(base), V(1)));           \
+    V size = mix(positive_pow(abs(base), exponent), V(1), equal(abs(base), V(1)));                        \
     size = mix(size, sqrt##suffix(abs(base)), equal(exponent, V(0.5)));                                   \
     V product = V(1);                                                                                     \
     V square = abs(base);                                                                                 \

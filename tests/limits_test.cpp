@@ -1,6 +1,6 @@
 // What stands between the selector and a driver that would let anything pass.
-#include "device/family.hpp"
 #include "device/limits.hpp"
+#include "device/family.hpp"
 
 #include "device/driver_faults.hpp"
 #include "device/hazards.hpp"

@@ -117,7 +117,9 @@ TEST_F(Planning, ElementwiseWorkBetweenFallbacksStaysOnTheHost) {
 }
 
 TEST_F(Planning, OnlyAQuotientThatIsSummedAwayMayBeApproximate) {
-  const auto quotient = [&] { return graph.add(op::Binary{op::Binary::div}, {input({4, 8}), input({4, 8})}); };
+  const auto quotient = [&] {
+    return graph.add(op::Binary{op::Binary::div}, {input({4, 8}), input({4, 8})});
+  };
   const auto divides_exactly = [&](Graph::Value y) {
     const Plan planned = plan(y);
     const Launch& first = std::get<Launch>(planned.stages.at(0).steps.at(0).work);
@@ -126,7 +128,8 @@ TEST_F(Planning, OnlyAQuotientThatIsSummedAwayMayBeApproximate) {
   const auto product = [&](Graph::Value x) { return graph.add(op::MatMul{}, {x, weights({8, 8})}); };
   EXPECT_TRUE(divides_exactly(quotient()));
   EXPECT_FALSE(divides_exactly(product(relu(quotient()))));
-  EXPECT_TRUE(divides_exactly(product(graph.add(op::Unary{op::Unary::floor}, {quotient()}))));
+  EXPECT_TRUE(
+      divides_exactly(product(graph.add(op::Cast{float32}, {graph.add(op::Cast{int32}, {quotient()})}))));
 }
 
 TEST_F(Planning, EachLimitIsGivenAsTheReason) {

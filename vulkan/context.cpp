@@ -47,6 +47,14 @@ vk::raii::Instance open_instance(const vk::raii::Context& loader, bool with_labe
   }
 }
 
+/// Mesa's exit handler joins its threads, and so hangs or crashes in a forked child.
+[[maybe_unused]] const bool guards_exits = [] {
+  os::call_after_fork([] {
+    if (driver_use.is_in_use()) os::skip_inherited_exit_handlers();
+  });
+  return true;
+}();
+
 std::uint32_t compute_queues(const vk::QueueFamilyProperties& family) {
   return family.queueFlags & vk::QueueFlagBits::eCompute ? family.queueCount : 0;
 }

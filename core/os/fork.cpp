@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 namespace anygpu::detail::os {
 namespace {
 
@@ -11,6 +14,19 @@ std::atomic<unsigned> generation = 1;
 }  // namespace
 
 unsigned fork_generation() { return generation.load(std::memory_order_relaxed); }
+
+void skip_inherited_exit_handlers() {
+#ifdef __GLIBC__  // Other C libraries do not tell a handler the exit status.
+  on_exit(
+      [](int status, void*) {
+        static_cast<void>(std::fflush(nullptr));
+        std::_Exit(status);
+      },
+      nullptr);
+#endif
+}
+
+void call_after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }
 
 bool ForkAwareMutex::lock_unless_orphaned() {
   for (unsigned holder = 0; !holder_.compare_exchange_strong(holder, fork_generation()); holder = 0) {

@@ -10,6 +10,12 @@ namespace anygpu::detail::os {
 /// 1 in a process that loaded the library, and one more in each forked child than in its parent.
 unsigned fork_generation();
 
+/// Makes this process end without the exit handlers that it has so far. It still flushes C's streams.
+void skip_inherited_exit_handlers();
+
+/// Has `action` called in each child that is forked from now on.
+void call_after_fork(void (*action)());
+
 /// A value that a forked child makes anew. The child never touches or destroys its parent's.
 template <class T>
 class PerProcess {

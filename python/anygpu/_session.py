@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +29,7 @@ class DeviceInfo:
     name: str
     driver: str
     is_gpu: bool
-    family: str = ""
+    family: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

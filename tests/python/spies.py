@@ -6,6 +6,7 @@ from typing import NamedTuple
 from support import ROOT, command
 
 SPIES = ROOT / "build/tests/spies"
+LONGEST_SECONDS = 600  # After which a process is taken to hang.
 VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
@@ -43,11 +44,14 @@ def apart(function, *arguments, **environment):
     """
     module = function.__module__
     paths = [str(ROOT / folder) for folder in ("tests/python", "bench")]
-    code = f"import sys; sys.path += {paths}; import {module}; {module}.{function.__name__}(*{arguments!r})"
+    code = (
+        f"import signal, sys; signal.alarm({LONGEST_SECONDS}); sys.path += {paths}; "
+        f"import {module}; {module}.{function.__name__}(*{arguments!r})"
+    )
     result = command("-c", code, program=sys.executable, **environment)
     lines = result.stderr.splitlines()
     complaints = result.stdout + "\n".join(line for line in lines if not line.startswith("spy: "))
-    assert result.returncode == 0 and "Validation" not in complaints, complaints or lines[-1]
+    assert result.returncode == 0 and "Validation" not in complaints, complaints or lines[-1:]
     return [
         [line.removeprefix("spy: ") for line in part.splitlines() if line.startswith("spy: ")]
         for part in result.stderr.split("mark\n")

@@ -93,7 +93,9 @@ def test_images_however_they_were_saved(save_model, tmp_path):
 def test_a_photo_is_turned_as_its_camera_noted(orientation, save_model, tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    Image.fromarray(np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)).save(tmp_path / "x.jpg", quality=100, exif=exif)
+    Image.fromarray(np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)).save(
+        tmp_path / "x.jpg", quality=100, exif=exif
+    )
     shown = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "x.jpg")))
     found = result_of(save_model(np.zeros((1, 1, 1, 1), np.uint8), [1, 1, "h", "w"]), tmp_path / "x.jpg")
     np.testing.assert_allclose(found[0, 0], shown, atol=1, strict=True)

@@ -11,6 +11,7 @@ import pytest
 import anygpu
 from spies import apart
 from support import Const, assert_same, floats, one_op, open_session
+from test_long_runs import ENDLESS, FOR_EVER
 
 X, WEIGHTS = floats(256, 512), floats(512, 512)
 MODEL, FEED = one_op("MatMul", [X, Const(WEIGHTS)])
@@ -51,7 +52,11 @@ def use_a_gpu(api):
     held += held[0].run_on_device(None, FEED)
 
     def use():
-        for attempt in (lambda: held[0].run(None, FEED), lambda: held[1].numpy(), lambda: open_session(MODEL, api)):
+        for attempt in (
+            lambda: held[0].run(None, FEED),
+            lambda: held[1].numpy(),
+            lambda: open_session(MODEL, api),
+        ):
             with pytest.raises(anygpu.DeviceError, match=r"made by fork.*spawn"):
                 attempt()
         held.clear()
@@ -81,25 +86,21 @@ def test_a_gpu_that_the_parent_never_used_works(api):
 
 
 def fork_during_a_run():
-    session, running, forked = open_session(MODEL), threading.Event(), threading.Event()
-
-    def pause():
-        running.set()
-        return not forked.wait()
+    session = open_session(ENDLESS, max_loop_iterations=2**62)
+    running, forked = threading.Event(), threading.Event()
+    run = session.run_async(None, FOR_EVER, should_stop=lambda: running.set() or forked.wait())
 
     def use():
         with pytest.raises(anygpu.Error, match="another thread was running this session"):
-            session.run(None, FEED)
+            session.run(None, FOR_EVER)
         assert_right(open_session(MODEL).run(None, FEED))
 
-    def run_until_asked():
-        while not running.is_set():
-            session.run(None, FEED, should_stop=pause)
-
-    threading.Thread(target=run_until_asked, daemon=True).start()
     running.wait()
-    in_child(use)
-    forked.set()
+    try:
+        in_child(use)
+    finally:
+        forked.set()
+    assert isinstance(run.exception(), anygpu.CancelledError)
 
 
 def test_a_session_that_was_running_says_so():

@@ -32,7 +32,12 @@ def convolve_with_padding(api):
     model = net.model(
         net.op("Conv", x, Const(np.ones((3, 2, 3, 3), np.float32)), pads=[1] * 4),
         net.op("ConvTranspose", x, Const(np.ones((2, 3, 3, 3), np.float32)), strides=[2, 2]),
-        net.op("Conv", np.ones((1, 70, 3, 3), np.float32), Const(np.ones((4, 70, 3, 3), np.float32)), pads=[1] * 4),
+        net.op(
+            "Conv",
+            np.ones((1, 70, 3, 3), np.float32),
+            Const(np.ones((4, 70, 3, 3), np.float32)),
+            pads=[1] * 4,
+        ),
     )
     found = open_session(model, api, precision="f16").run(None, net.feed)
     assert_same(found, onnx_runtime(model).run(None, net.feed), rtol=0, atol=0)

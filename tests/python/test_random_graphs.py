@@ -169,7 +169,9 @@ class RandomGraph:
 
 
 def run_graphs(device, precision, first_seed):
-    for seed in range(first_seed, first_seed + GRAPHS[device] * int(os.environ.get("ANYGPU_RANDOM_GRAPHS", "1"))):
+    for seed in range(
+        first_seed, first_seed + GRAPHS[device] * int(os.environ.get("ANYGPU_RANDOM_GRAPHS", "1"))
+    ):
         graph = RandomGraph(seed)
         try:
             expected = onnx_runtime(graph.model).run(None, graph.net.feed)

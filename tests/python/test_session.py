@@ -83,7 +83,9 @@ def test_a_list_that_does_not_fit_is_refused(value, dtype):
         through_identity([0, value], dtype)
 
 
-@pytest.mark.parametrize("versions", [[("", 11), ("", 13)], [("", 13), ("", 11)], [("ai.onnx", 13), ("", 11)]])
+@pytest.mark.parametrize(
+    "versions", [[("", 11), ("", 13)], [("", 13), ("", 11)], [("ai.onnx", 13), ("", 11)]]
+)
 def test_a_domain_that_is_imported_twice_takes_its_highest_version(versions):
     """Before version 13, Softmax flattened the axes from `axis` on."""
     model, feed = one_op("Softmax", [floats(2, 3, 4)], opset=13, axis=1)

@@ -103,12 +103,14 @@ def test_auto_tries_each_gpu_in_turn(tmp_path):
     model = saved(one_op("Relu", [floats(4)])[0], tmp_path)
 
     def chosen(roles):
-        result = succeeded("bench", model, "--runs=1", "--json", **quietly(roles))
+        result = succeeded(
+            "bench", model, "--runs=1", "--json", ANYGPU_CACHE_DIR=os.devnull, **quietly(roles)
+        )
         return json.loads(result.stdout)["device"], result.stderr
 
     devices = json.loads(succeeded("devices", "--json", **quietly("crowded")).stdout)
     ids = {each["name"]: each["id"] for each in devices if each["gpu"]}
-    assert list(ids) == ["Discrete NVIDIA GPU", "Discrete AMD GPU", "Integrated Intel GPU"]
+    assert list(ids) == ["Integrated Intel GPU", "Discrete NVIDIA GPU", "Discrete AMD GPU"]
     device, warning = chosen("crowded")
     assert device == ids["Discrete AMD GPU"] and "(Discrete NVIDIA GPU) failed" in warning
 
