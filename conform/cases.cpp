@@ -5,6 +5,9 @@
 namespace anygpu::detail::conform {
 namespace {
 
+  constexpr std::pair<const char*, Arrangement> arrangements[] = {
+      {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
+
 std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own) {
   std::vector<std::pair<std::string, Target>> targets{{"own", {own}}};
   if (own.takes_primitives) return targets;
@@ -50,10 +53,6 @@ void add_dense(std::vector<Case>& cases, const std::string& prefix, const std::v
 void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
   for (auto [tuning, target] : targets_for(capabilities)) {
     if (tuning.starts_with("cpu")) continue;
-    // OpenCL C can spell the dot products out.
-    if (capabilities.has_pointers && target.tuning.k_step == 4 && capabilities.byte_dots == Feature::absent)
-      target.tuning.byte_dots = true;
-    add_dense(cases, fmt::format("bytes/{}/", tuning), variant_specs(Candidate::int8_gemm), target);
     target.tuning.f16_storage = true;
     add_dense(cases, fmt::format("halves/{}/", tuning), f16_specs(), target);
   }
@@ -70,11 +69,27 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
   }
 }
 
+void add_narrow_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
+  const auto add = [&](const std::string& prefix, const std::vector<Spec>& specs, const Target& target) {
+    for (const Spec& spec : specs) {
+      for (const auto& [layout, arrangement] : arrangements)
+        cases.push_back(case_of(fmt::format("{}/{}/{}", prefix, spec.name, layout), spec, arrangement, target));
+    }
+  };
+  for (const auto& [tuning, target] : targets_for(capabilities)) {
+    add("form/" + tuning, form_specs(), target);
+    add("bytes/" + tuning, byte_specs(), target);
+    add("blocked/" + tuning, blocked_specs(), target);
+  }
+  if (capabilities.has_pointers) return;
+  Capabilities only_words = capabilities;
+  only_words.has_narrow_stores = false;
+  add("form/words", form_specs(), {only_words});
+}
+
 }  // namespace
 
 std::vector<Case> kernel_cases(const Capabilities& capabilities) {
-  constexpr std::pair<const char*, Arrangement> arrangements[] = {
-      {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
   std::vector<Case> cases;
   for (const auto& [tuning, target] : targets_for(capabilities)) {
     for (const Spec& spec : primitive_specs()) {
@@ -84,6 +99,7 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
       }
     }
   }
+  add_narrow_cases(cases, capabilities);
   if (!capabilities.takes_primitives) add_launch_cases(cases, capabilities);
   for (const Candidate& candidate : candidates_for(capabilities)) {
     Target target{capabilities};

@@ -22,6 +22,12 @@ std::vector<Spec> primitive_specs();
 std::vector<Spec> variant_specs(Candidate::Work work);
 /// GEMMs and convolutions whose inputs and results are stored as float16.
 std::vector<Spec> f16_specs();
+/// Products of bytes, of either sign and with and without zero points.
+std::vector<Spec> byte_specs();
+/// GEMMs and convolutions of floats by weights in the blocked form.
+std::vector<Spec> blocked_specs();
+/// Reading and writing each form, and the primitives on narrow arrays.
+std::vector<Spec> form_specs();
 /// Operands of several times 8 KiB, for a device that is said to bind no more.
 std::vector<Spec> oversized_specs();
 /// Every scalar function on every type, with the values at which such functions go wrong.

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "memory/device_memory.hpp"
 #include "select/f16_storage.hpp"
+#include "select/whole_words.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -21,11 +22,7 @@ Bytes image_of(const Fixture& fixture, std::size_t id) {
   const Storage& storage = fixture.function.storages[id];
   Bytes bytes(guard_bytes + padded_bytes(storage.bytes()) + guard_bytes, poison);
   for (Index i = 0; id < fixture.assigned.size() && i < storage.count; ++i) {
-    if (!fixture.assigned[id][i]) continue;
-    std::array<std::byte, 8> wide{};
-    put_number(wide.data(), storage.type, 0, fixture.arrays[id][i]);
-    narrow(storage.type, wide.data(),
-           std::span(bytes).subspan(guard_bytes + i * size_of(storage.type), size_of(storage.type)));
+    if (fixture.assigned[id][i]) put_number(&bytes[guard_bytes], storage.form, i, fixture.arrays[id][i]);
   }
   return bytes;
 }
@@ -39,16 +36,13 @@ Number excess(Number found, Number expected, DataType type, const Tolerance& tol
 }
 
 /// Compares the output's elements, and then poisons them again in `bytes`.
-std::string worst_element(const View& output, DataType type, const Array& expected, Bytes& bytes,
+std::string worst_element(const View& output, DataType form, const Array& expected, Bytes& bytes,
                           const Tolerance& tolerance) {
-  WorstElement worst(storage_type(type), tolerance);
+  WorstElement worst(compute_type(output.type), tolerance);
   for_each_element(output.shape(), [&](const Shape& at) {
     const Index offset = offset_at(output.layout, at);
-    const auto element = std::span(bytes).subspan(guard_bytes + offset * size_of(type), size_of(type));
-    std::array<std::byte, 8> wide{};
-    widen(type, element, wide.data());
-    worst.compare(at, get_number(wide.data(), type, 0), expected[offset]);
-    std::ranges::fill(element, poison);
+    worst.compare(at, get_number(&bytes[guard_bytes], form, offset), expected[offset]);
+    std::fill_n(&bytes[guard_bytes + offset * size_of(form)], size_of(form), poison);
   });
   return worst.detail();
 }
@@ -65,9 +59,15 @@ void WorstElement::compare(const Shape& at, Number found, Number expected) {
 }
 
 Tensor Fixture::array(StorageId id) const {
-  const Bytes image = image_of(*this, id);
   const Storage& storage = function.storages[id];
-  return {storage.type, {storage.count}, std::span(image).subspan(guard_bytes, storage.bytes())};
+  const DataType type = compute_type(storage.form);
+  Bytes values(bytes_for(type, storage.count));
+  if (storage.constant) {
+    storage.constant->read(type, values.data());
+  } else {
+    convert({storage.form, &image_of(*this, id)[guard_bytes]}, {type, values.data()}, storage.count);
+  }
+  return {type, {storage.count}, values};
 }
 
 Layout Fixture::arranged(const Shape& shape) const {
@@ -115,11 +115,24 @@ View Fixture::input(const Shape& shape, DataType type, double low, double high) 
   return input_of(shape, type, values);
 }
 
+View Fixture::in_form(const View& view, DataType form) {
+  function.storages[view.storage].form = form;
+  return view;
+}
+
+View Fixture::blocked(const Blocks& blocks, const Layout& layout) {
+  const ConstantPtr constant = make_blocked(DataType::float32, blocks);
+  Array& values = arrays.emplace_back(element_count(constant->shape));
+  for (Index i = 0; i < std::ssize(values); ++i) values[i] = constant->at<Number>(i);
+  assigned.emplace_back(values.size(), true);
+  return function.add_constant(constant).with(layout);
+}
+
 View Fixture::constant(const View& view) {
   const Bytes image = image_of(*this, view.storage);
   Storage& storage = function.storages[view.storage];
   const auto data = std::span(image).subspan(guard_bytes, storage.bytes());
-  storage.constant = make_constant(view.type, {storage.count}, {data.begin(), data.end()});
+  storage.constant = make_constant(view.type, storage.form, {storage.count}, {data.begin(), data.end()});
   return view;
 }
 
@@ -127,13 +140,14 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
                           const Target& target, const Tolerance& tolerance) {
   if (const auto reason = refusal(instruction, fixture.function, target))
     return {Outcome::unsupported, *reason};
-  const Legalized legalized = legal_form(instruction, fixture.function, target);
+  Legalized legalized = legal_form(instruction, fixture.function, target);
   if (target.tuning.f16_storage) {
     store_as_f16({&legalized, 1}, fixture.function);
     // As if a GEMM came next.
     if (instruction.output.size(-1) % 4 == 0)
-      fixture.function.storages[instruction.output.storage].type = DataType::float16;
+      fixture.function.storages[instruction.output.storage].form = DataType::float16;
   }
+  write_whole_words({&legalized, 1}, fixture.function);
   const std::vector<Step> steps = steps_for(legalized, fixture.function);
   const std::vector<Storage>& storages = fixture.function.storages;
 
@@ -163,10 +177,14 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
     places[id].buffer->read(0, bytes);
     if (std::cmp_equal(id, instruction.output.storage)) {
       const std::string detail =
-          worst_element(instruction.output, storages[id].type, fixture.arrays[id], bytes, tolerance);
+          worst_element(instruction.output, storages[id].form, fixture.arrays[id], bytes, tolerance);
       if (!detail.empty()) return {Outcome::failed, detail};
     }
-    if (id >= fixture.arrays.size()) std::fill_n(&bytes[guard_bytes], storages[id].bytes(), poison);
+    // An array that is packed by a launch of its own is written whole, up to the end of its last vector.
+    const bool is_packed = !target.capabilities.has_narrow_stores && is_narrow(storages[id].form) &&
+                           std::cmp_equal(id, instruction.output.storage);
+    if (id >= fixture.arrays.size() || is_packed)
+      std::fill_n(&bytes[guard_bytes], bytes_for(storages[id].form, round_up(storages[id].count, is_narrow(storages[id].form) && !target.capabilities.has_narrow_stores ? 4 : 1)), poison);
     const Bytes untouched = image_of(fixture, id);
     if (const auto stray = std::ranges::mismatch(bytes, untouched).in1; stray != bytes.end()) {
       return {Outcome::failed, fmt::format("a stray write at byte {} of array {}",

@@ -32,7 +32,13 @@ class Fixture {
   /// A constant, which the selector may pack.
   View weights(const Shape& shape) { return constant(input(shape)); }
   View constant(const View& view);
+  /// Stores an input or an output in a form that holds its values. For a constant, this comes first.
+  View in_form(const View& view, DataType form);
+  /// A view of a new constant in the blocked form.
+  View blocked(const Blocks& blocks, const Layout& layout);
   View output(const Shape& shape, DataType type = DataType::float32);
+
+  std::uint32_t next_seed() { return random_(); }
 
   /// A whole storage as the device gets it, poison included.
   Tensor array(StorageId id) const;

@@ -17,7 +17,7 @@ struct OpSample {
 };
 
 struct Operand {
-  enum Role : std::uint8_t { input, sequence, constant, absent };
+  enum Role : std::uint8_t { input, sequence, constant, weights, absent };
   Shape shape;
   DataType type = DataType::float32;
   double low = -2;
@@ -43,6 +43,8 @@ struct Row {
 
 /// With their kinds' names as oneDNN spells them.
 std::vector<Row> onednn_rows();
+/// The ops of the domain com.microsoft, without that prefix.
+std::vector<Row> microsoft_rows();
 
 Tensor random_tensor(const Operand& operand, std::mt19937& random);
 

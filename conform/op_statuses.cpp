@@ -22,7 +22,7 @@ std::vector<OpStatus> op_statuses(const SessionOptions& options) {
       open_preferred(options.device, false, options.device_options, options.on_warning)[0], plain_host()};
   std::vector<OpStatus> statuses;
   for (const std::string_view kind : op_kinds()) {
-    const std::size_t dot = kind.find('.');
+    const std::size_t dot = kind.rfind('.');
     OpStatus op{.family = std::string(dot == std::string_view::npos ? "onnx" : kind.substr(0, dot)),
                 .kind = std::string(kind.substr(dot + 1))};
     const Placement placement = sample_placement(kind, backends);

@@ -11,7 +11,7 @@ using Make = std::function<Instruction(Fixture&)>;
 
 Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
                   const Shape& shape) {
-  const DataType type = storage_type(inputs[0].type);
+  const DataType type = compute_type(inputs[0].type);
   return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
 }
 
@@ -48,20 +48,6 @@ Make matmul(const Shape& batch, Index rows, Index k, Index columns, bool constan
                           : fixture.input(joined(batch, {k, columns}), type, -reach, reach);
     right.layout = right.layout.broadcast_to(joined(batch, {k, columns}));
     return plain(fixture, MatMul{}, {left, right}, joined(batch, {rows, columns}));
-  };
-}
-
-/// Makes a GEMM's inputs centered 8-bit values. The left-hand one has the zero point 37.
-Make of_bytes(const Make& make) {
-  return [=](Fixture& fixture) {
-    Instruction instruction = make(fixture);
-    View& left = instruction.inputs[0];
-    View& right = instruction.inputs[1];
-    left = fixture.input(left.shape(), int16, -37, 256 - 37);
-    right = fixture.constant(fixture.input(right.shape(), int16, -128, 128));
-    fixture.function.storages[left.storage].byte_shift = 37 - 128;
-    fixture.function.storages[right.storage].byte_shift = 0;
-    return plain(fixture, instruction.primitive, instruction.inputs, instruction.output.shape());
   };
 }
 
@@ -264,8 +250,7 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
   switch (work) {
     case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), {2e-5, 8}}};
     case Candidate::depthwise: return {{"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20)}};
-    case Candidate::int8_gemm:
-      return {{"gemm", of_bytes(matmul({}, 21, 68, 37, true))}, {"conv", of_bytes(strided.make)}};
+    case Candidate::int8_gemm: return byte_specs();
     case Candidate::library_gemm: return {gemm, {"one_matrix", matmul({}, 5, 7, 3, false)}};
     case Candidate::f16_gemm: return f16_specs();
     default: return {gemm, strided};

@@ -120,18 +120,18 @@ class Element {
 
  private:
   Number input(std::size_t which, const Shape& at) const {
-    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at));
+    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at)) - inputs_[which].zero_point;
   }
 
   Number combine(Fn fn, Number a, Number b) const {
-    const DataType type = storage_type(inputs_[0].type);
+    const DataType type = compute_type(inputs_[0].type);
     return reference_function(fn, type, type, {a, b});
   }
 
   Number identity(Fn fn) const {
     if (fn == Fn::add || fn == Fn::mul) return fn == Fn::mul;
     const Number extreme = fn == Fn::min ? INFINITY : -INFINITY;
-    return reference_function(Fn::convert, storage_type(inputs_[0].type), DataType::float64, {extreme});
+    return reference_function(Fn::convert, compute_type(inputs_[0].type), DataType::float64, {extreme});
   }
 
   /// Over the last axis of the first input.

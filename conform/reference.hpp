@@ -12,19 +12,19 @@ namespace anygpu::detail::conform {
 using Number = long double;
 using Array = std::vector<Number>;
 
-inline void put_number(std::byte* array, DataType type, Index index, Number value) {
-  visit_storage_type(type, [&]<class T>(T) { store_element(array, index, static_cast<T>(value)); });
+inline void put_number(std::byte* array, DataType form, Index index, Number value) {
+  visit_compute_type(form, [&]<class T>(T computed) {
+    computed = static_cast<T>(value);
+    convert({data_type_of<T>(), reinterpret_cast<const std::byte*>(&computed)}, {form, array, index}, 1);
+  });
 }
 
-inline Number get_number(const std::byte* array, DataType type, Index index) {
-  return visit_storage_type(type,
-                            [&]<class T>(T) { return static_cast<Number>(load_element<T>(array, index)); });
-}
+inline Number get_number(const std::byte* array, DataType form, Index index) { return load_as<Number>(form, array, index); }
 
 /// `arrays` has one entry for each storage.
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays);
 
-/// A scalar function whose value has the storage type `type` and whose first argument has `argument`.
+/// A scalar function whose value has the compute type `type` and whose first argument has `argument`.
 Number reference_function(Fn fn, DataType type, DataType argument, const std::array<Number, 3>& args);
 
 /// Calls `visit(coordinates)` for every element of a shape, in row-major order.

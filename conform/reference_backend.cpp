@@ -15,7 +15,7 @@ void run_command(Instruction instruction, const std::vector<BufferRange>& ranges
   const auto load = [&](View& view) {
     view.storage = static_cast<StorageId>(arrays.size());
     Array& array = arrays.emplace_back(view.count() == 0 ? 0 : view.layout.extent().second);
-    for (Index i = 0; i < std::ssize(array); ++i) array[i] = get_number(array_of(view.storage), view.type, i);
+    for (Index i = 0; i < std::ssize(array); ++i) array[i] = get_number(array_of(view.storage), instruction.forms[view.storage], i);
   };
   for (View& view : instruction.inputs) load(view);
   for (View& view : instruction.epilogue.operands) load(view);
@@ -25,7 +25,7 @@ void run_command(Instruction instruction, const std::vector<BufferRange>& ranges
   const View& output = instruction.output;
   for_each_element(output.shape(), [&](const Shape& at) {
     const Index offset = offset_at(output.layout, at);
-    put_number(array_of(output.storage), output.type, offset, arrays.back()[offset]);
+    put_number(array_of(output.storage), instruction.forms.back(), offset, arrays.back()[offset]);
   });
 }
 

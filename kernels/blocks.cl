@@ -7,7 +7,12 @@
 #include "window.h"
 #endif
 
+#if PANELS == 2
+#include "blocked.h"
+#endif
+
 #define left_at OWN(left_at)
+#define right_at OWN(right_at)
 
 #define BLOCK_VECTORS (BLOCK_COLUMNS / 4)
 #define LEFT_LOADS (BLOCK_ROWS * 4 / GROUP_SIZE)
@@ -33,6 +38,20 @@ INLINE Vector left_at(PARAMETERS, int batch, int row, int k) {
 #endif
 }
 
+// Four neighbouring columns.
+INLINE Vector right_at(PARAMETERS, int batch, int b_at, int k) {
+  if (k >= p.k_total) return 0;
+#if PANELS == 2
+  const uint tap = HAS_WINDOW ? (uint)k / p.k_per_tap : 0;
+  const uint in_tap = k - tap * p.k_per_tap + p.first_k + batch * p.k_per_part;
+  const int block = tap * p.tap_blocks + in_tap / p.block_size;
+  const u32v words = LOAD(b, b_at + (tap * p.tap_rows + in_tap / CODES_PER_WORD) * p.b_k_stride, 0, 0);
+  return decoded(words, in_tap % CODES_PER_WORD, zero_points_at(ARGUMENTS, b_at, block), scales_at(ARGUMENTS, b_at, block));
+#else
+  return LOAD(b, b_at + k * p.b_k_stride, 0, 0);
+#endif
+}
+
 KERNEL(blocks) {
   local Vector left[BLOCK_ROWS * 4];
   local Vector right[16 * BLOCK_VECTORS];
@@ -43,7 +62,7 @@ KERNEL(blocks) {
   const int first_row = pop_digit(&batch, p.blocks_down) * BLOCK_ROWS;
   int panel = min(first_column + local_id % BLOCK_VECTORS * 4, (p.columns - 1) & ~3);
   const int in_panel = pop_digit(&panel, p.panel_width);
-  const int right_at = AT(b, batch) + panel * p.b_panel_stride + in_panel;
+  const int b_at = AT(b, batch) + panel * p.b_panel_stride + in_panel;
 
   Vector sums[ITEM_ROWS][ITEM_VECTORS];
   FOR(r, ITEM_ROWS) FOR(v, ITEM_VECTORS) sums[r][v] = 0;
@@ -54,8 +73,7 @@ KERNEL(blocks) {
     }
     FOR(i, RIGHT_LOADS) {
       const int k = first_k + (local_id + i * GROUP_SIZE) / BLOCK_VECTORS;
-      right[local_id + i * GROUP_SIZE] =
-          k < p.k_total ? LOAD(b, right_at + k * p.b_k_stride, 0, 0) : (Vector)(0);
+      right[local_id + i * GROUP_SIZE] = right_at(ARGUMENTS, batch, b_at, k);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int part = 0; part < 4; ++part) {

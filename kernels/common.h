@@ -3,16 +3,16 @@
 //   LANES, GROUP_SIZE         the vector width and the work-group size
 //   TYPE                      the element type of the primitive's result
 //   PARAM_FIELDS              the fields of Params, which reach a kernel as `p`
-//   OPERANDS(X)               X(name, type, binding, role, format, mode, address) for each array, in order
+//   OPERANDS(X)               X(name, type, binding, role, form, mode, address) for each array, in order
 //   EPILOGUE, EPILOGUE_VALUE  the scalar functions that are chained between a result and its store
 //
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, the same at an `aligned` address, `strided` one by one, or
 // one value `broadcast`. Lanes past a row's end hold arbitrary values. The output is `y`, of p.rows by
-// p.columns, and only FINISH writes it. An operand's role is `source`, `texels` or `target`. Its format is
-// `plain`, or `f16` for floats that are stored as float16.
+// p.columns, and only FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or `code_texels` of bits. Its form is
+// one of those in forms.h, and loads and stores convert between that and its type.
 //
-// The variants of a plan are compiled as one program, in which every file but scalar.h may occur many times.
+// The variants of a plan are compiled as one program, in which every file but scalar.h and forms.h may occur many times.
 // Two rules keep them apart:
 //
 // - A file lists each type and function that it defines as `#define name OWN(name)`. OWN appends the
@@ -35,71 +35,66 @@ typedef struct {
 } Params;
 
 typedef JOIN(TYPE, v) Vector;
-#define load_lanes JOIN(vload, LANES)
-#define store_lanes JOIN(vstore, LANES)
 
-// `half` may only be pointed to, and some compilers allow not even a typedef of it.
-#define ELEMENT_plain(T) T
-#define ELEMENT_f16(T) ushort
-#define READ_plain(at) *(at)
-#define READ_f16(at) vload_half(0, (global const half*)(at))
-#define READ_LANES_plain(at) load_lanes(0, at)
-#define READ_LANES_f16(at) JOIN(vload_half, LANES)(0, (global const half*)(at))
-#define WRITE_plain(value, at) *(at) = value
-#define WRITE_f16(value, at) vstore_half(value, 0, (global half*)(at))
-#define WRITE_LANES_plain(value, at) store_lanes(value, 0, at)
-#define WRITE_LANES_f16(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
-// Unless it knows the alignment, NVIDIA's compiler makes four loads of a vload4.
-#define READ_ALIGNED_plain(T, at) *(global const T*)(at)
-#define READ_ALIGNED_f16(T, at) vloada_half4(0, (global const half*)(at))
-#define WRITE_ALIGNED_plain(T, value, at) *(global T*)(at) = value
-#define WRITE_ALIGNED_f16(T, value, at) vstorea_half4(value, 0, (global half*)(at))
-
-#define LOAD_aligned(T, format) return READ_ALIGNED_##format(T##v, array + at + column);
-#define LOAD_vector(T, format) return READ_LANES_##format(array + at + column);
-#define LOAD_broadcast(T, format) return (T##v)(READ_##format(array + at));
-#define LOAD_strided(T, format)                                    \
-  T lanes[LANES];                                                  \
+// `container` is that of the form. These go through FOR_FORM, which looks it up.
+#define LOAD_aligned(T, container) return READ_ALIGNED_##container(T, array, at + column);
+#define LOAD_vector(T, container) return READ_LANES_##container(T, array, at + column);
+#define LOAD_broadcast(T, container) return (JOIN(LANE_##container(T), v))(READ_##container(array, at));
+#define LOAD_strided(T, container)                                    \
+  LANE_##container(T) lanes[LANES];                                                  \
   UNROLL for (int i = 0; i < LANES; ++i) lanes[i] =                \
-      READ_##format(array + at + min(column + i, end - 1) * step); \
+      READ_##container(array, at + min(column + i, end - 1) * step); \
   return load_lanes(0, lanes);
 
-#define STORE_aligned(T, format) WRITE_ALIGNED_##format(T##v, value, row + column);
-#define STORE_vector(T, format) WRITE_LANES_##format(value, row + column);
-#define STORE_strided(T, format)               \
+#define STORE_aligned(T, container) WRITE_ALIGNED_##container(T, stored, row + column);
+#define STORE_vector(T, container) WRITE_LANES_##container(stored, row + column);
+#define STORE_strided(T, container)               \
   if (step == 1 && column + LANES <= end) {    \
-    WRITE_LANES_##format(value, row + column); \
+    WRITE_LANES_##container(stored, row + column); \
     return;                                    \
   }                                            \
-  T lanes[LANES];                              \
-  store_lanes(value, 0, lanes);                \
+  LANE_##container(T) lanes[LANES];                              \
+  store_lanes(stored, 0, lanes);                \
   const int count = min(LANES, end - column);  \
-  _Pragma("unroll 1") for (int i = 0; i < count; ++i) WRITE_##format(lanes[i], row + (column + i) * step);
+  _Pragma("unroll 1") for (int i = 0; i < count; ++i) WRITE_##container(lanes[i], row + (column + i) * step);
+
+#define CALL(macro, T, container) macro(T, container)
+#define FOR_FORM(macro, T, form) CALL(macro, T, CONTAINER_##form)
+#define ELEMENT_OF(T, container) ELEMENT_##container(T)
+#define LANES_OF(T, container) JOIN(LANE_##container(T), v)
 
 #define ELEMENT(name) OWN(name##_element)
-#define DEFINE_source(name, T, format, mode)                                                                \
+#define DEFINE_source(name, T, form, mode)                                                                \
+  INLINE FOR_FORM(LANES_OF, T, form) OWN(name##_read)(global const ELEMENT(name) * array, int at, int step, int column, int end) { \
+    FOR_FORM(LOAD_##mode, T, form)                                                                                  \
+  } \
   INLINE T##v OWN(name##_load)(global const ELEMENT(name) * array, int at, int step, int column, int end) { \
-    LOAD_##mode(T, format)                                                                                  \
+    const FOR_FORM(LANES_OF, T, form) stored = OWN(name##_read)(array, at, step, column, end); \
+    return cast_##T(decode_##form(stored)); \
   }
-#define DEFINE_texels(name, T, format, mode)                                                              \
+#define DEFINE_TEXELS(name, T, read) \
   INLINE T##v OWN(name##_load)(read_only image1d_buffer_t image, int at, int step, int column, int end) { \
-    return read_imagef(image, (at + column) >> 2);                                                        \
+    return read(image, (at + column) >> 2);                                                        \
   }
-#define DEFINE_target(name, T, format, mode)                                                             \
+#define DEFINE_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imagef)
+#define DEFINE_code_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imageui)
+#define DEFINE_target(name, T, form, mode)                                                             \
   INLINE void OWN(name##_store)(global ELEMENT(name) * row, int step, int column, int end, T##v value) { \
-    STORE_##mode(T, format)                                                                              \
+    const FOR_FORM(LANES_OF, T, form) stored = encode_##form(value); \
+    FOR_FORM(STORE_##mode, T, form)                                                                              \
   }
-#define DEFINE_OPERAND(name, T, binding, role, format, mode, address)  \
-  typedef ELEMENT_##format(T) ELEMENT(name);                           \
+#define DEFINE_OPERAND(name, T, binding, role, form, mode, address)  \
+  typedef FOR_FORM(ELEMENT_OF, T, form) ELEMENT(name);                           \
   INLINE int OWN(name##_at)(const Params p, int i) { return address; } \
-  DEFINE_##role(name, T, format, mode)
+  DEFINE_##role(name, T, form, mode)
 OPERANDS(DEFINE_OPERAND)
 
 #define PARAMETER_source(name) global const ELEMENT(name)* restrict name
 #define PARAMETER_texels(name) read_only image1d_buffer_t name
+#define PARAMETER_code_texels PARAMETER_texels
 #define PARAMETER_target(name) global ELEMENT(name)* restrict name
-#define AS_PARAMETER(name, T, binding, role, format, mode, address) PARAMETER_##role(name),
-#define AS_ARGUMENT(name, T, binding, role, format, mode, address) name,
+#define AS_PARAMETER(name, T, binding, role, form, mode, address) PARAMETER_##role(name),
+#define AS_ARGUMENT(name, T, binding, role, form, mode, address) name,
 #define PARAMETERS OPERANDS(AS_PARAMETER) const Params p
 #define ARGUMENTS OPERANDS(AS_ARGUMENT) p
 #define KERNEL(name) kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void OWN(name)(PARAMETERS)

@@ -8,15 +8,13 @@
 
 KERNEL(conv) {
   Tile tile;
-  if (!find_tile(p, &tile)) return;
+  if (!find_tile(ARGUMENTS, &tile)) return;
 
   Corner corners[TILE_ROWS];
   FOR_TILE_ROWS(r) corners[r] = corner_of(p, tile_row(p, tile, r));
 
   Sums sums;
-  clear(sums);
-  int panel = tile.b_at;
-  size_t ahead = FIRST_AHEAD(tile);
+  start_sums(ARGUMENTS, &tile, sums);
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx) {
@@ -26,7 +24,7 @@ KERNEL(conv) {
           rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at)
                                                              : (Row)(zeros + AT(zeros, 0));
         }
-        accumulate(ARGUMENTS, sums, rows, &panel, &ahead);
+        accumulate(ARGUMENTS, &tile, sums, rows);
       }
     }
   }

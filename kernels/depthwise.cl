@@ -10,6 +10,7 @@
 
 KERNEL(depthwise) {
   const Area area = own_area(p);
+  const TYPE zero_point = INT16_INPUTS ? p.zero_point : 0;
   FOR_ROWS(area, tile) {
     int line = tile;
     const int first = pop_digit(&line, p.tiles_per_line) * WIDTH;
@@ -27,8 +28,7 @@ KERNEL(depthwise) {
             const int position = corner.x + kx * p.dilation_x;
             Vector pixels[INPUT_WIDTH];
             UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
-              pixels[i] =
-                  within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) : (Vector)(0);
+              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) - zero_point : (Vector)(0);
             }
             const int tap = (kz * p.window_y + ky) * p.window_x + kx;
             UNROLL for (int t = 0; t < TAPS; ++t) {

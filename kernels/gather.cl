@@ -11,8 +11,8 @@ KERNEL(gather) {
   FOR_ROWS(area, row) {
     int outer = row;
     const int at = AT(indices, pop_digit(&outer, p.picks));
-    int index = indices[at];
-    if (INDEX_WORDS == 2 && indices[at + 1] != index >> 31) index = INT_MAX;
+    int index = LOAD(indices, at, 0, 0).s0;
+    if (INDEX_WORDS == 2 && LOAD(indices, at + 1, 0, 0).s0 != index >> 31) index = INT_MAX;
     if (index < -p.choices || index >= p.choices) {
       if (fault[AT(fault, 0)] == 0) vstore3((int3)(index, p.choices, p.node), 0, fault + AT(fault, 0));
       index = 0;

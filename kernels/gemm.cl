@@ -6,15 +6,13 @@
 
 KERNEL(gemm) {
   Tile tile;
-  if (!find_tile(p, &tile)) return;
+  if (!find_tile(ARGUMENTS, &tile)) return;
 
   Row rows[TILE_ROWS];
   FOR_TILE_ROWS(r) rows[r] = a + AT(a, tile.batch) + tile_row(p, tile, r) * p.a_row_stride;
 
   Sums sums;
-  clear(sums);
-  int panel = tile.b_at;
-  size_t ahead = FIRST_AHEAD(tile);
-  accumulate(ARGUMENTS, sums, rows, &panel, &ahead);
+  start_sums(ARGUMENTS, &tile, sums);
+  accumulate(ARGUMENTS, &tile, sums, rows);
   finish_tile(ARGUMENTS, tile, sums);
 }

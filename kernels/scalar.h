@@ -225,13 +225,19 @@ INLINE f32v to_bfloat16_f32(f32v x) {
 
 INLINE f32v binade_f32(f32v x) { return float_of(bits_of(x) & 0x7f800000u); }
 
-// x86 multiplies pairs of shorts and adds each pair, so the high 16 bits of one side are cleared.
+// x86 multiplies pairs of shorts and adds each pair. signed_pairs takes the high byte of each short.
 #if LANES == 16 && defined(__AVX512BW__)
 typedef short Shorts __attribute__((vector_size(64)));
-#define mul_int16(a, b) \
-  as_int16(__builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts), __builtin_astype((b) & 0xffff, Shorts)))
+#define mul_int16_pairs(a, b) \
+  as_int16(__builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts), __builtin_astype(b, Shorts)))
+#define signed_pairs(words) as_int16(__builtin_astype(words, Shorts) >> 8)
 #elif LANES == 8 && defined(__AVX2__)
-#define mul_int16(a, b) as_int8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16((b) & 0xffff)))
+#define mul_int16_pairs(a, b) as_int8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16(b)))
+#define signed_pairs(words) as_int8(as_short16(words) >> (short)8)
+#endif
+
+#ifdef mul_int16_pairs
+#define mul_int16(a, b) mul_int16_pairs(a, (b) & 0xffff)
 #else
 #define mul_int16 mul24
 #endif
@@ -277,3 +283,5 @@ INLINE u32v philox_u32(u32v left, u32v right, u32v key) {
 }
 
 INLINE u32v admit_u32(u32v set, u32v b) { return (set & b) == 0u ? set | (b & -b) : set; }
+
+#include "forms.h"

@@ -7,15 +7,16 @@
 #define Row OWN(Row)
 #define find_tile OWN(find_tile)
 #define tile_row OWN(tile_row)
-#define clear OWN(clear)
-#define dots OWN(dots)
+#define start_sums OWN(start_sums)
 #define accumulate OWN(accumulate)
 #define finish_tile OWN(finish_tile)
 
 typedef struct {
   int batch, row, column;
-  int b_at;
-  int ahead;  // In bytes from this panel to the tile's share of the next one.
+  int b_at;      // Of the tile's columns in the panel's first row.
+  int next_row;  // The same in the next row to multiply by.
+  int block;     // That row's, in a blocked panel.
+  size_t ahead;  // The address of what to prefetch next.
 } Tile;
 
 typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
@@ -23,8 +24,19 @@ typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
 #define FOR_TILE_ROWS(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
 #define FOR_TILE_VECTORS(v) UNROLL for (int v = 0; v < TILE_VECTORS; ++v)
 
+// On a CPU, the tiles of a band share the work of bringing the next panel into the cache.
+#undef ADDRESS_IN_B
+#undef FETCH_AHEAD
+#if GROUP_SIZE == 1 && (defined(__x86_64__) || defined(__aarch64__))
+#define ADDRESS_IN_B(at) ((size_t)(b + (at)))
+#define FETCH_AHEAD(tile) __builtin_prefetch((const void*)(tile->ahead += p.ahead_step), 0, 2)
+#else
+#define ADDRESS_IN_B(at) 0
+#define FETCH_AHEAD(tile)
+#endif
+
 // False for an item that has no work.
-INLINE bool find_tile(const Params p, Tile* tile) {
+INLINE bool find_tile(PARAMETERS, Tile* tile) {
   int item = work_item();
   if (item >= p.items) return false;
   const int in_panel = pop_digit(&item, p.panel_tiles) * TILE_VECTORS * LANES;
@@ -34,70 +46,41 @@ INLINE bool find_tile(const Params p, Tile* tile) {
   tile->column = panel * p.panel_tiles * TILE_VECTORS * LANES + in_panel;
   tile->batch = item;
   tile->b_at = AT(b, item) + panel * p.b_panel_stride + in_panel;
-  tile->ahead = p.b_panel_stride * (int)sizeof(ELEMENT(b)) + in_band * p.ahead_share;
+  tile->next_row = tile->b_at;
+  tile->ahead = ADDRESS_IN_B(tile->b_at + p.b_panel_stride) + in_band * p.ahead_share;
   return tile->row < p.batch_rows && tile->column < p.columns;
 }
 
 // Rows past the end repeat the last one, and are not stored.
 INLINE int tile_row(const Params p, Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
 
-INLINE void clear(Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
-
-// On a CPU, the tiles of a band share the work of bringing the next panel into the cache.
-#undef FIRST_AHEAD
-#undef FETCH_AHEAD
-#if GROUP_SIZE == 1 && (defined(__x86_64__) || defined(__aarch64__))
-#define FIRST_AHEAD(tile) ((size_t)(b + tile.b_at) + tile.ahead)
-#define FETCH_AHEAD(address) __builtin_prefetch((const void*)(address), 0, 2)
-#else
-#define FIRST_AHEAD(tile) 0
-#define FETCH_AHEAD(address)
-#endif
-
 typedef global const ELEMENT(a) * Row;
 
-#if BYTE_DOTS
-#if defined(cl_arm_integer_dot_product_int8)
-#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
-#define DOT(a, word) arm_dot(a, as_char4(word))
-#else
-#define DOT(a, word) \
-  (a.x * as_char4(word).x + a.y * as_char4(word).y + a.z * as_char4(word).z + a.w * as_char4(word).w)
-#endif
-
-INLINE int4 dots(char4 left, int4 words) {
-  return (int4)(DOT(left, words.x), DOT(left, words.y), DOT(left, words.z), DOT(left, words.w));
-}
-
-// A word of `b` holds four rows. `a` fits bytes after p.byte_shift is added, whose share is taken off again.
-INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
-  Vector excess[TILE_VECTORS];
-  FOR_TILE_VECTORS(v) excess[v] = 0;
-  for (int k = 0; k < p.k_per_tap; k += 4, *panel += p.b_k_stride) {
-    Vector right[TILE_VECTORS];
-    FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
-    FOR_TILE_VECTORS(v) excess[v] += dots((char4)((char)p.byte_shift), right[v]);
-    FOR_TILE_ROWS(r) {
-      const char4 left = convert_char4(OWN(a_load)(rows[r], k, 1, 0, 0) + p.byte_shift);
-      FOR_TILE_VECTORS(v) sums[r][v] += dots(left, right[v]);
-    }
-  }
-  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= excess[v];
-}
-#else
-// Adds the product of p.k_per_tap columns of `rows` and as many rows of the panel, which it moves past.
-INLINE void accumulate(PARAMETERS, Sums sums, Row rows[TILE_ROWS], int* panel, size_t* ahead) {
-  for (int k = 0; k < p.k_per_tap; k += K_STEP, *ahead += p.ahead_step) {
-    FETCH_AHEAD(*ahead);
-    TYPE left[TILE_ROWS][K_STEP];
+// Loads K_STEP neighbours from each row.
+#undef LOAD_LEFT
 #if K_STEP == 4
-    FOR_TILE_ROWS(r) vstore4(OWN(a_load)(rows[r], k, 1, 0, 0), 0, left[r]);
+#define LOAD_LEFT(left, k) FOR_TILE_ROWS(r) vstore4(OWN(a_load)(rows[r], k, 1, 0, 0), 0, left[r])
 #else
-    FOR_TILE_ROWS(r) left[r][0] = OWN(a_load)(rows[r], k, 1, 0, 0).s0;
+#define LOAD_LEFT(left, k) FOR_TILE_ROWS(r) left[r][0] = OWN(a_load)(rows[r], k, 1, 0, 0).s0
 #endif
-    UNROLL for (int d = 0; d < K_STEP; ++d, *panel += p.b_k_stride) {
+
+// Each kind of panel in core/ir/panels.hpp has two functions. `start_sums` sets the sums and finds the first
+// row of the panel. `accumulate` adds the product of p.k_per_tap columns of `rows` and one tap of the panel.
+#if PANELS == 1
+#include "tile_bytes.h"
+#elif PANELS == 2
+#include "tile_blocked.h"
+#else
+INLINE void start_sums(PARAMETERS, Tile* tile, Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
+
+INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
+  for (int k = 0; k < p.k_per_tap; k += K_STEP) {
+    FETCH_AHEAD(tile);
+    TYPE left[TILE_ROWS][K_STEP];
+    LOAD_LEFT(left, k);
+    UNROLL for (int d = 0; d < K_STEP; ++d, tile->next_row += p.b_k_stride) {
       Vector right[TILE_VECTORS];
-      FOR_TILE_VECTORS(v) right[v] = LOAD(b, *panel, v * LANES, 0);
+      FOR_TILE_VECTORS(v) right[v] = LOAD(b, tile->next_row, v * LANES, 0);
       FOR_TILE_ROWS(r)
       FOR_TILE_VECTORS(v) sums[r][v] = multiply_add(sums[r][v], (Vector)(left[r][d]), right[v]);
     }

@@ -48,6 +48,17 @@ Index useful_texels(cl_device_id device) {
   return texels < least ? 0 : static_cast<Index>(std::min<std::uint64_t>(texels, max_indexable_bytes));
 }
 
+Feature byte_dots_of(cl_device_id device, [[maybe_unused]] int lanes) {
+  if (has_extension(device, "cl_arm_integer_dot_product_int8") || has_extension(device, "cl_khr_integer_dot_product") ||
+      has_extension(device, "cl_qcom_dot_product8"))
+    return Feature::untried;
+#ifdef __x86_64__
+  // Only a CPU has so many lanes, and it is the one that runs this.
+  if (lanes == 16 && __builtin_cpu_supports("avx512vnni")) return Feature::usable;
+#endif
+  return Feature::absent;
+}
+
 Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
   constexpr std::uint64_t smallest_texel_bytes = 8;  // Four float16.
   const auto text = [&](cl_device_info name) { return text_info(cl().GetDeviceInfo, device, name); };
@@ -86,8 +97,7 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
       .max_textured_bytes = texels > 0 ? texels * smallest_texel_bytes : max_buffer_bytes,
       // A GPU that can would have to do so in the whole program, also where its quick division will do.
       .divides_exactly = is_cpu && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-      .byte_dots =
-          has_extension(device, "cl_arm_integer_dot_product_int8") ? Feature::untried : Feature::absent,
+      .byte_dots = byte_dots_of(device, lanes),
       .has_library_gemm = has_clblast,
   };
   return limited(

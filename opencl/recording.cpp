@@ -47,8 +47,10 @@ OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::s
     check(cl().SetKernelArg(kernel.get(), i, sizeof(cl_mem), static_cast<const void*>(&memory)),
           "bind a buffer");
     // Whole buffers are bound, because sub-buffers are faulty on some drivers.
-    params[binding.offset_param] +=
-        static_cast<std::int32_t>((ranges[i].offset + binding.first_byte) / binding.element_size);
+    const std::size_t first = (ranges[i].offset + binding.first_byte) * 8 / bits_of(binding.form);
+    check_limit("elements in a buffer", first + (binding.bytes - read_slack) * 8 / bits_of(binding.form), INT32_MAX,
+                compiler.device().capabilities);
+    params[binding.offset_param] += static_cast<std::int32_t>(first);
   }
   check(cl().SetKernelArg(kernel.get(), ranges.size(), std::span(params).size_bytes(), params.data()),
         "set parameters");
@@ -59,11 +61,13 @@ OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::s
 
 cl_mem OpenClRecording::image_over(const Launch::Binding& binding, const BufferRange& range,
                                    cl_context context) {
-  const cl_image_format format{CL_RGBA,
-                               binding.element_size == 2 ? cl_channel_type{CL_HALF_FLOAT} : CL_FLOAT};
+  const cl_channel_type channel = binding.form == DataType::float32   ? CL_FLOAT
+                                  : binding.form == DataType::float16 ? CL_HALF_FLOAT
+                                                                      : CL_UNSIGNED_INT32;
+  const cl_image_format format{CL_RGBA, channel};
   cl_image_desc shape{};
   shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
-  shape.image_width = (range.offset + binding.first_byte + binding.bytes) / binding.element_size / 4;
+  shape.image_width = (range.offset + binding.first_byte + binding.bytes) / size_of(binding.form) / 4;
   shape.buffer = memory_of(range);
   return views_
       .emplace_back(create("view a buffer as an image", cl().CreateImage, context, CL_MEM_READ_ONLY, &format,

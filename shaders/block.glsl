@@ -6,6 +6,10 @@
 #include "window.glsl"
 #endif
 
+#if PANELS == 2
+#include "blocked.glsl"
+#endif
+
 #define BLOCK_VECTORS (BLOCK_COLUMNS / 4)
 #define LEFT_LOADS (BLOCK_ROWS * 4 / GROUP_SIZE)
 #define RIGHT_LOADS (BLOCK_VECTORS * 16 / GROUP_SIZE)
@@ -47,6 +51,20 @@ vec4 left_at(int batch, int row, int k) {
 #endif
 }
 
+// Four neighbouring columns.
+vec4 right_at(Block block, int k) {
+  if (k >= p.k_total) return vec4(0);
+#if PANELS == 2
+  const int tap = HAS_WINDOW == 1 ? int(uint(k) / p.k_per_tap) : 0;
+  const uint in_tap = k - tap * p.k_per_tap + p.first_k + block.batch * p.k_per_part;
+  const int which = tap * p.tap_blocks + int(in_tap / p.block_size);
+  const uvec4 words = b_fetch(block.b_at + (tap * p.tap_rows + int(in_tap / CODES_PER_WORD)) * p.b_k_stride);
+  return decoded(words, int(in_tap % CODES_PER_WORD), zero_points_at(block.b_at, which), scales_at(block.b_at, which));
+#else
+  return b_fetch(block.b_at + k * p.b_k_stride);
+#endif
+}
+
 // Past the end of K it gives zeros.
 void fetch_slice(Block block, int first_k) {
   FOR(i, LEFT_LOADS) {
@@ -55,7 +73,7 @@ void fetch_slice(Block block, int first_k) {
   }
   FOR(i, RIGHT_LOADS) {
     const int k = first_k + (LOCAL_ID + i * GROUP_SIZE) / BLOCK_VECTORS;
-    next_right[i] = k < p.k_total ? b_fetch(block.b_at + k * p.b_k_stride) : vec4(0);
+    next_right[i] = right_at(block, k);
   }
 }
 

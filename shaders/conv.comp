@@ -14,9 +14,8 @@ void main() {
   Corner corners[TILE_ROWS];
   FOR_TILE_ROWS(r) corners[r] = corner_of(tile_row(tile, r));
 
-  clear_sums();
+  start_sums(tile);
   const int image = a_at(tile.batch);
-  int panel = tile.b_at;
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx) {
@@ -27,7 +26,7 @@ void main() {
           present[r] = tap_is_inside(corners[r], kz, ky, kx);
           rows[r] = image + mix(0, corners[r].at + tap, present[r]);
         }
-        accumulate(rows, present, panel);
+        accumulate(tile, rows, present);
       }
     }
   }

@@ -13,10 +13,11 @@ Vector sums[WIDTH];
 void add_taps(Corner corner, int kz, int ky, int kx, int column) {
   const int at = corner.at + tap_offset(kz, ky, kx);
   const int position = corner.x + kx * p.dilation_x;
+  const Vector zero_point = Vector(INT16_INPUTS == 1 ? p.zero_point : 0);
   Vector pixels[INPUT_WIDTH];
   UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
     const bool inside = within(position + i, p.in_x);
-    pixels[i] = mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns),
+    pixels[i] = mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns) - zero_point,
                     bvec4(inside));
   }
   const int tap = (kz * p.window_y + ky) * p.window_x + kx;

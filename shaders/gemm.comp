@@ -14,7 +14,7 @@ void main() {
     rows[r] = a_at(tile.batch) + tile_row(tile, r) * p.a_row_stride;
     present[r] = true;
   }
-  clear_sums();
-  accumulate(rows, present, tile.b_at);
+  start_sums(tile);
+  accumulate(tile, rows, present);
   finish_tile(tile);
 }

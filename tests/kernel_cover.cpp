@@ -67,6 +67,7 @@ std::vector<Case> covering_cases(detail::Backend& backend) {
 
   std::vector<Case> chosen;
   std::set<detail::KernelVariant> covered;
+  std::set<std::tuple<DataType, int, bool>> covered_forms;
   std::map<std::string, std::vector<Launch>> by_width;
   for (Case& each : cases) {
     const std::vector<Launch> launches = launches_of(each, backend.capabilities());
@@ -74,8 +75,11 @@ std::vector<Case> covering_cases(detail::Backend& backend) {
     bool is_new = launches.empty() ||
                   std::ranges::any_of(std::array{"scalar/", "exact/", "split/", "pieces/"},
                                       [&](const char* group) { return each.name.starts_with(group); });
-    for (const Launch& launch : launches)
+    for (const Launch& launch : launches) {
       is_new |= covered.insert({launch.kernel.name, launch.kernel.settings}).second;
+      for (const Launch::Binding& binding : launch.bindings)
+        is_new |= covered_forms.emplace(binding.form, binding.texel_lanes, binding.is_written).second;
+    }
     if (!is_new) continue;
     chosen.push_back(std::move(each));
     for (const Launch& launch : launches)

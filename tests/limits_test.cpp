@@ -35,7 +35,7 @@ TEST(Limits, AProfileLowersLimitsAndNeverRaisesThem) {
 }
 
 TEST(Limits, ALaunchBeyondAProfileIsAnError) {
-  const Launch::Binding plain{.bytes = 256, .element_size = 4};
+  const Launch::Binding plain{.bytes = 256, .form = DataType::float32};
   const auto refused = [&](const Launch& launch, const char* reason) {
     const std::vector<BufferRange> ranges(launch.bindings.size());
     EXPECT_NO_THROW(check_limits(launch, ranges, generous()));
@@ -45,10 +45,10 @@ TEST(Limits, ALaunchBeyondAProfileIsAnError) {
   refused({.group_size = 129}, "at most 128 work-items");
   refused({.groups = {1, 65536}}, "at most 65535 groups");
   refused({.bindings = std::vector(5, plain)}, "at most 4 bindings");
-  refused({.bindings = {{.bytes = (1 << 27) + 4, .element_size = 4}}}, "bytes in a binding");
-  refused({.bindings = {{.bytes = 256, .element_size = 8}}}, "bytes in an element");
-  refused({.bindings = {{.first_byte = 64, .bytes = 256, .element_size = 4}}}, "alignment");
-  refused({.bindings = {{.bytes = 1 << 19, .element_size = 4, .texel_lanes = 1}}}, "at most 65536 texels");
+  refused({.bindings = {{.bytes = (1 << 27) + 4, .form = DataType::float32}}}, "bytes in a binding");
+  refused({.bindings = {{.bytes = 256, .form = DataType::float64}}}, "bytes in an element");
+  refused({.bindings = {{.first_byte = 64, .bytes = 256, .form = DataType::float32}}}, "alignment");
+  refused({.bindings = {{.bytes = 1 << 19, .form = DataType::float32, .texel_lanes = 1}}}, "at most 65536 texels");
 }
 
 TEST(DriverFaults, OnlyEarlyAdrenoDriversLoseTheirTexels) {

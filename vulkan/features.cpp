@@ -13,6 +13,7 @@ constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTI
 constexpr const char* dots_extension = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
 constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
 constexpr const char* float16_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
+constexpr const char* bytes_extension = VK_KHR_8BIT_STORAGE_EXTENSION_NAME;
 constexpr const char* model_extension = VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME;
 constexpr const char* controls_extension = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
 constexpr const char* portability_extension = "VK_KHR_portability_subset";
@@ -34,6 +35,14 @@ bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
   return physical.getProperties2<vk::PhysicalDeviceProperties2, Dots>()
              .get<Dots>()
              .integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE;
+}
+
+bool has_narrow_stores(const vk::raii::PhysicalDevice& physical) {
+  if (!offers(physical, bytes_extension)) return false;
+  using Bytes = vk::PhysicalDevice8BitStorageFeatures;
+  using Shorts = vk::PhysicalDevice16BitStorageFeatures;
+  const auto chain = physical.getFeatures2<vk::PhysicalDeviceFeatures2, Bytes, Shorts>();
+  return chain.get<Bytes>().storageBuffer8BitAccess == VK_TRUE && chain.get<Shorts>().storageBuffer16BitAccess == VK_TRUE;
 }
 
 bool has_matrix_cores(const vk::raii::PhysicalDevice& physical) {
@@ -86,6 +95,7 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
       .max_shared_bytes = limits.maxComputeSharedMemorySize,
       .max_texels = limits.maxTexelBufferElements,
       .max_groups_per_axis = std::min(limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1]),
+      .has_narrow_stores = has_narrow_stores(physical),
       .has_subgroup_sums =
           static_cast<bool>(subgroups.supportedOperations & vk::SubgroupFeatureFlagBits::eArithmetic),
       .byte_dots = has_dots ? Feature::usable : Feature::absent,
@@ -126,6 +136,10 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   vk::PhysicalDeviceCooperativeMatrixFeaturesNV matrices{.cooperativeMatrix = VK_TRUE};
   vk::PhysicalDeviceShaderFloat16Int8Features float16{.shaderFloat16 = VK_TRUE};
   vk::PhysicalDeviceVulkanMemoryModelFeatures model{.vulkanMemoryModel = VK_TRUE};
+  vk::PhysicalDevice8BitStorageFeatures bytes{.storageBuffer8BitAccess = VK_TRUE};
+  vk::PhysicalDevice16BitStorageFeatures shorts{.storageBuffer16BitAccess = VK_TRUE};
+  enable(capabilities.has_narrow_stores, bytes_extension, bytes);
+  if (capabilities.has_narrow_stores) shorts.pNext = std::exchange(features, &shorts);  // A part of Vulkan 1.1.
   enable(found.has_statistics, statistics_extension, statistics);
   enable(capabilities.byte_dots != Feature::absent, dots_extension, dots);
   enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);

@@ -30,6 +30,16 @@ vk::raii::DescriptorPool pool_for(const vk::raii::Device& device, std::span<cons
   return {device, {.maxSets = sets, .poolSizeCount = sizes.size(), .pPoolSizes = sizes.data()}};
 }
 
+/// The shaders decode all but the two float forms themselves.
+vk::Format texel_format(DataType form, bool is_vector) {
+  using enum vk::Format;
+  if (form == DataType::float32) return is_vector ? eR32G32B32A32Sfloat : eR32Sfloat;
+  if (form == DataType::float16) return is_vector ? eR16G16B16A16Sfloat : eR16Sfloat;
+  if (bits_of(form) == 8) return is_vector ? eR8G8B8A8Uint : eR8Uint;
+  if (bits_of(form) == 16) return is_vector ? eR16G16B16A16Uint : eR16Uint;
+  return is_vector ? eR32G32B32A32Uint : eR32Uint;
+}
+
 }  // namespace
 
 VulkanRecording::VulkanRecording(Backend& backend, const Context& context, Pipelines& pipelines,
@@ -115,10 +125,7 @@ vk::DescriptorSet VulkanRecording::describe(const Pipeline& pipeline, const Comm
 
 vk::BufferView VulkanRecording::texel_view(const vk::DescriptorBufferInfo& range,
                                            const Launch::Binding& binding) {
-  using enum vk::Format;
-  const bool is_vector = binding.texel_lanes == 4;
-  const vk::Format format = binding.element_size == 2 ? (is_vector ? eR16G16B16A16Sfloat : eR16Sfloat)
-                                                      : (is_vector ? eR32G32B32A32Sfloat : eR32Sfloat);
+  const vk::Format format = texel_format(binding.form, binding.texel_lanes == 4);
   return *views_.emplace_back(
       device_, vk::BufferViewCreateInfo{
                    .buffer = range.buffer, .format = format, .offset = range.offset, .range = range.range});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/values.hpp"
 #include "api/layers.hpp"
 #include "api/read_model.hpp"
 #include "base/fail.hpp"
@@ -90,11 +91,9 @@ Graph::Value Graph::add_input(std::string name, DataType type, std::vector<Dimen
 }
 
 Graph::Value Graph::add_constant(const Tensor& tensor) {
-  std::vector<std::byte> data(tensor.element_count() * size_of(tensor.type()));
-  tensor.read(tensor.type(), data);
+  const SharedBytes data = datum_of(tensor).downloaded().constant->data;
   Model& model = edit();
-  const ValueId id =
-      model.add_value(make_weight(tensor.type(), tensor.shape(), SharedBytes(std::move(data))));
+  const ValueId id = model.add_value(make_weight(tensor.type(), writable_form(tensor.type()), tensor.shape(), data));
   return remembered(model, id, {tensor.type(), tensor.quantization()});
 }
 

@@ -19,14 +19,19 @@ using namespace detail;
 namespace {
 
 std::size_t stored_bytes(DataType type, const Shape& shape) {
-  return element_count(shape) * size_of(storage_type(type));
+  return bytes_for(writable_form(type), element_count(shape));
 }
 
 /// The type itself if NumPy has it, else one that holds it exactly.
 DataType numpy_type(DataType type) {
-  if (type == DataType::int4) return DataType::int8;
-  if (type == DataType::uint4) return DataType::uint8;
-  return type == DataType::float16 || !is_float(type) ? type : storage_type(type);
+  if (is_float(type)) return type == DataType::float16 ? type : compute_type(type);
+  return bits_of(type) < 8 ? writable_form(type) : type;
+}
+
+/// A caller's array, in which an element of less than a byte has a byte to itself.
+template <class Byte>
+Elements<Byte> callers_elements(DataType type, Byte* array) {
+  return {type, array, 0, std::max(8 / bits_of(type), 1)};
 }
 
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
@@ -52,7 +57,7 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
     : type_(type), shape_(std::move(shape)) {
   check_size(type_, shape_, data.size());
   buffer_ = plain_host()->allocate(padded_bytes(stored_bytes(type_, shape_)));
-  widen(type_, data, buffer_->mapped());
+  convert(callers_elements(type_, data.data()), {writable_form(type_), buffer_->mapped()}, detail::element_count(shape_));
 }
 
 Tensor Tensor::load(const std::filesystem::path& path) {
@@ -71,7 +76,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
 void Tensor::save(const std::filesystem::path& path) const {
   const DataType type = numpy_type(type_);
   std::vector<std::byte> data(element_count() * size_of(type));
-  Tensor(type, shape_, buffer_).read(type, data);
+  datum_of(*this).downloaded().constant->read(type, data.data());
   std::ofstream file(path, std::ios::binary);
   file << npy_header(type, shape_);
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
@@ -114,10 +119,12 @@ void Tensor::read(DataType type, std::span<std::byte> destination) const {
   if (type != type_)
     fail<InputError>("the tensor holds {} values, which cannot be read as {}", name_of(type_), name_of(type));
   check_size(type_, shape_, destination.size());
-  if (storage_type(type_) == type_) return buffer_->read(0, destination);
+  const DataType form = writable_form(type_);
+  if (form == type_ || !is_float(type_)) return buffer_->read(0, destination);
   std::vector<std::byte> stored(stored_bytes(type_, shape_));
   buffer_->read(0, stored);
-  narrow(type_, stored.data(), destination);
+  std::ranges::fill(destination, std::byte{0});
+  convert({form, stored.data()}, callers_elements(type_, destination.data()), detail::element_count(shape_));
 }
 
 }  // namespace anygpu

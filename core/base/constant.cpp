@@ -1,33 +1,100 @@
 #include "base/constant.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/fail.hpp"
 
 namespace anygpu::detail {
+namespace {
 
-ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& data) {
+std::string key_of(const Blocks::Parameter& parameter) {
+  return fmt::format("{} {} {}", parameter.values->key.hex(), fmt::join(parameter.strides, " "), parameter.offset);
+}
+
+/// How many elements from this one on surely share its parameters.
+Index run_from(const Blocks& blocks, Index element) {
+  const auto varies = [&](std::size_t axis) {
+    return blocks.scales.strides[axis] != 0 || (blocks.zero_points && blocks.zero_points->strides[axis] != 0);
+  };
+  if (blocks.inner > 1) return varies(2) ? 1 : blocks.inner - element % blocks.inner;
+  const Index position = element % blocks.length;
+  return std::min(blocks.size - position % blocks.size, blocks.length - position);
+}
+
+void decode_all(const Blocks& blocks, Index count, const Elements<std::byte>& to) {
+  std::array<float, 1024> values;
+  auto* const scratch = reinterpret_cast<std::byte*>(values.data());
+  const Constant& codes = *blocks.codes;
+  for (Index first = 0, run = 0; first < count; first += run) {
+    run = std::min(run_from(blocks, first), std::ssize(values));
+    const double scale = blocks.value_of(blocks.scales, first);
+    const double zero_point = blocks.zero_points ? blocks.value_of(*blocks.zero_points, first) : 0;
+    convert({codes.form, codes.bytes().data(), first}, {DataType::float32, scratch}, run);
+    for (float& value : std::span(values).first(run)) value = static_cast<float>((value - zero_point) * scale);
+    convert({DataType::float32, scratch}, {to.form, to.array, first}, run);
+  }
+}
+
+}  // namespace
+
+double Blocks::value_of(const Parameter& parameter, Index element) const {
+  const Index line = element / inner;
+  return parameter.values->at<double>(parameter.offset + line / length * parameter.strides[0] +
+                                      line % length / size * parameter.strides[1] +
+                                      element % inner * parameter.strides[2]);
+}
+
+float Blocks::decode(Index element) const {
+  const double zero_point = zero_points ? value_of(*zero_points, element) : 0;
+  return static_cast<float>((codes->at<double>(element) - zero_point) * value_of(scales, element));
+}
+
+bool Blocks::has_small_codes() const { return !is_float(codes->form) && bits_of(codes->form) <= 8; }
+
+std::span<const std::byte> Constant::bytes() const {
+  if (recipe && data.span().empty()) data = recipe->compute();
+  return data.span();
+}
+
+void Constant::release() const {
+  if (recipe) data = {};
+  data.release_pages();
+  if (!blocks) return;
+  blocks->codes->release();
+  blocks->scales.values->release();
+  if (blocks->zero_points) blocks->zero_points->values->release();
+}
+
+void Constant::read(DataType to, std::byte* destination) const {
+  if (blocks) return decode_all(*blocks, element_count(shape), {to, destination});
+  convert({form, bytes().data()}, {to, destination}, element_count(shape));
+}
+
+ConstantPtr make_weight(DataType type, DataType form, Shape shape, const SharedBytes& data) {
   if (std::ssize(shape) > max_rank)
     fail<UnsupportedError>("a weight has {} axes, but tensors of more than {} axes are not supported",
                            shape.size(), max_rank);
-  const std::size_t count = element_count(shape);
-  if (data.span().size() != count * size_of(type)) {
-    fail<ModelError>("expected {} bytes for {} {}, found {}", count * size_of(type), name_of(type),
-                     describe(shape), data.span().size());
-  }
-  if (storage_type(type) != type) {
-    std::vector<std::byte> stored(count * size_of(storage_type(type)));
-    widen(type, data.span(), stored.data());
-    return make_constant(type, std::move(shape), std::move(stored));
+  if (const std::size_t expected = bytes_for(form, element_count(shape)); data.span().size() != expected) {
+    fail<ModelError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape),
+                     data.span().size());
   }
   static std::atomic<std::uint64_t> serial = 0;
-  return std::make_shared<const Constant>(Constant{type, std::move(shape), data, {0, ++serial}});
+  return std::make_shared<const Constant>(Constant{type, std::move(shape), form, {0, ++serial}, data});
 }
 
-ConstantPtr make_constant(DataType type, Shape shape, std::vector<std::byte> stored) {
-  const Digest key = digest_of(stored);
-  return std::make_shared<const Constant>(
-      Constant{type, std::move(shape), SharedBytes(std::move(stored)), key});
+ConstantPtr make_blocked(DataType type, Blocks blocks) {
+  const std::string description =
+      fmt::format("{} {} {} {} {} {}", blocks.codes->key.hex(), blocks.length, blocks.inner, blocks.size,
+                  key_of(blocks.scales), blocks.zero_points ? key_of(*blocks.zero_points) : "");
+  return std::make_shared<const Constant>(Constant{
+      type, blocks.codes->shape, DataType::float32, digest_of(std::as_bytes(std::span(description))), {}, std::move(blocks)});
+}
+
+ConstantPtr make_constant(DataType type, DataType form, Shape shape, std::vector<std::byte> data) {
+  Digest key = digest_of(data);
+  key.high += static_cast<std::uint64_t>(form);  // The same bytes are other elements in another form.
+  return std::make_shared<const Constant>(Constant{type, std::move(shape), form, key, SharedBytes(std::move(data))});
 }
 
 }  // namespace anygpu::detail

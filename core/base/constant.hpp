@@ -1,47 +1,90 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/bytes.hpp"
-#include "base/data_type.hpp"
+#include "base/form.hpp"
 #include "base/hash.hpp"
-#include "base/shape.hpp"
 
 namespace anygpu::detail {
 
-/// A row-major tensor in host memory, known before the run: a weight or the result of folding.
+struct Constant;
+using ConstantPtr = std::shared_ptr<const Constant>;
+
+/// The blocked form, whose elements are (code - zero point) * scale. Seen as [outer, length, inner], each
+/// `size` neighbours along the length share a scale and a zero point.
+struct Blocks {
+  /// One value for each block, through strides over [outer, block, inner].
+  struct Parameter {
+    ConstantPtr values;
+    std::array<Index, 3> strides{};
+    Index offset = 0;
+  };
+
+  ConstantPtr codes;
+  Index length = 1;
+  Index inner = 1;
+  Index size = 1;
+  Parameter scales;
+  std::optional<Parameter> zero_points;
+
+  /// A parameter of the element at this position.
+  double value_of(const Parameter& parameter, Index element) const;
+  float decode(Index element) const;
+  /// Whether the codes are integers of 8 bits or fewer, which kernels can decode.
+  bool has_small_codes() const;
+};
+
+/// Computes a constant's bytes when they are first needed.
+struct Recipe {
+  virtual ~Recipe() = default;
+  virtual SharedBytes compute() const = 0;
+};
+
+/// A row-major tensor that is known before the run: a weight or the result of folding.
 struct Constant {
   DataType type;
   Shape shape;
-  SharedBytes data;  ///< Elements of `storage_type(type)`, perhaps unaligned.
-  Digest key;        ///< Equal keys mean equal data, so programs share one upload.
-  /// Only of a convolution's float32 weights: a factor for each position along the first axis. It is applied
-  /// at upload, so that no scaled copy stays in memory.
-  std::vector<double> row_scales = {};
+  DataType form;
+  Digest key;  ///< Equal keys mean equal elements, so the programs of a session share one upload.
+  /// Unless it is blocked. Use `bytes`, since this is empty until a recipe has run.
+  mutable SharedBytes data = {};
+  std::optional<Blocks> blocks = {};
+  /// A constant that has one belongs to a single session.
+  std::shared_ptr<const Recipe> recipe = {};
+
+  std::span<const std::byte> bytes() const;
+  /// Frees the memory that can be filled again, from the mapped file or by the recipe.
+  void release() const;
+  /// Converts all the elements.
+  void read(DataType to, std::byte* destination) const;
 
   template <class T>
   T at(Index index) const {
-    return visit_storage_type(type, [&]<class Stored>(Stored) {
-      return saturating_cast<T>(load_element<Stored>(data.span().data(), index));
-    });
+    return blocks ? saturating_cast<T>(blocks->decode(index)) : load_as<T>(form, bytes().data(), index);
   }
 };
 
-using ConstantPtr = std::shared_ptr<const Constant>;
+/// From elements that are packed in `form`, as files hold them. It does not read them.
+ConstantPtr make_weight(DataType type, DataType form, Shape shape, const SharedBytes& data);
+inline ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& data) {
+  return make_weight(type, type, std::move(shape), data);
+}
 
-/// From elements of `type` as files hold them. Does not read data that needs no widening.
-ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& data);
+/// Of a float type, with the shape of its codes.
+ConstantPtr make_blocked(DataType type, Blocks blocks);
 
-/// From elements of the storage type. Keyed by content, since each program computes these anew.
-ConstantPtr make_constant(DataType type, Shape shape, std::vector<std::byte> stored);
+/// Keyed by content, since each program computes these anew.
+ConstantPtr make_constant(DataType type, DataType form, Shape shape, std::vector<std::byte> data);
 
 template <class T>
 ConstantPtr make_constant(Shape shape, const std::vector<T>& values) {
-  static_assert(sizeof(T) >= 4, "narrow types are not stored as they are");
   const auto bytes = std::as_bytes(std::span(values));
-  return make_constant(data_type_of<T>(), std::move(shape), {bytes.begin(), bytes.end()});
+  return make_constant(data_type_of<T>(), data_type_of<T>(), std::move(shape), {bytes.begin(), bytes.end()});
 }
 
 }  // namespace anygpu::detail

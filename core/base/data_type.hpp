@@ -5,22 +5,26 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <span>
 #include <utility>
 
 #include "anygpu/types/tensor.hpp"
 
 namespace anygpu::detail {
 
-inline constexpr int data_type_count = static_cast<int>(DataType::float8_e5m2) + 1;
+inline constexpr int data_type_count = static_cast<int>(DataType::uint2) + 1;
 
 constexpr bool is_half(DataType type) { return type == DataType::float16 || type == DataType::bfloat16; }
-constexpr bool is_float8(DataType type) {
-  return type == DataType::float8_e4m3 || type == DataType::float8_e5m2;
+/// A float of 8 bits or fewer.
+constexpr bool is_minifloat(DataType type) {
+  return type >= DataType::float8_e4m3 && type <= DataType::float4_e2m1;
 }
 constexpr bool is_float(DataType type) {
-  return type == DataType::float32 || type == DataType::float64 || is_half(type) || is_float8(type);
+  return type == DataType::float32 || type == DataType::float64 || is_half(type) || is_minifloat(type);
 }
+constexpr bool is_byte(DataType type) { return type == DataType::int8 || type == DataType::uint8; }
+
+/// What an element takes when packed. `size_of` counts a whole byte for less.
+int bits_of(DataType type);
 
 /// The nearest float16 or bfloat16, ties to even, as a float.
 float round_to_float16(float value);
@@ -29,13 +33,14 @@ float round_to_bfloat16(float value);
 /// The lowest and highest value of bool or of an integer of up to 32 bits.
 std::pair<double, double> range_of(DataType type);
 
-/// How devices hold a type. Narrow types take 32 bits, because 8- and 16-bit storage is optional on GPUs.
-DataType storage_type(DataType type);
+/// What arithmetic on a type is done in: float32 or int32 for those of fewer bits, else the type itself.
+DataType compute_type(DataType type);
+inline bool is_narrow(DataType type) { return compute_type(type) != type; }
 
-/// Calls `visitor` with a value of the C++ type of a storage type.
+/// Calls `visitor` with a value of the C++ type of a compute type.
 template <class Visitor>
-decltype(auto) visit_storage_type(DataType type, Visitor visitor) {
-  switch (storage_type(type)) {
+decltype(auto) visit_compute_type(DataType type, Visitor visitor) {
+  switch (compute_type(type)) {
     case DataType::int32: return visitor(std::int32_t{});
     case DataType::uint32: return visitor(std::uint32_t{});
     case DataType::int64: return visitor(std::int64_t{});
@@ -56,10 +61,6 @@ To saturating_cast(From value) {
   }
   return static_cast<To>(value);
 }
-
-/// Converts elements of `type` to its storage type, and back.
-void widen(DataType type, std::span<const std::byte> from, std::byte* to);
-void narrow(DataType type, const std::byte* from, std::span<std::byte> to);
 
 /// Element `index` of an array that may be unaligned, as those in model files are.
 template <class T>

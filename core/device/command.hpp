@@ -53,7 +53,7 @@ struct Launch {
     std::size_t first_byte;
     std::size_t bytes;
     std::size_t offset_param;
-    std::size_t element_size;
+    DataType form;
     int texel_lanes;  ///< 1 or 4 elements in each texel, or 0 for a plain buffer.
     bool is_written;
   };

@@ -24,17 +24,18 @@ struct Profile {
   bool has_subgroup_sums;
   bool has_byte_dots;
   bool has_64_bits;
+  bool has_narrow_stores;
 };
 
 // From the Vulkan specification's required limits and from gpuinfo.org's reports. What those leave open takes
 // the specification's floor, as does the count of groups on an axis.
 constexpr Profile profiles[] = {
-    {"minimum", Processor::desktop_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false},
-    {"mali-g52", Processor::mali, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false},
-    {"mali-g610", Processor::mali, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false},
-    {"adreno-660", Processor::adreno, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false},
-    {"adreno-740", Processor::adreno, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false},
-    {"desktop", Processor::desktop_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true},
+    {"minimum", Processor::desktop_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false, false},
+    {"mali-g52", Processor::mali, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false, true},
+    {"mali-g610", Processor::mali, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false, true},
+    {"adreno-660", Processor::adreno, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false, false},
+    {"adreno-740", Processor::adreno, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false, true},
+    {"desktop", Processor::desktop_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true, true},
 };
 
 template <class T>
@@ -75,6 +76,8 @@ Capabilities limited(Capabilities capabilities, std::string_view profile) {
   lower_to(capabilities.max_textured_bytes, info.max_buffer_bytes);
   lower_to(capabilities.max_groups_per_axis, 65535);
   lower_to(capabilities.has_subgroup_sums, limits->has_subgroup_sums);
+  // OpenCL always has them.
+  if (!capabilities.has_pointers) lower_to(capabilities.has_narrow_stores, limits->has_narrow_stores);
   if (!limits->has_byte_dots) capabilities.byte_dots = Feature::absent;
   if (profile != "desktop") capabilities.matrix_cores = Feature::absent;
   capabilities.has_library_gemm = nullptr;
@@ -100,11 +103,11 @@ void check_limits(const Launch& launch, std::span<const BufferRange> ranges,
   for (std::size_t i = 0; i < ranges.size(); ++i) {
     const Launch::Binding& binding = launch.bindings[i];
     check("bytes in a binding", binding.bytes, capabilities.max_binding_bytes);
-    check("bytes in an element", binding.element_size, has_longs ? 8 : 4);
+    check("bytes in an element", size_of(binding.form), has_longs ? 8 : 4);
     check("bytes between a binding and its alignment",
           (ranges[i].offset + binding.first_byte) % capabilities.binding_alignment, 0);
     if (binding.texel_lanes > 0)
-      check("texels", binding.bytes / binding.element_size / binding.texel_lanes, capabilities.max_texels);
+      check("texels", binding.bytes / size_of(binding.form) / binding.texel_lanes, capabilities.max_texels);
   }
 }
 

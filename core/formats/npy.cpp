@@ -55,10 +55,10 @@ SharedBytes byte_swapped(std::span<const std::byte> data, std::size_t size) {
 ConstantPtr from_column_major(const Constant& array) {
   Shape order = all_axes(std::ssize(array.shape));
   std::reverse(order.begin(), order.end());
-  std::vector<std::byte> stored(array.data.span().size());
-  copy_elements(array.data.span().data(), Layout::dense(array.shape, order), stored.data(),
-                Layout::row_major(array.shape), size_of(storage_type(array.type)));
-  return make_constant(array.type, array.shape, std::move(stored));
+  std::vector<std::byte> stored(array.bytes().size());
+  copy_elements(array.form, array.bytes().data(), Layout::dense(array.shape, order), array.form, stored.data(),
+                Layout::row_major(array.shape));
+  return make_constant(array.type, array.form, array.shape, std::move(stored));
 }
 
 }  // namespace

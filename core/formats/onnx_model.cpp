@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "formats/onnx_order.hpp"
 #include "formats/onnx_schema.hpp"
 #include "formats/protobuf.hpp"
 #include "formats/reading.hpp"
@@ -108,6 +109,15 @@ std::string qualified(std::string_view domain, std::string_view name, std::strin
                      is_standard_domain(domain) ? "" : ".", name, overload.empty() ? "" : ":", overload);
 }
 
+Node node_of_kind(const std::string& op) {
+  constexpr std::string_view microsoft = "com.microsoft.";
+  // These came before the standard ones took 4- and 16-bit integers.
+  if (op == "com.microsoft.QuantizeLinear" || op == "com.microsoft.DequantizeLinear")
+    return {.kind = op.substr(microsoft.size()), .spelling = op};
+  // An op of another domain must not pass for one of anygpu's own kinds, such as "armnn.Pad".
+  return op.starts_with(microsoft) || op.find('.') == std::string::npos ? Node{op} : unknown_op(op);
+}
+
 class ModelReader {
  public:
   ModelReader(OnnxSource& source, std::string_view model)
@@ -157,7 +167,7 @@ class ModelReader {
       model.input_values.push_back(scope.define(port.name));
       model.inputs.push_back(std::move(port));
     }
-    for (const std::string_view message : repeated_field(graph, GraphProto::node))
+    for (const std::string_view message : in_dependency_order(repeated_field(graph, GraphProto::node)))
       read_node(message, scope, setting);
     for (const std::string_view message : repeated_field(graph, GraphProto::output)) {
       model.outputs.push_back(read_port("output", message));
@@ -254,8 +264,7 @@ class ModelReader {
     const std::string op =
         qualified(bytes_field(message, NodeProto::domain), bytes_field(message, NodeProto::op_type),
                   bytes_field(message, NodeProto::overload));
-    // An op of another domain must not pass for one of anygpu's own kinds, such as "armnn.Pad".
-    Node node = op.find('.') == std::string::npos ? Node{op} : unknown_op(op);
+    Node node = node_of_kind(op);
     node.name = setting.prefix + std::string(name.empty() && !outputs.empty() ? outputs[0] : name);
     node.opset = setting.opset;
     try {

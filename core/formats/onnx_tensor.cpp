@@ -113,7 +113,7 @@ ConstantPtr to_constant(const TensorFields& tensor, OnnxSource& source) {
   const DataType type = from_onnx_type(tensor.data_type);
   SharedBytes data = source.bytes.part(tensor.raw_data);
   if (tensor.data_location == static_cast<Index>(onnx::DataLocation::EXTERNAL)) {
-    data = read_external(tensor, element_count(tensor.dims) * size_of(type), source);
+    data = read_external(tensor, bytes_for(type, element_count(tensor.dims)), source);
   } else if (tensor.raw_data.empty()) {
     data = type == DataType::float32   ? pack(tensor.floats, size_of(type))
            : type == DataType::float64 ? pack(tensor.doubles, size_of(type))

@@ -56,8 +56,9 @@ class TfliteReader {
           "that it is called",
           max_tensors_and_ops);
     }
-    for (const FlatTable& table : tensors) {
-      TfliteTensor& tensor = tensors_.emplace_back(table, file.buffers, file.bytes);
+    for (const FlatTable& table : tensors) tensors_.emplace_back(table, file.buffers, file.bytes);
+    for (TfliteTensor& tensor : tensors_) {
+      tensor.apply_blocks(tensors[values_.size()], tensors_);
       if (tensor.name.empty()) tensor.name = std::to_string(values_.size());
       if (!file.type_refusal) file.type_refusal = tensor.refusal;
       values_.push_back(tensor.constant || tensor.refusal ? model.add_value(tensor.constant) : no_value);

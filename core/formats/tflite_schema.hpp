@@ -29,8 +29,10 @@ enum class QuantizationParameters : std::uint8_t {
   scale = 2,
   zero_point,
   details_type,
-  quantized_dimension = 6
+  details,
+  quantized_dimension
 };
+enum class BlockwiseQuantization : std::uint8_t { scales, zero_points, block_size, block_shape };
 enum class SparsityParameters : std::uint8_t { traversal_order, block_map, dim_metadata };
 enum class DimensionMetadata : std::uint8_t {
   format,

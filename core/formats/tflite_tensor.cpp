@@ -34,10 +34,10 @@ constexpr TensorType tensor_types[] = {{"float32", float32},
                                        {"variant"},
                                        {"uint32", uint32},
                                        {"uint16", uint16},
-                                       {"int4"},
+                                       {"int4", int4},
                                        {"bfloat16", bfloat16},
-                                       {"int2"},
-                                       {"uint4"},
+                                       {"int2", int2},
+                                       {"uint4", uint4},
                                        {"float8_e4m3fn"},
                                        {"float8_e5m2"}};
 
@@ -47,7 +47,7 @@ std::optional<DataType> from_tflite_type(std::size_t code) {
 
 std::string refusal_of_type(std::size_t code) {
   return fmt::format(
-      "{}; the supported types are bool, integers of 8 to 64 bits, float16, bfloat16, float32 and float64",
+      "{}; the supported types are bool, integers of 2 to 64 bits, float16, bfloat16, float32 and float64",
       code < std::size(tensor_types)
           ? fmt::format("the element type {} is unsupported", tensor_types[code].name)
           : fmt::format("element type {} is newer than the TFLite schema that anygpu knows", code));
@@ -55,11 +55,10 @@ std::string refusal_of_type(std::size_t code) {
 
 void check_affine(tflite::QuantizationDetails details) {
   using enum tflite::QuantizationDetails;
-  if (details == NONE) return;
+  if (details == NONE || details == BlockwiseQuantization) return;
   fail<UnsupportedError>(
-      "{} quantisation is unsupported; quantise the model with one scale for each tensor or each channel",
+      "{} quantisation is unsupported; quantise the model with one scale for each tensor, channel or block",
       details == CustomQuantization      ? "custom"
-      : details == BlockwiseQuantization ? "blockwise"
       : details == MultiAxisQuantization ? "multi-axis"
                                          : "this newer kind of");
 }
@@ -160,6 +159,7 @@ Shape sparse_positions(const FlatTable& sparsity, const Shape& shape) {
 
 SharedBytes densified(const FlatTable& sparsity, std::string_view values, DataType type, const Shape& shape) {
   const std::size_t size = size_of(type);
+  if (bits_of(type) < 8) fail<UnsupportedError>("sparse tensors of {} are unsupported; store them dense", name_of(type));
   if (element_count(shape) > 1 << 28)
     fail<UnsupportedError>(
         "sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}; store it "
@@ -204,6 +204,39 @@ TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>&
     } else if (!data.empty()) {
       constant = make_weight(*type, shape, file.part(data));
     }
+    if (bits_of(*type) < 8 && !constant)
+      fail<UnsupportedError>("{} is supported only for weights, but this tensor is computed", name_of(*type));
+  } catch (const Error&) {
+    rethrow_within(fmt::format("tensor '{}'", name));
+  }
+}
+
+void TfliteTensor::apply_blocks(const FlatTable& table, const std::vector<TfliteTensor>& tensors) {
+  using Field = tflite::BlockwiseQuantization;
+  const FlatTable quantization = table.table(tflite::Tensor::quantization);
+  const auto details = quantization.get<tflite::QuantizationDetails>(tflite::QuantizationParameters::details_type);
+  if (refusal || details != tflite::QuantizationDetails::BlockwiseQuantization) return;
+  try {
+    if (!constant || shape.empty()) fail<UnsupportedError>("only weights may be quantised in blocks");
+    const FlatTable blockwise = quantization.table(tflite::QuantizationParameters::details);
+    const Shape block_shape = blockwise.integers(Field::block_shape);
+    const Index size = block_shape.empty() ? blockwise.get<std::int32_t>(Field::block_size) : block_shape.back();
+    if (size < 1) fail_damaged("its blocks have the size {}", size);
+    if (!block_shape.empty() && element_count(block_shape) != size)
+      fail<UnsupportedError>("blocks of the shape {} are unsupported; they must lie along the last axis", describe(block_shape));
+
+    const Index blocks = ceil_div(shape.back(), size);
+    const Index count = element_count(slice_of(shape, 0, std::ssize(shape) - 1)) * blocks;
+    const auto parameter = [&](Index position) {
+      const ConstantPtr& values = listed(tensors, position, "tensor").constant;
+      if (!values || values->blocks || element_count(values->shape) != count)
+        fail_damaged("tensor {} does not hold a value for each of its {} blocks", position, count);
+      return Blocks::Parameter{values, {blocks, 1, 0}};
+    };
+    const Index zero_points = blockwise.get<std::int32_t>(Field::zero_points);
+    constant = make_blocked(float32, {constant, shape.back(), 1, size, parameter(blockwise.get<std::int32_t>(Field::scales)),
+                                      zero_points > 0 ? std::optional(parameter(zero_points)) : std::nullopt});
+    encoding = {float32};
   } catch (const Error&) {
     rethrow_within(fmt::format("tensor '{}'", name));
   }

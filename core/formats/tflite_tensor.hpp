@@ -12,6 +12,10 @@ struct TfliteTensor {
   /// `buffers` are the model's, and lie in `file`.
   TfliteTensor(const FlatTable& table, const std::vector<FlatTable>& buffers, const SharedBytes& file);
 
+  /// Makes weights that are quantised in blocks a float32 constant in the blocked form. Their scales are
+  /// among the subgraph's other tensors.
+  void apply_blocks(const FlatTable& table, const std::vector<TfliteTensor>& tensors);
+
   Port port() const;
 
   std::string name;

@@ -26,7 +26,7 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   const std::vector<ConstantPtr> statistics = parameters_of(model, norm);
   if (filter.empty() || statistics.size() != statistic_count) return false;
   const Constant& weights = *filter[0];
-  if (!weights.row_scales.empty()) return false;
+  if (weights.blocks || element_count(weights.shape) == 0) return false;
   const Index channels = weights.shape[0];
   const auto per_channel = [&](const ConstantPtr& constant) { return constant->shape == Shape{channels}; };
   if (!std::ranges::all_of(statistics, per_channel) ||
@@ -35,16 +35,21 @@ bool fold(Model& model, Node& conv, const Node& norm) {
   }
 
   const double epsilon = norm.get("epsilon", 1e-5F);
-  Constant scaled = *make_weight(weights.type, weights.shape, weights.data);
+  std::vector<double> scales(channels);
   std::vector<float> bias(channels);
   for (Index channel = 0; channel < channels; ++channel) {
     const auto statistic = [&](Statistic which) { return statistics[which]->at<double>(channel); };
     const double scale = statistic(norm_scale) / std::sqrt(statistic(norm_variance) + epsilon);
     const double old_bias = filter.size() > 1 ? filter[1]->at<double>(channel) : 0;
     bias[channel] = static_cast<float>((old_bias - statistic(norm_mean)) * scale + statistic(norm_bias));
-    scaled.row_scales.push_back(scale);
+    scales[channel] = scale;
   }
-  conv.inputs = {conv.inputs[0], model.add_value(std::make_shared<const Constant>(std::move(scaled))),
+  // The blocked form is scaled at upload, so no scaled copy stays in memory.
+  const Blocks scaled{.codes = filter[0],
+                      .length = channels,
+                      .inner = element_count(weights.shape) / channels,
+                      .scales = {make_constant({channels}, scales), {0, 1, 0}}};
+  conv.inputs = {conv.inputs[0], model.add_value(make_blocked(DataType::float32, scaled)),
                  model.add_value(make_constant({channels}, bias))};
   return true;
 }

@@ -33,19 +33,19 @@ constexpr OnnxType onnx_types[] = {{"undefined"},
                                    {"complex64"},
                                    {"complex128"},
                                    {"bfloat16", bfloat16},
-                                   {"float8e4m3fn"},
-                                   {"float8e4m3fnuz"},
-                                   {"float8e5m2"},
-                                   {"float8e5m2fnuz"},
-                                   {"uint4"},
-                                   {"int4"},
-                                   {"float4e2m1"},
-                                   {"float8e8m0"},
-                                   {"uint2"},
-                                   {"int2"}};
+                                   {"float8e4m3fn", float8_e4m3},
+                                   {"float8e4m3fnuz", float8_e4m3fnuz},
+                                   {"float8e5m2", float8_e5m2},
+                                   {"float8e5m2fnuz", float8_e5m2fnuz},
+                                   {"uint4", uint4},
+                                   {"int4", int4},
+                                   {"float4e2m1", float4_e2m1},
+                                   {"float8e8m0", float8_e8m0},
+                                   {"uint2", uint2},
+                                   {"int2", int2}};
 
 constexpr std::string_view supported_types =
-    "the supported types are bool, integers of 8 to 64 bits, float16, bfloat16, float32 and float64";
+    "the supported types are bool, integers of 2 to 64 bits and floats of 4 to 64 bits";
 
 }  // namespace
 

@@ -77,6 +77,7 @@ Absorbed simplify(Model& model, bool optimize) {
   if (optimize) {
     fold_batch_norms(model, absorbed);
     recognize_layer_norms(model, absorbed);
+    keep_quantized(model);
     multiply_in_integers(model);
     bypass_identities(model);
     model.remove_unused();

@@ -31,7 +31,7 @@ struct Block {
 
 using BlockFn = void (*)(const Block* args, Block result, Index rows, Index columns);
 
-/// A scalar function over blocks. The types are storage types: of its result and of its last argument.
+/// A scalar function over blocks. The types are compute types: of its result and of its last argument.
 BlockFn block_function(Fn fn, DataType result, DataType argument);
 
 }  // namespace anygpu::detail::host

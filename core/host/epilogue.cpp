@@ -11,32 +11,11 @@ struct alignas(64) Scratch {
   std::array<std::byte, max_block_elements * 8> bytes;
 };
 
-template <class Word>
-void copy_words(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count) {
-  for (Index i = 0; i < count; ++i) store_element(to, i * to_step, load_element<Word>(from, i * from_step));
-}
-
 }  // namespace
 
-void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_step, Index count,
-              Index element_size) {
-  if (from_step == 1 && to_step == 1) {
-    std::memcpy(to, from, count * element_size);
-  } else {
-    (element_size == 4 ? copy_words<std::uint32_t> : copy_words<std::uint64_t>)(from, from_step, to, to_step,
-                                                                                count);
-  }
-}
-
-Matrix::Matrix(std::byte* array, const View& view, Index walked_axes)
-    : data(array),
-      walk(view.layout.axes(0, walked_axes).coalesced()),
-      step(view.size(-1) == 1 ? 1 : view.layout.stride(-1)),
-      element_size(static_cast<Index>(size_of(storage_type(view.type)))) {}
-
-EpilogueProgram::EpilogueProgram(const Instruction& instruction, std::span<std::byte* const> arrays)
+EpilogueProgram::EpilogueProgram(const Instruction& instruction, Arrays arrays)
     : output_(arrays.back(), instruction.output),
-      rows_(output_.walk.count()),
+      rows_(output_.rows()),
       columns_(instruction.output.size(-1)) {
   const auto& [expression, operands] = instruction.epilogue;
   for (const View& operand : operands)
@@ -48,10 +27,8 @@ EpilogueProgram::EpilogueProgram(const Instruction& instruction, std::span<std::
     if (step.arity > 0) {
       step.function = block_function(term.fn, term.type, expression[term.args[step.arity - 1]].type);
     } else if (term.fn == Fn::literal) {
-      const auto size = static_cast<Index>(size_of(term.type));
-      step.literal.resize(max_block_columns * size);
-      copy_row(reinterpret_cast<const std::byte*>(&term.bits), 0, step.literal.data(), 1, max_block_columns,
-               size);
+      step.literal.resize(bytes_for(term.type, max_block_columns));
+      convert({term.type, reinterpret_cast<const std::byte*>(&term.bits), 0, 0}, {term.type, step.literal.data()}, max_block_columns);
     }
   }
   for (std::size_t i = 0; i < steps_.size(); ++i) merge_bounds(i);
@@ -88,7 +65,7 @@ void EpilogueProgram::finish(Block result, const Area& area) const {
   }
   const Index padded_columns = round_up(area.columns, block_lanes);
   const bool store_in_place =
-      steps_.back().function && output_.is_regular() && padded_columns == area.columns;
+      steps_.back().function && output_.is_computed_in_place() && padded_columns == area.columns;
 
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const auto& [term, function, literal, at, arity] = steps_[i];
@@ -102,19 +79,11 @@ void EpilogueProgram::finish(Block result, const Area& area) const {
       value = result;
     } else if (term.fn == Fn::literal) {
       value = Block::of(literal.data());
-    } else if (const Matrix& operand = operands_[term.args[0]]; operand.is_regular()) {
-      value = operand.block(area.row, area.column);
     } else {
-      for (Index row = 0; row < area.rows; ++row) {
-        copy_row(operand.at(area.row + row, area.column), operand.step, value.row<std::byte>(row), 1,
-                 area.columns, operand.element_size);
-      }
+      value = operands_[term.args[0]].load(area, value);
     }
   }
-  for (Index row = 0; !store_in_place && row < area.rows; ++row) {
-    copy_row(values[steps_.size() - 1].row<std::byte>(row), 1, output_.at(area.row + row, area.column),
-             output_.step, area.columns, output_.element_size);
-  }
+  if (!store_in_place) output_.store(values[steps_.size() - 1], area);
 }
 
 }  // namespace anygpu::detail::host

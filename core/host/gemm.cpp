@@ -1,10 +1,11 @@
 // GEMMs and dense convolutions, tile by tile, in the order that kernels/tile.h describes.
 #include <algorithm>
+#include <atomic>
 #include <optional>
 
 #include "host/primitives.hpp"
+#include "host/products.hpp"
 #include "host/scalar.hpp"
-#include "host/simd.hpp"
 #include "host/taps.hpp"
 #include "select/tuning.hpp"
 
@@ -14,11 +15,7 @@ namespace {
 constexpr Index band_bytes = Index{256} * 1024;
 
 template <class T>
-void multiply(const GemmTile<T>& tile, [[maybe_unused]] bool int16_inputs) {
-  if constexpr (std::is_same_v<T, float>) return simd().multiply_tile(tile);
-  if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (int16_inputs) return simd().multiply_int16_tile(tile);
-  }
+void multiply_tile_plainly(const GemmTile<T>& tile) {
   std::fill_n(tile.sums, tile.row_count * tile.width, T{0});
   for (Index k = 0; k < tile.taps * tile.k_per_tap; ++k) {
     for (Index row = 0; row < tile.row_count; ++row) {
@@ -30,17 +27,43 @@ void multiply(const GemmTile<T>& tile, [[maybe_unused]] bool int16_inputs) {
   }
 }
 
+/// Bytes are multiplied in place, unless they must be flipped or summed.
+void multiply_bytes(GemmTile<Words> tile, const Panels& panels, bool flips) {
+  std::array<std::int32_t, tile_rows> row_starts{};
+  std::array<const Words*, tile_rows> copied_rows;
+  if (flips || panels.right_zero_point != 0) {
+    thread_local std::vector<Words> copy;
+    const Index pitch = tile.taps * tile.k_per_tap + block_lanes;
+    copy.resize(std::max<std::size_t>(copy.size(), tile_rows * pitch));
+    products().copy_byte_rows(tile, flips ? static_cast<Words>(0x80808080) : 0, copy.data(), pitch,
+                              panels.right_zero_point != 0 ? row_starts.data() : nullptr);
+    for (Index r = 0; r < tile_rows; ++r) {
+      copied_rows[r] = &copy[r * pitch];
+      row_starts[r] = mul(row_starts[r], -panels.right_zero_point);
+    }
+    tile.rows = copied_rows.data();
+    tile.k_per_tap *= std::exchange(tile.taps, 1);
+  }
+  tile.column_starts = tile.panel + panels.parameter_row * tile.panel_stride;
+  tile.row_starts = row_starts.data();
+  products().byte_tile(tile);
+}
+
+/// `T` is the compute type, or Words for a product of bytes.
 template <class T>
 class Gemm {
  public:
   Gemm(const Instruction& instruction, Arrays arrays, const Window* window)
       : epilogue_(instruction, arrays),
+        format_(instruction.panels),
         panels_(instruction.inputs[1].layout),
         left_(arrays[0], instruction.inputs[0], panels_.rank() - 3),
         right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
+        right_array_(arrays[1].data),
+        left_size_(bits_of(arrays[0].form) / 8),
         row_stride_(instruction.inputs[0].layout.stride(-2)),
-        k_per_tap_(instruction.inputs[0].size(-1)),
-        rows_(epilogue_.rows() / left_.walk.count()),
+        k_per_tap_(ceil_div(instruction.inputs[0].size(-1) * left_size_, sizeof(T))),
+        rows_(epilogue_.rows() / left_.rows()),
         int16_inputs_(has_int16_inputs(instruction)) {
     // Short sums go several tiles at a time, which spreads the cost of starting the epilogue.
     const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
@@ -53,10 +76,10 @@ class Gemm {
                                    ceil_div(std::min(band_items_ * item_rows_, rows_), tile_rows));
     if (!window) return;
     taps_.emplace(*window, instruction.inputs[0].layout.axes(1, 6), instruction.output.layout.axes(1, 6));
-    zeros_ = reinterpret_cast<const T*>(arrays[2]);
+    padding_ = reinterpret_cast<const T*>(arrays[2].data);
   }
 
-  Index items() const { return left_.walk.count() * bands_ * panels_.size(-3) * band_items_; }
+  Index items() const { return left_.rows() * bands_ * panels_.size(-3) * band_items_; }
 
   void operator()(Index item) const {
     const auto pop_digit = [&](Index radix) { return std::exchange(item, item / radix) % radix; };
@@ -70,39 +93,93 @@ class Gemm {
     const Area area{batch * rows_ + row, panel * width, std::min(item_rows_, rows_ - row),
                     std::min(width, epilogue_.columns() - panel * width)};
     alignas(64) std::array<T, max_block_elements> sums;
-    const T* const weights = right_.at<T>(batch) + panel * panels_.stride(-3);
+    const Index panel_offset = right_.offset_of(batch) + panel * panels_.stride(-3);
     for (Index done = 0; done < area.rows; done += tile_rows) {
       const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
-      multiply(GemmTile<T>{row_pointers(batch, row + done), taps_ ? taps_->count() : 1, k_per_tap_, weights,
-                           panels_.stride(-2), width, std::min(tile_rows, area.rows - done),
-                           &sums[done * width], panels_.stride(-3) * Index{sizeof(T)} + share, ahead_step_},
-               int16_inputs_);
+      multiply({row_pointers(batch, row + done), tap_count(), k_per_tap_, nullptr, panels_.stride(-2), width,
+                std::min(tile_rows, area.rows - done), &sums[done * width],
+                panels_.stride(-3) * bits_of(right_.form()) / 8 + share, ahead_step_},
+               panel_offset);
     }
     epilogue_.finish(Block::of(sums.data(), width), area);
   }
 
  private:
+  Index tap_count() const { return taps_ ? taps_->count() : 1; }
+
+  /// Weights that are narrow or blocked are decoded in registers if only one tile will pass over them.
+  void multiply(GemmTile<T> tile, Index panel_offset) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (format_.kind == Panels::blocked && rows_ == 1)
+        return products().blocked_row(blocked_panel(panel_offset), tile.rows, tile.sums);
+      if (right_.form() == DataType::float16 && rows_ <= tile_rows && products().half_tile) {
+        return products().half_tile({tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(right_array_) + panel_offset,
+                                     tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead, tile.ahead_step});
+      }
+    }
+    if (format_.kind == Panels::blocked || is_narrow(right_.form())) {
+      tile.panel = decoded_panel(panel_offset);
+      const auto stored = right_array_ + panel_offset * bits_of(right_.form()) / 8;
+      tile.ahead += reinterpret_cast<std::intptr_t>(stored) - reinterpret_cast<std::intptr_t>(tile.panel);
+    } else {
+      tile.panel = reinterpret_cast<const T*>(right_array_) + panel_offset;
+    }
+    if constexpr (std::is_same_v<T, float>) return products().float_tile(tile);
+    if constexpr (std::is_same_v<T, std::int32_t>) {
+      if (format_.kind == Panels::bytes)
+        return multiply_bytes(tile, format_, format_.is_left_unsigned != (left_.form() == DataType::uint8));
+      if (int16_inputs_) return products().int16_tile(tile);
+    }
+    multiply_tile_plainly(tile);
+  }
+
+  BlockedPanel blocked_panel(Index offset) const {
+    return {format_, reinterpret_cast<const Words*>(right_array_) + offset, panels_.size(-1), tap_count(), k_per_tap_};
+  }
+
+  /// Only constants are stored so. A thread keeps the last one, since its next items pass over the same panel.
+  const T* decoded_panel(Index offset) const {
+    thread_local std::vector<T> memory;
+    thread_local std::pair<std::uint64_t, Index> decoded;
+    const Index count = tap_count() * k_per_tap_ * panels_.size(-1);
+    memory.resize(std::max<std::size_t>(memory.size(), count + block_lanes));
+    T* const weights = memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64) / sizeof(T);
+    if (std::exchange(decoded, {serial_, offset}) == std::pair(serial_, offset)) return weights;
+    if (format_.kind == Panels::blocked) {
+      products().decode_panel(blocked_panel(offset), reinterpret_cast<float*>(weights));
+    } else {
+      right_.load_row(offset, count, reinterpret_cast<std::byte*>(weights));
+    }
+    return weights;
+  }
+
   const T* const* row_pointers(Index batch, Index first_row) const {
     thread_local std::vector<const T*> pointers;
-    pointers.assign(tile_rows * (taps_ ? taps_->count() : 1), zeros_);
-    const T* const matrix = left_.at<T>(batch);
+    pointers.assign(tile_rows * tap_count(), padding_);
+    const std::byte* const matrix = left_.block(batch, 0).data;
+    const auto row_at = [&](Index offset) { return reinterpret_cast<const T*>(matrix + offset * left_size_); };
     for (Index r = 0; r < tile_rows; ++r) {
       const Index row = std::min(first_row + r, rows_ - 1);
       const T** const column = &pointers[r];
       if (taps_) {
-        taps_->for_each_inside(row,
-                               [&](Index tap, Index offset) { column[tap * tile_rows] = matrix + offset; });
+        taps_->for_each_inside(row, [&](Index tap, Index offset) { column[tap * tile_rows] = row_at(offset); });
       } else {
-        *column = matrix + row * row_stride_;
+        *column = row_at(row * row_stride_);
       }
     }
     return pointers.data();
   }
 
+  static inline std::atomic<std::uint64_t> count_so_far = 0;
+
+  std::uint64_t serial_ = ++count_so_far;
   EpilogueProgram epilogue_;
+  Panels format_;
   Layout panels_;
   Matrix left_;
   Matrix right_;
+  const std::byte* right_array_;
+  Index left_size_;
   Index row_stride_;
   Index k_per_tap_;
   Index rows_;
@@ -112,13 +189,13 @@ class Gemm {
   Index band_items_;
   Index ahead_step_;
   std::optional<Taps> taps_;
-  const T* zeros_ = nullptr;
+  const T* padding_ = nullptr;
 };
 
 }  // namespace
 
 Job gemm_job(const Instruction& instruction, Arrays arrays, const Window* window) {
-  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
     const Gemm<T> gemm(instruction, arrays, window);
     return Job{gemm.items(), gemm};
   });

@@ -37,10 +37,11 @@ class HostRecording final : public Recording {
  public:
   HostRecording(ThreadPool& pool, std::span<const Command> commands) : pool_(pool) {
     for (const auto& [work, ranges, label] : commands) {
-      std::vector<std::byte*> arrays;
+      const auto& instruction = std::get<Instruction>(*work);
+      std::vector<host::Array> arrays;
       arrays.reserve(ranges.size());
-      for (const auto& [buffer, offset] : ranges) arrays.push_back(buffer->mapped() + offset);
-      jobs_.push_back(host::job_for(std::get<Instruction>(*work), arrays));
+      for (const auto& [buffer, offset] : ranges) arrays.push_back({buffer->mapped() + offset, instruction.forms[arrays.size()]});
+      jobs_.push_back(host::job_for(instruction, arrays));
     }
   }
 

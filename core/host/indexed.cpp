@@ -48,19 +48,17 @@ Job gather_job(const Instruction& instruction, Arrays arrays) {
   const View& indices = instruction.inputs[1];
   const auto fill = [table, indices, rows = Matrix(arrays[0], table, 1), picks = arrays[1],
                      node = instruction.first_node(),
-                     fault = reinterpret_cast<IndexFault*>(arrays[2])](const Area& area, Block block) {
+                     fault = reinterpret_cast<IndexFault*>(arrays[2].data)](const Area& area, Block block) {
     const Index choices = table.size(1);
     for (Index row = area.row; row < area.row + area.rows; ++row) {
       const Index at = indices.layout.offset_of(row % indices.size(0));
-      Index index = indices.type == DataType::int64 ? load_element<Index>(picks, at)
-                                                    : load_element<std::int32_t>(picks, at);
+      auto index = load_as<Index>(picks.form, picks.data, at);
       if (index < -choices || index >= choices) {
         note_fault(*fault, index, choices, node);
         index = 0;
       }
-      const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1) * rows.element_size;
-      copy_row(rows.at(row / indices.size(0), area.column) + offset, rows.step,
-               block.row<std::byte>(row - area.row), 1, area.columns, rows.element_size);
+      const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1);
+      rows.load_row(rows.offset_of(row / indices.size(0), area.column) + offset, area.columns, block.row<std::byte>(row - area.row));
     }
   };
   return area_job({instruction, arrays}, 1, fill);
@@ -71,8 +69,8 @@ Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& sc
   const Matrix updates(arrays[1], instruction.inputs[1]);
   const Matrix data(arrays[2], instruction.output.with(instruction.output.layout.axes(0, -1)));
   const Index count = instruction.inputs[0].size(-1);
-  return visit_storage_type(instruction.output.type, [&]<class T>(T) {
-    return Job{data.walk.count(), [=](Index row) {
+  return visit_compute_type(instruction.output.type, [&]<class T>(T) {
+    return Job{data.rows(), [=](Index row) {
                  for (Index i = 0; i < count; ++i) {
                    T& element = *data.at<T>(row, *indices.at<std::int32_t>(row, i));
                    const T update = *updates.at<T>(row, i);
@@ -86,16 +84,16 @@ Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge) {
   const Matrix keys(arrays[0], instruction.inputs[0]);
   const Matrix order(arrays[1], instruction.inputs[1]);
   const Index length = instruction.output.size(-1);
-  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
     return area_job({instruction, arrays}, 1, [=](const Area& area, Block block) {
       for (Index row = 0; row < area.rows; ++row) {
         const T* const row_keys = keys.at<T>(area.row + row);
         const auto before = [&](Index first, Index second) {
-          const T low = row_keys[(merge.descending ? second : first) * keys.step];
-          const T high = row_keys[(merge.descending ? first : second) * keys.step];
+          const T low = row_keys[(merge.descending ? second : first) * keys.step()];
+          const T high = row_keys[(merge.descending ? first : second) * keys.step()];
           return low < high || (std::isnan(high) && !std::isnan(low));
         };
-        merge_row(order.at<std::int32_t>(area.row + row), order.step, length, merge.run, before, area.column,
+        merge_row(order.at<std::int32_t>(area.row + row), order.step(), length, merge.run, before, area.column,
                   area.columns, block.row<std::int32_t>(row));
       }
     });

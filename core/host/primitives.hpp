@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "host/epilogue.hpp"
 #include "host/thread_pool.hpp"
@@ -14,9 +13,7 @@ struct Job {
   std::function<void(Index item)> run;
 };
 
-using Arrays = std::span<std::byte* const>;
-
-/// For an instruction that `legalize` returned. `arrays` are those of its reads, then its output.
+/// For an instruction that `legalize` returned.
 Job job_for(const Instruction& instruction, Arrays arrays);
 
 /// MatMul has no window.

@@ -17,7 +17,7 @@ class Row {
     memory.resize(std::max<std::size_t>(memory.size(), 2 * padded_));
     values_ = memory.data();
     spare_ = values_ + padded_;
-    copy_row(matrix.at(row), matrix.step, reinterpret_cast<std::byte*>(values_), 1, length, sizeof(T));
+    matrix.load_row(matrix.offset_of(row), length, reinterpret_cast<std::byte*>(values_));
   }
 
   const T* values() const { return values_; }
@@ -108,10 +108,9 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
     for (Index row = 0; row < area.rows; ++row) {
       const Block total = Block::of(block.row<T>(row));
       std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(combine));
-      const std::byte* const first = input.at(area.row + row, area.column);
+      const Index first = input.offset_of(area.row + row, area.column);
       for (Index i = 0; i < length; ++i) {
-        copy_row(first + i * stride * input.element_size, input.step, Block::of(next.data()).data, 1,
-                 area.columns, sizeof(T));
+        input.load_row(first + i * stride, area.columns, Block::of(next.data()).data);
         function(std::array{total, Block::of(next.data())}.data(), total, 1, area.columns);
       }
     }
@@ -121,7 +120,7 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
 }  // namespace
 
 Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
-  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
     return (instruction.output.size(-1) == 1 ? reduce_rows<T> : reduce_columns<T>)(instruction, arrays,
                                                                                    combine);
   });
@@ -132,7 +131,7 @@ Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
   const Matrix input(arrays[0], instruction.inputs[0]);
   const Index length = instruction.output.size(-2);
   const Index across = ceil_div(epilogue.columns(), max_block_columns);
-  const DataType type = storage_type(instruction.inputs[0].type);
+  const DataType type = compute_type(instruction.inputs[0].type);
   const BlockFn function = block_function(combine, type, type);
   return {epilogue.rows() / length * across, [=](Index item) {
             const Index column = item % across * max_block_columns;
@@ -140,7 +139,7 @@ Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
             std::array<std::array<std::uint64_t, max_block_columns>, 2> memory{};
             const std::array blocks{Block::of(memory[0].data()), Block::of(memory[1].data())};
             for (Index row = item / across * length; row < (item / across + 1) * length; ++row) {
-              copy_row(input.at(row, column), input.step, blocks[1].data, 1, columns, input.element_size);
+              input.load_row(input.offset_of(row, column), columns, blocks[1].data);
               function(blocks.data(), blocks[0], 1, columns);
               epilogue.finish(blocks[0], {row, column, 1, columns});
             }

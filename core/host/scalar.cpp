@@ -129,7 +129,7 @@ BlockFn on_any(Fn fn, DataType result) {
   using Flag = std::int32_t;
   switch (fn) {
     case Fn::convert:
-      return visit_storage_type(
+      return visit_compute_type(
           result, []<class To>(To) { return lifted<To, T>([](T a) { return saturating_cast<To>(a); }); });
     case Fn::select: return lifted<T, Flag, T, T>([](Flag c, T a, T b) { return c != 0 ? a : b; });
     case Fn::add: return lifted<T, T, T>([](T a, T b) { return add(a, b); });
@@ -155,8 +155,8 @@ BlockFn on_any(Fn fn, DataType result) {
 }  // namespace
 
 BlockFn block_function(Fn fn, DataType result, DataType argument) {
-  if (const BlockFn fast = result == argument ? simd().block_function(fn, result) : nullptr) return fast;
-  return visit_storage_type(argument, [&]<class T>(T) { return on_any<T>(fn, result); });
+  if (const BlockFn fast = simd().block_function(fn, result, argument)) return fast;
+  return visit_compute_type(argument, [&]<class T>(T) { return on_any<T>(fn, result); });
 }
 
 }  // namespace anygpu::detail::host

@@ -1,130 +1,23 @@
 // Highway compiles this file once for each instruction set.
 #include "host/simd.hpp"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
-// Arrays of accumulators need vectors whose size is known at compile time.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#define HWY_WANT_AVX3_DL
+#include "base/data_type.hpp"
+#include "host/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+
+#include "host/simd_vectors.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr hn::ScalableTag<float> floats;
-constexpr hn::ScalableTag<std::int32_t> integers;
-constexpr Index lanes = hn::MaxLanes(floats);
-using Vector = hn::Vec<decltype(floats)>;
-
-HWY_INLINE Vector all(float value) { return hn::Set(floats, value); }
-
-using Integers = hn::Vec<decltype(integers)>;
-
-HWY_INLINE Vector load(const float* at) { return hn::LoadU(floats, at); }
-HWY_INLINE Integers load(const std::int32_t* at) { return hn::LoadU(integers, at); }
-HWY_INLINE void store(Vector value, float* at) { hn::StoreU(value, floats, at); }
-HWY_INLINE void store(Integers value, std::int32_t* at) { hn::StoreU(value, integers, at); }
-HWY_INLINE Integers all_of(std::int32_t value) { return hn::Set(integers, value); }
-HWY_INLINE Vector all_of(float value) { return all(value); }
-
-HWY_INLINE Vector load_weights(const float* at) { return load(at); }
-HWY_INLINE Vector multiply_add(Vector a, Vector weights, Vector sum) { return hn::MulAdd(a, weights, sum); }
-
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-// x86 multiplies pairs of shorts and adds each pair, so the high 16 bits of the weights are cleared.
-HWY_INLINE Integers load_weights(const std::int32_t* at) { return hn::And(load(at), all_of(0xffff)); }
-
-HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
-#if HWY_TARGET == HWY_AVX3_DL
-  // Highway 1.0 checks the CPU for this instruction, but does not enable its intrinsic.
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(weights.raw));
-  return sum;
-#else
-  constexpr hn::Repartition<std::int16_t, decltype(integers)> shorts;
-  Integers unused = sum;
-  return hn::ReorderWidenMulAccumulate(integers, hn::BitCast(shorts, a), hn::BitCast(shorts, weights), sum,
-                                       unused);
-#endif
-}
-#else
-HWY_INLINE Integers load_weights(const std::int32_t* at) { return load(at); }
-HWY_INLINE Integers multiply_add(Integers a, Integers weights, Integers sum) {
-  return hn::Add(sum, hn::Mul(a, weights));
-}
-#endif
-
-template <Index rows, Index vectors, class T>
-void multiply_fixed_tile(const GemmTile<T>& tile) {
-  using Lanes = decltype(all_of(T{}));
-  Lanes sums[rows][vectors];
-  HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) sums[r][v] = all_of(T{});
-  }
-  const T* panel = tile.panel;
-  const char* ahead = reinterpret_cast<const char*>(panel) + tile.ahead;
-  for (Index tap = 0; tap < tile.taps; ++tap) {
-    const T* const* left = tile.rows + tap * tile_rows;
-    for (Index k = 0; k < tile.k_per_tap; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
-      __builtin_prefetch(ahead, 0, 2);
-      Lanes right[vectors];
-      HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = load_weights(panel + v * lanes);
-      HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-        const Lanes value = all_of(left[r][k]);
-        HWY_UNROLL(4)
-        for (Index v = 0; v < vectors; ++v) sums[r][v] = multiply_add(value, right[v], sums[r][v]);
-      }
-    }
-  }
-  T* const out = tile.sums;
-  HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) store(sums[r][v], out + (r * vectors + v) * lanes);
-  }
-}
-
-template <Index rows, class T>
-void multiply_rows(const GemmTile<T>& tile) {
-  switch (tile.width / lanes) {
-    case 1: return multiply_fixed_tile<rows, 1>(tile);
-    case 2: return multiply_fixed_tile<rows, 2>(tile);
-    case 3: return multiply_fixed_tile<rows, 3>(tile);
-    default: return multiply_fixed_tile<rows, 4>(tile);
-  }
-}
-
-template <class T>
-void multiply_tile(const GemmTile<T>& tile) {
-  if (tile.row_count == 1) return multiply_rows<1>(tile);
-  if (tile.row_count <= 4) return multiply_rows<4>(tile);
-  multiply_rows<tile_rows>(tile);
-}
-
-template <Index count, class T>
-void multiply_fixed_taps(const DepthwiseRun<T>& run, Index first) {
-  for (Index i = 0; i < run.columns; i += lanes) {
-    decltype(all_of(T{})) sums[count];
-    HWY_UNROLL(4) for (Index n = 0; n < count; ++n) sums[n] = all_of(T{});
-    for (Index tap = 0; tap < run.taps; ++tap) {
-      const auto weights = load_weights(run.weights[tap] + i);
-      const T* const pixel = run.pixels[tap] + first * run.step + i;
-      HWY_UNROLL(4)
-      for (Index n = 0; n < count; ++n) sums[n] = multiply_add(load(pixel + n * run.step), weights, sums[n]);
-    }
-    HWY_UNROLL(4) for (Index n = 0; n < count; ++n) store(sums[n], run.sums + (first + n) * run.pitch + i);
-  }
-}
-
-template <class T>
-void multiply_taps(const DepthwiseRun<T>& run) {
-  Index done = 0;
-  for (; done + 4 <= run.count; done += 4) multiply_fixed_taps<4>(run, done);
-  for (; done < run.count; ++done) multiply_fixed_taps<1>(run, done);
-}
 
 // The same transforms as in kernels/winograd.h.
 template <Index tile>
@@ -213,6 +106,16 @@ HWY_INLINE Vector at_least(Vector a, Vector low) { return hn::IfThenElse(hn::Lt(
 HWY_INLINE Vector at_most(Vector a, Vector high) { return hn::IfThenElse(hn::Gt(a, high), high, a); }
 HWY_INLINE Vector max(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 
+HWY_INLINE Vector min(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
+HWY_INLINE Vector round(Vector x) { return hn::Round(x); }
+HWY_INLINE Vector abs(Vector x) { return hn::Abs(x); }
+HWY_INLINE Vector to_floats(Integers x) { return hn::ConvertTo(floats, x); }
+/// Highway saturates.
+HWY_INLINE Integers to_integers(Vector x) { return hn::ConvertTo(integers, hn::IfThenZeroElse(hn::IsNaN(x), x)); }
+#if ANYGPU_CONVERTS_FLOAT16
+HWY_INLINE Vector to_float16(Vector x) { return hn::PromoteTo(floats, hn::DemoteTo(narrow_lanes<hwy::float16_t>, x)); }
+#endif
+
 HWY_INLINE Vector power_of_two(hn::Vec<decltype(integers)> exponent) {
   return hn::BitCast(floats, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(integers, 127))));
 }
@@ -288,7 +191,7 @@ template <class T, auto function, std::size_t... position>
 void over_block(const Block* args, Block result, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
     const T* const inputs[] = {args[position].template row<T>(row)...};
-    T* const out = result.row<T>(row);
+    auto* const out = result.row<hn::TFromV<decltype(function(load(inputs[position])...))>>(row);
     for (Index i = 0; i < columns; i += lanes) store(function(load(inputs[position] + i)...), out + i);
   }
 }
@@ -303,6 +206,12 @@ BlockFn on_floats(Fn fn) {
     case Fn::sub: return over_block<float, sub, 0, 1>;
     case Fn::mul: return over_block<float, mul, 0, 1>;
     case Fn::div: return over_block<float, div, 0, 1>;
+    case Fn::min: return over_block<float, min, 0, 1>;
+    case Fn::round: return over_block<float, round, 0>;
+    case Fn::abs: return over_block<float, abs, 0>;
+#if ANYGPU_CONVERTS_FLOAT16
+    case Fn::to_float16: return over_block<float, to_float16, 0>;
+#endif
     case Fn::max: return over_block<float, max, 0, 1>;
     case Fn::at_least: return over_block<float, at_least, 0, 1>;
     case Fn::at_most: return over_block<float, at_most, 0, 1>;
@@ -329,8 +238,57 @@ BlockFn on_integers(Fn fn) {
   }
 }
 
-BlockFn block_function(Fn fn, DataType type) {
-  return type == DataType::float32 ? on_floats(fn) : type == DataType::int32 ? on_integers(fn) : nullptr;
+BlockFn block_function(Fn fn, DataType result, DataType argument) {
+  using enum DataType;
+  if (result == argument) return result == float32 ? on_floats(fn) : result == int32 ? on_integers(fn) : nullptr;
+  if (fn == Fn::convert && result == float32 && argument == int32) return over_block<std::int32_t, to_floats, 0>;
+  if (fn == Fn::convert && result == int32 && argument == float32) return over_block<float, to_integers, 0>;
+  return nullptr;
+}
+
+template <class From, class To>
+HWY_INLINE void convert_vector(const From* from, To* to) {
+  if constexpr (std::is_integral_v<From> == std::is_integral_v<To>) {
+    store(load(from), to);
+  } else if constexpr (std::is_integral_v<From>) {
+    store(to_floats(load(from)), to);
+  } else {
+    store(hn::ConvertTo(integers, load(from)), to);
+  }
+}
+
+template <class From, class To>
+void convert_block(const Block* args, Block result, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row) {
+    const From* const from = args[0].row<From>(row);
+    To* const to = result.row<To>(row);
+    Index i = 0;
+    for (; i + lanes <= columns; i += lanes) convert_vector(from + i, to + i);
+    if (i == columns) continue;
+    std::array<To, lanes> last;
+    convert_vector(from + i, last.data());
+    std::copy_n(last.data(), columns - i, to + i);
+  }
+}
+
+template <class Narrow>
+BlockFn integer_conversion(DataType from, DataType to) {
+  if (to == DataType::int32) return convert_block<Narrow, std::int32_t>;
+  if (to == DataType::float32) return convert_block<Narrow, float>;
+  return from == DataType::int32 ? convert_block<std::int32_t, Narrow> : convert_block<float, Narrow>;
+}
+
+BlockFn conversion(DataType from, DataType to) {
+  switch (is_narrow(from) ? from : to) {
+    case DataType::int8: return integer_conversion<std::int8_t>(from, to);
+    case DataType::uint8: return integer_conversion<std::uint8_t>(from, to);
+    case DataType::int16: return integer_conversion<std::int16_t>(from, to);
+    case DataType::uint16: return integer_conversion<std::uint16_t>(from, to);
+#if ANYGPU_CONVERTS_FLOAT16
+    case DataType::float16: return is_narrow(from) ? convert_block<hwy::float16_t, float> : convert_block<float, hwy::float16_t>;
+#endif
+    default: return nullptr;
+  }
 }
 
 HWY_INLINE Vector sum_above(Vector a, Vector b, Vector low) { return at_least(add(a, b), low); }
@@ -366,14 +324,11 @@ void any_winograd_output(Index tile, const float* square, Index pitch, Index col
 Simd describe_simd() {
   return {hwy::TargetName(HWY_TARGET),
           lanes,
-          multiply_tile<float>,
-          multiply_taps<float>,
-          multiply_tile<std::int32_t>,
-          multiply_taps<std::int32_t>,
           any_winograd_input,
           any_winograd_output,
           block_function,
-          bounded_sum};
+          bounded_sum,
+          conversion};
 }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE

@@ -2,19 +2,15 @@
 #include <algorithm>
 
 #include "host/primitives.hpp"
+#include "host/products.hpp"
 #include "host/scalar.hpp"
-#include "host/simd.hpp"
 #include "host/taps.hpp"
 
 namespace anygpu::detail::host {
 namespace {
 
 template <class T>
-void multiply(const DepthwiseRun<T>& run, [[maybe_unused]] bool int16_inputs) {
-  if constexpr (std::is_same_v<T, float>) return simd().multiply_taps(run);
-  if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (int16_inputs) return simd().multiply_int16_taps(run);
-  }
+void multiply_plainly(const DepthwiseRun<T>& run) {
   for (Index n = 0; n < run.count; ++n) {
     T* const sums = run.sums + n * run.pitch;
     std::fill_n(sums, run.columns, T{0});
@@ -25,49 +21,63 @@ void multiply(const DepthwiseRun<T>& run, [[maybe_unused]] bool int16_inputs) {
   }
 }
 
-}  // namespace
-
-Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window) {
+template <class T, class Pixel, class Weight>
+Job depthwise_job_of(const Instruction& instruction, Arrays arrays, const Window& window,
+                     void (*multiply)(const DepthwiseRun<T, Pixel, Weight>&)) {
   const Taps taps(window, instruction.inputs[0].layout, instruction.output.layout);
   const Matrix image(arrays[0], instruction.inputs[0], 0);
   const Matrix weights(arrays[1], instruction.inputs[1]);
-  const bool int16_inputs = has_int16_inputs(instruction);
-  return visit_storage_type(instruction.inputs[0].type, [&]<class T>(T) {
-    return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
-      thread_local std::vector<const T*> pointers;
-      pointers.resize(2 * taps.count());
-      const T** const pixels = pointers.data();
-      const T** const tap_weights = pixels + taps.count();
-      const T* const first_pixel = image.at<T>(0, area.column);
-      const Block filter = weights.block(0, area.column);
-      for (Index row = 0, alike = 0; row < area.rows; row += alike) {
-        alike = std::min(taps.alike_from(area.row + row), area.rows - row);
-        Index count = 0;
-        taps.for_each_inside(area.row + row, [&](Index tap, Index offset) {
-          pixels[count] = first_pixel + offset;
-          tap_weights[count++] = filter.row<T>(tap);
-        });
-        multiply(DepthwiseRun<T>{pixels, tap_weights, count, area.columns, alike, taps.step(),
-                                 block.row<T>(row), block.pitch / Index{sizeof(T)}},
-                 int16_inputs);
-      }
-    });
+  const auto zero_point = static_cast<T>(instruction.inputs[0].zero_point);
+  return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
+    thread_local std::vector<const Pixel*> pixel_list;
+    thread_local std::vector<const Weight*> weight_list;
+    pixel_list.resize(taps.count());
+    weight_list.resize(taps.count());
+    const Pixel** const pixels = pixel_list.data();
+    const Weight** const tap_weights = weight_list.data();
+    const Pixel* const first_pixel = image.at<Pixel>(0, area.column);
+    const Block filter = weights.block(0, area.column);
+    for (Index row = 0, alike = 0; row < area.rows; row += alike) {
+      alike = std::min(taps.alike_from(area.row + row), area.rows - row);
+      Index count = 0;
+      taps.for_each_inside(area.row + row, [&](Index tap, Index offset) {
+        pixels[count] = first_pixel + offset;
+        tap_weights[count++] = filter.row<Weight>(tap);
+      });
+      multiply({pixels, tap_weights, count, area.columns, alike, taps.step(), block.row<T>(row),
+                block.pitch / Index{sizeof(T)}, zero_point});
+    }
   });
+}
+
+}  // namespace
+
+Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window) {
+  const auto job = [&](auto multiply) { return depthwise_job_of(instruction, arrays, window, multiply); };
+  if (arrays[0].form == DataType::float32) return job(products().float_taps);
+  if (arrays[0].form == DataType::int8) return job(products().int8_taps);
+  if (arrays[0].form == DataType::uint8) return job(products().uint8_taps);
+  if (has_int16_inputs(instruction)) return job(products().int16_taps);
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) { return job(multiply_plainly<T>); });
 }
 
 Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool) {
   const Taps taps(pool.window, instruction.inputs[0].layout, instruction.output.layout);
   const Matrix image(arrays[0], instruction.inputs[0], 0);
-  const DataType type = storage_type(instruction.inputs[0].type);
+  const DataType type = compute_type(instruction.inputs[0].type);
   const BlockFn function = block_function(pool.combine, type, type);
-  return visit_storage_type(type, [&]<class T>(T) {
+  return visit_compute_type(type, [&]<class T>(T) {
     return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
-      const T* const first_pixel = image.at<T>(0, area.column);
+      const Index first_pixel = image.offset_of(0, area.column);
+      const bool is_wide = !is_narrow(image.form());
+      std::array<T, max_block_columns> widened{};
       for (Index row = 0; row < area.rows; ++row) {
         const Block total = Block::of(block.row<T>(row));
         std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(pool.combine));
         taps.for_each_inside(area.row + row, [&](Index, Index offset) {
-          function(std::array{total, Block::of(first_pixel + offset)}.data(), total, 1, area.columns);
+          const Block pixel = Block::of(is_wide ? image.at<T>(0, area.column) + offset : widened.data());
+          if (!is_wide) image.load_row(first_pixel + offset, area.columns, pixel.data);
+          function(std::array{total, pixel}.data(), total, 1, area.columns);
         });
       }
     });

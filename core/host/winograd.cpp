@@ -11,7 +11,7 @@ Job winograd_input_job(const Instruction& instruction, Arrays arrays, const Wind
   const Matrix squares(arrays.back(), instruction.output, 4);
   const Index channels = instruction.output.size(-1);
   const std::vector<float> zeros(round_up(channels, block_lanes));
-  return {squares.walk.count(), [=](Index tile) {
+  return {squares.rows(), [=](Index tile) {
             std::array<const float*, 36> pixels{};
             pixels.fill(zeros.data());
             taps.for_each_inside(tile,
@@ -27,7 +27,7 @@ Job winograd_output_job(const Instruction& instruction, Arrays arrays, Index siz
   const Index across = instruction.inputs[0].size(3);
   const Index height = instruction.output.size(3);
   const Index width = instruction.output.size(4);
-  return {transformed.walk.count(), [=](Index tile) {
+  return {transformed.rows(), [=](Index tile) {
             const Index left = tile % across * size;
             const Index top = tile / across % down * size;
             const Index first = (tile / across / down * height + top) * width + left;

@@ -70,7 +70,7 @@ enum class Fn : std::uint8_t {
 
 enum class Domain : std::uint8_t { any, floats, integers, float32, int32, uint32 };
 
-/// Whether a domain holds a storage type.
+/// Whether a domain holds a compute type.
 bool holds(Domain domain, DataType type);
 
 struct FnInfo {
@@ -86,7 +86,7 @@ const FnInfo& info_of(Fn fn);
 
 struct Term {
   Fn fn;
-  DataType type;                ///< The storage type of its value.
+  DataType type;                ///< The compute type of its value.
   std::array<int, 3> args{};    ///< Positions of earlier terms; for `operand`, which operand.
   std::uint64_t bits = 0;       ///< A literal's value, in the low bytes.
   bool is_approximate = false;  ///< A float32 div or sqrt may be the device's own, which is a few ULP off.

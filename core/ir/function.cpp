@@ -20,7 +20,7 @@ int find_or_append(std::vector<T>& list, const T& item) {
 
 }  // namespace
 
-Epilogue Epilogue::of_result(DataType type) { return {{{Fn::result, storage_type(type)}}, {}}; }
+Epilogue Epilogue::of_result(DataType type) { return {{{Fn::result, compute_type(type)}}, {}}; }
 
 Epilogue Epilogue::of_operand(const View& operand) {
   Epilogue epilogue;
@@ -36,7 +36,7 @@ int Epilogue::add(const Term& term) {
 }
 
 int Epilogue::add_operand(const View& operand) {
-  return add({Fn::operand, storage_type(operand.type), {find_or_append(operands, operand)}});
+  return add({Fn::operand, compute_type(operand.type), {find_or_append(operands, operand)}});
 }
 
 Epilogue Epilogue::only(int position) const {
@@ -69,7 +69,7 @@ Instruction copy_instruction(const View& from, const View& to) {
 
 View Function::allocate(DataType type, const Layout& layout) {
   const Index count = layout.count() == 0 ? 0 : layout.offset_of(layout.count() - 1) + 1;
-  if (const Index bytes = count * static_cast<Index>(size_of(storage_type(type))); bytes > max_tensor_bytes) {
+  if (const Index bytes = count * static_cast<Index>(size_of(compute_type(type))); bytes > max_tensor_bytes) {
     fail<UnsupportedError>("a tensor of {} {} would take {} bytes, and anygpu supports at most 64 GiB",
                            name_of(type), describe(layout.shape), bytes);
   }
@@ -79,14 +79,30 @@ View Function::allocate(DataType type, const Layout& layout) {
         "recurrent layers are unrolled, so a shorter sequence may help",
         max_arrays);
   }
-  storages.push_back({.type = storage_type(type), .count = count});
+  storages.push_back({.form = compute_type(type), .count = count});
   return {static_cast<StorageId>(storages.size()) - 1, type, layout};
 }
 
 View Function::add_constant(const ConstantPtr& constant) {
   View view = allocate(constant->type, Layout::row_major(constant->shape));
   storages.back().constant = constant;
+  storages.back().form = readable_form(constant->form);
   return view;
+}
+
+const Blocks* Function::blocks_of(const View& view) const {
+  const Storage& storage = storages[view.storage];
+  const bool is_unpacked = storage.constant && storage.packing.empty() && !storage.filters && !storage.words;
+  if (!is_unpacked) return nullptr;
+  const std::optional<Blocks>& blocks = storage.constant->blocks;
+  return blocks && blocks->has_small_codes() ? &*blocks : nullptr;
+}
+
+bool Function::is_byte_product(const std::vector<View>& operands) const {
+  const auto is_bytes = [&](const View& view) {
+    return view.type == DataType::int16 && is_byte(form_of(view)) && view.count() > 0;
+  };
+  return is_bytes(operands[0]) && is_bytes(operands[1]) && is_constant(operands[1]);
 }
 
 }  // namespace anygpu::detail

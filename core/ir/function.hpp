@@ -6,6 +6,7 @@
 #include "base/constant.hpp"
 #include "ir/expression.hpp"
 #include "ir/layout.hpp"
+#include "ir/panels.hpp"
 #include "ir/primitives.hpp"
 
 namespace anygpu::detail {
@@ -24,20 +25,27 @@ struct WinogradFilters {
   Index tile;
 };
 
+/// A matrix of a constant, to be packed as panels of words.
+struct WordPacking {
+  Layout matrix;  ///< [batch..., taps..., K of a tap, N]
+  Index batch_axes;
+  Index width;
+  Panels panels;
+  int code_shift;  ///< Added to each code and zero point, to give it the panels' sign.
+};
+
 /// A flat array. Each element is written once, before anything reads the array.
 struct Storage {
-  /// A storage type, unless the selector has narrowed float32 to float16, or packed weights into int8.
-  DataType type;
+  DataType form;  ///< base/form.hpp explains forms. A constant is converted to this one at upload.
   Index count = 0;
   ConstantPtr constant;
   /// If not empty, the array is zeros overlaid with these regions of `constant`, and is made at upload.
   std::vector<Region> packing;
   /// If set, the regions come from the transform of these: [place in the tile, C, O].
   std::optional<WinogradFilters> filters;
-  /// Known of some int32 arrays: adding it brings every element into the range of int8.
-  std::optional<int> byte_shift;
+  std::shared_ptr<const WordPacking> words;  ///< In place of the regions.
 
-  std::size_t bytes() const { return count * size_of(type); }
+  std::size_t bytes() const { return bytes_for(form, count); }
 };
 
 /// A tensor: a storage seen through a layout.
@@ -45,6 +53,9 @@ struct View {
   StorageId storage = -1;
   DataType type = DataType::float32;  ///< The logical type.
   Layout layout;
+  /// Is taken off each stored integer. In an instruction, only the inputs of a product of bytes and the image
+  /// of a Depthwise may have one.
+  int zero_point = 0;
 
   bool operator==(const View&) const = default;
 
@@ -52,8 +63,10 @@ struct View {
   Index rank() const { return layout.rank(); }
   Index count() const { return layout.count(); }
   Index size(Index axis) const { return layout.size(axis); }
-  View with_type(DataType other) const { return {storage, other, layout}; }
-  View with(Layout other) const { return {storage, type, std::move(other)}; }
+  View with_type(DataType other) const { return {storage, other, layout, zero_point}; }
+  View with(Layout other) const { return {storage, type, std::move(other), zero_point}; }
+  /// The stored integers themselves.
+  View uncentered() const { return {storage, type, layout}; }
 };
 
 /// The elementwise work between a primitive's result and the store. Operands have the output's shape.
@@ -80,6 +93,10 @@ struct Instruction {
   std::vector<int> nodes;  ///< The graph nodes that it computes.
   int device = 0;          ///< A position in the order of preference.
 
+  // The selector sets these two.
+  Panels panels = {};
+  std::vector<DataType> forms = {};  ///< For a device that takes primitives: of the reads, then of the output.
+
   template <class Kind>
   bool is() const {
     return std::holds_alternative<Kind>(primitive);
@@ -105,13 +122,18 @@ struct Function {
   std::vector<StorageId> inputs;
   std::vector<StorageId> outputs;
 
-  /// A new storage just large enough for `layout`, which has no negative stride.
+  /// A new storage just large enough for `layout`, which has no negative stride. Its form is the compute type.
   View allocate(DataType type, const Layout& layout);
   View add_constant(const ConstantPtr& constant);
-  /// What the view's elements are in memory.
-  DataType element_type(const View& view) const {
-    return storages[view.storage].type == DataType::float16 ? DataType::float16 : storage_type(view.type);
+  /// What the view's elements are in memory. A uint32 view sees the words of any array.
+  DataType form_of(const View& view) const {
+    const DataType form = storages[view.storage].form;
+    return is_narrow(form) && view.type != DataType::uint32 ? form : compute_type(view.type);
   }
+  /// Null unless the view is of a constant in the blocked form whose codes a kernel can decode.
+  const Blocks* blocks_of(const View& view) const;
+  /// Whether a MatMul or a Conv of these inputs multiplies bytes by constant bytes.
+  bool is_byte_product(const std::vector<View>& operands) const;
   bool is_constant(const View& view) const { return storages[view.storage].constant != nullptr; }
 };
 

@@ -3,28 +3,19 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/data_type.hpp"
 #include "base/fail.hpp"
+#include "base/form.hpp"
 
 namespace anygpu::detail {
 namespace {
 
-template <class Word>
-void copy_axis(const std::byte* source, const Layout& from, Index from_offset, std::byte* destination,
-               const Layout& to, Index to_offset, Index axis) {
-  const Index size = from.shape[axis];
-  const Index from_stride = from.strides[axis];
-  const Index to_stride = to.strides[axis];
-  if (axis + 1 == from.rank()) {
-    for (Index i = 0; i < size; ++i) {
-      store_element(destination, to_offset + i * to_stride,
-                    load_element<Word>(source, from_offset + i * from_stride));
-    }
-    return;
-  }
-  for (Index i = 0; i < size; ++i) {
-    copy_axis<Word>(source, from, from_offset + i * from_stride, destination, to, to_offset + i * to_stride,
-                    axis + 1);
+void copy_axis(Elements<const std::byte> source, const Layout& from, Elements<std::byte> destination,
+               const Layout& to, Index axis) {
+  if (axis + 1 == from.rank()) return convert(source, destination, from.shape[axis]);
+  for (Index i = 0; i < from.shape[axis]; ++i) {
+    copy_axis(source, from, destination, to, axis + 1);
+    source.first += from.strides[axis];
+    destination.first += to.strides[axis];
   }
 }
 
@@ -129,6 +120,14 @@ Layout Layout::broadcast_to(const Shape& target) const {
   return result;
 }
 
+Layout Layout::without_repeats(Index count) const {
+  Layout result = *this;
+  for (Index axis = 0; axis < count; ++axis) {
+    if (strides[axis] == 0) result.shape[axis] = std::min<Index>(shape[axis], 1);
+  }
+  return result;
+}
+
 Layout Layout::coalesced() const {
   Layout result{{}, {}, offset};
   for (Index axis = 0; axis < rank(); ++axis) {
@@ -168,12 +167,14 @@ Shape inverse_order(const Shape& order) {
   return inverse;
 }
 
-void copy_elements(const std::byte* source, const Layout& from, std::byte* destination, const Layout& to,
-                   std::size_t element_size) {
+void copy_elements(DataType source_form, const std::byte* source, const Layout& from, DataType form,
+                   std::byte* destination, const Layout& to) {
   if (from.count() == 0) return;                // Its other axes may be of any length.
   const Shape shape = joined({1}, from.shape);  // A scalar gains the one axis that the loop needs.
-  const auto copy = element_size == 4 ? copy_axis<std::uint32_t> : copy_axis<std::uint64_t>;
-  copy(source, from.broadcast_to(shape), from.offset, destination, to.broadcast_to(shape), to.offset, 0);
+  const Layout read = from.broadcast_to(shape);
+  const Layout written = to.broadcast_to(shape);
+  copy_axis({source_form, source, from.offset, read.stride(-1)}, read,
+            {form, destination, to.offset, written.stride(-1)}, written, 0);
 }
 
 }  // namespace anygpu::detail

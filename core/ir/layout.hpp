@@ -33,6 +33,8 @@ struct Layout {
   /// The axes from outermost to innermost in memory.
   Shape memory_order() const;
   bool is_row_major() const;
+  /// Whether it names each of the first `count()` elements of its array once.
+  bool is_dense() const { return offset == 0 && permuted(memory_order()).is_row_major(); }
   /// Whether neighbours along the last axis are neighbours in memory.
   bool has_unit_columns() const { return size(-1) == 1 || stride(-1) == 1; }
 
@@ -45,6 +47,8 @@ struct Layout {
   Layout split(Index axis, Index inner) const;
   /// Throws ModelError if the shapes do not fit.
   Layout broadcast_to(const Shape& target) const;
+  /// Shrinks the broadcast axes among the first `count` to size one.
+  Layout without_repeats(Index count) const;
   /// The same walk over memory with the fewest axes.
   Layout coalesced() const;
   /// Empty if the new shape needs a copy.
@@ -59,8 +63,8 @@ struct Layout {
 
 Shape inverse_order(const Shape& order);
 
-/// Copies elements of 4 or 8 bytes between two layouts of one shape.
-void copy_elements(const std::byte* source, const Layout& from, std::byte* destination, const Layout& to,
-                   std::size_t element_size);
+/// Converts elements between two layouts of one shape.
+void copy_elements(DataType source_form, const std::byte* source, const Layout& from, DataType form,
+                   std::byte* destination, const Layout& to);
 
 }  // namespace anygpu::detail

@@ -28,7 +28,8 @@ struct Window {
 struct Map {};
 
 /// [batch..., M, K] x [batch..., K, N] -> [batch..., M, N]
-/// MatMul, Conv and Depthwise sum in the storage type, and multiply faster if both inputs are int16.
+/// MatMul, Conv and Depthwise sum in the compute type, and multiply faster if both inputs are int16.
+/// That is also the type of bytes less their zero point.
 struct MatMul {
   /// Set only by the selector: the device's BLAS runs it, and it takes no epilogue.
   bool by_library = false;

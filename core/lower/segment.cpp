@@ -56,7 +56,10 @@ class SegmentLowering {
     if (live == start_.live.end())
       fail<ModelError>("one of the inputs is a sequence, but this op takes only tensors");
     const auto& [type, layout, constant] = live->second;
-    if (constant) return values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_};
+    if (constant) {
+      builder_.narrow(values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_});
+      return values_[id];
+    }
     segment_.inputs.push_back(id);
     const Value& input = values_[id] = builder_.input(type, layout.shape);
     ports_.insert(input.storage);
@@ -103,6 +106,7 @@ class SegmentLowering {
       }
       if (i < node.result_shapes.size()) check_shape(outputs[i].shape(), node.result_shapes[i], i);
       element_count(outputs[i].shape());  // A view alone may have a negative or absurd size.
+      builder_.narrow(outputs[i]);
       values_.emplace(node.outputs[i], outputs[i]);
     }
   }
@@ -110,7 +114,13 @@ class SegmentLowering {
   /// The value in a form that outlives the segment: a constant, or a whole input or output.
   View exported(const Value& value) {
     Function& function = builder_.function();
-    View result = builder_.is_constant(value) ? value : row_major(value);
+    if (builder_.is_constant(value)) return value;
+    const DataType form = writable_form(value.type);
+    const Layout dense = Layout::row_major(value.shape());
+    const Storage& storage = function.storages[value.storage];
+    const bool is_as_a_tensor = storage.form == form && storage.count == value.count() && value.layout.offset == 0 &&
+                                value.layout.is_row_major();
+    View result = is_as_a_tensor ? value.with(dense) : builder_.copy(value, dense, form);
     if (!function.is_constant(result) && ports_.insert(result.storage).second)
       function.outputs.push_back(result.storage);
     return result;

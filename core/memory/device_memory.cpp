@@ -1,5 +1,7 @@
 #include "memory/device_memory.hpp"
 
+#include <fmt/format.h>
+
 #include "base/span.hpp"
 #include "memory/arena.hpp"
 #include "memory/packing.hpp"
@@ -8,7 +10,11 @@ namespace anygpu::detail {
 namespace {
 
 std::string key_of(const Storage& storage) {
-  std::string key = storage.constant->key.hex() + std::to_string(storage.bytes());
+  std::string key = fmt::format("{} {} {}", storage.constant->key.hex(), name_of(storage.form), storage.count);
+  if (const WordPacking* words = storage.words.get()) {
+    key += fmt::format("{} {} {} {} {}", words->matrix.key(), words->batch_axes, words->width,
+                       words->panels.left_zero_point, words->panels.right_zero_point);
+  }
   for (const auto& [from, to] : storage.packing) key += from.key() + to.key();
   return storage.filters ? key + storage.filters->layout.key() : key;
 }
@@ -22,7 +28,9 @@ class WeightUploader {
     constexpr std::size_t batch_bytes = std::size_t{4} << 20;
     {
       const Span span(Activity::upload, "weights");
-      stream_->upload(contents_of(storage, batch_.emplace_back(&storage).scratch), to);
+      Pending& pending = batch_.emplace_back(&storage);
+      stream_->upload(contents_of(storage, pending.scratch), to);
+      pending.source = storage.constant->data;
     }
     bytes_ += storage.bytes();
     if (bytes_ >= batch_bytes) wait();
@@ -31,7 +39,7 @@ class WeightUploader {
   void wait() {
     const Span span(Activity::upload, "weights");
     stream_->wait();
-    for (const Pending& pending : batch_) pending.storage->constant->data.release_pages();
+    for (const Pending& pending : batch_) pending.storage->constant->release();
     batch_.clear();
     bytes_ = 0;
   }
@@ -40,6 +48,7 @@ class WeightUploader {
   struct Pending {
     const Storage* storage;
     std::vector<std::byte> scratch;
+    SharedBytes source;  ///< Computing a later constant may release this one.
   };
 
   std::vector<Pending> batch_;
@@ -58,8 +67,10 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
   }
 
   const Capabilities& capabilities = backend_->capabilities();
+  // OpenCL kernels count elements from the start of a buffer in 31 bits, and a byte may hold four.
+  constexpr std::uint64_t indexable_bytes = std::uint64_t{256} << 20;
   const std::uint64_t most_bytes =
-      std::min(capabilities.info.max_buffer_bytes, capabilities.max_textured_bytes);
+      std::min({capabilities.info.max_buffer_bytes, capabilities.max_textured_bytes, indexable_bytes});
   ArenaPlan plan;
   for (const auto& [key, storage] : missing) {
     const std::size_t bytes = padded_bytes(storage->bytes());
@@ -67,6 +78,7 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
       plan.chunk_bytes.push_back(0);
     plan.places.push_back({plan.chunk_bytes.size() - 1, plan.chunk_bytes.back()});
     plan.chunk_bytes.back() += bytes;
+    uploaded_bytes_ += bytes;
   }
   std::vector<BufferPtr> buffers;
   buffers.reserve(plan.chunk_bytes.size());

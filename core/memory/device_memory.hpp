@@ -25,6 +25,9 @@ class DeviceMemory {
   /// A buffer lives as long as someone holds a result that points into it.
   std::vector<Uploaded> upload(std::span<const Storage* const> constants);
 
+  /// The sum of all the uploads so far.
+  std::size_t uploaded_bytes() const { return uploaded_bytes_; }
+
   /// An arena's chunk, which is replaced by a larger one when a program needs more.
   Buffer& arena_chunk(std::size_t index, std::size_t bytes);
 
@@ -37,6 +40,7 @@ class DeviceMemory {
   BackendPtr backend_;
   std::map<std::string, Resident> resident_;
   std::vector<BufferPtr> arena_;
+  std::size_t uploaded_bytes_ = 0;
 };
 
 }  // namespace anygpu::detail

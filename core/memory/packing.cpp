@@ -1,6 +1,7 @@
 #include "memory/packing.hpp"
 
 #include "base/span.hpp"
+#include "memory/word_packing.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -36,50 +37,51 @@ std::vector<float> along_axis(const std::vector<float>& taps, std::span<const Ta
 
 std::vector<float> transformed(const std::byte* data, const WinogradFilters& filters) {
   std::vector<float> taps(filters.layout.count());
-  copy_elements(data, filters.layout, reinterpret_cast<std::byte*>(taps.data()),
-                Layout::row_major(filters.layout.shape), sizeof(float));
+  copy_elements(DataType::float32, data, filters.layout, DataType::float32,
+                reinterpret_cast<std::byte*>(taps.data()), Layout::row_major(filters.layout.shape));
   const std::span<const Taps> places = filters.tile == 2 ? std::span<const Taps>(for_two) : for_four;
   return along_axis(along_axis(taps, places, taps.size() / 3), places, taps.size() / 9);
 }
 
-std::vector<float> scaled(std::span<const std::byte> data, const std::vector<double>& scales) {
-  std::vector<float> values(data.size() / sizeof(float));
-  const Index length = std::ssize(values) / std::ssize(scales);
-  for (Index at = 0; const double scale : scales) {
-    for (const Index end = at + length; at < end; ++at)
-      values[at] = static_cast<float>(load_element<float>(data.data(), at) * scale);
-  }
-  return values;
-}
-
-/// In elements of the constant's storage type.
-std::span<const std::byte> arranged(const Storage& storage, std::vector<std::byte>& scratch) {
-  std::span<const std::byte> data = storage.constant->data.span();
-  const std::vector<double>& scales = storage.constant->row_scales;
-  if (storage.packing.empty() && scales.empty()) return data;
-  const Span span(Activity::pack);
-  std::vector<float> changed;
-  if (!scales.empty()) data = std::as_bytes(std::span(changed = scaled(data, scales)));
-  if (storage.filters) data = std::as_bytes(std::span(changed = transformed(data.data(), *storage.filters)));
-  if (storage.packing.empty()) return scratch = {data.begin(), data.end()};
-  const std::size_t size = size_of(storage_type(storage.type));
-  scratch.assign(storage.count * size, std::byte{0});
+/// A packed form cannot be rearranged quickly, so its elements get a byte each on the way.
+std::vector<std::byte> rearranged(const Storage& storage, DataType source_form, const std::byte* source) {
+  const DataType form = writable_form(storage.form);
+  std::vector<std::byte> result(bytes_for(form, storage.count));
   for (const auto& [from, to] : storage.packing) {
     const Shape order = to.memory_order();
-    copy_elements(data.data(), from.permuted(order), scratch.data(), to.permuted(order), size);
+    copy_elements(source_form, source, from.permuted(order), form, result.data(), to.permuted(order));
   }
-  return scratch;
+  if (form == storage.form) return result;
+  std::vector<std::byte> packed(storage.bytes());
+  convert({form, result.data()}, {storage.form, packed.data()}, storage.count);
+  return packed;
+}
+
+std::vector<std::byte> converted(const Constant& constant, DataType form) {
+  std::vector<std::byte> result(bytes_for(form, element_count(constant.shape)));
+  constant.read(form, result.data());
+  return result;
+}
+
+std::vector<std::byte> packed(const Storage& storage) {
+  const Constant& constant = *storage.constant;
+  if (storage.words) return packed_words(constant, *storage.words, storage.count);
+  if (storage.packing.empty()) return converted(constant, storage.form);
+  if (!constant.blocks && !storage.filters) return rearranged(storage, constant.form, constant.bytes().data());
+  const std::vector<std::byte> floats = converted(constant, DataType::float32);
+  if (!storage.filters) return rearranged(storage, DataType::float32, floats.data());
+  const std::vector<float> filters = transformed(floats.data(), *storage.filters);
+  return rearranged(storage, DataType::float32, reinterpret_cast<const std::byte*>(filters.data()));
 }
 
 }  // namespace
 
 std::span<const std::byte> contents_of(const Storage& storage, std::vector<std::byte>& scratch) {
-  const std::span<const std::byte> wide = arranged(storage, scratch);
-  if (storage_type(storage.type) == storage.type) return wide;
+  const Constant& constant = *storage.constant;
+  if (!constant.blocks && !storage.words && storage.packing.empty() && storage.form == constant.form)
+    return constant.bytes();
   const Span span(Activity::pack);
-  std::vector<std::byte> narrowed(storage.bytes());
-  narrow(storage.type, wide.data(), narrowed);
-  return scratch = std::move(narrowed);
+  return scratch = packed(storage);
 }
 
 }  // namespace anygpu::detail

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,6 +17,14 @@ std::filesystem::path user_cache_folder() {
   if (const char* folder = environment("XDG_CACHE_HOME"); folder && *folder) return folder;
   if (const char* home = environment("HOME"); home && *home) return std::filesystem::path(home) / ".cache";
   return {};
+}
+
+bool has_arm_dot_product() {
+#ifdef __aarch64__
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
 }
 
 int usable_cores() {

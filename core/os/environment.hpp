@@ -17,6 +17,9 @@ std::filesystem::path user_cache_folder();
 /// How many cores this process may run on.
 int usable_cores();
 
+/// False on any CPU but a 64-bit Arm with the instruction SDOT.
+bool has_arm_dot_product();
+
 ANYGPU_API bool is_stderr_a_terminal();
 
 /// Whether `name` matches a pattern with the shell's wildcards.

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "device/kernel_cache.hpp"
-#include "host/simd.hpp"
+#include "host/products.hpp"
 #include "host/thread_pool.hpp"
 #include "select/launch_builder.hpp"
 #include "select/loop_budget.hpp"
@@ -118,7 +118,7 @@ double host_flops(const Capabilities& capabilities, int threads) {
   ThreadPool pool(threads);
   const auto multiply = [&](Index) {
     std::vector<float> sums(host::tile_rows * width);
-    host::simd().multiply_tile({rows.data(), 1, k, ones.data(), 0, width, host::tile_rows, sums.data()});
+    host::products().float_tile({rows.data(), 1, k, ones.data(), 0, width, host::tile_rows, sums.data()});
   };
   return 2.0 * static_cast<double>(items * k * host::tile_rows * width) /
          least_seconds([&] { pool.run(items, multiply); }, 0.4);

@@ -68,7 +68,7 @@ Datum no_iterations(const Port& port) {
   Shape shape{0};
   for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>()))
     shape.push_back(axis.size.value_or(0));
-  return Datum::of(make_constant(port.type.value_or(DataType::float32), shape, {}));
+  return Datum::of(make_weight(port.type.value_or(DataType::float32), shape, {}));
 }
 
 Results loop(const Control& in) {

@@ -12,14 +12,22 @@ Datum Datum::of(const ConstantPtr& constant) {
 
 Datum Datum::in_buffer() const {
   if (!constant) return *this;
-  const std::size_t size = size_of(storage_type(type));
-  const BufferPtr copy = plain_host()->allocate(padded_bytes(layout.count() * size));
-  copy_elements(constant->data.span().data(), layout, copy->mapped(), Layout::row_major(layout.shape), size);
-  return {{type, Layout::row_major(layout.shape)}, copy};
+  const DataType form = writable_form(type);
+  const Layout dense = Layout::row_major(layout.shape);
+  const BufferPtr copy = plain_host()->allocate(padded_bytes(bytes_for(form, layout.count())));
+  if (constant->blocks) {
+    for (Index i = 0; i < layout.count(); ++i) {
+      const auto value = constant->at<float>(layout.offset_of(i));
+      convert({DataType::float32, reinterpret_cast<const std::byte*>(&value)}, {form, copy->mapped(), i}, 1);
+    }
+  } else {
+    copy_elements(constant->form, constant->bytes().data(), layout, form, copy->mapped(), dense);
+  }
+  return {{type, dense}, copy};
 }
 
 Datum Datum::downloaded() const {
-  return constant ? *this : Datum{{type, layout, download(*buffer, type, layout.count())}};
+  return constant ? *this : Datum{{type, layout, download(*buffer, writable_form(type), layout.count())}};
 }
 
 Shape Datum::integers() const {

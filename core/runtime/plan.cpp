@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "select/f16_storage.hpp"
 #include "select/unfuse.hpp"
+#include "select/whole_words.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -17,6 +18,7 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
     instructions.push_back(legal_form(instruction, plan.function, targets[instruction.device]));
   if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.f16_storage; }))
     store_as_f16(instructions, plan.function);
+  write_whole_words(instructions, plan.function);
 
   std::set<std::pair<StorageId, int>> arrived;
   double cost = 0;

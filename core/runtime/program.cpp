@@ -112,13 +112,18 @@ void Program::lay_out(int device) {
     }
   }
 
+  const std::size_t earlier_bytes = memories_[device].uploaded_bytes();
   const auto uploaded = memories_[device].upload(constants);
+  uploaded_bytes_ += memories_[device].uploaded_bytes() - earlier_bytes;
   for (std::size_t i = 0; i < uploaded.size(); ++i) {
     add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}},
              uploaded[i].offset);
   }
-  const ArenaPlan arena =
-      plan_arena(temporaries, memories_[device].backend().capabilities().info.max_buffer_bytes);
+  // OpenCL kernels count elements, which may be bytes, from the start of a buffer in 31 bits.
+  std::uint64_t chunk_bytes = std::min<std::uint64_t>(memories_[device].backend().capabilities().info.max_buffer_bytes,
+                                                      std::numeric_limits<std::int32_t>::max());
+  for (const Lifetime& temporary : temporaries) chunk_bytes = std::max<std::uint64_t>(chunk_bytes, temporary.bytes);
+  const ArenaPlan arena = plan_arena(temporaries, chunk_bytes);
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     const auto [chunk, offset] = arena.places[i];
     add_slot(temporary_ids[i], {Slot::arena, device, chunk, arena.chunk_bytes[chunk]}, offset);
@@ -239,20 +244,29 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
   return outputs;
 }
 
+std::size_t Program::buffer_bytes() const {
+  std::size_t bytes = 0;
+  for (const Slot& slot : slots_) {
+    for (const BufferPtr& buffer : slot.owned) bytes += buffer && slot.role != Slot::fixed ? buffer->size() : 0;
+  }
+  return bytes;
+}
+
 void Program::release_buffers() {
   for (Slot& slot : slots_) {
     if (slot.role != Slot::fixed) slot.owned = {};
   }
 }
 
-ConstantPtr download(const Buffer& buffer, DataType type, Index count) {
+ConstantPtr download(const Buffer& buffer, DataType form, Index count) {
   const Span span(Activity::download);
-  std::vector<std::byte> data(count * size_of(storage_type(type)));
+  std::vector<std::byte> data(bytes_for(form, count));
   buffer.read(0, data);
-  return make_constant(type, {count}, std::move(data));
+  return make_constant(form, form, {count}, std::move(data));
 }
 
 ConstantPtr evaluate_on_host(Function function) {
+  const ListenerScope unrecorded(nullptr);  // It is part of whatever needs the constant.
   return evaluate(std::move(function), plain_host(), {plain_host()->capabilities()});
 }
 
@@ -262,7 +276,7 @@ ConstantPtr evaluate(Function function, const BackendPtr& backend, const Target&
   std::array memories{DeviceMemory(backend)};
   const Plan plan = make_plan(std::move(function), {&target, 1}, label);
   Program program(plan, memories);
-  return download(*program.run({}, label)[0], output.type, output.count);
+  return download(*program.run({}, label)[0], output.form, output.count);
 }
 
 }  // namespace anygpu::detail

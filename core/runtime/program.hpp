@@ -20,6 +20,10 @@ class Program {
   /// device. The work on one device is one chain of submissions, with one wait at its end.
   std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
 
+  /// Of the constants that no other program had put on a device.
+  std::size_t uploaded_bytes() const { return uploaded_bytes_; }
+  /// Of the buffers for inputs and outputs.
+  std::size_t buffer_bytes() const;
   /// Lets go of the buffers for inputs and outputs. The next run allocates them again.
   void release_buffers();
 
@@ -64,6 +68,7 @@ class Program {
   std::map<std::pair<StorageId, int>, Location> locations_;
   std::map<int, BufferPtr> faults_;  ///< An IndexFault on each device that gathers.
   std::vector<Recorded> recorded_;   ///< One for each stage.
+  std::size_t uploaded_bytes_ = 0;
   bool last_run_succeeded_ = false;
 };
 
@@ -72,6 +77,6 @@ ConstantPtr evaluate(Function function, const BackendPtr& backend, const Target&
 ConstantPtr evaluate_on_host(Function function);
 
 /// Downloads `count` elements as a constant of one axis.
-ConstantPtr download(const Buffer& buffer, DataType type, Index count);
+ConstantPtr download(const Buffer& buffer, DataType form, Index count);
 
 }  // namespace anygpu::detail

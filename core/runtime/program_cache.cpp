@@ -10,11 +10,8 @@
 namespace anygpu::detail {
 namespace {
 
-/// Programs share their weights and their arena, so each costs little more than its inputs and outputs.
-constexpr std::size_t most_programs = 128;
-
-std::string key_of(std::string_view name, const SegmentStart& start) {
-  std::string key = fmt::format("{} {} {}", name, start.node, describe(start.answers));
+std::string shapes_of(const SegmentStart& start) {
+  std::string key = describe(start.answers);
   for (const auto& [id, signature] : start.live) {
     key += fmt::format(" {}{}{}/{}", id, name_of(signature.type), signature.layout.key(),
                        signature.constant ? signature.constant->key.hex() : "");
@@ -64,21 +61,13 @@ bool ProgramCache::recover_from(const CompileError& error) {
 
 ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view name,
                                         const SegmentStart& start) {
-  std::string key = key_of(name, start);
-  if (const auto found = std::ranges::find(recent_, key, &Entry::key); found != recent_.end()) {
-    recent_.splice(recent_.begin(), recent_, found);
-    return *found;
-  }
+  const std::string site = fmt::format("{} {} {}", name, start.node, start.answers.size());
+  std::string shapes = shapes_of(start);
+  if (Entry* found = recent_.find(site, shapes)) return *found;
   const Span span(Activity::plan);
-  const ListenerScope unrecorded(nullptr);  // Folding constants is part of planning.
   Segment segment = lower_segment(model, start, evaluate_on_host);
   Plan plan = make_plan(std::move(segment.function), targets_, labeller(model), optimize_);
-  if (recent_.size() == most_programs) recent_.pop_back();
-  // Only the newest few keep their outputs' buffers, which are large when they hold a growing cache.
-  if (recent_.size() > 16) {
-    if (const auto& older = std::next(recent_.begin(), 16)->program) older->release_buffers();
-  }
-  return recent_.emplace_front(std::move(key), std::move(segment), std::move(plan));
+  return recent_.add(site, std::move(shapes), {std::move(segment), std::move(plan)});
 }
 
 void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <set>
 #include <string>
@@ -8,7 +7,7 @@
 
 #include "anygpu/types/session.hpp"
 #include "runtime/datum.hpp"
-#include "runtime/program.hpp"
+#include "runtime/recent_plans.hpp"
 #include "runtime/registry.hpp"
 
 namespace anygpu::detail {
@@ -16,12 +15,7 @@ namespace anygpu::detail {
 /// Lowers, plans and records segments, and keeps the recent ones.
 class ProgramCache {
  public:
-  struct Entry {
-    std::string key;
-    Segment segment;
-    Plan plan;
-    std::unique_ptr<Program> program;  ///< Made at the first run.
-  };
+  using Entry = PlannedSegment;
 
   /// `backends` are in order of preference.
   ProgramCache(const std::vector<BackendPtr>& backends, const SessionOptions& options, bool optimize);
@@ -46,7 +40,7 @@ class ProgramCache {
   std::vector<Target> targets_;
   std::map<std::string, std::size_t> compile_failures_;  ///< By device.
   std::vector<DeviceMemory> memories_;
-  std::list<Entry> recent_;  ///< The most recently used first.
+  RecentPlans recent_;
   std::set<std::string> warned_nodes_;
 };
 

@@ -17,12 +17,12 @@ bool takes_f16(const Instruction& part, const Tuning& tuning) {
   return tuning.f16_storage && !part.is<Scatter>() && !part.is<Merge>() && !(matmul && matmul->by_library);
 }
 
-/// A sum of many terms may pass 65504 before it is scaled. And without 16-bit storage, a kernel can only
-/// write whole words.
+/// A sum of many terms may pass 65504 before it is scaled. And rows of odd lengths would
+/// be written one element at a time.
 bool may_write_f16(const Instruction& part, const Capabilities& capabilities) {
   const auto* pool = std::get_if<Pool>(&part.primitive);
   const bool sums = part.is<Reduce>() || part.is<Scan>() || (pool && pool->combine == Fn::add);
-  return !sums && has_vector_rows(part.output.layout, capabilities) && part.output.size(-1) % 4 == 0;
+  return !sums && has_whole_vectors(part.output.layout, capabilities);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void store_as_f16(std::span<const Legalized> instructions, Function& function) {
   }
   for (std::size_t id = 0; id < wanted.size(); ++id) {
     Storage& storage = function.storages[id];
-    if (wanted[id] && !barred[id] && storage.type == DataType::float32) storage.type = DataType::float16;
+    if (wanted[id] && !barred[id] && storage.form == DataType::float32) storage.form = DataType::float16;
   }
 }
 

@@ -30,7 +30,7 @@ std::optional<Block> block_for(const Instruction& gemm, Index batches, const Tar
   const View& left = gemm.inputs[0];
   const Index rows = gemm.output.layout.axes(0, -1).count() / batches;
   const Index columns = gemm.output.size(-1);
-  if (storage_type(left.type) != DataType::float32 || std::min(rows, columns) < least_block_side ||
+  if (compute_type(left.type) != DataType::float32 || std::min(rows, columns) < least_block_side ||
       left.size(-1) % 4 != 0 || left.count() == 0 || !has_vector_rows(left.layout, target.capabilities)) {
     return std::nullopt;
   }
@@ -46,12 +46,24 @@ std::optional<Block> block_for(const Instruction& gemm, Index batches, const Tar
   return columns > small.columns && items >= 2 * tuning.items_to_fill_device ? large : small;
 }
 
+/// Of bytes whose rows start at words. A row's last word may reach past it.
+View as_words(const View& bytes) {
+  Layout layout = bytes.layout;
+  for (Index& stride : layout.strides) stride /= 4;
+  layout.strides.back() = 1;
+  layout.shape.back() = ceil_div(layout.shape.back(), 4);
+  layout.offset /= 4;
+  return {bytes.storage, DataType::uint32, layout};
+}
+
 class GemmChoice {
  public:
   GemmChoice(const Instruction& gemm, const Function& function, const Target& target)
       : instruction_(gemm),
         function_(function),
         inputs_(gemm.inputs),
+        left_(gemm.panels.kind == Panels::bytes ? as_words(gemm.inputs[0]) : gemm.inputs[0]),
+        panels_(gemm.panels),
         output_(gemm.output),
         target_(target),
         tuning_(target.tuning) {}
@@ -61,15 +73,15 @@ class GemmChoice {
     const std::optional<Block> block =
         block_for(instruction_, output_.layout.axes(0, batch_axes).count(), target_);
     LaunchBuilder launch = start(block ? kernel_of(*block) : "gemm");
-    launch.param("a_row_stride", inputs_[0].layout.stride(-2));
-    return block ? finish_blocks(launch, *block, batch_axes) : finish_tiles(launch, batch_axes, 1);
+    launch.param("a_row_stride", left_.layout.stride(-2));
+    return block ? finish_blocks(launch, *block, batch_axes, 1) : finish_tiles(launch, batch_axes, 1);
   }
 
   Step of_convolution(const Conv& conv) const {
     const std::optional<Block> block = block_for(instruction_, output_.size(0), target_);
     LaunchBuilder launch = start(block ? kernel_of(*block) : "conv");
-    launch.window(conv.window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
-    if (block) return finish_blocks(launch, *block, 1);
+    launch.window(conv.window, left_.layout.axes(1, 6), output_.layout.axes(1, 6));
+    if (block) return finish_blocks(launch, *block, 1, conv.window.taps());
     if (target_.capabilities.has_pointers) launch.scalar_input("zeros", inputs_[2], 0);
     return finish_tiles(launch, 1, conv.window.taps());
   }
@@ -84,15 +96,45 @@ class GemmChoice {
   /// Declares `a` and `b` for both kinds of kernel. The first `batch_axes` axes count separate GEMMs.
   void declare_inputs(LaunchBuilder& launch, Index batch_axes, bool vector_k) const {
     const View& panels = inputs_[1];
-    vector_k ? launch.input("a", inputs_[0], batch_axes) : launch.scalar_input("a", inputs_[0], batch_axes);
+    vector_k ? launch.input("a", left_, batch_axes) : launch.scalar_input("a", left_, batch_axes);
     launch.input("b", panels, batch_axes);
     launch.param("b_panel_stride", panels.layout.stride(-3));
     launch.param("b_k_stride", panels.layout.stride(-2));
-    launch.param("k_per_tap", inputs_[0].size(-1));
+    launch.param("k_per_tap", left_.size(-1));
     launch.param("batch_rows", output_.layout.axes(batch_axes, -1).count());
+    launch.define("PANELS", panels_.kind);
+    if (panels_.kind == Panels::plain) return;
+    // In the units of `a`.
+    launch.param("first_k", panels_.first_k / k_per_unit());
+    launch.param("k_per_part", panels_.k_per_part / k_per_unit());
+    launch.param("parameter_row", panels_.parameter_row);
+    panels_.kind == Panels::bytes ? declare_bytes(launch) : declare_blocks(launch);
   }
 
-  Step finish_blocks(LaunchBuilder& launch, const Block& block, Index batch_axes) const {
+  Index k_per_unit() const { return panels_.kind == Panels::bytes ? 4 : 1; }
+  bool needs_row_sums() const { return panels_.kind == Panels::bytes && panels_.right_zero_point != 0; }
+
+  void declare_bytes(LaunchBuilder& launch) const {
+    launch.define("BYTE_DOTS", tuning_.byte_dots);
+    launch.define("UNSIGNED_LEFT", panels_.is_left_unsigned);
+    launch.define("FLIPS_LEFT", panels_.is_left_unsigned != (function_.form_of(inputs_[0]) == DataType::uint8));
+    launch.define("ROW_SUMS", needs_row_sums());
+    launch.param("right_zero_point", panels_.right_zero_point);
+    launch.param("padding_word", static_cast<std::int32_t>(static_cast<std::uint8_t>(inputs_[0].zero_point) * 0x01010101U));
+  }
+
+  void declare_blocks(LaunchBuilder& launch) const {
+    launch.define("CODE_BITS", panels_.code_bits);
+    launch.define("SCALE_BITS", panels_.scale_bits);
+    launch.define("ZERO_POINT_BITS", panels_.zero_point_bits);
+    launch.define("WHOLE_WORDS", left_.size(-1) % panels_.codes_per_word() == 0);
+    launch.param("block_size", panels_.block_size);
+    launch.param("tap_blocks", panels_.tap_blocks);
+    launch.param("tap_rows", panels_.tap_rows);
+    launch.param("zero_point_row", panels_.zero_point_row);
+  }
+
+  Step finish_blocks(LaunchBuilder& launch, const Block& block, Index batch_axes, Index taps) const {
     const View& panels = inputs_[1];
     const Index across = ceil_div(output_.size(-1), block.columns);
     const Index down = ceil_div(output_.layout.axes(batch_axes, -1).count(), block.rows);
@@ -100,21 +142,23 @@ class GemmChoice {
     launch.define("BLOCK_ROWS", block.rows);
     launch.define("BLOCK_COLUMNS", block.columns);
     declare_inputs(launch, batch_axes, true);
-    launch.param("k_total", panels.size(-2));
+    launch.param("k_total", taps * left_.size(-1));
     launch.param("panel_width", panels.size(-1));
     launch.param("blocks_across", across);
     launch.param("blocks_down", down);
     launch.set_group_size(block.group_size);
     return launch.finish(output_.layout.axes(0, batch_axes).count() * down * across * block.group_size,
-                         loop_budget::of_block(panels.size(-2), launch.epilogue_iterations()));
+                         loop_budget::of_block(taps * left_.size(-1), launch.epilogue_iterations()));
   }
 
   /// A GPU's tile fills the registers with 32-bit sums, so 64-bit sums get half the rows. On Mali a
   /// convolution gets fewer too, to leave room for the position of each row's window.
   int rows_without_spills() const {
     const int rows = tuning_.tile_rows;
+    // The sums of the left-hand rows take one more register for each.
+    if (tuning_.group_size == 1 && needs_row_sums()) return (tuning_.tile_accumulators + 1) / (panels_.tile_vectors + 1);
     if (target_.capabilities.processor == Processor::cpu) return rows;
-    if (size_of(storage_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
+    if (size_of(compute_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
     const auto* conv = std::get_if<Conv>(&instruction_.primitive);
     const Processor processor = target_.capabilities.processor;
     if (!conv || rows != 4 || (processor != Processor::mali && processor != Processor::unknown)) return rows;
@@ -125,17 +169,19 @@ class GemmChoice {
 
   /// For tile.h.
   Step finish_tiles(LaunchBuilder& launch, Index batch_axes, Index taps) const {
-    const View& left = inputs_[0];
+    const View& left = left_;
     const View& panels = inputs_[1];
     const Index k_per_tap = left.size(-1);
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_.layout.axes(batch_axes, -1).count();
-    const int vectors = tile_vectors_for(instruction_, panels.size(-2), tuning_);
-    const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * panels.size(-2), tuning_),
+    const int vectors = panels_.tile_vectors;
+    const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * taps * inputs_[0].size(-1), tuning_),
                                    rows_without_spills());
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
-    const bool vector_k = tuning_.k_step == 4 && k_per_tap % 4 == 0 &&
-                          size_of(storage_type(left.type)) == 4 &&
+    // Without an instruction for it, one word of bytes is four steps already.
+    const bool may_unroll = panels_.kind != Panels::bytes || tuning_.byte_dots;
+    const bool vector_k = tuning_.k_step == 4 && may_unroll && k_per_tap % 4 == 0 &&
+                          size_of(compute_type(left.type)) == 4 &&
                           has_vector_rows(left.layout, target_.capabilities);
 
     // A band of row tiles meets every panel before the next band starts.
@@ -150,25 +196,26 @@ class GemmChoice {
     launch.define("TILE_VECTORS", vectors);
     const Index k_step = vector_k ? 4 : 1;
     launch.define("K_STEP", k_step);
-    const bool byte_dots = function_.storages[panels.storage].type == DataType::int8;
-    launch.define("BYTE_DOTS", byte_dots);
-    if (byte_dots) launch.param("byte_shift", function_.storages[left.storage].byte_shift.value_or(0));
     declare_inputs(launch, batch_axes, vector_k);
     launch.param("panel_tiles", panel_tiles);
     launch.param("panels", panels.size(-3));
     launch.param("band_tiles", band_tiles);
     launch.param("bands", bands);
+    // Panels of words have an outer loop, over the blocks or over the runs that floats sum exactly.
+    const Index extra_steps = panels_.kind == Panels::plain ? 0 : 2 * ceil_div(k_per_tap, panels_.kind == Panels::bytes ? 256 : panels_.block_size);
     const Index ahead_step = fetch_ahead_step(panels, band_tiles);
     launch.param("ahead_step", ahead_step);
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         loop_budget::of_tile(taps, k_per_tap / k_step, Index{tile_rows} * vectors,
+                         loop_budget::of_tile(taps, k_per_tap / k_step + extra_steps, Index{tile_rows} * vectors,
                                               launch.epilogue_iterations()));
   }
 
   const Instruction& instruction_;
   const Function& function_;
   const std::vector<View>& inputs_;
+  View left_;  ///< As the kernel reads it.
+  const Panels& panels_;
   const View& output_;
   const Target& target_;
   const Tuning& tuning_;

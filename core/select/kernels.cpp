@@ -49,6 +49,7 @@ class KernelChoice {
     launch.define("TAPS", taps);
     launch.define("STRIDE", unrolled ? window.stride[2] : 1);
     launch.param("tiles_per_line", tiles);
+    launch.param("zero_point", inputs_[0].zero_point);
     launch.input("x", inputs_[0], 0);
     launch.input("weights", inputs_[1]);
     launch.window(window, inputs_[0].layout, output_.layout);
@@ -73,7 +74,7 @@ class KernelChoice {
     if (along) {
       launch.input("x", input);
       return finish_rows(launch, length, 1,
-                         reduce.combine == Fn::add && storage_type(input.type) == DataType::float32);
+                         reduce.combine == Fn::add && compute_type(input.type) == DataType::float32);
     }
     launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
     launch.param("x_count_stride", input.layout.stride(-1));

@@ -18,7 +18,7 @@ void set_items(Launch& launch, Index first, Index end, const Capabilities& capab
 }
 
 std::string_view kernel_type(DataType type) {
-  switch (storage_type(type)) {
+  switch (compute_type(type)) {
     case DataType::int32: return "i32";
     case DataType::uint32: return "u32";
     case DataType::int64: return "i64";
@@ -110,35 +110,41 @@ void LaunchBuilder::window(const Window& window, const Layout& input, const Layo
 
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
                             std::string_view mode) {
-  const DataType type = storage_type(view.type);
-  const DataType element = function_.element_type(view);
-  const auto [first_byte, bytes] = byte_range_of(view, element);
+  const DataType type = compute_type(view.type);
+  const Capabilities& capabilities = target_.capabilities;
+  const DataType form = function_.form_of(view);
+  const auto [first_byte, bytes] = byte_range_of(view, form);
   const int lanes = mode == "vector" ? 4 : 1;
-  // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
-  const bool may_be_image =
-      !target_.capabilities.has_pointers ||
-      (name == "b" && function_.is_constant(view) &&
-       padded_bytes(function_.storages[view.storage].bytes()) <= target_.capabilities.max_textured_bytes);
-  // Where vectors may lie anywhere, it pays to tell a GPU's compiler when they are aligned.
-  if (mode == "vector" && target_.capabilities.vector_alignment == 1 &&
-      target_.capabilities.processor != Processor::cpu && has_aligned_rows(view.layout, lanes))
-    mode = "aligned";
-  const bool texel = !written && type == DataType::float32 && target_.tuning.texel_loads && may_be_image &&
-                     std::cmp_less_equal(bytes / size_of(element) / lanes, target_.capabilities.max_texels);
+  if (mode == "vector" && !has_aligned_rows(view.layout, lanes)) {
+    if (bits_of(form) < 8) mode = "strided";
+  } else if (mode == "vector" && capabilities.vector_alignment == 1 && capabilities.processor != Processor::cpu) {
+    mode = "aligned";  // Where vectors may lie anywhere, it pays to tell a GPU's compiler when they are.
+  }
+  const bool texel = !written && target_.tuning.texel_loads && may_be_texels(name, view) &&
+                     std::cmp_less_equal(bytes / size_of(form) / lanes, capabilities.max_texels);
+  const bool is_float_texel = form == DataType::float32 || form == DataType::float16;
+  uses_narrow_stores_ |= written && mode == "strided" && is_narrow(form);
   note_type(type);
   launch_.bindings.push_back(
-      {first_byte, bytes, launch_.params.size(), size_of(element), texel ? lanes : 0, written});
+      {first_byte, bytes, launch_.params.size(), form, texel ? lanes : 0, written});
   storages_.push_back(view.storage);
   param(fmt::format("{}_offset", name),
-        view.layout.offset - static_cast<Index>(first_byte / size_of(element)));
+        view.layout.offset - static_cast<Index>(first_byte * 8 / bits_of(form)));
   param(fmt::format("{}_step", name), view.layout.stride(-1));
   operands_ +=
       fmt::format(" \\\n  X({}, {}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
-                  written ? "target"
-                  : texel ? "texels"
-                          : "source",
-                  element == DataType::float16 ? "f16" : "plain", mode,
+                  written ? "target" : !texel ? "source" : is_float_texel ? "texels" : "code_texels",
+                  is_narrow(form) ? name_of(form) : "wide", mode,
                   address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+}
+
+bool LaunchBuilder::may_be_texels(std::string_view name, const View& view) const {
+  const DataType form = function_.form_of(view);
+  if (!target_.capabilities.has_pointers) return bits_of(form) >= 8 && bits_of(form) <= 32;
+  // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
+  return name == "b" && function_.is_constant(view) &&
+         (form == DataType::float32 || form == DataType::float16 || form == DataType::uint32) &&
+         padded_bytes(function_.storages[view.storage].bytes()) <= target_.capabilities.max_textured_bytes;
 }
 
 void LaunchBuilder::note_type(DataType type) {
@@ -226,6 +232,7 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
   set_items(launch_, 0, work_items, capabilities);
 
   define("GROUP_SIZE", launch_.group_size);
+  if (!capabilities.has_pointers) define("USES_NARROW_STORES", uses_narrow_stores_);
   define("USES_INT64", uses_int64_);
   define("USES_FLOAT64", uses_float64_);
   define_code("PARAM_FIELDS", std::move(fields_));

@@ -48,6 +48,7 @@ class LaunchBuilder {
                std::string_view mode);
   std::string address_of(std::string_view name, const Layout& walk);
   std::string term_text(const Expression& expression, std::size_t position);
+  bool may_be_texels(std::string_view name, const View& view) const;
   void note_type(DataType type);
   void declare_epilogue(const Instruction& instruction);
 
@@ -58,6 +59,7 @@ class LaunchBuilder {
   std::string operands_;
   std::string fields_;
   Index epilogue_iterations_ = 0;
+  bool uses_narrow_stores_ = false;
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };
@@ -68,7 +70,7 @@ bool has_depth(const Window& window, const Layout& input, const Layout& output);
 /// Makes a launch cover these work-items. The first starts a group.
 void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities);
 
-/// The short name that kernels use for a storage type, such as "f32".
+/// The short name that kernels use for a compute type, such as "f32".
 std::string_view kernel_type(DataType type);
 
 }  // namespace anygpu::detail

@@ -1,7 +1,9 @@
 #include "select/legalize.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "select/gemm_operands.hpp"
 #include "select/int64_emulation.hpp"
 #include "select/loop_budget.hpp"
 #include "select/repack.hpp"
@@ -29,8 +31,6 @@ Layout with_axis_of_one(Layout layout, Index position) {
 constexpr Index longest_k = 16384;
 /// A Scatter with more updates is split into launches, for drivers that limit loops.
 constexpr Index most_updates = 16384;
-/// Packing a right-hand matrix at run time pays only if at least this many rows will pass over its panels.
-constexpr Index least_rows_for_packing = 256;
 
 class Legalizer {
  public:
@@ -41,9 +41,13 @@ class Legalizer {
     if (instruction.output.count() == 0) return;
     const Capabilities& capabilities = target_.capabilities;
     if (!capabilities.info.has_int64 && add_all(emulate_int64(instruction, function_))) return;
+    leave_rounding_to_the_store(instruction);
     if (instruction.is<MatMul>() && tuning_.library_gemm && add_for_library(instruction)) return;
-    if (const Index run = instruction.is<MatMul>() ? k_run(instruction) : 0)
-      return add_in_runs(instruction, run);
+    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_k) return add_long_gemm(instruction);
+    // A Scatter updates its output in place, one wide element at a time.
+    if (instruction.is<Scatter>() && is_narrow(function_.form_of(instruction.output)) &&
+        add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
+      return;
     if (add_all(with_fewer_bindings(instruction, function_, capabilities))) return;
     // Only an image whose channels lie together can be cut into pieces that span less.
     if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
@@ -51,6 +55,7 @@ class Legalizer {
     if (add_all(split_to_fit(instruction, capabilities.max_binding_bytes))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
+    if (instruction.is<MatMul>() && add_to_fill_device(instruction)) return;
     result_.push_back(std::move(instruction));
   }
 
@@ -63,6 +68,12 @@ class Legalizer {
     return !instructions.empty();
   }
 
+  void leave_rounding_to_the_store(Instruction& instruction) const {
+    const Term& last = instruction.epilogue.expression.back();
+    if (last.fn == Fn::to_float16 && function_.form_of(instruction.output) == DataType::float16)
+      instruction.epilogue = instruction.epilogue.only(last.args[0]);
+  }
+
   /// A BLAS takes evenly spaced matrices whose rows neither overlap nor run backwards.
   bool add_for_library(Instruction gemm) {
     const auto suits = [](const View& matrix) {
@@ -71,8 +82,11 @@ class Legalizer {
              (matrix.size(-2) == 1 || matrix.layout.stride(-2) >= matrix.size(-1)) &&
              (batch.rank() == 0 || (batch.rank() == 1 && batch.strides[0] >= 0));
     };
-    if (storage_type(gemm.inputs[0].type) != DataType::float32 || gemm.inputs[0].count() == 0) return false;
-    if (!has_plain_epilogue(gemm) || !suits(gemm.output))
+    const auto is_float32 = [&](const View& view) {
+      return function_.form_of(view) == DataType::float32 && !function_.blocks_of(view);
+    };
+    if (!std::ranges::all_of(gemm.inputs, is_float32) || gemm.inputs[0].count() == 0) return false;
+    if (!has_plain_epilogue(gemm) || !suits(gemm.output) || !is_float32(gemm.output))
       return add_all(unfused(gemm, Layout::row_major(gemm.output.shape()), function_));
     for (View& input : gemm.inputs) {
       input = repacker_.with_unit_columns(input);
@@ -84,40 +98,60 @@ class Legalizer {
     return true;
   }
 
-  /// Split-K: how much of K each partial GEMM should take, or 0 to leave it whole.
-  Index k_run(const Instruction& gemm) const {
+  /// Multiplies each run of K on its own, and adds up the results.
+  void add_long_gemm(const Instruction& gemm) {
+    const View& left = gemm.inputs[0];
+    const View& right = gemm.inputs[1];
+    add_sum_of(parts_of(left.size(-1), longest_k, left.type, gemm.output.shape(),
+                        [&](const View& output, Index, const auto& runs_of) {
+                          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Epilogue::of_result(left.type), output});
+                        }),
+               gemm);
+  }
+
+  /// Split-K, for a legal GEMM with too few results to keep the device busy. All its parts read the same
+  /// panels, so the weights are packed once for all shapes. False if it should stay whole.
+  bool add_to_fill_device(const Instruction& gemm) {
     constexpr Index shortest_run = 128;     // Adding up shorter ones would cost more than the split gains.
     constexpr Index results_per_item = 16;  // In a typical register tile.
     constexpr Index slice = 16;             // The step along K of the kernels that use shared memory.
-    const Index k = gemm.inputs[0].size(-1);
+    const View& left = gemm.inputs[0];
+    const View& right = gemm.inputs[1];
+    const bool is_plain = gemm.panels.kind == Panels::plain;
+    const Index k = left.size(-1);
     const Index items = ceil_div(gemm.output.count(), results_per_item);
-    const Index parts = is_splitting_ ? 1 : std::min(tuning_.items_to_fill_device / items, k / shortest_run);
-    if (parts > 1) return std::min(round_up(ceil_div(k, parts), slice), longest_k);
-    return k > 2 * longest_k ? longest_k : 0;
+    const Index parts = std::min(tuning_.items_to_fill_device / items, k / shortest_run);
+    if (parts <= 1 || (!is_plain && left.rank() > 2) ||
+        padded_bytes(parts * gemm.output.count() * size_of(compute_type(left.type))) > target_.capabilities.max_binding_bytes)
+      return false;
+    const Index block = gemm.panels.tap_blocks > 1 ? gemm.panels.block_size : 1;
+    const Index run = round_up(ceil_div(k, parts), std::lcm(slice, block));
+    if (run >= k) return false;
+    add_sum_of(parts_of(k, run, left.type, gemm.output.shape(),
+                        [&](const View& output, Index first, const auto& runs_of) {
+                          const View shared = right.with(right.layout.broadcast_to(joined({output.size(0)}, right.shape())));
+                          Instruction& part = result_.emplace_back(MatMul{}, std::vector{runs_of(left, -1), is_plain ? runs_of(right, -2) : shared},
+                                                                   Epilogue::of_result(left.type), output);
+                          part.panels = gemm.panels;
+                          part.panels.first_k = first * run;
+                          part.panels.k_per_part = run;
+                        }),
+               gemm);
+    return true;
   }
 
-  /// Multiplies each run of K on its own, and adds up the results.
-  void add_in_runs(Instruction gemm, Index run) {
-    is_splitting_ = true;
-    const View left = gemm.inputs[0];
-    const View right = gemm.inputs[1];
-    const View parts = parts_of(
-        left.size(-1), run, left.type, gemm.output.shape(), [&](const View& output, const auto& runs_of) {
-          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Epilogue::of_result(left.type), output});
-        });
-    is_splitting_ = false;
-    gemm.primitive = Reduce{Fn::add};
-    gemm.inputs = {parts};
-    add(std::move(gemm));
+  void add_sum_of(const View& parts, const Instruction& gemm) {
+    add({Reduce{Fn::add}, {parts}, gemm.epilogue, gemm.output, gemm.nodes});
   }
 
   /// [shape..., part]: a result for each run of an axis. `compute` is called for the whole runs and for the
-  /// rest, with a function that cuts an operand's axis into those runs along a new first axis.
+  /// rest, with the number of the first run and a function that cuts an operand's axis into those runs along
+  /// a new first axis.
   template <class Compute>
   View parts_of(Index length, Index run, DataType type, const Shape& shape, Compute compute) {
     const View parts = function_.allocate(type, Layout::row_major(joined({ceil_div(length, run)}, shape)));
     const auto add_pass = [&](Index first, Index count, Index size) {
-      compute(parts.with(parts.layout.sliced(0, first, count)), [&](const View& view, Index axis) {
+      compute(parts.with(parts.layout.sliced(0, first, count)), first, [&](const View& view, Index axis) {
         return view.with(
             view.layout.sliced(axis, first * run, count * size).split(axis, size).moved(axis - 1, 0));
       });
@@ -154,52 +188,42 @@ class Legalizer {
     }
   }
 
-  void rewrite(MatMul, Instruction& gemm) {
-    gemm.inputs[0] = repacker_.with_unit_columns(gemm.inputs[0]);
-    View& right = gemm.inputs[1];
-    const Index width = panel_width(gemm, right.size(-2));
-    // The panels of a matrix that is read in place reach past its end, so it may fill only half a binding.
-    const bool fits = !function_.is_constant(right) &&
-                      byte_range_of(right).second <= target_.capabilities.max_binding_bytes / 2;
-    if (fits && gemm.output.size(-2) == 1 && target_.capabilities.vector_alignment == 1)
-      right = repacker_.with_unit_columns(right);
-    const bool in_place = fits && has_vector_rows(right.layout, target_.capabilities) &&
-                          (gemm.output.size(-2) < least_rows_for_packing || right.size(-1) <= width);
-    right = in_place ? as_panels(right, width)
-                     : repacker_.packed(right, right.rank() - 2, width, has_int8_inputs(gemm));
-  }
-
-  void rewrite(const Conv&, Instruction& conv) {
-    conv.inputs[1] =
-        repacker_.packed(conv.inputs[1], 1, panel_width(conv, conv.inputs[1].layout.axes(1, -1).count()),
-                         has_int8_inputs(conv));
-    if (!target_.capabilities.has_pointers) return;
-    const View& image = conv.inputs[0];
-    const std::vector<std::byte> zeros(image.size(-1) * size_of(storage_type(image.type)));
-    conv.inputs.push_back(function_.add_constant(make_constant(image.type, {image.size(-1)}, zeros)));
-  }
+  void rewrite(MatMul, Instruction& gemm) { pack_gemm(gemm, function_, repacker_, target_); }
+  void rewrite(const Conv&, Instruction& conv) { pack_gemm(conv, function_, repacker_, target_); }
 
   void rewrite(const Depthwise& depthwise, Instruction& instruction) {
+    View& image = instruction.inputs[0];
     const View& weights = instruction.inputs[1];
+    // The host multiplies bytes by 16-bit weights, or else wide by wide.
+    std::optional<DataType> form;
+    if (target_.capabilities.takes_primitives) {
+      const bool takes_bytes = has_int16_inputs(instruction) && is_byte(function_.form_of(image));
+      if (!takes_bytes) image = repacker_.widened(image);
+      form = takes_bytes ? DataType::int16 : compute_type(weights.type);
+    }
     const Index channels = weights.size(-1);
     const Index pitch = round_up(channels, tuning_.lanes);
     const Layout padded = Layout::row_major(joined(slice_of(weights.shape(), 0, 3), {pitch}));
-    const View copy = repacker_.copy_of(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}});
+    const View copy = repacker_.copy_of(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}}, form);
     instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
   }
 
+  void rewrite(const WinogradInput&, Instruction& transform) {
+    if (target_.capabilities.takes_primitives) transform.inputs[0] = repacker_.widened(transform.inputs[0]);
+  }
+
+  void rewrite(Merge, Instruction& merge) { merge.inputs[0] = repacker_.widened(merge.inputs[0]); }
+
   static void rewrite(const Pool&, Instruction&) {}
   static void rewrite(const Normalize&, Instruction&) {}
-  static void rewrite(const WinogradInput&, Instruction&) {}
   static void rewrite(WinogradOutput, Instruction&) {}
   static void rewrite(Iota, Instruction&) {}
   static void rewrite(Scan, Instruction&) {}
-  static void rewrite(Merge, Instruction&) {}
 
   void rewrite(const Scatter&, Instruction& scatter) {
     add(copy_instruction(scatter.inputs[0], scatter.output));
     scatter.output.layout = with_axis_of_one(scatter.output.layout.moved(1, -1), 3);
-    const std::array whole{scatter.inputs[1], scatter.inputs[2]};
+    const std::array whole{repacker_.widened(scatter.inputs[1]), repacker_.widened(scatter.inputs[2])};
     for (Index first = 0;; first += most_updates) {
       const Index left = whole[0].size(1) - first;
       scatter.inputs.clear();
@@ -237,22 +261,9 @@ class Legalizer {
   View partly_reduced(const Instruction& reduce, Index run) {
     const View& input = reduce.inputs[0];
     return parts_of(input.size(-1), run, input.type, reduce.output.shape(),
-                    [&](const View& output, const auto& runs_of) {
+                    [&](const View& output, Index, const auto& runs_of) {
                       add({reduce.primitive, {runs_of(input, -1)}, Epilogue::of_result(input.type), output});
                     });
-  }
-
-  Index panel_width(const Instruction& gemm, Index k) const {
-    const Index tile = Index{tuning_.lanes} * tile_vectors_for(gemm, k, tuning_);
-    return tile * std::min<Index>(tuning_.panel_tiles, ceil_div(gemm.output.size(-1), tile));
-  }
-
-  bool has_int8_inputs(const Instruction& gemm) const {
-    const View& left = gemm.inputs[0];
-    const Storage& weights = function_.storages[gemm.inputs[1].storage];
-    return tuning_.byte_dots && tuning_.k_step == 4 && has_int16_inputs(gemm) && weights.constant &&
-           weights.byte_shift == 0 && function_.storages[left.storage].byte_shift && left.size(-1) % 4 == 0 &&
-           has_vector_rows(left.layout, target_.capabilities);
   }
 
   Function& function_;
@@ -260,7 +271,6 @@ class Legalizer {
   const Tuning& tuning_;
   Repacker repacker_{function_, [this](Instruction copy) { add(std::move(copy)); }};
   std::vector<Instruction> result_;
-  bool is_splitting_ = false;
 };
 
 }  // namespace

@@ -12,9 +12,10 @@ namespace anygpu::detail {
 /// and:
 ///
 ///   MatMul     [batch..., M, K] with unit columns, and panels [batch..., panel count, K, panel width].
+///              ir/panels.hpp describes panels of words, whose rows are fewer than K.
 ///              If it is `by_library`, two plain matrices.
 ///   Conv       An image with unit columns, and panels [groups, panel count, taps * C, panel width].
-///              On a device with pointers, also C zeros that stand for the padding.
+///              On a device with pointers, also a pixel that stands for the padding.
 ///   Depthwise  An image with unit columns, and weights [taps, C].
 ///   Pool       An image with unit columns.
 ///   Reduce     [rows..., columns, length], with one column if the lanes should run along the length.
@@ -29,6 +30,11 @@ bool has_aligned_rows(const Layout& layout, Index alignment);
 /// Whether they can be loaded as vectors.
 inline bool has_vector_rows(const Layout& layout, const Capabilities& capabilities) {
   return has_aligned_rows(layout, capabilities.vector_alignment);
+}
+
+/// Whether they can also be stored as vectors of four, with no ragged end.
+inline bool has_whole_vectors(const Layout& layout, const Capabilities& capabilities) {
+  return has_vector_rows(layout, capabilities) && layout.size(-1) % 4 == 0;
 }
 
 /// How many work-items reduce a row of this length together.

@@ -1,49 +1,65 @@
 #include "select/repack.hpp"
 
+#include "select/legalize.hpp"
+
 namespace anygpu::detail {
-namespace {
 
-/// Shrinks the broadcast axes among the first `count` to size one, so that a copy does not repeat them.
-Layout without_repeats(Layout layout, Index count) {
-  for (Index axis = 0; axis < count; ++axis) {
-    if (layout.strides[axis] == 0) layout.shape[axis] = 1;
-  }
-  return layout;
-}
-
-}  // namespace
-
-View Repacker::copy_of(const View& source, const Layout& layout, std::vector<Region> regions) {
-  const View copy = function_.allocate(source.type, layout);
-  function_.storages[copy.storage].byte_shift = function_.storages[source.storage].byte_shift;
+View Repacker::copy_of(const View& source, const Layout& layout, std::vector<Region> regions, std::optional<DataType> form) {
+  View copy = function_.allocate(source.type, layout);
+  Storage& storage = function_.storages[copy.storage];
   if (function_.is_constant(source)) {
-    function_.storages[copy.storage].constant = function_.storages[source.storage].constant;
-    function_.storages[copy.storage].filters = function_.storages[source.storage].filters;
-    function_.storages[copy.storage].packing = std::move(regions);
+    storage.form = form.value_or(function_.form_of(source));
+    storage.constant = function_.storages[source.storage].constant;
+    storage.filters = function_.storages[source.storage].filters;
+    storage.packing = std::move(regions);
   } else {
-    for (const auto& [from, to] : regions) add_(copy_instruction(source.with(from), copy.with(to)));
+    storage.form = writable_form(form.value_or(function_.form_of(source)));
+    for (const auto& [from, to] : regions) add_(copy_instruction(source.uncentered().with(from), copy.with(to)));
   }
+  copy.zero_point = source.zero_point;
   return copy;
 }
 
-View Repacker::with_unit_columns(const View& view) {
-  if (view.layout.has_unit_columns()) return view;
-  const Layout distinct = without_repeats(view.layout, view.rank() - 1);
-  const Layout layout = Layout::row_major(distinct.shape);
-  return copy_of(view, layout, {{distinct, layout}}).with(layout.broadcast_to(view.shape()));
+/// A row-major copy that does not repeat the rows that are broadcast.
+View Repacker::with_pitch(const View& view, Index multiple, std::optional<DataType> form) {
+  Layout source = view.layout.without_repeats(view.rank() - 1);
+  const Index columns = view.size(-1);
+  Layout padded = source;
+  padded.shape.back() = round_up(columns, multiple);
+  padded = Layout::row_major(padded.shape);
+  // Copying the padding too, from whatever follows a row, lets a kernel store whole words.
+  if (!function_.is_constant(view) && source.stride(-1) == 1) source.shape = padded.shape;
+  const View copy = copy_of(view, padded, {{source, padded.sliced(-1, 0, source.size(-1))}}, form);
+  return copy.with(padded.sliced(-1, 0, columns).broadcast_to(view.shape()));
 }
 
-View Repacker::packed(const View& matrix, Index batch_axes, Index width, bool as_bytes) {
+View Repacker::with_unit_columns(const View& view) {
+  return view.layout.has_unit_columns() ? view : with_pitch(view, 1, std::nullopt);
+}
+
+View Repacker::widened(const View& view) {
+  if (!is_narrow(function_.form_of(view))) return view;
+  // Rows that overlap, as a convolution's lines do, stay so.
+  const auto [low, high] = view.layout.extent();
+  if (view.count() == 0 || high - low > view.count()) return with_pitch(view, 1, compute_type(view.type));
+  const Layout span = Layout::row_major({high - low});
+  const View copy = copy_of(view, span, {{{span.shape, span.strides, low}, span}}, compute_type(view.type));
+  return copy.with({view.shape(), view.layout.strides, view.layout.offset - low});
+}
+
+View Repacker::with_word_rows(const View& view) {
+  return has_aligned_rows(view.layout, 4) ? view : with_pitch(view, 4, std::nullopt);
+}
+
+View Repacker::packed(const View& matrix, Index batch_axes, Index width, std::optional<DataType> form) {
   const Index columns = matrix.size(-1);
-  Layout source = without_repeats(matrix.layout, batch_axes);
-  if (as_bytes) source = source.split(-2, 4);
+  const Layout source = matrix.layout.without_repeats(batch_axes);
   const Shape batch = slice_of(source.shape, 0, batch_axes);
   const Shape k_axes = slice_of(source.shape, batch_axes, matrix.rank() - 1);
   const Index count = ceil_div(columns, width);
-  const Shape shape = joined(joined(batch, {count}), joined(k_axes, {width}));
-  const Layout panels = Layout::row_major(as_bytes ? joined(shape, {4}) : shape);
+  const Layout panels = Layout::row_major(joined(joined(batch, {count}), joined(k_axes, {width})));
 
-  const Layout by_column = (as_bytes ? panels.moved(-1, -2) : panels).moved(batch_axes, -2);
+  const Layout by_column = panels.moved(batch_axes, -2);
   const Index whole = columns / width;
   std::vector<Region> regions{{source.split(-1, width), by_column.sliced(-2, 0, whole)}};
   if (const Index rest = columns % width; rest != 0) {
@@ -51,10 +67,8 @@ View Repacker::packed(const View& matrix, Index batch_axes, Index width, bool as
                        by_column.sliced(-2, whole, 1).sliced(-1, 0, rest)});
   }
   const Shape flat = {count, element_count(k_axes), width};
-  const View copy = copy_of(matrix, panels, std::move(regions));
-  if (as_bytes) function_.storages[copy.storage].type = DataType::int8;
-  return copy.with(Layout::row_major(joined(batch, flat))
-                       .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
+  return copy_of(matrix, panels, std::move(regions), form)
+      .with(Layout::row_major(joined(batch, flat)).broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
 }
 
 View as_panels(const View& matrix, Index width) {

@@ -8,11 +8,15 @@
 namespace anygpu::detail {
 namespace {
 
-Step whole_primitive(const Instruction& instruction) {
-  Step step{instruction};
-  for (const View& view : instruction.reads()) step.storages.push_back(view.storage);
-  step.storages.push_back(instruction.output.storage);
-  return step;
+Step whole_primitive(Instruction instruction, const Function& function) {
+  std::vector<View> operands = instruction.reads();
+  operands.push_back(instruction.output);
+  std::vector<StorageId> storages;
+  for (const View& view : operands) {
+    storages.push_back(view.storage);
+    instruction.forms.push_back(function.form_of(view));
+  }
+  return {std::move(instruction), std::move(storages)};
 }
 
 /// A view of panels reaches past its array, into columns that no kernel reads.
@@ -60,13 +64,13 @@ Legalized legal_form(const Instruction& instruction, Function& function, const T
 
 std::vector<Step> steps_for(const Legalized& legalized, const Function& function) {
   const Capabilities& capabilities = legalized.target->capabilities;
-  if (capabilities.is_reference) return {whole_primitive(*legalized.whole)};
+  if (capabilities.is_reference) return {whole_primitive(*legalized.whole, function)};
   std::vector<Step> steps;
   std::vector<Workload> workloads = workloads_of(*legalized.whole, legalized.parts, function);
   for (auto workload = workloads.begin(); const Instruction& part : legalized.parts) {
     const auto* matmul = std::get_if<MatMul>(&part.primitive);
     Step step = capabilities.takes_primitives || (matmul && matmul->by_library)
-                    ? whole_primitive(part)
+                    ? whole_primitive(part, function)
                     : launch_for(part, function, *legalized.target);
     for (const StorageId storage : step.storages) check_size(function.storages[storage], capabilities.info);
     if (auto* launch = std::get_if<Launch>(&step.work)) trim_bindings(*launch, step.storages, function);

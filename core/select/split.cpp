@@ -117,11 +117,10 @@ View as_packed(const View& matrix) {
 
 }  // namespace
 
-std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType element) {
-  const auto size = static_cast<Index>(size_of(element));
+std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType form) {
   const auto [low, high] = view.layout.extent();
-  const Index first = std::max<Index>(low, 0) * size / array_alignment * array_alignment;
-  return {first, padded_bytes(std::max<Index>(high * size - first, 0))};
+  const Index first = std::max<Index>(low, 0) * bits_of(form) / 8 / array_alignment * array_alignment;
+  return {first, padded_bytes(std::max<Index>(ceil_div(high * bits_of(form), 8) - first, 0))};
 }
 
 std::vector<Instruction> split_to_fit(const Instruction& instruction, std::size_t limit) {

@@ -9,9 +9,9 @@
 namespace anygpu::detail {
 
 /// The first byte and the size of the aligned part of its array that a kernel may touch through `view`.
-std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType element);
+std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType form);
 inline std::pair<std::size_t, std::size_t> byte_range_of(const View& view) {
-  return byte_range_of(view, storage_type(view.type));
+  return byte_range_of(view, compute_type(view.type));
 }
 
 /// Two instructions that together do the same, if some operand spans more than `limit` bytes and cutting

@@ -7,6 +7,12 @@
 namespace anygpu::detail {
 namespace {
 
+#ifdef __x86_64__
+constexpr bool is_x86 = true;
+#else
+constexpr bool is_x86 = false;
+#endif
+
 /// PoCL and the host: one work-item fills a core's vector registers by itself.
 Tuning for_cpu_vectors(const Capabilities& capabilities) {
   const bool many_registers = capabilities.vector_registers >= 32;
@@ -22,6 +28,7 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
           .panel_tiles = 1,
           .k_step = 1,
           .band_bytes = Index{256} * 1024,
+          .dots_take_unsigned_left = is_x86,
           .max_submission_cost = 2e10,
           .winograd_tile = 4,
           .weight_cost = 24,
@@ -78,7 +85,9 @@ Tuning within_group_limit(Tuning tuning, const Capabilities& capabilities) {
 
 Tuning tuning_for(const Capabilities& capabilities) {
   Tuning tuning = within_group_limit(for_processor(capabilities), capabilities);
-  tuning.byte_dots = capabilities.byte_dots == Feature::usable && capabilities.processor != Processor::cpu;
+  // lavapipe only spells its dot products out.
+  const bool is_lavapipe = capabilities.processor == Processor::cpu && capabilities.subgroup_size > 1;
+  tuning.byte_dots = capabilities.byte_dots == Feature::usable && !is_lavapipe;
   tuning.matrix_cores = capabilities.matrix_cores == Feature::usable;
   return tuning;
 }
@@ -98,7 +107,7 @@ std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
 int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
   const Index columns = gemm.output.size(-1);
   const auto widest =
-      static_cast<int>(read_slack / size_of(storage_type(gemm.inputs[0].type)) / tuning.lanes);
+      static_cast<int>(read_slack / size_of(compute_type(gemm.inputs[0].type)) / tuning.lanes);
   // A decoder's attention has one row and a length that grows, which must not bring new variants.
   if (gemm.is<MatMul>() && gemm.output.rank() > 2 && gemm.output.size(-2) == 1)
     return std::min(tuning.tile_vectors, widest);
@@ -123,7 +132,7 @@ int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
 Index fetch_ahead_step(const View& panels, Index band_tiles) {
   constexpr Index cache_line = 64;
   return std::min(
-      ceil_div(panels.size(-1) * static_cast<Index>(size_of(storage_type(panels.type))), band_tiles),
+      ceil_div(panels.size(-1) * static_cast<Index>(size_of(compute_type(panels.type))), band_tiles),
       cache_line);
 }
 

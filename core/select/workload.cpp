@@ -51,14 +51,13 @@ double flops_of(const Instruction& instruction) {
 }
 
 /// Broadcast axes and overlapping windows count once.
-Index bytes_of(const View& view, DataType element, Index most_elements = max_elements) {
+Index bytes_of(const View& view, Index bits, Index most_elements = max_elements) {
   Index distinct = 1;
   for (Index axis = 0; axis < view.rank(); ++axis) {
     if (view.layout.stride(axis) != 0 || view.size(axis) == 0) distinct *= view.size(axis);
   }
   const auto [low, high] = view.layout.extent();
-  return std::clamp<Index>(high - low, 0, std::min(distinct, most_elements)) *
-         static_cast<Index>(size_of(element));
+  return ceil_div(std::clamp<Index>(high - low, 0, std::min(distinct, most_elements)) * bits, 8);
 }
 
 /// A lookup, or a window that strides, may skip most of its first input.
@@ -72,10 +71,11 @@ Index most_read_of_first(const Instruction& instruction) {
 
 /// `part` says how the inputs are stored, which for packed weights is not as the instruction had them.
 Index bytes_of(const Instruction& instruction, const Instruction& part, const Function& function) {
-  Index bytes = bytes_of(instruction.output, function.element_type(instruction.output));
+  Index bytes = bytes_of(instruction.output, bits_of(function.form_of(instruction.output)));
   for (std::size_t i = 0; const View& view : instruction.reads()) {
     const View& stored = i < std::min(instruction.inputs.size(), part.inputs.size()) ? part.inputs[i] : view;
-    bytes += bytes_of(view, function.element_type(stored),
+    const bool is_in_words = i == 1 && part.panels.kind != Panels::plain;
+    bytes += bytes_of(view, is_in_words ? part.panels.code_bits : bits_of(function.form_of(stored)),
                       i++ == 0 ? most_read_of_first(instruction) : max_elements);
   }
   return bytes;

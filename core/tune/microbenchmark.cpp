@@ -12,16 +12,15 @@ namespace anygpu::detail {
 namespace {
 
 ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
-  return visit_storage_type(storage.type, [&]<class T>(T) {
-    std::vector<T> values(storage.count);
-    for (T& value : values) {
-      const int byte = static_cast<int>(random() % 256) - 128 - storage.byte_shift.value_or(0);
-      value = static_cast<T>(std::is_floating_point_v<T> ? std::ldexp(random(), -31) - 1
-                             : std::is_signed_v<T>       ? byte
-                                                         : byte & 255);
-    }
-    return make_constant({storage.count}, values);
-  });
+  std::vector<float> values(storage.count);
+  for (float& value : values) {
+    const auto unit = static_cast<float>(std::ldexp(random(), -31) - 1);
+    // Zero and one are the only values that every narrow form has.
+    value = storage.form == DataType::float32 ? unit : is_byte(storage.form) ? std::floor(unit * 63 + 64) : unit < 0;
+  }
+  std::vector<std::byte> bytes(storage.bytes());
+  make_constant({storage.count}, values)->read(storage.form, bytes.data());
+  return make_constant(storage.form, storage.form, {storage.count}, std::move(bytes));
 }
 
 std::string fingerprint_of(const Launch& launch) {
@@ -41,14 +40,13 @@ Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, B
     : backend_(std::move(backend)) {
   // Any epilogue is replaced by the addition of zero. A GEMM library then still pays for the extra pass that
   // an epilogue costs it, and the different epilogues of a model need no kernels of their own.
-  const DataType type = storage_type(instruction.inputs[0].type);
+  const DataType type = compute_type(instruction.inputs[0].type);
   const bool has_epilogue = !has_plain_epilogue(instruction);
   instruction.epilogue = Epilogue::of_result(type);
   if (has_epilogue)
     instruction.epilogue.add({Fn::add, type, {0, instruction.epilogue.add({Fn::literal, type})}});
   for (View& view : instruction.inputs) {
-    Storage& storage = function_.storages.emplace_back(owner.storages[view.storage]);
-    storage.type = storage_type(storage.type);
+    const Storage& storage = function_.storages.emplace_back(owner.storages[view.storage]);
     view.storage = static_cast<StorageId>(function_.storages.size()) - 1;
     if (!storage.constant) function_.inputs.push_back(view.storage);
   }
@@ -64,7 +62,7 @@ Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, B
     Storage& storage = on_host.storages[id];
     storage.constant = random_contents(storage, random);
     inputs_.push_back(backend_->allocate(padded_bytes(storage.bytes())));
-    inputs_.back()->write(0, storage.constant->data.span());
+    inputs_.back()->write(0, storage.constant->bytes());
   }
   expected_ = evaluate_on_host(std::move(on_host));
 }

@@ -16,7 +16,10 @@ Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor]]
 Tensors = dict[str, _native.Tensor | list[_native.Tensor]]
 Stop = Callable[[], object] | None
 
-_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+_ONNX_TYPE_NAMES = {
+    "float32": "float",
+    "float64": "double",
+}
 
 
 class FallbackWarning(UserWarning):

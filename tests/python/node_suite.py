@@ -12,7 +12,7 @@ import anygpu
 import anygpu.backend
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
-TYPES = {*range(1, 8), *range(9, 14), TensorProto.BFLOAT16}
+TYPES = set(range(1, 27)) - {TensorProto.STRING, TensorProto.COMPLEX64, TensorProto.COMPLEX128}
 
 # These compare against the numbers that NumPy's own generator drew.
 NUMPY_STREAM = {
@@ -65,7 +65,7 @@ def assert_close(found, expected, name):
             assert_close(*pair, name)
         return
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-    if expected.dtype.kind in "iub":
+    if expected.dtype.kind == "b" or "int" in expected.dtype.name:
         np.testing.assert_array_equal(found, expected)
         return
     # The suite's relative tolerance, with a floor that for STFT follows the spectrum's size.

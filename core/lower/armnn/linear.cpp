@@ -72,14 +72,22 @@ Value bias_for(const Value& bias, const Value& sums) {
   return reshape(bias, {bias.count()});
 }
 
+/// Of an input that was quantised on the fly.
+Value hybrid_sums(const Call& in, const LinearLayer& linear, const QuantizedValue& x) {
+  const Value weights = product_operand(in[weights_input], in.encoding(weights_input));
+  if (!x.zero_point || linear.meets_padding || weights.type != int16)
+    return linear.multiply(retyped(centered(x), weights.type), weights);
+  // Where every term is a real element, the zero point's share of a sum follows from the weights alone.
+  return linear.multiply(centered_bytes(x.values, 0), weights) -
+         cast(*x.zero_point, int32) * channel_sums(cast(weights, int32), linear.channel_axes);
+}
+
 Value of_floats(const Call& in, const LinearLayer& linear) {
   require_float(linear.x);
   Value y;
   if (in.flag("dynamic_range") && in.encoding(weights_input).is_quantized()) {
-    const DataType type = size_of(in[weights_input].type) == 1 ? int16 : int32;
     const DynamicallyQuantized x = quantize_dynamically(linear.x, linear.dynamic_axes, linear.asymmetric);
-    y = cast(linear.multiply(retyped(x.centered, type), retyped(to_centered(in, weights_input), type)),
-             float32) *
+    y = cast(hybrid_sums(in, linear, x.bytes), float32) *
         (x.scale * numbers(in.builder(), weight_scales(in, linear), float32));
   } else {
     require_float(real_input(in, weights_input));
@@ -110,23 +118,10 @@ Value of_quantized(const Call& in, const LinearLayer& linear) {
   const bool is_wide = in.has(bias_input) ? in[bias_input].type == int64 : from.type == int16;
   const bool are_bytes = size_of(from.type) == 1 && size_of(in[weights_input].type) == 1;
   const auto operand = [&](const Value& quantized, const Encoding& encoding) {
-    const Value centered = to_centered(quantized, encoding);
-    if (!are_bytes) return cast(centered, is_wide ? int64 : int32);
-    const std::vector<std::int32_t>& points = encoding.quantization.zero_points;
-    const std::int32_t first = points.empty() ? 0 : points[0];
-    return std::ranges::count(points, first) == std::ssize(points)
-               ? byte_operand(centered, range_of(encoding.type).first - first)
-               : retyped(centered, int16);
+    return are_bytes ? product_operand(quantized, encoding) : cast(to_centered(quantized, encoding), is_wide ? int64 : int32);
   };
-  const Value weights = operand(in[weights_input], in.encoding(weights_input));
-
-  // Where every term is a real element, the zero point's share of each sum is known beforehand.
-  const bool folds = !linear.meets_padding && in.builder().is_constant(weights);
-  Value sums = linear.multiply(operand(linear.x, folds ? Encoding{from.type} : from), weights);
-  Value bias =
-      in.has(bias_input) ? bias_for(in[bias_input], sums) : broadcast_to(like(sums, 0), {sums.size(-1)});
-  if (folds) bias = bias - channel_sums(cast(weights, sums.type), linear.channel_axes) * from.zero_point();
-  if (folds || in.has(bias_input)) sums = sums + bias;
+  Value sums = linear.multiply(operand(linear.x, from), operand(in[weights_input], in.encoding(weights_input)));
+  if (in.has(bias_input)) sums = sums + bias_for(in[bias_input], sums);
 
   for (double& ratio : ratios) {
     ratio *= from.scale();

@@ -120,7 +120,7 @@ class RealCell {
     if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
       return times_transposed(x, real(weights));
     const DynamicallyQuantized rows = quantize_dynamically(x, {x.rank() - 1}, in_.flag("asymmetric"));
-    return cast(times_transposed(rows.centered, to_centered(in_, weights)), float32) *
+    return cast(times_transposed(cast(centered(rows.bytes), int32), to_centered(in_, weights)), float32) *
            (rows.scale * in_.encoding(weights).scale());
   }
 

@@ -6,6 +6,7 @@
 #include "lower/armnn/fixed_point.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/blocks.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/quantization.hpp"
 
@@ -31,6 +32,12 @@ Value to_centered(const Value& quantized, const Encoding& encoding) {
   return are_zero ? cast(quantized, int32) : cast(quantized, int32) - spread(points, encoding, quantized);
 }
 
+Value product_operand(const Value& quantized, const Encoding& encoding) {
+  if (size_of(quantized.type) > 1) return to_centered(quantized, encoding);
+  const Value points = spread(encoding.quantization.zero_points, encoding, quantized);
+  return centered({quantized, retyped(points, quantized.type)});
+}
+
 Value from_centered(const Value& centered, const Encoding& encoding) {
   return from_centered(centered, encoding, range_of(encoding.type));
 }
@@ -48,7 +55,15 @@ Value from_centered(const Value& centered, const Encoding& encoding, std::pair<d
 Value real_input(const Call& in, Input input) {
   const Encoding encoding = in.encoding(input);
   if (encoding.quantization.scales.empty()) return in[input];
-  return dequantize(to_centered(in, input), spread(encoding.quantization.scales, encoding, in[input]));
+  const Value& codes = in[input];
+  const auto& [scales, zero_points, axis] = encoding.quantization;
+  if (!in.builder().is_constant(codes) || codes.rank() < 2)
+    return dequantize(to_centered(in, input), spread(scales, encoding, codes));
+  check_quantization(encoding, codes.shape());
+  const auto line = [&](const auto& values) { return in.builder().constant(make_constant({std::ssize(values)}, values)); };
+  const Index along = scales.size() == 1 ? 0 : axis;
+  const auto points = zero_points.empty() ? std::nullopt : std::optional(line(zero_points));
+  return dequantize_blocks(codes, along, parameters_along(codes, along, line(scales), points));
 }
 
 Value from_real(const Value& real, const Encoding& encoding) {
@@ -93,7 +108,7 @@ Clamp clamp_of(const Call& in) {
 Value activated(const Call& in, const Value& y) {
   if (clamp_of(in) == Clamp::none) return y;
   const auto [low, high] = range_of(clamp_of(in), in.result());
-  const Value wide = cast(y, storage_type(y.type));
+  const Value wide = cast(y, compute_type(y.type));
   return retyped(clamp_of(in) == Clamp::relu ? at_least(wide, low) : clamp(wide, low, high), y.type);
 }
 
@@ -114,17 +129,15 @@ DynamicallyQuantized quantize_dynamically(const Value& x, const Shape& axes, boo
     const Value range = where(peak > 0, peak, like(x, 127));
     const Value scale = range / 127;
     const QuantizeRule rule{
-        .type = int32, .ties = QuantizeRule::away_from_zero, .range = std::pair(-127.0, 127.0)};
-    return {quantize_scaled(x * (like(x, 127) / range), std::nullopt, rule), scale};
+        .type = int8, .ties = QuantizeRule::away_from_zero, .range = std::pair(-127.0, 127.0)};
+    return {{quantize_scaled(x * (like(x, 127) / range), std::nullopt, rule)}, scale};
   }
   const Value low = at_most(reduce(Fn::min, x, axes), 0);
   const Value range = at_least(reduce(Fn::max, x, axes), 0) - low;
   const Value scale = where(range > 0, range / 255, like(x, 1));
   const Value zero_point = round_ties_away(-128 - low / scale);
-  // The values stay floats until the zero point has been taken off again.
-  const QuantizeRule rule{x.type, QuantizeRule::away_from_zero, QuantizeRule::before_rounding,
-                          range_of(int8)};
-  return {cast(quantize_scaled(x * (like(x, 1) / scale), zero_point, rule) - zero_point, int32), scale};
+  const QuantizeRule rule{int8, QuantizeRule::away_from_zero, QuantizeRule::before_rounding};
+  return {{quantize_scaled(x * (like(x, 1) / scale), zero_point, rule), retyped(cast(zero_point, int32), int8)}, scale};
 }
 
 Value channels_last(const Call& in, const Value& image) {

@@ -2,6 +2,7 @@
 
 #include "base/encoding.hpp"
 #include "lower/common/call.hpp"
+#include "lower/common/integer_products.hpp"
 
 // How a layer reads its operands and writes its results: in their own quantisation, layout and fused
 // activation. A centered value is a quantised value less its zero point, as int32.
@@ -9,6 +10,9 @@ namespace anygpu::detail {
 
 Value to_centered(const Value& quantized, const Encoding& encoding);
 inline Value to_centered(const Call& in, Input input) { return to_centered(in[input], in.encoding(input)); }
+
+/// The same for a matmul or a convolution. Values of at most 8 bits give int16, and stay as they are stored.
+Value product_operand(const Value& quantized, const Encoding& encoding);
 
 /// Adds the zero point and saturates, within a range of quantised values if one is given.
 Value from_centered(const Value& centered, const Encoding& encoding);
@@ -42,7 +46,7 @@ Value activated(const Call& in, const Value& y);
 bool are_quantized(const Call& in, std::size_t inputs);
 
 struct DynamicallyQuantized {
-  Value centered;
+  QuantizedValue bytes;
   Value scale;
 };
 

@@ -75,7 +75,7 @@ Value reduce(Fn combine, const Value& x, const Shape& axes) {
   }
   if (combine == Fn::add || combine == Fn::mul) {
     partial = wrapped(partial);
-  } else if (runs.count() == 0 && !is_float(x.type) && storage_type(x.type) != x.type) {
+  } else if (runs.count() == 0 && !is_float(x.type) && compute_type(x.type) != x.type) {
     // An empty min or max gives the limit of the narrow type, not that of int32.
     const auto [low, high] = range_of(x.type);
     partial = clamp(partial, low, high);

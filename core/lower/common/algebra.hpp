@@ -10,7 +10,7 @@ Value matmul(const Value& a, const Value& b);
 
 /// The same, except that narrow integers give int32, as they do in a convolution.
 Value matmul_sums(const Value& a, const Value& b);
-inline DataType sum_type(DataType type) { return is_float(type) ? type : storage_type(type); }
+inline DataType sum_type(DataType type) { return is_float(type) ? type : compute_type(type); }
 
 /// Reduces distinct, non-negative `axes` with add, mul, min or max, and keeps them with size one.
 Value reduce(Fn combine, const Value& x, const Shape& axes);

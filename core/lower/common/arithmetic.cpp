@@ -4,26 +4,31 @@
 #include <numbers>
 
 #include "base/fail.hpp"
+#include "base/minifloat.hpp"
 
 namespace anygpu::detail {
 namespace {
 
 using enum DataType;
 
-/// To the nearest 8-bit float, with ties to even. What is too large becomes infinite, or NaN in e4m3.
-Value to_float8(const Value& x, DataType type) {
-  const bool is_wide = type == float8_e5m2;
-  const Value unit =
-      clamp(apply(Fn::binade, {x}), is_wide ? 0x1p-14 : 0x1p-6, 0x1p16) * (is_wide ? 0.25 : 0.125);
-  const Value nearest = round(x / unit) * unit;
-  return retyped(where(abs(nearest) > (is_wide ? 57344 : 448), x * (is_wide ? INFINITY : NAN), nearest),
-                 type);
+/// To the nearest value of the format, with ties to even. What is too large becomes infinite, or NaN if the
+/// format has no infinity, or its largest value if it has neither.
+Value to_minifloat(Value x, DataType type) {
+  const Minifloat format = Minifloat::of(type);
+  if (format.specials == Minifloat::none)
+    x = where(is_nan(x), like(x, -0.0), clamp(x, -format.largest, format.largest));
+  const Value unit = clamp(apply(Fn::binade, {x}), std::ldexp(1, 1 - format.bias), 0x1p16) *
+                     std::ldexp(1, -format.fraction_bits);
+  Value nearest = round(x / unit) * unit;
+  if (format.specials == Minifloat::nan_at_minus_zero) nearest = nearest + 0;
+  const double beyond = format.specials == Minifloat::as_ieee ? INFINITY : NAN;
+  return retyped(where(abs(nearest) > format.largest, x * beyond, nearest), type);
 }
 
 }  // namespace
 
 Value wrapped(const Value& x) {
-  if (x.type == boolean || is_float(x.type) || storage_type(x.type) == x.type) return x;
+  if (x.type == boolean || is_float(x.type) || compute_type(x.type) == x.type) return x;
   const auto [low, high] = range_of(x.type);
   const Value wide = retyped(x, int32);
   const Value mask = like(wide, high - low);
@@ -45,11 +50,11 @@ void require_float(const Value& x) {
 Value apply(Fn fn, const std::vector<Value>& operands) {
   const FnInfo& info = info_of(fn);
   const Value& first = operands.front();
-  if (is_float8(first.type))
+  if (is_minifloat(first.type))
     fail<UnsupportedError>("arithmetic on {} is not supported; cast it to float16 or float32 first",
                            name_of(first.type));
   for (const Value& operand : operands) require_same_type(first, operand);
-  if (!holds(info.domain, storage_type(first.type))) {
+  if (!holds(info.domain, compute_type(first.type))) {
     fail<ModelError>("this op needs {} tensors, but it was given {}",
                      is_float(first.type) ? "integer or bool" : "floating-point", name_of(first.type));
   }
@@ -64,15 +69,27 @@ Value rounded(const Value& x) {
 Value cast(const Value& x, DataType type) {
   if (x.type == type) return x;
   if (type == boolean) return logical_not(equal(x, like(x, 0)));
-  if (is_float8(type)) return to_float8(cast(x, float32), type);
+  if (type == float8_e8m0) return to_power_of_two(cast(x, float32), "up", true);
+  if (is_minifloat(type)) return to_minifloat(cast(x, float32), type);
   if (is_half(type)) return rounded(retyped(cast(x, float32), type));
-  if (storage_type(x.type) == storage_type(type)) return wrapped(retyped(x, type));
+  if (compute_type(x.type) == compute_type(type)) return wrapped(retyped(x, type));
   return wrapped(x.builder->map(Fn::convert, {x}, type));
 }
 
-Value byte_operand(const Value& x, double low) {
-  x.builder->function().storages[x.storage].byte_shift = -128 - static_cast<int>(low);
-  return retyped(x, DataType::int16);
+Value cast_within_range(const Value& x, DataType type) {
+  if (!is_minifloat(type) || type == float8_e8m0 || x.type == type) return cast(x, type);
+  const double largest = Minifloat::of(type).largest;
+  return cast(clamp(cast(x, float32), -largest, largest), type);
+}
+
+Value to_power_of_two(const Value& x, std::string_view rounding, bool saturates) {
+  // The exponents run from -127, which as a float32 is subnormal, to 127.
+  const Value size = abs(x);
+  const Value below = apply(Fn::binade, {size});
+  const Value goes_up = rounding == "up" ? below < size : logical_not(size < below * 1.5);
+  const Value power = rounding == "down" ? below : where(goes_up, below * 2, below);
+  const Value inside = where(size < 0x1p-126, like(x, 0x1p-127), power);
+  return retyped(where(is_nan(x), x, where(inside > 0x1p127, like(x, saturates ? 0x1p127 : NAN), inside)), float8_e8m0);
 }
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {
@@ -98,7 +115,7 @@ Value gelu(const Value& x, bool approximate) {
 }
 
 Value numbers(Builder& builder, const std::vector<double>& values, DataType type) {
-  return visit_storage_type(type, [&]<class T>(T) {
+  return visit_compute_type(type, [&]<class T>(T) {
     std::vector<T> stored(values.size());
     std::ranges::transform(values, stored.begin(), saturating_cast<T, double>);
     return retyped(builder.constant(make_constant({std::ssize(values)}, stored)), type);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "lower/common/builder.hpp"
@@ -14,17 +15,17 @@ Value apply(Fn fn, const std::vector<Value>& operands);
 Value wrapped(const Value& x);
 /// float16 and bfloat16 are computed in float32. This brings a result back to the precision of its type.
 Value rounded(const Value& x);
-/// Names another type of the same storage, for values that are in its range already.
+/// Names another type that is computed alike, for values that are in its range already.
 inline Value retyped(Value x, DataType type) {
   x.type = type;
   return x;
 }
 
-/// Marks an operand of a matmul or a convolution as one that fits in bytes: its values lie from `low` to
-/// `low` + 255, with 0 among them.
-Value byte_operand(const Value& x, double low);
-
 Value cast(const Value& x, DataType type);
+/// The same, except that what is too large for an 8-bit float becomes its largest value.
+Value cast_within_range(const Value& x, DataType type);
+/// float32 to float8_e8m0. `rounding` is up, down or nearest.
+Value to_power_of_two(const Value& x, std::string_view rounding, bool saturates);
 Value where(const Value& condition, const Value& if_true, const Value& if_false);
 Value logical_not(const Value& x);
 Value power(const Value& base, const Value& exponent);

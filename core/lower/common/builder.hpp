@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "ir/function.hpp"
+#include "lower/common/folding.hpp"
 
 namespace anygpu::detail {
 
@@ -17,9 +17,6 @@ struct Value : View {
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same, but it keeps the builder.
   Value with(Layout other) const { return {View::with(std::move(other)), builder}; }
 };
-
-/// Runs a function that reads only constants, and returns its one output.
-using Evaluator = std::function<ConstantPtr(Function)>;
 
 /// Appends instructions to a function. Work on constants is done at once and leaves no instruction.
 class Builder {
@@ -43,12 +40,18 @@ class Builder {
   Value scalar(double value, DataType type);
   Value integers(const Shape& values);
 
-  Value emit(const Primitive& primitive, const std::vector<View>& inputs, DataType type,
+  Value emit(const Primitive& primitive, std::vector<View> inputs, DataType type,
              const Layout& layout);
   /// One scalar function of operands that broadcast against each other.
   Value map(Fn fn, const std::vector<Value>& operands, DataType type);
-  /// A new tensor made of pieces that cover it exactly.
+  /// A new tensor made of pieces that cover it exactly. It keeps a narrow form that they all have.
   Value assemble(DataType type, const Layout& layout, const std::vector<Piece>& pieces);
+  /// A copy in a form that holds its values, with no zero point.
+  Value copy(const View& source, const Layout& layout, DataType form);
+
+  /// Stores a value as narrowly as its type allows, if it is a whole array. In the middle of an op, a value
+  /// may have more digits than its type, or lie outside its range. This one must not.
+  void narrow(const Value& value);
 
   bool is_constant(const Value& value) const { return function_.is_constant(value); }
 
@@ -58,17 +61,19 @@ class Builder {
     const ConstantPtr array = contents_of(value);
     std::vector<T> result(value.count());
     for (Index i = 0; i < std::ssize(result); ++i) {
-      result[i] = array->at<T>(value.layout.offset_of(i));
+      result[i] = array->at<T>(value.layout.offset_of(i)) - value.zero_point;
     }
     return result;
   }
 
  private:
   ConstantPtr contents_of(const Value& value) const;
+  bool is_literal(const View& operand) const;
+  std::optional<View> narrow_source_of(const std::vector<Piece>& pieces) const;
+  void keep_form(const View& source, const View& result);
   int add_leaf(Epilogue& epilogue, const View& operand) const;
   Value commit(const View& output, std::vector<Instruction> writers);
   bool is_worth_folding(const View& output, const std::vector<Instruction>& writers) const;
-  ConstantPtr fold(const View& output, std::vector<Instruction> writers) const;
 
   Evaluator evaluate_;
   Function function_;

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/blocks.hpp"
 
 namespace anygpu::detail {
 
@@ -95,6 +96,7 @@ Value gather(const Value& data, const Value& indices, Index axis) {
     fail<ModelError>("indices must be int32 or int64, but they are {}", name_of(indices.type));
   }
   axis = checked_axis(axis, data.rank());
+  if (const auto decoded = axis == 0 ? gather_blocked(data, indices) : std::nullopt) return *decoded;
   if (const Shape order = data.layout.memory_order(); indices.rank() == 1 && order != all_axes(data.rank())) {
     // Gathering in memory order keeps an image channels-last.
     return permute(gather(permute(data, order), indices, inverse_order(order)[axis]), inverse_order(order));

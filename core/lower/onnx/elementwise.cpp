@@ -98,6 +98,12 @@ Outputs celu(const Call& in) {
   return at_least(in[0], 0) + at_most((exp(in[0] / alpha) - 1) * alpha, 0);
 }
 
+Value cast_op(const Call& in, DataType type) {
+  const bool saturates = in.flag("saturate", true);
+  if (type != DataType::float8_e8m0) return saturates ? cast_within_range(in[0], type) : cast(in[0], type);
+  return to_power_of_two(cast(in[0], DataType::float32), in.choice("round_mode", {"up", "down", "nearest"}), saturates);
+}
+
 constexpr OpRow elementwise_rows[] = {
     {"Add", 2, 2, "", direct<Fn::add>},
     {"Sub", 2, 2, "", direct<Fn::sub>},
@@ -148,11 +154,9 @@ constexpr OpRow elementwise_rows[] = {
     {"IsInf", 1, 1, "detect_positive detect_negative", is_inf},
     {"Where", 3, 3, "", where_op},
 
-    // saturate and round_mode concern only the 8-bit floats, which are refused as types.
     {"Cast", 1, 1, "to saturate round_mode",
-     [](const Call& in) -> Outputs { return cast(in[0], from_onnx_type(in.required<Index>("to"))); }},
-    {"CastLike", 2, 2, "saturate round_mode",
-     [](const Call& in) -> Outputs { return cast(in[0], in[1].type); }},
+     [](const Call& in) -> Outputs { return cast_op(in, from_onnx_type(in.required<Index>("to"))); }},
+    {"CastLike", 2, 2, "saturate round_mode", [](const Call& in) -> Outputs { return cast_op(in, in[1].type); }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
 
     {"Relu", 1, 1, "", [](const Call& in) -> Outputs { return at_least(in[0], 0); }},

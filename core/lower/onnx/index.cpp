@@ -90,7 +90,7 @@ Value scatter(const Call& in, const Value& data, const Value& indices, const Val
   const std::string_view how = in.choice("reduction", {"none", "add", "mul", "min", "max"});
   const Fn combine = how == "mul" ? Fn::mul : how == "min" ? Fn::min : how == "max" ? Fn::max : Fn::add;
   const Scatter primitive{how == "none" ? std::nullopt : std::optional(combine)};
-  const Value result = in.builder().emit(primitive, {data, indices, updates}, storage_type(data.type),
+  const Value result = in.builder().emit(primitive, {data, indices, updates}, compute_type(data.type),
                                          Layout::row_major(data.shape()));
   return cast(result, data.type);
 }

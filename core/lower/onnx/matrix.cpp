@@ -36,7 +36,7 @@ Value fourier_basis(const Value& like_this, Index length, Index bins, int quarte
     basis.insert(basis.end(), {std::cos(angle), std::sin(angle)});
   }
   const Value exact = like_this.builder->constant(make_constant({length, bins * 2}, basis));
-  return cast(exact, storage_type(like_this.type));
+  return cast(exact, compute_type(like_this.type));
 }
 
 Outputs stft(const Call& in) {
@@ -45,7 +45,7 @@ Outputs stft(const Call& in) {
   constexpr Input window_input{2, "window"};
   constexpr Input frame_length_input{3, "frame_length"};
   const Value signal = cast(in[signal_input].rank() == 2 ? unsqueeze(in[signal_input], 2) : in[signal_input],
-                            storage_type(in[signal_input].type));
+                            compute_type(in[signal_input].type));
   require_rank(signal, 3, 3);
   require_float(signal);
   const auto step = saturating_cast<Index>(in.number(frame_step_input));

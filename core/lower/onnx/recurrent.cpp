@@ -199,9 +199,11 @@ class Unrolling {
     const Value bias = part_of(bias_input, direction, {2 * width});
     const Value inputs = matmul(x_, permute(part_of(weights_input, direction, {width, x_.size(2)}), {1, 0})) +
                          slice(bias, 0, 0, width);
+    // A constant is packed at upload. Anything else would be copied again in each step.
+    const Value recurrence = permute(part_of(recurrence_input, direction, {width, size_}), {1, 0});
     const Cell cell{in_,
                     size_,
-                    row_major(permute(part_of(recurrence_input, direction, {width, size_}), {1, 0})),
+                    in_.builder().is_constant(recurrence) ? recurrence : row_major(recurrence),
                     slice(bias, 0, width, width),
                     in_.has(peepholes_input) ? std::optional(part_of(peepholes_input, direction, {3 * size_}))
                                              : std::nullopt,

@@ -29,6 +29,12 @@ enum class DataType : std::uint8_t {
   uint4,
   float8_e4m3,
   float8_e5m2,
+  float8_e4m3fnuz,
+  float8_e5m2fnuz,
+  float8_e8m0,
+  float4_e2m1,
+  int2,
+  uint2,
 };
 
 using Shape = std::vector<std::int64_t>;

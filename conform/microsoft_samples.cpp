@@ -1,0 +1,50 @@
+#include "conform/op_samples.hpp"
+
+namespace anygpu::detail::conform {
+
+std::vector<Row> microsoft_rows() {
+  using enum DataType;
+  // Scales that are powers of two keep most results exact, so that no tie depends on a device's rounding.
+  const Operand scale{{}, float32, 0.0625, 0.0625};
+  const Operand zero_point{{}, uint8, 100, 150};
+  const Operand x{{3, 5, 7}};
+  const Operand none{.role = Operand::absent};
+  const auto bytes = [](const Shape& shape) { return Operand{shape, uint8, 110, 140}; };
+  const auto weights = [](const Shape& shape, DataType type, double low, double high) {
+    return Operand{shape, type, low, high, Operand::weights};
+  };
+  const auto scales = [&](const Shape& shape) { return weights(shape, float32, 0.01, 0.05); };
+  const auto unary = [&](const Shape& shape) { return std::vector{bytes(shape), scale, zero_point, scale, zero_point}; };
+  const Operand matrix = weights({7, 9}, uint8, 0, 256);
+  const Operand matrix_zero_points = weights({9}, uint8, 100, 150);
+  const Operand signed_zero_points = weights({2}, int8, -9, 9);
+  return {
+      {"QLinearAdd QLinearMul", {bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
+      {"QLinearSigmoid", unary({5, 7})},
+      {"QLinearLeakyRelu", unary({5, 7}), {{"alpha", 0.25F}}},
+      {"QLinearSoftmax", unary({5, 7}), {{"opset", Index{13}}}},
+      {"QLinearAveragePool", unary({2, 3, 5, 6}), {{"kernel_shape", Shape{2, 2}}}},
+      {"QLinearGlobalAveragePool", unary({2, 3, 4, 4})},
+      {"QLinearReduceMean", unary({3, 5, 8}), {{"axes", Shape{2}}}},
+      {"QLinearConcat", {scale, zero_point, bytes({5, 7}), scale, zero_point, bytes({5, 2}), scale, zero_point}, {{"axis", Index{1}}}},
+      {"QLinearWhere", {{{5, 7}, boolean, 0, 2}, bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
+      {"QGemm", {bytes({5, 7}), scale, zero_point, matrix, scales({9}), matrix_zero_points}},
+      {"MatMulIntegerToFloat", {bytes({5, 7}), matrix, scale, scales({9}), zero_point, matrix_zero_points}},
+      {"DynamicQuantizeMatMul", {x, matrix, scales({9}), matrix_zero_points}},
+      {"DynamicQuantizeLSTM",
+       {x, weights({2, 7, 16}, int8, -30, 30), weights({2, 4, 16}, int8, -30, 30), none, none, none, none, none,
+        scales({2}), signed_zero_points, scales({2}), signed_zero_points},
+       {{"direction", std::string("bidirectional")}, {"hidden_size", Index{4}}},
+       3},
+      {"MatMulNBits",
+       {{{5, 40}}, weights({9, 3, 8}, uint8, 0, 256), scales({9, 3}), weights({9, 2}, uint8, 0, 256)},
+       {{"K", Index{40}}, {"N", Index{9}}, {"block_size", Index{16}}}},
+      {"GatherBlockQuantized",
+       {weights({9, 16}, uint8, 0, 256), {{2, 3}, int64, -9, 9}, scales({9, 2})},
+       {{"block_size", Index{16}}}},
+      {"FusedMatMul", {x, {{3, 9, 7}}}, {{"transB", Index{1}}, {"alpha", 0.5F}}},
+      {"SkipLayerNormalization", {x, x, {{7}}, {{7}}}},
+  };
+}
+
+}  // namespace anygpu::detail::conform

@@ -1,0 +1,217 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "conform/cases.hpp"
+
+namespace anygpu::detail::conform {
+namespace {
+
+using enum DataType;
+
+/// Every code of a form of up to 8 bits, and a spread of the others.
+Array values_of(DataType form, Index count) {
+  Array values;
+  for (Index i = 0; i < count; ++i) {
+    const auto code = static_cast<std::uint16_t>(bits_of(form) == 16 ? i * 2731 : i * 7);
+    const Number value = get_number(reinterpret_cast<const std::byte*>(&code), form, 0);
+    // A device may flush what is subnormal as a float32.
+    values.push_back(std::abs(value) < 0x1p-126 ? 0 : value);
+  }
+  return values;
+}
+
+View narrow_input(Fixture& fixture, const Shape& shape, DataType form, DataType type) {
+  return fixture.in_form(fixture.input_of(shape, type, values_of(form, element_count(shape))), form);
+}
+
+View integers_in(Fixture& fixture, const Shape& shape, DataType form, int zero_point = 0) {
+  const auto [low, high] = range_of(form);
+  View view = fixture.in_form(fixture.input(shape, int16, low, high + 1), form);
+  view.zero_point = zero_point;
+  return view;
+}
+
+Instruction wide_result(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs, const Shape& shape) {
+  const DataType type = compute_type(inputs[0].type);
+  return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
+}
+
+void add_copies(std::vector<Spec>& specs, DataType form, DataType type) {
+  for (const auto& [name, shape] : {std::pair("odd", Shape{7, 37}), std::pair("whole", Shape{9, 32})}) {
+    const auto copy = [=, shape = shape](Fixture& fixture) {
+      const View source = narrow_input(fixture, shape, form, type);
+      return copy_instruction(source, fixture.in_form(fixture.output(shape, type), writable_form(form)));
+    };
+    specs.push_back({fmt::format("{}{}_{}", name_of(form), type == compute_type(form) ? "" : "_as_float", name), copy, {0, 0}});
+  }
+}
+
+constexpr Window strided_window{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1}};
+
+/// The forms and zero points of a product's two sides.
+struct ByteSides {
+  DataType left;
+  int left_zero_point;
+  DataType right;
+  int right_zero_point;
+};
+
+Spec byte_gemm(std::string name, Index rows, Index k, Index columns, const ByteSides& sides) {
+  return {std::move(name), [=](Fixture& fixture) {
+            const View left = integers_in(fixture, {rows, k}, sides.left, sides.left_zero_point);
+            const View right = fixture.constant(integers_in(fixture, {k, columns}, sides.right, sides.right_zero_point));
+            return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
+          }};
+}
+
+Spec byte_conv(std::string name, Index groups, Index channels, const ByteSides& sides) {
+  return {std::move(name), [=](Fixture& fixture) {
+            const View image = integers_in(fixture, {groups, 1, 1, 9, 7, channels}, sides.left, sides.left_zero_point);
+            const View filters = fixture.constant(integers_in(fixture, {groups, 1, 3, 3, channels, 21}, sides.right, sides.right_zero_point));
+            return wide_result(fixture, Conv{strided_window}, {image, filters}, {groups, 1, 1, 5, 4, 21});
+          }};
+}
+
+/// The largest sums, which pass the 24 bits that floats hold.
+Instruction extreme_byte_gemm(Fixture& fixture) {
+  constexpr Index k = 2003;
+  const auto filled = [&](const Shape& shape, DataType form, Number value, int zero_point) {
+    View view = fixture.in_form(fixture.input_of(shape, int16, Array(element_count(shape), value)), form);
+    view.zero_point = zero_point;
+    return view;
+  };
+  const View left = filled({3, k}, uint8, 255, 0);
+  return wide_result(fixture, MatMul{}, {left, fixture.constant(filled({k, 5}, uint8, 0, 255))}, {3, 5});
+}
+
+/// How a blocked constant [outer, length, inner] is quantised.
+struct Quantized {
+  DataType codes;
+  Index block_size;
+  DataType scales = float32;
+  std::optional<DataType> zero_points = {};
+};
+
+ConstantPtr random_constant(Fixture& fixture, const Shape& shape, DataType form, double low, double high) {
+  Fixture dense(Arrangement::dense, fixture.next_seed(), form == float16);
+  const View view = dense.constant(dense.in_form(dense.input(shape, compute_type(form), low, high), form));
+  return dense.function.storages[view.storage].constant;
+}
+
+Blocks random_blocks(Fixture& fixture, const Shape& shape, const Quantized& how) {
+  const Shape grid{shape[0], ceil_div(shape[1], how.block_size), shape[2]};
+  const auto [low, high] = range_of(how.codes);
+  const auto parameter = [&](DataType form, double from, double to) {
+    return Blocks::Parameter{random_constant(fixture, grid, form, from, to), {grid[1] * grid[2], grid[2], 1}};
+  };
+  Blocks blocks{random_constant(fixture, shape, how.codes, low, high + 1), shape[1], shape[2], how.block_size,
+                parameter(how.scales, -2 / (high - low), 2 / (high - low))};
+  if (how.zero_points) blocks.zero_points = parameter(*how.zero_points, low, high + 1);
+  return blocks;
+}
+
+constexpr Tolerance of_long_sums{2e-5, 8};
+
+/// The weights are stored as [N, K], or as [K, N] if `k_is_outer`.
+Spec blocked_gemm(std::string name, Index rows, Index k, Index columns, const Quantized& how, bool k_is_outer = false) {
+  const auto make = [=](Fixture& fixture) {
+    const View left = fixture.input({rows, k});
+    const View right = k_is_outer
+        ? fixture.blocked(random_blocks(fixture, {1, k, columns}, how), Layout::row_major({k, columns}))
+        : fixture.blocked(random_blocks(fixture, {columns, k, 1}, how), Layout::row_major({columns, k}).moved(0, 1));
+    return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
+  };
+  return {std::move(name), make, of_long_sums};
+}
+
+/// The filters are stored as [O, C, H, W]. A block size of 0 means one scale for each filter.
+Spec blocked_conv(std::string name, Index channels, Quantized how) {
+  constexpr Index outputs = 36;
+  const Shape stored = how.block_size == 0 ? Shape{outputs, channels * 9, 1} : Shape{outputs, channels, 9};
+  if (how.block_size == 0) how.block_size = stored[1];
+  const auto make = [=](Fixture& fixture) {
+    const View image = fixture.input({1, 1, 1, 13, 11, channels});
+    const Layout filters = Layout::row_major({1, 1, outputs, channels, 3, 3}).permuted({0, 1, 4, 5, 3, 2});
+    return wide_result(fixture, Conv{strided_window}, {image, fixture.blocked(random_blocks(fixture, stored, how), filters)},
+                       {1, 1, 1, 7, 6, outputs});
+  };
+  return {std::move(name), make, of_long_sums};
+}
+
+Spec narrow_gemm(DataType form, Index rows) {
+  const auto make = [=](Fixture& fixture) {
+    const auto operand = [&](const Shape& shape, DataType own) {
+      return is_float(form) ? fixture.in_form(fixture.input(shape, int32, -6, 7).with_type(float32), own) : integers_in(fixture, shape, own);
+    };
+    const View left = operand({rows, 36}, is_float(form) ? form : int16);
+    return wide_result(fixture, MatMul{}, {left, fixture.constant(operand({36, 43}, form))}, {rows, 43});
+  };
+  return {fmt::format("gemm_{}_{}_rows", name_of(form), rows), make, {0, 0}};
+}
+
+Spec narrow_depthwise(DataType form, int zero_point) {
+  return {fmt::format("depthwise_{}", name_of(form)), [=](Fixture& fixture) {
+            const View image = integers_in(fixture, {1, 1, 9, 18, 20}, form, zero_point);
+            const View filters = fixture.constant(fixture.in_form(fixture.input({1, 3, 3, 20}, int16, -255, 256), int16));
+            return wide_result(fixture, Depthwise{strided_window}, {image, filters}, {1, 1, 5, 9, 20});
+          }};
+}
+
+Instruction narrow_pool(Fixture& fixture) {
+  const View image = integers_in(fixture, {2, 1, 9, 8, 21}, int8);
+  const Instruction pool = wide_result(fixture, Pool{Fn::max, strided_window}, {image}, {2, 1, 5, 4, 21});
+  fixture.in_form(pool.output, int8);
+  return pool;
+}
+
+Instruction narrow_gather(Fixture& fixture) {
+  const View table = fixture.constant(integers_in(fixture, {1, 256, 13}, int4));
+  return wide_result(fixture, Gather{}, {table, integers_in(fixture, {19}, uint8).with_type(int32)}, {1, 19, 13});
+}
+
+Instruction narrow_scatter(Fixture& fixture) {
+  const View indices = fixture.in_form(fixture.input({2, 9, 7}, int32, 0, 5), uint8);
+  const std::vector inputs{integers_in(fixture, {2, 5, 7}, int8), indices, integers_in(fixture, {2, 9, 7}, int8)};
+  const Instruction scatter = wide_result(fixture, Scatter{}, inputs, {2, 5, 7});
+  fixture.in_form(scatter.output, int8);
+  return scatter;
+}
+
+Instruction narrow_sum(Fixture& fixture) {
+  return wide_result(fixture, Reduce{Fn::add}, {integers_in(fixture, {5, 301}, uint8).with_type(float32)}, {5});
+}
+
+}  // namespace
+
+std::vector<Spec> form_specs() {
+  std::vector<Spec> specs;
+  for (const DataType form : {int2, uint2, int4, uint4, int8, uint8, int16, uint16, float16, bfloat16, float8_e4m3,
+                              float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz, float4_e2m1})
+    add_copies(specs, form, compute_type(form));
+  add_copies(specs, int8, float32);
+  specs.insert(specs.end(), {narrow_gemm(float16, 1), narrow_gemm(float16, 35), narrow_gemm(bfloat16, 9), narrow_gemm(int4, 9),
+                             narrow_depthwise(uint8, 37), narrow_depthwise(int8, -128), {"pool", narrow_pool},
+                             {"gather", narrow_gather}, {"scatter", narrow_scatter}, {"sum", narrow_sum}});
+  return specs;
+}
+
+std::vector<Spec> byte_specs() {
+  return {byte_gemm("gemm", 21, 80, 37, {uint8, 37, int8, 0}),
+          byte_gemm("gemm_odd", 7, 67, 70, {int8, -5, uint8, 121}),
+          byte_gemm("gemm_one_row", 1, 600, 9, {uint8, 255, uint8, 3}),
+          {"gemm_extreme", extreme_byte_gemm},
+          byte_conv("conv", 1, 16, {int8, -128, int8, 0}),
+          byte_conv("conv_odd", 2, 5, {uint8, 200, uint8, 77})};
+}
+
+std::vector<Spec> blocked_specs() {
+  return {blocked_gemm("gemm_4_bits", 37, 96, 43, {uint4, 32, float32, uint4}),
+          blocked_gemm("gemm_4_bits_odd", 3, 45, 7, {int4, 16, float16}, true),
+          blocked_gemm("gemm_2_bits_one_row", 1, 592, 70, {uint2, 64, float16, float32}),
+          blocked_gemm("gemm_8_bits_by_column", 9, 301, 21, {int8, 301, float32, int8}, true),
+          blocked_conv("conv_4_bits", 20, {int4, 8, float32, int4}),
+          blocked_conv("conv_8_bits_by_filter", 6, {uint8, 0, float32, uint8})};
+}
+
+}  // namespace anygpu::detail::conform

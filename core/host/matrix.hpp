@@ -1,0 +1,68 @@
+#pragma once
+
+#include <span>
+
+#include "host/block.hpp"
+#include "ir/function.hpp"
+
+namespace anygpu::detail::host {
+
+struct Array {
+  std::byte* data;
+  DataType form;
+};
+
+/// Those of an instruction's reads, then of its output.
+using Arrays = std::span<const Array>;
+
+/// A rectangle of a matrix, within the limits of one block.
+struct Area {
+  Index row;
+  Index column;
+  Index rows;
+  Index columns;
+};
+
+/// An operand in memory, seen as rows of columns.
+class Matrix {
+ public:
+  /// `walked_axes` of the leading axes count as rows.
+  Matrix(const Array& array, const View& view, Index walked_axes);
+  Matrix(const Array& array, const View& view) : Matrix(array, view, view.rank() - 1) {}
+
+  Index rows() const { return walk_.count(); }
+  Index step() const { return step_; }
+  DataType form() const { return form_; }
+  Index offset_of(Index row, Index column = 0) const { return walk_.offset_of(row) + column * step_; }
+
+  /// `T` is an element of its form.
+  template <class T>
+  T* at(Index row, Index column = 0) const {
+    return reinterpret_cast<T*>(data_) + offset_of(row, column);
+  }
+
+  /// Whether `block` gives elements of the compute type.
+  bool is_computed_in_place() const { return is_regular() && form_ == type_; }
+  Block block(Index row, Index column) const;
+
+  /// These convert between the form and the compute type. `load` returns the area, which lies in `scratch`
+  /// unless it can be used in place.
+  Block load(const Area& area, Block scratch) const;
+  void load_row(Index offset, Index columns, std::byte* destination) const;
+  void store(Block values, const Area& area) const;
+
+ private:
+  /// Whether its columns are contiguous and its rows evenly spaced.
+  bool is_regular() const { return step_ == 1 && walk_.rank() <= 1 && element_size_ > 0; }
+
+  std::byte* data_;
+  DataType form_;
+  DataType type_;
+  Layout walk_;
+  Index step_;
+  Index element_size_;  ///< 0 for less than a byte.
+  BlockFn widen_ = nullptr;
+  BlockFn narrow_ = nullptr;
+};
+
+}  // namespace anygpu::detail::host

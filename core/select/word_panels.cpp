@@ -1,0 +1,123 @@
+#include "select/word_panels.hpp"
+
+#include <algorithm>
+
+namespace anygpu::detail {
+namespace {
+
+/// What takes the values of a form to the range of a signed or an unsigned one of the same width.
+int shift_to(bool is_unsigned, DataType form) {
+  const int half = 1 << (bits_of(form) - 1);
+  const bool is_signed = range_of(form).first < 0;
+  return is_signed != is_unsigned ? 0 : is_unsigned ? half : -half;
+}
+
+WordPacking with_codes_of(DataType form, const View& weights, Index batch_axes) {
+  WordPacking packing{weights.layout.without_repeats(batch_axes), batch_axes};
+  Panels& panels = packing.panels;
+  panels.code_bits = bits_of(form);
+  panels.tap_rows = ceil_div(weights.size(-2), panels.codes_per_word());
+  panels.parameter_row = weights.layout.axes(batch_axes, -2).count() * panels.tap_rows;
+  return packing;
+}
+
+WordPacking of_bytes(const Instruction& gemm, Index batch_axes, const Function& function, const Tuning& tuning) {
+  const View& left = gemm.inputs[0];
+  const View& weights = gemm.inputs[1];
+  WordPacking packing = with_codes_of(function.form_of(weights), weights, batch_axes);
+  packing.code_shift = shift_to(false, function.form_of(weights));
+  Panels& panels = packing.panels;
+  panels.kind = Panels::bytes;
+  panels.is_left_unsigned = tuning.dots_take_unsigned_left;
+  panels.left_zero_point = left.zero_point + shift_to(panels.is_left_unsigned, function.form_of(left));
+  panels.rows = panels.parameter_row + 1;
+  panels.right_zero_point = weights.zero_point + packing.code_shift;
+  return packing;
+}
+
+/// A position or a stride in a blocked constant, as steps along [outer, length, inner].
+std::array<Index, 3> digits_of(Index elements, const Blocks& blocks) {
+  return {elements / blocks.inner / blocks.length, elements / blocks.inner % blocks.length, elements % blocks.inner};
+}
+
+/// How the weights' blocks lie along K.
+struct BlockRun {
+  Index size;
+  bool is_shared_by_taps;
+};
+
+/// Empty unless, in each tap of each column, the blocks are runs of one size that start at the tap's start.
+std::optional<BlockRun> run_of(const Blocks& blocks, const Layout& matrix, Index batch_axes) {
+  const auto varies = [&](std::size_t digit) {
+    return blocks.scales.strides[digit] != 0 || (blocks.zero_points && blocks.zero_points->strides[digit] != 0);
+  };
+  const auto changes_block = [&](Index axis) {
+    const auto steps = digits_of(matrix.stride(axis), blocks);
+    return matrix.size(axis) > 1 && ((steps[0] != 0 && varies(0)) || (steps[1] != 0 && varies(1)) || (steps[2] != 0 && varies(2)));
+  };
+  const Index k_axis = matrix.rank() - 2;
+  const BlockRun whole_tap{matrix.size(k_axis), std::ranges::none_of(slice_of(all_axes(k_axis), batch_axes, k_axis), changes_block)};
+  if (!varies(0) && !varies(1) && !varies(2)) return whole_tap;
+
+  // The digits of an element must be the sums of those of its coordinates, with no carry.
+  std::array<Index, 3> last = digits_of(matrix.offset, blocks);
+  bool starts_blocks = last[1] % blocks.size == 0;
+  for (Index axis = 0; axis < matrix.rank(); ++axis) {
+    if (matrix.size(axis) == 1) continue;
+    if (matrix.stride(axis) < 0) return std::nullopt;
+    const auto steps = digits_of(matrix.stride(axis), blocks);
+    for (std::size_t digit = 0; digit < 3; ++digit) last[digit] += steps[digit] * (matrix.size(axis) - 1);
+    starts_blocks &= axis == k_axis || steps[1] % blocks.size == 0;
+  }
+  if (last[1] >= blocks.length || last[2] >= blocks.inner) return std::nullopt;
+  if (!changes_block(k_axis)) return whole_tap;
+  if (matrix.stride(k_axis) != blocks.inner || blocks.length == 1 || !starts_blocks) return std::nullopt;
+  return blocks.size >= whole_tap.size ? whole_tap : BlockRun{blocks.size, false};
+}
+
+bool are_byte_zero_points(const Blocks& blocks, int code_shift) {
+  if (!blocks.zero_points) return true;
+  const Constant& points = *blocks.zero_points->values;
+  if (points.form == blocks.codes->form || points.form == writable_form(blocks.codes->form)) return true;
+  return !is_float(points.form) && std::ranges::all_of(all_axes(element_count(points.shape)), [&](Index at) {
+    return std::in_range<std::uint8_t>(points.at<Index>(at) + code_shift);
+  });
+}
+
+std::optional<WordPacking> of_blocks(const View& weights, const Blocks& blocks, Index batch_axes) {
+  WordPacking packing = with_codes_of(blocks.codes->form, weights, batch_axes);
+  packing.code_shift = shift_to(true, blocks.codes->form);
+  Panels& panels = packing.panels;
+  const std::optional<BlockRun> run = run_of(blocks, weights.layout, batch_axes);
+  if (!run || (run->size < weights.size(-2) && run->size % panels.codes_per_word() != 0)) return std::nullopt;
+  panels.kind = Panels::blocked;
+  panels.block_size = run->size;
+  panels.tap_blocks = run->is_shared_by_taps ? 0 : ceil_div(weights.size(-2), run->size);
+  panels.scale_bits = blocks.scales.values->form == DataType::float16 ? 16 : 32;
+  panels.zero_point_bits = are_byte_zero_points(blocks, packing.code_shift) ? 8 : 32;
+  const Index count = std::max<Index>(panels.parameter_row / panels.tap_rows * panels.tap_blocks, 1);
+  panels.zero_point_row = panels.parameter_row + ceil_div(count * panels.scale_bits, 32);
+  panels.rows = panels.zero_point_row + ceil_div(count * panels.zero_point_bits, 32);
+  return packing;
+}
+
+}  // namespace
+
+std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch_axes, const Function& function,
+                                            const Tuning& tuning) {
+  if (function.is_byte_product(gemm.inputs)) return of_bytes(gemm, batch_axes, function, tuning);
+  const View& weights = gemm.inputs[1];
+  const Blocks* blocks = function.blocks_of(weights);
+  return blocks && weights.count() > 0 ? of_blocks(weights, *blocks, batch_axes) : std::nullopt;
+}
+
+View add_word_panels(const View& weights, const WordPacking& packing, Function& function) {
+  const Shape panels{ceil_div(weights.size(-1), packing.width), packing.panels.rows, packing.width};
+  const View words = function.allocate(
+      DataType::uint32, Layout::row_major(joined(slice_of(packing.matrix.shape, 0, packing.batch_axes), panels)));
+  function.storages[words.storage].constant = function.storages[weights.storage].constant;
+  function.storages[words.storage].words = std::make_shared<const WordPacking>(packing);
+  return words.with(words.layout.broadcast_to(joined(slice_of(weights.shape(), 0, packing.batch_axes), panels)));
+}
+
+}  // namespace anygpu::detail
