@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import onnx.version_converter
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
@@ -21,7 +22,9 @@ from networks import NETWORKS, Array, Classifier, Network, images, saved
 logging.disable(logging.WARNING)  # The quantisers report on every node.
 
 
-def statically_quantized(model: onnx.ModelProto, feed: dict[str, Array], **options: object) -> onnx.ModelProto:
+def statically_quantized(
+    model: onnx.ModelProto, feed: dict[str, Array], **options: object
+) -> onnx.ModelProto:
     """Calibrated on the one feed, after the preparation that ONNX Runtime recommends."""
     reader = SimpleNamespace(get_next=partial(next, iter([feed]), None))
     with tempfile.TemporaryDirectory() as folder:
@@ -40,7 +43,12 @@ def dynamically_quantized(model: onnx.ModelProto, **options: object) -> onnx.Mod
 
 
 def in_low_bits(model: onnx.ModelProto, **options: object) -> onnx.ModelProto:
-    quantizer = MatMulNBitsQuantizer(model, op_types_to_quantize=("MatMul", "Gather"), **options)
+    # The quantiser would raise the version to this one without converting the nodes.
+    quantizer = MatMulNBitsQuantizer(
+        onnx.version_converter.convert_version(model, 21),
+        op_types_to_quantize=("MatMul", "Gather"),
+        **options,
+    )
     quantizer.process()
     result: onnx.ModelProto = quantizer.model.model
     return result
@@ -92,14 +100,20 @@ class NarrowNetwork:
     source: Network
 
 
-def derived(name: str, source: Network, convert: Callable[[onnx.ModelProto], onnx.ModelProto]) -> tuple[str, NarrowNetwork]:
+def derived(
+    name: str, source: Network, convert: Callable[[onnx.ModelProto], onnx.ModelProto]
+) -> tuple[str, NarrowNetwork]:
     return name, NarrowNetwork(lambda: saved(name, lambda: convert(onnx.load(source.path()))), source)
 
 
 def eight_bit(form: str) -> Callable[[onnx.ModelProto], onnx.ModelProto]:
     """Unsigned activations and signed weights, with which ONNX Runtime is fastest on x86."""
     return lambda model: statically_quantized(
-        model, images(), quant_format=quantization.QuantFormat[form], per_channel=True, activation_type=quantization.QuantType.QUInt8
+        model,
+        images(),
+        quant_format=quantization.QuantFormat[form],
+        per_channel=True,
+        activation_type=quantization.QuantType.QUInt8,
     )
 
 
@@ -109,7 +123,12 @@ NARROW_NETWORKS = dict(
         derived("resnet18_qdq", NETWORKS["resnet18"], eight_bit("QDQ")),
         derived("mobilenet_v2_qoperator", NETWORKS["mobilenet_v2"], eight_bit("QOperator")),
         derived("segmenter_qdq", Network(lambda: saved("segmenter", segmenter), images), eight_bit("QDQ")),
-        ("minilm_dynamic", NarrowNetwork(lambda: Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")), MINILM)),
+        (
+            "minilm_dynamic",
+            NarrowNetwork(
+                lambda: Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")), MINILM
+            ),
+        ),
         derived("minilm_4_bits", MINILM, lambda model: in_low_bits(model, block_size=32)),
         derived("minilm_float16", MINILM, in_float16),
     ]

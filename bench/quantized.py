@@ -72,7 +72,9 @@ def onnx_contest(name: str, device: str) -> Contest:
     [exact] = on_onnx_runtime(source.path(), feed)()
     error, allowed = relative_error(ours()[0], exact), max(1.25 * relative_error(theirs()[0], exact), 5e-3)
     if not error <= allowed:
-        sys.exit(f"{name} on {device}: expected an error of at most {allowed} from the float model, found {error}")
+        sys.exit(
+            f"{name} on {device}: expected an error of at most {allowed} from the float model, found {error}"
+        )
     if name.endswith("float16"):
         return Contest(ours, "float32", on_anygpu(source.path(), feed, device))
     return Contest(ours, "ORT", theirs)
@@ -80,21 +82,36 @@ def onnx_contest(name: str, device: str) -> Contest:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", help=f"8-bit TFLite files, or any of {', '.join(NARROW_NETWORKS)}")
+    parser.add_argument(
+        "models", nargs="*", help=f"8-bit TFLite files, or any of {', '.join(NARROW_NETWORKS)}"
+    )
     parser.add_argument("--device", action="append", help="may be repeated; default: all")
-    parser.add_argument("--seconds", type=float, default=2, help="of timed runs for each runtime, model and device")
-    parser.add_argument("--float32", action="store_true", help="time TFLite files against anygpu's float32 MobileNetV2")
+    parser.add_argument(
+        "--seconds", type=float, default=2, help="of timed runs for each runtime, model and device"
+    )
+    parser.add_argument(
+        "--float32", action="store_true", help="time TFLite files against anygpu's float32 MobileNetV2"
+    )
     arguments = parser.parse_args()
 
     print(f"{'device':10}{'model':26}{'anygpu ms':>10}{'peer':>9}{'peer ms':>9}{'ratio':>7}")
     for device in arguments.device or [each.id for each in anygpu.devices()]:
         for name in arguments.models or NARROW_NETWORKS:
             is_onnx = name in NARROW_NETWORKS
-            contest = onnx_contest(name, device) if is_onnx else tflite_contest(Path(name), device, arguments.float32)
+            contest = (
+                onnx_contest(name, device)
+                if is_onnx
+                else tflite_contest(Path(name), device, arguments.float32)
+            )
             seconds = arguments.seconds / ROUNDS
-            rounds = [(median_ms(contest.ours, seconds), median_ms(contest.theirs, seconds)) for _ in range(ROUNDS)]
+            rounds = [
+                (median_ms(contest.ours, seconds), median_ms(contest.theirs, seconds)) for _ in range(ROUNDS)
+            ]
             ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-            print(f"{device:10}{Path(name).stem:26}{ours:10.2f}{contest.peer:>9}{theirs:9.2f}{ours / theirs:7.2f}", flush=True)
+            print(
+                f"{device:10}{Path(name).stem:26}{ours:10.2f}{contest.peer:>9}{theirs:9.2f}{ours / theirs:7.2f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

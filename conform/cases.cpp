@@ -5,8 +5,8 @@
 namespace anygpu::detail::conform {
 namespace {
 
-  constexpr std::pair<const char*, Arrangement> arrangements[] = {
-      {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
+constexpr std::pair<const char*, Arrangement> arrangements[] = {
+    {"dense", Arrangement::dense}, {"padded", Arrangement::padded}, {"scattered", Arrangement::scattered}};
 
 std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own) {
   std::vector<std::pair<std::string, Target>> targets{{"own", {own}}};
@@ -73,7 +73,8 @@ void add_narrow_cases(std::vector<Case>& cases, const Capabilities& capabilities
   const auto add = [&](const std::string& prefix, const std::vector<Spec>& specs, const Target& target) {
     for (const Spec& spec : specs) {
       for (const auto& [layout, arrangement] : arrangements)
-        cases.push_back(case_of(fmt::format("{}/{}/{}", prefix, spec.name, layout), spec, arrangement, target));
+        cases.push_back(
+            case_of(fmt::format("{}/{}/{}", prefix, spec.name, layout), spec, arrangement, target));
     }
   };
   for (const auto& [tuning, target] : targets_for(capabilities)) {

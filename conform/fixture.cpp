@@ -184,7 +184,12 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
     const bool is_packed = !target.capabilities.has_narrow_stores && is_narrow(storages[id].form) &&
                            std::cmp_equal(id, instruction.output.storage);
     if (id >= fixture.arrays.size() || is_packed)
-      std::fill_n(&bytes[guard_bytes], bytes_for(storages[id].form, round_up(storages[id].count, is_narrow(storages[id].form) && !target.capabilities.has_narrow_stores ? 4 : 1)), poison);
+      std::fill_n(
+          &bytes[guard_bytes],
+          bytes_for(storages[id].form,
+                    round_up(storages[id].count,
+                             is_narrow(storages[id].form) && !target.capabilities.has_narrow_stores ? 4 : 1)),
+          poison);
     const Bytes untouched = image_of(fixture, id);
     if (const auto stray = std::ranges::mismatch(bytes, untouched).in1; stray != bytes.end()) {
       return {Outcome::failed, fmt::format("a stray write at byte {} of array {}",

@@ -14,26 +14,40 @@ std::vector<Row> microsoft_rows() {
     return Operand{shape, type, low, high, Operand::weights};
   };
   const auto scales = [&](const Shape& shape) { return weights(shape, float32, 0.01, 0.05); };
-  const auto unary = [&](const Shape& shape) { return std::vector{bytes(shape), scale, zero_point, scale, zero_point}; };
+  const auto unary = [&](const Shape& shape) {
+    return std::vector{bytes(shape), scale, zero_point, scale, zero_point};
+  };
   const Operand matrix = weights({7, 9}, uint8, 0, 256);
   const Operand matrix_zero_points = weights({9}, uint8, 100, 150);
   const Operand signed_zero_points = weights({2}, int8, -9, 9);
   return {
-      {"QLinearAdd QLinearMul", {bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
+      {"QLinearAdd QLinearMul",
+       {bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
       {"QLinearSigmoid", unary({5, 7})},
       {"QLinearLeakyRelu", unary({5, 7}), {{"alpha", 0.25F}}},
       {"QLinearSoftmax", unary({5, 7}), {{"opset", Index{13}}}},
       {"QLinearAveragePool", unary({2, 3, 5, 6}), {{"kernel_shape", Shape{2, 2}}}},
       {"QLinearGlobalAveragePool", unary({2, 3, 4, 4})},
       {"QLinearReduceMean", unary({3, 5, 8}), {{"axes", Shape{2}}}},
-      {"QLinearConcat", {scale, zero_point, bytes({5, 7}), scale, zero_point, bytes({5, 2}), scale, zero_point}, {{"axis", Index{1}}}},
-      {"QLinearWhere", {{{5, 7}, boolean, 0, 2}, bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
+      {"QLinearConcat",
+       {scale, zero_point, bytes({5, 7}), scale, zero_point, bytes({5, 2}), scale, zero_point},
+       {{"axis", Index{1}}}},
+      {"QLinearWhere",
+       {{{5, 7}, boolean, 0, 2},
+        bytes({5, 7}),
+        scale,
+        zero_point,
+        bytes({7}),
+        scale,
+        zero_point,
+        scale,
+        zero_point}},
       {"QGemm", {bytes({5, 7}), scale, zero_point, matrix, scales({9}), matrix_zero_points}},
       {"MatMulIntegerToFloat", {bytes({5, 7}), matrix, scale, scales({9}), zero_point, matrix_zero_points}},
       {"DynamicQuantizeMatMul", {x, matrix, scales({9}), matrix_zero_points}},
       {"DynamicQuantizeLSTM",
-       {x, weights({2, 7, 16}, int8, -30, 30), weights({2, 4, 16}, int8, -30, 30), none, none, none, none, none,
-        scales({2}), signed_zero_points, scales({2}), signed_zero_points},
+       {x, weights({2, 7, 16}, int8, -30, 30), weights({2, 4, 16}, int8, -30, 30), none, none, none, none,
+        none, scales({2}), signed_zero_points, scales({2}), signed_zero_points},
        {{"direction", std::string("bidirectional")}, {"hidden_size", Index{4}}},
        3},
       {"MatMulNBits",

@@ -32,7 +32,8 @@ View integers_in(Fixture& fixture, const Shape& shape, DataType form, int zero_p
   return view;
 }
 
-Instruction wide_result(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs, const Shape& shape) {
+Instruction wide_result(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
+                        const Shape& shape) {
   const DataType type = compute_type(inputs[0].type);
   return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
 }
@@ -43,7 +44,10 @@ void add_copies(std::vector<Spec>& specs, DataType form, DataType type) {
       const View source = narrow_input(fixture, shape, form, type);
       return copy_instruction(source, fixture.in_form(fixture.output(shape, type), writable_form(form)));
     };
-    specs.push_back({fmt::format("{}{}_{}", name_of(form), type == compute_type(form) ? "" : "_as_float", name), copy, {0, 0}});
+    specs.push_back(
+        {fmt::format("{}{}_{}", name_of(form), type == compute_type(form) ? "" : "_as_float", name),
+         copy,
+         {0, 0}});
   }
 }
 
@@ -60,15 +64,18 @@ struct ByteSides {
 Spec byte_gemm(std::string name, Index rows, Index k, Index columns, const ByteSides& sides) {
   return {std::move(name), [=](Fixture& fixture) {
             const View left = integers_in(fixture, {rows, k}, sides.left, sides.left_zero_point);
-            const View right = fixture.constant(integers_in(fixture, {k, columns}, sides.right, sides.right_zero_point));
+            const View right =
+                fixture.constant(integers_in(fixture, {k, columns}, sides.right, sides.right_zero_point));
             return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
           }};
 }
 
 Spec byte_conv(std::string name, Index groups, Index channels, const ByteSides& sides) {
   return {std::move(name), [=](Fixture& fixture) {
-            const View image = integers_in(fixture, {groups, 1, 1, 9, 7, channels}, sides.left, sides.left_zero_point);
-            const View filters = fixture.constant(integers_in(fixture, {groups, 1, 3, 3, channels, 21}, sides.right, sides.right_zero_point));
+            const View image =
+                integers_in(fixture, {groups, 1, 1, 9, 7, channels}, sides.left, sides.left_zero_point);
+            const View filters = fixture.constant(
+                integers_in(fixture, {groups, 1, 3, 3, channels, 21}, sides.right, sides.right_zero_point));
             return wide_result(fixture, Conv{strided_window}, {image, filters}, {groups, 1, 1, 5, 4, 21});
           }};
 }
@@ -114,12 +121,14 @@ Blocks random_blocks(Fixture& fixture, const Shape& shape, const Quantized& how)
 constexpr Tolerance of_long_sums{2e-5, 8};
 
 /// The weights are stored as [N, K], or as [K, N] if `k_is_outer`.
-Spec blocked_gemm(std::string name, Index rows, Index k, Index columns, const Quantized& how, bool k_is_outer = false) {
+Spec blocked_gemm(std::string name, Index rows, Index k, Index columns, const Quantized& how,
+                  bool k_is_outer = false) {
   const auto make = [=](Fixture& fixture) {
     const View left = fixture.input({rows, k});
-    const View right = k_is_outer
-        ? fixture.blocked(random_blocks(fixture, {1, k, columns}, how), Layout::row_major({k, columns}))
-        : fixture.blocked(random_blocks(fixture, {columns, k, 1}, how), Layout::row_major({columns, k}).moved(0, 1));
+    const View right = k_is_outer ? fixture.blocked(random_blocks(fixture, {1, k, columns}, how),
+                                                    Layout::row_major({k, columns}))
+                                  : fixture.blocked(random_blocks(fixture, {columns, k, 1}, how),
+                                                    Layout::row_major({columns, k}).moved(0, 1));
     return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
   };
   return {std::move(name), make, of_long_sums};
@@ -133,7 +142,8 @@ Spec blocked_conv(std::string name, Index channels, Quantized how) {
   const auto make = [=](Fixture& fixture) {
     const View image = fixture.input({1, 1, 1, 13, 11, channels});
     const Layout filters = Layout::row_major({1, 1, outputs, channels, 3, 3}).permuted({0, 1, 4, 5, 3, 2});
-    return wide_result(fixture, Conv{strided_window}, {image, fixture.blocked(random_blocks(fixture, stored, how), filters)},
+    return wide_result(fixture, Conv{strided_window},
+                       {image, fixture.blocked(random_blocks(fixture, stored, how), filters)},
                        {1, 1, 1, 7, 6, outputs});
   };
   return {std::move(name), make, of_long_sums};
@@ -142,7 +152,8 @@ Spec blocked_conv(std::string name, Index channels, Quantized how) {
 Spec narrow_gemm(DataType form, Index rows) {
   const auto make = [=](Fixture& fixture) {
     const auto operand = [&](const Shape& shape, DataType own) {
-      return is_float(form) ? fixture.in_form(fixture.input(shape, int32, -6, 7).with_type(float32), own) : integers_in(fixture, shape, own);
+      return is_float(form) ? fixture.in_form(fixture.input(shape, int32, -6, 7).with_type(float32), own)
+                            : integers_in(fixture, shape, own);
     };
     const View left = operand({rows, 36}, is_float(form) ? form : int16);
     return wide_result(fixture, MatMul{}, {left, fixture.constant(operand({36, 43}, form))}, {rows, 43});
@@ -153,7 +164,8 @@ Spec narrow_gemm(DataType form, Index rows) {
 Spec narrow_depthwise(DataType form, int zero_point) {
   return {fmt::format("depthwise_{}", name_of(form)), [=](Fixture& fixture) {
             const View image = integers_in(fixture, {1, 1, 9, 18, 20}, form, zero_point);
-            const View filters = fixture.constant(fixture.in_form(fixture.input({1, 3, 3, 20}, int16, -255, 256), int16));
+            const View filters =
+                fixture.constant(fixture.in_form(fixture.input({1, 3, 3, 20}, int16, -255, 256), int16));
             return wide_result(fixture, Depthwise{strided_window}, {image, filters}, {1, 1, 5, 9, 20});
           }};
 }
@@ -167,32 +179,42 @@ Instruction narrow_pool(Fixture& fixture) {
 
 Instruction narrow_gather(Fixture& fixture) {
   const View table = fixture.constant(integers_in(fixture, {1, 256, 13}, int4));
-  return wide_result(fixture, Gather{}, {table, integers_in(fixture, {19}, uint8).with_type(int32)}, {1, 19, 13});
+  return wide_result(fixture, Gather{}, {table, integers_in(fixture, {19}, uint8).with_type(int32)},
+                     {1, 19, 13});
 }
 
 Instruction narrow_scatter(Fixture& fixture) {
   const View indices = fixture.in_form(fixture.input({2, 9, 7}, int32, 0, 5), uint8);
-  const std::vector inputs{integers_in(fixture, {2, 5, 7}, int8), indices, integers_in(fixture, {2, 9, 7}, int8)};
+  const std::vector inputs{integers_in(fixture, {2, 5, 7}, int8), indices,
+                           integers_in(fixture, {2, 9, 7}, int8)};
   const Instruction scatter = wide_result(fixture, Scatter{}, inputs, {2, 5, 7});
   fixture.in_form(scatter.output, int8);
   return scatter;
 }
 
 Instruction narrow_sum(Fixture& fixture) {
-  return wide_result(fixture, Reduce{Fn::add}, {integers_in(fixture, {5, 301}, uint8).with_type(float32)}, {5});
+  return wide_result(fixture, Reduce{Fn::add}, {integers_in(fixture, {5, 301}, uint8).with_type(float32)},
+                     {5});
 }
 
 }  // namespace
 
 std::vector<Spec> form_specs() {
   std::vector<Spec> specs;
-  for (const DataType form : {int2, uint2, int4, uint4, int8, uint8, int16, uint16, float16, bfloat16, float8_e4m3,
-                              float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz, float4_e2m1})
+  for (const DataType form : {int2, uint2, int4, uint4, int8, uint8, int16, uint16, float16, bfloat16,
+                              float8_e4m3, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz, float4_e2m1})
     add_copies(specs, form, compute_type(form));
   add_copies(specs, int8, float32);
-  specs.insert(specs.end(), {narrow_gemm(float16, 1), narrow_gemm(float16, 35), narrow_gemm(bfloat16, 9), narrow_gemm(int4, 9),
-                             narrow_depthwise(uint8, 37), narrow_depthwise(int8, -128), {"pool", narrow_pool},
-                             {"gather", narrow_gather}, {"scatter", narrow_scatter}, {"sum", narrow_sum}});
+  specs.insert(specs.end(), {narrow_gemm(float16, 1),
+                             narrow_gemm(float16, 35),
+                             narrow_gemm(bfloat16, 9),
+                             narrow_gemm(int4, 9),
+                             narrow_depthwise(uint8, 37),
+                             narrow_depthwise(int8, -128),
+                             {"pool", narrow_pool},
+                             {"gather", narrow_gather},
+                             {"scatter", narrow_scatter},
+                             {"sum", narrow_sum}});
   return specs;
 }
 

@@ -167,7 +167,9 @@ Row row_of(std::string_view kind) {
   const auto spaced = [](std::string_view text) { return std::string(1, ' ').append(text) + ' '; };
   static const std::vector<Row> onednn = onednn_rows();
   static const std::vector<Row> microsoft = microsoft_rows();
-  const std::vector<Row>& family = kind.starts_with("onednn.") ? onednn : kind.starts_with("com.microsoft.") ? microsoft : rows;
+  const std::vector<Row>& family = kind.starts_with("onednn.")          ? onednn
+                                   : kind.starts_with("com.microsoft.") ? microsoft
+                                                                        : rows;
   const std::string_view name = &family == &rows ? kind : kind.substr(kind.rfind('.') + 1);
   for (const Row& row : family) {
     if (spaced(row.kinds).find(spaced(name)) != std::string::npos) return row;
@@ -182,9 +184,11 @@ Tensor random_tensor(const Operand& operand, std::mt19937& random) {
   std::vector<std::byte> stored(bytes_for(compute_type(operand.type), count));
   for (Index i = 0; i < count; ++i) {
     const double real = operand.low + (operand.high - operand.low) * std::ldexp(random(), -32);
-    put_number(stored.data(), compute_type(operand.type), i, is_float(operand.type) ? real : std::floor(real));
+    put_number(stored.data(), compute_type(operand.type), i,
+               is_float(operand.type) ? real : std::floor(real));
   }
-  return tensor_of(Datum::of(make_constant(operand.type, compute_type(operand.type), operand.shape, std::move(stored))))
+  return tensor_of(Datum::of(make_constant(operand.type, compute_type(operand.type), operand.shape,
+                                           std::move(stored))))
       .quantized(operand.quantization);
 }
 
@@ -199,7 +203,8 @@ OpSample sample_of(std::string_view kind, std::uint32_t seed) {
   for (const Operand& operand : row.operands) {
     if (operand.role == Operand::weights) {
       const SharedBytes data = datum_of(random_tensor(operand, random)).downloaded().constant->data;
-      node.inputs.push_back(model.add_value(make_weight(operand.type, writable_form(operand.type), operand.shape, data)));
+      node.inputs.push_back(
+          model.add_value(make_weight(operand.type, writable_form(operand.type), operand.shape, data)));
       continue;
     }
     if (operand.role == Operand::absent || operand.role == Operand::constant) {

@@ -120,7 +120,8 @@ class Element {
 
  private:
   Number input(std::size_t which, const Shape& at) const {
-    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at)) - inputs_[which].zero_point;
+    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at)) -
+           inputs_[which].zero_point;
   }
 
   Number combine(Fn fn, Number a, Number b) const {

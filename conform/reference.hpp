@@ -19,7 +19,9 @@ inline void put_number(std::byte* array, DataType form, Index index, Number valu
   });
 }
 
-inline Number get_number(const std::byte* array, DataType form, Index index) { return load_as<Number>(form, array, index); }
+inline Number get_number(const std::byte* array, DataType form, Index index) {
+  return load_as<Number>(form, array, index);
+}
 
 /// `arrays` has one entry for each storage.
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays);

@@ -15,7 +15,8 @@ void run_command(Instruction instruction, const std::vector<BufferRange>& ranges
   const auto load = [&](View& view) {
     view.storage = static_cast<StorageId>(arrays.size());
     Array& array = arrays.emplace_back(view.count() == 0 ? 0 : view.layout.extent().second);
-    for (Index i = 0; i < std::ssize(array); ++i) array[i] = get_number(array_of(view.storage), instruction.forms[view.storage], i);
+    for (Index i = 0; i < std::ssize(array); ++i)
+      array[i] = get_number(array_of(view.storage), instruction.forms[view.storage], i);
   };
   for (View& view : instruction.inputs) load(view);
   for (View& view : instruction.epilogue.operands) load(view);

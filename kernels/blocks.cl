@@ -46,7 +46,8 @@ INLINE Vector right_at(PARAMETERS, int batch, int b_at, int k) {
   const uint in_tap = k - tap * p.k_per_tap + p.first_k + batch * p.k_per_part;
   const int block = tap * p.tap_blocks + in_tap / p.block_size;
   const u32v words = LOAD(b, b_at + (tap * p.tap_rows + in_tap / CODES_PER_WORD) * p.b_k_stride, 0, 0);
-  return decoded(words, in_tap % CODES_PER_WORD, zero_points_at(ARGUMENTS, b_at, block), scales_at(ARGUMENTS, b_at, block));
+  return decoded(words, in_tap % CODES_PER_WORD, zero_points_at(ARGUMENTS, b_at, block),
+                 scales_at(ARGUMENTS, b_at, block));
 #else
   return LOAD(b, b_at + k * p.b_k_stride, 0, 0);
 #endif

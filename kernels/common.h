@@ -9,11 +9,12 @@
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, the same at an `aligned` address, `strided` one by one, or
 // one value `broadcast`. Lanes past a row's end hold arbitrary values. The output is `y`, of p.rows by
-// p.columns, and only FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or `code_texels` of bits. Its form is
-// one of those in forms.h, and loads and stores convert between that and its type.
+// p.columns, and only FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or
+// `code_texels` of bits. Its form is one of those in forms.h, and loads and stores convert between that and
+// its type.
 //
-// The variants of a plan are compiled as one program, in which every file but scalar.h and forms.h may occur many times.
-// Two rules keep them apart:
+// The variants of a plan are compiled as one program, in which every file but scalar.h and forms.h may occur
+// many times. Two rules keep them apart:
 //
 // - A file lists each type and function that it defines as `#define name OWN(name)`. OWN appends the
 //   variant's number to the name.
@@ -40,22 +41,22 @@ typedef JOIN(TYPE, v) Vector;
 #define LOAD_aligned(T, container) return READ_ALIGNED_##container(T, array, at + column);
 #define LOAD_vector(T, container) return READ_LANES_##container(T, array, at + column);
 #define LOAD_broadcast(T, container) return (JOIN(LANE_##container(T), v))(READ_##container(array, at));
-#define LOAD_strided(T, container)                                    \
-  LANE_##container(T) lanes[LANES];                                                  \
-  UNROLL for (int i = 0; i < LANES; ++i) lanes[i] =                \
+#define LOAD_strided(T, container)                                   \
+  LANE_##container(T) lanes[LANES];                                  \
+  UNROLL for (int i = 0; i < LANES; ++i) lanes[i] =                  \
       READ_##container(array, at + min(column + i, end - 1) * step); \
   return load_lanes(0, lanes);
 
 #define STORE_aligned(T, container) WRITE_ALIGNED_##container(T, stored, row + column);
 #define STORE_vector(T, container) WRITE_LANES_##container(stored, row + column);
-#define STORE_strided(T, container)               \
-  if (step == 1 && column + LANES <= end) {    \
+#define STORE_strided(T, container)                \
+  if (step == 1 && column + LANES <= end) {        \
     WRITE_LANES_##container(stored, row + column); \
-    return;                                    \
-  }                                            \
-  LANE_##container(T) lanes[LANES];                              \
-  store_lanes(stored, 0, lanes);                \
-  const int count = min(LANES, end - column);  \
+    return;                                        \
+  }                                                \
+  LANE_##container(T) lanes[LANES];                \
+  store_lanes(stored, 0, lanes);                   \
+  const int count = min(LANES, end - column);      \
   _Pragma("unroll 1") for (int i = 0; i < count; ++i) WRITE_##container(lanes[i], row + (column + i) * step);
 
 #define CALL(macro, T, container) macro(T, container)
@@ -64,27 +65,27 @@ typedef JOIN(TYPE, v) Vector;
 #define LANES_OF(T, container) JOIN(LANE_##container(T), v)
 
 #define ELEMENT(name) OWN(name##_element)
-#define DEFINE_source(name, T, form, mode)                                                                \
-  INLINE FOR_FORM(LANES_OF, T, form) OWN(name##_read)(global const ELEMENT(name) * array, int at, int step, int column, int end) { \
-    FOR_FORM(LOAD_##mode, T, form)                                                                                  \
-  } \
-  INLINE T##v OWN(name##_load)(global const ELEMENT(name) * array, int at, int step, int column, int end) { \
-    const FOR_FORM(LANES_OF, T, form) stored = OWN(name##_read)(array, at, step, column, end); \
-    return cast_##T(decode_##form(stored)); \
+#define DEFINE_source(name, T, form, mode)                                                                  \
+  INLINE FOR_FORM(LANES_OF, T, form)                                                                        \
+      OWN(name##_read)(global const ELEMENT(name) * array, int at, int step, int column, int end){FOR_FORM( \
+          LOAD_##mode, T, form)} INLINE T##v OWN(name##_load)(global const ELEMENT(name) * array, int at,   \
+                                                              int step, int column, int end) {              \
+    const FOR_FORM(LANES_OF, T, form) stored = OWN(name##_read)(array, at, step, column, end);              \
+    return cast_##T(decode_##form(stored));                                                                 \
   }
-#define DEFINE_TEXELS(name, T, read) \
+#define DEFINE_TEXELS(name, T, read)                                                                      \
   INLINE T##v OWN(name##_load)(read_only image1d_buffer_t image, int at, int step, int column, int end) { \
-    return read(image, (at + column) >> 2);                                                        \
+    return read(image, (at + column) >> 2);                                                               \
   }
 #define DEFINE_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imagef)
 #define DEFINE_code_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imageui)
-#define DEFINE_target(name, T, form, mode)                                                             \
+#define DEFINE_target(name, T, form, mode)                                                               \
   INLINE void OWN(name##_store)(global ELEMENT(name) * row, int step, int column, int end, T##v value) { \
-    const FOR_FORM(LANES_OF, T, form) stored = encode_##form(value); \
-    FOR_FORM(STORE_##mode, T, form)                                                                              \
+    const FOR_FORM(LANES_OF, T, form) stored = encode_##form(value);                                     \
+    FOR_FORM(STORE_##mode, T, form)                                                                      \
   }
-#define DEFINE_OPERAND(name, T, binding, role, form, mode, address)  \
-  typedef FOR_FORM(ELEMENT_OF, T, form) ELEMENT(name);                           \
+#define DEFINE_OPERAND(name, T, binding, role, form, mode, address)    \
+  typedef FOR_FORM(ELEMENT_OF, T, form) ELEMENT(name);                 \
   INLINE int OWN(name##_at)(const Params p, int i) { return address; } \
   DEFINE_##role(name, T, form, mode)
 OPERANDS(DEFINE_OPERAND)

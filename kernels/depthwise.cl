@@ -28,7 +28,9 @@ KERNEL(depthwise) {
             const int position = corner.x + kx * p.dilation_x;
             Vector pixels[INPUT_WIDTH];
             UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
-              pixels[i] = within(position + i, p.in_x) ? LOAD(x, at + i * p.pitch_x, column, p.columns) - zero_point : (Vector)(0);
+              pixels[i] = within(position + i, p.in_x)
+                              ? LOAD(x, at + i * p.pitch_x, column, p.columns) - zero_point
+                              : (Vector)(0);
             }
             const int tap = (kz * p.window_y + ky) * p.window_x + kx;
             UNROLL for (int t = 0; t < TAPS; ++t) {

@@ -71,7 +71,9 @@ typedef global const ELEMENT(a) * Row;
 #elif PANELS == 2
 #include "tile_blocked.h"
 #else
-INLINE void start_sums(PARAMETERS, Tile* tile, Sums sums) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0; }
+INLINE void start_sums(PARAMETERS, Tile* tile, Sums sums) {
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0;
+}
 
 INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
   for (int k = 0; k < p.k_per_tap; k += K_STEP) {

@@ -17,7 +17,8 @@ INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
       scales[v] = scales_at(ARGUMENTS, tile->b_at + v * LANES, tile->block);
       zero_points[v] = zero_points_at(ARGUMENTS, tile->b_at + v * LANES, tile->block);
     }
-    for (const int end = min(k + p.block_size, p.k_per_tap); k < end; k += CODES_PER_WORD, tile->next_row += p.b_k_stride) {
+    for (const int end = min(k + p.block_size, p.k_per_tap); k < end;
+         k += CODES_PER_WORD, tile->next_row += p.b_k_stride) {
       FETCH_AHEAD(tile);
       u32v words[TILE_VECTORS];
       FOR_TILE_VECTORS(v) words[v] = LOAD(b, tile->next_row, v * LANES, 0);

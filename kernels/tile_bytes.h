@@ -1,9 +1,9 @@
-// A tile of products of bytes. `a` is read as words of four, so p.k_per_tap counts words. With FLIPS_LEFT their
-// top bits are flipped first, to make them signed, or unsigned if UNSIGNED_LEFT. With ROW_SUMS the weights have a
-// zero point, whose share is its product with the sum of a row's bytes.
+// A tile of products of bytes. `a` is read as words of four, so p.k_per_tap counts words. With FLIPS_LEFT
+// their top bits are flipped first, to make them signed, or unsigned if UNSIGNED_LEFT. With ROW_SUMS the
+// weights have a zero point, whose share is its product with the sum of a row's bytes.
 //
-// A word is multiplied in PARTS: in one by a dot instruction, in two pairs of shorts on other x86 CPUs, or byte
-// by byte in floats, which GPUs multiply faster than integers.
+// A word is multiplied in PARTS: in one by a dot instruction, in two pairs of shorts on other x86 CPUs, or
+// byte by byte in floats, which GPUs multiply faster than integers.
 
 #define Part OWN(Part)
 #define left_part OWN(left_part)
@@ -31,10 +31,12 @@ typedef i32v Part;
 #elif defined(cl_qcom_dot_product8)
 #pragma OPENCL EXTENSION cl_qcom_dot_product8 : enable
 // It takes signed by unsigned bytes. The excess is the same for all the columns, so it is computed once.
-#define DOT(a, b) qcom_dot8_acc(as_uint(a), as_uint(b) ^ 0x80808080u, -qcom_dot8_acc(as_uint(a), 0x80808080u, 0))
-#else
 #define DOT(a, b) \
-  (as_char4(a).x * as_char4(b).x + as_char4(a).y * as_char4(b).y + as_char4(a).z * as_char4(b).z + as_char4(a).w * as_char4(b).w)
+  qcom_dot8_acc(as_uint(a), as_uint(b) ^ 0x80808080u, -qcom_dot8_acc(as_uint(a), 0x80808080u, 0))
+#else
+#define DOT(a, b)                                                                                  \
+  (as_char4(a).x * as_char4(b).x + as_char4(a).y * as_char4(b).y + as_char4(a).z * as_char4(b).z + \
+   as_char4(a).w * as_char4(b).w)
 #endif
 INLINE Part add_products(Part sum, Part left, Part right) {
   return sum + (int4)(DOT(left.x, right.x), DOT(left.x, right.y), DOT(left.x, right.z), DOT(left.x, right.w));
@@ -100,7 +102,9 @@ INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
       }
     }
     FOR_TILE_ROWS(r) {
-      const Vector share = ROW_SUMS ? (LANES == 4 ? (Vector)((int)row_sums[r].s0) : cast_i32(row_sums[r])) * p.right_zero_point : 0;
+      const Vector share =
+          ROW_SUMS ? (LANES == 4 ? (Vector)((int)row_sums[r].s0) : cast_i32(row_sums[r])) * p.right_zero_point
+                   : 0;
       FOR_TILE_VECTORS(v) sums[r][v] = (PARTS == 4 ? sums[r][v] : 0) + cast_i32(partial[r][v]) - share;
     }
   } while (PARTS == 4 && k < p.k_per_tap);

@@ -49,8 +49,8 @@ Index useful_texels(cl_device_id device) {
 }
 
 Feature byte_dots_of(cl_device_id device, [[maybe_unused]] int lanes) {
-  if (has_extension(device, "cl_arm_integer_dot_product_int8") || has_extension(device, "cl_khr_integer_dot_product") ||
-      has_extension(device, "cl_qcom_dot_product8"))
+  if (has_extension(device, "cl_arm_integer_dot_product_int8") ||
+      has_extension(device, "cl_khr_integer_dot_product") || has_extension(device, "cl_qcom_dot_product8"))
     return Feature::untried;
 #ifdef __x86_64__
   // Only a CPU has so many lanes, and it is the one that runs this.

@@ -48,8 +48,8 @@ OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::s
           "bind a buffer");
     // Whole buffers are bound, because sub-buffers are faulty on some drivers.
     const std::size_t first = (ranges[i].offset + binding.first_byte) * 8 / bits_of(binding.form);
-    check_limit("elements in a buffer", first + (binding.bytes - read_slack) * 8 / bits_of(binding.form), INT32_MAX,
-                compiler.device().capabilities);
+    check_limit("elements in a buffer", first + (binding.bytes - read_slack) * 8 / bits_of(binding.form),
+                INT32_MAX, compiler.device().capabilities);
     params[binding.offset_param] += static_cast<std::int32_t>(first);
   }
   check(cl().SetKernelArg(kernel.get(), ranges.size(), std::span(params).size_bytes(), params.data()),

@@ -59,7 +59,8 @@ vec4 right_at(Block block, int k) {
   const uint in_tap = k - tap * p.k_per_tap + p.first_k + block.batch * p.k_per_part;
   const int which = tap * p.tap_blocks + int(in_tap / p.block_size);
   const uvec4 words = b_fetch(block.b_at + (tap * p.tap_rows + int(in_tap / CODES_PER_WORD)) * p.b_k_stride);
-  return decoded(words, int(in_tap % CODES_PER_WORD), zero_points_at(block.b_at, which), scales_at(block.b_at, which));
+  return decoded(words, int(in_tap % CODES_PER_WORD), zero_points_at(block.b_at, which),
+                 scales_at(block.b_at, which));
 #else
   return b_fetch(block.b_at + k * p.b_k_stride);
 #endif

@@ -1,6 +1,6 @@
 // What every shader includes first. The defines and the view of operands as rows of columns are those that
-// kernels/common.h describes. LANES is always 4, and any input may come through the texture unit. Binding 0 holds
-// the parameters.
+// kernels/common.h describes. LANES is always 4, and any input may come through the texture unit. Binding 0
+// holds the parameters.
 
 #extension GL_EXT_control_flow_attributes : require
 #if USES_INT64

@@ -17,8 +17,9 @@ void add_taps(Corner corner, int kz, int ky, int kx, int column) {
   Vector pixels[INPUT_WIDTH];
   UNROLL for (int i = 0; i < INPUT_WIDTH; ++i) {
     const bool inside = within(position + i, p.in_x);
-    pixels[i] = mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns) - zero_point,
-                    bvec4(inside));
+    pixels[i] =
+        mix(Vector(0), x_load(x_at(0) + mix(0, at + i * p.pitch_x, inside), column, p.columns) - zero_point,
+            bvec4(inside));
   }
   const int tap = (kz * p.window_y + ky) * p.window_x + kx;
   UNROLL for (int t = 0; t < TAPS; ++t) {

@@ -19,7 +19,9 @@ uvec4 to_float8(vec4 x, uint fraction_bits, uint bias, uint highest) {
   return mix(normal, subnormal, lessThan(size, uvec4(128 - bias << 23))) | floatBitsToUint(x) >> 31 << 7;
 }
 
-vec4 from_e4m3(uvec4 codes) { return mix(from_minifloat(codes, 7, 3, 7), vec4(NAN), equal(codes & 127, uvec4(127))); }
+vec4 from_e4m3(uvec4 codes) {
+  return mix(from_minifloat(codes, 7, 3, 7), vec4(NAN), equal(codes & 127, uvec4(127)));
+}
 
 vec4 from_e5m2(uvec4 codes) {
   const vec4 special = uintBitsToFloat(codes >> 7 << 31 | 0x7f800000u | (codes & 3) << 21);
@@ -36,7 +38,8 @@ uvec4 to_fnuz(vec4 x, uint fraction_bits, uint bias) {
 }
 
 vec4 from_float16(uvec4 codes) {
-  return vec4(unpackHalf2x16(codes.x).x, unpackHalf2x16(codes.y).x, unpackHalf2x16(codes.z).x, unpackHalf2x16(codes.w).x);
+  return vec4(unpackHalf2x16(codes.x).x, unpackHalf2x16(codes.y).x, unpackHalf2x16(codes.z).x,
+              unpackHalf2x16(codes.w).x);
 }
 
 // packHalf2x16 may round either way, and some drivers truncate.

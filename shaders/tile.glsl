@@ -33,8 +33,8 @@ bool find_tile(out Tile tile) {
 int tile_row(Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
 
 // Each kind of panel in core/ir/panels.hpp has two functions. `start_sums` sets the sums and finds the first
-// row of the panel. `accumulate` adds the product of p.k_per_tap columns of the rows of `a` and one tap of the
-// panel. A row that is not `present` counts as padding.
+// row of the panel. `accumulate` adds the product of p.k_per_tap columns of the rows of `a` and one tap of
+// the panel. A row that is not `present` counts as padding.
 #if PANELS == 1
 #include "tile_bytes.glsl"
 #elif PANELS == 2

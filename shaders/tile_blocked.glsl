@@ -17,7 +17,8 @@ void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
       scales[v] = scales_at(tile.b_at + v * LANES, tile.block);
       zero_points[v] = zero_points_at(tile.b_at + v * LANES, tile.block);
     }
-    for (const int end = min(k + p.block_size, p.k_per_tap); k < end; k += CODES_PER_WORD, tile.next_row += p.b_k_stride) {
+    for (const int end = min(k + p.block_size, p.k_per_tap); k < end;
+         k += CODES_PER_WORD, tile.next_row += p.b_k_stride) {
       uvec4 words[TILE_VECTORS];
       FOR_TILE_VECTORS(v) words[v] = b_fetch(tile.next_row + v * LANES);
       UNROLL for (int step = 0; step < CODES_PER_WORD; step += K_STEP) {

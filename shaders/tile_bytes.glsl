@@ -1,6 +1,6 @@
 // A tile of products of signed bytes. `a` is read as words of four, so p.k_per_tap counts words. With
-// FLIPS_LEFT their top bits are flipped first, to make them signed. With ROW_SUMS the weights have a zero point,
-// whose share is its product with the sum of a row's bytes.
+// FLIPS_LEFT their top bits are flipped first, to make them signed. With ROW_SUMS the weights have a zero
+// point, whose share is its product with the sum of a row's bytes.
 
 void start_sums(inout Tile tile) {
   const int first = p.first_k + tile.batch * p.k_per_part;

@@ -48,7 +48,8 @@ TEST(Limits, ALaunchBeyondAProfileIsAnError) {
   refused({.bindings = {{.bytes = (1 << 27) + 4, .form = DataType::float32}}}, "bytes in a binding");
   refused({.bindings = {{.bytes = 256, .form = DataType::float64}}}, "bytes in an element");
   refused({.bindings = {{.first_byte = 64, .bytes = 256, .form = DataType::float32}}}, "alignment");
-  refused({.bindings = {{.bytes = 1 << 19, .form = DataType::float32, .texel_lanes = 1}}}, "at most 65536 texels");
+  refused({.bindings = {{.bytes = 1 << 19, .form = DataType::float32, .texel_lanes = 1}}},
+          "at most 65536 texels");
 }
 
 TEST(DriverFaults, OnlyEarlyAdrenoDriversLoseTheirTexels) {

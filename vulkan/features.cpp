@@ -42,7 +42,8 @@ bool has_narrow_stores(const vk::raii::PhysicalDevice& physical) {
   using Bytes = vk::PhysicalDevice8BitStorageFeatures;
   using Shorts = vk::PhysicalDevice16BitStorageFeatures;
   const auto chain = physical.getFeatures2<vk::PhysicalDeviceFeatures2, Bytes, Shorts>();
-  return chain.get<Bytes>().storageBuffer8BitAccess == VK_TRUE && chain.get<Shorts>().storageBuffer16BitAccess == VK_TRUE;
+  return chain.get<Bytes>().storageBuffer8BitAccess == VK_TRUE &&
+         chain.get<Shorts>().storageBuffer16BitAccess == VK_TRUE;
 }
 
 bool has_matrix_cores(const vk::raii::PhysicalDevice& physical) {
@@ -139,7 +140,8 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   vk::PhysicalDevice8BitStorageFeatures bytes{.storageBuffer8BitAccess = VK_TRUE};
   vk::PhysicalDevice16BitStorageFeatures shorts{.storageBuffer16BitAccess = VK_TRUE};
   enable(capabilities.has_narrow_stores, bytes_extension, bytes);
-  if (capabilities.has_narrow_stores) shorts.pNext = std::exchange(features, &shorts);  // A part of Vulkan 1.1.
+  if (capabilities.has_narrow_stores)
+    shorts.pNext = std::exchange(features, &shorts);  // A part of Vulkan 1.1.
   enable(found.has_statistics, statistics_extension, statistics);
   enable(capabilities.byte_dots != Feature::absent, dots_extension, dots);
   enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);

@@ -20,7 +20,8 @@ void check_capability(std::uint32_t capability, const Capabilities& device) {
     case spv::CapabilityInt64: return require(device.info.has_int64, "64-bit integers");
     case spv::CapabilityFloat64: return require(device.info.has_float64, "float64");
     case spv::CapabilityStorageBuffer8BitAccess:
-    case spv::CapabilityStorageBuffer16BitAccess: return require(device.has_narrow_stores, "8- and 16-bit storage");
+    case spv::CapabilityStorageBuffer16BitAccess:
+      return require(device.has_narrow_stores, "8- and 16-bit storage");
     case spv::CapabilityGroupNonUniform:
     case spv::CapabilityGroupNonUniformArithmetic:
       return require(device.has_subgroup_sums, "subgroup arithmetic");

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "api/access.hpp"
-#include "api/values.hpp"
 #include "api/layers.hpp"
 #include "api/read_model.hpp"
+#include "api/values.hpp"
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
 
@@ -93,7 +93,8 @@ Graph::Value Graph::add_input(std::string name, DataType type, std::vector<Dimen
 Graph::Value Graph::add_constant(const Tensor& tensor) {
   const SharedBytes data = datum_of(tensor).downloaded().constant->data;
   Model& model = edit();
-  const ValueId id = model.add_value(make_weight(tensor.type(), writable_form(tensor.type()), tensor.shape(), data));
+  const ValueId id =
+      model.add_value(make_weight(tensor.type(), writable_form(tensor.type()), tensor.shape(), data));
   return remembered(model, id, {tensor.type(), tensor.quantization()});
 }
 

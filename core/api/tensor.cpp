@@ -57,7 +57,8 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
     : type_(type), shape_(std::move(shape)) {
   check_size(type_, shape_, data.size());
   buffer_ = plain_host()->allocate(padded_bytes(stored_bytes(type_, shape_)));
-  convert(callers_elements(type_, data.data()), {writable_form(type_), buffer_->mapped()}, detail::element_count(shape_));
+  convert(callers_elements(type_, data.data()), {writable_form(type_), buffer_->mapped()},
+          detail::element_count(shape_));
 }
 
 Tensor Tensor::load(const std::filesystem::path& path) {

@@ -9,7 +9,8 @@ namespace anygpu::detail {
 namespace {
 
 std::string key_of(const Blocks::Parameter& parameter) {
-  return fmt::format("{} {} {}", parameter.values->key.hex(), fmt::join(parameter.strides, " "), parameter.offset);
+  return fmt::format("{} {} {}", parameter.values->key.hex(), fmt::join(parameter.strides, " "),
+                     parameter.offset);
 }
 
 /// How many elements from this one on surely share its parameters.
@@ -31,7 +32,8 @@ void decode_all(const Blocks& blocks, Index count, const Elements<std::byte>& to
     const double scale = blocks.value_of(blocks.scales, first);
     const double zero_point = blocks.zero_points ? blocks.value_of(*blocks.zero_points, first) : 0;
     convert({codes.form, codes.bytes().data(), first}, {DataType::float32, scratch}, run);
-    for (float& value : std::span(values).first(run)) value = static_cast<float>((value - zero_point) * scale);
+    for (float& value : std::span(values).first(run))
+      value = static_cast<float>((value - zero_point) * scale);
     convert({DataType::float32, scratch}, {to.form, to.array, first}, run);
   }
 }
@@ -87,14 +89,19 @@ ConstantPtr make_blocked(DataType type, Blocks blocks) {
   const std::string description =
       fmt::format("{} {} {} {} {} {}", blocks.codes->key.hex(), blocks.length, blocks.inner, blocks.size,
                   key_of(blocks.scales), blocks.zero_points ? key_of(*blocks.zero_points) : "");
-  return std::make_shared<const Constant>(Constant{
-      type, blocks.codes->shape, DataType::float32, digest_of(std::as_bytes(std::span(description))), {}, std::move(blocks)});
+  return std::make_shared<const Constant>(Constant{type,
+                                                   blocks.codes->shape,
+                                                   DataType::float32,
+                                                   digest_of(std::as_bytes(std::span(description))),
+                                                   {},
+                                                   std::move(blocks)});
 }
 
 ConstantPtr make_constant(DataType type, DataType form, Shape shape, std::vector<std::byte> data) {
   Digest key = digest_of(data);
   key.high += static_cast<std::uint64_t>(form);  // The same bytes are other elements in another form.
-  return std::make_shared<const Constant>(Constant{type, std::move(shape), form, key, SharedBytes(std::move(data))});
+  return std::make_shared<const Constant>(
+      Constant{type, std::move(shape), form, key, SharedBytes(std::move(data))});
 }
 
 }  // namespace anygpu::detail

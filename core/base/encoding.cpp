@@ -50,7 +50,8 @@ void check_quantization(const Encoding& encoding) {
   if (constexpr std::array types{int2, int4, uint4, uint8, int8, int16, int32, int64};
       std::ranges::count(types, encoding.type) == 0) {
     fail<ModelError>(
-        "a tensor of {} cannot have scales; only integers of up to 8 bits, int16, and int32 or int64 biases can",
+        "a tensor of {} cannot have scales; only integers of up to 8 bits, int16, and int32 or int64 biases "
+        "can",
         name_of(encoding.type));
   }
   for (const float scale : scales) {

@@ -63,10 +63,12 @@ void store_codes(const Destination& to, Index count, CodeOf code_of) {
 template <class T>
 void load_values(const Source& from, Index count, T* values) {
   const auto decode = [&](auto value_of) {
-    for_each_code(from, count, [&](Index i, std::uint32_t code) { values[i] = saturating_cast<T>(value_of(code)); });
+    for_each_code(from, count,
+                  [&](Index i, std::uint32_t code) { values[i] = saturating_cast<T>(value_of(code)); });
   };
   if (!is_narrow(from.form)) {
-    for (Index i = 0; i < count; ++i) values[i] = load_as<T>(from.form, from.array, from.first + i * from.step);
+    for (Index i = 0; i < count; ++i)
+      values[i] = load_as<T>(from.form, from.array, from.first + i * from.step);
   } else if (from.form == DataType::boolean) {
     decode([](std::uint32_t code) { return code != 0; });
   } else if (from.form == DataType::float16) {
@@ -74,7 +76,9 @@ void load_values(const Source& from, Index count, T* values) {
   } else if (from.form == DataType::bfloat16) {
     decode([](std::uint32_t code) { return std::bit_cast<float>(code << 16); });
   } else if (from.form == DataType::float8_e8m0) {
-    decode([](std::uint32_t code) { return code == 255 ? NAN : std::ldexp(1.0F, static_cast<int>(code) - 127); });
+    decode([](std::uint32_t code) {
+      return code == 255 ? NAN : std::ldexp(1.0F, static_cast<int>(code) - 127);
+    });
   } else if (is_minifloat(from.form)) {
     decode([format = Minifloat::of(from.form)](std::uint32_t code) { return format.decode(code); });
   } else {
@@ -105,8 +109,10 @@ void store_values(const T* values, Index count, const Destination& to) {
 
 template <class Word>
 void copy_words(const Source& from, const Destination& to, Index count) {
+  const auto [source_form, source, source_first, source_step] = from;  // Copies, which a store cannot change.
+  const auto [form, destination, first, step] = to;
   for (Index i = 0; i < count; ++i)
-    store_element(to.array, to.first + i * to.step, load_element<Word>(from.array, from.first + i * from.step));
+    store_element(destination, first + i * step, load_element<Word>(source, source_first + i * source_step));
 }
 
 void copy_bytes(const Source& from, const Destination& to, Index count, Index size) {
@@ -147,7 +153,8 @@ void convert(const Source& from, const Destination& to, Index count) {
 bool holds_exactly(DataType form, float value) {
   std::array<std::byte, 2> stored{};
   convert({DataType::float32, reinterpret_cast<const std::byte*>(&value)}, {form, stored.data()}, 1);
-  return std::bit_cast<std::uint32_t>(load_as<float>(form, stored.data(), 0)) == std::bit_cast<std::uint32_t>(value);
+  return std::bit_cast<std::uint32_t>(load_as<float>(form, stored.data(), 0)) ==
+         std::bit_cast<std::uint32_t>(value);
 }
 
 }  // namespace anygpu::detail

@@ -7,8 +7,8 @@ namespace anygpu::detail {
 /// The format of a signed float of 8 bits or fewer.
 struct Minifloat {
   enum Specials : std::uint8_t {
-    as_ieee,           ///< The highest exponent holds infinity and NaN.
-    nan_at_the_top,    ///< Only the highest magnitude is NaN.
+    as_ieee,         ///< The highest exponent holds infinity and NaN.
+    nan_at_the_top,  ///< Only the highest magnitude is NaN.
     nan_at_minus_zero,
     none,
   };

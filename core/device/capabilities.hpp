@@ -42,7 +42,8 @@ struct Capabilities {
   Index max_loop_iterations = std::numeric_limits<Index>::max();  ///< In all the loops of one work-item.
 
   bool divides_exactly = false;  ///< Its own float32 division and square root are correctly rounded.
-  bool has_narrow_stores = true;  ///< A kernel can write 8 or 16 bits without touching the rest of their word.
+  bool has_narrow_stores =
+      true;  ///< A kernel can write 8 or 16 bits without touching the rest of their word.
   bool has_subgroup_sums = false;
   Feature byte_dots = Feature::absent;     ///< The sum of four products of int8 in one instruction.
   Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 GEMMs on float16, by subgroups of 32.

@@ -56,8 +56,8 @@ ConstantPtr from_column_major(const Constant& array) {
   Shape order = all_axes(std::ssize(array.shape));
   std::reverse(order.begin(), order.end());
   std::vector<std::byte> stored(array.bytes().size());
-  copy_elements(array.form, array.bytes().data(), Layout::dense(array.shape, order), array.form, stored.data(),
-                Layout::row_major(array.shape));
+  copy_elements(array.form, array.bytes().data(), Layout::dense(array.shape, order), array.form,
+                stored.data(), Layout::row_major(array.shape));
   return make_constant(array.type, array.form, array.shape, std::move(stored));
 }
 

@@ -15,7 +15,8 @@ void add_names_read(std::string_view node, int depth, std::vector<std::string_vi
   if (depth > max_nesting) return;
   for (const std::string_view attribute : repeated_field(node, NodeProto::attribute)) {
     const std::string_view graph = bytes_field(attribute, AttributeProto::g);
-    for (const std::string_view inner : repeated_field(graph, GraphProto::node)) add_names_read(inner, depth + 1, names);
+    for (const std::string_view inner : repeated_field(graph, GraphProto::node))
+      add_names_read(inner, depth + 1, names);
   }
 }
 
@@ -24,7 +25,8 @@ void add_names_read(std::string_view node, int depth, std::vector<std::string_vi
 std::vector<std::string_view> in_dependency_order(const std::vector<std::string_view>& nodes) {
   std::unordered_map<std::string_view, std::size_t> producers;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const std::string_view output : repeated_field(nodes[i], NodeProto::output)) producers.emplace(output, i);
+    for (const std::string_view output : repeated_field(nodes[i], NodeProto::output))
+      producers.emplace(output, i);
   }
   producers.erase("");
 

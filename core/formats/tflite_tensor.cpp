@@ -17,29 +17,12 @@ struct TensorType {
 };
 
 /// The schema's TensorType, in the order of its codes.
-constexpr TensorType tensor_types[] = {{"float32", float32},
-                                       {"float16", float16},
-                                       {"int32", int32},
-                                       {"uint8", uint8},
-                                       {"int64", int64},
-                                       {"string"},
-                                       {"bool", boolean},
-                                       {"int16", int16},
-                                       {"complex64"},
-                                       {"int8", int8},
-                                       {"float64", float64},
-                                       {"complex128"},
-                                       {"uint64", uint64},
-                                       {"resource"},
-                                       {"variant"},
-                                       {"uint32", uint32},
-                                       {"uint16", uint16},
-                                       {"int4", int4},
-                                       {"bfloat16", bfloat16},
-                                       {"int2", int2},
-                                       {"uint4", uint4},
-                                       {"float8_e4m3fn"},
-                                       {"float8_e5m2"}};
+constexpr TensorType tensor_types[] = {
+    {"float32", float32}, {"float16", float16}, {"int32", int32},   {"uint8", uint8},       {"int64", int64},
+    {"string"},           {"bool", boolean},    {"int16", int16},   {"complex64"},          {"int8", int8},
+    {"float64", float64}, {"complex128"},       {"uint64", uint64}, {"resource"},           {"variant"},
+    {"uint32", uint32},   {"uint16", uint16},   {"int4", int4},     {"bfloat16", bfloat16}, {"int2", int2},
+    {"uint4", uint4},     {"float8_e4m3fn"},    {"float8_e5m2"}};
 
 std::optional<DataType> from_tflite_type(std::size_t code) {
   return code < std::size(tensor_types) ? tensor_types[code].type : std::nullopt;
@@ -159,7 +142,8 @@ Shape sparse_positions(const FlatTable& sparsity, const Shape& shape) {
 
 SharedBytes densified(const FlatTable& sparsity, std::string_view values, DataType type, const Shape& shape) {
   const std::size_t size = size_of(type);
-  if (bits_of(type) < 8) fail<UnsupportedError>("sparse tensors of {} are unsupported; store them dense", name_of(type));
+  if (bits_of(type) < 8)
+    fail<UnsupportedError>("sparse tensors of {} are unsupported; store them dense", name_of(type));
   if (element_count(shape) > 1 << 28)
     fail<UnsupportedError>(
         "sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}; store it "
@@ -214,16 +198,19 @@ TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>&
 void TfliteTensor::apply_blocks(const FlatTable& table, const std::vector<TfliteTensor>& tensors) {
   using Field = tflite::BlockwiseQuantization;
   const FlatTable quantization = table.table(tflite::Tensor::quantization);
-  const auto details = quantization.get<tflite::QuantizationDetails>(tflite::QuantizationParameters::details_type);
+  const auto details =
+      quantization.get<tflite::QuantizationDetails>(tflite::QuantizationParameters::details_type);
   if (refusal || details != tflite::QuantizationDetails::BlockwiseQuantization) return;
   try {
     if (!constant || shape.empty()) fail<UnsupportedError>("only weights may be quantised in blocks");
     const FlatTable blockwise = quantization.table(tflite::QuantizationParameters::details);
     const Shape block_shape = blockwise.integers(Field::block_shape);
-    const Index size = block_shape.empty() ? blockwise.get<std::int32_t>(Field::block_size) : block_shape.back();
+    const Index size =
+        block_shape.empty() ? blockwise.get<std::int32_t>(Field::block_size) : block_shape.back();
     if (size < 1) fail_damaged("its blocks have the size {}", size);
     if (!block_shape.empty() && element_count(block_shape) != size)
-      fail<UnsupportedError>("blocks of the shape {} are unsupported; they must lie along the last axis", describe(block_shape));
+      fail<UnsupportedError>("blocks of the shape {} are unsupported; they must lie along the last axis",
+                             describe(block_shape));
 
     const Index blocks = ceil_div(shape.back(), size);
     const Index count = element_count(slice_of(shape, 0, std::ssize(shape) - 1)) * blocks;
@@ -234,8 +221,9 @@ void TfliteTensor::apply_blocks(const FlatTable& table, const std::vector<Tflite
       return Blocks::Parameter{values, {blocks, 1, 0}};
     };
     const Index zero_points = blockwise.get<std::int32_t>(Field::zero_points);
-    constant = make_blocked(float32, {constant, shape.back(), 1, size, parameter(blockwise.get<std::int32_t>(Field::scales)),
-                                      zero_points > 0 ? std::optional(parameter(zero_points)) : std::nullopt});
+    constant = make_blocked(
+        float32, {constant, shape.back(), 1, size, parameter(blockwise.get<std::int32_t>(Field::scales)),
+                  zero_points > 0 ? std::optional(parameter(zero_points)) : std::nullopt});
     encoding = {float32};
   } catch (const Error&) {
     rethrow_within(fmt::format("tensor '{}'", name));

@@ -8,7 +8,8 @@
 namespace anygpu::detail {
 namespace {
 
-/// The parameters of a QuantizeLinear or a DequantizeLinear of 8-bit integers, with one positive float32 scale.
+/// The parameters of a QuantizeLinear or a DequantizeLinear of 8-bit integers, with one positive float32
+/// scale.
 struct Affine {
   float scale;
   int zero_point;
@@ -32,20 +33,23 @@ std::optional<Affine> affine_of(const Model& model, const Node& node) {
 }
 
 bool is_plain_resize(const Node& node) {
-  return node.kind == "Resize" && node.get<std::string>("coordinate_transformation_mode", "") != "tf_crop_and_resize";
+  return node.kind == "Resize" &&
+         node.get<std::string>("coordinate_transformation_mode", "") != "tf_crop_and_resize";
 }
 
 /// Whether each element of its result is one of its first input's.
 bool picks_elements(const Node& node) {
-  constexpr std::string_view kinds[] = {"DepthToSpace", "Expand", "Flatten", "Gather", "GlobalMaxPool", "MaxPool", "Reshape",
-                                        "Slice", "SpaceToDepth", "Squeeze", "Tile", "Transpose", "Unsqueeze"};
+  constexpr std::string_view kinds[] = {
+      "DepthToSpace", "Expand",       "Flatten", "Gather", "GlobalMaxPool", "MaxPool",  "Reshape",
+      "Slice",        "SpaceToDepth", "Squeeze", "Tile",   "Transpose",     "Unsqueeze"};
   return std::ranges::count(kinds, node.kind) > 0 ||
          (is_plain_resize(node) && node.get<std::string>("mode", "nearest") == "nearest");
 }
 
 /// Whether each element of its result is a weighted mean of its first input's.
 bool averages_elements(const Node& node) {
-  return node.kind == "GlobalAveragePool" || (node.kind == "AveragePool" && node.get<Index>("count_include_pad", 0) == 0) ||
+  return node.kind == "GlobalAveragePool" ||
+         (node.kind == "AveragePool" && node.get<Index>("count_include_pad", 0) == 0) ||
          (is_plain_resize(node) && node.get<std::string>("mode", "") == "linear");
 }
 
@@ -81,19 +85,26 @@ class QuantizedRewriter {
   void add(Node node, int depth = 0) {
     constexpr int deepest_concat = 16;
     if (node.inputs.empty() || node.outputs.size() != 1) return append(std::move(node));
-    const std::optional<Affine> target = node.kind == "QuantizeLinear" ? affine_of(model_, node) : std::nullopt;
-    if (const auto concat = target ? made_by("Concat", node.inputs[0]) : std::nullopt; concat && is_used_once(node.inputs[0]) && depth < deepest_concat)
+    const std::optional<Affine> target =
+        node.kind == "QuantizeLinear" ? affine_of(model_, node) : std::nullopt;
+    if (const auto concat = target ? made_by("Concat", node.inputs[0]) : std::nullopt;
+        concat && is_used_once(node.inputs[0]) && depth < deepest_concat)
       return concatenate_bytes(*concat, node, depth);
 
     const std::optional<Node> dequantizer = made_by("DequantizeLinear", node.inputs[0]);
     const std::optional<Affine> source = dequantizer ? affine_of(model_, *dequantizer) : std::nullopt;
     if (!dequantizer || !source || model_.constants[dequantizer->inputs[0]]) return append(std::move(node));
     const ValueId bytes = dequantizer->inputs[0];
-    if (source == target) return append({.kind = "Identity", .name = node.name, .inputs = {bytes}, .outputs = node.outputs});
+    if (source == target)
+      return append({.kind = "Identity", .name = node.name, .inputs = {bytes}, .outputs = node.outputs});
     if (!picks_elements(node) && !averages_elements(node)) return append(std::move(node));
 
     // The op goes first. Bytes that are cast to floats stay bytes in memory.
-    const Node cast{.kind = "Cast", .attributes = {{"to", to_onnx_type(DataType::float32)}}, .name = node.name, .inputs = {bytes}, .outputs = {no_value}};
+    const Node cast{.kind = "Cast",
+                    .attributes = {{"to", to_onnx_type(DataType::float32)}},
+                    .name = node.name,
+                    .inputs = {bytes},
+                    .outputs = {no_value}};
     Node later = *dequantizer;
     later.name = node.name;
     later.outputs = node.outputs;
@@ -127,7 +138,8 @@ class QuantizedRewriter {
 }  // namespace
 
 void keep_quantized(Model& model) {
-  if (std::ranges::count(model.nodes, "DequantizeLinear", &Node::kind) > 0) QuantizedRewriter(model).rewrite();
+  if (std::ranges::count(model.nodes, "DequantizeLinear", &Node::kind) > 0)
+    QuantizedRewriter(model).rewrite();
 }
 
 }  // namespace anygpu::detail

@@ -17,7 +17,8 @@ class Matcher {
   /// A constant of higher rank would change the result's shape.
   std::optional<float> scalar(ValueId value) const {
     const ConstantPtr& constant = model_.constants[value];
-    if (!constant || !constant->shape.empty() || compute_type(constant->type) != DataType::float32) return std::nullopt;
+    if (!constant || !constant->shape.empty() || compute_type(constant->type) != DataType::float32)
+      return std::nullopt;
     return constant->at<float>(0);
   }
 

@@ -15,8 +15,8 @@ void fold_batch_norms(Model& model, Absorbed& absorbed);
 /// Turns the chain of six ops that older exporters write for a layer norm into one node.
 void recognize_layer_norms(Model& model, Absorbed& absorbed);
 
-/// Moves DequantizeLinear after the ops that only pick or average elements, and QuantizeLinear before a Concat,
-/// so that those work on bytes. Where the two then meet with the same parameters, both go.
+/// Moves DequantizeLinear after the ops that only pick or average elements, and QuantizeLinear before a
+/// Concat, so that those work on bytes. Where the two then meet with the same parameters, both go.
 void keep_quantized(Model& model);
 
 /// Makes each convolution or MatMul of two DequantizeLinear results read the integers instead.

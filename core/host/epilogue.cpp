@@ -1,8 +1,7 @@
 #include "host/epilogue.hpp"
 
 #include <algorithm>
-
-#include "host/simd.hpp"
+#include <utility>
 
 namespace anygpu::detail::host {
 namespace {
@@ -20,40 +19,41 @@ EpilogueProgram::EpilogueProgram(const Instruction& instruction, Arrays arrays)
   const auto& [expression, operands] = instruction.epilogue;
   for (const View& operand : operands)
     operands_.emplace_back(arrays[instruction.inputs.size() + operands_.size()], operand);
+  std::vector<int> readers(expression.size());
   for (const Term& term : expression) {
     Step& step = steps_.emplace_back(term);
-    std::ranges::copy(term.args, step.args.begin());
-    step.arity = info_of(term.fn).arity;
-    if (step.arity > 0) {
-      step.function = block_function(term.fn, term.type, expression[term.args[step.arity - 1]].type);
+    const int arity = info_of(term.fn).arity;
+    for (const int arg : std::span(term.args).first(arity)) ++readers[arg];
+    if (arity > 0) {
+      step.function = block_function(term.fn, term.type, expression[term.args[arity - 1]].type);
     } else if (term.fn == Fn::literal) {
-      step.literal.resize(bytes_for(term.type, max_block_columns));
-      convert({term.type, reinterpret_cast<const std::byte*>(&term.bits), 0, 0}, {term.type, step.literal.data()}, max_block_columns);
+      const Index count = std::min(round_up(columns_, block_lanes), max_block_elements);
+      step.literal.resize(bytes_for(term.type, count));
+      convert({term.type, reinterpret_cast<const std::byte*>(&term.bits), 0, 0},
+              {term.type, step.literal.data()}, count);
     }
   }
-  for (std::size_t i = 0; i < steps_.size(); ++i) merge_bounds(i);
+  for (std::size_t i = 0; i < steps_.size(); ++i) link(i, readers);
+  ends_in_output_ = !steps_.back().chain.empty() && output_.is_regular() &&
+                    chains().can_store(steps_.back().term.type, output_.form());
 }
 
-void EpilogueProgram::merge_bounds(std::size_t position) {
-  Step& bound = steps_[position];
-  if (bound.term.fn != Fn::at_least && bound.term.fn != Fn::at_most) return;
-  Step& source = steps_[bound.term.args[0]];
-  const auto reads_source = [&](const Step& step) {
-    return std::count(step.args.begin(), step.args.begin() + step.arity, bound.term.args[0]) > 0;
+/// Makes a term a chain. If nothing else reads the chain that it follows, it takes that one over.
+void EpilogueProgram::link(std::size_t position, const std::vector<int>& readers) {
+  Step& step = steps_[position];
+  const auto [first, second, third] = step.term.args;
+  const Fn fn = step.term.fn;
+  if (!step.function || !chains().can_link(fn, step.term.type, steps_[first].term.type)) return;
+  const auto can_extend = [&](int earlier) {
+    return readers[earlier] == 1 && !steps_[earlier].chain.empty();
   };
-  const int arity = bound.term.fn == Fn::at_least ? 3 : 4;
-  const bool follows =
-      arity == 3 ? source.term.fn == Fn::add : source.term.fn == Fn::at_least && source.arity == 3;
-  const BlockFn merged = follows ? simd().bounded_sum(bound.term.type, arity == 4) : nullptr;
-  if (!merged || bound.term.args[0] == bound.term.args[1] || std::ranges::count_if(steps_, reads_source) != 1)
-    return;
-  bound.args = source.args;
-  bound.args[arity - 1] = bound.term.args[1];
-  bound.arity = arity;
-  bound.function = merged;
-  source.term.fn = Fn::result;
-  source.function = nullptr;
-  source.arity = 0;
+  const bool is_reversed =
+      (fn == Fn::add || fn == Fn::sub || fn == Fn::mul) && !can_extend(first) && can_extend(second);
+  const int source = is_reversed ? second : first;
+  step.chain_source = can_extend(source) ? steps_[source].chain_source : source;
+  if (can_extend(source)) step.chain = std::exchange(steps_[source].chain, {});
+  step.chain.push_back({fn, steps_[first].term.type, is_reversed, {is_reversed ? first : second, third}});
+  step.function = nullptr;
 }
 
 void EpilogueProgram::finish(Block result, const Area& area) const {
@@ -64,26 +64,30 @@ void EpilogueProgram::finish(Block result, const Area& area) const {
     values.resize(steps_.size());
   }
   const Index padded_columns = round_up(area.columns, block_lanes);
-  const bool store_in_place =
-      steps_.back().function && output_.is_computed_in_place() && padded_columns == area.columns;
-
+  Block* const blocks = values.data();
+  Scratch* const memory = scratch.data();
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    const auto& [term, function, literal, at, arity] = steps_[i];
-    Block& value = values[i];
-    value = {scratch[i].bytes.data(), padded_columns * 8};
-    if (function) {
-      if (store_in_place && i + 1 == steps_.size()) value = output_.block(area.row, area.column);
-      const std::array args{values[at[0]], values[at[1]], values[at[2]], values[at[3]]};
+    const auto& [term, function, literal, chain, chain_source] = steps_[i];
+    Block& value = blocks[i];
+    value = {memory[i].bytes.data(), padded_columns * 8};
+    if (!chain.empty() && ends_in_output_ && i + 1 == steps_.size()) {
+      return chains().run(blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
+                          output_.form(), area.rows, area.columns);
+    }
+    if (!chain.empty()) {
+      chains().run(blocks[chain_source], chain, blocks, value, term.type, area.rows, padded_columns);
+    } else if (function) {
+      const std::array args{blocks[term.args[0]], blocks[term.args[1]], blocks[term.args[2]]};
       function(args.data(), value, area.rows, area.columns);
     } else if (term.fn == Fn::result) {
       value = result;
     } else if (term.fn == Fn::literal) {
       value = Block::of(literal.data());
-    } else {
+    } else if (term.fn == Fn::operand) {
       value = operands_[term.args[0]].load(area, value);
     }
   }
-  if (!store_in_place) output_.store(values[steps_.size() - 1], area);
+  output_.store(blocks[steps_.size() - 1], area);
 }
 
 }  // namespace anygpu::detail::host

@@ -2,11 +2,12 @@
 
 #include <vector>
 
+#include "host/chain.hpp"
 #include "host/matrix.hpp"
 
 namespace anygpu::detail::host {
 
-/// Evaluates an instruction's epilogue one term at a time over a block, and stores the outcome.
+/// Evaluates an instruction's epilogue over a block, one term or chain at a time, and stores the outcome.
 class EpilogueProgram {
  public:
   EpilogueProgram(const Instruction& instruction, Arrays arrays);
@@ -18,23 +19,23 @@ class EpilogueProgram {
   void finish(Block result, const Area& area) const;
 
  private:
+  /// A term, or a chain that ends in it. The other terms of a chain do nothing themselves.
   struct Step {
     Term term;
-    BlockFn function;
-    std::vector<std::byte> literal;  ///< A whole row of it.
-    std::array<int, 4> args{};
-    int arity = 0;
+    BlockFn function = nullptr;
+    std::vector<std::byte> literal = {};  ///< A whole row of it.
+    std::vector<Link> chain = {};
+    int chain_source = 0;
   };
 
-  /// A bias and the bounds after it are most of all epilogues, so they share one pass. The steps that they
-  /// replace become idle.
-  void merge_bounds(std::size_t position);
+  void link(std::size_t position, const std::vector<int>& readers);
 
   std::vector<Step> steps_;
   std::vector<Matrix> operands_;
   Matrix output_;
   Index rows_;
   Index columns_;
+  bool ends_in_output_ = false;  ///< The last step is a chain that stores its own result.
 };
 
 }  // namespace anygpu::detail::host

@@ -113,8 +113,9 @@ class Gemm {
       if (format_.kind == Panels::blocked && rows_ == 1)
         return products().blocked_row(blocked_panel(panel_offset), tile.rows, tile.sums);
       if (right_.form() == DataType::float16 && rows_ <= tile_rows && products().half_tile) {
-        return products().half_tile({tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(right_array_) + panel_offset,
-                                     tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead, tile.ahead_step});
+        return products().half_tile(
+            {tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(right_array_) + panel_offset,
+             tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead, tile.ahead_step});
       }
     }
     if (format_.kind == Panels::blocked || is_narrow(right_.form())) {
@@ -134,10 +135,12 @@ class Gemm {
   }
 
   BlockedPanel blocked_panel(Index offset) const {
-    return {format_, reinterpret_cast<const Words*>(right_array_) + offset, panels_.size(-1), tap_count(), k_per_tap_};
+    return {format_, reinterpret_cast<const Words*>(right_array_) + offset, panels_.size(-1), tap_count(),
+            k_per_tap_};
   }
 
-  /// Only constants are stored so. A thread keeps the last one, since its next items pass over the same panel.
+  /// Only constants are stored so. A thread keeps the last one, since its next items pass over the same
+  /// panel.
   const T* decoded_panel(Index offset) const {
     thread_local std::vector<T> memory;
     thread_local std::pair<std::uint64_t, Index> decoded;
@@ -157,17 +160,23 @@ class Gemm {
     thread_local std::vector<const T*> pointers;
     pointers.assign(tile_rows * tap_count(), padding_);
     const std::byte* const matrix = left_.block(batch, 0).data;
-    const auto row_at = [&](Index offset) { return reinterpret_cast<const T*>(matrix + offset * left_size_); };
-    for (Index r = 0; r < tile_rows; ++r) {
-      const Index row = std::min(first_row + r, rows_ - 1);
-      const T** const column = &pointers[r];
-      if (taps_) {
-        taps_->for_each_inside(row, [&](Index tap, Index offset) { column[tap * tile_rows] = row_at(offset); });
-      } else {
-        *column = row_at(row * row_stride_);
-      }
+    const auto row_at = [&](Index offset) {
+      return reinterpret_cast<const T*>(matrix + offset * left_size_);
+    };
+    const T** const first = pointers.data();
+    if (!taps_) {
+      for (Index r = 0; r < tile_rows; ++r)
+        first[r] = row_at(std::min(first_row + r, rows_ - 1) * row_stride_);
+      return first;
     }
-    return pointers.data();
+    // The rows past the last are left as padding.
+    for (Index r = 0, alike = 0; r < tile_rows && first_row + r < rows_; r += alike) {
+      alike = std::min(taps_->alike_from(first_row + r), tile_rows - r);
+      taps_->for_each_inside(first_row + r, [&, step = taps_->step()](Index tap, Index offset) {
+        for (Index n = 0; n < alike; ++n) first[tap * tile_rows + r + n] = row_at(offset + n * step);
+      });
+    }
+    return first;
   }
 
   static inline std::atomic<std::uint64_t> count_so_far = 0;

@@ -40,7 +40,8 @@ class HostRecording final : public Recording {
       const auto& instruction = std::get<Instruction>(*work);
       std::vector<host::Array> arrays;
       arrays.reserve(ranges.size());
-      for (const auto& [buffer, offset] : ranges) arrays.push_back({buffer->mapped() + offset, instruction.forms[arrays.size()]});
+      for (const auto& [buffer, offset] : ranges)
+        arrays.push_back({buffer->mapped() + offset, instruction.forms[arrays.size()]});
       jobs_.push_back(host::job_for(instruction, arrays));
     }
   }

@@ -50,15 +50,23 @@ Job gather_job(const Instruction& instruction, Arrays arrays) {
                      node = instruction.first_node(),
                      fault = reinterpret_cast<IndexFault*>(arrays[2].data)](const Area& area, Block block) {
     const Index choices = table.size(1);
-    for (Index row = area.row; row < area.row + area.rows; ++row) {
-      const Index at = indices.layout.offset_of(row % indices.size(0));
-      auto index = load_as<Index>(picks.form, picks.data, at);
+    const Index count = indices.size(0);
+    Index pick = area.row % count;
+    Index first = rows.offset_of(area.row / count, area.column);
+    for (Index row = area.row; row < area.row + area.rows; ++row, ++pick) {
+      if (pick == count) {
+        pick = 0;
+        first = rows.offset_of(row / count, area.column);
+      }
+      const Index at = indices.layout.offset + pick * indices.layout.strides[0];
+      Index index = picks.form == DataType::int64 ? load_element<Index>(picks.data, at)
+                                                  : load_as<Index>(picks.form, picks.data, at);
       if (index < -choices || index >= choices) {
         note_fault(*fault, index, choices, node);
         index = 0;
       }
       const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1);
-      rows.load_row(rows.offset_of(row / indices.size(0), area.column) + offset, area.columns, block.row<std::byte>(row - area.row));
+      rows.load_row(first + offset, area.columns, block.row<std::byte>(row - area.row));
     }
   };
   return area_job({instruction, arrays}, 1, fill);
@@ -93,8 +101,8 @@ Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge) {
           const T high = row_keys[(merge.descending ? first : second) * keys.step()];
           return low < high || (std::isnan(high) && !std::isnan(low));
         };
-        merge_row(order.at<std::int32_t>(area.row + row), order.step(), length, merge.run, before, area.column,
-                  area.columns, block.row<std::int32_t>(row));
+        merge_row(order.at<std::int32_t>(area.row + row), order.step(), length, merge.run, before,
+                  area.column, area.columns, block.row<std::int32_t>(row));
       }
     });
   });

@@ -6,6 +6,13 @@
 
 namespace anygpu::detail::host {
 
+namespace {
+
+/// For the elements of a strided row, with room for whole vectors.
+using NarrowRow = std::array<std::byte, 2 * (max_block_elements + block_lanes)>;
+
+}  // namespace
+
 Matrix::Matrix(const Array& array, const View& view, Index walked_axes)
     : data_(array.data),
       form_(array.form),
@@ -13,39 +20,57 @@ Matrix::Matrix(const Array& array, const View& view, Index walked_axes)
       walk_(view.layout.axes(0, walked_axes).coalesced()),
       step_(view.size(-1) == 1 ? 1 : view.layout.stride(-1)),
       element_size_(bits_of(form_) / 8) {
-  if (form_ == type_ || step_ != 1) return;
+  if (form_ == type_) return;
   widen_ = simd().conversion(form_, type_);
   narrow_ = simd().conversion(type_, form_);
 }
 
 Block Matrix::block(Index row, Index column) const {
-  return {data_ + offset_of(row, column) * element_size_, walk_.rank() == 0 ? 0 : walk_.strides[0] * element_size_};
+  return {data_ + offset_of(row, column) * element_size_,
+          walk_.rank() == 0 ? 0 : walk_.strides[0] * element_size_};
 }
 
 void Matrix::load_row(Index offset, Index columns, std::byte* destination) const {
-  if (widen_) {
+  if (widen_ && step_ == 1) {
     const Block source{data_ + offset * element_size_};
     widen_(&source, {destination}, 1, columns);
   } else if (step_ == 0 && size_of(type_) == 4) {
     std::uint32_t value = 0;
     convert({form_, data_, offset}, {type_, reinterpret_cast<std::byte*>(&value)}, 1);
     std::fill_n(reinterpret_cast<std::uint32_t*>(destination), columns, value);
+  } else if (widen_ && columns <= max_block_elements) {
+    NarrowRow row;
+    convert({form_, data_, offset, step_}, {form_, row.data()}, columns);
+    const Block source{row.data()};
+    widen_(&source, {destination}, 1, columns);
   } else {
     convert({form_, data_, offset, step_}, {type_, destination}, columns);
   }
 }
 
-Block Matrix::load(const Area& area, Block scratch) const {
-  if (is_computed_in_place()) return block(area.row, area.column);
-  const bool are_rows_alike = walk_.rank() == 0 || (walk_.rank() == 1 && walk_.strides[0] == 0);
-  if (are_rows_alike) scratch.pitch = 0;
-  const Index rows = are_rows_alike ? 1 : area.rows;
-  if (widen_ && is_regular()) {
-    const Block source = block(area.row, area.column);
-    widen_(&source, scratch, rows, area.columns);
-    return scratch;
+Block Matrix::load_rows(Index offset, Index row_step, Index rows, Index columns, Block scratch) const {
+  const Block source{data_ + offset * element_size_, row_step * element_size_};
+  if (step_ == 1 && form_ == type_) return source;
+  if (row_step == 0) {
+    scratch.pitch = 0;
+    rows = 1;
   }
-  for (Index row = 0; row < rows; ++row)
+  if (step_ == 1 && widen_) {
+    widen_(&source, scratch, rows, columns);
+  } else {
+    for (Index row = 0; row < rows; ++row)
+      load_row(offset + row * row_step, columns, scratch.row<std::byte>(row));
+  }
+  return scratch;
+}
+
+Block Matrix::load(const Area& area, Block scratch) const {
+  // Rows are evenly spaced until the innermost of their axes starts again.
+  if (walk_.rank() <= 1 || area.row % walk_.shape.back() + area.rows <= walk_.shape.back()) {
+    return load_rows(offset_of(area.row, area.column), walk_.rank() == 0 ? 0 : walk_.strides.back(),
+                     area.rows, area.columns, scratch);
+  }
+  for (Index row = 0; row < area.rows; ++row)
     load_row(offset_of(area.row + row, area.column), area.columns, scratch.row<std::byte>(row));
   return scratch;
 }
@@ -55,8 +80,12 @@ void Matrix::store(Block values, const Area& area) const {
   for (Index row = 0; row < area.rows; ++row) {
     const Block source{values.row<std::byte>(row)};
     const Index offset = offset_of(area.row + row, area.column);
-    if (narrow_) {
+    if (narrow_ && step_ == 1) {
       narrow_(&source, {data_ + offset * element_size_}, 1, area.columns);
+    } else if (narrow_) {
+      NarrowRow narrowed;
+      narrow_(&source, {narrowed.data()}, 1, area.columns);
+      convert({form_, narrowed.data()}, {form_, data_, offset, step_}, area.columns);
     } else {
       convert({type_, source.data}, {form_, data_, offset, step_}, area.columns);
     }

@@ -41,20 +41,19 @@ class Matrix {
     return reinterpret_cast<T*>(data_) + offset_of(row, column);
   }
 
-  /// Whether `block` gives elements of the compute type.
-  bool is_computed_in_place() const { return is_regular() && form_ == type_; }
+  /// Whether `block` may be used: its columns are contiguous and its rows evenly spaced.
+  bool is_regular() const { return step_ == 1 && walk_.rank() <= 1 && element_size_ > 0; }
   Block block(Index row, Index column) const;
 
   /// These convert between the form and the compute type. `load` returns the area, which lies in `scratch`
   /// unless it can be used in place.
   Block load(const Area& area, Block scratch) const;
   void load_row(Index offset, Index columns, std::byte* destination) const;
+  /// Of rows that are `row_step` elements apart.
+  Block load_rows(Index offset, Index row_step, Index rows, Index columns, Block scratch) const;
   void store(Block values, const Area& area) const;
 
  private:
-  /// Whether its columns are contiguous and its rows evenly spaced.
-  bool is_regular() const { return step_ == 1 && walk_.rank() <= 1 && element_size_ > 0; }
-
   std::byte* data_;
   DataType form_;
   DataType type_;

@@ -6,12 +6,34 @@
 namespace anygpu::detail::host {
 namespace {
 
+/// Moves elements as they are stored.
+Job copy_job(const Instruction& instruction, Arrays arrays) {
+  constexpr Index item_elements = 8192;
+  const Matrix from(arrays[0], instruction.epilogue.operands[0]);
+  const Matrix to(arrays[1], instruction.output);
+  const Index columns = instruction.output.size(-1);
+  const Index height = std::max<Index>(item_elements / columns, 1);
+  const Index across = ceil_div(columns, item_elements);
+  return {across * ceil_div(to.rows(), height), [=, source = arrays[0], destination = arrays[1]](Index item) {
+            const Index column = item % across * item_elements;
+            const Index first = item / across * height;
+            for (Index row = first, end = std::min(first + height, to.rows()); row < end; ++row) {
+              convert({source.form, source.data, from.offset_of(row, column), from.step()},
+                      {destination.form, destination.data, to.offset_of(row, column), to.step()},
+                      std::min(item_elements, columns - column));
+            }
+          }};
+}
+
 struct JobChoice {
   const Instruction& instruction;
   Arrays arrays;
 
   Job operator()(Map) const {
-    return area_job({instruction, arrays}, 1, [](const Area&, Block) {});
+    const bool only_copies = instruction.epilogue.expression.back().fn == Fn::operand && arrays.size() == 2 &&
+                             arrays[0].form == arrays[1].form;
+    if (only_copies) return copy_job(instruction, arrays);
+    return area_job({instruction, arrays}, 1, [](const Area&, Block) {}, max_block_elements);
   }
   Job operator()(MatMul) const { return gemm_job(instruction, arrays, nullptr); }
   Job operator()(const Conv& conv) const { return gemm_job(instruction, arrays, &conv.window); }
@@ -40,10 +62,14 @@ struct JobChoice {
 
 }  // namespace
 
-Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill) {
-  const Index width = std::min(epilogue.columns(), max_block_columns);
+Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill,
+             Index widest) {
+  // A chain is quickest on several rows, if there are any.
+  const Index width =
+      std::min(epilogue.columns(), epilogue.rows() < chain_vectors ? widest : max_block_columns);
   const Index pitch = round_up(width, block_lanes);
-  const Index height = std::max<Index>(max_block_elements / pitch / std::max<Index>(cost / 64, 1), 1);
+  const Index fitting = std::max<Index>(max_block_elements / pitch / std::max<Index>(cost / 64, 1), 1);
+  const Index height = fitting < chain_vectors ? fitting : fitting / chain_vectors * chain_vectors;
   const Index across = ceil_div(epilogue.columns(), width);
   const Index items = across * ceil_div(epilogue.rows(), height);
   return {items, [=, epilogue = std::move(epilogue), fill = std::move(fill)](Index item) {

@@ -31,6 +31,7 @@ Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize
 
 /// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.
 /// `cost` is the number of loads behind each element.
-Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill);
+Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area&, Block)> fill,
+             Index widest = max_block_columns);
 
 }  // namespace anygpu::detail::host

@@ -16,13 +16,16 @@ HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
 namespace {
 
-// A multiplier says how a tile multiplies. It takes each element in `parts`, which `left` and `right` extract.
+// A multiplier says how a tile multiplies. It takes each element in `parts`, which `left` and `right`
+// extract.
 
 struct FloatMultiplier {
   static constexpr int parts = 1;
   static HWY_INLINE Vector left(float value, int) { return all(value); }
   static HWY_INLINE Vector right(const float* at, int) { return load(at); }
-  static HWY_INLINE Vector right(const Half* at, int) { return load(reinterpret_cast<const hwy::float16_t*>(at)); }
+  static HWY_INLINE Vector right(const Half* at, int) {
+    return load(reinterpret_cast<const hwy::float16_t*>(at));
+  }
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) { return hn::MulAdd(a, b, sum); }
 };
 
@@ -46,7 +49,9 @@ struct Int16Multiplier {
   static constexpr int parts = 1;
   static HWY_INLINE Integers left(std::int32_t value, int) { return all_of(value); }
   static HWY_INLINE Integers right(const std::int32_t* at, int) { return hn::And(load(at), all_of(0xffff)); }
-  static HWY_INLINE Integers right(const std::int16_t* at, int) { return load(reinterpret_cast<const std::uint16_t*>(at)); }
+  static HWY_INLINE Integers right(const std::int16_t* at, int) {
+    return load(reinterpret_cast<const std::uint16_t*>(at));
+  }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) { return add_pairs(sum, a, b); }
 };
 
@@ -57,7 +62,8 @@ struct ByteMultiplier {
     return hn::And(hn::ShiftRightSame(all_of(word), 8 * part), all_of(0x00ff00ff));
   }
   static HWY_INLINE Integers right(const Words* at, int part) {
-    return hn::BitCast(integers, hn::ShiftRight<8>(hn::BitCast(shorts, hn::ShiftLeftSame(load(at), 8 - 8 * part))));
+    return hn::BitCast(integers,
+                       hn::ShiftRight<8>(hn::BitCast(shorts, hn::ShiftLeftSame(load(at), 8 - 8 * part))));
   }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) { return add_pairs(sum, a, b); }
 };
@@ -66,7 +72,9 @@ struct Int16Multiplier {
   static constexpr int parts = 1;
   static HWY_INLINE Integers left(std::int32_t value, int) { return all_of(value); }
   template <class Weight>
-  static HWY_INLINE Integers right(const Weight* at, int) { return load(at); }
+  static HWY_INLINE Integers right(const Weight* at, int) {
+    return load(at);
+  }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) { return hn::Add(sum, hn::Mul(a, b)); }
 };
 
@@ -75,7 +83,9 @@ struct ByteMultiplier : Int16Multiplier {
   static HWY_INLINE Integers left(Words word, int part) {
     return all_of(HWY_ARCH_X86 ? word >> 8 * part & 255 : word << (24 - 8 * part) >> 24);
   }
-  static HWY_INLINE Integers right(const Words* at, int part) { return hn::ShiftRight<24>(hn::ShiftLeftSame(load(at), 24 - 8 * part)); }
+  static HWY_INLINE Integers right(const Words* at, int part) {
+    return hn::ShiftRight<24>(hn::ShiftLeftSame(load(at), 24 - 8 * part));
+  }
 };
 #endif
 
@@ -93,7 +103,9 @@ struct DotMultiplier {
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
   static bool is_available() { return os::has_arm_dot_product(); }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) {
-    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
     return sum;
   }
 #endif
@@ -106,7 +118,9 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
   HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
     HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) {
       constexpr bool may_start = std::is_integral_v<T>;
-      sums[r][v] = may_start && tile.row_starts ? hn::Add(load(tile.column_starts + v * lanes), all_of(tile.row_starts[r])) : all_of(T{});
+      sums[r][v] = may_start && tile.row_starts
+                       ? hn::Add(load(tile.column_starts + v * lanes), all_of(tile.row_starts[r]))
+                       : all_of(T{});
     }
   }
   const Weight* panel = tile.panel;
@@ -117,10 +131,12 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
       __builtin_prefetch(ahead, 0, 2);
       HWY_UNROLL(4) for (int part = 0; part < Multiplier::parts; ++part) {
         Lanes right[vectors];
-        HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) right[v] = Multiplier::right(panel + v * lanes, part);
+        HWY_UNROLL(4)
+        for (Index v = 0; v < vectors; ++v) right[v] = Multiplier::right(panel + v * lanes, part);
         HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
           const Lanes value = Multiplier::left(left[r][k], part);
-          HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) sums[r][v] = Multiplier::add(sums[r][v], value, right[v]);
+          HWY_UNROLL(4)
+          for (Index v = 0; v < vectors; ++v) sums[r][v] = Multiplier::add(sums[r][v], value, right[v]);
         }
       }
     }
@@ -158,7 +174,8 @@ HWY_INLINE Integers byte_sums(Integers words) {
   return HWY_ARCH_X86 ? sums : hn::Sub(sums, all_of(4 * 128));
 }
 
-void copy_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, Words* copy, Index pitch, std::int32_t* row_sums) {
+void copy_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, Words* copy, Index pitch,
+                    std::int32_t* row_sums) {
   for (Index r = 0; r < tile.row_count; ++r) {
     Integers sums = all_of(0);
     for (Index tap = 0; tap < tile.taps; ++tap) {
@@ -166,7 +183,9 @@ void copy_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, Words* copy
       for (Index k = 0; k < tile.k_per_tap; k += lanes) {
         const Integers words = hn::Xor(load(row + k), all_of(flipped_bits));
         store(words, copy + r * pitch + tap * tile.k_per_tap + k);
-        if (row_sums) sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(integers, std::min(tile.k_per_tap - k, lanes)), byte_sums(words)));
+        if (row_sums)
+          sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(integers, std::min(tile.k_per_tap - k, lanes)),
+                                                  byte_sums(words)));
       }
     }
     if (row_sums) row_sums[r] = hn::GetLane(hn::SumOfLanes(integers, sums));
@@ -174,11 +193,13 @@ void copy_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, Words* copy
 }
 
 /// A parameter of each column's block.
-HWY_INLINE Vector block_parameters(const BlockedPanel& panel, Index first_row, Index block, int bits, Index column) {
+HWY_INLINE Vector block_parameters(const BlockedPanel& panel, Index first_row, Index block, int bits,
+                                   Index column) {
   const Index per_word = 32 / bits;
   const Integers words = load(panel.words + (first_row + block / per_word) * panel.width + column);
   if (bits == 32) return hn::BitCast(floats, words);
-  const Integers fields = hn::And(hn::ShiftRightSame(words, static_cast<int>(block % per_word) * bits), all_of((1 << bits) - 1));
+  const Integers fields =
+      hn::And(hn::ShiftRightSame(words, static_cast<int>(block % per_word) * bits), all_of((1 << bits) - 1));
   if (bits == 8) return hn::ConvertTo(floats, fields);
   std::array<Half, lanes> halves;
   store(fields, halves.data());
@@ -192,8 +213,8 @@ HWY_INLINE Vector block_parameters(const BlockedPanel& panel, Index first_row, I
 #endif
 }
 
-/// Calls `visit(tap, k, count, column, words, zero_points, scales)` for each vector of words, which holds `count`
-/// codes for each of its columns.
+/// Calls `visit(tap, k, count, column, words, zero_points, scales)` for each vector of words, which holds
+/// `count` codes for each of its columns.
 template <int bits, class Visit>
 HWY_INLINE void for_each_word(const BlockedPanel& panel, Visit visit) {
   constexpr Index per_word = 32 / bits;
@@ -205,12 +226,15 @@ HWY_INLINE void for_each_word(const BlockedPanel& panel, Visit visit) {
     for (Index k = 0, block = tap * format.tap_blocks; k < panel.k_per_tap; ++block) {
       for (Index v = 0; v * lanes < panel.width; ++v) {
         scales[v] = block_parameters(panel, format.parameter_row, block, format.scale_bits, v * lanes);
-        zero_points[v] = block_parameters(panel, format.zero_point_row, block, format.zero_point_bits, v * lanes);
+        zero_points[v] =
+            block_parameters(panel, format.zero_point_row, block, format.zero_point_bits, v * lanes);
       }
-      for (const Index end = std::min(k + format.block_size, panel.k_per_tap); k < end; k += per_word, row += panel.width) {
+      for (const Index end = std::min(k + format.block_size, panel.k_per_tap); k < end;
+           k += per_word, row += panel.width) {
         for (Index v = 0; v * lanes < panel.width; ++v) {
           __builtin_prefetch(row + v * lanes + 1024);
-          visit(tap, k, std::min(per_word, end - k), v * lanes, load(row + v * lanes), zero_points[v], scales[v]);
+          visit(tap, k, std::min(per_word, end - k), v * lanes, load(row + v * lanes), zero_points[v],
+                scales[v]);
         }
       }
     }
@@ -219,28 +243,35 @@ HWY_INLINE void for_each_word(const BlockedPanel& panel, Visit visit) {
 
 template <int bits>
 HWY_INLINE Vector centered_code(Integers words, Index position, Vector zero_points) {
-  const Integers codes = hn::And(hn::ShiftRightSame(words, static_cast<int>(position) * bits), all_of((1 << bits) - 1));
+  const Integers codes =
+      hn::And(hn::ShiftRightSame(words, static_cast<int>(position) * bits), all_of((1 << bits) - 1));
   return hn::Sub(hn::ConvertTo(floats, codes), zero_points);
 }
 
 template <int bits>
 void decode_codes(const BlockedPanel& panel, float* weights) {
-  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words, Vector zero_points, Vector scales) HWY_ATTR {
+  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words,
+                                 Vector zero_points, Vector scales) HWY_ATTR {
     float* const first = weights + (tap * panel.k_per_tap + k) * panel.width + column;
-    for (Index i = 0; i < count; ++i) store(hn::Mul(centered_code<bits>(words, i, zero_points), scales), first + i * panel.width);
+    for (Index i = 0; i < count; ++i)
+      store(hn::Mul(centered_code<bits>(words, i, zero_points), scales), first + i * panel.width);
   });
 }
 
 template <int bits>
 void multiply_codes(const BlockedPanel& panel, const float* const* taps, float* sums) {
   std::fill_n(sums, panel.width, 0);
-  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words, Vector zero_points, Vector scales) HWY_ATTR {
+  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words,
+                                 Vector zero_points, Vector scales) HWY_ATTR {
     const float* const left = taps[tap * tile_rows] + k;
     Vector sum = all(0);
     if (count == 32 / bits) {
-      HWY_UNROLL(16) for (Index i = 0; i < 32 / bits; ++i) sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
+      HWY_UNROLL(16)
+      for (Index i = 0; i < 32 / bits; ++i) sum =
+          hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
     } else {
-      for (Index i = 0; i < count; ++i) sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
+      for (Index i = 0; i < count; ++i)
+        sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
     }
     store(hn::MulAdd(sum, scales, load(sums + column)), sums + column);
   });
@@ -267,10 +298,13 @@ void multiply_fixed_taps(const DepthwiseRun<T, Pixel, Weight>& run, Index first)
       const Lanes weights = Multiplier::right(run.weights[tap] + i, 0);
       const Pixel* const pixel = run.pixels[tap] + first * run.step + i;
       if constexpr (sizeof(Pixel) == 1) share = Multiplier::add(share, all_of(run.zero_point), weights);
-      HWY_UNROLL(8) for (Index n = 0; n < count; ++n) sums[n] = Multiplier::add(sums[n], load(pixel + n * run.step), weights);
+      HWY_UNROLL(8)
+      for (Index n = 0; n < count; ++n) sums[n] =
+          Multiplier::add(sums[n], load(pixel + n * run.step), weights);
     }
-    HWY_UNROLL(8) for (Index n = 0; n < count; ++n)
-      store(sizeof(Pixel) == 1 ? hn::Sub(sums[n], share) : sums[n], run.sums + (first + n) * run.pitch + i);
+    HWY_UNROLL(8)
+    for (Index n = 0; n < count; ++n)
+        store(sizeof(Pixel) == 1 ? hn::Sub(sums[n], share) : sums[n], run.sums + (first + n) * run.pitch + i);
   }
 }
 

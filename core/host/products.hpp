@@ -16,7 +16,7 @@ struct GemmTile {
   const Weight* panel;
   Index panel_stride;
   Index width;
-  Index row_count;  ///< The rows past it repeat the last, and their sums are not needed.
+  Index row_count;  ///< The sums of the rows past it are not needed.
   T* sums;          ///< `tile_rows` rows of `width`.
   Index ahead;      ///< In bytes from this panel to the part of the next one that the tile prefetches.
   Index ahead_step;
@@ -56,9 +56,10 @@ struct Products {
   void (*half_tile)(const GemmTile<float, Half>&);  ///< Null if the CPU cannot convert float16.
   void (*int16_tile)(const GemmTile<std::int32_t>&);
   void (*byte_tile)(const GemmTile<Words>&);
-  /// Copies a tile's rows of bytes so that each lies in one piece, `pitch` words from the next, and flips these
-  /// bits of each word. The sums of the copied rows go to `row_sums`, unless that is null.
-  void (*copy_byte_rows)(const GemmTile<Words>&, Words flipped_bits, Words* copy, Index pitch, std::int32_t* row_sums);
+  /// Copies a tile's rows of bytes so that each lies in one piece, `pitch` words from the next, and flips
+  /// these bits of each word. The sums of the copied rows go to `row_sums`, unless that is null.
+  void (*copy_byte_rows)(const GemmTile<Words>&, Words flipped_bits, Words* copy, Index pitch,
+                         std::int32_t* row_sums);
 
   /// To [taps * k_per_tap, width].
   void (*decode_panel)(const BlockedPanel&, float* weights);

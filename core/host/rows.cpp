@@ -3,6 +3,7 @@
 
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
+#include "host/simd.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -149,12 +150,21 @@ Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {
   const EpilogueProgram epilogue(instruction, arrays);
   const Matrix input(arrays[0], instruction.inputs[0]);
+  // An area's rows are twice as far apart as floats need, which leaves room after each.
+  if (how.kind == Normalize::softmax && epilogue.columns() <= max_block_columns) {
+    return area_job(epilogue, 1, [=](const Area& area, Block block) {
+      for (Index row = 0; row < area.rows; ++row) {
+        input.load_row(input.offset_of(area.row + row), area.columns, block.row<std::byte>(row));
+        simd().softmax(block.row<float>(row), area.columns, how.least_peak());
+      }
+    });
+  }
   return {epilogue.rows(), [=](Index index) {
             Row<float> row(input, index, epilogue.columns());
             normalize(row, epilogue.columns(), how);
-            for (Index column = 0; column < epilogue.columns(); column += max_block_columns) {
+            for (Index column = 0; column < epilogue.columns(); column += max_block_elements) {
               epilogue.finish(Block::of(row.values() + column),
-                              {index, column, 1, std::min(max_block_columns, epilogue.columns() - column)});
+                              {index, column, 1, std::min(max_block_elements, epilogue.columns() - column)});
             }
           }};
 }

@@ -12,8 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-
-#include "host/simd_vectors.hpp"
+#include "host/simd_math.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
@@ -90,103 +89,6 @@ void winograd_output(const float* square, Index pitch, Index columns, float* pix
   }
 }
 
-/// The coefficients go from the highest power down.
-template <class... Rest>
-HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
-  Vector sum = all(first);
-  ((sum = hn::MulAdd(sum, x, all(rest))), ...);
-  return sum;
-}
-
-HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
-HWY_INLINE Vector sub(Vector a, Vector b) { return hn::Sub(a, b); }
-HWY_INLINE Vector mul(Vector a, Vector b) { return hn::Mul(a, b); }
-HWY_INLINE Vector div(Vector a, Vector b) { return hn::Div(a, b); }
-HWY_INLINE Vector at_least(Vector a, Vector low) { return hn::IfThenElse(hn::Lt(a, low), low, a); }
-HWY_INLINE Vector at_most(Vector a, Vector high) { return hn::IfThenElse(hn::Gt(a, high), high, a); }
-HWY_INLINE Vector max(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
-
-HWY_INLINE Vector min(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
-HWY_INLINE Vector round(Vector x) { return hn::Round(x); }
-HWY_INLINE Vector abs(Vector x) { return hn::Abs(x); }
-HWY_INLINE Vector to_floats(Integers x) { return hn::ConvertTo(floats, x); }
-/// Highway saturates.
-HWY_INLINE Integers to_integers(Vector x) { return hn::ConvertTo(integers, hn::IfThenZeroElse(hn::IsNaN(x), x)); }
-#if ANYGPU_CONVERTS_FLOAT16
-HWY_INLINE Vector to_float16(Vector x) { return hn::PromoteTo(floats, hn::DemoteTo(narrow_lanes<hwy::float16_t>, x)); }
-#endif
-
-HWY_INLINE Vector power_of_two(hn::Vec<decltype(integers)> exponent) {
-  return hn::BitCast(floats, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(integers, 127))));
-}
-
-HWY_INLINE Vector exp(Vector x) {
-  const Vector bounded = at_most(at_least(x, all(-87.3F)), all(89));
-  const Vector whole = hn::Round(mul(bounded, all(1.44269504F)));
-  const Vector rest = hn::MulAdd(whole, all(2.12194440e-4F), hn::MulAdd(whole, all(-0.693359375F), bounded));
-  const Vector series = polynomial(rest, 1.37514085e-3F, 8.36892182e-3F, 4.16695337e-2F, 0.166665184F,
-                                   0.499999886F, 1.0F, 1.0F);
-  // In two steps, since 2^128 is not a float. Subnormal results, which are slow, become zero.
-  const auto exponent = hn::ConvertTo(integers, whole);
-  const auto half = hn::ShiftRight<1>(exponent);
-  return hn::IfThenZeroElse(hn::Lt(x, all(-87.3F)),
-                            mul(mul(series, power_of_two(half)), power_of_two(hn::Sub(exponent, half))));
-}
-
-HWY_INLINE Vector sigmoid(Vector x) { return div(all(1), add(all(1), exp(hn::Neg(x)))); }
-
-HWY_INLINE Vector saturated(Vector x, float limit, Vector inside) {
-  return hn::IfThenElse(hn::Gt(hn::Abs(x), all(limit)), hn::CopySign(all(1), x), inside);
-}
-
-// The same rational fits as in kernels/scalar.h.
-HWY_INLINE Vector tanh(Vector x) {
-  const Vector s = mul(x, x);
-  const Vector top = polynomial(s, 1.33190543e-8F, 2.05834676e-5F, 3.49403359e-3F, 0.133797169F, 1.0F);
-  const Vector bottom = polynomial(s, 7.76201205e-7F, 3.28309136e-4F, 2.58710701e-2F, 0.467130333F, 1.0F);
-  return saturated(x, 7.9F, div(mul(x, top), bottom));
-}
-
-HWY_INLINE Vector erf(Vector x) {
-  const Vector s = mul(x, x);
-  const Vector top = polynomial(s, 2.04601906e-6F, 2.84845068e-4F, 3.77261057e-3F, 5.27694859e-2F,
-                                0.190595135F, 1.12837911F);
-  const Vector bottom =
-      polynomial(s, 3.80477686e-5F, 1.16387277e-3F, 1.49833187e-2F, 0.114183299F, 0.50224328F, 1.0F);
-  return saturated(x, 3.62F, div(mul(x, top), bottom));
-}
-
-HWY_INLINE Integers integer_add(Integers a, Integers b) { return hn::Add(a, b); }
-HWY_INLINE Integers integer_sub(Integers a, Integers b) { return hn::Sub(a, b); }
-HWY_INLINE Integers integer_mul(Integers a, Integers b) { return hn::Mul(a, b); }
-HWY_INLINE Integers integer_min(Integers a, Integers b) { return hn::Min(a, b); }
-HWY_INLINE Integers integer_max(Integers a, Integers b) { return hn::Max(a, b); }
-HWY_INLINE Integers shift_left(Integers a, Integers count) {
-  return hn::IfThenElseZero(hn::Eq(hn::And(count, all_of(-32)), all_of(0)),
-                            hn::Shl(a, hn::And(count, all_of(31))));
-}
-
-#if HWY_TARGET == HWY_SCALAR
-constexpr BlockFn rescale_block = nullptr;
-#else
-HWY_INLINE Integers rescale(Integers x, Integers multiplier, Integers exponent) {
-  constexpr hn::RepartitionToWide<decltype(integers)> longs;
-  const auto rounded = [&](Integers a, Integers b) {
-    return hn::Add(hn::MulEven(a, b), hn::Set(longs, 1 << 30));
-  };
-  x = hn::Shl(x, hn::Max(exponent, all_of(0)));
-  const Integers doubled =
-      hn::OddEven(hn::BitCast(integers, hn::ShiftLeft<1>(rounded(hn::DupOdd(x), hn::DupOdd(multiplier)))),
-                  hn::BitCast(integers, hn::ShiftRight<31>(rounded(x, multiplier))));
-  // Only the square of the lowest value comes out as the lowest value.
-  const Integers product = hn::IfThenElse(hn::Eq(doubled, all_of(INT32_MIN)), all_of(INT32_MAX), doubled);
-  const Integers right = hn::Max(hn::Neg(exponent), all_of(0));
-  const Integers mask = hn::Not(hn::Shl(all_of(-1), right));
-  const Integers half = hn::Sub(hn::ShiftRight<1>(mask), hn::ShiftRight<31>(product));
-  return hn::Sub(hn::Shr(product, right), hn::VecFromMask(integers, hn::Gt(hn::And(product, mask), half)));
-}
-#endif
-
 template <class T, auto function, std::size_t... position>
 void over_block(const Block* args, Block result, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
@@ -195,10 +97,6 @@ void over_block(const Block* args, Block result, Index rows, Index columns) {
     for (Index i = 0; i < columns; i += lanes) store(function(load(inputs[position] + i)...), out + i);
   }
 }
-
-#if HWY_TARGET != HWY_SCALAR
-constexpr BlockFn rescale_block = over_block<std::int32_t, rescale, 0, 1, 2>;
-#endif
 
 BlockFn on_floats(Fn fn) {
   switch (fn) {
@@ -233,15 +131,17 @@ BlockFn on_integers(Fn fn) {
     case Fn::max:
     case Fn::at_least: return over_block<std::int32_t, integer_max, 0, 1>;
     case Fn::shift_left: return over_block<std::int32_t, shift_left, 0, 1>;
-    case Fn::rescale: return rescale_block;
+    case Fn::rescale: return over_block<std::int32_t, saturating_rescale, 0, 1, 2>;
     default: return nullptr;
   }
 }
 
 BlockFn block_function(Fn fn, DataType result, DataType argument) {
   using enum DataType;
-  if (result == argument) return result == float32 ? on_floats(fn) : result == int32 ? on_integers(fn) : nullptr;
-  if (fn == Fn::convert && result == float32 && argument == int32) return over_block<std::int32_t, to_floats, 0>;
+  if (result == argument)
+    return result == float32 ? on_floats(fn) : result == int32 ? on_integers(fn) : nullptr;
+  if (fn == Fn::convert && result == float32 && argument == int32)
+    return over_block<std::int32_t, to_floats, 0>;
   if (fn == Fn::convert && result == int32 && argument == float32) return over_block<float, to_integers, 0>;
   return nullptr;
 }
@@ -285,30 +185,28 @@ BlockFn conversion(DataType from, DataType to) {
     case DataType::int16: return integer_conversion<std::int16_t>(from, to);
     case DataType::uint16: return integer_conversion<std::uint16_t>(from, to);
 #if ANYGPU_CONVERTS_FLOAT16
-    case DataType::float16: return is_narrow(from) ? convert_block<hwy::float16_t, float> : convert_block<float, hwy::float16_t>;
+    case DataType::float16:
+      return is_narrow(from) ? convert_block<hwy::float16_t, float> : convert_block<float, hwy::float16_t>;
 #endif
     default: return nullptr;
   }
 }
 
-HWY_INLINE Vector sum_above(Vector a, Vector b, Vector low) { return at_least(add(a, b), low); }
-HWY_INLINE Vector sum_between(Vector a, Vector b, Vector low, Vector high) {
-  return at_most(sum_above(a, b, low), high);
-}
-HWY_INLINE Integers integer_sum_above(Integers a, Integers b, Integers low) {
-  return hn::Max(hn::Add(a, b), low);
-}
-HWY_INLINE Integers integer_sum_between(Integers a, Integers b, Integers low, Integers high) {
-  return hn::Min(integer_sum_above(a, b, low), high);
-}
-
-BlockFn bounded_sum(DataType type, bool has_upper_bound) {
-  if (type == DataType::float32)
-    return has_upper_bound ? over_block<float, sum_between, 0, 1, 2, 3>
-                           : over_block<float, sum_above, 0, 1, 2>;
-  if (type != DataType::int32) return nullptr;
-  return has_upper_bound ? over_block<std::int32_t, integer_sum_between, 0, 1, 2, 3>
-                         : over_block<std::int32_t, integer_sum_above, 0, 1, 2>;
+void softmax(float* row, Index length, float least_peak) {
+  store(all(-INFINITY), row + length);
+  // The maximum may miss a NaN, which reaches the whole row through the sum.
+  Vector peak = all(least_peak);
+  for (Index i = 0; i < length; i += lanes) peak = at_least(peak, load(row + i));
+  peak = hn::MaxOfLanes(floats, peak);
+  Vector sum = all(0);
+  for (Index i = 0; i < length; i += lanes) {
+    const Vector power = exp(sub(load(row + i), peak));
+    store(power, row + i);
+    sum = add(sum, power);
+  }
+  // Only a masked row sums to less than 1.
+  const Vector factor = div(all(1), at_least(hn::SumOfLanes(floats, sum), all(1)));
+  for (Index i = 0; i < length; i += lanes) store(mul(load(row + i), factor), row + i);
 }
 
 void any_winograd_input(Index tile, const float* const* pixels, Index channels, float* square) {
@@ -327,7 +225,7 @@ Simd describe_simd() {
           any_winograd_input,
           any_winograd_output,
           block_function,
-          bounded_sum,
+          softmax,
           conversion};
 }
 

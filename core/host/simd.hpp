@@ -12,11 +12,12 @@ struct Simd {
   void (*winograd_input)(Index tile, const float* const* pixels, Index channels, float* square);
   /// From a row for each place, `pitch` apart, to a row of `columns` for each pixel.
   void (*winograd_output)(Index tile, const float* square, Index pitch, Index columns, float* pixels);
-  BlockFn (*block_function)(Fn, DataType result, DataType argument);  ///< Null for a function that it leaves to the plain loops.
-  /// at_least(a + b, c), and at_most(that, d) if it has an upper bound. Null for other types.
-  BlockFn (*bounded_sum)(DataType, bool has_upper_bound);
-  /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for the
-  /// rarer forms.
+  BlockFn (*block_function)(Fn, DataType result,
+                            DataType argument);  ///< Null for a function that it leaves to the plain loops.
+  /// In place, on a row that is short enough to sum in order, and is followed by room for a vector.
+  void (*softmax)(float* row, Index length, float least_peak);
+  /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
+  /// the rarer forms.
   BlockFn (*conversion)(DataType from, DataType to);
 };
 

@@ -12,7 +12,8 @@
 
 // Elsewhere Highway's conversions of float16 neither round nor keep infinities.
 #undef ANYGPU_CONVERTS_FLOAT16
-#define ANYGPU_CONVERTS_FLOAT16 ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON))
+#define ANYGPU_CONVERTS_FLOAT16 \
+  ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON))
 
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
@@ -34,15 +35,21 @@ HWY_INLINE Vector all_of(float value) { return all(value); }
 HWY_INLINE Integers all_of(std::int32_t value) { return hn::Set(integers, value); }
 
 HWY_INLINE Vector load(const float* at) { return hn::LoadU(floats, at); }
-HWY_INLINE Vector load(const hwy::float16_t* at) { return hn::PromoteTo(floats, hn::LoadU(narrow_lanes<hwy::float16_t>, at)); }
+HWY_INLINE Vector load(const hwy::float16_t* at) {
+  return hn::PromoteTo(floats, hn::LoadU(narrow_lanes<hwy::float16_t>, at));
+}
 HWY_INLINE Integers load(const std::int32_t* at) { return hn::LoadU(integers, at); }
 template <class Narrow>
-HWY_INLINE Integers load(const Narrow* at) { return hn::PromoteTo(integers, hn::LoadU(narrow_lanes<Narrow>, at)); }
+HWY_INLINE Integers load(const Narrow* at) {
+  return hn::PromoteTo(integers, hn::LoadU(narrow_lanes<Narrow>, at));
+}
 
 HWY_INLINE void store(Vector value, float* at) { hn::StoreU(value, floats, at); }
 HWY_INLINE void store(Integers value, std::int32_t* at) { hn::StoreU(value, integers, at); }
 template <class Wide, class Narrow>
-HWY_INLINE void store(Wide value, Narrow* at) { hn::StoreU(hn::DemoteTo(narrow_lanes<Narrow>, value), narrow_lanes<Narrow>, at); }
+HWY_INLINE void store(Wide value, Narrow* at) {
+  hn::StoreU(hn::DemoteTo(narrow_lanes<Narrow>, value), narrow_lanes<Narrow>, at);
+}
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

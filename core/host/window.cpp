@@ -69,15 +69,17 @@ Job pool_job(const Instruction& instruction, Arrays arrays, const Pool& pool) {
   return visit_compute_type(type, [&]<class T>(T) {
     return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
       const Index first_pixel = image.offset_of(0, area.column);
-      const bool is_wide = !is_narrow(image.form());
-      std::array<T, max_block_columns> widened{};
-      for (Index row = 0; row < area.rows; ++row) {
-        const Block total = Block::of(block.row<T>(row));
-        std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(pool.combine));
+      const Index pitch = round_up(area.columns, block_lanes);
+      alignas(64) std::array<T, max_block_elements> widened;
+      for (Index row = 0; row < area.rows; ++row)
+        std::fill_n(block.row<T>(row), pitch, identity<T>(pool.combine));
+      for (Index row = 0, alike = 0; row < area.rows; row += alike) {
+        alike = std::min(taps.alike_from(area.row + row), area.rows - row);
+        const Block totals{block.row<std::byte>(row), block.pitch};
         taps.for_each_inside(area.row + row, [&](Index, Index offset) {
-          const Block pixel = Block::of(is_wide ? image.at<T>(0, area.column) + offset : widened.data());
-          if (!is_wide) image.load_row(first_pixel + offset, area.columns, pixel.data);
-          function(std::array{total, pixel}.data(), total, 1, area.columns);
+          const Block pixels = image.load_rows(first_pixel + offset, taps.step(), alike, area.columns,
+                                               Block::of(widened.data(), pitch));
+          function(std::array{totals, pixels}.data(), totals, alike, area.columns);
         });
       }
     });

@@ -95,7 +95,8 @@ struct Instruction {
 
   // The selector sets these two.
   Panels panels = {};
-  std::vector<DataType> forms = {};  ///< For a device that takes primitives: of the reads, then of the output.
+  std::vector<DataType> forms =
+      {};  ///< For a device that takes primitives: of the reads, then of the output.
 
   template <class Kind>
   bool is() const {
@@ -122,7 +123,8 @@ struct Function {
   std::vector<StorageId> inputs;
   std::vector<StorageId> outputs;
 
-  /// A new storage just large enough for `layout`, which has no negative stride. Its form is the compute type.
+  /// A new storage just large enough for `layout`, which has no negative stride. Its form is the compute
+  /// type.
   View allocate(DataType type, const Layout& layout);
   View add_constant(const ConstantPtr& constant);
   /// What the view's elements are in memory. A uint32 view sees the words of any array.

@@ -10,7 +10,8 @@ namespace anygpu::detail {
 namespace {
 
 std::string key_of(const Storage& storage) {
-  std::string key = fmt::format("{} {} {}", storage.constant->key.hex(), name_of(storage.form), storage.count);
+  std::string key =
+      fmt::format("{} {} {}", storage.constant->key.hex(), name_of(storage.form), storage.count);
   if (const WordPacking* words = storage.words.get()) {
     key += fmt::format("{} {} {} {} {}", words->matrix.key(), words->batch_axes, words->width,
                        words->panels.left_zero_point, words->panels.right_zero_point);

@@ -67,7 +67,8 @@ std::vector<std::byte> packed(const Storage& storage) {
   const Constant& constant = *storage.constant;
   if (storage.words) return packed_words(constant, *storage.words, storage.count);
   if (storage.packing.empty()) return converted(constant, storage.form);
-  if (!constant.blocks && !storage.filters) return rearranged(storage, constant.form, constant.bytes().data());
+  if (!constant.blocks && !storage.filters)
+    return rearranged(storage, constant.form, constant.bytes().data());
   const std::vector<std::byte> floats = converted(constant, DataType::float32);
   if (!storage.filters) return rearranged(storage, DataType::float32, floats.data());
   const std::vector<float> filters = transformed(floats.data(), *storage.filters);

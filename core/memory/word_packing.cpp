@@ -35,7 +35,8 @@ class ColumnPacker {
     }
     if (panels_.kind != Panels::bytes) return;
     sum += taps_.count() * k_ * (packing_.code_shift - panels_.right_zero_point);
-    store_element<std::uint32_t>(column, panels_.parameter_row * packing_.width, sum * -panels_.left_zero_point);
+    store_element<std::uint32_t>(column, panels_.parameter_row * packing_.width,
+                                 sum * -panels_.left_zero_point);
   }
 
  private:
@@ -54,17 +55,18 @@ class ColumnPacker {
     for (Index k = 0, block = tap * panels_.tap_blocks; k < k_; k += panels_.block_size, ++block) {
       const Index element = start + k * k_stride_;
       const double zero_point = blocks.zero_points ? blocks.value_of(*blocks.zero_points, element) : 0;
-      put(blocks.value_of(blocks.scales, element), panels_.scale_bits == 16 ? DataType::float16 : DataType::float32,
-          panels_.parameter_row, block);
-      put(zero_point + packing_.code_shift, panels_.zero_point_bits == 8 ? DataType::uint8 : DataType::float32,
-          panels_.zero_point_row, block);
+      put(blocks.value_of(blocks.scales, element),
+          panels_.scale_bits == 16 ? DataType::float16 : DataType::float32, panels_.parameter_row, block);
+      put(zero_point + packing_.code_shift,
+          panels_.zero_point_bits == 8 ? DataType::uint8 : DataType::float32, panels_.zero_point_row, block);
     }
   }
 
   void put(double value, DataType form, Index first_row, Index block) const {
     const Index per_word = 32 / bits_of(form);
     std::byte* const word = column_ + (first_row + block / per_word) * packing_.width * 4;
-    convert({DataType::float64, reinterpret_cast<const std::byte*>(&value)}, {form, word, block % per_word}, 1);
+    convert({DataType::float64, reinterpret_cast<const std::byte*>(&value)}, {form, word, block % per_word},
+            1);
   }
 
   const Constant& constant_;

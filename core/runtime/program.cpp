@@ -120,9 +120,11 @@ void Program::lay_out(int device) {
              uploaded[i].offset);
   }
   // OpenCL kernels count elements, which may be bytes, from the start of a buffer in 31 bits.
-  std::uint64_t chunk_bytes = std::min<std::uint64_t>(memories_[device].backend().capabilities().info.max_buffer_bytes,
-                                                      std::numeric_limits<std::int32_t>::max());
-  for (const Lifetime& temporary : temporaries) chunk_bytes = std::max<std::uint64_t>(chunk_bytes, temporary.bytes);
+  std::uint64_t chunk_bytes =
+      std::min<std::uint64_t>(memories_[device].backend().capabilities().info.max_buffer_bytes,
+                              std::numeric_limits<std::int32_t>::max());
+  for (const Lifetime& temporary : temporaries)
+    chunk_bytes = std::max<std::uint64_t>(chunk_bytes, temporary.bytes);
   const ArenaPlan arena = plan_arena(temporaries, chunk_bytes);
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     const auto [chunk, offset] = arena.places[i];
@@ -247,7 +249,8 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
 std::size_t Program::buffer_bytes() const {
   std::size_t bytes = 0;
   for (const Slot& slot : slots_) {
-    for (const BufferPtr& buffer : slot.owned) bytes += buffer && slot.role != Slot::fixed ? buffer->size() : 0;
+    for (const BufferPtr& buffer : slot.owned)
+      bytes += buffer && slot.role != Slot::fixed ? buffer->size() : 0;
   }
   return bytes;
 }

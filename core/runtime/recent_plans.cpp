@@ -40,7 +40,8 @@ PlannedSegment* RecentPlans::find(const std::string& site, const std::string& sh
 
 PlannedSegment& RecentPlans::add(const std::string& site, std::string shapes, PlannedSegment planned) {
   Entries& entries = sites_[site];
-  const bool brings_weights = std::ranges::none_of(entries, [](const Entry& entry) { return entry.planned.program != nullptr; });
+  const bool brings_weights =
+      std::ranges::none_of(entries, [](const Entry& entry) { return entry.planned.program != nullptr; });
   entries.push_front({std::move(shapes), std::move(planned), brings_weights, ++uses_});
   if (entries.size() > most_plans_of_a_segment) drop_last(entries);
   charge_older(entries);

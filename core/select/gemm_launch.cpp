@@ -117,10 +117,12 @@ class GemmChoice {
   void declare_bytes(LaunchBuilder& launch) const {
     launch.define("BYTE_DOTS", tuning_.byte_dots);
     launch.define("UNSIGNED_LEFT", panels_.is_left_unsigned);
-    launch.define("FLIPS_LEFT", panels_.is_left_unsigned != (function_.form_of(inputs_[0]) == DataType::uint8));
+    launch.define("FLIPS_LEFT",
+                  panels_.is_left_unsigned != (function_.form_of(inputs_[0]) == DataType::uint8));
     launch.define("ROW_SUMS", needs_row_sums());
     launch.param("right_zero_point", panels_.right_zero_point);
-    launch.param("padding_word", static_cast<std::int32_t>(static_cast<std::uint8_t>(inputs_[0].zero_point) * 0x01010101U));
+    launch.param("padding_word",
+                 static_cast<std::int32_t>(static_cast<std::uint8_t>(inputs_[0].zero_point) * 0x01010101U));
   }
 
   void declare_blocks(LaunchBuilder& launch) const {
@@ -156,7 +158,8 @@ class GemmChoice {
   int rows_without_spills() const {
     const int rows = tuning_.tile_rows;
     // The sums of the left-hand rows take one more register for each.
-    if (tuning_.group_size == 1 && needs_row_sums()) return (tuning_.tile_accumulators + 1) / (panels_.tile_vectors + 1);
+    if (tuning_.group_size == 1 && needs_row_sums())
+      return (tuning_.tile_accumulators + 1) / (panels_.tile_vectors + 1);
     if (target_.capabilities.processor == Processor::cpu) return rows;
     if (size_of(compute_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
     const auto* conv = std::get_if<Conv>(&instruction_.primitive);
@@ -175,8 +178,9 @@ class GemmChoice {
     const Index batches = output_.layout.axes(0, batch_axes).count();
     const Index rows = output_.layout.axes(batch_axes, -1).count();
     const int vectors = panels_.tile_vectors;
-    const int tile_rows = std::min(tile_rows_for(rows, vectors, output_.count() * taps * inputs_[0].size(-1), tuning_),
-                                   rows_without_spills());
+    const int tile_rows =
+        std::min(tile_rows_for(rows, vectors, output_.count() * taps * inputs_[0].size(-1), tuning_),
+                 rows_without_spills());
     const Index panel_tiles = panels.size(-1) / vectors / tuning_.lanes;
     // Without an instruction for it, one word of bytes is four steps already.
     const bool may_unroll = panels_.kind != Panels::bytes || tuning_.byte_dots;
@@ -202,13 +206,16 @@ class GemmChoice {
     launch.param("band_tiles", band_tiles);
     launch.param("bands", bands);
     // Panels of words have an outer loop, over the blocks or over the runs that floats sum exactly.
-    const Index extra_steps = panels_.kind == Panels::plain ? 0 : 2 * ceil_div(k_per_tap, panels_.kind == Panels::bytes ? 256 : panels_.block_size);
+    const Index extra_steps =
+        panels_.kind == Panels::plain
+            ? 0
+            : 2 * ceil_div(k_per_tap, panels_.kind == Panels::bytes ? 256 : panels_.block_size);
     const Index ahead_step = fetch_ahead_step(panels, band_tiles);
     launch.param("ahead_step", ahead_step);
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         loop_budget::of_tile(taps, k_per_tap / k_step + extra_steps, Index{tile_rows} * vectors,
-                                              launch.epilogue_iterations()));
+                         loop_budget::of_tile(taps, k_per_tap / k_step + extra_steps,
+                                              Index{tile_rows} * vectors, launch.epilogue_iterations()));
   }
 
   const Instruction& instruction_;

@@ -53,7 +53,8 @@ class GemmPacker {
     if (function_.is_constant(right_)) return repacker_.packed(right_, batch_axes_, width);
     View right = capabilities_.takes_primitives ? repacker_.widened(right_) : right_;
     // The panels of a matrix that is read in place reach past its end, so it may fill only half a binding.
-    const bool fits = gemm_.is<MatMul>() && byte_range_of(right).second <= capabilities_.max_binding_bytes / 2;
+    const bool fits =
+        gemm_.is<MatMul>() && byte_range_of(right).second <= capabilities_.max_binding_bytes / 2;
     const Index rows = gemm_.output.size(-2);
     if (fits && rows == 1 && capabilities_.vector_alignment == 1) right = repacker_.with_unit_columns(right);
     const bool in_place = fits && has_vector_rows(right.layout, capabilities_) &&

@@ -117,7 +117,8 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
   const int lanes = mode == "vector" ? 4 : 1;
   if (mode == "vector" && !has_aligned_rows(view.layout, lanes)) {
     if (bits_of(form) < 8) mode = "strided";
-  } else if (mode == "vector" && capabilities.vector_alignment == 1 && capabilities.processor != Processor::cpu) {
+  } else if (mode == "vector" && capabilities.vector_alignment == 1 &&
+             capabilities.processor != Processor::cpu) {
     mode = "aligned";  // Where vectors may lie anywhere, it pays to tell a GPU's compiler when they are.
   }
   const bool texel = !written && target_.tuning.texel_loads && may_be_texels(name, view) &&
@@ -125,15 +126,17 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
   const bool is_float_texel = form == DataType::float32 || form == DataType::float16;
   uses_narrow_stores_ |= written && mode == "strided" && is_narrow(form);
   note_type(type);
-  launch_.bindings.push_back(
-      {first_byte, bytes, launch_.params.size(), form, texel ? lanes : 0, written});
+  launch_.bindings.push_back({first_byte, bytes, launch_.params.size(), form, texel ? lanes : 0, written});
   storages_.push_back(view.storage);
   param(fmt::format("{}_offset", name),
         view.layout.offset - static_cast<Index>(first_byte * 8 / bits_of(form)));
   param(fmt::format("{}_step", name), view.layout.stride(-1));
   operands_ +=
       fmt::format(" \\\n  X({}, {}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
-                  written ? "target" : !texel ? "source" : is_float_texel ? "texels" : "code_texels",
+                  written          ? "target"
+                  : !texel         ? "source"
+                  : is_float_texel ? "texels"
+                                   : "code_texels",
                   is_narrow(form) ? name_of(form) : "wide", mode,
                   address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }

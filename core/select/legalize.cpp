@@ -43,7 +43,8 @@ class Legalizer {
     if (!capabilities.info.has_int64 && add_all(emulate_int64(instruction, function_))) return;
     leave_rounding_to_the_store(instruction);
     if (instruction.is<MatMul>() && tuning_.library_gemm && add_for_library(instruction)) return;
-    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_k) return add_long_gemm(instruction);
+    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_k)
+      return add_long_gemm(instruction);
     // A Scatter updates its output in place, one wide element at a time.
     if (instruction.is<Scatter>() && is_narrow(function_.form_of(instruction.output)) &&
         add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
@@ -104,7 +105,10 @@ class Legalizer {
     const View& right = gemm.inputs[1];
     add_sum_of(parts_of(left.size(-1), longest_k, left.type, gemm.output.shape(),
                         [&](const View& output, Index, const auto& runs_of) {
-                          add({MatMul{}, {runs_of(left, -1), runs_of(right, -2)}, Epilogue::of_result(left.type), output});
+                          add({MatMul{},
+                               {runs_of(left, -1), runs_of(right, -2)},
+                               Epilogue::of_result(left.type),
+                               output});
                         }),
                gemm);
   }
@@ -122,16 +126,20 @@ class Legalizer {
     const Index items = ceil_div(gemm.output.count(), results_per_item);
     const Index parts = std::min(tuning_.items_to_fill_device / items, k / shortest_run);
     if (parts <= 1 || (!is_plain && left.rank() > 2) ||
-        padded_bytes(parts * gemm.output.count() * size_of(compute_type(left.type))) > target_.capabilities.max_binding_bytes)
+        padded_bytes(parts * gemm.output.count() * size_of(compute_type(left.type))) >
+            target_.capabilities.max_binding_bytes)
       return false;
     const Index block = gemm.panels.tap_blocks > 1 ? gemm.panels.block_size : 1;
     const Index run = round_up(ceil_div(k, parts), std::lcm(slice, block));
     if (run >= k) return false;
     add_sum_of(parts_of(k, run, left.type, gemm.output.shape(),
                         [&](const View& output, Index first, const auto& runs_of) {
-                          const View shared = right.with(right.layout.broadcast_to(joined({output.size(0)}, right.shape())));
-                          Instruction& part = result_.emplace_back(MatMul{}, std::vector{runs_of(left, -1), is_plain ? runs_of(right, -2) : shared},
-                                                                   Epilogue::of_result(left.type), output);
+                          const View shared =
+                              right.with(right.layout.broadcast_to(joined({output.size(0)}, right.shape())));
+                          Instruction& part = result_.emplace_back(
+                              MatMul{},
+                              std::vector{runs_of(left, -1), is_plain ? runs_of(right, -2) : shared},
+                              Epilogue::of_result(left.type), output);
                           part.panels = gemm.panels;
                           part.panels.first_k = first * run;
                           part.panels.k_per_part = run;
@@ -204,7 +212,8 @@ class Legalizer {
     const Index channels = weights.size(-1);
     const Index pitch = round_up(channels, tuning_.lanes);
     const Layout padded = Layout::row_major(joined(slice_of(weights.shape(), 0, 3), {pitch}));
-    const View copy = repacker_.copy_of(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}}, form);
+    const View copy =
+        repacker_.copy_of(weights, padded, {{weights.layout, padded.sliced(-1, 0, channels)}}, form);
     instruction.inputs[1] = copy.with({{depthwise.window.taps(), channels}, {pitch, 1}});
   }
 

@@ -4,7 +4,8 @@
 
 namespace anygpu::detail {
 
-View Repacker::copy_of(const View& source, const Layout& layout, std::vector<Region> regions, std::optional<DataType> form) {
+View Repacker::copy_of(const View& source, const Layout& layout, std::vector<Region> regions,
+                       std::optional<DataType> form) {
   View copy = function_.allocate(source.type, layout);
   Storage& storage = function_.storages[copy.storage];
   if (function_.is_constant(source)) {
@@ -14,7 +15,8 @@ View Repacker::copy_of(const View& source, const Layout& layout, std::vector<Reg
     storage.packing = std::move(regions);
   } else {
     storage.form = writable_form(form.value_or(function_.form_of(source)));
-    for (const auto& [from, to] : regions) add_(copy_instruction(source.uncentered().with(from), copy.with(to)));
+    for (const auto& [from, to] : regions)
+      add_(copy_instruction(source.uncentered().with(from), copy.with(to)));
   }
   copy.zero_point = source.zero_point;
   return copy;
@@ -68,7 +70,8 @@ View Repacker::packed(const View& matrix, Index batch_axes, Index width, std::op
   }
   const Shape flat = {count, element_count(k_axes), width};
   return copy_of(matrix, panels, std::move(regions), form)
-      .with(Layout::row_major(joined(batch, flat)).broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
+      .with(Layout::row_major(joined(batch, flat))
+                .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
 }
 
 View as_panels(const View& matrix, Index width) {

@@ -13,7 +13,8 @@ class Repacker {
       : function_(function), add_(std::move(add)) {}
 
   /// A new array of this layout, filled from these regions of `source`. By default it keeps the form.
-  View copy_of(const View& source, const Layout& layout, std::vector<Region> regions, std::optional<DataType> form = {});
+  View copy_of(const View& source, const Layout& layout, std::vector<Region> regions,
+               std::optional<DataType> form = {});
   /// A copy whose last axis is contiguous, or the view itself if its own is.
   View with_unit_columns(const View& view);
   /// The same, in a form that is as wide as the compute type.

@@ -32,7 +32,7 @@ struct Tuning {
   bool subgroup_sums = false;
   bool byte_dots = false;
   bool dots_take_unsigned_left = false;  ///< As x86's do. The right-hand bytes are always signed.
-  bool matrix_cores = false;  ///< Used only with `f16_storage`.
+  bool matrix_cores = false;             ///< Used only with `f16_storage`.
   bool library_gemm = false;
   bool f16_storage = false;  ///< The precision "f16".
   /// In the units of `cost_of`. A long submission makes a phone's screen stutter, or its watchdog fire.

@@ -17,17 +17,20 @@ void write_whole_words(std::span<Legalized> instructions, Function& function) {
     if (capabilities.has_narrow_stores) continue;
     for (const Instruction& part : legalized.parts) {
       const View& output = part.output;
-      if (!is_narrow(function.form_of(output)) || has_whole_vectors(output.layout, capabilities) || ragged.contains(output.storage))
+      if (!is_narrow(function.form_of(output)) || has_whole_vectors(output.layout, capabilities) ||
+          ragged.contains(output.storage))
         continue;
       // The last word may reach into the array's slack.
-      ragged[output.storage] = {function.allocate(output.type, Layout::row_major({round_up(function.storages[output.storage].count, 4)}))};
+      ragged[output.storage] = {function.allocate(
+          output.type, Layout::row_major({round_up(function.storages[output.storage].count, 4)}))};
     }
   }
   if (ragged.empty()) return;
 
   for (const Legalized& legalized : instructions) {
     for (const Instruction& part : legalized.parts) {
-      if (const auto found = ragged.find(part.output.storage); found != ragged.end()) ++found->second.writers_left;
+      if (const auto found = ragged.find(part.output.storage); found != ragged.end())
+        ++found->second.writers_left;
     }
   }
   for (Legalized& legalized : instructions) {
@@ -38,7 +41,8 @@ void write_whole_words(std::span<Legalized> instructions, Function& function) {
       auto& [wide, writers_left] = found->second;
       legalized.parts.back().output.storage = wide.storage;
       if (--writers_left > 0) continue;
-      for (Instruction& pack : legalize(copy_instruction(wide, {found->first, wide.type, wide.layout}), function, *legalized.target))
+      for (Instruction& pack : legalize(copy_instruction(wide, {found->first, wide.type, wide.layout}),
+                                        function, *legalized.target))
         legalized.parts.push_back(std::move(pack));
     }
   }

@@ -24,8 +24,9 @@ bool is_eligible(const Instruction& instruction, const Function& function) {
   const View& image = instruction.inputs[0];
   const View& weights = instruction.inputs[1];
   // The transformed weights are float32, which would undo what narrow ones save.
-  return function.form_of(weights) == DataType::float32 && function.is_constant(weights) && !function.blocks_of(weights) &&
-         image.size(0) == 1 && image.size(2) == 1 && instruction.output.size(2) == 1 && image.count() > 0 &&
+  return function.form_of(weights) == DataType::float32 && function.is_constant(weights) &&
+         !function.blocks_of(weights) && image.size(0) == 1 && image.size(2) == 1 &&
+         instruction.output.size(2) == 1 && image.count() > 0 &&
          std::min(weights.size(-1), weights.size(-2)) >= least_channels;
 }
 

@@ -21,7 +21,8 @@ WordPacking with_codes_of(DataType form, const View& weights, Index batch_axes) 
   return packing;
 }
 
-WordPacking of_bytes(const Instruction& gemm, Index batch_axes, const Function& function, const Tuning& tuning) {
+WordPacking of_bytes(const Instruction& gemm, Index batch_axes, const Function& function,
+                     const Tuning& tuning) {
   const View& left = gemm.inputs[0];
   const View& weights = gemm.inputs[1];
   WordPacking packing = with_codes_of(function.form_of(weights), weights, batch_axes);
@@ -37,7 +38,8 @@ WordPacking of_bytes(const Instruction& gemm, Index batch_axes, const Function& 
 
 /// A position or a stride in a blocked constant, as steps along [outer, length, inner].
 std::array<Index, 3> digits_of(Index elements, const Blocks& blocks) {
-  return {elements / blocks.inner / blocks.length, elements / blocks.inner % blocks.length, elements % blocks.inner};
+  return {elements / blocks.inner / blocks.length, elements / blocks.inner % blocks.length,
+          elements % blocks.inner};
 }
 
 /// How the weights' blocks lie along K.
@@ -49,14 +51,18 @@ struct BlockRun {
 /// Empty unless, in each tap of each column, the blocks are runs of one size that start at the tap's start.
 std::optional<BlockRun> run_of(const Blocks& blocks, const Layout& matrix, Index batch_axes) {
   const auto varies = [&](std::size_t digit) {
-    return blocks.scales.strides[digit] != 0 || (blocks.zero_points && blocks.zero_points->strides[digit] != 0);
+    return blocks.scales.strides[digit] != 0 ||
+           (blocks.zero_points && blocks.zero_points->strides[digit] != 0);
   };
   const auto changes_block = [&](Index axis) {
     const auto steps = digits_of(matrix.stride(axis), blocks);
-    return matrix.size(axis) > 1 && ((steps[0] != 0 && varies(0)) || (steps[1] != 0 && varies(1)) || (steps[2] != 0 && varies(2)));
+    return matrix.size(axis) > 1 &&
+           ((steps[0] != 0 && varies(0)) || (steps[1] != 0 && varies(1)) || (steps[2] != 0 && varies(2)));
   };
   const Index k_axis = matrix.rank() - 2;
-  const BlockRun whole_tap{matrix.size(k_axis), std::ranges::none_of(slice_of(all_axes(k_axis), batch_axes, k_axis), changes_block)};
+  const BlockRun whole_tap{
+      matrix.size(k_axis),
+      std::ranges::none_of(slice_of(all_axes(k_axis), batch_axes, k_axis), changes_block)};
   if (!varies(0) && !varies(1) && !varies(2)) return whole_tap;
 
   // The digits of an element must be the sums of those of its coordinates, with no carry.
@@ -103,8 +109,8 @@ std::optional<WordPacking> of_blocks(const View& weights, const Blocks& blocks, 
 
 }  // namespace
 
-std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch_axes, const Function& function,
-                                            const Tuning& tuning) {
+std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch_axes,
+                                            const Function& function, const Tuning& tuning) {
   if (function.is_byte_product(gemm.inputs)) return of_bytes(gemm, batch_axes, function, tuning);
   const View& weights = gemm.inputs[1];
   const Blocks* blocks = function.blocks_of(weights);
@@ -114,10 +120,12 @@ std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch
 View add_word_panels(const View& weights, const WordPacking& packing, Function& function) {
   const Shape panels{ceil_div(weights.size(-1), packing.width), packing.panels.rows, packing.width};
   const View words = function.allocate(
-      DataType::uint32, Layout::row_major(joined(slice_of(packing.matrix.shape, 0, packing.batch_axes), panels)));
+      DataType::uint32,
+      Layout::row_major(joined(slice_of(packing.matrix.shape, 0, packing.batch_axes), panels)));
   function.storages[words.storage].constant = function.storages[weights.storage].constant;
   function.storages[words.storage].words = std::make_shared<const WordPacking>(packing);
-  return words.with(words.layout.broadcast_to(joined(slice_of(weights.shape(), 0, packing.batch_axes), panels)));
+  return words.with(
+      words.layout.broadcast_to(joined(slice_of(weights.shape(), 0, packing.batch_axes), panels)));
 }
 
 }  // namespace anygpu::detail

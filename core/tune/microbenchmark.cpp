@@ -16,7 +16,9 @@ ConstantPtr random_contents(const Storage& storage, std::mt19937& random) {
   for (float& value : values) {
     const auto unit = static_cast<float>(std::ldexp(random(), -31) - 1);
     // Zero and one are the only values that every narrow form has.
-    value = storage.form == DataType::float32 ? unit : is_byte(storage.form) ? std::floor(unit * 63 + 64) : unit < 0;
+    value = storage.form == DataType::float32 ? unit
+            : is_byte(storage.form)           ? std::floor(unit * 63 + 64)
+                                              : unit < 0;
   }
   std::vector<std::byte> bytes(storage.bytes());
   make_constant({storage.count}, values)->read(storage.form, bytes.data());

@@ -118,9 +118,11 @@ Value of_quantized(const Call& in, const LinearLayer& linear) {
   const bool is_wide = in.has(bias_input) ? in[bias_input].type == int64 : from.type == int16;
   const bool are_bytes = size_of(from.type) == 1 && size_of(in[weights_input].type) == 1;
   const auto operand = [&](const Value& quantized, const Encoding& encoding) {
-    return are_bytes ? product_operand(quantized, encoding) : cast(to_centered(quantized, encoding), is_wide ? int64 : int32);
+    return are_bytes ? product_operand(quantized, encoding)
+                     : cast(to_centered(quantized, encoding), is_wide ? int64 : int32);
   };
-  Value sums = linear.multiply(operand(linear.x, from), operand(in[weights_input], in.encoding(weights_input)));
+  Value sums =
+      linear.multiply(operand(linear.x, from), operand(in[weights_input], in.encoding(weights_input)));
   if (in.has(bias_input)) sums = sums + bias_for(in[bias_input], sums);
 
   for (double& ratio : ratios) {

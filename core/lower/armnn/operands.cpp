@@ -60,7 +60,9 @@ Value real_input(const Call& in, Input input) {
   if (!in.builder().is_constant(codes) || codes.rank() < 2)
     return dequantize(to_centered(in, input), spread(scales, encoding, codes));
   check_quantization(encoding, codes.shape());
-  const auto line = [&](const auto& values) { return in.builder().constant(make_constant({std::ssize(values)}, values)); };
+  const auto line = [&](const auto& values) {
+    return in.builder().constant(make_constant({std::ssize(values)}, values));
+  };
   const Index along = scales.size() == 1 ? 0 : axis;
   const auto points = zero_points.empty() ? std::nullopt : std::optional(line(zero_points));
   return dequantize_blocks(codes, along, parameters_along(codes, along, line(scales), points));
@@ -137,7 +139,9 @@ DynamicallyQuantized quantize_dynamically(const Value& x, const Shape& axes, boo
   const Value scale = where(range > 0, range / 255, like(x, 1));
   const Value zero_point = round_ties_away(-128 - low / scale);
   const QuantizeRule rule{int8, QuantizeRule::away_from_zero, QuantizeRule::before_rounding};
-  return {{quantize_scaled(x * (like(x, 1) / scale), zero_point, rule), retyped(cast(zero_point, int32), int8)}, scale};
+  return {
+      {quantize_scaled(x * (like(x, 1) / scale), zero_point, rule), retyped(cast(zero_point, int32), int8)},
+      scale};
 }
 
 Value channels_last(const Call& in, const Value& image) {

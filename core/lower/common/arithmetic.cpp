@@ -89,7 +89,8 @@ Value to_power_of_two(const Value& x, std::string_view rounding, bool saturates)
   const Value goes_up = rounding == "up" ? below < size : logical_not(size < below * 1.5);
   const Value power = rounding == "down" ? below : where(goes_up, below * 2, below);
   const Value inside = where(size < 0x1p-126, like(x, 0x1p-127), power);
-  return retyped(where(is_nan(x), x, where(inside > 0x1p127, like(x, saturates ? 0x1p127 : NAN), inside)), float8_e8m0);
+  return retyped(where(is_nan(x), x, where(inside > 0x1p127, like(x, saturates ? 0x1p127 : NAN), inside)),
+                 float8_e8m0);
 }
 
 Value where(const Value& condition, const Value& if_true, const Value& if_false) {

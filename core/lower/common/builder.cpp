@@ -40,7 +40,8 @@ Value Builder::scalar(double value, DataType type) {
 
 Value Builder::integers(const Shape& values) { return constant(make_constant({std::ssize(values)}, values)); }
 
-Value Builder::emit(const Primitive& primitive, std::vector<View> inputs, DataType type, const Layout& layout) {
+Value Builder::emit(const Primitive& primitive, std::vector<View> inputs, DataType type,
+                    const Layout& layout) {
   const bool only_moves = std::holds_alternative<Gather>(primitive);
   if (!only_moves) ++computations_;
   const bool is_gemm = std::holds_alternative<MatMul>(primitive) || std::holds_alternative<Conv>(primitive);
@@ -50,7 +51,9 @@ Value Builder::emit(const Primitive& primitive, std::vector<View> inputs, DataTy
     if (input.zero_point == 0 || takes_bytes || is_depthwise_image) continue;
     const Layout distinct = input.layout.without_repeats(input.rank());
     const Layout dense = Layout::dense(distinct.shape, distinct.memory_order());
-    input = copy(input.with(distinct), dense, bits_of(function_.form_of(input)) < 8 ? DataType::int8 : DataType::int16).with(dense.broadcast_to(input.shape()));
+    input = copy(input.with(distinct), dense,
+                 bits_of(function_.form_of(input)) < 8 ? DataType::int8 : DataType::int16)
+                .with(dense.broadcast_to(input.shape()));
   }
   const View output = function_.allocate(type, layout);
   if (only_moves) keep_form(inputs[0], output);
@@ -103,18 +106,22 @@ Value Builder::copy(const View& source, const Layout& layout, DataType form) {
 
 void Builder::narrow(const Value& value) {
   Storage& storage = function_.storages[value.storage];
-  if (is_narrow(value.type) && !is_narrow(storage.form) && value.count() == storage.count && value.layout.is_dense())
+  if (is_narrow(value.type) && !is_narrow(storage.form) && value.count() == storage.count &&
+      value.layout.is_dense())
     storage.form = writable_form(value.type);
 }
 
 void Builder::keep_form(const View& source, const View& result) {
   const DataType form = function_.form_of(source);
-  if (is_narrow(form) && source.zero_point == 0) function_.storages[result.storage].form = writable_form(form);
+  if (is_narrow(form) && source.zero_point == 0)
+    function_.storages[result.storage].form = writable_form(form);
 }
 
 /// A source whose narrow form and zero point suit all the others too.
 std::optional<View> Builder::narrow_source_of(const std::vector<Piece>& pieces) const {
-  const auto is_array = [&](const Piece& piece) { return piece.destination.count() > 0 && !is_literal(piece.source); };
+  const auto is_array = [&](const Piece& piece) {
+    return piece.destination.count() > 0 && !is_literal(piece.source);
+  };
   const auto first = std::ranges::find_if(pieces, is_array);
   if (first == pieces.end() || !is_narrow(function_.form_of(first->source))) return std::nullopt;
   const DataType form = writable_form(function_.form_of(first->source));
@@ -142,7 +149,8 @@ int Builder::add_leaf(Epilogue& epilogue, const View& operand) const {
   };
   if (is_literal(operand)) {
     const Constant& constant = *function_.storages[operand.storage].constant;
-    return visit_compute_type(operand.type, [&]<class T>(T) { return literal(T(constant.at<T>(0) - operand.zero_point)); });
+    return visit_compute_type(operand.type,
+                              [&]<class T>(T) { return literal(T(constant.at<T>(0) - operand.zero_point)); });
   }
   const int stored = epilogue.add_operand(operand.uncentered());
   if (operand.zero_point == 0) return stored;

@@ -40,8 +40,7 @@ class Builder {
   Value scalar(double value, DataType type);
   Value integers(const Shape& values);
 
-  Value emit(const Primitive& primitive, std::vector<View> inputs, DataType type,
-             const Layout& layout);
+  Value emit(const Primitive& primitive, std::vector<View> inputs, DataType type, const Layout& layout);
   /// One scalar function of operands that broadcast against each other.
   Value map(Fn fn, const std::vector<Value>& operands, DataType type);
   /// A new tensor made of pieces that cover it exactly. It keeps a narrow form that they all have.

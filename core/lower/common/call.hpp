@@ -61,7 +61,9 @@ class Call {
     return input.position < node_.listed_inputs() && inputs_[input.position].has_value();
   }
   const Value& operator[](Input input) const;
-  std::optional<Value> optional(Input input) const { return has(input) ? inputs_[input.position] : std::nullopt; }
+  std::optional<Value> optional(Input input) const {
+    return has(input) ? inputs_[input.position] : std::nullopt;
+  }
   std::vector<Value> inputs() const;
   bool wants(std::size_t output) const {
     return output < node_.outputs.size() && node_.outputs[output] != no_value;

@@ -45,7 +45,8 @@ class DeferredFold final : public Recipe {
     for (const Storage& storage : function_.storages) {
       const DeferredFold* earlier = of(storage);
       if (!earlier) whole.storages.push_back(storage);
-      ids.push_back(earlier ? earlier->append_to(whole, results) : static_cast<StorageId>(whole.storages.size()) - 1);
+      ids.push_back(earlier ? earlier->append_to(whole, results)
+                            : static_cast<StorageId>(whole.storages.size()) - 1);
     }
     for (Instruction instruction : function_.instructions) {
       for_each_read(instruction, [&](View& view) { view.storage = ids[view.storage]; });
@@ -62,23 +63,26 @@ class DeferredFold final : public Recipe {
 
 /// These have no settings but a Reduce's function.
 bool is_describable(const Instruction& instruction) {
-  return instruction.is<Map>() || instruction.is<Reduce>() || instruction.is<Gather>() || instruction.is<MatMul>();
+  return instruction.is<Map>() || instruction.is<Reduce>() || instruction.is<Gather>() ||
+         instruction.is<MatMul>();
 }
 
 Digest recipe_key(const Function& function) {
   std::string text(name_of(function.storages[0].form));
   const auto describe = [&](const View& view) {
     const ConstantPtr& constant = function.storages[view.storage].constant;
-    text += fmt::format(" {} {} {} {}", constant ? constant->key.hex() : "", name_of(view.type), view.layout.key(),
-                        view.zero_point);
+    text += fmt::format(" {} {} {} {}", constant ? constant->key.hex() : "", name_of(view.type),
+                        view.layout.key(), view.zero_point);
   };
   for (const Instruction& instruction : function.instructions) {
     const auto* reduce = std::get_if<Reduce>(&instruction.primitive);
-    text += fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
+    text +=
+        fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
     std::ranges::for_each(instruction.reads(), describe);
     describe(instruction.output);
     for (const Term& term : instruction.epilogue.expression)
-      text += fmt::format(" {} {} {} {}", info_of(term.fn).name, name_of(term.type), fmt::join(term.args, " "), term.bits);
+      text += fmt::format(" {} {} {} {}", info_of(term.fn).name, name_of(term.type),
+                          fmt::join(term.args, " "), term.bits);
   }
   return digest_of(std::as_bytes(std::span(text)));
 }
@@ -104,11 +108,12 @@ ConstantPtr fold(std::vector<Instruction> writers, const Function& owner, const 
       !std::ranges::all_of(small.instructions, is_describable))
     return evaluate(std::move(small));
   const Digest key = recipe_key(small);
-  return std::make_shared<const Constant>(Constant{.type = result.form,
-                                                   .shape = {result.count},
-                                                   .form = result.form,
-                                                   .key = key,
-                                                   .recipe = std::make_shared<DeferredFold>(std::move(small), evaluate, depth + 1)});
+  return std::make_shared<const Constant>(
+      Constant{.type = result.form,
+               .shape = {result.count},
+               .form = result.form,
+               .key = key,
+               .recipe = std::make_shared<DeferredFold>(std::move(small), evaluate, depth + 1)});
 }
 
 }  // namespace anygpu::detail

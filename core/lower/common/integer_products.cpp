@@ -33,7 +33,8 @@ struct ByteOperand {
     const std::optional<int> uniform = uniform_zero_point(x);
     const int middle = x.values.type == uint8 ? 128 : 0;
     bytes = centered_bytes(x.values, uniform.value_or(middle));
-    if (x.zero_point && !uniform) rest = cast(once_each(broadcast_to(*x.zero_point, x.values.shape())), int32) - middle;
+    if (x.zero_point && !uniform)
+      rest = cast(once_each(broadcast_to(*x.zero_point, x.values.shape())), int32) - middle;
   }
 
   Value bytes;
@@ -62,7 +63,9 @@ Value centered_bytes(const Value& x, int zero_point) {
   Builder& builder = *x.builder;
   builder.narrow(x);
   const bool is_stored_small = bits_of(builder.function().form_of(x)) <= 8;
-  Value result = is_stored_small ? x : builder.copy(x, Layout::dense(x.shape(), x.layout.memory_order()), writable_form(x.type));
+  Value result = is_stored_small ? x
+                                 : builder.copy(x, Layout::dense(x.shape(), x.layout.memory_order()),
+                                                writable_form(x.type));
   result.zero_point = zero_point;
   return retyped(result, int16);
 }
@@ -73,7 +76,8 @@ QuantizedValue transposed(QuantizedValue x) {
 }
 
 Value centered(const QuantizedValue& x) {
-  if (const auto uniform = are_small(x) ? uniform_zero_point(x) : std::nullopt) return centered_bytes(x.values, *uniform);
+  if (const auto uniform = are_small(x) ? uniform_zero_point(x) : std::nullopt)
+    return centered_bytes(x.values, *uniform);
   const Value wide = cast(x.values, int32);
   if (!x.zero_point) return wide;
   const Value difference = wide - cast(*x.zero_point, int32);
@@ -85,9 +89,11 @@ Value centered(const QuantizedValue& x) {
 Value integer_matmul(const QuantizedValue& a, const QuantizedValue& b) {
   const auto plainly = [&] {
     const bool are_alike = are_small(a) == are_small(b);
-    return are_alike ? matmul_sums(centered(a), centered(b)) : matmul_sums(cast(centered(a), int32), cast(centered(b), int32));
+    return are_alike ? matmul_sums(centered(a), centered(b))
+                     : matmul_sums(cast(centered(a), int32), cast(centered(b), int32));
   };
-  if (!are_small(a) || !are_small(b) || a.values.rank() < 2 || b.values.rank() < 2 || !a.values.builder->is_constant(b.values))
+  if (!are_small(a) || !are_small(b) || a.values.rank() < 2 || b.values.rank() < 2 ||
+      !a.values.builder->is_constant(b.values))
     return plainly();
   const ByteOperand left(a);
   const ByteOperand right(b);
@@ -97,14 +103,17 @@ Value integer_matmul(const QuantizedValue& a, const QuantizedValue& b) {
   if (left.rest) sums = sums - *left.rest * sum_along(right.bytes, {b.values.rank() - 2});
   if (!right.rest) return sums;
   const Value row_sums = sum_along(left.bytes, {a.values.rank() - 1});
-  return sums - *right.rest * (left.rest ? row_sums - *left.rest * static_cast<double>(a.values.size(-1)) : row_sums);
+  return sums - *right.rest *
+                    (left.rest ? row_sums - *left.rest * static_cast<double>(a.values.size(-1)) : row_sums);
 }
 
 Value integer_convolution(WindowRule rule, const QuantizedValue& x, const QuantizedValue& weights) {
   const Shape& shape = weights.values.shape();
   const bool has_one_zero_point = !x.zero_point || once_each(*x.zero_point).count() == 1;
-  if (!are_small(x) || !are_small(weights)) return convolution(rule, cast(centered(x), int32), cast(centered(weights), int32));
-  if (!has_one_zero_point || !x.values.builder->is_constant(weights.values)) return convolution(rule, centered(x), centered(weights));
+  if (!are_small(x) || !are_small(weights))
+    return convolution(rule, cast(centered(x), int32), cast(centered(weights), int32));
+  if (!has_one_zero_point || !x.values.builder->is_constant(weights.values))
+    return convolution(rule, centered(x), centered(weights));
 
   QuantizedValue image = x;
   if (x.zero_point && !uniform_zero_point(x)) {
@@ -123,10 +132,13 @@ Value integer_convolution(WindowRule rule, const QuantizedValue& x, const Quanti
   if (rule.groups > 1 || right.rest->count() != shape[0]) return centered_product(centered(weights));
   // A filter of ones sums each window.
   const Shape one_filter = joined({1}, slice_of(shape, 1, std::ssize(shape)));
-  const Value ones = reshape(x.values.builder->constant(make_constant({element_count(one_filter)},
-      std::vector<std::int8_t>(element_count(one_filter), 1))), one_filter);
+  const Value ones =
+      reshape(x.values.builder->constant(make_constant(
+                  {element_count(one_filter)}, std::vector<std::int8_t>(element_count(one_filter), 1))),
+              one_filter);
   const Value sums = centered_product(right.bytes);
-  return sums - per_channel(reshape(*right.rest, {shape[0]}), sums) * centered_product(centered_bytes(ones, 0));
+  return sums -
+         per_channel(reshape(*right.rest, {shape[0]}), sums) * centered_product(centered_bytes(ones, 0));
 }
 
 }  // namespace anygpu::detail

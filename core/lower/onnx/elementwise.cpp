@@ -101,7 +101,8 @@ Outputs celu(const Call& in) {
 Value cast_op(const Call& in, DataType type) {
   const bool saturates = in.flag("saturate", true);
   if (type != DataType::float8_e8m0) return saturates ? cast_within_range(in[0], type) : cast(in[0], type);
-  return to_power_of_two(cast(in[0], DataType::float32), in.choice("round_mode", {"up", "down", "nearest"}), saturates);
+  return to_power_of_two(cast(in[0], DataType::float32), in.choice("round_mode", {"up", "down", "nearest"}),
+                         saturates);
 }
 
 constexpr OpRow elementwise_rows[] = {
@@ -156,7 +157,8 @@ constexpr OpRow elementwise_rows[] = {
 
     {"Cast", 1, 1, "to saturate round_mode",
      [](const Call& in) -> Outputs { return cast_op(in, from_onnx_type(in.required<Index>("to"))); }},
-    {"CastLike", 2, 2, "saturate round_mode", [](const Call& in) -> Outputs { return cast_op(in, in[1].type); }},
+    {"CastLike", 2, 2, "saturate round_mode",
+     [](const Call& in) -> Outputs { return cast_op(in, in[1].type); }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
 
     {"Relu", 1, 1, "", [](const Call& in) -> Outputs { return at_least(in[0], 0); }},

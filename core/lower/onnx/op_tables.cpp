@@ -25,8 +25,8 @@ std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std:
   return onnx_row(kind).lower(whole.part(node, inputs)).values;
 }
 
-std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind, std::vector<std::optional<Value>> inputs,
-                                     Attributes attributes) {
+std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind,
+                                     std::vector<std::optional<Value>> inputs, Attributes attributes) {
   Node node{std::string(kind), std::move(attributes)};
   node.inputs.resize(inputs.size());
   node.outputs = whole.node().outputs;

@@ -25,16 +25,16 @@ std::span<const OpRow> qlinear_ops();
 std::span<const OpRow> low_bit_ops();
 std::span<const OpRow> fused_ops();
 
-inline constexpr std::array onnx_tables{elementwise_ops, shape_ops,     copy_ops,          matrix_ops,
-                                        window_ops,      reduction_ops, normalization_ops, index_ops,
-                                        ranking_ops,     resample_ops,  recurrent_ops,     attention_ops,
-                                        quantized_ops, random_ops, qlinear_ops, low_bit_ops, fused_ops};
+inline constexpr std::array onnx_tables{
+    elementwise_ops,   shape_ops,  copy_ops,    matrix_ops,   window_ops,    reduction_ops,
+    normalization_ops, index_ops,  ranking_ops, resample_ops, recurrent_ops, attention_ops,
+    quantized_ops,     random_ops, qlinear_ops, low_bit_ops,  fused_ops};
 
 /// Lowers an ONNX op as a part of another. Inputs whose elements it must see have to be `known` already.
 std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,
                             Attributes attributes = {}, std::size_t outputs = 1);
 /// The same with optional inputs, and with the outputs that the whole op wants.
-std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind, std::vector<std::optional<Value>> inputs,
-                                     Attributes attributes);
+std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind,
+                                     std::vector<std::optional<Value>> inputs, Attributes attributes);
 
 }  // namespace anygpu::detail

@@ -15,7 +15,8 @@ using enum DataType;
 
 Value one_number(const Call& in, Input input) {
   if (in[input].count() != 1)
-    fail<ModelError>("expected one value for {}, found the shape {}", input.label(), describe(in[input].shape()));
+    fail<ModelError>("expected one value for {}, found the shape {}", input.label(),
+                     describe(in[input].shape()));
   return reshape(in[input], {});
 }
 
@@ -23,15 +24,19 @@ Value one_number(const Call& in, Input input) {
 Value real_of(const Call& in, const Value& stored, std::size_t scale_input) {
   const bool has_zero_point = in.has(scale_input + 1);
   return dequantize(stored, one_number(in, scale_input),
-                    has_zero_point ? std::optional(cast(one_number(in, scale_input + 1), compute_type(stored.type))) : std::nullopt);
+                    has_zero_point
+                        ? std::optional(cast(one_number(in, scale_input + 1), compute_type(stored.type)))
+                        : std::nullopt);
 }
 
 /// Of the input at this position, which its scale and zero point follow.
 Value real_operand(const Call& in, std::size_t position) { return real_of(in, in[position], position + 1); }
 
 Value stored_result(const Call& in, const Value& real, std::size_t scale_input, DataType type) {
-  const auto zero_point = in.has(scale_input + 1) ? std::optional(one_number(in, scale_input + 1)) : std::nullopt;
-  return quantize(real, one_number(in, scale_input), zero_point, quantize_rule(zero_point ? zero_point->type : type));
+  const auto zero_point =
+      in.has(scale_input + 1) ? std::optional(one_number(in, scale_input + 1)) : std::nullopt;
+  return quantize(real, one_number(in, scale_input), zero_point,
+                  quantize_rule(zero_point ? zero_point->type : type));
 }
 
 template <Fn fn>
@@ -66,7 +71,9 @@ Outputs qlinear_average(const Call& in, std::string_view kind) {
 Outputs qlinear_concat(const Call& in) {
   const std::size_t count = in.node().listed_inputs();
   if (count % 3 != 2)
-    fail<ModelError>("expected the result's scale and zero point and then three inputs for each tensor, found {} inputs", count);
+    fail<ModelError>(
+        "expected the result's scale and zero point and then three inputs for each tensor, found {} inputs",
+        count);
   std::vector<Value> parts;
   for (std::size_t first = 2; first < count; first += 3) {
     parts.push_back(stored_result(in, real_operand(in, first), 0, in[first].type));
@@ -93,13 +100,14 @@ Outputs qgemm(const Call& in) {
   };
   Value sums = integer_matmul(matrix(a_inputs, "transA", 0), matrix(b_inputs, "transB", 1));
   if (in.has(bias)) sums = sums + broadcast_to(in[bias], sums.shape());
-  const Value y = cast(sums, float32) * spread_along(one_number(in, a_scale) * in.real("alpha", 1) * in[b_scale], sums, 1);
+  const Value y = cast(sums, float32) *
+                  spread_along(one_number(in, a_scale) * in.real("alpha", 1) * in[b_scale], sums, 1);
   return in.has(y_scale) ? stored_result(in, y, y_scale, in[0].type) : y;
 }
 
 /// The result has the type of the scales.
-Value scaled_product(const QuantizedValue& a, const Value& a_scale, const QuantizedValue& b, const Value& b_scale,
-                     const std::optional<Value>& bias) {
+Value scaled_product(const QuantizedValue& a, const Value& a_scale, const QuantizedValue& b,
+                     const Value& b_scale, const std::optional<Value>& bias) {
   const Value sums = cast(integer_matmul(a, b), float32);
   const Value y = sums * (cast(a_scale, float32) * cast(b_scale, float32));
   return cast(bias ? y + cast(*bias, float32) : y, a_scale.type);
@@ -108,14 +116,15 @@ Value scaled_product(const QuantizedValue& a, const Value& a_scale, const Quanti
 Outputs matmul_integer_to_float(const Call& in) {
   constexpr QuantizedInputs a{{0, "A"}, {4, "a_zero_point"}};
   constexpr QuantizedInputs b{{1, "B"}, {5, "b_zero_point"}};
-  return scaled_product(quantized_operand(in, a, -2), in[{2, "a_scale"}], quantized_operand(in, b, -1), in[{3, "b_scale"}],
-                        in.optional({6, "bias"}));
+  return scaled_product(quantized_operand(in, a, -2), in[{2, "a_scale"}], quantized_operand(in, b, -1),
+                        in[{3, "b_scale"}], in.optional({6, "bias"}));
 }
 
 Outputs dynamic_quantize_matmul(const Call& in) {
   constexpr QuantizedInputs b{{1, "B"}, {3, "b_zero_point"}};
   const std::vector<Value> a = lower_as(in, "DynamicQuantizeLinear", {in[0]}, {}, 3);
-  return scaled_product({a[0], a[2]}, a[1], quantized_operand(in, b, -1), in[{2, "b_scale"}], in.optional({4, "bias"}));
+  return scaled_product({a[0], a[2]}, a[1], quantized_operand(in, b, -1), in[{2, "b_scale"}],
+                        in.optional({4, "bias"}));
 }
 
 /// The weights stay 8-bit, and the states stay floats. ONNX Runtime also rounds the states to 8 bits before
@@ -131,7 +140,8 @@ Outputs dynamic_quantize_lstm(const Call& in) {
       const Value& values = in[lstm_inputs + 2 * (position - 1) + which];
       return reshape(values, {codes.size(0), 1, values.rank() == 2 ? values.size(1) : 1});
     };
-    inputs[position] = move_axis(dequantize_blocks(codes, 1, {parameter(0), parameter(1), std::max<Index>(codes.size(1), 1)}), 1, 2);
+    inputs[position] = move_axis(
+        dequantize_blocks(codes, 1, {parameter(0), parameter(1), std::max<Index>(codes.size(1), 1)}), 1, 2);
   }
   return lower_in_place_of(in, "LSTM", inputs, in.node().attributes);
 }
@@ -143,18 +153,21 @@ constexpr OpRow qlinear_rows[] = {
      [](const Call& in) -> Outputs { return unary_result(in, sigmoid(real_operand(in, 0))); }},
     {"com.microsoft.QLinearLeakyRelu", 2, 5, "alpha", qlinear_leaky_relu},
     {"com.microsoft.QLinearSoftmax", 2, 5, "axis opset", qlinear_softmax},
-    {"com.microsoft.QLinearAveragePool", 2, 5, "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
+    {"com.microsoft.QLinearAveragePool", 2, 5,
+     "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
      [](const Call& in) { return qlinear_average(in, "AveragePool"); }},
     {"com.microsoft.QLinearGlobalAveragePool", 2, 5, "channels_last",
      [](const Call& in) { return qlinear_average(in, "GlobalAveragePool"); }},
-    {"com.microsoft.QLinearReduceMean", 2, 5, "axes keepdims", [](const Call& in) { return qlinear_average(in, "ReduceMean"); }},
+    {"com.microsoft.QLinearReduceMean", 2, 5, "axes keepdims",
+     [](const Call& in) { return qlinear_average(in, "ReduceMean"); }},
     {"com.microsoft.QLinearConcat", 5, any_number, "axis", qlinear_concat},
     {"com.microsoft.QLinearWhere", 9, 9, "", qlinear_where},
     {"com.microsoft.QGemm", 6, 9, "alpha transA transB", qgemm},
     {"com.microsoft.MatMulIntegerToFloat", 4, 7, "", matmul_integer_to_float},
     {"com.microsoft.DynamicQuantizeMatMul", 3, 5, "", dynamic_quantize_matmul},
     {"com.microsoft.DynamicQuantizeLSTM", 3, 12,
-     "activation_alpha activation_beta activations clip direction hidden_size input_forget", dynamic_quantize_lstm},
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget",
+     dynamic_quantize_lstm},
 };
 
 }  // namespace

@@ -48,10 +48,13 @@ Outputs dequantize_linear(const Call& in) {
   if (in.builder().is_constant(x) && x.rank() >= 2 && (block_size > 0 || scale.rank() <= 1)) {
     const Index axis = scale.count() == 1 ? 0 : checked_axis(in.integer("axis", 1), x.rank());
     const auto zero_point = has_zero_point ? std::optional(in[zero_point_input]) : std::nullopt;
-    return as_weights_of(type, dequantize_blocks(x, axis, parameters_along(x, axis, scale, zero_point, block_size)));
+    return as_weights_of(
+        type, dequantize_blocks(x, axis, parameters_along(x, axis, scale, zero_point, block_size)));
   }
-  const auto zero_point = has_zero_point
-      ? std::optional(cast(parameter(in, zero_point_input), is_float(x.type) ? float32 : int32)) : std::nullopt;
+  const auto zero_point =
+      has_zero_point
+          ? std::optional(cast(parameter(in, zero_point_input), is_float(x.type) ? float32 : int32))
+          : std::nullopt;
   return cast(dequantize(x, parameter(in, scale_input), zero_point), type);
 }
 
@@ -83,7 +86,8 @@ constexpr Input bias{8, "B"};
 }  // namespace qlinear_inputs
 
 Outputs matmul_integer(const Call& in) {
-  return integer_matmul(quantized_operand(in, integer_inputs::x, -2), quantized_operand(in, integer_inputs::weights, -1));
+  return integer_matmul(quantized_operand(in, integer_inputs::x, -2),
+                        quantized_operand(in, integer_inputs::weights, -1));
 }
 
 Outputs conv_integer(const Call& in) {
@@ -94,7 +98,9 @@ Outputs conv_integer(const Call& in) {
 /// Brings the int32 sums of a QLinear op to the scale and zero point of its result.
 Value requantize(const Call& in, const Value& sums, Index left_axis, Index right_axis) {
   using namespace qlinear_inputs;
-  const auto scale = [&](Input input, Index axis) { return spread_along(cast(in[input], float32), sums, axis); };
+  const auto scale = [&](Input input, Index axis) {
+    return spread_along(cast(in[input], float32), sums, axis);
+  };
   const Value ratio =
       scale(x_scale, left_axis) * scale(weights_scale, right_axis) / scale(y_scale, left_axis);
   const Value zero_point = spread_along(in[y_zero_point], sums, left_axis);
@@ -105,12 +111,14 @@ Value requantize(const Call& in, const Value& sums, Index left_axis, Index right
 
 Outputs qlinear_matmul(const Call& in) {
   using namespace qlinear_inputs;
-  return requantize(in, integer_matmul(quantized_operand(in, x, -2), quantized_operand(in, weights, -1)), -2, -1);
+  return requantize(in, integer_matmul(quantized_operand(in, x, -2), quantized_operand(in, weights, -1)), -2,
+                    -1);
 }
 
 Outputs qlinear_conv(const Call& in) {
   using namespace qlinear_inputs;
-  const Value sums = integer_convolution(window_rule(in), quantized_operand(in, x, 1), quantized_operand(in, weights, 0));
+  const Value sums =
+      integer_convolution(window_rule(in), quantized_operand(in, x, 1), quantized_operand(in, weights, 0));
   return requantize(in, in.has(bias) ? sums + per_channel(in[bias], sums) : sums, 1, 1);
 }
 
@@ -128,20 +136,26 @@ Outputs qdq_matmul_or_conv(const Call& in) {
   const bool is_matrix = kind == "MatMul" || kind == "Gemm";
   const auto operand = [&](const QuantizedInputs& inputs, Index axis, std::string_view transposes) {
     QuantizedValue result{in[inputs.values]};
-    if (in.has(inputs.zero_point)) result.zero_point = spread_along(in[inputs.zero_point], result.values, axis);
+    if (in.has(inputs.zero_point))
+      result.zero_point = spread_along(in[inputs.zero_point], result.values, axis);
     return in.flag(transposes) ? transposed(result) : result;
   };
   const QuantizedValue x = operand(qlinear_inputs::x, 0, "transA");
   const QuantizedValue weights = operand(qlinear_inputs::weights, in.integer("weight_axis", 1), "transB");
 
   const Index output_axis = is_matrix ? -1 : kind == "Conv" ? 0 : 1;
-  const Index k = is_matrix && x.values.rank() > 0 ? x.values.size(-1)
-      : weights.values.count() / std::max<Index>(weights.values.size(output_axis), 1);
-  const auto is_small = [](const QuantizedValue& each) { return size_of(each.values.type) == 1 && !is_float(each.values.type); };
-  const auto multiply = [&](const Value& left, const Value& right) {
-    return is_matrix ? matmul_sums(left, right) : (kind == "Conv" ? convolution : transposed_convolution)(window_rule(in), left, right);
+  const Index k = is_matrix && x.values.rank() > 0
+                      ? x.values.size(-1)
+                      : weights.values.count() / std::max<Index>(weights.values.size(output_axis), 1);
+  const auto is_small = [](const QuantizedValue& each) {
+    return size_of(each.values.type) == 1 && !is_float(each.values.type);
   };
-  const Value sums = !is_small(x) || !is_small(weights) || k > 1 << 15 ? multiply(centered_floats(x), centered_floats(weights))
+  const auto multiply = [&](const Value& left, const Value& right) {
+    return is_matrix ? matmul_sums(left, right)
+                     : (kind == "Conv" ? convolution : transposed_convolution)(window_rule(in), left, right);
+  };
+  const Value sums = !is_small(x) || !is_small(weights) || k > 1 << 15
+                         ? multiply(centered_floats(x), centered_floats(weights))
                      : is_matrix      ? integer_matmul(x, weights)
                      : kind == "Conv" ? integer_convolution(window_rule(in), x, weights)
                                       : multiply(centered(x), centered(weights));
@@ -181,8 +195,9 @@ Value spread_along(const Value& parameter, const Value& x, Index axis, Index blo
 
 QuantizeRule quantize_rule(DataType type, DataType precision) {
   if (size_of(type) > 2 || is_half(type) || type == boolean || type == float8_e8m0) {
-    fail<UnsupportedError>("quantising to {} is not supported, only to integers of up to 16 bits and to 8- and 4-bit floats",
-                           name_of(type));
+    fail<UnsupportedError>(
+        "quantising to {} is not supported, only to integers of up to 16 bits and to 8- and 4-bit floats",
+        name_of(type));
   }
   return {.type = type,
           .ties = QuantizeRule::to_even,
@@ -193,7 +208,8 @@ QuantizeRule quantize_rule(DataType type, DataType precision) {
 QuantizedValue quantized_operand(const Call& in, const QuantizedInputs& inputs, Index axis) {
   const Value& values = in[inputs.values];
   if (is_float(values.type))
-    fail<UnsupportedError>("this op is supported on integers, but its {} is {}", inputs.values.label(), name_of(values.type));
+    fail<UnsupportedError>("this op is supported on integers, but its {} is {}", inputs.values.label(),
+                           name_of(values.type));
   if (!in.has(inputs.zero_point)) return {values};
   return {values, spread_along(in[inputs.zero_point], values, axis)};
 }

@@ -11,7 +11,11 @@ namespace {
 // constant. A reciprocal that overflowed or were subnormal would break the bound of 2.5 ULP, so such a b
 // still divides.
 constexpr std::string_view division_by_reciprocal = R"(
+#if __OPENCL_C_VERSION__ >= 120
 #define SPY_FUNCTION static __attribute__((overloadable))
+#else
+#define SPY_FUNCTION __attribute__((overloadable))
+#endif
 #define SPY_RECIPROCAL(T)                                                                      \
   SPY_FUNCTION T spy_divisor(T b) { return isnormal(b) & isnormal(1.0f / b) ? (T)(1.0f) : b; } \
   SPY_FUNCTION T spy_factor(T b) { return isnormal(b) & isnormal(1.0f / b) ? 1.0f / b : (T)(1.0f); }

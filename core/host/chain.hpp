@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "host/block.hpp"
+
+// Most of an epilogue is chains, in which each term takes the one before it. A chain runs in registers, on a
+// few vectors at a time.
+namespace anygpu::detail::host {
+
+/// A block is quickest if it has a multiple of this many rows.
+inline constexpr Index chain_vectors = 6;
+
+struct Link {
+  Fn fn;
+  DataType argument;            ///< float32 or int32: the type of the value that it is handed.
+  bool is_reversed = false;     ///< That value is the second argument.
+  std::array<int, 2> others{};  ///< The positions of its other arguments among the blocks.
+};
+
+struct Chains {
+  bool (*can_link)(Fn, DataType result, DataType argument);
+  /// Whether a chain of this type can end in this form.
+  bool (*can_store)(DataType type, DataType form);
+  /// It writes only the result's own columns.
+  void (*run)(Block source, std::span<const Link> links, const Block* blocks, Block result, DataType form,
+              Index rows, Index columns);
+};
+
+const Chains& chains();
+
+}  // namespace anygpu::detail::host
