@@ -45,9 +45,7 @@ def dynamically_quantized(model: onnx.ModelProto, **options: object) -> onnx.Mod
 def in_low_bits(model: onnx.ModelProto, **options: object) -> onnx.ModelProto:
     # The quantiser would raise the version to this one without converting the nodes.
     quantizer = MatMulNBitsQuantizer(
-        onnx.version_converter.convert_version(model, 21),
-        op_types_to_quantize=("MatMul", "Gather"),
-        **options,
+        onnx.version_converter.convert_version(model, 21), block_size=32, **options
     )
     quantizer.process()
     result: onnx.ModelProto = quantizer.model.model
@@ -129,7 +127,11 @@ NARROW_NETWORKS = dict(
                 lambda: Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")), MINILM
             ),
         ),
-        derived("minilm_4_bits", MINILM, lambda model: in_low_bits(model, block_size=32)),
+        derived(
+            "minilm_4_bits",
+            MINILM,
+            lambda model: in_low_bits(model, op_types_to_quantize=("MatMul", "Gather")),
+        ),
         derived("minilm_float16", MINILM, in_float16),
     ]
 )

@@ -11,6 +11,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 import anygpu
+from narrow_networks import NARROW_NETWORKS
 
 node = helper.make_node
 
@@ -105,6 +106,13 @@ def main() -> None:
         session.run(None, rows(count))
         if run in (1000, 5000, 10_000):
             print(f"after {run} runs over changing shapes: {resident_mebibytes():.1f} MiB")
+
+    network = NARROW_NETWORKS["minilm_dynamic"]
+    session = anygpu.Session(network.path(), device, fallback=False)
+    for run, length in enumerate(np.random.default_rng(1).permutation(500) + 1, 1):
+        session.run(None, {port.name: np.ones((1, length), np.int64) for port in session.get_inputs()})
+        if run in (100, 300, 500):
+            print(f"8-bit MiniLM after {run} different lengths: {resident_mebibytes():.1f} MiB")
 
     print("seconds to load, plan and run 5,000 and 50,000 nodes:")
     for graph in GRAPHS:

@@ -16,7 +16,10 @@ void wait_for(const Owned<cl_event>& fence) {
 
 // Work is left only if waiting for it failed. It must still not outlive its buffers.
 OpenClStream::~OpenClStream() {
-  if (has_work_) cl().Finish(queue_.get());
+  try {
+    if (has_work_) cl().Finish(queue_.get());
+  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a forked child has none of the work.
+  }
 }
 
 cl_command_queue OpenClStream::queue() {

@@ -48,7 +48,7 @@ vk::raii::Instance open_instance(const vk::raii::Context& loader, bool with_labe
 }
 
 /// Mesa's exit handler joins its threads, and so hangs or crashes in a forked child.
-[[maybe_unused]] const bool guards_exits = [] {
+[[maybe_unused]] const bool guards_exits = []() noexcept {
   os::call_after_fork([] {
     if (driver_use.is_in_use()) os::skip_inherited_exit_handlers();
   });

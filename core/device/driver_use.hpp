@@ -10,7 +10,7 @@ namespace anygpu::detail {
 /// Which process has an API's drivers in use. They keep threads and handles that a forked child lacks.
 class DriverUse {
  public:
-  explicit constexpr DriverUse(const char* api) : api_(api) {}
+  explicit constexpr DriverUse(const char* api) noexcept : api_(api) {}
 
   void begin() {
     require_usable();

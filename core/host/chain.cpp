@@ -115,7 +115,8 @@ class Group {
  private:
   template <class Visit>
   static HWY_INLINE void each(Visit visit) {
-    HWY_UNROLL(8) for (Index n = 0; n < count; ++n) visit(n);
+    HWY_UNROLL(8)
+    for (Index n = 0; n < count; ++n) visit(n);
   }
 
   template <class T>

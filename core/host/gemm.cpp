@@ -146,7 +146,9 @@ class Gemm {
     thread_local std::pair<std::uint64_t, Index> decoded;
     const Index count = tap_count() * k_per_tap_ * panels_.size(-1);
     memory.resize(std::max<std::size_t>(memory.size(), count + block_lanes));
-    T* const weights = memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64) / sizeof(T);
+    void* start = memory.data();
+    std::size_t space = memory.size() * sizeof(T);
+    T* const weights = static_cast<T*>(std::align(64, count * sizeof(T), start, space));
     if (std::exchange(decoded, {serial_, offset}) == std::pair(serial_, offset)) return weights;
     if (format_.kind == Panels::blocked) {
       products().decode_panel(blocked_panel(offset), reinterpret_cast<float*>(weights));

@@ -91,7 +91,7 @@ struct ByteMultiplier : Int16Multiplier {
 
 /// Four bytes by four in one instruction.
 struct DotMultiplier {
-  static constexpr int parts = 1;
+  [[maybe_unused]] static constexpr int parts = 1;
   static HWY_INLINE Integers left(Words word, int) { return all_of(word); }
   static HWY_INLINE Integers right(const Words* at, int) { return load(at); }
 #if HWY_TARGET == HWY_AVX3_DL
@@ -115,8 +115,10 @@ template <class Multiplier, Index rows, Index vectors, class T, class Weight>
 void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
   using Lanes = decltype(all_of(T{}));
   Lanes sums[rows][vectors];
-  HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) {
+  HWY_UNROLL(8)
+  for (Index r = 0; r < rows; ++r) {
+    HWY_UNROLL(4)
+    for (Index v = 0; v < vectors; ++v) {
       constexpr bool may_start = std::is_integral_v<T>;
       sums[r][v] = may_start && tile.row_starts
                        ? hn::Add(load(tile.column_starts + v * lanes), all_of(tile.row_starts[r]))
@@ -129,11 +131,13 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
     const T* const* left = tile.rows + tap * tile_rows;
     for (Index k = 0; k < tile.k_per_tap; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
       __builtin_prefetch(ahead, 0, 2);
-      HWY_UNROLL(4) for (int part = 0; part < Multiplier::parts; ++part) {
+      HWY_UNROLL(4)
+      for (int part = 0; part < Multiplier::parts; ++part) {
         Lanes right[vectors];
         HWY_UNROLL(4)
         for (Index v = 0; v < vectors; ++v) right[v] = Multiplier::right(panel + v * lanes, part);
-        HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
+        HWY_UNROLL(8)
+        for (Index r = 0; r < rows; ++r) {
           const Lanes value = Multiplier::left(left[r][k], part);
           HWY_UNROLL(4)
           for (Index v = 0; v < vectors; ++v) sums[r][v] = Multiplier::add(sums[r][v], value, right[v]);
@@ -142,8 +146,10 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
     }
   }
   T* const out = tile.sums;
-  HWY_UNROLL(8) for (Index r = 0; r < rows; ++r) {
-    HWY_UNROLL(4) for (Index v = 0; v < vectors; ++v) store(sums[r][v], out + (r * vectors + v) * lanes);
+  HWY_UNROLL(8)
+  for (Index r = 0; r < rows; ++r) {
+    HWY_UNROLL(4)
+    for (Index v = 0; v < vectors; ++v) store(sums[r][v], out + (r * vectors + v) * lanes);
   }
 }
 
@@ -267,8 +273,8 @@ void multiply_codes(const BlockedPanel& panel, const float* const* taps, float* 
     Vector sum = all(0);
     if (count == 32 / bits) {
       HWY_UNROLL(16)
-      for (Index i = 0; i < 32 / bits; ++i) sum =
-          hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
+      for (Index i = 0; i < 32 / bits; ++i)
+        sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
     } else {
       for (Index i = 0; i < count; ++i)
         sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
@@ -293,18 +299,19 @@ void multiply_fixed_taps(const DepthwiseRun<T, Pixel, Weight>& run, Index first)
     using Lanes = decltype(all_of(T{}));
     Lanes sums[count];
     Lanes share = all_of(T{});
-    HWY_UNROLL(8) for (Index n = 0; n < count; ++n) sums[n] = all_of(T{});
+    HWY_UNROLL(8)
+    for (Index n = 0; n < count; ++n) sums[n] = all_of(T{});
     for (Index tap = 0; tap < run.taps; ++tap) {
       const Lanes weights = Multiplier::right(run.weights[tap] + i, 0);
       const Pixel* const pixel = run.pixels[tap] + first * run.step + i;
       if constexpr (sizeof(Pixel) == 1) share = Multiplier::add(share, all_of(run.zero_point), weights);
       HWY_UNROLL(8)
-      for (Index n = 0; n < count; ++n) sums[n] =
-          Multiplier::add(sums[n], load(pixel + n * run.step), weights);
+      for (Index n = 0; n < count; ++n)
+        sums[n] = Multiplier::add(sums[n], load(pixel + n * run.step), weights);
     }
     HWY_UNROLL(8)
     for (Index n = 0; n < count; ++n)
-        store(sizeof(Pixel) == 1 ? hn::Sub(sums[n], share) : sums[n], run.sums + (first + n) * run.pitch + i);
+      store(sizeof(Pixel) == 1 ? hn::Sub(sums[n], share) : sums[n], run.sums + (first + n) * run.pitch + i);
   }
 }
 

@@ -69,10 +69,14 @@ void winograd_input(const float* const* pixels, Index channels, float* square) {
     // The last vector steps back, so that it stores nothing past a row.
     const Index at = std::min(next, channels - lanes);
     Vector d[span * span];
-    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) d[i] = load(pixels[i] + at);
-    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_input<tile>(d + i * span, 1);
-    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_input<tile>(d + i, span);
-    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) store(d[i], square + i * channels + at);
+    HWY_UNROLL(36)
+    for (Index i = 0; i < span * span; ++i) d[i] = load(pixels[i] + at);
+    HWY_UNROLL(6)
+    for (Index i = 0; i < span; ++i) transform_input<tile>(d + i * span, 1);
+    HWY_UNROLL(6)
+    for (Index i = 0; i < span; ++i) transform_input<tile>(d + i, span);
+    HWY_UNROLL(36)
+    for (Index i = 0; i < span * span; ++i) store(d[i], square + i * channels + at);
   }
 }
 
@@ -81,9 +85,12 @@ void winograd_output(const float* square, Index pitch, Index columns, float* pix
   constexpr Index span = tile + 2;
   for (Index at = 0; at < columns; at += lanes) {
     Vector m[span * span];
-    HWY_UNROLL(36) for (Index i = 0; i < span * span; ++i) m[i] = load(square + i * pitch + at);
-    HWY_UNROLL(6) for (Index i = 0; i < span; ++i) transform_output<tile>(m + i, span);
-    HWY_UNROLL(4) for (Index i = 0; i < tile; ++i) transform_output<tile>(m + i * span, 1);
+    HWY_UNROLL(36)
+    for (Index i = 0; i < span * span; ++i) m[i] = load(square + i * pitch + at);
+    HWY_UNROLL(6)
+    for (Index i = 0; i < span; ++i) transform_output<tile>(m + i, span);
+    HWY_UNROLL(4)
+    for (Index i = 0; i < tile; ++i) transform_output<tile>(m + i * span, 1);
     HWY_UNROLL(16)
     for (Index i = 0; i < tile * tile; ++i) store(m[i / tile * span + i % tile], pixels + i * columns + at);
   }

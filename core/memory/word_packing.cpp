@@ -30,7 +30,7 @@ class ColumnPacker {
       convert({codes_.form, codes_.bytes().data(), start, k_stride_},
               {DataType::int32, reinterpret_cast<std::byte*>(values_.data())}, k_);
       pack_codes(tap * panels_.tap_rows);
-      sum += std::reduce(values_.begin(), values_.begin() + k_, 0U);
+      sum += static_cast<std::uint32_t>(std::reduce(values_.begin(), values_.begin() + k_, Index{0}));
       if (constant_.blocks) pack_parameters(*constant_.blocks, tap, start);
     }
     if (panels_.kind != Panels::bytes) return;

@@ -59,15 +59,21 @@ class Net:
         return "" if value is None else value if isinstance(value, str) else self.input(value)
 
     def op(self, kind, *operands, outputs=1, name=None, **attributes):
+        domain, _, kind = kind.rpartition(".")
         name = name or f"{kind.lower()}{len(self.nodes)}"
         results = [name] + [f"{name}_{i}" for i in range(1, outputs)]
-        self.nodes.append(helper.make_node(kind, map(self.operand, operands), results, name, **attributes))
+        self.nodes.append(
+            helper.make_node(kind, map(self.operand, operands), results, name, domain=domain, **attributes)
+        )
         return name if outputs == 1 else results
 
     def model(self, *outputs):
         ports = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self.nodes, "test", self.inputs, ports, self.weights)
-        return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)])
+        versions = {node.domain: 1 for node in self.nodes} | {"": self.opset}
+        return helper.make_model(
+            graph, ir_version=10, opset_imports=[helper.make_opsetid(*each) for each in versions.items()]
+        )
 
 
 def one_op(kind, operands, opset=21, **attributes):

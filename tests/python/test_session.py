@@ -95,6 +95,18 @@ def test_a_domain_that_is_imported_twice_takes_its_highest_version(versions):
     assert_same(open_session(model).run(None, feed), expected)
 
 
+def test_nodes_may_come_in_any_order_but_not_in_a_cycle():
+    net = Net()
+    x = net.op("Relu", floats(3, 4))
+    model = net.model(net.op("Sub", net.op("Exp", x), net.op("Neg", x, name="last")))
+    expected = onnx_runtime(model).run(None, net.feed)
+    model.graph.node.reverse()
+    assert_same(open_session(model).run(None, net.feed), expected)
+    model.graph.node[-1].input[0] = "last"
+    with pytest.raises(anygpu.ModelError, match="'(last|relu0)'"):
+        open_session(model)
+
+
 @pytest.mark.parametrize(
     ("feed", "message"),
     [

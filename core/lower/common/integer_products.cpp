@@ -78,9 +78,9 @@ QuantizedValue transposed(QuantizedValue x) {
 Value centered(const QuantizedValue& x) {
   if (const auto uniform = are_small(x) ? uniform_zero_point(x) : std::nullopt)
     return centered_bytes(x.values, *uniform);
-  const Value wide = cast(x.values, int32);
+  Value wide = cast(x.values, int32);
   if (!x.zero_point) return wide;
-  const Value difference = wide - cast(*x.zero_point, int32);
+  Value difference = wide - cast(*x.zero_point, int32);
   if (!are_small(x)) return difference;
   x.values.builder->narrow(retyped(difference, int16));
   return retyped(difference, int16);
@@ -122,7 +122,7 @@ Value integer_convolution(WindowRule rule, const QuantizedValue& x, const Quanti
   }
   const ByteOperand left(image);
   const auto centered_product = [&](const Value& filters) {
-    const Value sums = convolution(rule, left.bytes, filters);
+    Value sums = convolution(rule, left.bytes, filters);
     if (!left.rest) return sums;
     const Value filter_sums = sum_along(filters, slice_of(all_axes(filters.rank()), 1, filters.rank()));
     return sums - per_channel(reshape(filter_sums, {filters.size(0)}), sums) * *left.rest;

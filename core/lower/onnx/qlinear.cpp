@@ -131,8 +131,8 @@ Outputs dynamic_quantize_matmul(const Call& in) {
 /// each product, so it is a little further from the float model.
 Outputs dynamic_quantize_lstm(const Call& in) {
   constexpr std::size_t lstm_inputs = 8;
-  std::vector<std::optional<Value>> inputs;
-  for (std::size_t i = 0; i < lstm_inputs; ++i) inputs.push_back(in.optional(i));
+  std::vector<std::optional<Value>> inputs(lstm_inputs);
+  for (std::size_t i = 0; i < lstm_inputs; ++i) inputs[i] = in.optional(i);
   for (const std::size_t position : {1, 2}) {
     const Value& codes = in[position];  // [directions, inputs, gates]
     require_rank(codes, 3, 3);
