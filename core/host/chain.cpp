@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "host/simd_math.hpp"
+#include "host/simd_requantize.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
@@ -42,21 +43,6 @@ bool can_link(Fn fn, DataType result, DataType argument) {
 bool can_store(DataType type, DataType form) {
   return form == type || (type == int32 && is_byte(form)) ||
          (type == float32 && form == float16 && ANYGPU_CONVERTS_FLOAT16);
-}
-
-template <class T, class Lanes>
-HWY_INLINE void store_first(Lanes values, T* at, Index count) {
-  if (count >= lanes) return store(values, at);
-  std::array<T, lanes> all_lanes;
-  store(values, all_lanes.data());
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  // Elsewhere a masked store may write its neighbours back.
-  using Bits = hwy::MakeUnsigned<T>;
-  hn::BlendedStore(hn::LoadU(narrow_lanes<Bits>, reinterpret_cast<const Bits*>(all_lanes.data())),
-                   hn::FirstN(narrow_lanes<Bits>, count), narrow_lanes<Bits>, reinterpret_cast<Bits*>(at));
-#else
-  std::copy_n(all_lanes.data(), count, at);
-#endif
 }
 
 /// `count` vectors from one place on, which follow each other down the rows or else along a row.
@@ -161,15 +147,6 @@ class Group {
   Index column_;
 };
 
-struct ChainRun {
-  Block source;
-  std::span<const Link> links;
-  const Block* blocks;
-  Block result;
-  DataType form;
-  Index columns;
-};
-
 template <Index count, bool goes_down>
 HWY_FLATTEN HWY_NOINLINE void run_group(const ChainRun& run, Index row, Index column) {
   Group<count, goes_down> group(run.source, row, column);
@@ -178,10 +155,10 @@ HWY_FLATTEN HWY_NOINLINE void run_group(const ChainRun& run, Index row, Index co
 }
 
 /// The last group steps back to be whole, and so computes a few vectors again.
-void run_chain(Block source, std::span<const Link> links, const Block* blocks, Block result, DataType form,
-               Index rows, Index columns) {
-  const ChainRun run{source, links, blocks, result, form, columns};
-  const Index vectors = ceil_div(columns, lanes);
+void run_chain(const ChainRun& run) {
+  if (try_requantize(run)) return;
+  const Index rows = run.rows;
+  const Index vectors = ceil_div(run.columns, lanes);
   if (rows >= chain_vectors) {
     for (Index row = 0; row < rows; row += chain_vectors) {
       for (Index v = 0; v < vectors; ++v)

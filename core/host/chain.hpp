@@ -19,13 +19,21 @@ struct Link {
   std::array<int, 2> others{};  ///< The positions of its other arguments among the blocks.
 };
 
+struct ChainRun {
+  Block source;
+  std::span<const Link> links;
+  const Block* blocks;
+  Block result;  ///< Only its own columns are written.
+  DataType form;
+  Index rows;
+  Index columns;
+};
+
 struct Chains {
   bool (*can_link)(Fn, DataType result, DataType argument);
   /// Whether a chain of this type can end in this form.
   bool (*can_store)(DataType type, DataType form);
-  /// It writes only the result's own columns.
-  void (*run)(Block source, std::span<const Link> links, const Block* blocks, Block result, DataType form,
-              Index rows, Index columns);
+  void (*run)(const ChainRun&);
 };
 
 const Chains& chains();

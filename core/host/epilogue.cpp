@@ -71,11 +71,11 @@ void EpilogueProgram::finish(Block result, const Area& area) const {
     Block& value = blocks[i];
     value = {memory[i].bytes.data(), padded_columns * 8};
     if (!chain.empty() && ends_in_output_ && i + 1 == steps_.size()) {
-      return chains().run(blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
-                          output_.form(), area.rows, area.columns);
+      return chains().run({blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
+                           output_.form(), area.rows, area.columns});
     }
     if (!chain.empty()) {
-      chains().run(blocks[chain_source], chain, blocks, value, term.type, area.rows, padded_columns);
+      chains().run({blocks[chain_source], chain, blocks, value, term.type, area.rows, padded_columns});
     } else if (function) {
       const std::array args{blocks[term.args[0]], blocks[term.args[1]], blocks[term.args[2]]};
       function(args.data(), value, area.rows, area.columns);

@@ -27,26 +27,15 @@ void multiply_tile_plainly(const GemmTile<T>& tile) {
   }
 }
 
-/// Bytes are multiplied in place, unless they must be flipped or summed.
 void multiply_bytes(GemmTile<Words> tile, const Panels& panels, bool flips) {
   std::array<std::int32_t, tile_rows> row_starts{};
-  std::array<const Words*, tile_rows> copied_rows;
-  if (flips || panels.right_zero_point != 0) {
-    thread_local std::vector<Words> copy;
-    const Index pitch = tile.taps * tile.k_per_tap + block_lanes;
-    copy.resize(std::max<std::size_t>(copy.size(), tile_rows * pitch));
-    products().copy_byte_rows(tile, flips ? static_cast<Words>(0x80808080) : 0, copy.data(), pitch,
-                              panels.right_zero_point != 0 ? row_starts.data() : nullptr);
-    for (Index r = 0; r < tile_rows; ++r) {
-      copied_rows[r] = &copy[r * pitch];
-      row_starts[r] = mul(row_starts[r], -panels.right_zero_point);
-    }
-    tile.rows = copied_rows.data();
-    tile.k_per_tap *= std::exchange(tile.taps, 1);
+  if (panels.right_zero_point != 0) {
+    products().sum_byte_rows(tile, flips ? static_cast<Words>(0x80808080) : 0, row_starts.data());
+    for (std::int32_t& start : row_starts) start = mul(start, -panels.right_zero_point);
   }
   tile.column_starts = tile.panel + panels.parameter_row * tile.panel_stride;
   tile.row_starts = row_starts.data();
-  products().byte_tile(tile);
+  (flips ? products().flipped_byte_tile : products().byte_tile)(tile);
 }
 
 /// `T` is the compute type, or Words for a product of bytes.

@@ -35,8 +35,8 @@ void Matrix::load_row(Index offset, Index columns, std::byte* destination) const
     const Block source{data_ + offset * element_size_};
     widen_(&source, {destination}, 1, columns);
   } else if (step_ == 0 && size_of(type_) == 4) {
-    std::uint32_t value = 0;
-    convert({form_, data_, offset}, {type_, reinterpret_cast<std::byte*>(&value)}, 1);
+    auto value = form_ == type_ ? load_element<std::uint32_t>(data_, offset) : 0;
+    if (form_ != type_) convert({form_, data_, offset}, {type_, reinterpret_cast<std::byte*>(&value)}, 1);
     std::fill_n(reinterpret_cast<std::uint32_t*>(destination), columns, value);
   } else if (widen_ && columns <= max_block_elements) {
     NarrowRow row;

@@ -111,6 +111,16 @@ struct DotMultiplier {
 #endif
 };
 
+/// For left-hand bytes whose signedness is not the one that the instruction takes.
+template <class Multiplier>
+struct Flipping : Multiplier {
+  static HWY_INLINE Integers left(Words word, int part) {
+    const auto top_bits = static_cast<Words>(0x80808080);
+    return Multiplier::parts == 1 ? hn::Xor(all_of(word), all_of(top_bits))
+                                  : Multiplier::left(word ^ top_bits, part);
+  }
+};
+
 template <class Multiplier, Index rows, Index vectors, class T, class Weight>
 void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
   using Lanes = decltype(all_of(T{}));
@@ -180,21 +190,18 @@ HWY_INLINE Integers byte_sums(Integers words) {
   return HWY_ARCH_X86 ? sums : hn::Sub(sums, all_of(4 * 128));
 }
 
-void copy_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, Words* copy, Index pitch,
-                    std::int32_t* row_sums) {
+void sum_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, std::int32_t* row_sums) {
   for (Index r = 0; r < tile.row_count; ++r) {
     Integers sums = all_of(0);
     for (Index tap = 0; tap < tile.taps; ++tap) {
       const Words* const row = tile.rows[tap * tile_rows + r];
       for (Index k = 0; k < tile.k_per_tap; k += lanes) {
         const Integers words = hn::Xor(load(row + k), all_of(flipped_bits));
-        store(words, copy + r * pitch + tap * tile.k_per_tap + k);
-        if (row_sums)
-          sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(integers, std::min(tile.k_per_tap - k, lanes)),
-                                                  byte_sums(words)));
+        sums = hn::Add(sums, hn::IfThenElseZero(hn::FirstN(integers, std::min(tile.k_per_tap - k, lanes)),
+                                                byte_sums(words)));
       }
     }
-    if (row_sums) row_sums[r] = hn::GetLane(hn::SumOfLanes(integers, sums));
+    row_sums[r] = hn::GetLane(hn::SumOfLanes(integers, sums));
   }
 }
 
@@ -322,12 +329,12 @@ void multiply_taps(const DepthwiseRun<T, Pixel, Weight>& run) {
   for (; done < run.count; ++done) multiply_fixed_taps<Multiplier, 1>(run, done);
 }
 
-template <class Dots = DotMultiplier>
+template <bool flips, class Dots = DotMultiplier>
 auto byte_tile() {
   if constexpr (requires { Dots::is_available(); }) {
-    if (Dots::is_available()) return multiply_tile<Dots, Words>;
+    if (Dots::is_available()) return multiply_tile<std::conditional_t<flips, Flipping<Dots>, Dots>, Words>;
   }
-  return multiply_tile<ByteMultiplier, Words>;
+  return multiply_tile<std::conditional_t<flips, Flipping<ByteMultiplier>, ByteMultiplier>, Words>;
 }
 
 }  // namespace
@@ -340,8 +347,9 @@ Products describe_products() {
           nullptr,
 #endif
           multiply_tile<Int16Multiplier, std::int32_t>,
-          byte_tile(),
-          copy_byte_rows,
+          byte_tile<false>(),
+          byte_tile<true>(),
+          sum_byte_rows,
           decode_panel,
           blocked_row,
           multiply_taps<FloatMultiplier, float>,

@@ -56,10 +56,9 @@ struct Products {
   void (*half_tile)(const GemmTile<float, Half>&);  ///< Null if the CPU cannot convert float16.
   void (*int16_tile)(const GemmTile<std::int32_t>&);
   void (*byte_tile)(const GemmTile<Words>&);
-  /// Copies a tile's rows of bytes so that each lies in one piece, `pitch` words from the next, and flips
-  /// these bits of each word. The sums of the copied rows go to `row_sums`, unless that is null.
-  void (*copy_byte_rows)(const GemmTile<Words>&, Words flipped_bits, Words* copy, Index pitch,
-                         std::int32_t* row_sums);
+  void (*flipped_byte_tile)(const GemmTile<Words>&);  ///< First flips the top bit of each left-hand byte.
+  /// The sum of each left-hand row of bytes, with these bits of each word flipped.
+  void (*sum_byte_rows)(const GemmTile<Words>&, Words flipped_bits, std::int32_t* row_sums);
 
   /// To [taps * k_per_tap, width].
   void (*decode_panel)(const BlockedPanel&, float* weights);

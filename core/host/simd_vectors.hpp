@@ -8,6 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/shape.hpp"
 
 // Elsewhere Highway's conversions of float16 neither round nor keep infinities.
@@ -49,6 +52,21 @@ HWY_INLINE void store(Integers value, std::int32_t* at) { hn::StoreU(value, inte
 template <class Wide, class Narrow>
 HWY_INLINE void store(Wide value, Narrow* at) {
   hn::StoreU(hn::DemoteTo(narrow_lanes<Narrow>, value), narrow_lanes<Narrow>, at);
+}
+
+template <class T, class Lanes>
+HWY_INLINE void store_first(Lanes values, T* at, Index count) {
+  if (count >= lanes) return store(values, at);
+  std::array<T, lanes> all_lanes;
+  store(values, all_lanes.data());
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Elsewhere a masked store may write its neighbours back.
+  using Bits = hwy::MakeUnsigned<T>;
+  hn::BlendedStore(hn::LoadU(narrow_lanes<Bits>, reinterpret_cast<const Bits*>(all_lanes.data())),
+                   hn::FirstN(narrow_lanes<Bits>, count), narrow_lanes<Bits>, reinterpret_cast<Bits*>(at));
+#else
+  std::copy_n(all_lanes.data(), count, at);
+#endif
 }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE

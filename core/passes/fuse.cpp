@@ -53,13 +53,21 @@ Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
   return first;
 }
 
-std::optional<Instruction> merged(const Instruction& producer, Instruction consumer) {
+/// The nodes of both. That of the primitive stays first, since reports name the instruction after it.
+std::vector<int> nodes_of(const Instruction& primitive, const Instruction& map) {
+  std::set<int> distinct(primitive.nodes.begin(), primitive.nodes.end());
+  distinct.insert(map.nodes.begin(), map.nodes.end());
+  std::vector<int> nodes(distinct.begin(), distinct.end());
+  if (!primitive.nodes.empty())
+    std::ranges::stable_partition(nodes, [&](int node) { return node == primitive.nodes[0]; });
+  return nodes;
+}
+
+/// An elementwise consumer joins its producer's epilogue.
+std::optional<Instruction> appended(const Instruction& producer, Instruction consumer) {
   const StorageId link = producer.output.storage;
   std::vector<View>& operands = consumer.epilogue.operands;
-  if (!consumer.is<Map>() || producer.is<Scatter>() || consumer.device != producer.device ||
-      std::ranges::count(operands, link, &View::storage) != 1) {
-    return std::nullopt;
-  }
+  if (producer.is<Scatter>()) return std::nullopt;
   const auto translation =
       Translation::between(producer.output.layout, std::ranges::find(operands, link, &View::storage)->layout);
   const auto translate = [&](View& view) { return translation && translation->apply(view); };
@@ -73,13 +81,40 @@ std::optional<Instruction> merged(const Instruction& producer, Instruction consu
   Instruction result = producer;
   result.epilogue = chain(producer.epilogue, consumer.epilogue, link);
   result.output = consumer.output;
-  std::set<int> nodes(producer.nodes.begin(), producer.nodes.end());
-  nodes.insert(consumer.nodes.begin(), consumer.nodes.end());
-  result.nodes.assign(nodes.begin(), nodes.end());
-  // The primitive's own node stays first, since reports name the instruction after it.
-  if (!producer.nodes.empty())
-    std::ranges::stable_partition(result.nodes, [&](int node) { return node == producer.nodes[0]; });
-  return result.epilogue.expression.size() <= most_terms ? std::optional(std::move(result)) : std::nullopt;
+  result.nodes = nodes_of(producer, consumer);
+  return result;
+}
+
+/// An elementwise producer joins the epilogue that reads it, as when a residual is dequantised.
+std::optional<Instruction> inlined(Instruction producer, const Instruction& consumer) {
+  const StorageId link = producer.output.storage;
+  if (!producer.is<Map>() || consumer.epilogue.expression[0].fn != Fn::result ||
+      std::ranges::count(consumer.inputs, link, &View::storage) > 0)
+    return std::nullopt;
+  const auto translation = Translation::between(
+      std::ranges::find(consumer.epilogue.operands, link, &View::storage)->layout, producer.output.layout);
+  // A tiled kernel that gathers its columns loses more than the separate copy costs.
+  const auto translate = [&](View& view) {
+    return translation && translation->apply(view) &&
+           (view.rank() == 0 || view.layout.stride(-1) == 0 || view.layout.has_unit_columns());
+  };
+  if (!std::ranges::all_of(producer.epilogue.operands, translate)) return std::nullopt;
+
+  Instruction result = consumer;
+  const Epilogue first_term{{consumer.epilogue.expression[0]}, {}};  // The primitive's result stays first.
+  result.epilogue = chain(chain(first_term, producer.epilogue, link), consumer.epilogue, link);
+  result.nodes = nodes_of(consumer, producer);
+  return result;
+}
+
+std::optional<Instruction> merged(const Instruction& producer, const Instruction& consumer) {
+  if (consumer.device != producer.device ||
+      std::ranges::count(consumer.epilogue.operands, producer.output.storage, &View::storage) != 1)
+    return std::nullopt;
+  std::optional<Instruction> result =
+      consumer.is<Map>() ? appended(producer, consumer) : inlined(producer, consumer);
+  if (result && result->epilogue.expression.size() > most_terms) result.reset();
+  return result;
 }
 
 }  // namespace

@@ -59,12 +59,9 @@ class Net:
         return "" if value is None else value if isinstance(value, str) else self.input(value)
 
     def op(self, kind, *operands, outputs=1, name=None, **attributes):
-        domain, _, kind = kind.rpartition(".")
         name = name or f"{kind.lower()}{len(self.nodes)}"
         results = [name] + [f"{name}_{i}" for i in range(1, outputs)]
-        self.nodes.append(
-            helper.make_node(kind, map(self.operand, operands), results, name, domain=domain, **attributes)
-        )
+        self.nodes.append(helper.make_node(kind, map(self.operand, operands), results, name, **attributes))
         return name if outputs == 1 else results
 
     def model(self, *outputs):

@@ -102,12 +102,13 @@ def matmul_nbits(rows, k, n, bits, block_size, zero_points=None, dtype=F32, extr
         "float": Const(floats(n, blocks, low=5, high=9)),
     }[zero_points]
     result = net.op(
-        "com.microsoft.MatMulNBits",
+        "MatMulNBits",
         floats(*rows, k).astype(dtype),
         Const(values((n, blocks, block_size * bits // 8), np.uint8)),
         Const((floats(n, blocks, low=0.5) / 2**bits).astype(dtype)),
         zero_points,
         *extra,
+        domain="com.microsoft",
         K=k,
         N=n,
         bits=bits,
@@ -128,7 +129,7 @@ def block_gather(table, bits, has_zero_points):
         zero_points = codes(blocks, table.dtype.name)
     operands = [Const(table), ints(3, 0, 8).reshape(1, 3), Const(floats(*blocks))]
     operands += [Const(zero_points)] * has_zero_points
-    return net, net.op("com.microsoft.GatherBlockQuantized", *operands, block_size=16, bits=bits)
+    return net, net.op("GatherBlockQuantized", *operands, domain="com.microsoft", block_size=16, bits=bits)
 
 
 LOW_BIT = {

@@ -68,7 +68,7 @@ CASES = {
 
 def microsoft_op(kind, operands, **attributes):
     net = Net()
-    return net.model(net.op(f"com.microsoft.{kind}", *operands, **attributes)), net.feed
+    return net.model(net.op(kind, *operands, domain="com.microsoft", **attributes)), net.feed
 
 
 @pytest.mark.sweep(opencl=5, vulkan=2)

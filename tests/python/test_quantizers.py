@@ -114,6 +114,12 @@ def test_no_float_tensor_is_stored_between_quantised_layers(name):
     assert max(each["bytes"] for each in launches) < 4 * 4096
 
 
+def test_a_residual_is_dequantised_where_it_is_added():
+    model, feed, _ = converted("QDQ")
+    launches = anygpu.profile(model.SerializeToString(), feed, "host", runs=1).data["launches"]
+    assert "DequantizeLinear" not in {each["op"] for each in launches if each["shapes"] == "16x8x8"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("limits", [None, "minimum"])
 @pytest.mark.parametrize("api", ["host", "opencl", "vulkan"])

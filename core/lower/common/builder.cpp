@@ -20,6 +20,18 @@ Shape order_for(const std::vector<View>& operands, const Function& function) {
   return std::ranges::max(operands, {}, weight).layout.memory_order();
 }
 
+/// Shrinks the axes along which every operand repeats, so that a channel's scale is not computed for each
+/// pixel.
+void drop_shared_repeats(std::vector<View>& operands) {
+  for (Index axis = 0; axis < operands[0].rank(); ++axis) {
+    const auto repeats = [&](const View& view) {
+      return view.size(axis) > 1 && view.layout.stride(axis) == 0;
+    };
+    if (!std::ranges::all_of(operands, repeats)) continue;
+    for (View& view : operands) view.layout.shape[axis] = 1;
+  }
+}
+
 }  // namespace
 
 Value Builder::input(DataType type, const Shape& shape) {
@@ -65,17 +77,19 @@ Value Builder::map(Fn fn, const std::vector<Value>& operands, DataType type) {
   Shape shape;
   for (const Value& operand : operands) shape = broadcast_shapes(shape, operand.shape());
 
+  std::vector<View> views(operands.begin(), operands.end());
+  for (View& view : views) view.layout = view.layout.broadcast_to(shape);
+  if (std::ranges::all_of(views, [&](const View& view) { return function_.is_constant(view); }))
+    drop_shared_repeats(views);
+
   Epilogue epilogue;
   Term term{fn, compute_type(type)};
-  std::vector<View> views;
-  for (const Value& operand : operands) {
-    views.push_back(operand.with(operand.layout.broadcast_to(shape)));
-    term.args.at(views.size() - 1) = add_leaf(epilogue, views.back());
-  }
+  for (std::size_t i = 0; i < views.size(); ++i) term.args.at(i) = add_leaf(epilogue, views[i]);
   epilogue.add(term);
-  const View output = function_.allocate(type, Layout::dense(shape, order_for(views, function_)));
+  const View output = function_.allocate(type, Layout::dense(views[0].shape(), order_for(views, function_)));
   if (fn == Fn::convert && term.type == DataType::float32) keep_form(views[0], output);
-  return commit(output, {{Map{}, {}, std::move(epilogue), output}});
+  commit(output, {{Map{}, {}, std::move(epilogue), output}});
+  return {output.with(output.layout.broadcast_to(shape)), this};
 }
 
 Value Builder::assemble(DataType type, const Layout& layout, const std::vector<Piece>& pieces) {
