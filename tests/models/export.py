@@ -10,12 +10,12 @@ from torch.export import Dim
 FOLDER = Path(__file__).parents[2] / "build" / "models"
 
 
-class CachedGpt2(torch.nn.Module):
+class Cached(torch.nn.Module):
     """Takes and returns the keys and values of each layer as plain tensors."""
 
-    def __init__(self):
+    def __init__(self, repository):
         super().__init__()
-        self.model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+        self.model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
 
     def forward(self, input_ids, past):
         cache = transformers.DynamicCache()
@@ -41,13 +41,19 @@ def export(name, module, inputs, input_names, **options):
         )
 
 
+def export_decoder(name, repository, layers, heads):
+    past = [torch.zeros(1, heads, 5, 64) for _ in range(2 * layers)]
+    names = ["input_ids", *(f"past_{i}" for i in range(len(past)))]
+    shapes = ({1: Dim.DYNAMIC}, [{2: Dim.DYNAMIC}] * len(past))
+    export(name, Cached(repository), (torch.ones(1, 3, dtype=torch.long), past), names, dynamic_shapes=shapes)
+
+
 def distilgpt2():
-    past = [torch.zeros(1, 12, 5, 64) for _ in range(12)]
-    names = ["input_ids", *(f"past_{i}" for i in range(12))]
-    shapes = ({1: Dim.DYNAMIC}, [{2: Dim.DYNAMIC}] * 12)
-    export(
-        "distilgpt2", CachedGpt2(), (torch.ones(1, 3, dtype=torch.long), past), names, dynamic_shapes=shapes
-    )
+    export_decoder("distilgpt2", "distilbert/distilgpt2", layers=6, heads=12)
+
+
+def smollm2():
+    export_decoder("smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", layers=30, heads=3)
 
 
 def whisper():
@@ -64,7 +70,7 @@ def vit():
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for exporter in (distilgpt2, whisper, vit):
+    for exporter in (distilgpt2, smollm2, whisper, vit):
         if not (FOLDER / f"{exporter.__name__}.onnx").exists():
             print(f"Exporting {exporter.__name__}", file=sys.stderr)
             exporter()

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 
 import anygpu
+from decoders import DECODERS
 from networks import FOLDER, relative_error
 
 pytestmark = pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
@@ -27,25 +29,51 @@ def assert_matches(path, feed, device):
     assert relative_error(found, expected) < 1e-4
 
 
-def greedy_tokens(run, to_array):
-    new, past, tokens = [464, 7481, 286, 4881, 318], [np.zeros((1, 12, 0, 64), np.float32)] * 12, []
-    for _ in range(20):
-        logits, *past = run(
-            None, {"input_ids": np.array([new]), **{f"past_{i}": each for i, each in enumerate(past)}}
-        )
-        new = [int(to_array(logits)[0, -1].argmax())]
-        tokens += new
-    return tokens
-
-
-def test_distilgpt2_decodes_the_same_tokens_with_its_cache_on_the_device(device):
-    path = FOLDER / "distilgpt2.onnx"
-    expected = greedy_tokens(onnxruntime.InferenceSession(path).run, np.asarray)
+@pytest.mark.parametrize("name", ["distilgpt2", "smollm2"])
+def test_a_decoder_gives_the_same_tokens_with_its_cache_on_the_device(name, device):
+    decoder = DECODERS[name]
+    expected, _ = decoder.decode(onnxruntime.InferenceSession(decoder.path()).run, np.asarray, 20)
     assert len(set(expected)) > 5
-    assert (
-        greedy_tokens(anygpu.Session(path, device, fallback=False).run_on_device, anygpu.Tensor.numpy)
-        == expected
+    session = anygpu.Session(decoder.path(), device, fallback=False)
+    assert decoder.decode(session.run_on_device, anygpu.Tensor.numpy, 20)[0] == expected
+
+
+@pytest.mark.parametrize("limits", [None, "minimum"])
+@pytest.mark.parametrize("name", ["smollm2_dynamic", "smollm2_4_bits", "smollm2_4_bits_qdq"])
+def test_a_quantised_decoder_is_as_near_to_the_float_one_as_in_onnx_runtime(
+    name, limits, device, monkeypatch
+):
+    if limits:
+        monkeypatch.setenv("ANYGPU_LIMITS", limits)
+    decoder = DECODERS[name]
+    feed, path = decoder.feed(decoder.prompt), decoder.path()
+    exact, peer = (
+        onnxruntime.InferenceSession(each).run(None, feed)[0] for each in (FOLDER / "smollm2.onnx", path)
     )
+    found = anygpu.Session(path, device, fallback=False).run(None, feed)[0]
+    print(name, device, relative_error(found, exact), relative_error(peer, exact))
+    assert relative_error(found, exact) < 1.25 * relative_error(peer, exact)
+
+
+def log_spectrum(sound):
+    frame = 600
+    return np.log(np.abs(np.fft.rfft(sound.reshape(-1, frame) * np.hanning(frame))).mean(0))
+
+
+def test_the_quantised_kokoro(device):
+    """Its encoder amplifies one rounding to a tenth of the signal, so only the first layers agree closely."""
+    model = onnx.load(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"))
+    for kind in ("DynamicQuantizeLSTM", "SkipLayerNormalization"):
+        first = next(node for node in model.graph.node if node.op_type == kind)
+        model.graph.output.append(onnx.helper.make_empty_tensor_value_info(first.output[0]))
+    phonemes = np.array([[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 4, 0]])
+    feed = {"input_ids": phonemes, "style": np.zeros((1, 256), np.float32), "speed": np.float32([1])}
+    file = model.SerializeToString()
+    sound, *layers = anygpu.Session(file, device, fallback=False).run(None, feed)
+    their_sound, *their_layers = onnxruntime.InferenceSession(file).run(None, feed)
+    assert max(map(relative_error, layers, their_layers)) < 0.01
+    assert sound.size == pytest.approx(their_sound.size, rel=0.25)
+    assert np.corrcoef(log_spectrum(sound), log_spectrum(their_sound))[0, 1] > 0.9
 
 
 def test_whisper_tiny(device):

@@ -12,6 +12,8 @@ from support import ALL_CASES, floats, missing, one_op
 # own, which may hold tuning results.
 CACHES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 os.environ["ANYGPU_CACHE_DIR"] = str(CACHES / "anygpu-tests")
+# The thread of ONNX Runtime's telemetry makes a forked child hang or abort as it exits.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_collection_modifyitems(config, items):

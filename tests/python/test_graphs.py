@@ -114,9 +114,7 @@ def test_an_absent_device_falls_to_the_next(too_long_for_lavapipe):
         open_session(model, "opencl:99,vulkan")
 
 
-@pytest.mark.parametrize(
-    "name", ["string", "complex64", "float8e4m3fnuz", "float8e5m2", "int4", "float4e2m1", "int2"]
-)
+@pytest.mark.parametrize("name", ["string", "complex64", "complex128"])
 def test_an_unsupported_element_type_is_named(name):
     model, _ = one_op("Identity", [floats(1)])
     model.graph.input[0].type.tensor_type.elem_type = getattr(TensorProto, name.upper())

@@ -117,7 +117,7 @@ def test_no_float_tensor_is_stored_between_quantised_layers(name):
 def test_a_residual_is_dequantised_where_it_is_added():
     model, feed, _ = converted("QDQ")
     launches = anygpu.profile(model.SerializeToString(), feed, "host", runs=1).data["launches"]
-    assert "DequantizeLinear" not in {each["op"] for each in launches if each["shapes"] == "16x8x8"}
+    assert [each["op"] for each in launches if "maxpool2_DequantizeLinear" in each["nodes"]] == ["Conv"]
 
 
 @pytest.mark.slow

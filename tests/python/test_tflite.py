@@ -227,12 +227,19 @@ def test_what_is_unknown_is_refused_by_name(fields, message):
 
 @pytest.mark.parametrize(
     "name",
-    ["string", "complex64", "resource", "variant", "int4", "uint4", "int2", "float8_e4m3fn", "float8_e5m2"],
+    ["string", "complex64", "resource", "variant", "float8_e4m3fn", "float8_e5m2"],
 )
 def test_an_unsupported_element_type_is_named(name):
     code = getattr(schema.TensorType, name.upper())
     with pytest.raises(anygpu.UnsupportedError, match=f"tensor 't1': the element type {name} is unsupported"):
         anygpu.Session(damaged(lambda _, graph: assign(graph.tensors[1], type=code)), "host")
+
+
+@pytest.mark.parametrize("name", ["int4", "uint4", "int2"])
+def test_only_weights_may_have_less_than_a_byte(name):
+    code = getattr(schema.TensorType, name.upper())
+    with pytest.raises(anygpu.UnsupportedError, match=f"tensor 't0': {name} is supported only for weights"):
+        anygpu.Session(damaged(lambda _, graph: assign(graph.tensors[0], type=code)), "host")
 
 
 def test_one_message_lists_every_unknown_op():
