@@ -55,25 +55,47 @@ def test_a_quantised_decoder_is_as_near_to_the_float_one_as_in_onnx_runtime(
     assert relative_error(found, exact) < 1.25 * relative_error(peer, exact)
 
 
-def log_spectrum(sound):
-    frame = 600
-    return np.log(np.abs(np.fft.rfft(sound.reshape(-1, frame) * np.hanning(frame))).mean(0))
+def expose(model, names):
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+
+
+def substitute(model, arrays):
+    """The readers of these tensors get the arrays instead, as new inputs. Returns the feed for them."""
+    for node in model.graph.node:
+        node.input[:] = [f"{name}/given" if name in arrays else name for name in node.input]
+    for name, array in arrays.items():
+        element = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        model.graph.input.append(onnx.helper.make_tensor_value_info(f"{name}/given", element, array.shape))
+    return {f"{name}/given": array for name, array in arrays.items()}
 
 
 def test_the_quantised_kokoro(device):
-    """Its encoder amplifies one rounding to a tenth of the signal, so only the first layers agree closely."""
-    model = onnx.load(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"))
-    for kind in ("DynamicQuantizeLSTM", "SkipLayerNormalization"):
-        first = next(node for node in model.graph.node if node.op_type == kind)
-        model.graph.output.append(onnx.helper.make_empty_tensor_value_info(first.output[0]))
-    phonemes = np.array([[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 4, 0]])
+    """It amplifies one rounding to a tenth of the signal. So it is compared piece by piece, and each piece
+    starts from ONNX Runtime's values."""
+    path = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx")
+    phonemes = np.array([[0, 50, 83, 54, 156, 57, 135, 0]])
     feed = {"input_ids": phonemes, "style": np.zeros((1, 256), np.float32), "speed": np.float32([1])}
-    file = model.SerializeToString()
-    sound, *layers = anygpu.Session(file, device, fallback=False).run(None, feed)
-    their_sound, *their_layers = onnxruntime.InferenceSession(file).run(None, feed)
-    assert max(map(relative_error, layers, their_layers)) < 0.01
-    assert sound.size == pytest.approx(their_sound.size, rel=0.25)
-    assert np.corrcoef(log_spectrum(sound), log_spectrum(their_sound))[0, 1] > 0.9
+    model = onnx.load(path)
+    nodes = model.graph.node
+    states = {node.output[0] for node in nodes if node.op_type == "DynamicQuantizeLSTM"}
+    spectra = {node.output[0] for node in nodes if node.op_type == "STFT"}  # Their phase is noise near zero.
+    rounded = {
+        node.input[0] for node in nodes if node.op_type in ("DynamicQuantizeLinear", "DynamicQuantizeMatMul")
+    }
+    cuts = sorted((states | spectra | rounded) - feed.keys())
+    expose(model, cuts)
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+
+    [sound] = anygpu.Session(path, device, fallback=False).run(None, feed)
+    assert sound.size == pytest.approx(expected[0].size, rel=0.25) and np.isfinite(sound).all()
+
+    feed |= substitute(model, dict(zip(cuts, expected[1:], strict=True)))
+    found = anygpu.Session(model.SerializeToString(), device, fallback=False).run(None, feed)
+    for name, ours, theirs in zip(["sound", *cuts], found, expected, strict=True):
+        # ONNX Runtime rounds an LSTM's states to 8 bits.
+        assert np.linalg.norm(ours - theirs) <= (0.02 if name in states else 1e-3) * np.linalg.norm(theirs), (
+            name
+        )
 
 
 def test_whisper_tiny(device):

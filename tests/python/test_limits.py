@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto
 
 import anygpu
+from lite import values
 from networks import NETWORKS, relative_error
 from support import (
     Const,
@@ -93,11 +94,13 @@ def test_wider_arithmetic_falls_back_with_the_reason(minimum, api):
 
 @pytest.mark.slow
 @on_each_api
-def test_quantised_models_stay_exact(profile, api, test_data):
+@pytest.mark.parametrize("name", ["resnet8_cifar10_int8", "mobilenet_v2_224_uint8"])
+def test_quantised_models_stay_exact(name, profile, api, test_data):
     """The host's bytes are LiteRT's, as test_tflite.py shows."""
-    path = test_data / "tflite/resnet8_cifar10_int8.tflite"
+    path = test_data / f"tflite/{name}.tflite"
     host = anygpu.Session(path, "host")
-    feed = {host.get_inputs()[0].name: (floats(1, 32, 32, 3) * 127).astype(np.int8)}
+    [port] = host.get_inputs()
+    feed = {port.name: values((1, *port.shape[1:]), name.rpartition("_")[2])}
     np.testing.assert_array_equal(
         anygpu.Session(path, api, fallback=False).run(None, feed), host.run(None, feed)
     )

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from onnxruntime.quantization import QuantFormat, QuantType
 
 import anygpu
@@ -120,6 +121,20 @@ def test_a_residual_is_dequantised_where_it_is_added():
     assert [each["op"] for each in launches if "maxpool2_DequantizeLinear" in each["nodes"]] == ["Conv"]
 
 
+@cache
+def benchmark_model(name):
+    """Its path, its inputs, a peer's result and the float model's."""
+    network = NARROW_NETWORKS[name]
+    try:
+        path, source = network.path(), network.source.path()
+    except OSError as error:
+        missing(f"Hugging Face cannot be reached: {error}")
+    feed = network.source.inputs()
+    # Between float16 ops, ONNX Runtime keeps float32 values where the file says to round them.
+    peer = ReferenceEvaluator(str(path)) if name.endswith("float16") else onnx_runtime(path)
+    return path, feed, peer.run(None, feed)[0], onnx_runtime(source).run(None, feed)[0]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("limits", [None, "minimum"])
 @pytest.mark.parametrize("api", ["host", "opencl", "vulkan"])
@@ -127,11 +142,5 @@ def test_a_residual_is_dequantised_where_it_is_added():
 def test_the_benchmark_models_run_without_fallback(name, api, limits, monkeypatch):
     if limits:
         monkeypatch.setenv("ANYGPU_LIMITS", limits)
-    network = NARROW_NETWORKS[name]
-    try:
-        path, source = network.path(), network.source.path()
-    except OSError as error:
-        missing(f"Hugging Face cannot be reached: {error}")
-    feed = network.source.inputs()
-    peer, exact = (onnx_runtime(each).run(None, feed)[0] for each in (path, source))
+    path, feed, peer, exact = benchmark_model(name)
     assert_as_exact_as(anygpu.Session(path, api, fallback=False).run(None, feed)[0], peer, exact)
