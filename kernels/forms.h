@@ -19,11 +19,27 @@
 #define ELEMENT_halves(T) ushort
 #define LANE_halves(T) f32
 #define READ_halves(array, at) vload_half(0, (global const half*)((array) + (at)))
+#if LANES == 16 && defined(__AVX512F__)
+// PoCL's vload_half16 converts in two parts.
+typedef short __attribute__((vector_size(32), aligned(2))) unaligned_halves;
+#define READ_LANES_halves(T, array, at) \
+  __builtin_ia32_vcvtph2ps512_mask(*(global const unaligned_halves*)((array) + (at)), (float16)(0), 0xffff, 4)
+#else
 #define READ_LANES_halves(T, array, at) JOIN(vload_half, LANES)(0, (global const half*)((array) + (at)))
+#endif
 #define READ_ALIGNED_halves(T, array, at) vloada_half4(0, (global const half*)((array) + (at)))
 #define WRITE_halves(value, at) vstore_half(value, 0, (global half*)(at))
 #define WRITE_LANES_halves(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
 #define WRITE_ALIGNED_halves(T, value, at) vstorea_half4(value, 0, (global half*)(at))
+
+// PoCL's vstore16 writes narrow lanes one at a time.
+#if LANES > 4 && defined(__clang__)
+typedef JOIN(uchar, LANES) __attribute__((aligned(1))) unaligned_uchar;
+typedef JOIN(ushort, LANES) __attribute__((aligned(2))) unaligned_ushort;
+#define STORE_NARROW(T, value, at) *(global unaligned_##T*)(at) = __builtin_convertvector(value, JOIN(T, LANES))
+#else
+#define STORE_NARROW(T, value, at) store_lanes(JOIN(convert_##T, LANES)(value), 0, at)
+#endif
 
 #define ELEMENT_shorts(T) ushort
 #define LANE_shorts(T) u32
@@ -31,7 +47,7 @@
 #define READ_LANES_shorts(T, array, at) cast_u32(load_lanes(0, (array) + (at)))
 #define READ_ALIGNED_shorts(T, array, at) cast_u32(*(global const ushort4*)((array) + (at)))
 #define WRITE_shorts(value, at) *(at) = (ushort)(value)
-#define WRITE_LANES_shorts(value, at) store_lanes(JOIN(convert_ushort, LANES)(value), 0, at)
+#define WRITE_LANES_shorts(value, at) STORE_NARROW(ushort, value, at)
 #define WRITE_ALIGNED_shorts(T, value, at) *(global ushort4*)(at) = convert_ushort4(value)
 
 #define ELEMENT_bytes(T) uchar
@@ -40,7 +56,7 @@
 #define READ_LANES_bytes(T, array, at) cast_u32(load_lanes(0, (array) + (at)))
 #define READ_ALIGNED_bytes(T, array, at) cast_u32(*(global const uchar4*)((array) + (at)))
 #define WRITE_bytes(value, at) *(at) = (uchar)(value)
-#define WRITE_LANES_bytes(value, at) store_lanes(JOIN(convert_uchar, LANES)(value), 0, at)
+#define WRITE_LANES_bytes(value, at) STORE_NARROW(uchar, value, at)
 #define WRITE_ALIGNED_bytes(T, value, at) *(global uchar4*)(at) = convert_uchar4(value)
 
 // Codes of less than a byte are only read. A vector of them starts at a byte.
