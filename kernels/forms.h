@@ -36,7 +36,8 @@ typedef short __attribute__((vector_size(32), aligned(2))) unaligned_halves;
 #if LANES > 4 && defined(__clang__)
 typedef JOIN(uchar, LANES) __attribute__((aligned(1))) unaligned_uchar;
 typedef JOIN(ushort, LANES) __attribute__((aligned(2))) unaligned_ushort;
-#define STORE_NARROW(T, value, at) *(global unaligned_##T*)(at) = __builtin_convertvector(value, JOIN(T, LANES))
+#define STORE_NARROW(T, value, at) \
+  *(global unaligned_##T*)(at) = __builtin_convertvector(value, JOIN(T, LANES))
 #else
 #define STORE_NARROW(T, value, at) store_lanes(JOIN(convert_##T, LANES)(value), 0, at)
 #endif

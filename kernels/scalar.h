@@ -109,8 +109,9 @@ DEFINE_FLOAT(f32)
 #if LANES > 4 && __clang_major__ >= 15 && defined(__AVX__)
 #define round_f32 __builtin_elementwise_roundeven
 #undef truncate_i32
-#define truncate_i32(a) \
-  (__builtin_convertvector((a) < 0x1p31f ? ((a) > -0x1p31f ? (a) : -0x1p31f) : 0.0f, i32v) | (cast_i32((a) >= 0x1p31f) & INT_MAX))
+#define truncate_i32(a)                                                                      \
+  (__builtin_convertvector((a) < 0x1p31f ? ((a) > -0x1p31f ? (a) : -0x1p31f) : 0.0f, i32v) | \
+   (cast_i32((a) >= 0x1p31f) & INT_MAX))
 #endif
 
 #if USES_FLOAT64
@@ -223,7 +224,8 @@ INLINE f32v pow_f32(f32v base, f32v exponent) {
 
 INLINE f32v to_float16_f32(f32v x) {
 #if LANES == 16 && defined(__AVX512F__)
-  return __builtin_ia32_vcvtph2ps512_mask(__builtin_ia32_vcvtps2ph512_mask(x, 0, (short16)(0), 0xffff), x, 0xffff, 4);
+  return __builtin_ia32_vcvtph2ps512_mask(__builtin_ia32_vcvtps2ph512_mask(x, 0, (short16)(0), 0xffff), x,
+                                          0xffff, 4);
 #else
   // Adding a power of two 13 places higher leaves exactly the digits that a float16 has.
   const f32v magic = float_of(bits_of(at_least_f32(fabs(x), (f32v)(0x1p-14f))) & 0x7f800000u) * 8192.0f;

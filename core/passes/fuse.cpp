@@ -9,6 +9,8 @@ namespace {
 /// Longer epilogues save little more traffic, and they are unrolled into every tile, which slows the
 /// compiler.
 constexpr std::size_t most_terms = 40;
+/// A Map has only one copy of its epilogue, and fixed-point functions take hundreds of terms.
+constexpr std::size_t most_terms_of_a_map = 128;
 
 /// Restates the consumer's layouts over the producer's axes, matching elements by their place in memory.
 class Translation {
@@ -113,7 +115,8 @@ std::optional<Instruction> merged(const Instruction& producer, const Instruction
     return std::nullopt;
   std::optional<Instruction> result =
       consumer.is<Map>() ? appended(producer, consumer) : inlined(producer, consumer);
-  if (result && result->epilogue.expression.size() > most_terms) result.reset();
+  if (result && result->epilogue.expression.size() > (result->is<Map>() ? most_terms_of_a_map : most_terms))
+    result.reset();
   return result;
 }
 
