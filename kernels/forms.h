@@ -92,7 +92,7 @@ INLINE f32v from_minifloat(u32v codes, uint sign_bit, uint fraction_bits, uint b
 INLINE u32v to_float8(f32v x, uint fraction_bits, uint bias, uint highest) {
   const u32v size = bits_of(x) & 0x7fffffffu;
   const u32v subnormal = cast_u32(fmin(float_of(size) * as_float((126 + bias + fraction_bits) << 23), 8.0f));
-  const u32v normal = min((size >> (23 - fraction_bits)) - ((127 - bias) << fraction_bits), highest);
+  const u32v normal = min((size >> (23 - fraction_bits)) - ((127 - bias) << fraction_bits), (u32v)(highest));
   return (size < (128 - bias) << 23 ? subnormal : normal) | bits_of(x) >> 31 << 7;
 }
 

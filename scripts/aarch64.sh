@@ -22,7 +22,8 @@ END
   apt-get -qq -c "$state/apt.conf" update
   apt-get -qq -c "$state/apt.conf" install --yes --download-only --target-release "$release" "$@"
   for package in "$state"/archives/*.deb; do
-    dpkg-deb --extract "$package" "$sysroot"
+    # The cross-compiler has its own C library, and this one's linker script names absolute paths.
+    [[ $package == */libc6-dev_* ]] || dpkg-deb --extract "$package" "$sysroot"
     rm "$package"
   done
   touch "$stamp"

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from narrow_networks import NARROW_NETWORKS
 from networks import NETWORKS
 
 BUILD = Path(__file__).parents[1] / "build"
@@ -106,13 +107,15 @@ def run(chip: Chip, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 def for_models(chip: Chip, problems: list[str]) -> list[Pipeline]:
     pipelines: list[Pipeline] = []
-    for name, network in NETWORKS.items():
-        shapes = [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in network.inputs().items()]
-        for precision in ("f32", "f16"):
+    models = [(name, each.path(), each.inputs(), ["f32", "f16"]) for name, each in NETWORKS.items()]
+    models += [(name, each.path(), each.source.inputs(), ["f32"]) for name, each in NARROW_NETWORKS.items()]
+    for name, path, feed, precisions in models:
+        shapes = [f"--shape={key}={'x'.join(map(str, x.shape))}" for key, x in feed.items()]
+        for precision in precisions:
             result = run(
                 chip,
                 "bench",
-                network.path(),
+                path,
                 *shapes,
                 "--runs=1",
                 "--no-self-test",

@@ -60,3 +60,15 @@ def test_sums_beyond_the_digits_of_float32_stay_exact(device):
         net.op("MatMul", *(net.op("DequantizeLinear", each, Const(F32(1))) for each in (x, Const(weights))))
     )
     assert_same(open_session(model, device).run(None, net.feed), [np.array([[381]], F32)], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_quantising_at_ties_and_past_the_range(dtype, device):
+    """As any cast to an integer does, it makes 0 of NaN."""
+    x = np.concatenate([np.arange(-700, 700) / 4, [np.nan, np.inf, -np.inf, 3e9, -3e9, 2.0**23 + 1]])
+    x = x.astype(F32)[:, None].repeat(19, 1)
+    scales, zero_points = (2.0 ** (np.arange(19) % 3 - 1)).astype(F32), values((19,), dtype)
+    net = Net()
+    model = net.model(net.op("QuantizeLinear", x, Const(scales), Const(zero_points), axis=1))
+    expected = np.clip(np.round(x / scales) + zero_points, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    assert_same(open_session(model, device).run(None, net.feed), [np.nan_to_num(expected).astype(dtype)])
