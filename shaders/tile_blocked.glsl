@@ -17,21 +17,20 @@ void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
       scales[v] = scales_at(tile.b_at + v * LANES, tile.block);
       zero_points[v] = zero_points_at(tile.b_at + v * LANES, tile.block);
     }
-    for (const int end = min(k + p.block_size, p.k_per_tap); k < end;
-         k += CODES_PER_WORD, tile.next_row += p.b_k_stride) {
+    for (const int end = min(k + p.block_size, p.k_per_tap); k < end; tile.next_row += p.b_k_stride) {
       uvec4 words[TILE_VECTORS];
       FOR_TILE_VECTORS(v) words[v] = b_fetch(tile.next_row + v * LANES);
-      UNROLL for (int step = 0; step < CODES_PER_WORD; step += K_STEP) {
-        if (WHOLE_WORDS == 0 && k + step >= end) continue;
-        vec4 right[K_STEP][TILE_VECTORS];
-        UNROLL for (int d = 0; d < K_STEP; ++d) {
-          FOR_TILE_VECTORS(v) right[d][v] = decoded(words[v], step + d, zero_points[v], scales[v]);
+      // Unrolled, this loop takes all of Adreno's registers.
+      [[dont_unroll]] do {
+        vec4 left[TILE_ROWS];
+        FOR_TILE_ROWS(r) left[r] = mix(vec4(0), vec4(a_fetch(rows[r] + k)), bvec4(present[r]));
+        UNROLL for (int d = 0; d < K_STEP; ++d) FOR_TILE_VECTORS(v) {
+          const vec4 right = decoded(words[v], d, zero_points[v], scales[v]);
+          FOR_TILE_ROWS(r) sums[r][v] += left[r][d] * right;
         }
-        FOR_TILE_ROWS(r) {
-          const vec4 left = mix(vec4(0), vec4(a_fetch(rows[r] + k + step)), bvec4(present[r]));
-          UNROLL for (int d = 0; d < K_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
-        }
-      }
+        FOR_TILE_VECTORS(v) words[v] = words[v] >> (K_STEP * CODE_BITS - 1) >> 1;
+        k += K_STEP;
+      } while ((k & (CODES_PER_WORD - 1)) != 0 && (WHOLE_WORDS == 1 || k < p.k_per_tap));
     }
   }
 }

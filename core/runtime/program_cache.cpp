@@ -20,7 +20,10 @@ std::string shapes_of(const SegmentStart& start) {
 }
 
 NodeLabel labeller(const Model& model) {
-  return [&model](int node) { return model.nodes.at(node).label(); };
+  // The number may have been read back from a device.
+  return [&model](std::size_t node) {
+    return node < model.nodes.size() ? model.nodes[node].label() : "an unknown node";
+  };
 }
 
 }  // namespace

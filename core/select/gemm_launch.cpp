@@ -154,7 +154,8 @@ class GemmChoice {
   }
 
   /// A GPU's tile fills the registers with 32-bit sums, so 64-bit sums get half the rows. On Mali a
-  /// convolution gets fewer too, to leave room for the position of each row's window.
+  /// convolution gets fewer too, to leave room for the position of each row's window, and so do blocked
+  /// weights for their scales.
   int rows_without_spills() const {
     const int rows = tuning_.tile_rows;
     // The sums of the left-hand rows take one more register for each.
@@ -164,10 +165,20 @@ class GemmChoice {
     if (size_of(compute_type(inputs_[0].type)) == 8) return std::max(rows / 2, 1);
     const auto* conv = std::get_if<Conv>(&instruction_.primitive);
     const Processor processor = target_.capabilities.processor;
-    if (!conv || rows != 4 || (processor != Processor::mali && processor != Processor::unknown)) return rows;
-    const bool is_plain = is_float(inputs_[0].type) &&
+    if (rows != 4 || (processor != Processor::mali && processor != Processor::unknown)) return rows;
+    const bool is_blocked = panels_.kind == Panels::blocked;
+    if (!conv) return is_blocked ? 3 : rows;
+    const bool is_plain = is_float(inputs_[0].type) && !is_blocked &&
                           !has_depth(conv->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
     return is_plain ? 3 : 2;
+  }
+
+  /// Panels of words have outer loops: over the runs that floats sum exactly, or over the blocks and their
+  /// words.
+  Index outer_steps(Index k) const {
+    if (panels_.kind == Panels::plain) return 0;
+    if (panels_.kind == Panels::bytes) return 2 * ceil_div(k, 128);
+    return 2 * (ceil_div(k, panels_.block_size) + ceil_div(k, panels_.codes_per_word()));
   }
 
   /// For tile.h.
@@ -205,16 +216,11 @@ class GemmChoice {
     launch.param("panels", panels.size(-3));
     launch.param("band_tiles", band_tiles);
     launch.param("bands", bands);
-    // Panels of words have an outer loop, over the blocks or over the runs that floats sum exactly.
-    const Index extra_steps =
-        panels_.kind == Panels::plain
-            ? 0
-            : 2 * ceil_div(k_per_tap, panels_.kind == Panels::bytes ? 256 : panels_.block_size);
     const Index ahead_step = fetch_ahead_step(panels, band_tiles);
     launch.param("ahead_step", ahead_step);
     launch.param("ahead_share", ahead_step * panels.size(-2));
     return launch.finish(batches * bands * panels.size(-3) * band_tiles * panel_tiles,
-                         loop_budget::of_tile(taps, k_per_tap / k_step + extra_steps,
+                         loop_budget::of_tile(taps, k_per_tap / k_step + outer_steps(k_per_tap),
                                               Index{tile_rows} * vectors, launch.epilogue_iterations()));
   }
 
