@@ -108,10 +108,8 @@ def main() -> None:
                 (median_ms(contest.ours, seconds), median_ms(contest.theirs, seconds)) for _ in range(ROUNDS)
             ]
             ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-            print(
-                f"{device:10}{Path(name).stem:26}{ours:10.2f}{contest.peer:>9}{theirs:9.2f}{ours / theirs:7.2f}",
-                flush=True,
-            )
+            times = f"{ours:10.2f}{contest.peer:>9}{theirs:9.2f}{ours / theirs:7.2f}"
+            print(f"{device:10}{Path(name).stem:26}{times}", flush=True)
 
 
 if __name__ == "__main__":

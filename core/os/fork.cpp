@@ -26,7 +26,7 @@ void skip_inherited_exit_handlers() {
 #endif
 }
 
-void call_after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }
+void call_after_fork(void (*action)()) noexcept { pthread_atfork(nullptr, nullptr, action); }
 
 bool ForkAwareMutex::lock_unless_orphaned() {
   for (unsigned holder = 0; !holder_.compare_exchange_strong(holder, fork_generation()); holder = 0) {

@@ -14,7 +14,7 @@ unsigned fork_generation();
 void skip_inherited_exit_handlers();
 
 /// Has `action` called in each child that is forked from now on.
-void call_after_fork(void (*action)());
+void call_after_fork(void (*action)()) noexcept;
 
 /// A value that a forked child makes anew. The child never touches or destroys its parent's.
 template <class T>

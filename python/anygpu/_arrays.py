@@ -47,6 +47,13 @@ def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
 
 
+def _integer_range(dtype: np.dtype[Any]) -> tuple[int, int]:
+    if dtype.kind == "b":
+        return 0, 1
+    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
+    return limits.min, limits.max
+
+
 def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtype[Any]) -> NDArray[Any]:
     """A float type may round the values. Any other change of one is refused."""
     if target.name.startswith(("float", "bfloat")):
@@ -62,7 +69,7 @@ def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtyp
         exact = guess if guess.dtype.kind in "biu" else np.asarray(value, object)
         if exact is not guess and not all(isinstance(each, Real | np.bool_) for each in exact.flat):
             return guess
-        low, high = (0, 1) if target == bool else (ml_dtypes.iinfo(target).min, ml_dtypes.iinfo(target).max)
+        low, high = _integer_range(target)
         with np.errstate(invalid="ignore"):
             misfits = exact[~((exact >= low) & (exact <= high) & (exact % 1 == 0))]
         converted = exact if misfits.size else exact.astype(target)

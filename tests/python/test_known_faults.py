@@ -282,7 +282,7 @@ def test_tensors_larger_than_a_binding(device):
 
 @pytest.mark.parametrize("masking", ["bool", "float"])
 def test_attention_gives_zeros_for_a_row_whose_keys_are_all_masked(masking, device):
-    """In a causal, left-padded batch the padding sees no key. A second layer must not spread a NaN from it."""
+    """In a causal, left-padded batch the padding sees no key. A second layer must get no NaN from it."""
     x, is_token = floats(1, 2, 5, 8), np.arange(5) >= 2
     mask = np.tile(is_token, (5, 1))
     net = Net(23)

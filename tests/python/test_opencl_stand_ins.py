@@ -1,4 +1,4 @@
-"""The OpenCL spy really behaves as its roles say. If it did not, the tests that use them would prove nothing."""
+"""The OpenCL spy really behaves as its roles say. Otherwise the tests that use them prove nothing."""
 
 import math
 import multiprocessing

@@ -103,7 +103,7 @@ def test_nodes_may_come_in_any_order_but_not_in_a_cycle():
     model.graph.node.reverse()
     assert_same(open_session(model).run(None, net.feed), expected)
     model.graph.node[-1].input[0] = "last"
-    with pytest.raises(anygpu.ModelError, match="'(last|relu0)'"):
+    with pytest.raises(anygpu.ModelError, match=r"'(last|relu0)'"):
         open_session(model)
 
 

@@ -104,7 +104,7 @@ def test_a_tensor_larger_than_the_staging_memory_arrives_whole():
 def fill_the_heap(api):
     model, _ = one_op("Relu", [floats(1)])
     session = open_session(model, api)
-    with pytest.raises(anygpu.DeviceError, match="out of (device )?memory"):
+    with pytest.raises(anygpu.DeviceError, match=r"out of (device )?memory"):
         [session.upload(np.zeros(4 * MIB, np.uint8)) for _ in range(9)]
     negate(api, 4)
 
