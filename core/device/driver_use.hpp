@@ -18,7 +18,7 @@ class DriverUse {
     ++users_;
   }
   void end() { --users_; }
-  bool is_in_use() const { return users_ > 0; }
+  bool is_in_use() const noexcept { return users_ > 0; }
 
   void require_usable() const {
     if (users_ == 0 || owner_ == os::fork_generation()) return;

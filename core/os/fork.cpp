@@ -15,7 +15,7 @@ std::atomic<unsigned> generation = 1;
 
 unsigned fork_generation() { return generation.load(std::memory_order_relaxed); }
 
-void skip_inherited_exit_handlers() {
+void skip_inherited_exit_handlers() noexcept {
 #ifdef __GLIBC__  // Other C libraries do not tell a handler the exit status.
   on_exit(
       [](int status, void*) {

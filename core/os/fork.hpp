@@ -11,7 +11,7 @@ namespace anygpu::detail::os {
 unsigned fork_generation();
 
 /// Makes this process end without the exit handlers that it has so far. It still flushes C's streams.
-void skip_inherited_exit_handlers();
+void skip_inherited_exit_handlers() noexcept;
 
 /// Has `action` called in each child that is forked from now on.
 void call_after_fork(void (*action)()) noexcept;
