@@ -13,7 +13,7 @@ using enum DataType;
 Array values_of(DataType form, Index count) {
   Array values;
   for (Index i = 0; i < count; ++i) {
-    const auto code = static_cast<std::uint16_t>(bits_of(form) == 16 ? i * 2731 : i * 7);
+    const auto code = static_cast<std::uint64_t>(bits_of(form) == 16 ? i * 2731 : i * 7);
     const Number value = get_number(reinterpret_cast<const std::byte*>(&code), form, 0);
     // A device may flush what is subnormal as a float32.
     values.push_back(std::abs(value) < 0x1p-126 ? 0 : value);

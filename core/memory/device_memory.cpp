@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/span.hpp"
 #include "memory/arena.hpp"
 #include "memory/packing.hpp"

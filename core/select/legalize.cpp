@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "device/command.hpp"
 #include "select/gemm_operands.hpp"
 #include "select/int64_emulation.hpp"
 #include "select/loop_budget.hpp"

@@ -1,6 +1,7 @@
 #include "identities.hpp"
 
 #include <array>
+#include <vector>
 
 namespace spy {
 namespace {
