@@ -71,11 +71,12 @@ endif()
 
 if(ANYGPU_VULKAN)
   find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_raii.hpp REQUIRED)
+  find_path(SPIRV_INCLUDE_DIR spirv/unified1/spirv.hpp REQUIRED)
   find_package(SPIRV-Tools-opt REQUIRED)
   find_package(glslang REQUIRED)
   file(GLOB vulkan_sources CONFIGURE_DEPENDS vulkan/*.cpp)
   target_sources(anygpu_objects PRIVATE ${vulkan_sources})
-  target_include_directories(anygpu_objects SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
+  target_include_directories(anygpu_objects SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}" "${SPIRV_INCLUDE_DIR}")
   target_link_libraries(anygpu_objects PUBLIC glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 endif()
 

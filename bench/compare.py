@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=3, help="of timed runs for each runtime, model and device"
     )
-    parser.add_argument("--precision", choices=["f32", "f16"], default="f32")
+    parser.add_argument("--precision", choices=["f32", "f16", "f16-math"], default="f32")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
 

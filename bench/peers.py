@@ -1,123 +1,112 @@
 """Times other GPU runtimes on the same driver and model as anygpu, after checking each result.
 
-Each runs in a process of its own, and first behind the spies of tests/spies, to see that it uses the driver.
+Each runs in a process of its own, and first with its launches logged, to see that it uses the driver.
+The number in brackets is its time as a multiple of anygpu's on that driver.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
-from importlib.metadata import distribution
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import onnxruntime
+from compare import median_ms
+from networks import NETWORKS
+from peer_models import format_of, model_named
+from peer_runtimes import (
+    Load,
+    ours,
+    with_litert,
+    with_ncnn,
+    with_onnxruntime_webgpu,
+    with_opencv,
+    with_tinygrad,
+)
 
-import anygpu
-from compare import TOLERANCE, median_ms
-from networks import NETWORKS, Array, relative_error
-
-SPIES = Path(__file__).parents[1] / "build/tests/spies"
+BUILD = Path(__file__).parents[1] / "build"
+SPIES = BUILD / "tests/spies"
+LAVAPIPE_26 = BUILD / "lavapipe/share/vulkan/icd.d" / f"lvp_icd.{os.uname().machine}.json"
 # Without these, the peers would pass over a driver that runs on the CPU.
-ENVIRONMENT = {"DEV": "CL", "OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1"}
-
-Feed = dict[str, Array]
-Run = Callable[[], Any]
-
-
-def ours(device: str) -> Callable[[Path, Feed], Run]:
-    def load(path: Path, feed: Feed) -> Run:
-        session = anygpu.Session(path, device, fallback=False)
-        return lambda: session.run(None, feed)[0]
-
-    return load
-
-
-def with_ncnn(path: Path, feed: Feed) -> Run:
-    import ncnn
-
-    net = ncnn.Net()
-    net.opt.use_vulkan_compute = True
-    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "m.onnx").symlink_to(path)
-        shapes = ",".join(f"{list(x.shape)}{'i64' if x.dtype == np.int64 else 'f32'}" for x in feed.values())
-        converter = [str(distribution("pnnx").locate_file("pnnx/pnnx")), "m.onnx", "fp16=0"]
-        subprocess.run(
-            [*converter, f"inputshape={shapes.replace(' ', '')}"], cwd=folder, capture_output=True, check=True
-        )
-        if net.load_param(f"{folder}/m.ncnn.param") or net.load_model(f"{folder}/m.ncnn.bin"):
-            raise RuntimeError("ncnn cannot load what its converter wrote")
-    arrays = [x[0].astype(np.int32) if x.dtype == np.int64 else x[0] for x in feed.values()]
-
-    def run() -> Array:
-        with net.create_extractor() as extractor:
-            for position, array in enumerate(arrays):
-                extractor.input(f"in{position}", ncnn.Mat(array))
-            return np.array(extractor.extract("out0")[1])
-
-    return run
-
-
-def with_tinygrad(path: Path, feed: Feed) -> Run:
-    from tinygrad import Tensor, TinyJit
-    from tinygrad.nn.onnx import OnnxRunner
-
-    runner = OnnxRunner(path)
-    replay = TinyJit(lambda **inputs: next(iter(runner(inputs).values())).realize())
-    return lambda: replay(**{name: Tensor(x).realize() for name, x in feed.items()}).numpy()
-
-
-def with_opencv(path: Path, feed: Feed) -> Run:
-    import cv2
-
-    net = cv2.dnn.readNetFromONNX(str(path))
-    net.setPreferableTarget(cv2.dnn.DNN_TARGET_OPENCL)
-
-    def run() -> Array:
-        for name, array in feed.items():
-            net.setInput(array, name)
-        return np.asarray(net.forward())
-
-    return run
-
-
-RUNTIMES = {
-    "anygpu/opencl": ours("opencl"),
-    "tinygrad/opencl": with_tinygrad,
-    "opencv/opencl": with_opencv,
-    "anygpu/vulkan": ours("vulkan"),
-    "ncnn/vulkan": with_ncnn,
+ENVIRONMENT = {
+    "DEV": "CL",
+    "OPENCV_OPENCL_DEVICE": ":CPU:",
+    "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1",
+    "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1",
 }
 
 
-def measure(runtime: str, model: str, seconds: float) -> None:
-    path, feed = NETWORKS[model].path(), NETWORKS[model].inputs()
-    expected = onnxruntime.InferenceSession(path).run(None, feed)[0]
-    run = RUNTIMES[runtime](path, feed)
-    error = relative_error(np.reshape(run(), expected.shape), expected)
+@dataclass(frozen=True)
+class Driver:
+    environment: dict[str, str]
+    logging: dict[str, str]
+    """The settings with which each launch prints `launch_mark`."""
+    launch_mark: str
+
+
+DRIVERS = {
+    "opencl": Driver({}, {"OPENCL_LAYERS": str(SPIES / "libopencl_spy.so")}, "spy: launch"),
+    "vulkan": Driver({}, {"LD_LIBRARY_PATH": str(SPIES)}, "spy: launch"),
+    # WebGPU finds no adapter in Debian's lavapipe. This one can log the commands that it executes.
+    "lavapipe26": Driver(
+        dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], str(LAVAPIPE_26)),
+        {"LVP_CMD_DEBUG": "1"},
+        "VK_CMD_DISPATCH",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    load: Load
+    formats: tuple[str, ...] = ("onnx",)
+
+
+# anygpu comes first on each driver, since the others are compared with it.
+RUNTIMES = {
+    "anygpu/opencl": Runtime(ours("opencl")),
+    "tinygrad/opencl": Runtime(with_tinygrad),
+    "opencv/opencl": Runtime(with_opencv),
+    "anygpu/vulkan": Runtime(ours("vulkan")),
+    "ncnn/vulkan": Runtime(with_ncnn),
+    "anygpu/lavapipe26": Runtime(ours("vulkan"), ("onnx", "tflite")),
+    "ort-webgpu/lavapipe26": Runtime(with_onnxruntime_webgpu),
+    "litert/lavapipe26": Runtime(with_litert, ("tflite",)),
+}
+
+
+class NoTimingError(Exception):
+    """Says why, in words for the table."""
+
+
+def driver_of(runtime: str) -> str:
+    return runtime.partition("/")[2]
+
+
+def measure(runtime: str, name: str, seconds: float) -> None:
+    model = model_named(name)
+    run = RUNTIMES[runtime].load(model.path, model.feed)
+    error = model.error_of(run())
     if seconds > 0:
         run()  # tinygrad records its second run.
-    print(json.dumps({"error": error, "ms": median_ms(run, seconds) if seconds > 0 else 0}), flush=True)
+    ms = median_ms(run, seconds) if seconds > 0 else 0
+    print(json.dumps({"error": error, "is_right": error <= model.tolerance, "ms": ms}), flush=True)
     os._exit(0)  # ncnn crashes in its destructors.
 
 
-def outcome(runtime: str, model: str, seconds: float, patience: float) -> str:
+def timing(runtime: str, model: str, seconds: float, patience: float) -> tuple[float, float]:
+    """The milliseconds of a run, and its relative error."""
+    driver = DRIVERS[driver_of(runtime)]
+    if driver_of(runtime) == "lavapipe26" and not LAVAPIPE_26.exists():
+        raise NoTimingError("needs conda-forge's lavapipe, which scripts/bench installs with micromamba")
+
     def child(seconds: float, environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
+        flags = ["--child", f"--runtime={runtime}", f"--model={model}", f"--seconds={seconds}"]
         return subprocess.run(
-            [
-                sys.executable,
-                __file__,
-                "--child",
-                f"--runtime={runtime}",
-                f"--model={model}",
-                f"--seconds={seconds}",
-            ],
-            env=ENVIRONMENT | os.environ | environment,
+            [sys.executable, __file__, *flags],
+            env=ENVIRONMENT | os.environ | driver.environment | environment,
             capture_output=True,
             text=True,
             timeout=patience,
@@ -125,23 +114,55 @@ def outcome(runtime: str, model: str, seconds: float, patience: float) -> str:
         )
 
     try:
-        spied = child(0, {"OPENCL_LAYERS": str(SPIES / "libopencl_spy.so"), "LD_LIBRARY_PATH": str(SPIES)})
-        if "spy: launch" not in spied.stderr:
-            return "launches nothing on the driver"
+        if driver.launch_mark not in child(0, driver.logging).stderr:
+            raise NoTimingError("launches nothing on the driver")
         result = json.loads(child(seconds, {}).stdout.splitlines()[-1])
     except subprocess.TimeoutExpired:
-        return f"gave no result in {patience:g} s"
+        raise NoTimingError(f"gave no result in {patience:g} s") from None
     except subprocess.CalledProcessError as failure:
-        last_words = "".join(failure.stderr.strip().splitlines()[-1:])
-        return f"failed with status {failure.returncode}: {last_words:.100}"
-    return "{ms:9.1f} ms, error {error:.0e}".format(**result) + (
-        "" if result["error"] <= TOLERANCE else ": wrong"
+        # LiteRT goes on logging after an exception.
+        lines = re.findall(r"(?m)^\w+Error: .*", failure.stderr) or failure.stderr.strip().splitlines()
+        last_words = "".join(lines[-1:])
+        raise NoTimingError(f"failed with status {failure.returncode}: {last_words:.100}") from None
+    if not result["is_right"]:
+        raise NoTimingError("{ms:9.1f} ms, error {error:.0e}: wrong".format(**result))
+    return result["ms"], result["error"]
+
+
+def compare(model: str, runtimes: list[str], seconds: float, patience: float) -> None:
+    our_ms: dict[str, float] = {}
+    for runtime in runtimes:
+        driver = driver_of(runtime)
+        try:
+            ms, error = timing(runtime, model, seconds, patience)
+        except NoTimingError as reason:
+            outcome = str(reason)
+        else:
+            outcome = f"{ms:9.1f} ms, error {error:.0e}"
+            if runtime.startswith("anygpu/"):
+                our_ms[driver] = ms
+            elif driver in our_ms:
+                outcome += f" ({ms / our_ms[driver]:.2f})"
+        print(f"{Path(model).stem:25} {runtime:23}{outcome}", flush=True)
+
+
+def model_argument(name: str) -> str:
+    if name in NETWORKS or (name.endswith(".tflite") and Path(name).is_file()):
+        return name
+    raise argparse.ArgumentTypeError(
+        f"expected one of {', '.join(NETWORKS)} or a TFLite file, found '{name}'"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", action="append", choices=NETWORKS, help="may be repeated")
+    parser.add_argument(
+        "--model",
+        action="append",
+        type=model_argument,
+        help=f"one of {', '.join(NETWORKS)}, or a TFLite file for LiteRT; may be repeated",
+    )
+    parser.add_argument("--driver", action="append", choices=DRIVERS, help="may be repeated; default: all")
     parser.add_argument("--runtime", action="append", choices=RUNTIMES, help="may be repeated; default: all")
     parser.add_argument("--seconds", type=float, default=3, help="of timed runs")
     parser.add_argument("--patience", type=float, default=300, help="seconds for one process")
@@ -149,12 +170,18 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.child:
         measure(arguments.runtime[0], arguments.model[0], arguments.seconds)
+    if arguments.seconds <= 0:
+        parser.error(f"expected a positive number of seconds, found {arguments.seconds:g}")
+    chosen = [
+        name
+        for name in RUNTIMES
+        if name in (arguments.runtime or RUNTIMES) and driver_of(name) in (arguments.driver or DRIVERS)
+    ]
     for model in arguments.model or ["mobilenet_v2", "resnet50", "minilm"]:
-        for runtime in arguments.runtime or RUNTIMES:
-            print(
-                f"{model:14}{runtime:17}{outcome(runtime, model, arguments.seconds, arguments.patience)}",
-                flush=True,
-            )
+        runtimes = [name for name in chosen if format_of(model) in RUNTIMES[name].formats]
+        if not runtimes:
+            print(f"{Path(model).stem:25} is in a format that none of the chosen runtimes is timed on")
+        compare(model, runtimes, arguments.seconds, arguments.patience)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ struct Arguments {
   ConformArguments conform;
   ProfileArguments profile;
   int runs = 20;
-  double tolerance = 1e-4;
+  std::optional<double> tolerance;
   double budget = 60;  ///< In seconds.
   bool json = false;
 };

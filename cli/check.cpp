@@ -31,8 +31,10 @@ Json number_or_text(double error) { return std::isfinite(error) ? Json(error) : 
 void check_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
   const NamedTensors inputs = given_or_random_inputs(graph, arguments);
-  const detail::CheckReport report = detail::check_against_host(
-      graph, {inputs.begin(), inputs.end()}, arguments.session, arguments.tolerance, show_progress);
+  const double tolerance =
+      arguments.tolerance.value_or(arguments.session.precision == "f16-math" ? 2e-2 : 1e-4);
+  const detail::CheckReport report = detail::check_against_host(graph, {inputs.begin(), inputs.end()},
+                                                                arguments.session, tolerance, show_progress);
   show_progress("");
 
   Json outputs = Json::array();
@@ -50,10 +52,9 @@ void check_command(const Arguments& arguments) {
                 {"first_node", first_node}});
   } else {
     print_records(outputs);
-    if (report.agrees)
-      fmt::print("\n{} and the host agree within {:g}\n", report.device, arguments.tolerance);
+    if (report.agrees) fmt::print("\n{} and the host agree within {:g}\n", report.device, tolerance);
   }
-  if (!report.agrees) fail_check(report, arguments.tolerance);
+  if (!report.agrees) fail_check(report, tolerance);
 }
 
 }  // namespace anygpu::cli

@@ -66,8 +66,9 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       "Trust a new driver without checking it");
   command
       .add_option("--precision", arguments.session.precision,
-                  "f16 stores the inputs of matrix multiplications and convolutions as float16")
-      ->check(CLI::IsMember({"f32", "f16"}));
+                  "f16 stores the inputs of matrix multiplications and convolutions as float16; "
+                  "f16-math also multiplies in it")
+      ->check(CLI::IsMember({"f32", "f16", "f16-math"}));
   command
       .add_option("--input", arguments.inputs,
                   "A .npy, .pb, PNG, JPEG or BMP file; NAME= is optional for a model's only input")
@@ -143,10 +144,10 @@ int dispatch(int argc, char** argv) {
                                 arguments, check_command);
   add_model_options(check, arguments);
   check
-      .add_option("--tolerance", arguments.tolerance,
-                  "The largest relative L2 error that counts as agreement")
-      ->check(CLI::NonNegativeNumber)
-      ->capture_default_str();
+      .add_option(
+          "--tolerance", arguments.tolerance,
+          "The largest relative L2 error that counts as agreement; default 1e-4, or 2e-2 with f16-math")
+      ->check(CLI::NonNegativeNumber);
 
   CLI::App& tune =
       add_command(app, "tune", "Find and keep the fastest variants for a model", arguments, tune_command);

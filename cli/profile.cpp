@@ -86,12 +86,13 @@ void print_launches(const Profile& profile, std::size_t top, double total_ms) {
   const std::size_t shown = top == 0 ? all : std::min(top, all);
   Variants variants;
   std::vector<Row> rows{{"time", "median ms", "spread", "calls", "MFLOP", "MB", "of ceiling", "bound",
-                         "kernel", "shapes", "nodes"}};
+                         "kernel", "groups", "shapes", "nodes"}};
   for (const Profile::Launch& launch : std::span(profile.launches).first(shown)) {
     rows.push_back({percent(ms_per_run(launch), total_ms), fixed(launch.median_ms), fixed(launch.spread_ms),
                     fmt::format("{:g}", launch.calls), fixed(launch.flops / 1e6, 2),
                     fixed(launch.bytes / 1e6, 2), percent(launch.share, 1), launch.bound,
-                    variants.name_of(launch), launch.shapes,
+                    variants.name_of(launch), launch.groups > 0 ? fmt::to_string(launch.groups) : "-",
+                    launch.shapes,
                     fmt::format("{}{}", launch.is_helper ? "for " : "", fmt::join(launch.nodes, ", "))});
   }
   print_section(shown == all ? "Launches, worst first"

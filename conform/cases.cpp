@@ -16,12 +16,14 @@ std::vector<std::pair<std::string, Target>> targets_for(const Capabilities& own)
     other.processor = processor;
     other.vector_lanes = lanes;
     other.vector_registers = lanes == 16 ? 32 : 16;
-    // Few groups on an axis, so that small cases spread over two.
+    // Few groups on an axis, so that small cases take several launches.
     other.max_groups_per_axis = 3000;
     if (processor == own.processor && lanes == own.vector_lanes) return;
     Tuning& tuning = targets.emplace_back(name, Target{other}).second.tuning;
-    // So that small cases reach both sizes of block.
-    tuning.items_to_fill_device /= 32;
+    // So that small cases also reach whole tiles and both sizes of block. On Adreno they are cut fine.
+    if (processor == Processor::adreno) return;
+    tuning.items_to_fill_device = std::min<Index>(tuning.items_to_fill_device, 256);
+    tuning.least_blocks = 0;
   };
   add("mali", Processor::mali, 4);
   add("adreno", Processor::adreno, 4);
@@ -49,13 +51,38 @@ void add_dense(std::vector<Case>& cases, const std::string& prefix, const std::v
     cases.push_back(case_of(prefix + spec.name, spec, Arrangement::dense, target));
 }
 
+void add_arranged(std::vector<Case>& cases, const std::string& prefix, const std::vector<Spec>& specs,
+                  const Target& target) {
+  for (const Spec& spec : specs) {
+    for (const auto& [layout, arrangement] : arrangements)
+      cases.push_back(case_of(fmt::format("{}/{}/{}", prefix, spec.name, layout), spec, arrangement, target));
+  }
+}
+
+/// The more blocks a device wants, the smaller they are.
+void add_matrix_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
+  for (const Index blocks : {1, 4, 16, 1024}) {
+    Target target{capabilities};
+    target.tuning.least_blocks = blocks;
+    set_precision(target.tuning, "f16-math", capabilities);
+    target.tuning.f16_math = target.tuning.matrix_cores = true;
+    add_dense(cases, fmt::format("matrices/{}/", blocks), matrix_specs(), target);
+    add_dense(cases, fmt::format("matrices/{}/", blocks), narrow_matrix_specs(), target);
+  }
+}
+
 /// What only a device with kernels has.
 void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
   for (auto [tuning, target] : targets_for(capabilities)) {
     if (tuning.starts_with("cpu")) continue;
     target.tuning.f16_storage = true;
     add_dense(cases, fmt::format("halves/{}/", tuning), f16_specs(), target);
+    set_precision(target.tuning, "f16-math", target.capabilities);
+    target.tuning.matrix_cores = false;
+    if (target.tuning.f16_math)
+      add_dense(cases, fmt::format("f16-math/{}/", tuning), f16_math_specs(), target);
   }
+  if (capabilities.has_matrix_cores()) add_matrix_cases(cases, capabilities);
   Capabilities small = capabilities;
   small.max_binding_bytes = 8192;
   add_dense(cases, "split/", oversized_specs(), {small});
@@ -70,22 +97,15 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
 }
 
 void add_narrow_cases(std::vector<Case>& cases, const Capabilities& capabilities) {
-  const auto add = [&](const std::string& prefix, const std::vector<Spec>& specs, const Target& target) {
-    for (const Spec& spec : specs) {
-      for (const auto& [layout, arrangement] : arrangements)
-        cases.push_back(
-            case_of(fmt::format("{}/{}/{}", prefix, spec.name, layout), spec, arrangement, target));
-    }
-  };
   for (const auto& [tuning, target] : targets_for(capabilities)) {
-    add("form/" + tuning, form_specs(), target);
-    add("bytes/" + tuning, byte_specs(), target);
-    add("blocked/" + tuning, blocked_specs(), target);
+    add_arranged(cases, "form/" + tuning, form_specs(), target);
+    add_arranged(cases, "bytes/" + tuning, byte_specs(), target);
+    add_arranged(cases, "blocked/" + tuning, blocked_specs(), target);
   }
   if (capabilities.has_pointers) return;
   Capabilities only_words = capabilities;
   only_words.has_narrow_stores = false;
-  add("form/words", form_specs(), {only_words});
+  add_arranged(cases, "form/words", form_specs(), {only_words});
 }
 
 }  // namespace
@@ -93,12 +113,10 @@ void add_narrow_cases(std::vector<Case>& cases, const Capabilities& capabilities
 std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   std::vector<Case> cases;
   for (const auto& [tuning, target] : targets_for(capabilities)) {
-    for (const Spec& spec : primitive_specs()) {
-      for (const auto& [layout, arrangement] : arrangements) {
-        cases.push_back(
-            case_of(fmt::format("kernel/{}/{}/{}", tuning, spec.name, layout), spec, arrangement, target));
-      }
-    }
+    add_arranged(cases, "kernel/" + tuning, primitive_specs(), target);
+    if (!target.tuning.saves_launches) continue;
+    add_arranged(cases, "kernel/" + tuning, attention_specs(), target);
+    add_arranged(cases, "kernel/" + tuning, pad_specs(), target);
   }
   add_narrow_cases(cases, capabilities);
   if (!capabilities.takes_primitives) add_launch_cases(cases, capabilities);

@@ -18,10 +18,18 @@ struct Spec {
 
 /// Odd, empty and long shapes for every primitive.
 std::vector<Spec> primitive_specs();
+/// The same for Attention and PadMatrices, which only the tunings for GPUs use.
+std::vector<Spec> attention_specs();
+std::vector<Spec> pad_specs();
 /// A few shapes that are large enough for a candidate to make its difference.
 std::vector<Spec> variant_specs(Candidate::Work work);
 /// GEMMs and convolutions whose inputs and results are stored as float16.
 std::vector<Spec> f16_specs();
+/// The same in float16 arithmetic, on numbers that it adds exactly.
+std::vector<Spec> f16_math_specs();
+/// Products that fill blocks of every size on matrix cores: of float16, and of bytes and blocked weights.
+std::vector<Spec> matrix_specs();
+std::vector<Spec> narrow_matrix_specs();
 /// Products of bytes, of either sign and with and without zero points.
 std::vector<Spec> byte_specs();
 /// GEMMs and convolutions of floats by weights in the blocked form.

@@ -106,11 +106,12 @@ View Fixture::input_of(const Shape& shape, DataType type, const Array& values) {
 
 View Fixture::input(const Shape& shape, DataType type, double low, double high) {
   Array values(element_count(shape));
+  if (whole_range) std::tie(low, high) = *whole_range;
   for (Number& value : values) {
     const double real = low + (high - low) * std::ldexp(random_(), -32);
-    value = !is_float(type) ? std::floor(real)
-            : exact_in_f16_ ? round_to_float16(static_cast<float>(real))
-                            : real;
+    value = !is_float(type) || whole_range ? std::floor(real)
+            : exact_in_f16_                ? round_to_float16(static_cast<float>(real))
+                                           : real;
   }
   return input_of(shape, type, values);
 }
@@ -144,7 +145,7 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
   if (target.tuning.f16_storage) {
     store_as_f16({&legalized, 1}, fixture.function);
     // As if a GEMM came next.
-    if (instruction.output.size(-1) % 4 == 0)
+    if (instruction.output.size(-1) % 4 == 0 && is_float(instruction.output.type))
       fixture.function.storages[instruction.output.storage].form = DataType::float16;
   }
   write_whole_words({&legalized, 1}, fixture.function);

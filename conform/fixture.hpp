@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -42,6 +43,9 @@ class Fixture {
 
   /// A whole storage as the device gets it, poison included.
   Tensor array(StorageId id) const;
+
+  /// While it is set, random floats are whole numbers in this range instead.
+  std::optional<std::pair<double, double>> whole_range;
 
   Function function;
   std::vector<Array> arrays;                ///< One for each storage.

@@ -227,6 +227,15 @@ std::vector<Spec> byte_specs() {
           byte_conv("conv_odd", 2, 5, {uint8, 200, uint8, 77})};
 }
 
+std::vector<Spec> narrow_matrix_specs() {
+  // Such weights are rounded to float16 as they are decoded.
+  Spec blocked = blocked_gemm("gemm_4_bits", 61, 96, 59, {uint4, 32, float32, uint4});
+  blocked.tolerance = {0x1p-11, 8};
+  return {byte_gemm("gemm_bytes", 123, 592, 125, {uint8, 37, int8, 0}),
+          byte_gemm("gemm_bytes_zero_points", 62, 48, 61, {int8, -5, uint8, 121}),
+          byte_conv("conv_bytes", 1, 16, {uint8, 200, uint8, 77}), blocked};
+}
+
 std::vector<Spec> blocked_specs() {
   return {blocked_gemm("gemm_4_bits", 37, 96, 43, {uint4, 32, float32, uint4}),
           blocked_gemm("gemm_4_bits_odd", 3, 45, 7, {int4, 16, float16}, true),

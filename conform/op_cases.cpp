@@ -35,7 +35,7 @@ Outcome check_op(std::string_view kind, const BackendPtr& backend, const Trial& 
       trial.keep(fmt::format("input_{}_{}", name, i++), tensor);
   }
   // Neither tuning results nor simpler kernels may stand in for the ones under test.
-  const SessionOptions options{.device_options = {.cache_dir = "/dev/null"},
+  const SessionOptions options{.device_options = {.cache_dir = "/dev/null", .self_test = false},
                                .on_warning = [](const std::string& warning) { throw DeviceError(warning); }};
   std::vector<Data> found;
   try {

@@ -156,6 +156,16 @@ Make merge(Index run, Index length, bool descending, DataType type) {
   };
 }
 
+/// With factors that are whole numbers in [low, high).
+Make on_whole_numbers(const Make& make, double low = -3, double high = 4) {
+  return [=](Fixture& fixture) {
+    fixture.whole_range = {low, high};
+    const Instruction instruction = make(fixture);
+    fixture.whole_range.reset();
+    return instruction;
+  };
+}
+
 Instruction iota(Fixture& fixture) {
   return {Iota{}, {}, Epilogue::of_result(int32), fixture.output({5003}, int32)};
 }
@@ -227,6 +237,9 @@ std::vector<Spec> primitive_specs() {
       {"softmax_empty", normalize(Normalize::softmax, {3, 0}, 0, 1)},
       {"layer_norm", with_epilogue(normalize(Normalize::standardize, {70, 384}, 20, 24))},
       {"layer_norm_very_long", normalize(Normalize::standardize, {1, 100003}, -1, 1)},
+      {"rms_norm_very_long", with_epilogue(normalize(Normalize::root_mean_square, {2, 70001}, -1, 2))},
+      {"softmax_very_long", normalize(Normalize::softmax, {1, 70001}, 90, 110), {2e-5, 1e-6}},
+      {"log_softmax_very_long", normalize(Normalize::log_softmax, {1, 70001}, -9, 9)},
       {"rms_norm", normalize(Normalize::root_mean_square, {2, 3, 13}, -3, 5)},
 
       {"gather_rows", with_epilogue(gather({1, 11, 48}, 9, float32, int64))},
@@ -264,6 +277,25 @@ std::vector<Spec> f16_specs() {
           {"gemm_odd", matmul({}, 3, 37, 83, true), rounded},
           {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
           {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), rounded}};
+}
+
+std::vector<Spec> f16_math_specs() {
+  constexpr Tolerance exact{0, 0};
+  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
+  return {{"gemm", with_epilogue(on_whole_numbers(matmul({2}, 70, 136, 84, true))), rounded},
+          {"gemm_odd", on_whole_numbers(matmul({}, 3, 37, 83, false)), exact},
+          // Every result is above 65504.
+          {"gemm_long", on_whole_numbers(matmul({}, 5, 4200, 7, true), 4, 6), exact},
+          {"conv", on_whole_numbers(conv(halving, {1, 1, 15, 14}, 1, 12, 68)), exact},
+          {"depthwise", on_whole_numbers(depthwise(same3x3, {1, 1, 5, 17}, 20)), exact}};
+}
+
+std::vector<Spec> matrix_specs() {
+  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
+  return {{"gemm", with_epilogue(matmul({}, 123, 296, 124, true)), rounded},
+          {"gemm_batched", matmul({2}, 63, 24, 60, false), rounded},
+          {"gemm_long", on_whole_numbers(matmul({}, 16, 4200, 19, true), 4, 6), {0, 0}},
+          {"conv", conv(halving, {1, 1, 21, 22}, 1, 24, 120), rounded}};
 }
 
 std::vector<Spec> oversized_specs() {

@@ -75,6 +75,24 @@ class Element {
     return shifted / std::sqrt(spread_ / count + how.epsilon);
   }
 
+  Number of(const Attention& how, const Shape& at) {
+    const std::size_t row = at.size() - 2;
+    if (at.back() == 0) weigh_keys(how, at);
+    Shape value = at;
+    Number sum = 0;
+    for (value[row] = 0; value[row] < std::ssize(weights_); ++value[row])
+      sum += weights_[value[row]] * input(2, value);
+    return sum;
+  }
+
+  Number of(PadMatrices pad, Shape at) const {
+    const Index row = at.end()[-2] -= pad.rows_before;
+    const Index column = at.back() -= pad.columns_before;
+    const bool is_inside =
+        row >= 0 && row < inputs_[0].size(-2) && column >= 0 && column < inputs_[0].size(-1);
+    return is_inside ? input(0, at) : 0;
+  }
+
   // Only the selector makes these two, and the reference never passes through it.
   static Number of(const WinogradInput&, const Shape&) { return NAN; }
   static Number of(WinogradOutput, const Shape&) { return NAN; }
@@ -135,6 +153,21 @@ class Element {
     return reference_function(Fn::convert, compute_type(inputs_[0].type), DataType::float64, {extreme});
   }
 
+  /// The softmax of the scores of the query at `at`.
+  void weigh_keys(const Attention& how, Shape at) {
+    weights_.clear();
+    Number peak = -INFINITY;
+    for (at.back() = 0; at.back() < inputs_[1].size(-1); ++at.back()) {
+      const Number score = of(MatMul{}, at) * how.scale + (inputs_.size() > 3 ? input(3, at) : 0);
+      weights_.push_back(static_cast<float>(score));  // A huge mask swallows the product.
+      peak = combine(Fn::max, peak, weights_.back());
+    }
+    const bool is_zeroed = how.softmax.zeroes_masked_rows && peak == -INFINITY;
+    Number total = 0;
+    for (Number& weight : weights_) total += weight = std::exp(weight - peak);
+    for (Number& weight : weights_) weight = is_zeroed ? 0 : weight / total;
+  }
+
   /// Over the last axis of the first input.
   template <class Change>
   Number fold(Fn fn, Shape at, Change change) const {
@@ -163,6 +196,7 @@ class Element {
   const std::vector<Array>& arrays_;
   Number centre_ = 0;  // Of the row being normalised.
   Number spread_ = 0;
+  Array weights_;  // Of the keys, for the query at hand.
 };
 
 }  // namespace

@@ -15,9 +15,7 @@ INLINE u32v field_at(PARAMETERS, int b_at, int first_row, int block, int bits) {
 
 INLINE f32v scales_at(PARAMETERS, int b_at, int block) {
   const u32v field = field_at(ARGUMENTS, b_at, p.parameter_row, block, SCALE_BITS);
-  if (SCALE_BITS == 32) return float_of(field);
-  const JOIN(ushort, LANES) halves = JOIN(convert_ushort, LANES)(field);
-  return JOIN(vload_half, LANES)(0, (const half*)&halves);
+  return SCALE_BITS == 32 ? float_of(field) : widen_halves(JOIN(convert_ushort, LANES)(field));
 }
 
 INLINE f32v zero_points_at(PARAMETERS, int b_at, int block) {

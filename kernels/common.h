@@ -6,12 +6,14 @@
 //   OPERANDS(X)               X(name, type, binding, role, form, mode, address) for each array, in order
 //   EPILOGUE, EPILOGUE_VALUE  the scalar functions that are chained between a result and its store
 //
+// A parameter that the selector declares as a divisor goes to QUOTIENT and POP_DIGIT, which only multiply.
+//
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, the same at an `aligned` address, `strided` one by one, or
 // one value `broadcast`. Lanes past a row's end hold arbitrary values. The output is `y`, of p.rows by
 // p.columns, and only FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or
-// `code_texels` of bits. Its form is one of those in forms.h, and loads and stores convert between that and
-// its type.
+// `code_texels` of bits, or else `halves` or `half_texels` where float16 is read as such. Its form is one of
+// those in forms.h, and loads and stores convert between that and its type.
 //
 // The variants of a plan are compiled as one program, in which every file but scalar.h and forms.h may occur
 // many times. Two rules keep them apart:
@@ -29,13 +31,31 @@
 #define multiply_add OWN(multiply_add)
 #define finish OWN(finish)
 #define lane_numbers OWN(lane_numbers)
-#define pop_digit OWN(pop_digit)
+#define Factor OWN(Factor)
+#define as_factor OWN(as_factor)
+#define as_vector OWN(as_vector)
 
 typedef struct {
   PARAM_FIELDS
 } Params;
 
 typedef JOIN(TYPE, v) Vector;
+
+// The type that a product multiplies in.
+#if F16_MATH
+typedef f16v Factor;
+INLINE Factor as_factor(Vector value) { return cast_f16(value); }
+INLINE Vector as_vector(Factor value) { return widen_f16(value); }
+#else
+typedef Vector Factor;
+INLINE Factor as_factor(Vector value) { return value; }
+INLINE Vector as_vector(Factor value) { return value; }
+#endif
+
+#define QUOTIENT(number, divisor)                                                  \
+  (FLOAT_QUOTIENTS ? (int)(((float)(number) + 0.5f) * as_float(p.divisor##_magic)) \
+                   : quotient(number, p.divisor##_magic, p.divisor##_shift))
+#define POP_DIGIT(number, divisor) pop_digit(&number, p.divisor, QUOTIENT(number, divisor))
 
 // `container` is that of the form. These go through FOR_FORM, which looks it up.
 #define LOAD_aligned(T, container) return READ_ALIGNED_##container(T, array, at + column);
@@ -56,8 +76,9 @@ typedef JOIN(TYPE, v) Vector;
   }                                                \
   LANE_##container(T) lanes[LANES];                \
   store_lanes(stored, 0, lanes);                   \
-  const int count = min(LANES, end - column);      \
-  _Pragma("unroll 1") for (int i = 0; i < count; ++i) WRITE_##container(lanes[i], row + (column + i) * step);
+  const RARE_PATH int first = column;              \
+  const int count = min(LANES, end - first);       \
+  RARE_LOOP for (int i = 0; i < count; ++i) WRITE_##container(lanes[i], row + (first + i) * step);
 
 #define CALL(macro, T, container) macro(T, container)
 #define FOR_FORM(macro, T, form) CALL(macro, T, CONTAINER_##form)
@@ -79,6 +100,12 @@ typedef JOIN(TYPE, v) Vector;
   }
 #define DEFINE_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imagef)
 #define DEFINE_code_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_imageui)
+// With USES_FLOAT16. Converting these to a Factor cancels the conversion here.
+#define DEFINE_half_texels(name, T, form, mode) DEFINE_TEXELS(name, T, read_half_texel)
+#define DEFINE_halves(name, T, form, mode)                                                          \
+  INLINE T##v OWN(name##_load)(global const ushort* array, int at, int step, int column, int end) { \
+    return widen_f16(*(global const f16v*)(array + (at + column)));                                 \
+  }
 #define DEFINE_target(name, T, form, mode)                                                               \
   INLINE void OWN(name##_store)(global ELEMENT(name) * row, int step, int column, int end, T##v value) { \
     const FOR_FORM(LANES_OF, T, form) stored = encode_##form(value);                                     \
@@ -93,6 +120,8 @@ OPERANDS(DEFINE_OPERAND)
 #define PARAMETER_source(name) global const ELEMENT(name)* restrict name
 #define PARAMETER_texels(name) read_only image1d_buffer_t name
 #define PARAMETER_code_texels PARAMETER_texels
+#define PARAMETER_half_texels PARAMETER_texels
+#define PARAMETER_halves PARAMETER_source
 #define PARAMETER_target(name) global ELEMENT(name)* restrict name
 #define AS_PARAMETER(name, T, binding, role, form, mode, address) PARAMETER_##role(name),
 #define AS_ARGUMENT(name, T, binding, role, form, mode, address) name,
@@ -105,7 +134,7 @@ OPERANDS(DEFINE_OPERAND)
 #define OPERAND(name) LOAD(name, AT(name, row), column, p.columns)
 
 // sum + a * b. With INT16_INPUTS a and b fit 16 bits, for which most processors have a faster multiplication.
-INLINE Vector multiply_add(Vector sum, Vector a, Vector b) {
+INLINE Factor multiply_add(Factor sum, Factor a, Factor b) {
 #if INT16_INPUTS
   return sum + mul_int16(a, b);
 #else
@@ -124,16 +153,15 @@ INLINE i32v lane_numbers() {
   return load_lanes(0, numbers);
 }
 
-// Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.
-#define work_item() (p.first_item + (int)(get_global_id(1) * get_global_size(0) + get_global_id(0)))
+// A launch may cover only a part of the kernel's grid.
+#define GROUP_X (p.first_x + (int)get_group_id(0))
+#define GROUP_Y (p.first_y + (int)get_group_id(1))
+#define GROUP_Z (p.first_z + (int)get_group_id(2))
+#define LOCAL_ID (GROUP_SIZE == 1 ? 0u : (uint)get_local_id(0))
+
+// In a grid of one axis. Items from p.items on have no work.
+#define work_item() (GROUP_X * GROUP_SIZE + (int)LOCAL_ID)
 
 // The last statement of a kernel with barriers. If its work-items part ways after the last one, PoCL 7.1 may
 // crash or store wrong values.
 #define END_TOGETHER barrier(CLK_LOCAL_MEM_FENCE)
-
-// Takes the fastest-changing digit off a mixed-radix number.
-INLINE int pop_digit(int* number, int radix) {
-  const int digit = (uint)*number % (uint)radix;
-  *number = (uint)*number / (uint)radix;
-  return digit;
-}

@@ -7,6 +7,7 @@
 #include "window.h"
 
 KERNEL(conv) {
+  DECLARE_TEAM_SUMS;
   Tile tile;
   if (!find_tile(ARGUMENTS, &tile)) return;
 
@@ -15,18 +16,18 @@ KERNEL(conv) {
 
   Sums sums;
   start_sums(ARGUMENTS, &tile, sums);
+  int tap = 0;
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx) {
-        const int tap = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
+        const int offset = AT(a, tile.batch) + tap_offset(p, kz, ky, kx);
         Row rows[TILE_ROWS];
         FOR_TILE_ROWS(r) {
-          rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? a + (tap + corners[r].at)
-                                                             : (Row)(zeros + AT(zeros, 0));
+          rows[r] = tap_is_inside(p, corners[r], kz, ky, kx) ? ROW_AT(offset + corners[r].at) : PADDING_ROW;
         }
-        accumulate(ARGUMENTS, &tile, sums, rows);
+        accumulate(ARGUMENTS, &tile, sums, tap++, rows);
       }
     }
   }
-  finish_tile(ARGUMENTS, tile, sums);
+  finish_tile(ARGUMENTS, tile, sums, team_sums);
 }

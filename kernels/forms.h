@@ -4,6 +4,16 @@
 #define load_lanes JOIN(vload, LANES)
 #define store_lanes JOIN(vstore, LANES)
 
+// Left to itself, a CPU's compiler vectorises the store of a ragged end, and prepares for it in the loops
+// around.
+#if LANES > 4 && defined(__clang__)
+#define RARE_PATH volatile
+#define RARE_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#else
+#define RARE_PATH
+#define RARE_LOOP _Pragma("unroll 1")
+#endif
+
 // For each container: the ELEMENT of its array, the LANE that READ gives and WRITE takes, and the same for
 // whole vectors. Unless it knows the alignment, NVIDIA's compiler makes four loads of a vload4.
 #define ELEMENT_wide(T) T
@@ -12,34 +22,53 @@
 #define READ_LANES_wide(T, array, at) load_lanes(0, (array) + (at))
 #define READ_ALIGNED_wide(T, array, at) *(global const T##v*)((array) + (at))
 #define WRITE_wide(value, at) *(at) = value
+#if LANES > 4 && defined(__clang__)
+// PoCL's vstore16 writes a vector in three parts.
+#define WRITE_LANES_wide(value, at)                                        \
+  typedef __typeof__(value + value) __attribute__((aligned(4))) Unaligned; \
+  *(global Unaligned*)(at) = value
+#else
 #define WRITE_LANES_wide(value, at) store_lanes(value, 0, at)
+#endif
 #define WRITE_ALIGNED_wide(T, value, at) *(global T##v*)(at) = value
 
 // `half` may only be pointed to, and some compilers allow not even a typedef of it.
 #define ELEMENT_halves(T) ushort
 #define LANE_halves(T) f32
 #define READ_halves(array, at) vload_half(0, (global const half*)((array) + (at)))
-#if LANES == 16 && defined(__AVX512F__)
-// PoCL's vload_half16 converts in two parts.
-typedef short __attribute__((vector_size(32), aligned(2))) unaligned_halves;
-#define READ_LANES_halves(T, array, at) \
-  __builtin_ia32_vcvtph2ps512_mask(*(global const unaligned_halves*)((array) + (at)), (float16)(0), 0xffff, 4)
-#else
-#define READ_LANES_halves(T, array, at) JOIN(vload_half, LANES)(0, (global const half*)((array) + (at)))
-#endif
 #define READ_ALIGNED_halves(T, array, at) vloada_half4(0, (global const half*)((array) + (at)))
 #define WRITE_halves(value, at) vstore_half(value, 0, (global half*)(at))
-#define WRITE_LANES_halves(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
 #define WRITE_ALIGNED_halves(T, value, at) vstorea_half4(value, 0, (global half*)(at))
 
-// PoCL's vstore16 writes narrow lanes one at a time.
+INLINE f32v widen_halves(JOIN(ushort, LANES) bits) {
+#if LANES == 16 && defined(__AVX512F__)
+  // PoCL's vload_half16 converts in two parts.
+  return __builtin_ia32_vcvtph2ps512_mask(as_short16(bits), (float16)(0), 0xffff, 4);
+#else
+  return JOIN(vload_half, LANES)(0, (const half*)&bits);
+#endif
+}
+
 #if LANES > 4 && defined(__clang__)
 typedef JOIN(uchar, LANES) __attribute__((aligned(1))) unaligned_uchar;
 typedef JOIN(ushort, LANES) __attribute__((aligned(2))) unaligned_ushort;
+
+// PoCL's vstore16 writes narrow lanes one at a time.
 #define STORE_NARROW(T, value, at) \
   *(global unaligned_##T*)(at) = __builtin_convertvector(value, JOIN(T, LANES))
+
+// Its vload_half8 and vstore_half8 assume a vector's alignment, and may crash without it.
+#define READ_LANES_halves(T, array, at) widen_halves(*(global const unaligned_ushort*)((array) + (at)))
+INLINE void write_halves(f32v value, global ushort* at) {
+  JOIN(ushort, LANES) bits;
+  JOIN(vstore_half, LANES)(value, 0, (half*)&bits);
+  *(global unaligned_ushort*)at = bits;
+}
+#define WRITE_LANES_halves write_halves
 #else
 #define STORE_NARROW(T, value, at) store_lanes(JOIN(convert_##T, LANES)(value), 0, at)
+#define READ_LANES_halves(T, array, at) JOIN(vload_half, LANES)(0, (global const half*)((array) + (at)))
+#define WRITE_LANES_halves(value, at) JOIN(vstore_half, LANES)(value, 0, (global half*)(at))
 #endif
 
 #define ELEMENT_shorts(T) ushort

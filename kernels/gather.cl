@@ -10,7 +10,7 @@ KERNEL(gather) {
   const Area area = own_area(p);
   FOR_ROWS(area, row) {
     int outer = row;
-    const int at = AT(indices, pop_digit(&outer, p.picks));
+    const int at = AT(indices, POP_DIGIT(outer, picks));
     int index = LOAD(indices, at, 0, 0).s0;
     if (INDEX_WORDS == 2 && LOAD(indices, at + 1, 0, 0).s0 != index >> 31) index = INT_MAX;
     if (index < -p.choices || index >= p.choices) {
@@ -18,8 +18,9 @@ KERNEL(gather) {
       index = 0;
     }
     index += (index < 0 ? p.choices : 0) - p.first_choice;
-    if (index < 0 || index >= p.own_choices) continue;
-    const int source = AT(x, outer) + index * p.x_choice_stride;
-    FOR_COLUMNS(area, column) FINISH(LOAD(x, source, column, p.columns), row, column);
+    if (index >= 0 && index < p.own_choices) {
+      const int source = AT(x, outer) + index * p.x_choice_stride;
+      FOR_COLUMNS(area, column) FINISH(LOAD(x, source, column, p.columns), row, column);
+    }
   }
 }

@@ -6,6 +6,42 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
+// Divides a number that is not negative by one of the selector's divisors.
+INLINE int quotient(int number, int magic, int shift) {
+#if LANES > 4
+  return (ulong)((uint)number << 1) * (uint)magic >> 32 >> shift;  // PoCL's mul_hi takes four products.
+#else
+  return mul_hi((uint)number << 1, (uint)magic) >> shift;
+#endif
+}
+
+// Takes the fastest-changing digit off a mixed-radix number.
+INLINE int pop_digit(int* number, int radix, int rest) {
+  const int digit = *number - rest * radix;
+  *number = rest;
+  return digit;
+}
+
+// For one of the first four lanes, known when compiling.
+#define lane_of(vector, lane) \
+  ((lane) == 0 ? (vector).s0 : (lane) == 1 ? (vector).s1 : (lane) == 2 ? (vector).s2 : (vector).s3)
+
+#if USES_FLOAT16 && defined(cl_khr_fp16)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half f16;
+typedef half4 f16v;
+#define cast_f16 convert_half4
+#define widen_f16 convert_float4
+#define read_half_texel(image, at) convert_float4(read_imageh(image, at))
+#elif USES_FLOAT16
+// PoCL lacks the extension, but its compiler has the type.
+typedef _Float16 f16;
+typedef f16 f16v __attribute__((ext_vector_type(4)));
+#define cast_f16(value) __builtin_convertvector(value, f16v)
+#define widen_f16(value) __builtin_convertvector(value, float4)
+#define read_half_texel read_imagef
+#endif
+
 #define DEFINE_TYPE(T, builtin, mask, lowest, highest)                                                    \
   typedef builtin T;                                                                                      \
   typedef JOIN(builtin, LANES) T##v;                                                                      \

@@ -4,24 +4,24 @@
 #include "blocked.h"
 
 INLINE void start_sums(PARAMETERS, Tile* tile, Sums sums) {
-  const uint first = p.first_k + tile->batch * p.k_per_part;
-  tile->next_row += first / CODES_PER_WORD * p.b_k_stride;
-  tile->block = first / p.block_size;
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = 0;
 }
 
-INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
-  for (int k = 0; k < p.k_per_tap; tile->block += p.tap_blocks > 0) {
+INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, int tap, Row rows[TILE_ROWS]) {
+  int b_at = tile->b_at + (tap * p.tap_rows + (uint)tile->first_k / CODES_PER_WORD) * B_PITCH;
+  int block_in_tap = TEAMS > 1 ? QUOTIENT(tile->first_k, block_size) : 0;
+  for (int k = tile->first_k; k < tile->end_k;) {
+    const int block = tap * p.tap_blocks + block_in_tap++;
     Vector scales[TILE_VECTORS], zero_points[TILE_VECTORS];
     FOR_TILE_VECTORS(v) {
-      scales[v] = scales_at(ARGUMENTS, tile->b_at + v * LANES, tile->block);
-      zero_points[v] = zero_points_at(ARGUMENTS, tile->b_at + v * LANES, tile->block);
+      scales[v] = scales_at(ARGUMENTS, tile->b_at + v * ACROSS * LANES, block);
+      zero_points[v] = zero_points_at(ARGUMENTS, tile->b_at + v * ACROSS * LANES, block);
     }
-    for (const int end = min(k + p.block_size, p.k_per_tap); k < end;
-         k += CODES_PER_WORD, tile->next_row += p.b_k_stride) {
+    for (const int end = min(block_in_tap * p.block_size, tile->end_k); k < end;
+         k += CODES_PER_WORD, b_at += B_PITCH) {
       FETCH_AHEAD(tile);
       u32v words[TILE_VECTORS];
-      FOR_TILE_VECTORS(v) words[v] = LOAD(b, tile->next_row, v * LANES, 0);
+      FOR_TILE_VECTORS(v) words[v] = RIGHT(b_at, v);
       UNROLL for (int step = 0; step < CODES_PER_WORD; step += K_STEP) {
         if (!WHOLE_WORDS && k + step >= end) break;
         float left[TILE_ROWS][K_STEP];

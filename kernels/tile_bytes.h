@@ -3,7 +3,7 @@
 // weights have a zero point, whose share is its product with the sum of a row's bytes.
 //
 // A word is multiplied in PARTS: in one by a dot instruction, in two pairs of shorts on other x86 CPUs, or
-// byte by byte in floats, which GPUs multiply faster than integers.
+// byte by byte in floats, which GPUs multiply faster than integers. Floats sum EXACT_WORDS exactly.
 
 #define Part OWN(Part)
 #define left_part OWN(left_part)
@@ -62,20 +62,16 @@ INLINE Part left_part(uint word, int part) { return as_int(word); }
 INLINE Part right_part(u32v words, int part) { return JOIN(as_int, LANES)(words); }
 #endif
 
-// Floats sum so many words exactly: 512 products of at most 2^15.
-#define EXACT_WORDS (PARTS == 4 ? 128 : 1 << 30)
-
 INLINE void start_sums(PARAMETERS, Tile* tile, Sums sums) {
-  const int first = p.first_k + tile->batch * p.k_per_part;
-  tile->next_row += first * p.b_k_stride;
   FOR_TILE_VECTORS(v) {
-    const u32v start = LOAD(b, tile->b_at + p.parameter_row * p.b_k_stride, v * LANES, 0);
-    FOR_TILE_ROWS(r) sums[r][v] = first == 0 ? JOIN(as_int, LANES)(start) : 0;
+    const u32v start = RIGHT(tile->b_at + p.parameter_row * B_PITCH, v);
+    FOR_TILE_ROWS(r) sums[r][v] = tile->first_k == 0 ? JOIN(as_int, LANES)(start) : 0;
   }
 }
 
-INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
-  int k = 0;
+INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, int tap, Row rows[TILE_ROWS]) {
+  int k = tile->first_k;
+  int b_at = tile->b_at + (tap * p.k_per_tap + k) * B_PITCH;
   do {
     Part partial[TILE_ROWS][TILE_VECTORS];
     Part row_sums[TILE_ROWS];
@@ -85,14 +81,14 @@ INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
 #else
     FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) partial[r][v] = sums[r][v];
 #endif
-    for (const int end = min(k + EXACT_WORDS, p.k_per_tap); k < end; k += K_STEP) {
+    for (const int end = PARTS == 4 ? min(k + EXACT_WORDS, tile->end_k) : tile->end_k; k < end; k += K_STEP) {
       FETCH_AHEAD(tile);
       uint words[TILE_ROWS][K_STEP];
       LOAD_LEFT(words, k);
-      UNROLL for (int d = 0; d < K_STEP; ++d, tile->next_row += p.b_k_stride) {
+      UNROLL for (int d = 0; d < K_STEP; ++d, b_at += B_PITCH) {
         UNROLL for (int part = 0; part < PARTS; ++part) {
           Part right[TILE_VECTORS];
-          FOR_TILE_VECTORS(v) right[v] = right_part(LOAD(b, tile->next_row, v * LANES, 0), part);
+          FOR_TILE_VECTORS(v) right[v] = right_part(RIGHT(b_at, v), part);
           FOR_TILE_ROWS(r) {
             const Part left = left_part(FLIPS_LEFT ? words[r][d] ^ 0x80808080u : words[r][d], part);
             FOR_TILE_VECTORS(v) partial[r][v] = add_products(partial[r][v], left, right[v]);
@@ -107,5 +103,5 @@ INLINE void accumulate(PARAMETERS, Tile* tile, Sums sums, Row rows[TILE_ROWS]) {
                    : 0;
       FOR_TILE_VECTORS(v) sums[r][v] = (PARTS == 4 ? sums[r][v] : 0) + cast_i32(partial[r][v]) - share;
     }
-  } while (PARTS == 4 && k < p.k_per_tap);
+  } while (PARTS == 4 && k < tile->end_k);
 }

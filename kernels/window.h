@@ -19,14 +19,14 @@ typedef struct {
 INLINE Corner corner_in_line(const Params p, int line, int x) {
   Corner corner;
   corner.x = x * p.stride_x - p.pad_x;
-  corner.y = pop_digit(&line, p.out_y) * p.stride_y - p.pad_y;
-  corner.z = HAS_DEPTH ? pop_digit(&line, p.out_z) * p.stride_z - p.pad_z : 0;
+  corner.y = POP_DIGIT(line, out_y) * p.stride_y - p.pad_y;
+  corner.z = HAS_DEPTH ? POP_DIGIT(line, out_z) * p.stride_z - p.pad_z : 0;
   corner.at = line * p.pitch_n + corner.z * p.pitch_z + corner.y * p.pitch_y + corner.x * p.pitch_x;
   return corner;
 }
 
 INLINE Corner corner_of(const Params p, int pixel) {
-  const int x = pop_digit(&pixel, p.out_x);
+  const int x = POP_DIGIT(pixel, out_x);
   return corner_in_line(p, pixel, x);
 }
 

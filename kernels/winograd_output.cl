@@ -8,8 +8,8 @@ KERNEL(winograd_output) {
   const Area area = own_area(p);
   FOR_ROWS(area, tile) {
     int image = tile;
-    const int left = pop_digit(&image, p.tiles_x) * TILE;
-    const int top = pop_digit(&image, p.tiles_y) * TILE;
+    const int left = POP_DIGIT(image, tiles_x) * TILE;
+    const int top = POP_DIGIT(image, tiles_y) * TILE;
     FOR_COLUMNS(area, column) {
       Vector m[SPAN * SPAN];
       UNROLL for (int i = 0; i < SPAN * SPAN; ++i) m[i] =

@@ -84,6 +84,13 @@ auto create(std::string_view action, Function function, Args... args) {
   return Owned<std::remove_const_t<decltype(handle)>>(handle);
 }
 
+template <class T>
+T property(cl_device_id device, cl_device_info name) {
+  T value{};
+  check(cl().GetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr), "query a device");
+  return value;
+}
+
 /// Calls one of the clGet...Info functions for a string.
 template <class Function, class... Args>
 std::string text_info(Function function, Args... args) {

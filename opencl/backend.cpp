@@ -17,6 +17,7 @@ class OpenClBackend final : public Backend {
       : device_(std::move(device)),
         context_(open_context(device_, options.low_priority)),
         compiler_(context_.get(), device_, options.cache_dir),
+        replay_source_(*this, compiler_, options.cache_dir),
         streams_([this, low_priority = options.low_priority] {
           return std::make_unique<OpenClStream>(open_queue(context_.get(), device_, low_priority),
                                                 most_submissions_in_flight(device_.capabilities));
@@ -33,7 +34,7 @@ class OpenClBackend final : public Backend {
 
   RecordingPtr prepare(std::span<const Command> commands) override {
     require_own_process();
-    return os::make_process_bound<OpenClRecording>(compiler_, commands);
+    return os::make_process_bound<OpenClRecording>(compiler_, replay_source_, commands);
   }
 
   RecordingPtr prepare_timed(std::span<const Command> commands) override {
@@ -43,7 +44,7 @@ class OpenClBackend final : public Backend {
     };
     cl_command_queue profiling = profiling_queue_.get(context_.get(), device_.handle);
     if (!profiling || !std::ranges::all_of(commands, is_launch)) return Backend::prepare_timed(commands);
-    return os::make_process_bound<OpenClRecording>(compiler_, commands, profiling);
+    return os::make_process_bound<OpenClRecording>(compiler_, replay_source_, commands, profiling);
   }
 
   StreamPtr open_stream() override {
@@ -56,6 +57,7 @@ class OpenClBackend final : public Backend {
   Owned<cl_context> context_;
   ProfilingQueue profiling_queue_;
   Compiler compiler_;
+  ReplaySource replay_source_;
   StreamPool streams_;
 };
 

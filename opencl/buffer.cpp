@@ -9,13 +9,41 @@ namespace anygpu::detail::opencl {
 
 OpenClBuffer::OpenClBuffer(BackendPtr backend, cl_context context, std::size_t size)
     : Buffer(std::move(backend), size),
+      context_(context),
       memory_(create("allocate a buffer", cl().CreateBuffer, context, CL_MEM_READ_WRITE, size, nullptr)) {}
 
 OpenClBuffer::~OpenClBuffer() {
+  for (const auto& each : replays_) {
+    if (const auto replays = each.lock()) replays->clear();
+  }
   try {
     if (prefetched_) forget_prefetched(own(*backend()->open_stream()).queue());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the buffer is released all the same.
   }
+}
+
+void OpenClBuffer::clear_on_release(std::weak_ptr<ReplayCache> replays) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(replays_, [](const auto& each) { return each.expired(); });
+  replays_.push_back(std::move(replays));
+}
+
+cl_mem OpenClBuffer::image(DataType form) {
+  const std::scoped_lock lock(mutex_);
+  Owned<cl_mem>& image = images_[form];
+  if (image) return image.get();
+  const cl_channel_type channel = form == DataType::float32   ? CL_FLOAT
+                                  : form == DataType::float16 ? CL_HALF_FLOAT
+                                                              : CL_UNSIGNED_INT32;
+  const cl_image_format format{CL_RGBA, channel};
+  cl_image_desc shape{};
+  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  shape.image_width =
+      std::min<std::uint64_t>(size(), backend()->capabilities().max_textured_bytes) / size_of(form) / 4;
+  shape.buffer = handle();
+  image = create("view a buffer as an image", cl().CreateImage, context_, CL_MEM_READ_ONLY, &format, &shape,
+                 nullptr);
+  return image.get();
 }
 
 void OpenClBuffer::write(std::size_t offset, std::span<const std::byte> data) {

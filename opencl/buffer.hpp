@@ -1,7 +1,12 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+#include <vector>
+
 #include "api.hpp"
 #include "device/backend.hpp"
+#include "replay_cache.hpp"
 
 namespace anygpu::detail::opencl {
 
@@ -11,6 +16,8 @@ class OpenClBuffer final : public Buffer {
   ~OpenClBuffer() override;
 
   cl_mem handle() const { return memory_.get(); }
+  /// A view for reading texels of four elements, which spans as much of the buffer as the device allows.
+  cl_mem image(DataType form);
   void write(std::size_t offset, std::span<const std::byte> data) override;
 
   /// Enqueues a mapping for reading, which copies nothing where the host and the GPU share their memory.
@@ -18,10 +25,17 @@ class OpenClBuffer final : public Buffer {
   /// Must be enqueued before any command that writes the buffer.
   void forget_prefetched(cl_command_queue queue);
 
+  void clear_on_release(std::weak_ptr<ReplayCache> replays);
+
  private:
   void copy_out(std::size_t offset, std::span<std::byte> data) const override;
 
+  cl_context context_;
   Owned<cl_mem> memory_;
+  /// An image keeps its buffer's memory, so no recording may own one.
+  std::map<DataType, Owned<cl_mem>> images_;
+  std::vector<std::weak_ptr<ReplayCache>> replays_;
+  std::mutex mutex_;
   std::byte* prefetched_ = nullptr;
 };
 

@@ -17,9 +17,9 @@ namespace anygpu::detail::opencl {
 namespace {
 
 // No finite-math or fast-math flags: attention masks hold -inf. -w keeps drivers off the user's stderr.
-const char* build_options(const FoundDevice& device) {
-  return device.capabilities.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                                             : "-cl-std=CL1.2 -w";
+std::string build_options(const FoundDevice& device) {
+  return fmt::format("{} -w{}", device.language_options,
+                     device.capabilities.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
 }
 
 std::vector<std::byte> binary_of(cl_program program) {
@@ -87,8 +87,9 @@ Owned<cl_program> Compiler::from_binary(const std::vector<std::byte>& binary) co
   const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
   Owned<cl_program> program(
       cl().CreateProgramWithBinary(context_, 1, &device_.handle, &size, &data, nullptr, nullptr));
-  const bool built = program && cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_),
-                                                  nullptr, nullptr) == CL_SUCCESS;
+  const bool built =
+      program && cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_).c_str(), nullptr,
+                                   nullptr) == CL_SUCCESS;
   return built ? std::move(program) : nullptr;
 }
 
@@ -117,8 +118,8 @@ Owned<cl_program> Compiler::from_source(const std::string& source, std::string_v
   const char* text = source.c_str();
   Owned<cl_program> program =
       create("create a program", cl().CreateProgramWithSource, context_, 1, &text, nullptr);
-  if (cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_), nullptr, nullptr) !=
-      CL_SUCCESS) {
+  if (cl().BuildProgram(program.get(), 1, &device_.handle, build_options(device_).c_str(), nullptr,
+                        nullptr) != CL_SUCCESS) {
     const std::string log =
         text_info(cl().GetProgramBuildInfo, program.get(), device_.handle, CL_PROGRAM_BUILD_LOG);
     const std::string& id = device_.capabilities.info.id;

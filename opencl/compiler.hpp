@@ -23,6 +23,8 @@ class Compiler {
   void build(const std::set<KernelVariant>& variants);
   /// Of a variant that is built: a kernel object of the caller's own, since it holds its arguments.
   Owned<cl_kernel> kernel_for(const Launch& launch);
+  /// Builds without the cache. A CompileError names the `kernels`.
+  Owned<cl_program> from_source(const std::string& source, std::string_view kernels) const;
 
  private:
   /// A program's name is the digest of its source. The cache holds its binary under that name, and each
@@ -37,7 +39,6 @@ class Compiler {
   std::string key_of(std::string_view subject) const;
   bool load(const KernelVariant& variant);
   void compile(const std::vector<KernelVariant>& variants);
-  Owned<cl_program> from_source(const std::string& source, std::string_view kernels) const;
   Owned<cl_program> from_binary(const std::vector<std::byte>& binary) const;
 
   cl_context context_;

@@ -9,17 +9,12 @@
 #include "device/drivers.hpp"
 #include "device/family.hpp"
 #include "device/limits.hpp"
+#include "extensions.hpp"
+#include "language.hpp"
 #include "pocl_cache.hpp"
 
 namespace anygpu::detail::opencl {
 namespace {
-
-template <class T>
-T property(cl_device_id device, cl_device_info name) {
-  T value{};
-  check(cl().GetDeviceInfo(device, name, sizeof value, &value, nullptr), "query a device");
-  return value;
-}
 
 Processor processor_of(cl_device_id device, cl_device_type type, bool has_own_memory) {
   if ((type & CL_DEVICE_TYPE_CPU) != 0) return Processor::cpu;
@@ -59,6 +54,11 @@ Feature byte_dots_of(cl_device_id device, [[maybe_unused]] int lanes) {
   return Feature::absent;
 }
 
+/// PoCL has no cl_khr_fp16, but its compiler has _Float16, on which the kernels for phones can be tested.
+bool has_own_half_type(cl_platform_id platform) {
+  return text_info(cl().GetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language";
+}
+
 Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
   constexpr std::uint64_t smallest_texel_bytes = 8;  // Four float16.
   const auto text = [&](cl_device_info name) { return text_info(cl().GetDeviceInfo, device, name); };
@@ -90,14 +90,18 @@ Capabilities capabilities_of(cl_platform_id platform, cl_device_id device) {
       .has_pointers = true,
       .vector_lanes = lanes,
       .vector_registers = lanes == 16 ? 32 : 16,
+      .cores = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
       // With their parameters, these fit the 1,024 bytes of arguments that are guaranteed.
       .max_bindings = 10,
       .max_shared_bytes = static_cast<Index>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
       .max_texels = texels,
       .max_textured_bytes = texels > 0 ? texels * smallest_texel_bytes : max_buffer_bytes,
+      .max_groups_per_axis = is_cpu ? INT32_MAX : 65535,
       // A GPU that can would have to do so in the whole program, also where its quick division will do.
       .divides_exactly = is_cpu && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+      .has_subgroup_sums = language_of(device).has_subgroups,
       .byte_dots = byte_dots_of(device, lanes),
+      .has_f16_math = has_extension(device, "cl_khr_fp16") || has_own_half_type(platform),
       .has_library_gemm = has_clblast,
   };
   return limited(
@@ -126,11 +130,6 @@ void require_usable(cl_device_id device) {
 
 }  // namespace
 
-bool has_extension(cl_device_id device, std::string_view name) {
-  const std::string names = text_info(cl().GetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
-  return fmt::format(" {} ", names).find(fmt::format(" {} ", name)) != std::string::npos;
-}
-
 std::vector<FoundDevice> find_devices() {
   cl_uint count = 0;
   if (cl().GetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
@@ -150,7 +149,7 @@ std::vector<FoundDevice> find_devices() {
     for (cl_device_id device : devices) {
       try {
         require_usable(device);
-        found.push_back({device, capabilities_of(platform, device)});
+        found.push_back({device, capabilities_of(platform, device), language_of(device).options});
       } catch (const DeviceError& error) {
         reasons.emplace_back(error.what());
       }

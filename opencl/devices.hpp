@@ -10,9 +10,8 @@ namespace anygpu::detail::opencl {
 struct FoundDevice {
   cl_device_id handle;
   Capabilities capabilities;
+  std::string_view language_options;
 };
-
-bool has_extension(cl_device_id device, std::string_view name);
 
 /// The devices of all platforms, GPUs first. Throws DeviceError if there are none.
 std::vector<FoundDevice> find_devices();

@@ -15,10 +15,10 @@ namespace {
 /// It is long and much the same for all variants, so a program holds it once.
 constexpr std::string_view shared_file = "scalar.h";
 
-/// The settings that the shared file reads. It has the 64-bit types if any variant uses them.
+/// The settings that the shared file reads. It has the optional types if any variant uses them.
 std::vector<Macro> shared_settings(std::span<const KernelVariant> variants) {
   std::vector<Macro> settings{*std::ranges::find(variants[0].settings, "LANES", &Macro::name)};
-  for (const char* flag : {"USES_INT64", "USES_FLOAT64"}) {
+  for (const char* flag : {"USES_FLOAT16", "USES_INT64", "USES_FLOAT64"}) {
     const bool is_set = std::ranges::any_of(variants, [&](const KernelVariant& variant) {
       return std::ranges::count(variant.settings, Macro{flag, "1"}) > 0;
     });

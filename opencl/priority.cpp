@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "extensions.hpp"
+
 namespace anygpu::detail::opencl {
 namespace {
 

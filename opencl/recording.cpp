@@ -1,5 +1,10 @@
 #include "recording.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
 #include "device/limits.hpp"
 #include "stream.hpp"
 #include "timer.hpp"
@@ -9,16 +14,38 @@ namespace {
 
 cl_mem memory_of(const BufferRange& range) { return own(*range.buffer).handle(); }
 
+cl_mem image_of(const Launch::Binding& binding, const BufferRange& range, const Capabilities& capabilities) {
+  check_limit("bytes from a buffer's start to an image's end",
+              range.offset + binding.first_byte + binding.bytes, capabilities.max_textured_bytes,
+              capabilities);
+  return own(*range.buffer).image(binding.form);
+}
+
+/// OpenCL leaves undefined what such an image holds, even where the ranges do not meet.
+bool writes_under_its_image(const Launch& launch, std::span<const BufferRange> ranges) {
+  for (std::size_t read = 0; read < ranges.size(); ++read) {
+    if (launch.bindings[read].texel_lanes == 0) continue;
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      if (launch.bindings[i].is_written && ranges[i].buffer == ranges[read].buffer) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
-OpenClRecording::OpenClRecording(Compiler& compiler, std::span<const Command> commands,
-                                 cl_command_queue profiling_queue)
-    : profiling_queue_(profiling_queue) {
+OpenClRecording::OpenClRecording(Compiler& compiler, ReplaySource& replay_source,
+                                 std::span<const Command> commands, cl_command_queue profiling_queue)
+    : replay_source_(replay_source), profiling_queue_(profiling_queue) {
   std::set<KernelVariant> variants;
   for (const auto& [work, ranges, label] : commands) {
     const auto* launch = std::get_if<Launch>(work);
     if (!launch) continue;
     check_limits(*launch, ranges, compiler.device().capabilities);
+    if (writes_under_its_image(*launch, ranges)) {
+      refusal_ = fmt::format("{}: the {} kernel would read an image of a buffer that it writes",
+                             compiler.device().capabilities.info.id, launch->kernel.name);
+    }
     variants.insert(launch->kernel);
   }
   compiler.build(variants);
@@ -33,17 +60,31 @@ OpenClRecording::OpenClRecording(Compiler& compiler, std::span<const Command> co
     written_.insert(&own(*command.ranges[2].buffer));
     work_.emplace_back(LibraryGemm(std::get<Instruction>(*command.work), {place(0), place(1), place(2)}));
   }
+  // CLBlast enqueues its own kernels, and a replay has no event for each launch.
+  const auto is_dispatch = [](const auto& work) { return std::holds_alternative<Dispatch>(work); };
+  if (work_.size() > 1 && !profiling_queue_ && std::ranges::all_of(work_, is_dispatch))
+    allow_replays(commands);
 }
 
-OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::span<const BufferRange> ranges,
-                                                    Compiler& compiler) {
+void OpenClRecording::allow_replays(std::span<const Command> commands) {
+  for (const auto& work : work_) dispatches_.push_back(&std::get<Dispatch>(work));
+  replays_ = std::make_shared<ReplayCache>();
+  std::set<Buffer*> buffers;
+  for (const Command& command : commands) {
+    for (const BufferRange& range : command.ranges) buffers.insert(range.buffer);
+  }
+  for (Buffer* buffer : buffers) own(*buffer).clear_on_release(replays_);
+}
+
+Dispatch OpenClRecording::prepared(const Launch& launch, std::span<const BufferRange> ranges,
+                                   Compiler& compiler) {
   Owned<cl_kernel> kernel = compiler.kernel_for(launch);
   std::vector<std::int32_t> params = launch.params;
   for (cl_uint i = 0; i < ranges.size(); ++i) {
     const Launch::Binding& binding = launch.bindings[i];
     if (binding.is_written) written_.insert(&own(*ranges[i].buffer));
-    cl_mem memory =
-        binding.texel_lanes > 0 ? image_over(binding, ranges[i], compiler.context()) : memory_of(ranges[i]);
+    cl_mem memory = binding.texel_lanes > 0 ? image_of(binding, ranges[i], compiler.device().capabilities)
+                                            : memory_of(ranges[i]);
     check(cl().SetKernelArg(kernel.get(), i, sizeof(cl_mem), static_cast<const void*>(&memory)),
           "bind a buffer");
     // Whole buffers are bound, because sub-buffers are faulty on some drivers.
@@ -54,34 +95,15 @@ OpenClRecording::Prepared OpenClRecording::prepared(const Launch& launch, std::s
   }
   check(cl().SetKernelArg(kernel.get(), ranges.size(), std::span(params).size_bytes(), params.data()),
         "set parameters");
-  return {std::move(kernel),
-          {std::size_t{launch.groups[0]} * launch.group_size, launch.groups[1]},
-          {launch.group_size, 1}};
-}
-
-cl_mem OpenClRecording::image_over(const Launch::Binding& binding, const BufferRange& range,
-                                   cl_context context) {
-  const cl_channel_type channel = binding.form == DataType::float32   ? CL_FLOAT
-                                  : binding.form == DataType::float16 ? CL_HALF_FLOAT
-                                                                      : CL_UNSIGNED_INT32;
-  const cl_image_format format{CL_RGBA, channel};
-  cl_image_desc shape{};
-  shape.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
-  shape.image_width = (range.offset + binding.first_byte + binding.bytes) / size_of(binding.form) / 4;
-  shape.buffer = memory_of(range);
-  return views_
-      .emplace_back(create("view a buffer as an image", cl().CreateImage, context, CL_MEM_READ_ONLY, &format,
-                           &shape, nullptr))
-      .get();
-}
-
-void OpenClRecording::Prepared::enqueue(cl_command_queue queue, cl_event* event) const {
-  check(cl().EnqueueNDRangeKernel(queue, kernel.get(), 2, nullptr, global.data(), local.data(), 0, nullptr,
-                                  event),
-        "launch a kernel");
+  Dispatch dispatch{std::move(kernel)};
+  dispatch.local.fill(1);
+  dispatch.local[0] = launch.group_size;
+  std::ranges::transform(launch.groups, dispatch.local, dispatch.global.begin(), std::multiplies());
+  return dispatch;
 }
 
 void OpenClRecording::submit(Stream& stream) {
+  if (!refusal_.empty()) throw DeviceError(refusal_);
   own(stream).begin_submission();
   cl_command_queue queue = own(stream).queue();
   for (OpenClBuffer* buffer : written_) buffer->forget_prefetched(queue);
@@ -89,7 +111,9 @@ void OpenClRecording::submit(Stream& stream) {
     stream.wait();  // Nothing else orders the two queues.
     return run_timed();
   }
-  for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue); }, work);
+  if (!replays_ || !replays_->enqueue(dispatches_, own(stream), replay_source_)) {
+    for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue); }, work);
+  }
   check(cl().Flush(queue), "start the queue");
 }
 
@@ -100,7 +124,7 @@ void OpenClRecording::run_timed() {
   try {
     for (const auto& work : work_) {
       cl_event event = nullptr;
-      std::get<Prepared>(work).enqueue(profiling_queue_, &event);
+      std::get<Dispatch>(work).enqueue(profiling_queue_, &event);
       events_.emplace_back(event);
     }
   } catch (const DeviceError&) {

@@ -6,37 +6,36 @@
 #include "buffer.hpp"
 #include "clblast.hpp"
 #include "compiler.hpp"
+#include "dispatch.hpp"
+#include "replay_source.hpp"
 
 namespace anygpu::detail::opencl {
 
-/// One kernel object for each launch, with its arguments set, so that a replay only enqueues.
+/// One kernel object for each launch, with its arguments set, so that a submission only enqueues. Where the
+/// driver can, it takes them all in one call.
 class OpenClRecording final : public Recording {
  public:
   /// With a `profiling_queue`, all the commands must be launches.
-  OpenClRecording(Compiler& compiler, std::span<const Command> commands,
+  OpenClRecording(Compiler& compiler, ReplaySource& replay_source, std::span<const Command> commands,
                   cl_command_queue profiling_queue = nullptr);
 
   void submit(Stream& stream) override;
   Timings timings() const override;
 
  private:
-  struct Prepared {
-    Owned<cl_kernel> kernel;
-    std::array<std::size_t, 2> global;
-    std::array<std::size_t, 2> local;
-
-    void enqueue(cl_command_queue queue, cl_event* event = nullptr) const;
-  };
-
-  Prepared prepared(const Launch& launch, std::span<const BufferRange> ranges, Compiler& compiler);
-  cl_mem image_over(const Launch::Binding& binding, const BufferRange& range, cl_context context);
+  Dispatch prepared(const Launch& launch, std::span<const BufferRange> ranges, Compiler& compiler);
+  void allow_replays(std::span<const Command> commands);
   void run_timed();
 
+  ReplaySource& replay_source_;
   cl_command_queue profiling_queue_;
   std::set<OpenClBuffer*> written_;
-  std::vector<Owned<cl_mem>> views_;
-  std::vector<std::variant<Prepared, LibraryGemm>> work_;
+  /// Why it cannot be submitted, if so. It may still have been made to compile its kernels.
+  std::string refusal_;
+  std::vector<std::variant<Dispatch, LibraryGemm>> work_;
   std::vector<Owned<cl_event>> events_;
+  std::vector<const Dispatch*> dispatches_;
+  std::shared_ptr<ReplayCache> replays_;  ///< Null unless the work can be replayed.
 };
 
 }  // namespace anygpu::detail::opencl

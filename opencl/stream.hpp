@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "api.hpp"
@@ -14,6 +15,8 @@ class OpenClStream final : public Stream {
       : queue_(std::move(queue)), most_in_flight_(most_in_flight) {}
   ~OpenClStream() override;
 
+  /// Never reused, unlike the handle of its queue.
+  std::uint64_t id() const { return id_; }
   /// For enqueuing a command, which `wait` will then wait for.
   cl_command_queue queue();
   /// Comes before each recording's launches, and keeps the host from running too far ahead.
@@ -26,6 +29,9 @@ class OpenClStream final : public Stream {
  private:
   void add_fence();
 
+  static inline std::atomic<std::uint64_t> serial = 0;
+
+  std::uint64_t id_ = ++serial;
   Owned<cl_command_queue> queue_;
   std::size_t most_in_flight_;
   std::deque<Owned<cl_event>> fences_;  ///< The oldest first.

@@ -1,10 +1,11 @@
 # Sourced after common.sh: the arm64 packages and the cross-build, both under build/aarch64.
 sysroot=$PWD/build/aarch64/sysroot
 
-# Takes a Debian release and packages. It keeps a package database of its own, so the system's is not touched.
-unpack_arm64() {
-  local release=$1 state=$PWD/build/aarch64/apt archive package
-  shift
+# Takes a folder, an architecture, a Debian release and packages, which go into the folder's sysroot/. It keeps a package
+# database of its own, so the system's is not touched.
+unpack_packages() {
+  local state=$PWD/$1/apt sysroot=$PWD/$1/sysroot architecture=$2 release=$3 archive package
+  shift 3
   local stamp=$sysroot/.unpacked-$(cksum <<<"$release $*" | cut -d' ' -f1)
   [[ ! -e $stamp ]] || return 0
   mkdir -p "$state"/{lists/partial,archives/partial} "$sysroot"
@@ -14,11 +15,11 @@ unpack_arm64() {
   echo -e "deb $archive bookworm main\ndeb $archive bookworm-backports main" >"$state/sources.list"
   cat >"$state/apt.conf" <<END
 #clear APT::Architectures;
-APT { Architecture "arm64"; Architectures { "arm64"; }; Install-Recommends "false"; Sandbox::User "$(id -un)"; };
+APT { Architecture "$architecture"; Architectures { "$architecture"; }; Install-Recommends "false"; Sandbox::User "$(id -un)"; };
 Dir { State "$state"; State::status "$state/status"; Cache "$state"; };
 Dir::Etc { SourceList "$state/sources.list"; SourceParts "/dev/null"; };
 END
-  echo "Unpacking $* for arm64"
+  echo "Unpacking $* for $architecture"
   apt-get -qq -c "$state/apt.conf" update
   apt-get -qq -c "$state/apt.conf" install --yes --download-only --target-release "$release" "$@"
   for package in "$state"/archives/*.deb; do
@@ -28,6 +29,8 @@ END
   done
   touch "$stamp"
 }
+
+unpack_arm64() { unpack_packages build/aarch64 arm64 "$@"; }
 
 # Takes the targets to build.
 build_aarch64() {

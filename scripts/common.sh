@@ -53,9 +53,9 @@ pip_install() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "scripts/requirements/$1.txt"
 }
 
-# Takes a folder and a package of conda-forge.
+# Takes a folder and packages of conda-forge.
 conda_install() {
-  [[ -e $1/conda-meta/history ]] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2"
+  [[ -e $1/conda-meta/history ]] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"
 }
 
 # oneDNN 3 is the oracle for its own ops. Without micromamba its tests are skipped, or in CI fail.
@@ -72,6 +72,17 @@ install_everything() {
 configure() {
   apt_install_lists debian
   cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
+}
+
+# Debian 12's glslang and Vulkan headers predate cooperative matrices. This builds the command with conda-forge's.
+build_with_matrices() {
+  local prefix=$PWD/build/glslang
+  apt_install_lists debian
+  conda_install "$prefix" 'glslang>=16' libvulkan-headers
+  cmake -S . -B build/newer -G Ninja --log-level=WARNING -DBUILD_TESTING=OFF -DVULKAN_INCLUDE_DIR="$prefix/include" \
+    -D{glslang_DIR="$prefix/lib/cmake/glslang",SPIRV-Tools_DIR="$prefix/lib/cmake/SPIRV-Tools"} \
+    -DSPIRV-Tools-opt_DIR="$prefix/lib/cmake/SPIRV-Tools-opt"
+  cmake --build build/newer --target anygpu_cli
 }
 
 configure_everything() {

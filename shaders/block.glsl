@@ -1,85 +1,88 @@
 // The work split of GEMMs and, with HAS_WINDOW, convolutions that go through shared memory. A work-group
-// computes BLOCK_ROWS x BLOCK_COLUMNS results, and walks K in slices of 16. `b` is packed as tile.glsl
-// describes.
+// computes BLOCK_ROWS x BLOCK_COLUMNS results, and walks K in slices of SLICE. The grid and `b` are as
+// kernels/tile.h describes.
+//
+// Operands are moved as values of the type Unit, which hold UNIT neighbours: along K on the left, and along
+// the columns on the right. The shader defines these two, and `left_unit` and `right_unit` to fetch them.
 
 #if HAS_WINDOW
 #include "window.glsl"
 #endif
 
-#if PANELS == 2
-#include "blocked.glsl"
-#endif
-
-#define BLOCK_VECTORS (BLOCK_COLUMNS / 4)
-#define LEFT_LOADS (BLOCK_ROWS * 4 / GROUP_SIZE)
-#define RIGHT_LOADS (BLOCK_VECTORS * 16 / GROUP_SIZE)
+#define LEFT_UNITS (SLICE / UNIT)
+#define RIGHT_UNITS (BLOCK_COLUMNS / UNIT)
+#define LEFT_LOADS (BLOCK_ROWS * LEFT_UNITS / GROUP_SIZE)
+#define RIGHT_LOADS (SLICE * RIGHT_UNITS / GROUP_SIZE)
 #define FOR(i, count) UNROLL for (int i = 0; i < count; ++i)
-#define LOCAL_ID int(gl_LocalInvocationID.x)
 
-struct Block {
-  int batch, row, column;
-  int b_at;  // Of the columns that this invocation fetches.
-};
+// Where the invocation's i-th unit of a slice lies.
+#define LEFT_ROW(i) int(gl_LocalInvocationID.x / LEFT_UNITS + i * (GROUP_SIZE / LEFT_UNITS))
+#define LEFT_UNIT int(gl_LocalInvocationID.x % LEFT_UNITS)
+#define RIGHT_ROW(i) int(gl_LocalInvocationID.x / RIGHT_UNITS + i * (GROUP_SIZE / RIGHT_UNITS))
+#define RIGHT_UNIT int(gl_LocalInvocationID.x % RIGHT_UNITS)
 
-// The invocation's share of a slice. Vector i has the place LOCAL_ID + i * GROUP_SIZE in row-major order.
-vec4 next_left[LEFT_LOADS];
-vec4 next_right[RIGHT_LOADS];
-
-Block own_block() {
-  Block block;
-  block.batch = work_item() / GROUP_SIZE;
-  block.column = pop_digit(block.batch, p.blocks_across) * BLOCK_COLUMNS;
-  block.row = pop_digit(block.batch, p.blocks_down) * BLOCK_ROWS;
-  int panel = min(block.column + LOCAL_ID % BLOCK_VECTORS * 4, (p.columns - 1) & ~3);
-  const int in_panel = pop_digit(panel, p.panel_width);
-  block.b_at = b_at(block.batch) + panel * p.b_panel_stride + in_panel;
-  return block;
-}
-
-// Four neighbours along K, which in a convolution runs through the channels of every tap.
-vec4 left_at(int batch, int row, int k) {
-  if (k >= p.k_total) return vec4(0);
+int block_batch, block_row, block_column;
+int right_start;  // Of the columns that this invocation fetches.
 #if HAS_WINDOW
-  const Corner corner = corner_of(row);
-  const int channel = pop_digit(k, p.k_per_tap);
-  const int kx = pop_digit(k, p.window_x);
-  const int ky = pop_digit(k, p.window_y);
-  if (!tap_is_inside(corner, k, ky, kx)) return vec4(0);
-  return a_fetch(a_at(batch) + corner.at + tap_offset(k, ky, kx) + channel);
+Corner left_corners[LEFT_LOADS];
 #else
-  return a_fetch(a_at(batch) + row * p.a_row_stride + k);
+int left_starts[LEFT_LOADS];
 #endif
+
+Unit next_left[LEFT_LOADS];
+Unit next_right[RIGHT_LOADS];
+
+// Where a column lies in its panel's first row.
+int column_start(int column) {
+  return b_at(block_batch) + (column >> p.panel_shift) * p.b_panel_skip + column;
 }
 
-// Four neighbouring columns.
-vec4 right_at(Block block, int k) {
-  if (k >= p.k_total) return vec4(0);
-#if PANELS == 2
-  const int tap = HAS_WINDOW == 1 ? int(uint(k) / p.k_per_tap) : 0;
-  const uint in_tap = k - tap * p.k_per_tap + p.first_k + block.batch * p.k_per_part;
-  const int which = tap * p.tap_blocks + int(in_tap / p.block_size);
-  const uvec4 words = b_fetch(block.b_at + (tap * p.tap_rows + int(in_tap / CODES_PER_WORD)) * p.b_k_stride);
-  return decoded(words, int(in_tap % CODES_PER_WORD), zero_points_at(block.b_at, which),
-                 scales_at(block.b_at, which));
-#else
-  return b_fetch(block.b_at + k * p.b_k_stride);
-#endif
-}
-
-// Past the end of K it gives zeros.
-void fetch_slice(Block block, int first_k) {
+// False for a group that has no work.
+bool find_block() {
+  block_batch = QUOTIENT(GROUP_Z, bands);
+  block_row = ((GROUP_Z - block_batch * p.bands) * p.band_groups + GROUP_X) * BLOCK_ROWS;
+  block_column = GROUP_Y * BLOCK_COLUMNS;
+  right_start = column_start(min(block_column + RIGHT_UNIT * UNIT, (p.columns - 1) & -UNIT));
   FOR(i, LEFT_LOADS) {
-    const int row = min(block.row + (LOCAL_ID + i * GROUP_SIZE) / 4, p.batch_rows - 1);
-    next_left[i] = left_at(block.batch, row, first_k + LOCAL_ID % 4 * 4);
+    const int row = min(block_row + LEFT_ROW(i), p.batch_rows - 1);
+#if HAS_WINDOW
+    left_corners[i] = corner_of(row);
+    left_corners[i].at += a_at(block_batch);
+#else
+    left_starts[i] = a_at(block_batch) + row * p.a_row_stride;
+#endif
   }
+  return block_row < p.batch_rows;
+}
+
+// Past the end of K it gives zeros. In a convolution, K runs through the channels of every tap.
+void fetch_slice(int first_k) {
+  int k = first_k + LEFT_UNIT * UNIT;
+  const bool is_in_k = k < p.k_total;
+#if HAS_WINDOW
+  const int channel = POP_DIGIT(k, k_per_tap);
+  const int kx = POP_DIGIT(k, window_x);
+  const int ky = HAS_DEPTH == 1 ? POP_DIGIT(k, window_y) : k;
+  const int kz = HAS_DEPTH == 1 ? k : 0;
+  const int offset = tap_offset(kz, ky, kx) + channel;
+  FOR(i, LEFT_LOADS) {
+    next_left[i] = is_in_k ? LEFT_PADDING : Unit(0);
+    if (all(bvec2(is_in_k, tap_is_inside(left_corners[i], kz, ky, kx))))
+      next_left[i] = left_unit(left_corners[i].at + offset);
+  }
+#else
+  FOR(i, LEFT_LOADS) next_left[i] = is_in_k ? left_unit(left_starts[i] + k) : Unit(0);
+#endif
   FOR(i, RIGHT_LOADS) {
-    const int k = first_k + (LOCAL_ID + i * GROUP_SIZE) / BLOCK_VECTORS;
-    next_right[i] = right_at(block, k);
+    const int row = first_k + RIGHT_ROW(i);
+    next_right[i] = row < p.k_total ? right_unit(right_start, row) : Unit(0);
   }
 }
 
-void finish_in_block(Block block, vec4 sums, int row, int vector) {
-  const int column = block.column + vector * 4;
-  if (block.row + row < p.batch_rows && column < p.columns)
-    finish(sums, block.batch * p.batch_rows + block.row + row, column);
+bool is_in_result(int row, int column) {
+  return block_row + row < p.batch_rows && block_column + column < p.columns;
+}
+
+void finish_in_block(Vector sums, int row, int column) {
+  finish(sums, block_batch * p.batch_rows + block_row + row, block_column + column);
 }

@@ -21,3 +21,14 @@ vec4 zero_points_at(int start, int block) {
 vec4 decoded(uvec4 words, int position, vec4 zero_points, vec4 scales) {
   return (vec4(ivec4(words >> position * CODE_BITS & (1u << CODE_BITS) - 1)) - zero_points) * scales;
 }
+
+#ifdef SLICE
+// For shaders that keep no block's parameters. K runs through all the taps.
+vec4 decoded_at(int start, int k) {
+  const int tap = HAS_WINDOW == 1 ? QUOTIENT(k, k_per_tap) : 0;
+  const uint in_tap = k - tap * p.k_per_tap;
+  const int block = tap * p.tap_blocks + QUOTIENT(int(in_tap), block_size);
+  const uvec4 words = b_fetch(start + (tap * p.tap_rows + int(in_tap / CODES_PER_WORD)) * p.b_k_stride);
+  return decoded(words, int(in_tap % CODES_PER_WORD), zero_points_at(start, block), scales_at(start, block));
+}
+#endif

@@ -6,8 +6,13 @@
 #if USES_INT64
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #endif
+#if USES_FLOAT16
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
 #if USES_NARROW_STORES
 #extension GL_EXT_shader_8bit_storage : require
+#endif
+#if USES_NARROW_STORES || USES_FLOAT16
 #extension GL_EXT_shader_16bit_storage : require
 #endif
 #if defined(SUBGROUP_SUMS) && SUBGROUP_SUMS
@@ -23,6 +28,18 @@ spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [44
 #if defined(KEEPS_SPECIAL_DOUBLES) && USES_FLOAT64
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 64);
 #endif
+#if defined(KEEPS_SPECIAL_HALVES) && USES_FLOAT16
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 16);
+#endif
+// Nor need it round to nearest without RoundingModeRTE (4462, with the capability 4467). But with it,
+// Adreno's texture unit may not deliver float16 itself, so a shader that reads it rounds its few results by
+// hand.
+#if USES_HALF_TEXELS
+#undef ROUNDS_HALVES_TO_NEAREST
+#endif
+#if defined(ROUNDS_HALVES_TO_NEAREST) && USES_FLOAT16
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 16);
+#endif
 
 #define UNROLL [[unroll]]
 #define PASTE(a, b) a##b
@@ -35,24 +52,57 @@ layout(binding = 0, std140) uniform Params{PARAM_FIELDS} p;
 
 #define Vector JOIN(TYPE, v)
 
+// The type that a product multiplies in.
+#if F16_MATH
+#define Factor f16vec4
+#else
+#define Factor Vector
+#endif
+
+// Asked to keep special values, Mesa's compiler for Adreno fuses only what is written as one operation.
+#define multiply_add(sum, a, b) JOIN(multiply_add_, TYPE)(sum, a, b)
+#define multiply_add_f32(sum, a, b) fma(a, b, sum)
+#define multiply_add_f64(sum, a, b) (sum + a * b)
+#define multiply_add_i32 multiply_add_f64
+#define multiply_add_u32 multiply_add_f64
+#define multiply_add_i64 multiply_add_f64
+#define multiply_add_u64 multiply_add_f64
+
+// Divides a number that is not negative by one of the selector's divisors.
+int quotient(int number, int magic, int shift) {
+  if (FLOAT_QUOTIENTS == 1) return int((float(number) + 0.5) * intBitsToFloat(magic));
+  uint high, low;
+  umulExtended(uint(number) << 1, uint(magic), high, low);
+  return int(high >> shift);
+}
+#define QUOTIENT(number, divisor) quotient(number, p.divisor##_magic, p.divisor##_shift)
+
 #include "operands.glsl"
 
 #define OPERAND(name) name##_load(name##_at(row), column, p.columns)
 
-void finish(Vector result, int row, int column) {
+EPILOGUE_TYPE apply_epilogue(Vector result, int row, int column) {
   EPILOGUE;
-  y_store(y_at(row), column, p.columns, EPILOGUE_VALUE);
+  return EPILOGUE_VALUE;
 }
 
-// Groups spread over two axes, since one may hold as few as 65,535. Items from p.items on have no work.
-int work_item() {
-  return p.first_item + int(gl_WorkGroupID.y * gl_NumWorkGroups.x * GROUP_SIZE + gl_GlobalInvocationID.x);
+void finish(Vector result, int row, int column) {
+  y_store(y_at(row), column, p.columns, apply_epilogue(result, row, column));
 }
+
+// A launch may cover only a part of the kernel's grid.
+#define GROUP_X (p.first_x + int(gl_WorkGroupID.x))
+#define GROUP_Y (p.first_y + int(gl_WorkGroupID.y))
+#define GROUP_Z (p.first_z + int(gl_WorkGroupID.z))
+#define LOCAL_ID int(gl_LocalInvocationID.x)
+
+// In a grid of one axis. Items from p.items on have no work.
+int work_item() { return GROUP_X * GROUP_SIZE + LOCAL_ID; }
 
 // Takes the fastest-changing digit off a mixed-radix number.
-int pop_digit(inout int number, int radix) {
-  const int rest = int(uint(number) / uint(radix));
+int pop_digit(inout int number, int radix, int rest) {
   const int digit = number - rest * radix;
   number = rest;
   return digit;
 }
+#define POP_DIGIT(number, divisor) pop_digit(number, p.divisor, QUOTIENT(number, divisor))

@@ -19,14 +19,14 @@ void main() {
   for (int kz = 0; kz < WINDOW_Z; ++kz) {
     for (int ky = 0; ky < p.window_y; ++ky) {
       for (int kx = 0; kx < p.window_x; ++kx) {
-        const int tap = tap_offset(kz, ky, kx);
+        const int offset = tap_offset(kz, ky, kx);
         int rows[TILE_ROWS];
         bool present[TILE_ROWS];
         FOR_TILE_ROWS(r) {
           present[r] = tap_is_inside(corners[r], kz, ky, kx);
-          rows[r] = image + mix(0, corners[r].at + tap, present[r]);
+          rows[r] = a_cursor(image + mix(0, corners[r].at + offset, present[r]), 0);
         }
-        accumulate(tile, rows, present);
+        accumulate(tile, (kz * p.window_y + ky) * p.window_x + kx, rows, present);
       }
     }
   }

@@ -42,10 +42,20 @@ vec4 from_float16(uvec4 codes) {
               unpackHalf2x16(codes.w).x);
 }
 
-// packHalf2x16 may round either way, and some drivers truncate.
 uvec2 as_f16(vec4 value) {
+#if USES_FLOAT16
+#ifndef ROUNDS_HALVES_TO_NEAREST
+  // The conversion may truncate. Veltkamp's split first leaves only the digits that a normal float16 has.
+  precise vec4 scaled = value * 8193;
+  precise vec4 rounded = scaled - (scaled - value);
+  value = mix(value * INFINITY, rounded, lessThan(abs(value), vec4(65520)));
+#endif
+  return uvec2(packFloat2x16(f16vec2(value.xy)), packFloat2x16(f16vec2(value.zw)));
+#else
+  // packHalf2x16 may round either way, and some drivers truncate.
   const vec4 rounded = to_float16_f32(value);
   return uvec2(packHalf2x16(rounded.xy), packHalf2x16(rounded.zw));
+#endif
 }
 
 #define BITS_wide wide

@@ -10,7 +10,7 @@ void main() {
   const Area area = own_area();
   FOR_ROWS(area, row) {
     int outer = row;
-    const int at = indices_at(pop_digit(outer, p.picks));
+    const int at = indices_at(POP_DIGIT(outer, picks));
     int index = indices_fetch(at);
     if (INDEX_WORDS == 2 && indices_fetch(at + 1) != index >> 31) index = 0x7fffffff;
     if (index < -p.choices || index >= p.choices) {
@@ -18,8 +18,9 @@ void main() {
       index = 0;
     }
     index += (index < 0 ? p.choices : 0) - p.first_choice;
-    if (index < 0 || index >= p.own_choices) continue;
-    const int source = x_at(outer) + index * p.x_choice_stride;
-    FOR_COLUMNS(area, column) finish(x_load(source, column, p.columns), row, column);
+    if (index >= 0 && index < p.own_choices) {
+      const int source = x_at(outer) + index * p.x_choice_stride;
+      FOR_COLUMNS(area, column) finish(x_load(source, column, p.columns), row, column);
+    }
   }
 }

@@ -11,10 +11,10 @@ void main() {
   int rows[TILE_ROWS];
   bool present[TILE_ROWS];
   FOR_TILE_ROWS(r) {
-    rows[r] = a_at(tile.batch) + tile_row(tile, r) * p.a_row_stride;
+    rows[r] = a_cursor(a_at(tile.batch), 0) + tile_row(tile, r) * a_steps(p.a_row_stride);
     present[r] = true;
   }
   start_sums(tile);
-  accumulate(tile, rows, present);
+  accumulate(tile, 0, rows, present);
   finish_tile(tile);
 }

@@ -1,12 +1,16 @@
-// The core of GEMM: each invocation keeps TILE_ROWS x TILE_VECTORS sums in registers.
-// The right-hand matrix `b` comes as panels of p.panel_tiles tiles. Invocations walk across a panel, then
-// down a band of row tiles, then over the panels, so that neighbours share their loads.
+// The core of GEMM: each invocation keeps TILE_ROWS x TILE_VECTORS sums in registers. kernels/tile.h
+// describes how tiles make up a group, and groups the grid.
+
+#define MEMBERS (GROUP_SIZE / TEAMS)
+#define GROUP_ROWS (MEMBERS / ACROSS * TILE_ROWS)
+#define GROUP_COLUMNS (ACROSS * TILE_VECTORS * LANES)
+// In vectors.
+#define B_PITCH (FIXED_PITCH > 0 ? FIXED_PITCH / LANES : b_steps(p.b_k_stride))
 
 struct Tile {
-  int batch, row, column;
-  int b_at;      // Of the tile's columns in the panel's first row.
-  int next_row;  // The same in the next row to multiply by.
-  int block;     // That row's, in a blocked panel.
+  int batch, group_row, row, column;
+  int first_k, end_k;  // The team's share of each tap.
+  int panel;           // A cursor at the tile's columns in the panel's first row.
 };
 
 Vector sums[TILE_ROWS][TILE_VECTORS];
@@ -14,56 +18,78 @@ Vector sums[TILE_ROWS][TILE_VECTORS];
 #define FOR_TILE_ROWS(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
 #define FOR_TILE_VECTORS(v) UNROLL for (int v = 0; v < TILE_VECTORS; ++v)
 
-// False for an invocation that has no work.
+// False for an invocation that need not go on.
 bool find_tile(out Tile tile) {
-  int item = work_item();
-  const int in_panel = pop_digit(item, p.panel_tiles) * TILE_VECTORS * LANES;
-  const int in_band = pop_digit(item, p.band_tiles);
-  const int panel = pop_digit(item, p.panels);
-  tile.row = (pop_digit(item, p.bands) * p.band_tiles + in_band) * TILE_ROWS;
-  tile.column = panel * p.panel_tiles * TILE_VECTORS * LANES + in_panel;
-  tile.batch = item;
-  tile.b_at = b_at(item) + panel * p.b_panel_stride + in_panel;
-  tile.next_row = tile.b_at;
-  tile.block = 0;
-  return work_item() < p.items && tile.row < p.batch_rows && tile.column < p.columns;
+  const uint member = gl_LocalInvocationID.x % MEMBERS;
+  const int across = int(member % ACROSS) * LANES;
+  const int panel = GROUP_Y >> p.panel_shift;
+  tile.batch = BATCHED == 1 ? QUOTIENT(GROUP_Z, bands) : 0;
+  tile.group_row = ((GROUP_Z - tile.batch * p.bands) * p.band_groups + GROUP_X) * GROUP_ROWS;
+  tile.row = tile.group_row + int(member / ACROSS) * TILE_ROWS;
+  tile.column = GROUP_Y * GROUP_COLUMNS + across;
+  tile.panel = b_cursor(b_at(tile.batch) + panel * p.b_panel_skip, tile.column);
+  tile.first_k = TEAMS > 1 ? int(gl_LocalInvocationID.x / MEMBERS) * p.k_per_team : 0;
+  tile.end_k = TEAMS > 1 ? min(tile.first_k + p.k_per_team, p.k_per_tap) : p.k_per_tap;
+  // Those of a team must all reach the barrier.
+  return TEAMS > 1 ? tile.group_row < p.batch_rows
+                   : all(lessThan(ivec2(tile.row, tile.column), ivec2(p.batch_rows, p.columns)));
 }
 
-// Rows past the end repeat the last one, and are not stored.
-int tile_row(Tile tile, int r) { return min(tile.row + r, p.batch_rows - 1); }
+// Rows past the end repeat the last one.
+int tile_row(Tile tile, int r) {
+  return r == 0 && TEAMS == 1 ? tile.row : min(tile.row + r, p.batch_rows - 1);
+}
 
-// Each kind of panel in core/ir/panels.hpp has two functions. `start_sums` sets the sums and finds the first
-// row of the panel. `accumulate` adds the product of p.k_per_tap columns of the rows of `a` and one tap of
-// the panel. A row that is not `present` counts as padding.
+#define RIGHT(cursor, v) b_unit((cursor) + (v) * ACROSS)
+#define LEFT(cursor) a_read(cursor, 0, 0)
+
+// Each kind of panel in core/ir/panels.hpp has two functions. `start_sums` sets the sums. `accumulate` adds
+// the product of one tap of the panel and the rows of `a` at these cursors. A row that is not `present`
+// counts as padding.
 #if PANELS == 1
 #include "tile_bytes.glsl"
 #elif PANELS == 2
 #include "tile_blocked.glsl"
 #else
-void start_sums(inout Tile tile) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = Vector(0); }
-
-void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
-  const int k_per_tap = p.k_per_tap;
-  const int panel_stride = p.b_k_stride;
-  for (int k = 0; k < k_per_tap; k += K_STEP) {
-    Vector right[K_STEP][TILE_VECTORS];
-    UNROLL for (int d = 0; d < K_STEP; ++d) {
-      FOR_TILE_VECTORS(v) right[d][v] = b_fetch(tile.next_row + (k + d) * panel_stride + v * LANES);
-    }
-    FOR_TILE_ROWS(r) {
-      const Vector left = mix(Vector(0), Vector(a_fetch(rows[r] + k)), bvec4(present[r]));
-      UNROLL for (int d = 0; d < K_STEP; ++d) FOR_TILE_VECTORS(v) sums[r][v] += left[d] * right[d][v];
-    }
-  }
-  tile.next_row += k_per_tap * panel_stride;
-}
+#include "tile_plain.glsl"
 #endif
 
+#if TEAMS == 1
+// With no branch and no store between the rows, they share the epilogue's loads. But copies of a long
+// epilogue that are interleaved would spill.
 void finish_tile(Tile tile) {
-  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
-    const int column = tile.column + v * LANES;
-    if (tile.row + r < p.batch_rows && column < p.columns) {
-      finish(sums[r][v], tile.batch * p.batch_rows + tile.row + r, column);
+  const int first = tile.batch * p.batch_rows;
+  FOR_TILE_VECTORS(v) {
+    const int column = tile.column + v * ACROSS * LANES;
+    if (v == 0 || column < p.columns) {
+#if SHORT_EPILOGUE
+      EPILOGUE_TYPE values[TILE_ROWS];
+      FOR_TILE_ROWS(r) values[r] = apply_epilogue(sums[r][v], first + tile_row(tile, r), column);
+      FOR_TILE_ROWS(r) y_store(y_at(first + tile_row(tile, r)), column, p.columns, values[r]);
+#else
+      FOR_TILE_ROWS(r) {
+        if (tile.row + r < p.batch_rows) finish(sums[r][v], first + tile.row + r, column);
+      }
+#endif
     }
   }
 }
+#else
+#define GROUP_VECTORS (GROUP_COLUMNS / LANES)
+shared Vector team_sums[TEAMS][GROUP_ROWS * GROUP_VECTORS];
+
+void finish_tile(Tile tile) {
+  const uint first = (tile.row - tile.group_row) * GROUP_VECTORS + gl_LocalInvocationID.x % ACROSS;
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
+    team_sums[gl_LocalInvocationID.x / MEMBERS][first + r * GROUP_VECTORS + v * ACROSS] = sums[r][v];
+  }
+  barrier();
+  for (uint i = gl_LocalInvocationID.x; i < GROUP_ROWS * GROUP_VECTORS; i += GROUP_SIZE) {
+    const int row = tile.group_row + int(i / GROUP_VECTORS);
+    const int column = GROUP_Y * GROUP_COLUMNS + int(i % GROUP_VECTORS) * LANES;
+    Vector total = team_sums[0][i];
+    UNROLL for (int team = 1; team < TEAMS; ++team) total += team_sums[team][i];
+    if (row < p.batch_rows && column < p.columns) finish(total, tile.batch * p.batch_rows + row, column);
+  }
+}
+#endif

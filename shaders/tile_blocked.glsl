@@ -3,34 +3,32 @@
 
 #include "blocked.glsl"
 
-void start_sums(inout Tile tile) {
-  const uint first = p.first_k + tile.batch * p.k_per_part;
-  tile.next_row += int(first / CODES_PER_WORD) * p.b_k_stride;
-  tile.block = int(first / p.block_size);
-  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = vec4(0);
-}
+void start_sums(Tile tile) { FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] = vec4(0); }
 
-void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
-  for (int k = 0; k < p.k_per_tap; tile.block += int(p.tap_blocks > 0)) {
+void accumulate(Tile tile, int tap, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
+  int right_at = tile.panel + (tap * p.tap_rows + int(uint(tile.first_k) / CODES_PER_WORD)) * B_PITCH;
+  for (int k = tile.first_k; k < tile.end_k;) {
+    const int block_in_tap = QUOTIENT(k, block_size);  // A counter would cost Mali its last register.
+    const int block = tap * p.tap_blocks + block_in_tap;
     vec4 scales[TILE_VECTORS], zero_points[TILE_VECTORS];
     FOR_TILE_VECTORS(v) {
-      scales[v] = scales_at(tile.b_at + v * LANES, tile.block);
-      zero_points[v] = zero_points_at(tile.b_at + v * LANES, tile.block);
+      scales[v] = scales_at((tile.panel + v * ACROSS) * LANES, block);
+      zero_points[v] = zero_points_at((tile.panel + v * ACROSS) * LANES, block);
     }
-    for (const int end = min(k + p.block_size, p.k_per_tap); k < end; tile.next_row += p.b_k_stride) {
+    for (const int end = min((block_in_tap + 1) * p.block_size, tile.end_k); k < end; right_at += B_PITCH) {
       uvec4 words[TILE_VECTORS];
-      FOR_TILE_VECTORS(v) words[v] = b_fetch(tile.next_row + v * LANES);
+      FOR_TILE_VECTORS(v) words[v] = RIGHT(right_at, v);
       // Unrolled, this loop takes all of Adreno's registers.
-      [[dont_unroll]] do {
+      const int word_end = WHOLE_WORDS == 1 ? k + CODES_PER_WORD : min(k + CODES_PER_WORD, end);
+      [[dont_unroll]] for (; k < word_end; k += K_STEP) {
         vec4 left[TILE_ROWS];
-        FOR_TILE_ROWS(r) left[r] = mix(vec4(0), vec4(a_fetch(rows[r] + k)), bvec4(present[r]));
+        FOR_TILE_ROWS(r) left[r] = mix(vec4(0), vec4(LEFT(rows[r] + a_steps(k))), bvec4(present[r]));
         UNROLL for (int d = 0; d < K_STEP; ++d) FOR_TILE_VECTORS(v) {
           const vec4 right = decoded(words[v], d, zero_points[v], scales[v]);
-          FOR_TILE_ROWS(r) sums[r][v] += left[r][d] * right;
+          FOR_TILE_ROWS(r) sums[r][v] = fma(vec4(left[r][d]), right, sums[r][v]);
         }
         FOR_TILE_VECTORS(v) words[v] = words[v] >> (K_STEP * CODE_BITS - 1) >> 1;
-        k += K_STEP;
-      } while ((k & (CODES_PER_WORD - 1)) != 0 && (WHOLE_WORDS == 1 || k < p.k_per_tap));
+      }
     }
   }
 }

@@ -2,17 +2,15 @@
 // FLIPS_LEFT their top bits are flipped first, to make them signed. With ROW_SUMS the weights have a zero
 // point, whose share is its product with the sum of a row's bytes.
 
-void start_sums(inout Tile tile) {
-  const int first = p.first_k + tile.batch * p.k_per_part;
-  tile.next_row += first * p.b_k_stride;
+void start_sums(Tile tile) {
   FOR_TILE_VECTORS(v) {
-    const Vector start = Vector(b_fetch(tile.b_at + p.parameter_row * p.b_k_stride + v * LANES));
-    FOR_TILE_ROWS(r) sums[r][v] = first == 0 ? start : Vector(0);
+    const Vector start = Vector(RIGHT(tile.panel + p.parameter_row * B_PITCH, v));
+    FOR_TILE_ROWS(r) sums[r][v] = tile.first_k == 0 ? start : Vector(0);
   }
 }
 
-ivec4 left_words(int at, bool present) {
-  const ivec4 words = mix(ivec4(p.padding_word), ivec4(a_fetch(at)), bvec4(present));
+ivec4 left_words(int cursor, bool present) {
+  const ivec4 words = mix(ivec4(p.padding_word), ivec4(LEFT(cursor)), bvec4(present));
   return FLIPS_LEFT == 1 ? words ^ 0x80808080 : words;
 }
 
@@ -26,16 +24,17 @@ ivec4 dots(int word, ivec4 words) {
                signed_dot(word, words.w, 0));
 }
 
-void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
+void accumulate(Tile tile, int tap, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
+  int right_at = tile.panel + (tap * p.k_per_tap + tile.first_k) * B_PITCH;
   int row_sums[TILE_ROWS];
   FOR_TILE_ROWS(r) row_sums[r] = 0;
-  for (int k = 0; k < p.k_per_tap; k += K_STEP) {
+  for (int step = a_steps(tile.first_k); step < a_steps(tile.end_k); ++step, right_at += K_STEP * B_PITCH) {
     ivec4 right[K_STEP][TILE_VECTORS];
-    UNROLL for (int d = 0; d < K_STEP; ++d, tile.next_row += p.b_k_stride) {
-      FOR_TILE_VECTORS(v) right[d][v] = ivec4(b_fetch(tile.next_row + v * LANES));
+    UNROLL for (int d = 0; d < K_STEP; ++d) {
+      FOR_TILE_VECTORS(v) right[d][v] = ivec4(RIGHT(right_at + d * B_PITCH, v));
     }
     FOR_TILE_ROWS(r) {
-      const ivec4 left = left_words(rows[r] + k, present[r]);
+      const ivec4 left = left_words(rows[r] + step, present[r]);
       UNROLL for (int d = 0; d < K_STEP; ++d) {
         FOR_TILE_VECTORS(v) sums[r][v] += dots(left[d], right[d][v]);
         if (ROW_SUMS == 1) row_sums[r] += signed_dot(left[d], 0x01010101, 0);
@@ -45,30 +44,27 @@ void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
   FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] -= row_sums[r] * p.right_zero_point;
 }
 #else
-// GPUs multiply floats faster than integers. They sum so many words exactly: 512 products of at most 2^15.
-#define EXACT_WORDS 128
-
-// Here the zero point is simply taken off each weight.
-void accumulate(inout Tile tile, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
-  const int k_per_tap = p.k_per_tap;
-  const int panel_stride = p.b_k_stride;
+// GPUs multiply floats faster than integers, and floats sum EXACT_WORDS exactly. Here the zero point is
+// simply taken off each weight.
+void accumulate(Tile tile, int tap, int rows[TILE_ROWS], bool present[TILE_ROWS]) {
+  const int pitch = B_PITCH;
+  int right_at = tile.panel + (tap * p.k_per_tap + tile.first_k) * pitch;
   const float zero_point = ROW_SUMS == 1 ? p.right_zero_point : 0;
-  for (int k = 0; k < k_per_tap;) {
+  for (int k = tile.first_k; k < tile.end_k;) {
     vec4 partial[TILE_ROWS][TILE_VECTORS];
     FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) partial[r][v] = vec4(0);
-    for (const int end = min(k + EXACT_WORDS, k_per_tap); k < end; ++k) {
-      vec4 right[4][TILE_VECTORS];
+    for (const int end = min(k + EXACT_WORDS, tile.end_k); k < end; ++k, right_at += pitch) {
+      int left[TILE_ROWS];
+      FOR_TILE_ROWS(r) left[r] = left_words(rows[r] + k, present[r]).x;
       FOR_TILE_VECTORS(v) {
-        const ivec4 words = ivec4(b_fetch(tile.next_row + k * panel_stride + v * LANES));
-        UNROLL for (int d = 0; d < 4; ++d) right[d][v] = vec4(words << 24 - 8 * d >> 24) - zero_point;
-      }
-      FOR_TILE_ROWS(r) {
-        const vec4 left = vec4(left_words(rows[r] + k, present[r]).xxxx << ivec4(24, 16, 8, 0) >> 24);
-        UNROLL for (int d = 0; d < 4; ++d) FOR_TILE_VECTORS(v) partial[r][v] += left[d] * right[d][v];
+        const ivec4 words = ivec4(RIGHT(right_at, v));
+        UNROLL for (int d = 0; d < 4; ++d) {
+          const vec4 right = vec4(words << 24 - 8 * d >> 24) - zero_point;
+          FOR_TILE_ROWS(r) partial[r][v] = fma(vec4(left[r] << 24 - 8 * d >> 24), right, partial[r][v]);
+        }
       }
     }
     FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) sums[r][v] += Vector(partial[r][v]);
   }
-  tile.next_row += k_per_tap * panel_stride;
 }
 #endif

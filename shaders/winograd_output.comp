@@ -8,8 +8,8 @@ void main() {
   const Area area = own_area();
   FOR_ROWS(area, tile) {
     int image = tile;
-    const int left = pop_digit(image, p.tiles_x) * TILE;
-    const int top = pop_digit(image, p.tiles_y) * TILE;
+    const int left = POP_DIGIT(image, tiles_x) * TILE;
+    const int top = POP_DIGIT(image, tiles_y) * TILE;
     FOR_COLUMNS(area, column) {
       UNROLL for (int i = 0; i < SPAN * SPAN; ++i) square[i] =
           x_load(x_at(tile * SPAN * SPAN + i), column, p.columns);

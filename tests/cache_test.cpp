@@ -131,8 +131,10 @@ TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {
 }
 
 TEST_F(Cache, TuningFormat1StillOpensAndKeepsWhatItDoesNotKnow) {
-  Target target{
-      {.info = {.name = "GPU", .driver = "1.0", .max_group_size = 256}, .matrix_cores = Feature::untried}};
+  Target target{{.info = {.name = "GPU", .driver = "1.0", .max_group_size = 256},
+                 .processor = Processor::cpu,
+                 .subgroup_size = 8,
+                 .f16_matrices = {8, 8, 8}}};
   ASSERT_FALSE(os::replace_file(folder / "tuning/ab4c1ca49abf61b62a039c4b42ff25e5.json",
                                 R"({"format": 1, "device": "GPU", "driver": "1.0",
       "checked": ["matrix_cores"],

@@ -12,9 +12,10 @@ using testing::ElementsAre;
 /// Passes calls on to a real device, and first shows each to `before`, which may throw.
 class Faulty final : public Backend {
  public:
-  explicit Faulty(const Device& device) : real_(Access::backend(device)) {}
+  explicit Faulty(const Device& device)
+      : claimed(Access::backend(device)->capabilities()), real_(Access::backend(device)) {}
 
-  const Capabilities& capabilities() const override { return real_->capabilities(); }
+  const Capabilities& capabilities() const override { return claimed; }
 
   BufferPtr allocate(std::size_t bytes) override {
     before("allocate", {});
@@ -35,6 +36,7 @@ class Faulty final : public Backend {
   }
 
   std::function<void(std::string_view call, std::span<const Command>)> before = [](auto, auto) {};
+  Capabilities claimed;
   bool runs_nothing = false;
   std::vector<std::weak_ptr<Buffer>> buffers;
 
@@ -149,6 +151,21 @@ TEST_P(Faults, TheSelfTestRefusesWrongNumbers) {
   EXPECT_NO_THROW(self_test(faulty));
   faulty->runs_nothing = true;
   EXPECT_THAT([&] { self_test(faulty); }, test::throws<DeviceError>("its driver returns wrong numbers"));
+}
+
+TEST_P(Faults, MatrixCoresThatFailTheirSelfTestAreNotUsed) {
+  if (GetParam() != "host") GTEST_SKIP() << "only the host can run a product whatever it claims";
+  faulty->claimed.f16_matrices = {16, 16, 16};
+  faulty->claimed.info.name = "a GPU with matrix cores";
+  const SessionOptions options{.device_options = {.cache_dir = "/dev/null"},
+                               .on_warning = [&](const std::string& text) { warnings.push_back(text); }};
+  faulty->runs_nothing = true;
+  const Target without = checked_target(faulty, options);
+  EXPECT_FALSE(without.tuning.matrix_cores || without.capabilities.has_matrix_cores());
+  faulty->runs_nothing = false;
+  EXPECT_TRUE(checked_target(faulty, options).tuning.matrix_cores);
+  EXPECT_THAT(warnings,
+              ElementsAre(testing::StartsWith("not using the matrix cores of host: the self-test gave 0")));
 }
 
 }  // namespace

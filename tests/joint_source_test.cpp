@@ -14,9 +14,13 @@ namespace {
 std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
   capabilities.processor = Processor::desktop_gpu;
   Target target{capabilities};
-  target.tuning.weight_cost = target.tuning.transform_cost = 0;  // So that Winograd pays for small images.
+  // So that Winograd and blocks pay for small images.
+  target.tuning.launch_cost = target.tuning.weight_cost = target.tuning.transform_cost = 0;
+  target.tuning.least_blocks = 0;
+  std::vector<conform::Spec> specs = conform::primitive_specs();
+  specs.insert(specs.end(), {conform::attention_specs().at(0), conform::pad_specs().at(0)});
   std::map<std::string, Launch> launches;
-  for (const conform::Spec& spec : conform::primitive_specs()) {
+  for (const conform::Spec& spec : specs) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
     const Instruction instruction = spec.make(fixture);
     if (refusal(instruction, fixture.function, target)) continue;
@@ -42,7 +46,7 @@ TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
       launches.push_back(launch);
     }
   }
-  ASSERT_GE(launches.size(), 2U * 17) << "all the kernel files but peak.cl";
+  ASSERT_GE(launches.size(), 2U * 19) << "all the kernel files but peak.cl";
 
   EXPECT_NO_THROW(test::compile_together(launches, *backend));
 }

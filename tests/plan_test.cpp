@@ -151,26 +151,46 @@ TEST_F(Planning, Int64IndicesNeedNoInt64Support) {
 
 TEST_F(Planning, NoSubmissionOnAPhoneHoldsMuchWork) {
   const Plan planned = plan(graph.add(op::MatMul{}, {input({4096, 2048}), weights({2048, 1024})}));
-  EXPECT_EQ(planned.stages.size(), 9U) << "17 GFLOP and its traffic, at 2 to each";
+  EXPECT_GE(planned.stages.size(), 9U) << "17 GFLOP and its traffic, at 2 to each";
   std::int32_t covered = 0;
   for (const Stage& stage : planned.stages) {
-    const std::vector<std::int32_t>& params = std::get<Launch>(stage.steps.at(0).work).params;
-    EXPECT_EQ(params.end()[-2], covered);
-    covered = params.back();
+    const auto& launch = std::get<Launch>(stage.steps.at(0).work);
+    EXPECT_EQ(launch.params.back(), covered);
+    covered += static_cast<std::int32_t>(launch.groups[2]);
   }
-  EXPECT_GE(covered, 4096 * 1024 / 16);
+  const auto& first = std::get<Launch>(planned.stages.at(0).steps.at(0).work);
+  EXPECT_EQ(covered * first.groups[0] * first.groups[1] * first.group_size, 4096U * 1024 / 16);
 }
 
-TEST_F(Planning, ADesktopSharesTilesAndSplitsSmallGemmsAlongK) {
+TEST_F(Planning, ASmallGemmFillsTheDeviceInOneLaunch) {
   Capabilities desktop = phone();
   desktop.processor = Processor::desktop_gpu;
-  const auto matmul = [&](Index rows) {
-    return graph.add(op::MatMul{}, {input({rows, 1024}), weights({1024, 512})});
+  desktop.cores = 60;
+  const auto launch_of = [&](Index rows, const Capabilities& device) {
+    const Plan planned = plan(graph.add(op::MatMul{}, {input({rows, 1024}), weights({1024, 1024})}), device);
+    EXPECT_EQ(steps_of(planned).size(), 1U);
+    return std::get<Launch>(planned.stages.at(0).steps.at(0).work);
   };
-  EXPECT_THAT(steps_of(plan(matmul(1024), desktop)), ElementsAre("blocks"));
-  EXPECT_THAT(steps_of(plan(matmul(49), desktop)), ElementsAre("blocks", "reduce_columns"));
-  EXPECT_THAT(steps_of(plan(matmul(1), desktop)), ElementsAre("gemm", "reduce_columns"));
-  EXPECT_THAT(steps_of(plan(matmul(49))), ElementsAre("gemm"));
+  const auto groups_of = [](const Launch& launch) {
+    return launch.groups[0] * launch.groups[1] * launch.groups[2];
+  };
+  EXPECT_EQ(launch_of(4096, desktop).kernel.name, "blocks");
+  for (const Index rows : {1, 7, 49, 196}) {
+    EXPECT_GE(groups_of(launch_of(rows, desktop)), 60U) << rows;
+    const Launch on_phone = launch_of(rows, phone());
+    EXPECT_GE(groups_of(on_phone) * on_phone.group_size, 4096U) << rows;
+  }
+}
+
+TEST_F(Planning, OneLongRowIsNormalizedByManyGroups) {
+  const Plan planned = plan(graph.add(op::Softmax{}, {input({1, 1 << 18})}));
+  for (const Step& step : planned.stages.at(0).steps) {
+    const auto& launch = std::get<Launch>(step.work);
+    if (step.workload.bytes >= 1 << 20) {
+      EXPECT_GE(launch.groups[0] * launch.group_size, 4096U) << launch.kernel.name;
+    }
+  }
+  EXPECT_THAT(steps_of(planned), testing::Contains("reduce_rows"));
 }
 
 TEST_F(Planning, OneImageLargerThanABindingIsConvolvedInStrips) {
@@ -180,10 +200,12 @@ TEST_F(Planning, OneImageLargerThanABindingIsConvolvedInStrips) {
   EXPECT_GE(std::ranges::count(steps, "conv"), 5);
 }
 
-TEST_F(Planning, GroupsSpreadOverTwoAxes) {
-  const auto launch = std::get<Launch>(plan(relu(input({16777217 + 4096}))).stages.at(0).steps.at(0).work);
-  EXPECT_LE(launch.groups[0], 65535U);
-  EXPECT_EQ(launch.groups[1], 2U);
+TEST_F(Planning, MoreGroupsThanAnAxisHoldsTakeAnotherLaunch) {
+  const std::vector<Step> steps = plan(relu(input({Index{65535 + 3} * 256}))).stages.at(0).steps;
+  ASSERT_EQ(steps.size(), 2U);
+  EXPECT_EQ(std::get<Launch>(steps[0].work).groups[0], 65535U);
+  EXPECT_EQ(std::get<Launch>(steps[1].work).groups[0], 3U);
+  EXPECT_EQ(std::get<Launch>(steps[1].work).params.end()[-3], 65535);
 }
 
 }  // namespace

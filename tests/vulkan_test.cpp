@@ -1,15 +1,11 @@
 #if ANYGPU_WITH_VULKAN
 #include <fstream>
-#include <spirv-tools/libspirv.hpp>
 #include <sstream>
 
 #include "../vulkan/glsl.hpp"
 #include "../vulkan/spirv.hpp"
 #include "api/access.hpp"
-#include "conform/cases.hpp"
-#include "device/kernel_source.hpp"
 #include "device/limits.hpp"
-#include "select/select.hpp"
 #include "support.hpp"
 
 namespace anygpu::detail {
@@ -26,26 +22,6 @@ TEST(Vulkan, AShaderBeyondAProfileIsAnError) {
   refused("shared double x; void main() { x = 1; }", "a shader needs float64");
   refused("shared vec4 x[32][32]; shared int y; void main() { x[0][0].x = y; }",
           "shared memory, found 16388");
-}
-
-// No driver that the tests use can execute these.
-TEST(Vulkan, ShadersForMatrixCoresAreValid) {
-  Target target{Access::backend(Device("vulkan"))->capabilities()};
-  target.capabilities.matrix_cores = Feature::untried;
-  target.tuning.matrix_cores = target.tuning.f16_storage = true;
-  int count = 0;
-  for (const conform::Spec& spec : conform::f16_specs()) {
-    conform::Fixture fixture(conform::Arrangement::dense, 1);
-    const Instruction instruction = spec.make(fixture);
-    const Launch launch = std::get<Launch>(select(instruction, fixture.function, target).back().work);
-    const std::vector<std::uint32_t> spirv = vulkan::compile_glsl(kernel_source(launch.kernel, glsl));
-    vulkan::check_spirv(spirv, target.capabilities);
-    spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_1);
-    tools.SetMessageConsumer([](auto, auto, auto, const char* message) { ADD_FAILURE() << message; });
-    EXPECT_TRUE(tools.Validate(spirv));
-    count += launch.kernel.name == "matrix_cores";
-  }
-  EXPECT_EQ(count, 2);
 }
 
 // The loader passes over a missing layer in silence, which would look like a clean run.

@@ -5,13 +5,15 @@
 #include "device/driver_faults.hpp"
 #include "device/family.hpp"
 #include "device/limits.hpp"
+#include "matrices.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
 
 constexpr const char* statistics_extension = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
 constexpr const char* dots_extension = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
-constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
+constexpr const char* matrix_extension = "VK_KHR_cooperative_matrix";
+constexpr const char* subgroups_extension = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
 constexpr const char* float16_extension = VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME;
 constexpr const char* bytes_extension = VK_KHR_8BIT_STORAGE_EXTENSION_NAME;
 constexpr const char* model_extension = VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME;
@@ -29,6 +31,18 @@ bool offers(const vk::raii::PhysicalDevice& physical, std::string_view name) {
       [&](const vk::ExtensionProperties& extension) { return extension.extensionName.data() == name; });
 }
 
+template <class Properties>
+Properties properties_of(const vk::raii::PhysicalDevice& physical, std::string_view extension) {
+  if (!offers(physical, extension)) return {};
+  return physical.getProperties2<vk::PhysicalDeviceProperties2, Properties>().template get<Properties>();
+}
+
+template <class Features>
+Features features_of(const vk::raii::PhysicalDevice& physical, std::string_view extension) {
+  if (!offers(physical, extension)) return {};
+  return physical.getFeatures2<vk::PhysicalDeviceFeatures2, Features>().template get<Features>();
+}
+
 /// Some drivers that offer them only spell them out.
 bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
   using Dots = vk::PhysicalDeviceShaderIntegerDotProductProperties;
@@ -37,25 +51,38 @@ bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
              .integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE;
 }
 
-bool has_narrow_stores(const vk::raii::PhysicalDevice& physical) {
-  if (!offers(physical, bytes_extension)) return false;
-  using Bytes = vk::PhysicalDevice8BitStorageFeatures;
+bool has_16_bit_storage(const vk::raii::PhysicalDevice& physical) {
   using Shorts = vk::PhysicalDevice16BitStorageFeatures;
-  const auto chain = physical.getFeatures2<vk::PhysicalDeviceFeatures2, Bytes, Shorts>();
-  return chain.get<Bytes>().storageBuffer8BitAccess == VK_TRUE &&
-         chain.get<Shorts>().storageBuffer16BitAccess == VK_TRUE;
+  return physical.getFeatures2<vk::PhysicalDeviceFeatures2, Shorts>()
+             .get<Shorts>()
+             .storageBuffer16BitAccess == VK_TRUE;
 }
 
-bool has_matrix_cores(const vk::raii::PhysicalDevice& physical) {
-  if (!offers(physical, matrix_extension) || !offers(physical, float16_extension) ||
-      !offers(physical, model_extension))
-    return false;
-  return std::ranges::any_of(physical.getCooperativeMatrixPropertiesNV(), [](const auto& shape) {
-    using Type = vk::ComponentTypeNV;
-    return shape.MSize == 16 && shape.NSize == 16 && shape.KSize == 16 && shape.AType == Type::eFloat16 &&
-           shape.BType == Type::eFloat16 && shape.CType == Type::eFloat32 && shape.DType == Type::eFloat32 &&
-           shape.scope == vk::ScopeNV::eSubgroup;
-  });
+bool has_narrow_stores(const vk::raii::PhysicalDevice& physical) {
+  return has_16_bit_storage(physical) &&
+         features_of<vk::PhysicalDevice8BitStorageFeatures>(physical, bytes_extension)
+                 .storageBuffer8BitAccess == VK_TRUE;
+}
+
+/// Only vendors' extensions tell.
+int cores_of(const vk::raii::PhysicalDevice& physical) {
+  const auto nvidia = properties_of<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+      physical, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME);
+  const auto amd = properties_of<vk::PhysicalDeviceShaderCoreProperties2AMD>(
+      physical, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME);
+  const auto arm = properties_of<vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM>(
+      physical, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME);
+  return static_cast<int>(std::max({nvidia.shaderSMCount, amd.activeComputeUnitCount, arm.shaderCoreCount}));
+}
+
+/// With all that the shader needs beside them.
+bool offers_matrices(const vk::raii::PhysicalDevice& physical) {
+  const auto types = features_of<vk::PhysicalDeviceShaderFloat16Int8Features>(physical, float16_extension);
+  const auto subgroups =
+      features_of<vk::PhysicalDeviceSubgroupSizeControlFeatures>(physical, subgroups_extension);
+  return offers(physical, matrix_extension) && offers(physical, model_extension) &&
+         types.shaderFloat16 == VK_TRUE && types.shaderInt8 == VK_TRUE &&
+         subgroups.computeFullSubgroups == VK_TRUE;
 }
 
 Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
@@ -73,7 +100,7 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
                            VK_API_VERSION_MINOR(properties.apiVersion),
                            VK_API_VERSION_PATCH(properties.apiVersion)};
   const bool has_dots = offers(physical, dots_extension) && (!is_gpu || has_fast_dots(physical));
-  const Capabilities capabilities{
+  Capabilities capabilities{
       .info = {.name = properties.deviceName.data(),
                .driver =
                    fmt::format("Vulkan {}, driver {:#x}", fmt::join(version, "."), properties.driverVersion),
@@ -89,6 +116,7 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
       .is_discrete = is_discrete,
       .vector_alignment = 4,
       .subgroup_size = static_cast<int>(subgroups.subgroupSize),
+      .cores = cores_of(physical),
       .max_bindings = static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 10U)),
       .max_binding_bytes = std::min<std::uint64_t>(limits.maxStorageBufferRange, max_indexable_bytes),
       .binding_alignment =
@@ -100,27 +128,29 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
       .has_subgroup_sums =
           static_cast<bool>(subgroups.supportedOperations & vk::SubgroupFeatureFlagBits::eArithmetic),
       .byte_dots = has_dots ? Feature::usable : Feature::absent,
-      .matrix_cores =
-          subgroups.subgroupSize == 32 && has_matrix_cores(physical) ? Feature::untried : Feature::absent,
+      // Early Adrenos, which lack 16-bit storage, compute float16 wrongly.
+      .has_f16_math = has_16_bit_storage(physical) &&
+                      features_of<vk::PhysicalDeviceShaderFloat16Int8Features>(physical, float16_extension)
+                              .shaderFloat16 == VK_TRUE,
   };
+  if (capabilities.has_f16_math && offers_matrices(physical)) find_matrices(physical, capabilities);
   return limited(without_known_faults(capabilities, {"vulkan", properties.vendorID, version}));
 }
 
 }  // namespace
 
 FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family) {
-  using Controls = vk::PhysicalDeviceFloatControlsProperties;
-  const Controls controls =
-      offers(physical, controls_extension)
-          ? physical.getProperties2<vk::PhysicalDeviceProperties2, Controls>().get<Controls>()
-          : Controls();
+  const auto controls =
+      properties_of<vk::PhysicalDeviceFloatControlsProperties>(physical, controls_extension);
   return {.physical = physical,
           .queue_family = queue_family,
           .queue_count = std::min(physical.getQueueFamilyProperties()[queue_family].queueCount, most_queues),
           .capabilities = capabilities_of(physical),
           .has_statistics = offers(physical, statistics_extension),
           .keeps_special_floats = controls.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
-          .keeps_special_doubles = controls.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE};
+          .keeps_special_doubles = controls.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
+          .keeps_special_halves = controls.shaderSignedZeroInfNanPreserveFloat16 == VK_TRUE,
+          .rounds_halves_to_nearest = controls.shaderRoundingModeRTEFloat16 == VK_TRUE};
 }
 
 vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority) {
@@ -134,20 +164,25 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   };
   vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{.pipelineExecutableInfo = VK_TRUE};
   vk::PhysicalDeviceShaderIntegerDotProductFeatures dots{.shaderIntegerDotProduct = VK_TRUE};
-  vk::PhysicalDeviceCooperativeMatrixFeaturesNV matrices{.cooperativeMatrix = VK_TRUE};
-  vk::PhysicalDeviceShaderFloat16Int8Features float16{.shaderFloat16 = VK_TRUE};
+  vk::PhysicalDeviceShaderFloat16Int8Features float16{.shaderFloat16 = VK_TRUE,
+                                                      .shaderInt8 = capabilities.has_matrix_cores()};
+  vk::PhysicalDeviceSubgroupSizeControlFeatures subgroups{.computeFullSubgroups = VK_TRUE};
   vk::PhysicalDeviceVulkanMemoryModelFeatures model{.vulkanMemoryModel = VK_TRUE};
   vk::PhysicalDevice8BitStorageFeatures bytes{.storageBuffer8BitAccess = VK_TRUE};
   vk::PhysicalDevice16BitStorageFeatures shorts{.storageBuffer16BitAccess = VK_TRUE};
   enable(capabilities.has_narrow_stores, bytes_extension, bytes);
-  if (capabilities.has_narrow_stores)
+  if (capabilities.has_narrow_stores || capabilities.has_f16_math)
     shorts.pNext = std::exchange(features, &shorts);  // A part of Vulkan 1.1.
   enable(found.has_statistics, statistics_extension, statistics);
   enable(capabilities.byte_dots != Feature::absent, dots_extension, dots);
-  enable(capabilities.matrix_cores != Feature::absent, matrix_extension, matrices);
-  enable(capabilities.matrix_cores != Feature::absent, float16_extension, float16);
-  enable(capabilities.matrix_cores != Feature::absent, model_extension, model);
-  if (found.keeps_special_floats || found.keeps_special_doubles) extensions.push_back(controls_extension);
+  enable(capabilities.has_f16_math, float16_extension, float16);
+  enable(capabilities.has_matrix_cores(), model_extension, model);
+  enable(capabilities.has_matrix_cores(), subgroups_extension, subgroups);
+#ifdef VK_KHR_cooperative_matrix
+  vk::PhysicalDeviceCooperativeMatrixFeaturesKHR matrices{.cooperativeMatrix = VK_TRUE};
+  enable(capabilities.has_matrix_cores(), matrix_extension, matrices);
+#endif
+  if (offers(found.physical, controls_extension)) extensions.push_back(controls_extension);
   if (offers(found.physical, portability_extension)) extensions.push_back(portability_extension);
 
   // A queue's own priority counts only within the process.

@@ -14,9 +14,11 @@ struct FoundDevice {
   std::uint32_t queue_count;  ///< As many as are used.
   Capabilities capabilities;
   bool has_statistics = false;
-  /// Whether shaders can ask it to keep infinities, NaN and signed zeros, in float32 and in float64.
+  /// Whether shaders can ask it to keep infinities, NaN and signed zeros, in each type.
   bool keeps_special_floats = false;
   bool keeps_special_doubles = false;
+  bool keeps_special_halves = false;
+  bool rounds_halves_to_nearest = false;
 };
 
 FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family);

@@ -3,7 +3,6 @@
 #include "base/span.hpp"
 #include "device/kernel_source.hpp"
 #include "glsl.hpp"
-#include "os/environment.hpp"
 #include "spirv.hpp"
 #include "statistics.hpp"
 
@@ -22,9 +21,20 @@ vk::raii::DescriptorSetLayout set_layout_for(const vk::raii::Device& device, con
           {.bindingCount = static_cast<std::uint32_t>(bindings.size()), .pBindings = bindings.data()}};
 }
 
+/// Without a flag that allows others, a subgroup has the size that the device reports.
+vk::PipelineShaderStageCreateInfo stage_for(const Launch& launch, vk::ShaderModule module) {
+  return {.flags = launch.needs_full_subgroups ? vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups
+                                               : vk::PipelineShaderStageCreateFlags(),
+          .stage = vk::ShaderStageFlagBits::eCompute,
+          .module = module,
+          .pName = "main"};
+}
+
 std::string source_for(KernelVariant kernel, const FoundDevice& device) {
   if (device.keeps_special_floats) kernel.settings.push_back({"KEEPS_SPECIAL_FLOATS", "1"});
   if (device.keeps_special_doubles) kernel.settings.push_back({"KEEPS_SPECIAL_DOUBLES", "1"});
+  if (device.keeps_special_halves) kernel.settings.push_back({"KEEPS_SPECIAL_HALVES", "1"});
+  if (device.rounds_halves_to_nearest) kernel.settings.push_back({"ROUNDS_HALVES_TO_NEAREST", "1"});
   return kernel_source(kernel, glsl);
 }
 
@@ -62,10 +72,9 @@ const Statistics& Pipelines::statistics_for(const Launch& launch) {
                                       {.codeSize = std::span(spirv).size_bytes(), .pCode = spirv.data()});
   const vk::raii::Pipeline pipeline(
       device, nullptr,
-      vk::ComputePipelineCreateInfo{
-          .flags = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR,
-          .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
-          .layout = layout});
+      vk::ComputePipelineCreateInfo{.flags = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR,
+                                    .stage = stage_for(launch, *module),
+                                    .layout = layout});
   return entry->second = statistics_of(device, *pipeline);
 }
 
@@ -91,10 +100,9 @@ Pipeline Pipelines::build(const Launch& launch) const {
 
   const std::string key = context_.found().capabilities.info.name + '\n' + source;
   const std::string driver = identity_of(context_.found());
-  const bool logs = os::environment("ANYGPU_PIPELINE_LOG") != nullptr;
-  const bool captures = logs && context_.found().has_statistics;
+  const PipelineLog log(context_.found().has_statistics);
   const std::vector<std::byte> saved =
-      (logs ? std::nullopt : cache_.load(key, driver)).value_or(std::vector<std::byte>());
+      (log.is_on() ? std::nullopt : cache_.load(key, driver)).value_or(std::vector<std::byte>());
   const vk::raii::PipelineCache driver_cache(device,
                                              {.initialDataSize = saved.size(), .pInitialData = saved.data()});
 
@@ -103,13 +111,12 @@ Pipeline Pipelines::build(const Launch& launch) const {
   vk::raii::Pipeline pipeline(
       device, driver_cache,
       vk::ComputePipelineCreateInfo{
-          .flags = captures ? vk::PipelineCreateFlagBits::eCaptureStatisticsKHR : vk::PipelineCreateFlags(),
-          .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
-          .layout = *layout});
-  if (logs) log_pipeline(launch.kernel, captures ? statistics_of(device, *pipeline) : Statistics());
+          .flags = log.flags(), .stage = stage_for(launch, *module), .layout = *layout});
+  log.write(launch.kernel, device, *pipeline);
   context_.set_name(*pipeline, "anygpu " + launch.kernel.name);
-  if (saved.empty()) {
-    span.change_to(Activity::compile);
+  if (saved.empty()) span.change_to(Activity::compile);
+  // Asked for a cache with captured assembly in it, Mesa's driver for Mali can answer "incomplete" for ever.
+  if (saved.empty() && !log.is_on()) {
     const std::vector<std::uint8_t> compiled = driver_cache.getData();
     cache_.store(key, std::as_bytes(std::span(compiled)), driver);
   }

@@ -89,7 +89,7 @@ void VulkanRecording::dispatch(const Launch& launch, const std::string& label) {
   launches_.push_back(&launch);
   commands_.begin_label(label.empty() ? launch.kernel.name : launch.kernel.name + ": " + label);
   if (timestamps_) timestamps_->write(commands_);
-  commands_->dispatch(launch.groups[0], launch.groups[1], 1);
+  commands_->dispatch(launch.groups[0], launch.groups[1], launch.groups[2]);
   if (timestamps_) timestamps_->write(commands_);
   commands_.end_label();
 }

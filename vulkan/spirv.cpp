@@ -1,13 +1,15 @@
 #include "spirv.hpp"
 
-#include <glslang/SPIRV/spirv.hpp>
 #include <map>
+#include <spirv/unified1/spirv.hpp>
 
 #include "base/fail.hpp"
 #include "device/limits.hpp"
 
 namespace anygpu::detail::vulkan {
 namespace {
+
+constexpr std::uint32_t cooperative_matrix_capability = 6022;  // Older headers lack it.
 
 void check_capability(std::uint32_t capability, const Capabilities& device) {
   const auto require = [&](bool is_present, std::string_view feature) {
@@ -16,22 +18,23 @@ void check_capability(std::uint32_t capability, const Capabilities& device) {
   switch (capability) {
     case spv::CapabilityShader:
     case spv::CapabilitySampledBuffer:
+    case spv::CapabilityRoundingModeRTE:
     case spv::CapabilitySignedZeroInfNanPreserve: return;
     case spv::CapabilityInt64: return require(device.info.has_int64, "64-bit integers");
     case spv::CapabilityFloat64: return require(device.info.has_float64, "float64");
-    case spv::CapabilityStorageBuffer8BitAccess:
+    case spv::CapabilityStorageBuffer8BitAccess: return require(device.has_narrow_stores, "8-bit storage");
     case spv::CapabilityStorageBuffer16BitAccess:
-      return require(device.has_narrow_stores, "8- and 16-bit storage");
+      return require(device.has_narrow_stores || device.has_f16_math, "16-bit storage");
     case spv::CapabilityGroupNonUniform:
     case spv::CapabilityGroupNonUniformArithmetic:
       return require(device.has_subgroup_sums, "subgroup arithmetic");
     case spv::CapabilityDotProductKHR:
     case spv::CapabilityDotProductInput4x8BitPackedKHR:
       return require(device.byte_dots != Feature::absent, "8-bit dot products");
-    case spv::CapabilityFloat16:
+    case spv::CapabilityFloat16: return require(device.has_f16_math, "float16 arithmetic");
+    case spv::CapabilityInt8:
     case spv::CapabilityVulkanMemoryModel:
-    case spv::CapabilityCooperativeMatrixNV:
-      return require(device.matrix_cores != Feature::absent, "cooperative matrices of float16");
+    case cooperative_matrix_capability: return require(device.has_matrix_cores(), "cooperative matrices");
     default:
       fail<DeviceError>(
           "a shader needs a SPIR-V capability that anygpu neither knows nor enables (number {})", capability);

@@ -28,11 +28,10 @@ void Timestamps::write(const CommandList& commands) {
 Timings Timestamps::read() const {
   Timings timings{.from_device = true};
   if (written_ == 0) return timings;
-  const std::vector<std::uint64_t> ticks =
-      pool_
-          .getResults<std::uint64_t>(0, written_, written_ * sizeof(std::uint64_t), sizeof(std::uint64_t),
-                                     vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait)
-          .second;
+  const auto [status, results] =
+      pool_.getResults<std::uint64_t>(0, written_, written_ * sizeof(std::uint64_t), sizeof(std::uint64_t),
+                                      vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
+  const std::vector<std::uint64_t>& ticks = results;  // Older compilers cannot capture a binding.
   const double period = context_.found().physical.getProperties().limits.timestampPeriod;
   const std::uint64_t mask = ~std::uint64_t{0} >> (64 - timestamp_bits(context_));
   // Step by step, so that a narrow counter may wrap any number of times in one submission.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "api/access.hpp"
 #include "api/executor.hpp"
@@ -40,6 +41,14 @@ double output_error(const Data& found, const Data& expected) {
   return worst;
 }
 
+bool exceeds_float16(const Data& data) {
+  return std::ranges::any_of(tensors_in(data), [](const Tensor& tensor) {
+    return is_float(tensor.type()) && std::ranges::any_of(numbers_of(tensor), [](double number) {
+             return std::isfinite(number) && std::abs(number) > 65504;
+           });
+  });
+}
+
 class HostComparison {
  public:
   HostComparison(const Graph& graph, const NamedData& inputs, const SessionOptions& options)
@@ -54,7 +63,7 @@ class HostComparison {
 
   const std::string& device() const { return backends_[0]->id(); }
 
-  std::vector<double> output_errors() const { return errors_of(model_.output_values); }
+  std::vector<double> output_errors() const { return compare(model_.output_values).errors; }
 
   std::optional<CheckReport::NodeError> first_node_beyond(double tolerance) const {
     Model used = model_;
@@ -64,24 +73,42 @@ class HostComparison {
       std::ranges::copy_if(node.outputs, std::back_inserter(values),
                            [](ValueId id) { return id != no_value; });
     }
-    const std::vector<double> errors = errors_of(values);
+    const auto [errors, too_large] = compare(values);
+    const auto producers = used.producers();
     const auto first = std::ranges::find_if(errors, [&](double error) { return error > tolerance; });
-    if (first == errors.end()) return std::nullopt;
-    const Node& node = used.nodes[used.producers()[values[first - errors.begin()]]];
-    return CheckReport::NodeError{node.name, node.shown_kind(), *first};
+    const Node* node =
+        first == errors.end() ? nullptr : &used.nodes[producers[values[first - errors.begin()]]];
+    double error = node ? *first : INFINITY;
+    // Outputs are never stored as float16, so here an overflow shows late, or not at all. Its source is to
+    // blame.
+    for (std::span<const ValueId> suspects = node ? node->inputs : values;; suspects = node->inputs) {
+      const auto source = std::ranges::find_if(suspects, [&](ValueId id) { return too_large.contains(id); });
+      if (source == suspects.end()) break;
+      node = &used.nodes[producers[*source]];
+      error = INFINITY;
+    }
+    return node ? std::optional(CheckReport::NodeError{node->name, node->shown_kind(), error}) : std::nullopt;
   }
 
  private:
-  /// The error of each of these values when they are the model's outputs.
-  std::vector<double> errors_of(const std::vector<ValueId>& values) const {
+  struct Comparison {
+    std::vector<double> errors;
+    std::set<ValueId> too_large;  ///< For the session's precision.
+  };
+
+  /// Of these values, when they are the model's outputs.
+  Comparison compare(const std::vector<ValueId>& values) const {
     Model exposed = model_;
     exposed.output_values = values;
     exposed.outputs.assign(values.size(), {});
     const std::vector<Data> ours = Executor(exposed, backends_, options_).run(inputs_);
     const std::vector<Data> theirs = Executor(exposed, {open_backend("host", {}, {})}, options_).run(inputs_);
-    std::vector<double> errors(values.size());
-    std::ranges::transform(ours, theirs, errors.begin(), output_error);
-    return errors;
+    Comparison comparison;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      comparison.errors.push_back(output_error(ours[i], theirs[i]));
+      if (options_.precision != "f32" && exceeds_float16(theirs[i])) comparison.too_large.insert(values[i]);
+    }
+    return comparison;
   }
 
   Model model_;

@@ -18,6 +18,13 @@ enum class Feature : std::uint8_t { absent, untried, usable };
 /// Kernels index with 32-bit signed integers.
 inline constexpr std::uint64_t max_indexable_bytes = (std::uint64_t{1} << 32) - 4096;
 
+/// The product that a subgroup's matrix unit computes at once. All zeros if there is none.
+struct MatrixShape {
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+};
+
 /// All that the selector may know of a device.
 struct Capabilities {
   DeviceInfo info;
@@ -25,12 +32,13 @@ struct Capabilities {
   bool is_discrete = false;
   bool takes_primitives = false;  ///< Runs whole instructions instead of kernel launches.
   bool is_reference = false;      ///< Takes them just as they were lowered, with no packing and no splitting.
-  /// A kernel can choose between two arrays at run time. Such a device has texels only for constants.
+  /// A kernel can choose between two arrays at run time. Its textures span whole buffers.
   bool has_pointers = false;
   int vector_lanes = 4;       ///< Floats in the widest vector that one work-item handles at full speed.
   int vector_registers = 16;  ///< Of that width; known for CPUs only.
   int vector_alignment = 1;   ///< In elements, for the address of a vector load.
   int subgroup_size = 1;      ///< Work-items that run in lockstep.
+  int cores = 0;              ///< Each runs whole work-groups. 0 if the driver does not say.
   int max_bindings = 4;
   std::uint64_t max_binding_bytes = info.max_buffer_bytes;  ///< How much of a buffer one operand may span.
   std::size_t binding_alignment = 1;
@@ -45,11 +53,15 @@ struct Capabilities {
   bool has_narrow_stores =
       true;  ///< A kernel can write 8 or 16 bits without touching the rest of their word.
   bool has_subgroup_sums = false;
-  Feature byte_dots = Feature::absent;     ///< The sum of four products of int8 in one instruction.
-  Feature matrix_cores = Feature::absent;  ///< 16 x 16 x 16 GEMMs on float16, by subgroups of 32.
+  Feature byte_dots = Feature::absent;  ///< The sum of four products of int8 in one instruction.
+  bool has_f16_math = false;
+  MatrixShape f16_matrices = {};   ///< With float32 sums.
+  MatrixShape byte_matrices = {};  ///< Signed, with int32 sums.
   /// Says whether the device runs a MatMul that is `by_library`. Finding out is slow, hence a function.
   bool (*has_library_gemm)() = nullptr;
   bool caches_own_binaries = false;  ///< Asking the driver for one would only compile the program again.
+
+  bool has_matrix_cores() const { return f16_matrices.rows > 0 || byte_matrices.rows > 0; }
 };
 
 }  // namespace anygpu::detail

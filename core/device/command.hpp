@@ -60,9 +60,10 @@ struct Launch {
 
   KernelVariant kernel;
   std::vector<Binding> bindings;
-  std::vector<std::int32_t> params;  ///< The last two are the first work-item and the end of those with work.
+  std::vector<std::int32_t> params;  ///< The last three are where its groups start in the kernel's grid.
   std::uint32_t group_size = 1;
-  std::array<std::uint32_t, 2> groups{1, 1};
+  std::array<std::uint32_t, 3> groups{1, 1, 1};
+  bool needs_full_subgroups = false;
 };
 
 /// An Instruction is for a device that takes primitives, or for its library. Its operands are its reads, then

@@ -18,16 +18,18 @@ constexpr Fault faults[] = {
        return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
      },
      [](Capabilities& capabilities) { capabilities.max_loop_iterations = 65000; }},
+    // lavapipe's cooperative matrices crash unless its subgroups are 8 wide. Measured on 26.2.
+    {[](const DriverIdentity& driver, const DeviceInfo& info) {
+       return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
+     },
+     [](Capabilities& capabilities) {
+       if (capabilities.subgroup_size != 8) capabilities.f16_matrices = capabilities.byte_matrices = {};
+     }},
     // PoCL compiles every kernel a second time when asked for a binary. Measured on 3.1.
     {[](const DriverIdentity&, const DeviceInfo& info) {
        return info.driver.starts_with("Portable Computing Language");
      },
      [](Capabilities& capabilities) { capabilities.caches_own_binaries = true; }},
-    // PoCL 7 reports images, but does not declare their functions in OpenCL C 1.2. Measured on 7.1.
-    {[](const DriverIdentity&, const DeviceInfo& info) {
-       return info.driver.starts_with("Portable Computing Language 7");
-     },
-     [](Capabilities& capabilities) { capabilities.max_texels = 0; }},
     // Early Adreno drivers let a texture read pass the barrier after a copy. ncnn, src/gpu.cpp.
     {[](const DriverIdentity& driver, const DeviceInfo&) {
        return driver.api == "vulkan" && driver.vendor == qualcomm_vendor &&

@@ -27,6 +27,8 @@ BackendPtr open_device(std::size_t index, const DeviceOptions& options);
 namespace vulkan {
 std::vector<Capabilities> list_devices();
 BackendPtr open_device(std::size_t index, const DeviceOptions& options);
+/// Whether this build's glslang and Vulkan headers know VK_KHR_cooperative_matrix.
+bool is_built_with_matrices();
 }  // namespace vulkan
 
 }  // namespace anygpu::detail

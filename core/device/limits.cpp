@@ -14,6 +14,7 @@ constexpr std::uint64_t mebibyte = 1 << 20;
 struct Profile {
   std::string_view name;
   Processor processor;
+  int cores;
   int group_size;
   Index shared_kibibytes;
   int bindings;
@@ -30,12 +31,14 @@ struct Profile {
 // From the Vulkan specification's required limits and from gpuinfo.org's reports. What those leave open takes
 // the specification's floor, as does the count of groups on an axis.
 constexpr Profile profiles[] = {
-    {"minimum", Processor::desktop_gpu, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false, false},
-    {"mali-g52", Processor::mali, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false, true},
-    {"mali-g610", Processor::mali, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false, true},
-    {"adreno-660", Processor::adreno, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false, false},
-    {"adreno-740", Processor::adreno, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false, true},
-    {"desktop", Processor::desktop_gpu, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true, true},
+    {"minimum", Processor::desktop_gpu, 60, 128, 16, 4, 128, 256, 1024, 1 << 16, false, false, false, false},
+    {"mali-g52", Processor::mali, 2, 384, 32, 35, 256, 64, 3481, 1 << 16, false, true, false, true},
+    {"mali-g610", Processor::mali, 4, 1024, 32, 500'000, 256, 64, 11366, 1 << 16, true, true, false, true},
+    {"adreno-660", Processor::adreno, 3, 1024, 32, 524'288, 512, 64, 1024, 1 << 27, true, false, false,
+     false},
+    {"adreno-740", Processor::adreno, 6, 1024, 32, 1 << 24, 128, 64, 1024, 1 << 27, true, true, false, true},
+    {"desktop", Processor::desktop_gpu, 60, 1024, 48, 1 << 20, 4096, 64, 4096, 1 << 27, true, true, true,
+     true},
 };
 
 template <class T>
@@ -66,6 +69,7 @@ Capabilities limited(Capabilities capabilities, std::string_view profile) {
   lower_to(info.max_group_size, limits->group_size);
   capabilities.processor = limits->processor;
   info.family = family_name(limits->processor);
+  capabilities.cores = limits->cores;
   capabilities.vector_lanes = 4;
   capabilities.divides_exactly = false;
   lower_to(capabilities.max_bindings, limits->bindings);
@@ -79,7 +83,8 @@ Capabilities limited(Capabilities capabilities, std::string_view profile) {
   // OpenCL always has them.
   if (!capabilities.has_pointers) lower_to(capabilities.has_narrow_stores, limits->has_narrow_stores);
   if (!limits->has_byte_dots) capabilities.byte_dots = Feature::absent;
-  if (profile != "desktop") capabilities.matrix_cores = Feature::absent;
+  if (profile == "minimum") capabilities.has_f16_math = false;
+  if (profile != "desktop") capabilities.f16_matrices = capabilities.byte_matrices = {};
   capabilities.has_library_gemm = nullptr;
   return capabilities;
 }

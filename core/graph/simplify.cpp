@@ -79,6 +79,7 @@ Absorbed simplify(Model& model, bool optimize) {
     recognize_layer_norms(model, absorbed);
     keep_quantized(model);
     multiply_in_integers(model);
+    extend_concats(model);
     bypass_identities(model);
     model.remove_unused();
   }

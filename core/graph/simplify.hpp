@@ -22,6 +22,10 @@ void keep_quantized(Model& model);
 /// Makes each convolution or MatMul of two DequantizeLinear results read the integers instead.
 void multiply_in_integers(Model& model);
 
+/// Makes a Concat that starts with all the parts of an earlier one read that one's result instead. Each part
+/// is a copy, and a block of densely connected layers would otherwise take a quadratic number of them.
+void extend_concats(Model& model);
+
 /// Makes all fixed-point rescaling round once.
 void round_once(Model& model);
 

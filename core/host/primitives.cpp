@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/fail.hpp"
+
 namespace anygpu::detail::host {
 namespace {
 
@@ -43,6 +45,10 @@ struct JobChoice {
   Job operator()(const Pool& pool) const { return pool_job(instruction, arrays, pool); }
   Job operator()(Reduce reduce) const { return reduce_job(instruction, arrays, reduce.combine); }
   Job operator()(const Normalize& how) const { return normalize_job(instruction, arrays, how); }
+  Job operator()(const Attention&) const {
+    fail<UnsupportedError>("the host runs attention only as two products and a softmax");
+  }
+  Job operator()(PadMatrices) const { fail<UnsupportedError>("the host pads only by copying each piece"); }
   Job operator()(const Gather&) const { return gather_job(instruction, arrays); }
   Job operator()(const Scatter& scatter) const { return scatter_job(instruction, arrays, scatter); }
   Job operator()(Scan scan) const { return scan_job(instruction, arrays, scan.combine); }

@@ -39,6 +39,17 @@ int Epilogue::add_operand(const View& operand) {
   return add({Fn::operand, compute_type(operand.type), {find_or_append(operands, operand)}});
 }
 
+int Epilogue::append(const Epilogue& other, const std::function<int(const View&)>& position_of, int result) {
+  std::vector<int> positions;
+  for (Term term : other.expression) {
+    for (int i = 0; i < info_of(term.fn).arity; ++i) term.args[i] = positions[term.args[i]];
+    positions.push_back(term.fn == Fn::result    ? result
+                        : term.fn == Fn::operand ? position_of(other.operands[term.args[0]])
+                                                 : add(term));
+  }
+  return positions.back();
+}
+
 Epilogue Epilogue::only(int position) const {
   std::vector<bool> needed(position + 1);
   needed[position] = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "base/constant.hpp"
@@ -81,6 +82,9 @@ struct Epilogue {
   /// Adds a term, or finds the same one there already, and returns its position.
   int add(const Term& term);
   int add_operand(const View& operand);
+  /// Adds the terms of `other`, and returns the position of its value. `position_of` gives the term that
+  /// stands for each of its operands, and `result` is the one for its primitive's result.
+  int append(const Epilogue& other, const std::function<int(const View&)>& position_of, int result = 0);
   /// The epilogue whose value is this term's, without all that it does not need.
   Epilogue only(int position) const;
 };
@@ -93,8 +97,9 @@ struct Instruction {
   std::vector<int> nodes;  ///< The graph nodes that it computes.
   int device = 0;          ///< A position in the order of preference.
 
-  // The selector sets these two.
+  // The selector sets these.
   Panels panels = {};
+  bool has_f16_factors = false;  ///< A product may round both its inputs to float16.
   std::vector<DataType> forms =
       {};  ///< For a device that takes primitives: of the reads, then of the output.
 

@@ -40,10 +40,6 @@ struct Panels {
   int zero_point_bits = 8;  ///< 32 for floats.
   Index zero_point_row = 0;
 
-  // In a GEMM of words that is split along K, where the batch counts the parts: where each part starts.
-  Index first_k = 0;
-  Index k_per_part = 0;
-
   Index codes_per_word() const { return 32 / code_bits; }
 };
 

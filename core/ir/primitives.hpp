@@ -71,6 +71,21 @@ struct Normalize {
   }
 };
 
+/// softmax(scale * queries x keys + mask) x values, in float32, without storing the scores.
+/// Queries [batch..., M, D], keys [batch..., D, N], values [batch..., N, E] and perhaps a mask
+/// [batch..., M, N] -> [batch..., M, E]. There is at least one key. The host has no such primitive.
+struct Attention {
+  float scale = 1;
+  Normalize softmax{Normalize::softmax};
+};
+
+/// [outer..., rows, columns] -> the same with more of both, which are zeros. The input is not empty, and the
+/// host has no such primitive.
+struct PadMatrices {
+  Index rows_before = 0;
+  Index columns_before = 0;
+};
+
 /// [outer, choices, inner], indices [count] -> [outer, count, inner]. Negative indices count from the end,
 /// and one out of range fails the run.
 struct Gather {
@@ -120,7 +135,7 @@ struct WinogradOutput {
   Index tile;
 };
 
-using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Gather, Scatter, Iota,
-                               Scan, Merge, WinogradInput, WinogradOutput>;
+using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, PadMatrices,
+                               Gather, Scatter, Iota, Scan, Merge, WinogradInput, WinogradOutput>;
 
 }  // namespace anygpu::detail

@@ -1,6 +1,7 @@
 #include "memory/arena.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -52,59 +53,103 @@ std::vector<std::size_t> sorted_by(std::span<const Lifetime> lifetimes, std::siz
   return indices;
 }
 
-struct Sweep {
-  ArenaPlan plan;
-  std::size_t most_alive = 0;
+/// Chooses each array's chunk, and opens another only if none will take it.
+class ChunkChooser {
+ public:
+  ChunkChooser(std::span<const Lifetime> lifetimes, std::size_t chunk_limit, const TextureRules& textures)
+      : lifetimes_(lifetimes),
+        has_textures_(!textures.arrays.empty()),
+        limits_(lifetimes.size(), chunk_limit),
+        rivals_(lifetimes.size()),
+        plan_{.places = std::vector(lifetimes.size(), ArenaPlan::Place{.chunk = unplaced})} {
+    for (const std::size_t index : textures.arrays)
+      limits_[index] = std::min(chunk_limit, textures.most_bytes);
+    for (const auto& [read, written] : textures.rivals) {
+      rivals_[read].push_back(written);
+      rivals_[written].push_back(read);
+    }
+  }
+
+  /// `lowest_gap` says where in a chunk the array could go, if anywhere.
+  template <class LowestGap>
+  ArenaPlan::Place place(std::size_t index, LowestGap lowest_gap) {
+    auto& [places, chunk_bytes] = plan_;
+    std::vector<bool> has_rival(chunk_bytes.size());
+    for (const std::size_t rival : rivals_[index]) {
+      if (places[rival].chunk != unplaced) has_rival[places[rival].chunk] = true;
+    }
+    const std::size_t bytes = lifetimes_[index].bytes;
+    ArenaPlan::Place best{chunk_bytes.size(), 0};
+    std::size_t least_growth = bytes + 1;
+    for (std::size_t chunk = 0; chunk < chunk_bytes.size() && least_growth > 0; ++chunk) {
+      const std::optional<std::size_t> offset = has_rival[chunk] ? std::nullopt : lowest_gap(chunk);
+      if (!offset || *offset + bytes > limits_[index]) continue;
+      const std::size_t growth = std::max(*offset + bytes, chunk_bytes[chunk]) - chunk_bytes[chunk];
+      if (growth < least_growth) best = {chunk, *offset};
+      least_growth = std::min(least_growth, growth);
+      if (!has_textures_) break;  // Then a later chunk only takes what overflows this one.
+    }
+    if (best.chunk == chunk_bytes.size()) chunk_bytes.push_back(0);
+    chunk_bytes[best.chunk] = std::max(chunk_bytes[best.chunk], best.offset + bytes);
+    return places[index] = best;
+  }
+
+  const ArenaPlan& plan() const { return plan_; }
+
+ private:
+  static constexpr std::size_t unplaced = SIZE_MAX;
+
+  std::span<const Lifetime> lifetimes_;
+  bool has_textures_;
+  std::vector<std::size_t> limits_;  ///< Where each array must end.
+  std::vector<std::vector<std::size_t>> rivals_;
+  ArenaPlan plan_;
 };
 
-Sweep earliest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
-  Sweep sweep{{.places = std::vector<ArenaPlan::Place>(lifetimes.size())}};
-  auto& [places, chunk_bytes] = sweep.plan;
+struct Sweep {
+  ArenaPlan plan;
+  std::size_t most_alive;
+};
+
+Sweep earliest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit,
+                     const TextureRules& textures) {
+  ChunkChooser chooser(lifetimes, chunk_limit, textures);
   std::vector<FreeList> chunks;
   std::multimap<std::size_t, std::size_t> alive;  // By their last steps.
+  std::size_t most_alive = 0;
   for (const std::size_t index : sorted_by(lifetimes, &Lifetime::first, std::less())) {
-    const auto [bytes, first, last] = lifetimes[index];
-    while (!alive.empty() && alive.begin()->first < first) {
+    const Lifetime& lifetime = lifetimes[index];
+    while (!alive.empty() && alive.begin()->first < lifetime.first) {
       const std::size_t ended = alive.extract(alive.begin()).mapped();
-      const auto [chunk, offset] = places[ended];
+      const auto [chunk, offset] = chooser.plan().places[ended];
       chunks[chunk].give_back(offset, offset + lifetimes[ended].bytes);
     }
-    for (std::size_t chunk = 0;; ++chunk) {
-      if (chunk == chunks.size()) {
-        chunks.emplace_back(std::max(chunk_limit, bytes));
-        chunk_bytes.push_back(0);
-      }
-      const std::optional<std::size_t> offset = chunks[chunk].take_lowest(bytes);
-      if (!offset) continue;
-      places[index] = {chunk, *offset};
-      chunk_bytes[chunk] = std::max(chunk_bytes[chunk], *offset + bytes);
-      break;
-    }
-    alive.emplace(last, index);
-    sweep.most_alive = std::max(sweep.most_alive, alive.size());
+    const auto lowest_gap = [&](std::size_t chunk) {
+      const std::optional<std::size_t> offset = chunks[chunk].take_lowest(lifetime.bytes);
+      if (offset) chunks[chunk].give_back(*offset, *offset + lifetime.bytes);
+      return offset;
+    };
+    const std::size_t chunk = chooser.place(index, lowest_gap).chunk;
+    if (chunk == chunks.size()) chunks.emplace_back(std::max(chunk_limit, lifetime.bytes));
+    chunks[chunk].take_lowest(lifetime.bytes);
+    alive.emplace(lifetime.last, index);
+    most_alive = std::max(most_alive, alive.size());
   }
-  return sweep;
+  return {chooser.plan(), most_alive};
 }
 
-ArenaPlan largest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
-  ArenaPlan plan{.places = std::vector<ArenaPlan::Place>(lifetimes.size())};
+ArenaPlan largest_first(std::span<const Lifetime> lifetimes, std::size_t chunk_limit,
+                        const TextureRules& textures) {
+  ChunkChooser chooser(lifetimes, chunk_limit, textures);
   std::vector<Chunk> chunks;
   for (const std::size_t index : sorted_by(lifetimes, &Lifetime::bytes, std::greater())) {
     const Lifetime& lifetime = lifetimes[index];
-    auto& [chunk, offset] = plan.places[index];
-    for (; chunk < chunks.size(); ++chunk) {
-      offset = chunks[chunk].lowest_gap(lifetime);
-      if (offset + lifetime.bytes <= chunk_limit) break;
-    }
-    if (chunk == chunks.size()) {
-      offset = 0;
-      chunks.emplace_back();
-      plan.chunk_bytes.push_back(0);
-    }
+    const auto [chunk, offset] = chooser.place(
+        index, [&](std::size_t each) { return std::optional(chunks[each].lowest_gap(lifetime)); });
+    if (chunk == chunks.size()) chunks.emplace_back();
     chunks[chunk].add(offset, lifetime);
-    plan.chunk_bytes[chunk] = std::max(plan.chunk_bytes[chunk], offset + lifetime.bytes);
   }
-  return plan;
+  return chooser.plan();
 }
 
 std::size_t bytes_of(const ArenaPlan& plan) {
@@ -113,11 +158,12 @@ std::size_t bytes_of(const ArenaPlan& plan) {
 
 }  // namespace
 
-ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit) {
-  auto [by_time, most_alive] = earliest_first(lifetimes, chunk_limit);
+ArenaPlan plan_arena(std::span<const Lifetime> lifetimes, std::size_t chunk_limit,
+                     const TextureRules& textures) {
+  auto [by_time, most_alive] = earliest_first(lifetimes, chunk_limit, textures);
   // The other order compares each array with all that are alive beside it.
   if (most_alive > 512) return std::move(by_time);
-  ArenaPlan by_size = largest_first(lifetimes, chunk_limit);
+  ArenaPlan by_size = largest_first(lifetimes, chunk_limit, textures);
   return std::move(bytes_of(by_time) < bytes_of(by_size) ? by_time : by_size);
 }
 

@@ -41,28 +41,11 @@ class Translation {
 /// Appends `second` to `first`. Where `second` reads `link`, it gets the value of `first`.
 Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
   const int linked = static_cast<int>(first.expression.size()) - 1;
-  std::vector<int> positions;
-  for (Term term : second.expression) {
-    if (term.fn == Fn::operand) {
-      const View& operand = second.operands[term.args[0]];
-      positions.push_back(operand.storage == link ? linked : first.add_operand(operand));
-      continue;
-    }
-    for (int i = 0; i < info_of(term.fn).arity; ++i) term.args[i] = positions[term.args[i]];
-    positions.push_back(first.add(term));
-  }
-  first.expression.resize(positions.back() + 1);
+  const int value = first.append(second, [&](const View& operand) {
+    return operand.storage == link ? linked : first.add_operand(operand);
+  });
+  first.expression.resize(value + 1);
   return first;
-}
-
-/// The nodes of both. That of the primitive stays first, since reports name the instruction after it.
-std::vector<int> nodes_of(const Instruction& primitive, const Instruction& map) {
-  std::set<int> distinct(primitive.nodes.begin(), primitive.nodes.end());
-  distinct.insert(map.nodes.begin(), map.nodes.end());
-  std::vector<int> nodes(distinct.begin(), distinct.end());
-  if (!primitive.nodes.empty())
-    std::ranges::stable_partition(nodes, [&](int node) { return node == primitive.nodes[0]; });
-  return nodes;
 }
 
 /// An elementwise consumer joins its producer's epilogue.
@@ -121,6 +104,15 @@ std::optional<Instruction> merged(const Instruction& producer, const Instruction
 }
 
 }  // namespace
+
+std::vector<int> nodes_of(const Instruction& primitive, const Instruction& other) {
+  std::set<int> distinct(primitive.nodes.begin(), primitive.nodes.end());
+  distinct.insert(other.nodes.begin(), other.nodes.end());
+  std::vector<int> nodes(distinct.begin(), distinct.end());
+  if (!primitive.nodes.empty())
+    std::ranges::stable_partition(nodes, [&](int node) { return node == primitive.nodes[0]; });
+  return nodes;
+}
 
 // Going backwards merges a value's readers first, so the x of x * sigmoid(x) has one reader by its turn.
 void fuse(Function& function, const Refusal& refusal) {

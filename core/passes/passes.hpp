@@ -36,8 +36,23 @@ std::vector<Fallback> place(Function& function, int device_count, const Refusal&
 /// Merges elementwise instructions into the epilogues of their producers, where the device takes the result.
 void fuse(Function& function, const Refusal& refusal);
 
+/// Makes one product of those that multiply the same matrix by constant weights and have the same epilogue,
+/// such as a transformer's Q, K and V, where the device takes the result. It comes after `fuse`.
+void merge_sibling_products(Function& function, const Refusal& refusal);
+
+/// Replaces a product, its softmax and the product that this weighs by one Attention, where the device takes
+/// it. It comes after `fuse`.
+void recognize_attention(Function& function, const Refusal& refusal);
+
+/// Makes one PadMatrices of the Maps that lay out a convolution's image and fill its borders, where the
+/// device takes it. It comes after `fuse`.
+void merge_borders(Function& function, const Refusal& refusal);
+
 /// Reorders instructions so that the work changes device as seldom as their dependencies allow.
 void group_by_device(Function& function);
+
+/// The nodes of both. That of the primitive stays first, since reports name the instruction after it.
+std::vector<int> nodes_of(const Instruction& primitive, const Instruction& other);
 
 /// For each storage, the positions of the instructions that write it and of those that read it.
 struct Uses {

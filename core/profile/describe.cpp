@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
+#include <numeric>
 
 namespace anygpu::detail {
 namespace {
@@ -33,6 +35,11 @@ std::string shapes_text(const std::vector<Shape>& shapes) {
                      shapes_text(shapes.back()));
 }
 
+std::int64_t groups_of(const Launch& launch) {
+  return std::reduce(launch.groups.begin(), launch.groups.end(), std::int64_t{1},
+                     std::multiplies<std::int64_t>());
+}
+
 }  // namespace
 
 Profile::Launch describe_step(const Step& step) {
@@ -43,6 +50,7 @@ Profile::Launch describe_step(const Step& step) {
           .variant = launch ? variant_of(launch->kernel) : "",
           .shapes = shapes_text(workload.shapes),
           .group_size = launch ? static_cast<int>(launch->group_size) : 0,
+          .groups = launch ? groups_of(*launch) : 0,
           .flops = workload.flops,
           .bytes = workload.bytes};
 }

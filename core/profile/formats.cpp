@@ -15,8 +15,8 @@ using Json = nlohmann::json;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Ceilings, gflops, gigabytes_per_second, launch_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Device, id, name, driver, has_timestamps, ceilings, peak_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Launch, nodes, op, is_helper, device, kernel, variant, shapes,
-                                   group_size, calls, median_ms, spread_ms, flops, bytes, bound, share,
-                                   statistics)
+                                   group_size, groups, calls, median_ms, spread_ms, flops, bytes, bound,
+                                   share, statistics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Part, name, first_count, first_ms, warm_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::Event, category, name, run, launch, start_ns, duration_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile::MemorySample, device, time_ns, bytes)
@@ -54,6 +54,19 @@ void check_references(const Profile& profile) {
   }
 }
 
+/// The first profiles of this version did not count groups. Such a count is 0 here, and absent from the JSON.
+void add_unknown_groups(Json& document) {
+  for (Json& launch : document.at("launches")) {
+    if (launch.is_object()) launch.emplace("groups", 0);
+  }
+}
+
+void remove_unknown_groups(Json& document) {
+  for (Json& launch : document["launches"]) {
+    if (launch["group_size"] > 0 && launch["groups"] == 0) launch.erase("groups");
+  }
+}
+
 double microseconds(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e3; }
 
 /// Track 1 is the calling thread, and the devices follow.
@@ -72,7 +85,7 @@ Json trace_event(const Profile& profile, const Profile::Event& event) {
   entry["args"] = {{"nodes", launch.nodes},     {"op", launch.op},         {"helper", launch.is_helper},
                    {"flops", launch.flops},     {"bytes", launch.bytes},   {"kernel", launch.kernel},
                    {"variant", launch.variant}, {"shapes", launch.shapes}, {"group_size", launch.group_size},
-                   {"device", launch.device},   {"run", event.run}};
+                   {"groups", launch.groups},   {"device", launch.device}, {"run", event.run}};
   return entry;
 }
 
@@ -89,13 +102,14 @@ std::string_view page_file(std::string_view name) {
 
 std::string Profile::json() const {
   Json document = *this;
+  remove_unknown_groups(document);
   document["format"] = format_name;
   document["version"] = format_version;
   return text_of(document);
 }
 
 Profile Profile::parse(std::string_view json) {
-  const Json document = Json::parse(json, nullptr, false);
+  Json document = Json::parse(json, nullptr, false);
   if (document.is_discarded())
     fail<InputError>("this is not JSON, so it is a damaged profile or none at all");
   if (!document.is_object() || !document.contains("format") || document["format"] != format_name) {
@@ -109,6 +123,7 @@ Profile Profile::parse(std::string_view json) {
     fail<InputError>("profiles of version {} are unsupported; this release of anygpu reads version {}",
                      version->dump(), format_version);
   try {
+    add_unknown_groups(document);
     auto profile = document.get<Profile>();
     check_references(profile);
     return profile;

@@ -50,6 +50,22 @@ std::optional<std::string> lacks_bindings(const Instruction& instruction, const 
   return "the fused kernel would need more buffers than the device binds";
 }
 
+/// Rewrites fused instructions in the ways that pay on a GPU, where a launch is dear and a small one leaves
+/// most cores idle.
+void save_launches(Function& function, std::span<const Target> targets) {
+  const auto gains = [](const Target& target) {
+    return target.tuning.saves_launches && !target.capabilities.takes_primitives;
+  };
+  if (std::ranges::none_of(targets, gains)) return;
+  const Refusal refuses = [&](const Instruction& instruction, int device) -> std::optional<std::string> {
+    if (!gains(targets[device])) return "the device does better with separate launches";
+    return refusal(instruction, function, targets[device]);
+  };
+  merge_sibling_products(function, refuses);
+  recognize_attention(function, refuses);
+  merge_borders(function, refuses);
+}
+
 /// Most functions run whole on the first device. Trying that outright saves asking about each instruction and
 /// each fusion.
 std::optional<Plan> plan_on_first(Function function, std::span<const Target> targets) {
@@ -58,6 +74,7 @@ std::optional<Plan> plan_on_first(Function function, std::span<const Target> tar
     return lacks_bindings(instruction, targets[device].capabilities);
   });
   try {
+    save_launches(plan.function, targets.first(1));
     select_stages(plan, targets);
     return plan;
   } catch (const UnsupportedError&) {
@@ -87,7 +104,10 @@ Plan make_plan(Function function, std::span<const Target> targets, const NodeLab
     const std::optional<std::string> reason = lacks_bindings(instruction, targets[device].capabilities);
     return reason ? reason : refuses(instruction, device);
   };
-  if (optimize) fuse(plan.function, refuses_fused);
+  if (optimize) {
+    fuse(plan.function, refuses_fused);
+    save_launches(plan.function, targets);
+  }
   group_by_device(plan.function);
   select_stages(plan, targets);
   return plan;

@@ -41,6 +41,35 @@ std::map<StorageId, std::size_t> positions_in(const std::vector<StorageId>& list
   return positions;
 }
 
+/// What the launches on one device ask of its temporaries. Every other array that is written has a buffer to
+/// itself, and constants are uploaded within a texture's reach.
+TextureRules texture_rules(const Plan& plan, int device, const Capabilities& capabilities,
+                           const std::vector<StorageId>& temporaries) {
+  if (!capabilities.has_pointers) return {};
+  TextureRules rules{.most_bytes = capabilities.max_textured_bytes};
+  const auto positions = positions_in(temporaries);
+  for (const Stage& stage : plan.stages) {
+    if (stage.device != device) continue;
+    for (const Step& step : stage.steps) {
+      const auto* launch = std::get_if<Launch>(&step.work);
+      if (!launch) continue;
+      std::vector<std::size_t> textured;
+      std::vector<std::size_t> written;
+      for (std::size_t i = 0; i < launch->bindings.size(); ++i) {
+        const auto position = positions.find(step.storages[i]);
+        if (position == positions.end()) continue;
+        if (launch->bindings[i].texel_lanes > 0) textured.push_back(position->second);
+        if (launch->bindings[i].is_written) written.push_back(position->second);
+      }
+      for (const std::size_t read : textured) {
+        rules.arrays.push_back(read);
+        for (const std::size_t rival : written) rules.rivals.emplace_back(read, rival);
+      }
+    }
+  }
+  return rules;
+}
+
 /// A profile times each copy on its own.
 void upload_to(Stream& stream, std::span<const std::byte> data, Buffer& buffer) {
   const Span span(Activity::upload);
@@ -119,13 +148,14 @@ void Program::lay_out(int device) {
     add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}},
              uploaded[i].offset);
   }
+  const Capabilities& capabilities = memories_[device].backend().capabilities();
   // OpenCL kernels count elements, which may be bytes, from the start of a buffer in 31 bits.
   std::uint64_t chunk_bytes =
-      std::min<std::uint64_t>(memories_[device].backend().capabilities().info.max_buffer_bytes,
-                              std::numeric_limits<std::int32_t>::max());
+      std::min<std::uint64_t>(capabilities.info.max_buffer_bytes, std::numeric_limits<std::int32_t>::max());
   for (const Lifetime& temporary : temporaries)
     chunk_bytes = std::max<std::uint64_t>(chunk_bytes, temporary.bytes);
-  const ArenaPlan arena = plan_arena(temporaries, chunk_bytes);
+  const ArenaPlan arena =
+      plan_arena(temporaries, chunk_bytes, texture_rules(plan_, device, capabilities, temporary_ids));
   for (std::size_t i = 0; i < temporaries.size(); ++i) {
     const auto [chunk, offset] = arena.places[i];
     add_slot(temporary_ids[i], {Slot::arena, device, chunk, arena.chunk_bytes[chunk]}, offset);
@@ -170,7 +200,7 @@ void Program::upload(std::span<const BufferPtr> inputs, Streams& streams) {
   }
 }
 
-void Program::submit(const Stage& stage, Recorded& recorded, Streams& streams, const NodeLabel& label) {
+void Program::submit(const Stage& stage, RecordedPair& recordings, Streams& streams, const NodeLabel& label) {
   check_cancelled();
   // Their sources must be ready, and their places in this device's arena free.
   if (!stage.arrivals.empty()) streams.wait();
@@ -183,6 +213,8 @@ void Program::submit(const Stage& stage, Recorded& recorded, Streams& streams, c
     if (slot.device == stage.device) buffer_ids.push_back(slot.bound->id());
   }
   Backend& backend = memories_[stage.device].backend();
+  auto& [recorded, earlier] = recordings;
+  if (recorded.buffer_ids != buffer_ids) std::swap(recorded, earlier);
   if (!recorded.recording || recorded.buffer_ids != buffer_ids) {
     const Span span(Activity::record);
     std::vector<Command> commands;

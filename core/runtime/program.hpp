@@ -51,6 +51,9 @@ class Program {
     std::vector<std::uint64_t> buffer_ids;
   };
 
+  /// The latest, and the one before it, since outputs alternate.
+  using RecordedPair = std::array<Recorded, 2>;
+
   class Streams;
 
   void lay_out(int device);
@@ -58,7 +61,7 @@ class Program {
   void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
   BufferRange range_of(StorageId storage, int device) const;
   void upload(std::span<const BufferPtr> inputs, Streams& streams);
-  void submit(const Stage& stage, Recorded& recorded, Streams& streams, const NodeLabel& label);
+  void submit(const Stage& stage, RecordedPair& recordings, Streams& streams, const NodeLabel& label);
   void finish(Streams& streams);
   void check_indices(const NodeLabel& label) const;
 
@@ -66,8 +69,8 @@ class Program {
   std::span<DeviceMemory> memories_;
   std::vector<Slot> slots_;
   std::map<std::pair<StorageId, int>, Location> locations_;
-  std::map<int, BufferPtr> faults_;  ///< An IndexFault on each device that gathers.
-  std::vector<Recorded> recorded_;   ///< One for each stage.
+  std::map<int, BufferPtr> faults_;     ///< An IndexFault on each device that gathers.
+  std::vector<RecordedPair> recorded_;  ///< One for each stage.
   std::size_t uploaded_bytes_ = 0;
   bool last_run_succeeded_ = false;
 };

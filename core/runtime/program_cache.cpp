@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/run_listener.hpp"
+#include "runtime/self_test.hpp"
 #include "select/tuning_file.hpp"
 
 namespace anygpu::detail {
@@ -32,9 +33,8 @@ ProgramCache::ProgramCache(const std::vector<BackendPtr>& backends, const Sessio
                            bool optimize)
     : warn_(options.on_warning ? options.on_warning : [](const std::string&) {}), optimize_(optimize) {
   for (const BackendPtr& backend : backends) {
-    Target& target = targets_.emplace_back(backend->capabilities());
+    Target& target = targets_.emplace_back(checked_target(backend, options));
     memories_.emplace_back(backend);
-    target.tuning.f16_storage = options.precision == "f16" && !target.capabilities.takes_primitives;
     try {
       TuningFile(options.device_options.cache_dir, target.capabilities.info).apply_to(target);
     } catch (const InputError& error) {

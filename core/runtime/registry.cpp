@@ -126,6 +126,16 @@ DeviceList list_devices() {
   return list;
 }
 
+DeviceSurvey survey_devices() {
+  DeviceSurvey found;
+  found.devices = survey(found.problems);
+  found.devices.push_back(plain_host()->capabilities());
+#if ANYGPU_WITH_VULKAN
+  found.is_built_with_matrices = vulkan::is_built_with_matrices();
+#endif
+  return found;
+}
+
 BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const Warn& warn) {
   if (options.threads < 0 || options.threads > 1024) {
     fail<InputError>("threads must be from 1 to 1024, or 0 for one on each core, not {}", options.threads);

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "anygpu/export.hpp"
 #include "device/backend.hpp"
 
 namespace anygpu::detail {
@@ -11,6 +12,15 @@ namespace anygpu::detail {
 using Warn = std::function<void(const std::string&)>;
 
 DeviceList list_devices();
+
+/// What `anygpu devices` shows.
+struct DeviceSurvey {
+  std::vector<Capabilities> devices;
+  std::vector<std::string> problems;  ///< Why an API offers no device.
+  bool is_built_with_matrices = false;
+};
+
+ANYGPU_API DeviceSurvey survey_devices();
 
 /// Opens one device, or shares it if it is open already. `warn` is told if "auto" passes over a GPU or finds
 /// none.

@@ -12,45 +12,84 @@
 namespace anygpu::detail {
 namespace {
 
-// Several tiles and groups, the last of each only partly filled.
-constexpr Index test_m = 70;
-constexpr Index test_k = 12;
-constexpr Index test_n = 6;
+/// A GEMM of small whole numbers, so that every order of summing gives the same.
+struct TestProduct {
+  Index rows;
+  Index depth;
+  Index columns;
+  DataType type;
+  DataType form;
 
-/// Small whole numbers, so that every order of summing gives the same.
-float test_element(Index position) { return static_cast<float>(position * 7 % 11 - 5); }
+  static int element(Index position) { return static_cast<int>(position * 7 % 11 - 5); }
 
-float expected_at(Index row, Index column) {
-  float sum = 0;
-  for (Index k = 0; k < test_k; ++k)
-    sum += test_element(row * test_k + k) * test_element(k * test_n + column);
-  return std::max(sum, -9.0F);
+  int expected_at(Index row, Index column) const {
+    int sum = 0;
+    for (Index k = 0; k < depth; ++k) sum += element(row * depth + k) * element(k * columns + column);
+    return std::max(sum, -9);
+  }
+
+  Function function() const {
+    Function function;
+    const auto matrix = [&](const Shape& shape) {
+      std::vector<int> values(element_count(shape));
+      for (Index i = 0; i < std::ssize(values); ++i) values[i] = element(i);
+      std::vector<std::byte> bytes(bytes_for(form, std::ssize(values)));
+      make_constant(shape, values)->read(form, bytes.data());
+      return function.add_constant(make_constant(type, form, shape, std::move(bytes)));
+    };
+    const DataType sum = compute_type(type);
+    const auto floor = is_float(sum) ? std::bit_cast<std::uint32_t>(-9.0F) : std::bit_cast<std::uint32_t>(-9);
+    Epilogue epilogue = Epilogue::of_result(sum);
+    epilogue.add({Fn::at_least, sum, {0, epilogue.add({Fn::literal, sum, {}, floor})}});
+    const View output = function.allocate(sum, Layout::row_major({rows, columns}));
+    function.instructions = {{MatMul{}, {matrix({rows, depth}), matrix({depth, columns})}, epilogue, output}};
+    function.outputs = {output.storage};
+    return function;
+  }
+
+  /// Empty if the result is exact.
+  std::string mistake_on(const BackendPtr& backend, const Target& target) const {
+    const ListenerScope unrecorded(nullptr);
+    const ConstantPtr result = evaluate(function(), backend, target);
+    for (Index i = 0; i < rows * columns; ++i) {
+      const auto expected = static_cast<float>(expected_at(i / columns, i % columns));
+      if (result->at<float>(i) != expected)
+        return fmt::format("the self-test gave {} instead of {}", result->at<float>(i), expected);
+    }
+    return {};
+  }
+};
+
+// Each has several tiles and groups, the last of them only partly filled.
+constexpr TestProduct plain_product{70, 12, 6, DataType::float32, DataType::float32};
+constexpr TestProduct f16_product{70, 80, 40, DataType::float32, DataType::float16};
+constexpr TestProduct byte_product{70, 80, 40, DataType::int16, DataType::int8};
+
+/// Calls `test`, which throws if it fails, unless this process or the cache has seen the driver pass it.
+template <class Test>
+void once(std::string_view name, const DeviceInfo& info, const KernelCache& cache, Test test) {
+  const std::string key = fmt::format("{} of {}", name, info.name);
+  static os::PerProcess<std::pair<std::set<std::string>, std::mutex>> drivers;
+  auto& [passed, mutex] = drivers.get();
+  const std::scoped_lock lock(mutex);
+  if (passed.contains(key + info.driver) || cache.load(key, info.driver)) return;
+  test();
+  passed.insert(key + info.driver);
+  cache.store(key, {}, info.driver);
 }
 
-Function test_gemm() {
-  Function function;
-  const auto matrix = [&](const Shape& shape) {
-    std::vector<float> values(element_count(shape));
-    for (Index i = 0; i < std::ssize(values); ++i) values[i] = test_element(i);
-    return function.add_constant(make_constant(shape, values));
-  };
-  Epilogue epilogue = Epilogue::of_result(DataType::float32);
-  epilogue.add(
-      {Fn::at_least,
-       DataType::float32,
-       {0, epilogue.add({Fn::literal, DataType::float32, {}, std::bit_cast<std::uint32_t>(-9.0F)})}});
-  const View output = function.allocate(DataType::float32, Layout::row_major({test_m, test_n}));
-  function.instructions = {
-      {MatMul{}, {matrix({test_m, test_k}), matrix({test_k, test_n})}, epilogue, output}};
-  function.outputs = {output.storage};
-  return function;
-}
+}  // namespace
 
-ConstantPtr result_on(const BackendPtr& backend) {
+void self_test(const BackendPtr& backend) {
   std::vector<Tuning> tunings = simpler_tunings(backend->capabilities());
   for (Target target{backend->capabilities()};; tunings.erase(tunings.begin())) {
     try {
-      return evaluate(test_gemm(), backend, target);
+      const std::string mistake = plain_product.mistake_on(backend, target);
+      if (mistake.empty()) return;
+      fail<DeviceError>(
+          "{} is unsupported, because its driver returns wrong numbers: {}; update the driver or choose "
+          "another device",
+          backend->id(), mistake);
     } catch (const CompileError&) {
       if (tunings.empty()) throw;
       target.tuning = tunings.front();
@@ -58,31 +97,30 @@ ConstantPtr result_on(const BackendPtr& backend) {
   }
 }
 
-}  // namespace
-
-void self_test(const BackendPtr& backend) {
-  const ListenerScope unrecorded(nullptr);
-  const ConstantPtr result = result_on(backend);
-  for (Index i = 0; i < test_m * test_n; ++i) {
-    const float expected = expected_at(i / test_n, i % test_n);
-    if (result->at<float>(i) == expected) continue;
-    fail<DeviceError>(
-        "{} is unsupported, because its driver returns wrong numbers: the self-test gave {} instead of {}; "
-        "update the driver or choose another device",
-        backend->id(), result->at<float>(i), expected);
-  }
+void self_test_once(const BackendPtr& backend, const KernelCache& cache) {
+  once("self-test", backend->capabilities().info, cache, [&] { self_test(backend); });
 }
 
-void self_test_once(const BackendPtr& backend, const KernelCache& cache) {
-  const DeviceInfo& info = backend->capabilities().info;
-  const std::string key = "self-test of " + info.name;
-  static os::PerProcess<std::pair<std::set<std::string>, std::mutex>> drivers;
-  auto& [passed, mutex] = drivers.get();
-  const std::scoped_lock lock(mutex);
-  if (passed.contains(key + info.driver) || cache.load(key, info.driver)) return;
-  self_test(backend);
-  passed.insert(key + info.driver);
-  cache.store(key, {}, info.driver);
+Target checked_target(const BackendPtr& backend, const SessionOptions& options) {
+  Target target{backend->capabilities()};
+  set_precision(target.tuning, options.precision, target.capabilities);
+  if (!target.tuning.matrix_cores || !options.device_options.self_test) return target;
+  try {
+    once("self-test of the matrix cores", target.capabilities.info,
+         KernelCache(options.device_options.cache_dir), [&] {
+           for (const TestProduct& product : {f16_product, byte_product}) {
+             if (const std::string mistake = product.mistake_on(backend, target); !mistake.empty())
+               throw DeviceError(mistake);
+           }
+         });
+  } catch (const DeviceError& error) {
+    if (options.on_warning)
+      options.on_warning(fmt::format("not using the matrix cores of {}: {}", backend->id(), error.what()));
+    // Nor may a tuning file turn them on.
+    target.capabilities.f16_matrices = target.capabilities.byte_matrices = {};
+    target.tuning.matrix_cores = false;
+  }
+  return target;
 }
 
 }  // namespace anygpu::detail

@@ -13,7 +13,7 @@ using Candidates = std::vector<Candidate>;
 /// allows no more.
 constexpr int most_panel_vectors = 16;
 /// More than any GPU needs to be busy, so that every small GEMM is split along K.
-constexpr Index ample_items = 65536;
+constexpr Index ample_items = 1 << 18;
 
 void add_tiles(Candidates& list, const Capabilities& capabilities, bool is_one_core) {
   constexpr int registers_for_inputs = 4;
@@ -41,8 +41,11 @@ void add_gpu_variants(Candidates& list, const Capabilities& capabilities, const 
       list.push_back({std::move(name), work, [=](Tuning& tuning) { tuning.*field = value; }});
   };
   for (const int size : {128, 256}) {
-    if (size <= capabilities.info.max_group_size)
-      add(fmt::format("blocks_{}", size), Candidate::gemm, &Tuning::block_group_size, size);
+    if (size > capabilities.info.max_group_size) continue;
+    list.push_back({fmt::format("blocks_{}", size), Candidate::gemm, [=](Tuning& tuning) {
+                      tuning.block_group_size = size;
+                      tuning.least_blocks = 0;
+                    }});
   }
   for (const int size : {32, 128}) {
     if (size <= capabilities.info.max_group_size)
@@ -55,8 +58,9 @@ void add_gpu_variants(Candidates& list, const Capabilities& capabilities, const 
   add("no_byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, false);
   if (capabilities.byte_dots != Feature::absent)
     add("byte_dots", Candidate::int8_gemm, &Tuning::byte_dots, true);
-  if (capabilities.matrix_cores != Feature::absent)
-    add("matrix_cores", Candidate::f16_gemm, &Tuning::matrix_cores, true);
+  if (!capabilities.has_matrix_cores()) return;
+  add("matrix_cores", Candidate::f16_gemm, &Tuning::matrix_cores, true);
+  add("no_matrix_cores", Candidate::f16_gemm, &Tuning::matrix_cores, false);
 }
 
 }  // namespace
@@ -69,7 +73,7 @@ std::vector<Candidate> candidates_for(const Capabilities& capabilities) {
     list.push_back({tile == 1 ? "no_winograd" : fmt::format("winograd_{}", tile), Candidate::winograd,
                     [=](Tuning& tuning) {
                       tuning.winograd_tile = tile;
-                      tuning.weight_cost = tuning.transform_cost = 0;
+                      tuning.launch_cost = tuning.weight_cost = tuning.transform_cost = 0;
                     }});
   }
   add_tiles(list, capabilities, is_one_core);
@@ -91,7 +95,6 @@ std::vector<Candidate> candidates_for(const Capabilities& capabilities) {
 std::vector<std::string> untried_candidates(const Capabilities& capabilities) {
   std::vector<std::string> names;
   if (capabilities.byte_dots == Feature::untried) names.emplace_back("byte_dots");
-  if (capabilities.matrix_cores == Feature::untried) names.emplace_back("matrix_cores");
   return names;
 }
 
@@ -111,7 +114,7 @@ std::string signature_of(const Instruction& instruction, const Function& functio
     text +=
         fmt::format(" stride {} dilation {}", fmt::join(window.stride, "x"), fmt::join(window.dilation, "x"));
   }
-  return tuning.f16_storage ? text + " f16" : text;
+  return text + (tuning.f16_math ? " f16-math" : tuning.f16_storage ? " f16" : "");
 }
 
 }  // namespace anygpu::detail

@@ -1,6 +1,7 @@
 #include "select/gemm_operands.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "select/legalize.hpp"
 #include "select/split.hpp"
@@ -31,7 +32,10 @@ class GemmPacker {
     const Index rows = of_bytes ? gemm_.panels.rows : right_.layout.axes(batch_axes_, -1).count();
     gemm_.panels.tile_vectors = tile_vectors_for(gemm_, rows, tuning_);
     const Index tile = Index{tuning_.lanes} * gemm_.panels.tile_vectors;
-    const Index width = tile * std::min<Index>(tuning_.panel_tiles, ceil_div(gemm_.output.size(-1), tile));
+    // A power of two, so that kernels find a panel by a shift.
+    const auto tiles = static_cast<std::uint64_t>(ceil_div(gemm_.output.size(-1), tile));
+    const Index width = tile * static_cast<Index>(std::bit_floor(
+                                   std::min<std::uint64_t>(tuning_.panel_tiles, std::bit_ceil(tiles))));
 
     left_ = repacker_.with_unit_columns(left_);
     if (of_bytes) {

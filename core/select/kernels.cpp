@@ -3,10 +3,13 @@
 
 #include <fmt/format.h>
 
+#include "select/attention_launch.hpp"
 #include "select/gemm_launch.hpp"
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 #include "select/loop_budget.hpp"
+#include "select/pad_launch.hpp"
+#include "select/reductions.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -15,6 +18,8 @@ namespace {
 /// more.
 constexpr Index most_unrolled_taps = 7;
 constexpr Index most_unrolled_stride = 2;
+/// It unrolls whole windows up to this size.
+constexpr Index most_fixed_taps = 25;
 
 /// An area is sized for vectors that take about this many loads, and shrinks in proportion for costlier ones.
 constexpr Index loads_of_cheap_vector = 8;
@@ -36,22 +41,36 @@ class KernelChoice {
 
   Step operator()(MatMul) const { return gemm_launch(instruction_, function_, target_); }
   Step operator()(const Conv&) const { return gemm_launch(instruction_, function_, target_); }
+  Step operator()(const Attention&) const { return attention_launch(instruction_, function_, target_); }
+
+  Step operator()(PadMatrices) const { return pad_launch(instruction_, function_, target_); }
 
   Step operator()(const Depthwise& depthwise) const {
     LaunchBuilder launch = start("depthwise");
     const Window& window = depthwise.window;
     const bool unrolled = window.dilation[2] == 1 && window.size[2] <= most_unrolled_taps &&
                           window.stride[2] <= most_unrolled_stride;
-    const Index width = unrolled ? tuning_.depthwise_width : 1;
+    const Index width = unrolled ? depthwise_width() : 1;
     const Index taps = unrolled ? window.size[2] : 1;
-    const Index tiles = ceil_div(output_.size(3), width);
+    const Index stride = unrolled ? window.stride[2] : 1;
+    const Index line = output_.size(3);
+    const Index tiles = ceil_div(line, width);
+    const bool is_fixed = unrolled && line >= width && window.taps() <= most_fixed_taps;
+    const Index overhang = (line - 1) * stride + taps - window.pad[2] - inputs_[0].size(3);
+    const Index input_width = (width - 1) * stride + taps;
     launch.define("WIDTH", width);
     launch.define("TAPS", taps);
-    launch.define("STRIDE", unrolled ? window.stride[2] : 1);
-    launch.param("tiles_per_line", tiles);
+    launch.define("STRIDE", stride);
+    launch.define("LINES", is_fixed ? window.size[1] : 0);
+    const Index edge =
+        is_fixed ? std::clamp<Index>(std::max(window.pad[2], overhang), 0, input_width) : input_width;
+    launch.define("EDGE", edge);
+    launch.param("last_tile_start", edge < input_width ? line - width : line);
+    launch.divisor("tiles_per_line", tiles);
+    launch.param("tap_pitch", inputs_[1].layout.stride(0));
     launch.param("zero_point", inputs_[0].zero_point);
-    launch.input("x", inputs_[0], 0);
-    launch.input("weights", inputs_[1]);
+    launch.input("pixels", inputs_[0], 0);
+    launch.input("weights", inputs_[1], 0);
     launch.window(window, inputs_[0].layout, output_.layout);
     return finish_areas(launch, output_.layout.axes(0, 3).count() * tiles, width * window.taps(), width);
   }
@@ -78,7 +97,12 @@ class KernelChoice {
     }
     launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
     launch.param("x_count_stride", input.layout.stride(-1));
-    return finish_areas(launch, output_rows(), length);
+    const int teams = teams_for(output_.count(), length, tuning_);
+    launch.define("TEAMS", teams);
+    if (teams == 1) return finish_areas(launch, output_rows(), length);
+    launch.set_group_size(tuning_.largest_group);
+    return launch.finish(declare_areas(launch, output_rows(), 1, 1) * teams,
+                         loop_budget::of_area(1, length, 1, launch.epilogue_iterations()));
   }
 
   Step operator()(const Normalize& normalize) const {
@@ -108,7 +132,7 @@ class KernelChoice {
     launch.scalar_input("indices", {inputs_[1].storage, DataType::int32, pick_words}, 1);
     launch.scalar_output("fault", inputs_[2]);
     launch.param("node", instruction_.first_node());
-    launch.param("picks", picks.size(0));
+    launch.divisor("picks", picks.size(0));
     launch.param("choices", gather.all_choices.value_or(table.size(1)));
     launch.param("first_choice", gather.first_choice);
     launch.param("own_choices", table.size(1));
@@ -167,8 +191,8 @@ class KernelChoice {
     const View& transformed = inputs_[0];
     launch.define("TILE", transform.tile);
     launch.input("x", transformed);
-    launch.param("tiles_y", transformed.size(2));
-    launch.param("tiles_x", transformed.size(3));
+    launch.divisor("tiles_y", transformed.size(2));
+    launch.divisor("tiles_x", transformed.size(3));
     launch.param("out_y", output_.size(3));
     launch.param("out_x", output_.size(4));
     return finish_areas(launch, transformed.layout.axes(0, 4).count(), 2 * transformed.size(4),
@@ -177,6 +201,21 @@ class KernelChoice {
 
  private:
   Index output_rows() const { return output_.layout.axes(0, -1).count(); }
+
+  /// Wider tiles load less, but on a GPU they must fit the lines and be enough to fill it.
+  Index depthwise_width() const {
+    const Index line = output_.size(3);
+    const auto suits = [&](Index width) {
+      return 4 * round_up(line, width) <= 5 * line &&
+             2 * output_.count() / tuning_.lanes / width >= tuning_.items_to_fill_device;
+    };
+    Index width = tuning_.depthwise_width;
+    // Wider tiles of 32-bit sums spill.
+    if (target_.has_few_registers() && !tuning_.f16_math)
+      width = std::min<Index>(width, is_float(inputs_[0].type) ? 6 : 4);
+    while (width > 1 && tuning_.items_to_fill_device > 0 && !suits(width)) width = ceil_div(width, 2);
+    return width;
+  }
 
   LaunchBuilder start(std::string_view kernel) const { return {kernel, instruction_, function_, target_}; }
 
@@ -195,17 +234,24 @@ class KernelChoice {
     const Index across = ceil_div(vectors, most_vectors);
     const Index width = ceil_div(vectors, across);
     const Index height = most_vectors / width;
+    return launch.finish(declare_areas(launch, rows, height, width),
+                         loop_budget::of_area(height * width, loads, stores, launch.epilogue_iterations()));
+  }
+
+  /// Returns how many there are. `width` counts vectors.
+  Index declare_areas(LaunchBuilder& launch, Index rows, Index height, Index width) const {
+    const Index across = ceil_div(output_.size(-1), width * tuning_.lanes);
+    launch.define("ONE_VECTOR", height * width == 1 && target_.capabilities.processor != Processor::cpu);
     launch.param("area_columns", width * tuning_.lanes);
     launch.param("area_rows", height);
-    launch.param("areas_across", across);
+    launch.divisor("areas_across", across);
     launch.param("total_rows", rows);
-    return launch.finish(across * ceil_div(rows, height),
-                         loop_budget::of_area(height * width, loads, stores, launch.epilogue_iterations()));
+    return across * ceil_div(rows, height);
   }
 
   /// For row_reduction.h. The kernel walks each row `passes` times.
   Step finish_rows(LaunchBuilder& launch, Index length, Index passes, bool suits_subgroups) const {
-    const int items_per_row = items_per_row_for(length, target_);
+    const int items_per_row = items_per_row_for(output_rows(), length, target_);
     launch.define("SUBGROUP_SUMS", items_per_row > 1 && suits_subgroups && tuning_.subgroup_sums);
     launch.define("ITEMS_PER_ROW", items_per_row);
     if (items_per_row > 1) launch.set_group_size(items_per_row);

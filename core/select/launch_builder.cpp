@@ -9,14 +9,6 @@
 
 namespace anygpu::detail {
 
-void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities) {
-  launch.params.end()[-2] = static_cast<std::int32_t>(first);
-  launch.params.back() = static_cast<std::int32_t>(end);
-  const Index groups = ceil_div(end - first, launch.group_size);
-  const Index lines = ceil_div(groups, capabilities.max_groups_per_axis);
-  launch.groups = {static_cast<std::uint32_t>(ceil_div(groups, lines)), static_cast<std::uint32_t>(lines)};
-}
-
 std::string_view kernel_type(DataType type) {
   switch (compute_type(type)) {
     case DataType::int32: return "i32";
@@ -30,7 +22,12 @@ std::string_view kernel_type(DataType type) {
 
 LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruction,
                              const Function& function, const Target& target)
-    : function_(function), target_(target) {
+    : function_(function),
+      target_(target),
+      has_f16_math_(target.tuning.f16_math && instruction.has_f16_factors &&
+                    instruction.panels.kind == Panels::plain),
+      uses_float16_(has_f16_math_ ||
+                    (target.tuning.f16_math && function.form_of(instruction.output) == DataType::float16)) {
   launch_.kernel.name = kernel;
   launch_.group_size = target.tuning.group_size;
   define("LANES", target.tuning.lanes);
@@ -66,6 +63,29 @@ void LaunchBuilder::param(std::string_view name, Index value) {
   launch_.params.push_back(static_cast<std::int32_t>(value));
 }
 
+// For a number n below 2^31, n / value is the high word of 2n * magic, shifted right.
+void LaunchBuilder::divisor(std::string_view name, Index value) {
+  param(name, value);
+  const auto divisor = static_cast<std::uint64_t>(std::max<Index>(value, 1));
+  const int shift = static_cast<int>(std::bit_width(divisor - 1));
+  const std::uint64_t magic = ((std::uint64_t{1} << (31 + shift)) + divisor - 1) / divisor;
+  divisors_.emplace_back(launch_.params.size(), divisor);
+  param(fmt::format("{}_magic", name), static_cast<std::int32_t>(magic));
+  param(fmt::format("{}_shift", name), shift);
+}
+
+// A phone's GPU takes a dozen instructions for the high word of a product. (n + 0.5) * (1 / value) in float32
+// truncates to the same quotient while n is small, however the product is rounded.
+bool LaunchBuilder::choose_quotients() {
+  const Processor processor = target_.capabilities.processor;
+  if (processor == Processor::cpu || processor == Processor::desktop_gpu || largest_dividend_ >= 1 << 21)
+    return false;
+  for (const auto& [position, divisor] : divisors_)
+    launch_.params[position] =
+        std::bit_cast<std::int32_t>(static_cast<float>(1 / static_cast<double>(divisor)));
+  return true;
+}
+
 void LaunchBuilder::float_param(std::string_view name, float value) {
   fields_ += fmt::format(" float {};", name);
   launch_.params.push_back(std::bit_cast<std::int32_t>(value));
@@ -81,6 +101,18 @@ void LaunchBuilder::input(std::string_view name, const View& view, Index walked_
 
 void LaunchBuilder::scalar_input(std::string_view name, const View& view, Index walked_axes) {
   operand(name, view, walked_axes, false, "broadcast");
+}
+
+bool LaunchBuilder::octet_input(std::string_view name, const View& view, Index walked_axes) {
+  const bool is_octets = function_.form_of(view) == DataType::float16 && has_aligned_rows(view.layout, 8);
+  is_octets ? operand(name, view, walked_axes, false, "vector", "octets") : input(name, view, walked_axes);
+  return is_octets;
+}
+
+void LaunchBuilder::use_matrix_cores() {
+  launch_.needs_full_subgroups = true;
+  has_f16_math_ = false;
+  uses_float16_ = target_.capabilities.has_f16_math;
 }
 
 void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
@@ -99,9 +131,9 @@ void LaunchBuilder::window(const Window& window, const Layout& input, const Layo
       param(fmt::format("{}_{}", name, "zyx"[axis]), value);
     };
     add("in", input.size(1 + axis));
-    add("pitch", input.stride(1 + axis));
-    add("out", output.size(1 + axis));
-    add("window", window.size[axis]);
+    add("pitch", input.size(1 + axis) == 1 ? 0 : input.stride(1 + axis));
+    divisor(fmt::format("out_{}", "zyx"[axis]), output.size(1 + axis));
+    divisor(fmt::format("window_{}", "zyx"[axis]), window.size[axis]);
     add("stride", window.stride[axis]);
     add("dilation", window.dilation[axis]);
     add("pad", window.pad[axis]);
@@ -109,7 +141,7 @@ void LaunchBuilder::window(const Window& window, const Layout& input, const Layo
 }
 
 void LaunchBuilder::operand(std::string_view name, const View& view, Index walked_axes, bool written,
-                            std::string_view mode) {
+                            std::string_view mode, std::string_view role) {
   const DataType type = compute_type(view.type);
   const Capabilities& capabilities = target_.capabilities;
   const DataType form = function_.form_of(view);
@@ -121,9 +153,12 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
              capabilities.processor != Processor::cpu) {
     mode = "aligned";  // Where vectors may lie anywhere, it pays to tell a GPU's compiler when they are.
   }
-  const bool texel = !written && target_.tuning.texel_loads && may_be_texels(name, view) &&
+  const bool texel = !written && role.empty() && target_.tuning.texel_loads &&
+                     may_be_texels(name, view, mode) &&
                      std::cmp_less_equal(bytes / size_of(form) / lanes, capabilities.max_texels);
-  const bool is_float_texel = form == DataType::float32 || form == DataType::float16;
+  if (role.empty()) role = written ? "target" : role_of_input(form, mode, texel);
+  uses_half_texels_ |= role == "half_texels";
+  note_dividend(view.layout.axes(0, walked_axes).count());
   uses_narrow_stores_ |= written && mode == "strided" && is_narrow(form);
   note_type(type);
   launch_.bindings.push_back({first_byte, bytes, launch_.params.size(), form, texel ? lanes : 0, written});
@@ -131,22 +166,30 @@ void LaunchBuilder::operand(std::string_view name, const View& view, Index walke
   param(fmt::format("{}_offset", name),
         view.layout.offset - static_cast<Index>(first_byte * 8 / bits_of(form)));
   param(fmt::format("{}_step", name), view.layout.stride(-1));
-  operands_ +=
-      fmt::format(" \\\n  X({}, {}, {}, {}, {}, {}, {})", name, kernel_type(type), storages_.size() - 1,
-                  written          ? "target"
-                  : !texel         ? "source"
-                  : is_float_texel ? "texels"
-                                   : "code_texels",
-                  is_narrow(form) ? name_of(form) : "wide", mode,
-                  address_of(name, view.layout.axes(0, walked_axes).coalesced()));
+  operands_ += fmt::format(" \\\n  X({}, {}, {}, {}, {}, {}, {})", name, kernel_type(type),
+                           storages_.size() - 1, role, is_narrow(form) ? name_of(form) : "wide", mode,
+                           address_of(name, view.layout.axes(0, walked_axes).coalesced()));
 }
 
-bool LaunchBuilder::may_be_texels(std::string_view name, const View& view) const {
+std::string_view LaunchBuilder::role_of_input(DataType form, std::string_view mode, bool is_texels) const {
+  const bool has_pointers = target_.capabilities.has_pointers;
+  const bool is_halves =
+      uses_float16_ && form == DataType::float16 && mode == (has_pointers ? "aligned" : "vector");
+  if (!is_texels) return is_halves ? "halves" : "source";
+  if (is_halves) return "half_texels";
+  return form == DataType::float32 || form == DataType::float16 ? "texels" : "code_texels";
+}
+
+bool LaunchBuilder::may_be_texels(std::string_view name, const View& view, std::string_view mode) const {
   const DataType form = function_.form_of(view);
   if (!target_.capabilities.has_pointers) return bits_of(form) >= 8 && bits_of(form) <= 32;
-  // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer.
-  return name == "b" && function_.is_constant(view) &&
-         (form == DataType::float32 || form == DataType::float16 || form == DataType::uint32) &&
+  // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer. So each image
+  // constrains the memory plan, and only the factors of products are images.
+  if (view.storage == storages_[0]) return false;
+  const bool is_factor = name == "a" || name == "b" || name == "pixels" || name == "weights";
+  const bool is_float = form == DataType::float32 || form == DataType::float16;
+  return is_factor && mode == "aligned" &&
+         (is_float || (form == DataType::uint32 && function_.is_constant(view))) &&
          padded_bytes(function_.storages[view.storage].bytes()) <= target_.capabilities.max_textured_bytes;
 }
 
@@ -157,17 +200,22 @@ void LaunchBuilder::note_type(DataType type) {
 
 /// The offset of row `i`. Only operands that do not coalesce pay for divisions.
 std::string LaunchBuilder::address_of(std::string_view name, const Layout& walk) {
+  // The divisors of more axes might not fit in the 1,024 bytes that OpenCL guarantees for arguments.
+  const bool multiplies = walk.rank() <= 4;
   std::string address = fmt::format("p.{}_offset", name);
-  std::string quotient = "i";
+  std::string number = "i";
   for (Index axis = walk.rank() - 1; axis >= 0; --axis) {
     const std::string size = fmt::format("{}_size{}", name, axis);
     const std::string stride = fmt::format("{}_stride{}", name, axis);
-    if (axis > 0) param(size, walk.shape[axis]);
+    if (axis > 0) multiplies ? divisor(size, walk.shape[axis]) : param(size, walk.shape[axis]);
+    std::string rest =
+        multiplies ? fmt::format("QUOTIENT({}, {})", number, size) : fmt::format("{} / p.{}", number, size);
     if (walk.strides[axis] != 0) {
       param(stride, walk.strides[axis]);
-      address += fmt::format(" + {}{} * p.{}", quotient, axis > 0 ? " % p." + size : "", stride);
+      address += fmt::format(" + {} * p.{}",
+                             axis > 0 ? fmt::format("({} - {} * p.{})", number, rest, size) : number, stride);
     }
-    quotient += fmt::format(" / p.{}", size);
+    number = std::move(rest);
   }
   return address;
 }
@@ -208,11 +256,17 @@ void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
                          term_text(expression, i));
   }
   define_code("EPILOGUE", std::move(lines));
+  define_code("EPILOGUE_TYPE", fmt::format("{}v", kernel_type(expression.back().type)));
   define_code("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
   define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
 }
 
 Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
+  param("items", work_items);
+  return finish({ceil_div(work_items, launch_.group_size), 1, 1}, loop_iterations);
+}
+
+Step LaunchBuilder::finish(const std::array<Index, 3>& groups, Index loop_iterations) {
   const Capabilities& capabilities = target_.capabilities;
   if (uses_int64_ && !capabilities.info.has_int64)
     fail<UnsupportedError>("the device has no 64-bit integers");
@@ -230,12 +284,20 @@ Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {
     fail<UnsupportedError>("a work-item may need {} loop iterations, and the driver stops at {}",
                            loop_iterations, capabilities.max_loop_iterations);
   }
-  param("first_item", 0);
-  param("items", work_items);
-  set_items(launch_, 0, work_items, capabilities);
+  note_dividend(std::max(groups[0] * launch_.group_size, groups[2]));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    param(fmt::format("first_{}", "xyz"[axis]), 0);
+    launch_.groups[axis] = static_cast<std::uint32_t>(groups[axis]);
+  }
 
   define("GROUP_SIZE", launch_.group_size);
-  if (!capabilities.has_pointers) define("USES_NARROW_STORES", uses_narrow_stores_);
+  define("FLOAT_QUOTIENTS", choose_quotients());
+  if (!capabilities.has_pointers) {
+    define("USES_NARROW_STORES", uses_narrow_stores_);
+    define("USES_HALF_TEXELS", uses_half_texels_);
+  }
+  define("F16_MATH", has_f16_math_);
+  define("USES_FLOAT16", uses_float16_);
   define("USES_INT64", uses_int64_);
   define("USES_FLOAT64", uses_float64_);
   define_code("PARAM_FIELDS", std::move(fields_));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,10 @@ class LaunchBuilder {
   void define_code(std::string_view name, std::string body, std::string_view parameters = "");
   /// Passed at launch, as `p.name`.
   void param(std::string_view name, Index value);
+  /// A parameter that the kernel divides by.
+  void divisor(std::string_view name, Index value);
+  /// A bound on what it divides, beside the numbers of its work-items and of its operands' rows.
+  void note_dividend(Index most) { largest_dividend_ = std::max(largest_dividend_, most); }
   void float_param(std::string_view name, float value);
 
   /// An input whose last axis is loaded LANES at a time. AT() walks its first `walked_axes` axes.
@@ -28,6 +33,11 @@ class LaunchBuilder {
   void input(std::string_view name, const View& view) { input(name, view, view.rank() - 1); }
   /// An input that is fetched one element at a time.
   void scalar_input(std::string_view name, const View& view, Index walked_axes);
+  /// An input that is fetched as the bits of eight float16 values, if it is stored so. Else it is an `input`,
+  /// and this returns false.
+  bool octet_input(std::string_view name, const View& view, Index walked_axes);
+  /// Whether the input that was declared last comes through the texture unit.
+  bool is_last_input_texels() const { return launch_.bindings.back().texel_lanes > 0; }
   void scalar_output(std::string_view name, const View& view);
 
   /// For window.h. Both layouts are [N, D, H, W, C].
@@ -35,20 +45,26 @@ class LaunchBuilder {
 
   /// For a kernel whose work-items cooperate, in place of the tuning's size.
   void set_group_size(int size) { launch_.group_size = size; }
+  /// For a kernel that multiplies cooperative matrices.
+  void use_matrix_cores();
 
   /// The loop budget of the epilogue's scalar functions, for one stored vector.
   Index epilogue_iterations() const { return epilogue_iterations_; }
 
   /// `loop_iterations` is one of the budgets of loop_budget.hpp. Throws UnsupportedError past the device's
   /// limits.
+  Step finish(const std::array<Index, 3>& groups, Index loop_iterations);
+  /// The same for a grid of one axis.
   Step finish(Index work_items, Index loop_iterations);
 
  private:
   void operand(std::string_view name, const View& view, Index walked_axes, bool written,
-               std::string_view mode);
+               std::string_view mode, std::string_view role = "");
+  std::string_view role_of_input(DataType form, std::string_view mode, bool is_texels) const;
   std::string address_of(std::string_view name, const Layout& walk);
   std::string term_text(const Expression& expression, std::size_t position);
-  bool may_be_texels(std::string_view name, const View& view) const;
+  bool may_be_texels(std::string_view name, const View& view, std::string_view mode) const;
+  bool choose_quotients();
   void note_type(DataType type);
   void declare_epilogue(const Instruction& instruction);
 
@@ -60,15 +76,18 @@ class LaunchBuilder {
   std::string fields_;
   Index epilogue_iterations_ = 0;
   bool uses_narrow_stores_ = false;
+  std::vector<std::pair<std::size_t, std::uint64_t>>
+      divisors_;  ///< Each with the position of its multiplier.
+  Index largest_dividend_ = 0;
+  bool uses_half_texels_ = false;
+  bool has_f16_math_;
+  bool uses_float16_;
   bool uses_int64_ = false;
   bool uses_float64_ = false;
 };
 
 /// Whether a window's kernel must walk the z axis.
 bool has_depth(const Window& window, const Layout& input, const Layout& output);
-
-/// Makes a launch cover these work-items. The first starts a group.
-void set_items(Launch& launch, Index first, Index end, const Capabilities& capabilities);
 
 /// The short name that kernels use for a compute type, such as "f32".
 std::string_view kernel_type(DataType type);

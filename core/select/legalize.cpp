@@ -1,12 +1,12 @@
 #include "select/legalize.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "device/command.hpp"
+#include "select/attention_launch.hpp"
 #include "select/gemm_operands.hpp"
 #include "select/int64_emulation.hpp"
-#include "select/loop_budget.hpp"
+#include "select/reductions.hpp"
 #include "select/repack.hpp"
 #include "select/split.hpp"
 #include "select/unfuse.hpp"
@@ -55,9 +55,9 @@ class Legalizer {
     if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
       instruction.inputs[0] = repacker_.with_unit_columns(instruction.inputs[0]);
     if (add_all(split_to_fit(instruction, capabilities.max_binding_bytes))) return;
+    if (add_all(by_reductions(instruction, function_, tuning_))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
-    if (instruction.is<MatMul>() && add_to_fill_device(instruction)) return;
     result_.push_back(std::move(instruction));
   }
 
@@ -105,7 +105,7 @@ class Legalizer {
     const View& left = gemm.inputs[0];
     const View& right = gemm.inputs[1];
     add_sum_of(parts_of(left.size(-1), longest_k, left.type, gemm.output.shape(),
-                        [&](const View& output, Index, const auto& runs_of) {
+                        [&](const View& output, const auto& runs_of) {
                           add({MatMul{},
                                {runs_of(left, -1), runs_of(right, -2)},
                                Epilogue::of_result(left.type),
@@ -114,53 +114,17 @@ class Legalizer {
                gemm);
   }
 
-  /// Split-K, for a legal GEMM with too few results to keep the device busy. All its parts read the same
-  /// panels, so the weights are packed once for all shapes. False if it should stay whole.
-  bool add_to_fill_device(const Instruction& gemm) {
-    constexpr Index shortest_run = 128;     // Adding up shorter ones would cost more than the split gains.
-    constexpr Index results_per_item = 16;  // In a typical register tile.
-    constexpr Index slice = 16;             // The step along K of the kernels that use shared memory.
-    const View& left = gemm.inputs[0];
-    const View& right = gemm.inputs[1];
-    const bool is_plain = gemm.panels.kind == Panels::plain;
-    const Index k = left.size(-1);
-    const Index items = ceil_div(gemm.output.count(), results_per_item);
-    const Index parts = std::min(tuning_.items_to_fill_device / items, k / shortest_run);
-    if (parts <= 1 || (!is_plain && left.rank() > 2) ||
-        padded_bytes(parts * gemm.output.count() * size_of(compute_type(left.type))) >
-            target_.capabilities.max_binding_bytes)
-      return false;
-    const Index block = gemm.panels.tap_blocks > 1 ? gemm.panels.block_size : 1;
-    const Index run = round_up(ceil_div(k, parts), std::lcm(slice, block));
-    if (run >= k) return false;
-    add_sum_of(parts_of(k, run, left.type, gemm.output.shape(),
-                        [&](const View& output, Index first, const auto& runs_of) {
-                          const View shared =
-                              right.with(right.layout.broadcast_to(joined({output.size(0)}, right.shape())));
-                          Instruction& part = result_.emplace_back(
-                              MatMul{},
-                              std::vector{runs_of(left, -1), is_plain ? runs_of(right, -2) : shared},
-                              Epilogue::of_result(left.type), output);
-                          part.panels = gemm.panels;
-                          part.panels.first_k = first * run;
-                          part.panels.k_per_part = run;
-                        }),
-               gemm);
-    return true;
-  }
-
   void add_sum_of(const View& parts, const Instruction& gemm) {
     add({Reduce{Fn::add}, {parts}, gemm.epilogue, gemm.output, gemm.nodes});
   }
 
   /// [shape..., part]: a result for each run of an axis. `compute` is called for the whole runs and for the
-  /// rest, with the number of the first run and a function that cuts an operand's axis into those runs along
-  /// a new first axis.
+  /// rest, with a function that cuts an operand's axis into those runs along a new first axis.
   template <class Compute>
   View parts_of(Index length, Index run, DataType type, const Shape& shape, Compute compute) {
     const View parts = function_.allocate(type, Layout::row_major(joined({ceil_div(length, run)}, shape)));
     const auto add_pass = [&](Index first, Index count, Index size) {
-      compute(parts.with(parts.layout.sliced(0, first, count)), first, [&](const View& view, Index axis) {
+      compute(parts.with(parts.layout.sliced(0, first, count)), [&](const View& view, Index axis) {
         return view.with(
             view.layout.sliced(axis, first * run, count * size).split(axis, size).moved(axis - 1, 0));
       });
@@ -200,6 +164,8 @@ class Legalizer {
   void rewrite(MatMul, Instruction& gemm) { pack_gemm(gemm, function_, repacker_, target_); }
   void rewrite(const Conv&, Instruction& conv) { pack_gemm(conv, function_, repacker_, target_); }
 
+  void rewrite(const Attention&, Instruction& attention) { pack_attention(attention, repacker_, target_); }
+
   void rewrite(const Depthwise& depthwise, Instruction& instruction) {
     View& image = instruction.inputs[0];
     const View& weights = instruction.inputs[1];
@@ -227,6 +193,7 @@ class Legalizer {
   static void rewrite(const Pool&, Instruction&) {}
   static void rewrite(const Normalize&, Instruction&) {}
   static void rewrite(WinogradOutput, Instruction&) {}
+  static void rewrite(PadMatrices, Instruction&) {}
   static void rewrite(Iota, Instruction&) {}
   static void rewrite(Scan, Instruction&) {}
 
@@ -253,25 +220,18 @@ class Legalizer {
 
   void rewrite(Reduce, Instruction& reduce) {
     View& input = reduce.inputs[0];
-    while (input.size(-1) > 2 * longest_run(input)) input = partly_reduced(reduce, longest_run(input));
+    while (input.size(-1) > 2 * longest_run(input, tuning_))
+      input = partly_reduced(reduce, longest_run(input, tuning_));
     if (!runs_along(input)) return;
     input.layout = with_axis_of_one(input.layout, input.rank() - 1);
     change_output_axes(reduce, [](const Layout& layout) { return with_axis_of_one(layout, layout.rank()); });
-  }
-
-  static bool runs_along(const View& input) {
-    return input.rank() == 1 || input.size(-2) == 1 || input.layout.stride(-1) == 1;
-  }
-
-  Index longest_run(const View& input) const {
-    return tuning_.max_reduce_steps * (runs_along(input) ? tuning_.lanes * tuning_.items_per_row : 1);
   }
 
   /// Reduces each run of the length on its own, which spreads the work and keeps rounding errors small.
   View partly_reduced(const Instruction& reduce, Index run) {
     const View& input = reduce.inputs[0];
     return parts_of(input.size(-1), run, input.type, reduce.output.shape(),
-                    [&](const View& output, Index, const auto& runs_of) {
+                    [&](const View& output, const auto& runs_of) {
                       add({reduce.primitive, {runs_of(input, -1)}, Epilogue::of_result(input.type), output});
                     });
   }
@@ -295,16 +255,6 @@ bool has_aligned_rows(const Layout& layout, Index alignment) {
   const auto aligned = [&](Index elements) { return elements % alignment == 0; };
   return layout.has_unit_columns() && aligned(layout.offset) &&
          std::ranges::all_of(layout.axes(0, -1).coalesced().strides, aligned);
-}
-
-int items_per_row_for(Index length, const Target& target) {
-  const Tuning& tuning = target.tuning;
-  const Index steps = length / tuning.lanes;
-  // A row that is too long for one work-item's loops is shared even on a device where sharing is slow.
-  if (steps > loop_budget::longest_row_walk(target.capabilities.max_loop_iterations))
-    return tuning.group_size;
-  // Sharing pays once at least half of the work-items get a vector.
-  return steps >= tuning.items_per_row / 2 ? tuning.items_per_row : 1;
 }
 
 }  // namespace anygpu::detail

@@ -37,7 +37,4 @@ inline bool has_whole_vectors(const Layout& layout, const Capabilities& capabili
   return has_vector_rows(layout, capabilities) && layout.size(-1) % 4 == 0;
 }
 
-/// How many work-items reduce a row of this length together.
-int items_per_row_for(Index length, const Target& target);
-
 }  // namespace anygpu::detail

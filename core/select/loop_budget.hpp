@@ -52,11 +52,10 @@ constexpr Index of_tile(Index taps, Index k_steps, Index vectors, Index epilogue
   return taps * (k_steps + per_tap) + gemm_overhead + vectors * epilogue;
 }
 
-/// For the kernels that walk all of `k` in slices through shared memory.
-constexpr Index of_block(Index k, Index epilogue) {
+/// For the kernels that walk all of `k` in slices through shared memory, and store `vectors` from each item.
+constexpr Index of_block(Index k, Index vectors, Index epilogue) {
   constexpr Index k_per_iteration = 2;  // That allows a slice of 16 its own step and seven of inner loops.
-  constexpr Index most_vectors = 16;    // That a work-item stores, in the large block.
-  return k / k_per_iteration + gemm_overhead + most_vectors * epilogue;
+  return k / k_per_iteration + gemm_overhead + vectors * epilogue;
 }
 
 /// Scatter has one loop, over its updates.

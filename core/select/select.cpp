@@ -35,18 +35,30 @@ void check_size(const Storage& storage, const DeviceInfo& device) {
                          padded_bytes(storage.bytes()), device.max_buffer_bytes);
 }
 
-/// Cuts a launch into runs of work-groups, so that each fits one submission.
+/// Cuts a launch into boxes of work-groups, so that each fits one submission and the device's grid.
 void add_in_pieces(Step step, const Target& target, std::vector<Step>& steps) {
   const auto* whole = std::get_if<Launch>(&step.work);
-  const auto wanted = static_cast<Index>(cost_of(step.workload) / target.tuning.max_submission_cost) + 1;
-  if (!whole || wanted == 1) return steps.push_back(std::move(step));
-  const Index items = whole->params.back();
-  const Index share = round_up(ceil_div(items, wanted), whole->group_size);
-  step.workload.flops /= ceil_div(items, share);
-  step.workload.bytes /= ceil_div(items, share);
-  for (Index first = 0; first < items; first += share) {
-    set_items(std::get<Launch>(steps.emplace_back(step).work), first, std::min(first + share, items),
-              target.capabilities);
+  if (!whole) return steps.push_back(std::move(step));
+  auto wanted = static_cast<Index>(cost_of(step.workload) / target.tuning.max_submission_cost) + 1;
+  Shape share(3);
+  Shape pieces(3);
+  for (Index axis = 2; axis >= 0; --axis) {
+    const Index groups = whole->groups[axis];
+    share[axis] = std::min(ceil_div(groups, wanted), target.capabilities.max_groups_per_axis);
+    pieces[axis] = ceil_div(groups, share[axis]);
+    wanted = ceil_div(wanted, pieces[axis]);
+  }
+  const Index count = element_count(pieces);
+  if (count == 1) return steps.push_back(std::move(step));
+  step.workload.flops /= count;
+  step.workload.bytes /= count;
+  for (Index piece = 0; piece < count; ++piece) {
+    auto& launch = std::get<Launch>(steps.emplace_back(step).work);
+    for (Index axis = 0, rest = piece; axis < 3; rest /= pieces[axis++]) {
+      const Index first = rest % pieces[axis] * share[axis];
+      launch.params.end()[axis - 3] = static_cast<std::int32_t>(first);
+      launch.groups[axis] = static_cast<std::uint32_t>(std::min(share[axis], whole->groups[axis] - first));
+    }
   }
 }
 

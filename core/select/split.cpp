@@ -18,6 +18,11 @@ std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
   const Index from_end = instruction.output.rank() - axis;
   if (instruction.is<Map>()) return Shape{};
   if (instruction.is<MatMul>()) return Shape{from_end == 1 ? absent : axis, from_end == 2 ? absent : axis};
+  if (instruction.is<Attention>()) {
+    if (from_end == 1) return std::nullopt;
+    const Index of_keys = from_end == 2 ? absent : axis;
+    return slice_of(Shape{axis, of_keys, of_keys, axis}, 0, std::ssize(instruction.inputs));
+  }
   if (instruction.is<Gather>()) return axis == 1 ? Shape{absent, 0} : Shape{axis, absent};
   if (instruction.is<Reduce>() || (instruction.is<Normalize>() && from_end > 1)) return Shape{axis};
   // The batch, or one of the three axes that a window slides along.

@@ -28,6 +28,7 @@ Tuning for_cpu_vectors(const Capabilities& capabilities) {
           .panel_tiles = 1,
           .k_step = 1,
           .band_bytes = Index{256} * 1024,
+          .saves_launches = false,
           .dots_take_unsigned_left = is_x86,
           .max_submission_cost = 2e10,
           .winograd_tile = 4,
@@ -45,6 +46,7 @@ Tuning for_cpu_lanes() {
           .tile_rows = 16,
           .tile_vectors = 2,
           .tile_accumulators = 32,
+          .saves_launches = false,
           .max_submission_cost = 2e10,
           .winograd_tile = 4,
           .weight_cost = 4,
@@ -52,31 +54,60 @@ Tuning for_cpu_lanes() {
           .scratch_factor = 1};
 }
 
-Tuning for_processor(const Capabilities& capabilities) {
-  switch (capabilities.processor) {
-    case Processor::cpu:
-      return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
-    case Processor::mali:
-    case Processor::unknown:  // It may be a phone's, with few registers, slow shared memory and a watchdog.
-      return {.items_per_row = 16, .depthwise_width = 2};  // Larger tiles spill registers.
-    case Processor::adreno:
-      return {.texel_loads = true, .tile_rows = 8, .tile_vectors = 2, .tile_accumulators = 8};
-    case Processor::desktop_gpu: break;
+/// Where the driver does not say, those of a middling GPU of the family.
+Index cores_of(const Capabilities& capabilities) {
+  if (capabilities.cores > 0) return capabilities.cores;
+  return capabilities.processor != Processor::desktop_gpu ? 4 : capabilities.is_discrete ? 48 : 12;
+}
+
+Tuning for_phone(const Capabilities& capabilities) {
+  constexpr Index items_per_core = 1024;
+  Tuning tuning{.largest_group = 128,
+                .depthwise_width = 7,
+                .band_bytes = Index{128} * 1024,
+                .items_to_fill_device = std::max<Index>(cores_of(capabilities), 4) * items_per_core,
+                .subgroup_sums = capabilities.has_subgroup_sums};
+  if (capabilities.processor == Processor::adreno) {
+    tuning.texel_loads = true;
+    tuning.tile_vectors = 2;
+    tuning.tile_rows = tuning.tile_accumulators = 8;
+  } else {
+    // An unknown GPU may be like Mali, with few registers and slow shared memory.
+    tuning.items_per_row = 16;
   }
-  return {.tile_rows = 8,
-          .tile_vectors = 1,
+  return tuning;
+}
+
+Tuning for_desktop(const Capabilities& capabilities) {
+  const Index cores = cores_of(capabilities);
+  const int most_items = capabilities.info.max_group_size;
+  constexpr Index items_per_core = 512;
+  return {.group_size = 128,
+          .largest_group = 256,
+          .tile_vectors = 2,
           .tile_accumulators = 8,
-          .panel_tiles = 16,
-          .block_group_size = capabilities.info.max_group_size >= 256   ? 256
-                              : capabilities.info.max_group_size >= 128 ? 128
-                                                                        : 0,
-          .items_to_fill_device = 16384,
+          .band_bytes = Index{2} << 20,
+          .block_group_size = most_items >= 256   ? 256
+                              : most_items >= 128 ? 128
+                                                  : 0,
+          .least_blocks = cores,
+          .items_to_fill_device = cores * items_per_core,
           .subgroup_sums = capabilities.has_subgroup_sums,
-          .max_submission_cost = capabilities.is_discrete ? 1e11 : 1e10};
+          .max_submission_cost = capabilities.is_discrete ? 1e11 : 1e10,
+          // A core does about so many multiply-adds in the 2 microseconds between dependent launches.
+          .launch_cost = 4e5 * static_cast<double>(cores)};
+}
+
+Tuning for_processor(const Capabilities& capabilities) {
+  if (capabilities.processor == Processor::cpu)
+    return capabilities.subgroup_size > 1 ? for_cpu_lanes() : for_cpu_vectors(capabilities);
+  return capabilities.processor == Processor::desktop_gpu ? for_desktop(capabilities)
+                                                          : for_phone(capabilities);
 }
 
 Tuning within_group_limit(Tuning tuning, const Capabilities& capabilities) {
   while (tuning.group_size > capabilities.info.max_group_size) tuning.group_size /= 2;
+  while (tuning.largest_group > capabilities.info.max_group_size) tuning.largest_group /= 2;
   tuning.items_per_row = std::min(tuning.items_per_row, tuning.group_size);
   return tuning;
 }
@@ -85,11 +116,18 @@ Tuning within_group_limit(Tuning tuning, const Capabilities& capabilities) {
 
 Tuning tuning_for(const Capabilities& capabilities) {
   Tuning tuning = within_group_limit(for_processor(capabilities), capabilities);
-  // lavapipe only spells its dot products out.
+  // lavapipe only spells out its dot products and its matrices.
   const bool is_lavapipe = capabilities.processor == Processor::cpu && capabilities.subgroup_size > 1;
   tuning.byte_dots = capabilities.byte_dots == Feature::usable && !is_lavapipe;
-  tuning.matrix_cores = capabilities.matrix_cores == Feature::usable;
+  tuning.matrix_cores = capabilities.has_matrix_cores() && !is_lavapipe;
   return tuning;
+}
+
+void set_precision(Tuning& tuning, std::string_view precision, const Capabilities& capabilities) {
+  tuning.f16_storage = precision != "f32" && !capabilities.takes_primitives;
+  // The kernels have vectors of four halves only, so a CPU's wide ones would be lost.
+  tuning.f16_math = precision == "f16-math" && capabilities.has_f16_math && tuning.group_size > 1;
+  tuning.matrix_cores |= tuning.f16_math && capabilities.has_matrix_cores();
 }
 
 std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
@@ -99,6 +137,7 @@ std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
                             .tile_rows = 1,
                             .tile_accumulators = 1,
                             .k_step = 1,
+                            .saves_launches = false,
                             .winograd_tile = 1};
   return {within_group_limit({.depthwise_width = 2}, capabilities),
           within_group_limit(plainest, capabilities)};
@@ -120,7 +159,7 @@ int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
   };
   // A CPU's cache must hold one panel and the next, so a long K gets narrow ones.
   const Index widest_panel_bytes = k * widest * tuning.lanes * Index{sizeof(float)};
-  const bool has_long_k = tuning.band_bytes > 0 && widest_panel_bytes > 3 * tuning.band_bytes / 2;
+  const bool has_long_k = tuning.group_size == 1 && widest_panel_bytes > 3 * tuning.band_bytes / 2;
   int best = 1;
   for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, has_long_k ? 2 : widest});
        ++vectors) {

@@ -36,13 +36,18 @@ Index best_tile(const Instruction& conv, const Tuning& tuning) {
   const View& weights = conv.inputs[1];
   const double for_transforms = tuning.transform_cost * (1.0 / static_cast<double>(weights.size(-1)) +
                                                          1.0 / static_cast<double>(weights.size(-2)));
+  const double for_launches =
+      2 * tuning.launch_cost / static_cast<double>(weights.size(-1) * weights.size(-2));
   const auto cost = [&](Index tile) {
     const Index tiles = ceil_div(conv.output.size(3), tile) * ceil_div(conv.output.size(4), tile);
     const auto places = static_cast<double>((tile + 2) * (tile + 2));
-    return places *
-           (static_cast<double>(round_up(tiles, gemm_row_multiple)) * (tile == 1 ? 1 : 1 + for_transforms) +
-            tuning.weight_cost);
+    return places * (static_cast<double>(round_up(tiles, gemm_row_multiple)) *
+                         (tile == 1 ? 1 : 1 + for_transforms) +
+                     tuning.weight_cost) +
+           (tile == 1 ? 0 : for_launches);
   };
+  // The transforms would take longer than the multiplications that they save, and lose digits too.
+  if (tuning.f16_math || (tuning.f16_storage && tuning.matrix_cores)) return 1;
   Index best = 1;
   // The larger tile magnifies rounding errors too much for float16.
   for (Index tile = 2; tile <= std::min<Index>(tuning.winograd_tile, tuning.f16_storage ? 2 : 4); tile *= 2) {

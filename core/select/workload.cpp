@@ -30,6 +30,13 @@ struct ArithmeticOf {
   Arithmetic operator()(const Normalize& how) const {
     return {"normalize", how.kind == Normalize::root_mean_square ? 3 : 5};
   }
+  /// Each column of the result bears its share of the scores, their scale, their mask and their softmax.
+  Arithmetic operator()(const Attention&) const {
+    const Index columns = std::max<Index>(inputs[2].size(-1), 1);
+    const Index per_score = 2 * inputs[0].size(-1) + 5 + (inputs.size() > 3 ? 2 : 1);
+    return {"attention", inputs[1].size(-1) * (per_score + 2 * columns) / columns};
+  }
+  Arithmetic operator()(PadMatrices) const { return {"pad"}; }
   Arithmetic operator()(const Gather&) const { return {"gather"}; }
   Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
   Arithmetic operator()(Iota) const { return {"iota"}; }
@@ -102,7 +109,8 @@ std::vector<Workload> workloads_of(const Instruction& whole, std::span<const Ins
     const bool is_helper = part.output.storage != whole.output.storage;
     // Packed panels and merged axes would hide the shapes that the user knows.
     const bool is_all = !is_helper && part.primitive.index() == whole.primitive.index() &&
-                        part.output.count() == whole.output.count();
+                        part.output.count() == whole.output.count() &&
+                        (!part.is<Reduce>() || part.inputs[0].count() == whole.inputs[0].count());
     const Instruction& shown = is_all ? whole : part;
     Workload& workload =
         workloads.emplace_back(whole.nodes, is_helper, arithmetic_of(part).primitive, shapes_of(shown),

@@ -72,6 +72,7 @@ Microbenchmark::Microbenchmark(Instruction instruction, const Function& owner, B
 Microbenchmark::Variant::Variant(const Microbenchmark& benchmark, const Target& target)
     : benchmark_(benchmark),
       tolerance_(!is_float(benchmark.expected_->type) ? 0
+                 : target.tuning.f16_math             ? 1e-2
                  : target.tuning.f16_storage          ? 2e-3
                                                       : 2e-5),
       memories_{DeviceMemory(benchmark.backend_)},

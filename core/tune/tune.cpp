@@ -11,6 +11,7 @@
 #include "api/guard.hpp"
 #include "api/options.hpp"
 #include "runtime/registry.hpp"
+#include "runtime/self_test.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
 #include "tune/task.hpp"
@@ -27,11 +28,9 @@ class Tuner {
         options_(checked_options(options)),
         backends_(
             open_preferred(options_.device, options_.fallback, options_.device_options, options_.on_warning)),
-        default_target_{backends_[0]->capabilities()} {
+        default_target_(checked_target(backends_[0], options_)) {
     const TuningFile file = read_tuning_file();
     file.save();  // A folder that cannot be written should fail now, not after the whole budget.
-    default_target_.tuning.f16_storage =
-        options_.precision == "f16" && !default_target_.capabilities.takes_primitives;
     file.apply_to(default_target_);
     default_target_.winners.clear();
   }

@@ -1,6 +1,7 @@
 """The anygpu command."""
 
 import json
+import subprocess
 
 import numpy as np
 import onnx
@@ -41,6 +42,15 @@ def result_of(model, source, *flags):
 def test_devices_lists_all_three():
     assert {"opencl:0", "vulkan:0", "host"} <= {device["id"] for device in output_of("devices")}
     assert command("devices").stdout.startswith("id ")
+
+
+def test_devices_says_whether_the_build_can_use_matrix_cores():
+    [vulkan] = [device for device in output_of("devices") if device["id"] == "vulkan:0"]
+    version = subprocess.run(
+        ["glslangValidator", "--version"], capture_output=True, text=True, check=True
+    ).stdout
+    is_too_old = int(version.split(":")[2].split(".")[0]) < 13
+    assert ("not in this build" in str(vulkan["matrix_cores"])) == is_too_old
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_the_self_test_runs_once_for_a_driver(model, tmp_path):
     ("role", "reason"),
     [("small-groups", "blocks kernel in groups of at most 64"), ("no-barriers", "could not compile")],
 )
-def test_a_simpler_variant_replaces_one_that_the_driver_cannot_take(role, reason, model):
+def test_a_simpler_variant_replaces_one_that_the_driver_cannot_take(role, reason, tmp_path):
+    model = saved(one_op("MatMul", [floats(512, 8), Const(floats(8, 512))])[0], tmp_path)
     result = succeeded(
         "check", model, "--device", "opencl", "--no-fallback", ANYGPU_LIMITS="desktop", **acting_as(role)
     )

@@ -71,12 +71,25 @@ def microsoft_op(kind, operands, **attributes):
     return net.model(net.op(kind, *operands, domain="com.microsoft", **attributes)), net.feed
 
 
+def exact_oracle(kind, operands, **attributes):
+    """Without VNNI, ONNX Runtime's products of uint8 by int8 saturate, so it gets the weights as uint8."""
+
+    def unsigned(operand):
+        is_signed = isinstance(operand, Const) and operand.array.dtype == I8
+        return Const((operand.array.astype(int) + 128).astype(U8)) if is_signed else operand
+
+    if kind in ("QGemm", "MatMulIntegerToFloat", "DynamicQuantizeLSTM"):
+        operands = list(map(unsigned, operands))
+    return onnx_runtime(microsoft_op(kind, operands, **attributes)[0])
+
+
 @pytest.mark.sweep(opencl=5, vulkan=2)
 @pytest.mark.parametrize("name", CASES)
 def test_one_op_matches_onnx_runtime(name, device):
-    operands, attributes = CASES[name]
-    model, feed = microsoft_op(name.split("/")[0], operands, **attributes)
-    [found], [expected] = open_session(model, device).run(None, feed), onnx_runtime(model).run(None, feed)
+    kind, (operands, attributes) = name.split("/")[0], CASES[name]
+    model, feed = microsoft_op(kind, operands, **attributes)
+    [found] = open_session(model, device).run(None, feed)
+    [expected] = exact_oracle(kind, operands, **attributes).run(None, feed)
     if expected.dtype == F32:
         assert_same([found], [expected])
         return
@@ -106,11 +119,8 @@ def test_a_quantized_lstm_is_the_lstm_of_its_real_weights(scales_shape, zero, de
     )
     codes = [values((2, depth, 24), I8) for depth in (10, 6)]
     scale, zero_point = floats(*scales_shape, low=0.002, high=0.005), np.full(scales_shape, zero, I8)
-    model, feed = microsoft_op(
-        "DynamicQuantizeLSTM",
-        [x, *map(Const, codes), bias, None, None, None, None, *[Const(scale), Const(zero_point)] * 2],
-        **attributes,
-    )
+    operands = [x, *map(Const, codes), bias, None, None, None, None, *[Const(scale), Const(zero_point)] * 2]
+    model, feed = microsoft_op("DynamicQuantizeLSTM", operands, **attributes)
     found = open_session(model, device).run(None, feed)
 
     net = Net()
@@ -119,7 +129,7 @@ def test_a_quantized_lstm_is_the_lstm_of_its_real_weights(scales_shape, zero, de
         found, onnx_runtime(net.model(net.op("LSTM", x, *weights, bias, **attributes))).run(None, feed)
     )
     # ONNX Runtime also rounds the inputs and states to 8 bits.
-    assert_same(found, onnx_runtime(model).run(None, feed), atol=0.01)
+    assert_same(found, exact_oracle("DynamicQuantizeLSTM", operands, **attributes).run(None, feed), atol=0.01)
 
 
 def test_an_unknown_attribute_is_refused_as_in_the_default_domain():

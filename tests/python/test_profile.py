@@ -31,6 +31,16 @@ def test_launches_name_their_nodes_and_count_their_work(device):
     assert set(by_nodes) == {(("pool",), False), (("head",), False)}
 
 
+def test_groups_grow_with_the_work(device):
+    def groups_for(rows):
+        profile = profile_of(*one_op("MatMul", [floats(rows, 8), Const(floats(8, 64))]), device)
+        return max(launch["groups"] for launch in profile.data["launches"])
+
+    few, many = groups_for(6144), groups_for(4 * 6144)
+    assert many == 4 * few
+    assert (few > 0) == (device != "host")
+
+
 @pytest.mark.parametrize(
     ("kind", "operands", "attributes", "flops", "elements"),
     [

@@ -29,7 +29,7 @@ def test_the_family_is_recognised_and_gets_its_kernels(role, tmp_path):
     devices = json.loads(succeeded("devices", "--json", **quietly(role)).stdout)
     assert [(each["id"], each["family"]) for each in devices if each["gpu"]] == [(f"{api}:0", family)]
 
-    model = saved(one_op("MatMul", [floats(256, 64), Const(floats(64, 256))])[0], tmp_path)
+    model = saved(one_op("MatMul", [floats(512, 64), Const(floats(64, 512))])[0], tmp_path)
     profile = json.loads(succeeded("profile", model, "--runs=1", "--json", **quietly(role)).stdout)
     [launch] = profile["launches"]
     kernel, settings = {

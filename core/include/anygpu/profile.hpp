@@ -45,8 +45,9 @@ struct ANYGPU_API Profile {
     std::string kernel;
     std::string variant;
     std::string shapes;
-    int group_size = 0;  ///< 0 on the host.
-    double calls = 0;    ///< In each warm run.
+    int group_size = 0;       ///< 0 on the host.
+    std::int64_t groups = 0;  ///< Work-groups. 0 on the host, and in a profile that was saved without them.
+    double calls = 0;         ///< In each warm run.
     double median_ms = 0;
     double spread_ms = 0;  ///< Between the quartiles.
     std::int64_t flops = 0;

@@ -17,9 +17,11 @@ Value convolve(const Value& volume, const Value& filters, const Geometry& geomet
 Value convolve_by_lines(const Value& volume, Value filters, Geometry geometry) {
   Window& window = geometry.window;
   const Index before = window.pad[2];
-  const Index after = std::max<Index>(geometry.reach(2) - before - volume.size(3), 0);
-  // A fourth channel of zeros lets a GPU load whole vectors.
+  Index after = std::max<Index>(geometry.reach(2) - before - volume.size(3), 0);
+  // A GPU loads and stores whole vectors, thanks to a wider border or a fourth channel of zeros.
   const Index channels = volume.size(4);
+  if (channels == 1 && after > 0)
+    after = round_up(before + volume.size(3) + after, 4) - before - volume.size(3);
   const Index spare = channels == 3 ? 1 : 0;
   filters = pad_axis(filters, 4, 0, spare, "constant", like(filters, 0));
   const Layout layout = Layout::row_major(

@@ -19,6 +19,18 @@ Index border_source(std::string_view mode, Index at, Index size) {
   return phase < size ? phase : period - phase;
 }
 
+/// An image whose channels alone are regrouped, as by a shuffle, stays channels-last.
+Shape order_after_reshape(const Layout& source, const Shape& shape) {
+  const Index pixel_axes = std::ssize(shape) - 2;
+  const Index first_pixel_axis = source.rank() - pixel_axes;
+  Shape order = all_axes(std::ssize(shape));
+  if (pixel_axes >= 2 && first_pixel_axis >= 2 && source.size(0) == shape[0] &&
+      std::equal(shape.begin() + 2, shape.end(), source.shape.begin() + first_pixel_axis) &&
+      source.memory_order().back() < first_pixel_axis)
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
+}
+
 }  // namespace
 
 Index checked_axis(Index axis, Index rank) {
@@ -55,7 +67,10 @@ Value reshape(const Value& x, const Shape& shape) {
                      describe(shape));
   }
   if (const auto layout = x.layout.reshaped(shape)) return x.with(*layout);
-  return row_major(x).with(Layout::row_major(shape));
+  const Layout layout = Layout::dense(shape, order_after_reshape(x.layout, shape));
+  const std::optional<Layout> in_old_shape = layout.reshaped(x.shape());
+  if (layout.is_row_major() || !in_old_shape) return row_major(x).with(Layout::row_major(shape));
+  return x.builder->assemble(x.type, layout, {{x, *in_old_shape}});
 }
 
 Value unsqueeze(const Value& x, Index axis) {

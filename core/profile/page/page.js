@@ -116,6 +116,7 @@ function showTables() {
     text("Shapes", "shapes"),
     text("Kernel", "kernel"),
     { title: "Group", value: (launch) => launch.group_size, format: (size) => String(size || "-") },
+    { title: "Groups", value: (launch) => launch.groups ?? 0, format: (count) => String(count || "-") },
     text("Variant", "variant"),
     launches.some(statisticsOf) && { title: "Registers and spills", value: statisticsOf },
   ];

@@ -76,6 +76,9 @@ std::string extensions_of(cl_device_id device) {
 cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void* value,
                        size_t* full_size) {
   if (name == CL_DEVICE_EXTENSIONS) return reply(extensions_of(device) + '\0', size, value, full_size);
+  if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION && acts_as("future-replays"))
+    return reply(Answer(cl_name_version{CL_MAKE_VERSION(0, 10, 0), "cl_khr_command_buffer"}).bytes, size,
+                 value, full_size);
   if (const auto heap = heap_bytes(); heap && name == CL_DEVICE_GLOBAL_MEM_SIZE)
     return reply(Answer(*heap).bytes, size, value, full_size);
   return get_identity_info(device, name, size, value, full_size);

@@ -3,6 +3,8 @@
 #include <array>
 #include <vector>
 
+#include "replays.hpp"
+
 namespace spy {
 namespace {
 
@@ -77,6 +79,8 @@ Identity adreno_650() {
       // article
       // "Lessons learned for AI assistant usage with Docker Model Runner on ARM Windows" quotes.
       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{2048} << 20},
+      // Made up, and small enough that a network needs several recordings.
+      {recordable_queue_max_size_qcom, cl_uint{16}},
 
       {CL_PLATFORM_NAME, "QUALCOMM Snapdragon(TM)"},
       {CL_PLATFORM_VENDOR, "QUALCOMM"},

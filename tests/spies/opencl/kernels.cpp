@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "devices.hpp"
+#include "replays.hpp"
 
 namespace spy {
 namespace {
@@ -68,11 +69,13 @@ cl_int check_launch(const Identity& device, cl_kernel kernel, std::span<const si
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset,
               const size_t* global, const size_t* local, cl_uint waits, const cl_event* wait_for,
               cl_event* event) {
-  report("launch");
-  if (event) report("timestamp");
   const cl_int status =
       stand_in() ? check_launch(*stand_in(), kernel, {local, local ? axes : 0}) : CL_SUCCESS;
   if (status != CL_SUCCESS) return status;
+  if (const auto recorded = record_launch(queue, kernel, axes, global, local, waits > 0 || event))
+    return *recorded;
+  report("launch");
+  if (event) report("timestamp");
   if (acts_as("idle")) return driver.clEnqueueMarkerWithWaitList(queue, waits, wait_for, event);
   return driver.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waits, wait_for, event);
 }

@@ -56,6 +56,7 @@ cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_forma
   if (stand_in() && shape->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER &&
       shape->image_width > stand_in()->get<size_t>(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE))
     return refuse(CL_INVALID_IMAGE_SIZE, status);
+  report("image");
   return driver.clCreateImage(context, flags, format, shape, data, status);
 }
 

@@ -60,6 +60,19 @@ SPY_FUNCTION float spy_worsen(float result, int bound, bool is_fixed) {
   SPY_VECTORS(SPY_HALVES_2, spy_##f)
 )";
 
+// Both stand-ins list cl_khr_subgroups, which needs OpenCL C 2.0. Where PoCL lacks it, each work-item is a
+// subgroup of its own.
+constexpr std::string_view subgroups_of_one = R"(
+#if __OPENCL_C_VERSION__ >= 200 && !defined(cl_khr_subgroups)
+#define get_num_sub_groups() (uint)(get_local_size(0) * get_local_size(1) * get_local_size(2))
+#define get_sub_group_id() \
+  (uint)((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
+#define get_sub_group_local_id() 0u
+#define sub_group_reduce_add(x) (x)
+#define sub_group_reduce_max(x) (x)
+#endif
+)";
+
 struct Builtin {
   std::string_view name;
   int bound;  ///< In ULP, from section 7.4 of the OpenCL 1.2 specification.
@@ -121,7 +134,8 @@ std::string forbidden_names() {
 }  // namespace
 
 std::string prelude_for(std::string_view source) {
-  return std::string(division_by_reciprocal) + inexact_builtins(source) + forbidden_names();
+  return std::string(division_by_reciprocal) + std::string(subgroups_of_one) + inexact_builtins(source) +
+         forbidden_names();
 }
 
 }  // namespace spy

@@ -76,6 +76,8 @@ cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devi
     real.push_back(undisguised(device));
   }
   if (stand_in()) {
+    // PoCL has no OpenCL C 2.0.
+    if (const size_t at = options.find("CL2.0"); at != std::string::npos) options.replace(at, 5, "CL3.0");
     // Without doubles, 0.1 is a float.
     options += " -cl-single-precision-constant";
     if ((stand_in()->get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) == 0)

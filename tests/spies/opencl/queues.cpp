@@ -2,6 +2,7 @@
 #include <string>
 
 #include "devices.hpp"
+#include "replays.hpp"
 
 namespace spy {
 namespace {
@@ -13,7 +14,11 @@ cl_command_queue create_queue(cl_context context, cl_device_id device, cl_comman
     report("timer");
   }
   report("queue");
-  return driver.clCreateCommandQueue(context, undisguised(device), properties, status);
+  const bool is_recordable = acts_as("qualcomm") && properties == queue_recordable_qcom;
+  cl_command_queue queue =
+      driver.clCreateCommandQueue(context, undisguised(device), is_recordable ? 0 : properties, status);
+  note_queue(queue, is_recordable);
+  return queue;
 }
 
 cl_command_queue create_hinted_queue(cl_context context, cl_device_id device,

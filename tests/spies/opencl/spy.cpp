@@ -48,6 +48,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
   spy::intercept_programs(layer);
   spy::intercept_kernels(layer);
   spy::intercept_queues(layer);
+  spy::intercept_replays(layer);
   *layer_dispatch_ret = &layer;
   return CL_SUCCESS;
 }

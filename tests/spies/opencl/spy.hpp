@@ -12,6 +12,14 @@
 //   priorities      it has cl_khr_priority_hints
 //   arm-dots        it lists Arm's integer dot product
 //
+// These are for the replays of recorded launches. The first three need `qualcomm`.
+//
+//   unordered-replays  it runs a recording backwards
+//   full-recordings    it can end no recording after the first
+//   failing-replays    it runs out of resources from the third replay on
+//   pending-replays    it takes a command buffer to be still running from the third replay on
+//   future-replays     its cl_khr_command_buffer has a revision that does not exist yet
+//
 // SPY_HEAP_MIB sets the size of the device's memory.
 #pragma once
 
@@ -45,5 +53,6 @@ void intercept_memory(cl_icd_dispatch& layer);
 void intercept_programs(cl_icd_dispatch& layer);
 void intercept_kernels(cl_icd_dispatch& layer);
 void intercept_queues(cl_icd_dispatch& layer);
+void intercept_replays(cl_icd_dispatch& layer);
 
 }  // namespace spy

@@ -14,7 +14,7 @@ struct SessionOptions {
   /// When false, whatever the first device cannot do is an error.
   bool fallback = true;
   /// With "f16", a GPU device stores the inputs of GEMMs and convolutions as float16. Arithmetic stays in
-  /// float32.
+  /// float32. With "f16-math" it also multiplies in float16, if it can.
   std::string precision = "f32";
   DeviceOptions device_options;
   /// Told once of each fallback. Empty: warnings go to standard error.
