@@ -12,6 +12,14 @@ struct AttentionSizes {
 
 using MakeAttention = std::function<Instruction(Fixture&)>;
 
+Expression scaled_by(float scale) {
+  Epilogue scoring = Epilogue::of_result(DataType::float32);
+  scoring.apply(Fn::mul, {0, scoring.add_literal(scale)});
+  return scoring.expression;
+}
+
+Attention& how_of(Instruction& attention) { return std::get<Attention>(attention.primitive); }
+
 /// The keys' heads are contiguous, as a model's are. `shared` is the batch of the keys and values.
 Instruction attention_over(Fixture& fixture, const AttentionSizes& sizes, const Shape& shared) {
   const auto& [batch, queries, keys, depth, columns] = sizes;
@@ -21,16 +29,62 @@ Instruction attention_over(Fixture& fixture, const AttentionSizes& sizes, const 
   };
   const View by_key = matrices(keys, depth);
   // Scores of several units make the peak rise from tile to tile.
-  return {Attention{.scale = 6 / std::sqrt(static_cast<float>(depth))},
+  return {Attention{scaled_by(6 / std::sqrt(static_cast<float>(depth)))},
           {fixture.input(joined(batch, {queries, depth})), by_key.with(by_key.layout.moved(-1, -2)),
            matrices(keys, columns)},
           Epilogue::of_result(DataType::float32),
           fixture.output(joined(batch, {queries, columns}))};
 }
 
+View like_scores(const Instruction& attention, const View& view) {
+  return view.with(view.layout.broadcast_to(joined(attention.output.layout.axes(0, -1).shape, {attention.inputs[1].size(-1)})));
+}
+
 void add_attention_mask(Instruction& attention, const View& mask) {
-  const Shape scores = joined(attention.output.layout.axes(0, -1).shape, {attention.inputs[1].size(-1)});
-  attention.inputs.push_back(mask.with(mask.layout.broadcast_to(scores)));
+  Epilogue scoring = scoring_of(attention);
+  const int score = scoring.last();
+  scoring.apply(Fn::add, {score, scoring.add_operand(attention.inputs.emplace_back(like_scores(attention, mask)))});
+  how_of(attention).scoring = scoring.expression;
+}
+
+/// Of a batch [sequences, heads]. The keys and values past each length are NaN, as those of a cache may be.
+void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths) {
+  constexpr Index offset = 3;
+  Array stored;
+  for (const Number length : lengths) stored.push_back(length - offset);
+  how_of(attention).length_offset = offset;
+  attention.inputs.push_back(like_scores(attention, fixture.input_of({std::ssize(lengths), 1, 1, 1}, DataType::int32, stored)));
+  const View& keys = attention.inputs[1];
+  for (const View& rows : {keys.with(keys.layout.moved(-1, -2)), attention.inputs[2]}) {
+    for_each_element(rows.shape(), [&](const Shape& at) {
+      if (at[2] >= lengths[at[0]]) fixture.arrays[rows.storage][offset_at(rows.layout, at)] = NAN;
+    });
+  }
+}
+
+/// Three heads share the cache of each of two sequences, which has room for so many keys.
+MakeAttention cached_attention(Index queries, Index room, Index depth, const Array& lengths, Index window = 0) {
+  return [=](Fixture& fixture) {
+    Instruction attention = attention_over(fixture, {{2, 3}, queries, room, depth, depth}, {2, 1});
+    add_lengths(fixture, attention, lengths);
+    how_of(attention).fresh_keys = queries;
+    how_of(attention).window = window;
+    return attention;
+  };
+}
+
+/// As PyTorch's exporters write it: a cap, a mask of bytes, and zeros for the first query, which it hides all from.
+Instruction capped_attention(Fixture& fixture) {
+  constexpr Index keys = 45;
+  Instruction attention = attention_over(fixture, {{2}, 6, keys, 32, 32}, {2});
+  const View mask = fixture.in_form(fixture.input({6, keys}, DataType::int32, 0, 2), DataType::uint8);
+  for (Index key = 0; key < keys; ++key) fixture.arrays[mask.storage][offset_at(mask.layout, {0, key})] = 0;
+  Epilogue scoring = scoring_of(attention);
+  const int capped = scoring.apply(Fn::tanh, {scoring.last()});
+  const int is_seen = scoring.add_operand(attention.inputs.emplace_back(like_scores(attention, mask)));
+  scoring.apply(Fn::select, {is_seen, capped, scoring.add_literal(-INFINITY)});
+  attention.primitive = Attention{scoring.expression, Attention::zero};
+  return attention;
 }
 
 MakeAttention unmasked_attention(const AttentionSizes& sizes) {
@@ -61,15 +115,16 @@ Instruction attention_of_halves(Fixture& fixture) {
     return fixture.in_form(fixture.input_of(shape, DataType::float32, values), DataType::float16);
   };
   const View by_key = halves({2, 45, 32});
-  return {
-      Attention{},
-      {halves({2, 6, 32}), by_key.with(by_key.layout.moved(-1, -2)), halves({2, 45, 32}), halves({2, 6, 45})},
+  Instruction attention{Attention{},
+      {halves({2, 6, 32}), by_key.with(by_key.layout.moved(-1, -2)), halves({2, 45, 32})},
       Epilogue::of_result(DataType::float32),
       fixture.output({2, 6, 32})};
+  add_attention_mask(attention, halves({2, 6, 45}));
+  return attention;
 }
 
 /// Each query meets another kind of mask, over enough keys for several tiles and parts.
-MakeAttention attention_with_special_masks(bool zeroes_masked_rows) {
+MakeAttention attention_with_special_masks(Attention::Undefined undefined, Index queries) {
   return [=](Fixture& fixture) {
     constexpr Index keys = 600;
     constexpr Number never = -INFINITY;
@@ -89,9 +144,9 @@ MakeAttention attention_with_special_masks(bool zeroes_masked_rows) {
     for (const auto& row : rows) {
       for (Index key = 0; key < keys; ++key) mask.push_back(row(key));
     }
-    Instruction attention = attention_over(fixture, {{}, std::ssize(rows), keys, 32, 32}, {});
-    std::get<Attention>(attention.primitive).softmax.zeroes_masked_rows = zeroes_masked_rows;
-    add_attention_mask(attention, fixture.input_of({std::ssize(rows), keys}, DataType::float32, mask));
+    Instruction attention = attention_over(fixture, {{std::ssize(rows) / queries}, queries, keys, 32, 32}, {1});
+    how_of(attention).undefined = undefined;
+    add_attention_mask(attention, fixture.input_of({std::ssize(rows) / queries, queries, keys}, DataType::float32, mask));
     return attention;
   };
 }
@@ -118,8 +173,15 @@ std::vector<Spec> attention_specs() {
       {"attention_wide_head", unmasked_attention({{}, 5, 150, 24, 200})},
       {"attention_grouped", grouped_attention},
       {"attention_halves", attention_of_halves},
-      {"attention_special_masks", attention_with_special_masks(false)},
-      {"attention_zeroed_rows", attention_with_special_masks(true)},
+      {"attention_special_masks", attention_with_special_masks(Attention::nan, 9)},
+      {"attention_zeroed_rows", attention_with_special_masks(Attention::zero_if_all_masked, 9)},
+      {"attention_special_shares", attention_with_special_masks(Attention::zero, 3)},
+      {"attention_capped", capped_attention},
+      {"attention_causal", cached_attention(37, 90, 32, {37, 83})},
+      {"attention_sliding", cached_attention(37, 90, 32, {41, 90}, 10)},
+      {"attention_next_token", cached_attention(1, 640, 32, {2, 601})},
+      {"attention_sliding_token", cached_attention(1, 640, 32, {9, 599}, 70)},
+      {"attention_long_head", cached_attention(3, 21, 260, {5, 19}, 7)},
       {"attention_infinite_value", attention_to_infinity},
   };
 }

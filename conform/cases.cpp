@@ -86,6 +86,10 @@ void add_launch_cases(std::vector<Case>& cases, const Capabilities& capabilities
   Capabilities small = capabilities;
   small.max_binding_bytes = 8192;
   add_dense(cases, "split/", oversized_specs(), {small});
+  Target four_bindings{capabilities};
+  four_bindings.capabilities.max_bindings = 4;
+  four_bindings.tuning.most_stored_scores = 0;
+  add_dense(cases, "split/four_bindings/", attention_specs(), four_bindings);
   Target impatient{capabilities};
   impatient.tuning.max_submission_cost = 2e4;
   add_dense(cases, "pieces/", oversized_specs(), impatient);
@@ -101,6 +105,7 @@ void add_narrow_cases(std::vector<Case>& cases, const Capabilities& capabilities
     add_arranged(cases, "form/" + tuning, form_specs(), target);
     add_arranged(cases, "bytes/" + tuning, byte_specs(), target);
     add_arranged(cases, "blocked/" + tuning, blocked_specs(), target);
+    add_dense(cases, fmt::format("blocked/{}/", tuning), gguf_specs(), target);
   }
   if (capabilities.has_pointers) return;
   Capabilities only_words = capabilities;
@@ -114,9 +119,13 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   std::vector<Case> cases;
   for (const auto& [tuning, target] : targets_for(capabilities)) {
     add_arranged(cases, "kernel/" + tuning, primitive_specs(), target);
-    if (!target.tuning.saves_launches) continue;
-    add_arranged(cases, "kernel/" + tuning, attention_specs(), target);
-    add_arranged(cases, "kernel/" + tuning, pad_specs(), target);
+    // So that a CPU's small cases reach the kernel.
+    Target attending = target;
+    attending.tuning.most_stored_scores = 0;
+    add_arranged(cases, "kernel/" + tuning, attention_specs(), attending);
+    add_arranged(cases, "kernel/" + tuning, decoder_specs(), target);
+    add_dense(cases, fmt::format("kernel/{}/", tuning), merged_product_specs(), target);
+    if (target.tuning.saves_launches) add_arranged(cases, "kernel/" + tuning, pad_specs(), target);
   }
   add_narrow_cases(cases, capabilities);
   if (!capabilities.takes_primitives) add_launch_cases(cases, capabilities);

@@ -18,8 +18,16 @@ struct Spec {
 
 /// Odd, empty and long shapes for every primitive.
 std::vector<Spec> primitive_specs();
-/// The same for Attention and PadMatrices, which only the tunings for GPUs use.
 std::vector<Spec> attention_specs();
+/// Rotate, and the products of a few rows.
+std::vector<Spec> decoder_specs();
+/// Such products with a norm or paired weights, which need aligned rows.
+std::vector<Spec> merged_product_specs();
+/// One of those, with a gated activation if it is paired.
+Instruction few_rows_by(Fixture& fixture, Index rows, const MatMul& how, const std::function<View()>& make_weights);
+/// GGUF's types, by a few rows and by many.
+std::vector<Spec> gguf_specs();
+/// PadMatrices, which only the tunings for GPUs use.
 std::vector<Spec> pad_specs();
 /// A few shapes that are large enough for a candidate to make its difference.
 std::vector<Spec> variant_specs(Candidate::Work work);

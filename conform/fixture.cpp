@@ -191,7 +191,9 @@ Outcome check_instruction(const Instruction& instruction, Fixture& fixture, Back
                     round_up(storages[id].count,
                              is_narrow(storages[id].form) && !target.capabilities.has_narrow_stores ? 4 : 1)),
           poison);
-    const Bytes untouched = image_of(fixture, id);
+    Bytes untouched = image_of(fixture, id);
+    // A cache starts with contents, which have been compared already.
+    if (std::cmp_equal(id, instruction.output.storage)) std::ranges::fill(untouched, poison);
     if (const auto stray = std::ranges::mismatch(bytes, untouched).in1; stray != bytes.end()) {
       return {Outcome::failed, fmt::format("a stray write at byte {} of array {}",
                                            stray - bytes.begin() - Index{guard_bytes}, id)};

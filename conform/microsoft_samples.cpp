@@ -58,6 +58,15 @@ std::vector<Row> microsoft_rows() {
        {{"block_size", Index{16}}}},
       {"FusedMatMul", {x, {{3, 9, 7}}}, {{"transB", Index{1}}, {"alpha", 0.5F}}},
       {"SkipLayerNormalization", {x, x, {{7}}, {{7}}}},
+      {"SkipSimplifiedLayerNormalization", {x, x, {{7}}}},
+      {"RotaryEmbedding", {{{2, 5, 24}}, {{2, 5}, int64, 0, 9}, {{9, 4}}, {{9, 4}}}},
+      {"MultiHeadAttention",
+       {{{2, 5, 24}}, {{2, 7, 24}}, {{2, 7, 12}}, {{60}}, {{2, 7}, int32, 0, 2}},
+       {{"num_heads", Index{3}}}},
+      {"GroupQueryAttention",
+       {{{2, 3, 64}}, none, none, {{2, 2, 6, 8}}, {{2, 2, 6, 8}}, {{2}, int32, 4, 9}, weights({}, int32, 9, 9), {{9, 4}}, {{9, 4}}},
+       {{"num_heads", Index{4}}, {"kv_num_heads", Index{2}}, {"do_rotary", Index{1}}},
+       3},
   };
 }
 

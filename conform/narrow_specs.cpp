@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "conform/cases.hpp"
+#include "formats/gguf_blocks.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -149,6 +150,21 @@ Spec blocked_conv(std::string name, Index channels, Quantized how) {
   return {std::move(name), make, of_long_sums};
 }
 
+/// Rows of random bytes, but for the float16 scales that start at these bytes of each block.
+View gguf_weights(Fixture& fixture, Index type, Index block_elements, const Shape& halves, Index k, Index columns) {
+  const Index block_bytes = gguf::row_bytes(type, block_elements);
+  std::vector<std::byte> bytes(columns * gguf::row_bytes(type, k));
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(fixture.next_seed());
+  // The high byte of a float16, but for its sign and two bits of its fraction.
+  const std::byte exponent{static_cast<std::uint8_t>(block_elements == 32 ? 0x1c : 0x0c)};
+  for (std::size_t block = 0; block < bytes.size(); block += block_bytes) {
+    for (const Index half : halves) bytes[block + half + 1] = (bytes[block + half + 1] & std::byte{0x83}) | exponent;
+  }
+  const ConstantPtr stored = make_weight(uint8, {columns, gguf::row_bytes(type, k)}, SharedBytes(std::move(bytes)));
+  return fixture.blocked(gguf::matrix_of(type, stored)->blocks.value(),  // NOLINT(bugprone-unchecked-optional-access): it throws.
+                         Layout::row_major({columns, k}).moved(0, 1));
+}
+
 Spec narrow_gemm(DataType form, Index rows) {
   const auto make = [=](Fixture& fixture) {
     const auto operand = [&](const Shape& shape, DataType own) {
@@ -227,6 +243,26 @@ std::vector<Spec> byte_specs() {
           byte_conv("conv_odd", 2, 5, {uint8, 200, uint8, 77})};
 }
 
+std::vector<Spec> gguf_specs() {
+  struct Type {
+    const char* name;
+    Index number, block_elements;
+    Shape halves;
+  };
+  std::vector<Spec> specs;
+  for (const Type& type : {Type{"q4_0", 2, 32, {0}}, {"q5_1", 7, 32, {0, 2}}, {"q4_k", 12, 256, {0, 2}}, {"q6_k", 14, 256, {208}}}) {
+    const auto add = [&](std::string_view name, Index rows, const MatMul& how) {
+      specs.push_back({fmt::format("{}_{}", type.name, name), [=](Fixture& fixture) {
+        return few_rows_by(fixture, rows, how, [&] { return gguf_weights(fixture, type.number, type.block_elements, type.halves, 512, 64); });
+      }, of_long_sums});
+    };
+    add("gated", 1, {.is_paired = true, .epsilon = 0.25F});
+    add("rows", 3, {});
+    add("gemm", 64, {});
+  }
+  return specs;
+}
+
 std::vector<Spec> narrow_matrix_specs() {
   // Such weights are rounded to float16 as they are decoded.
   Spec blocked = blocked_gemm("gemm_4_bits", 61, 96, 59, {uint4, 32, float32, uint4});
@@ -241,6 +277,8 @@ std::vector<Spec> blocked_specs() {
           blocked_gemm("gemm_4_bits_odd", 3, 45, 7, {int4, 16, float16}, true),
           blocked_gemm("gemm_2_bits_one_row", 1, 592, 70, {uint2, 64, float16, float32}),
           blocked_gemm("gemm_8_bits_by_column", 9, 301, 21, {int8, 301, float32, int8}, true),
+          blocked_gemm("matvec_4_bits", 1, 320, 70, {uint4, 32, float32, uint4}),
+          blocked_gemm("matvec_8_bits_rows", 5, 192, 37, {int8, 64, float16}, true),
           blocked_conv("conv_4_bits", 20, {int4, 8, float32, int4}),
           blocked_conv("conv_8_bits_by_filter", 6, {uint8, 0, float32, uint8})};
 }

@@ -100,6 +100,7 @@ std::vector<Row> make_rows() {
       {"BatchNormalization", {image, channels, channels, channels, channels}},
       {"LRN", {image}, {{"size", Index{3}}}},
       {"Attention", {image, image, image}, {{"is_causal", Index{1}}}},
+      {"SimplifiedLayerNormalization", {image, {{6}}}},
       {"RotaryEmbedding", {image, {{2, 5, 3}}, {{2, 5, 3}}}},
       recurrent("RNN", 1, 2),
       recurrent("GRU", 3, 2),

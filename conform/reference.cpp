@@ -6,6 +6,23 @@
 namespace anygpu::detail::conform {
 namespace {
 
+/// `leaf` gives the value of a result, a partner or an operand.
+template <class Leaf>
+Number value_of(const Expression& expression, Leaf leaf) {
+  Array values;
+  for (const Term& term : expression) {
+    const int arity = info_of(term.fn).arity;
+    std::array<Number, 3> args{};
+    for (int arg = 0; arg < arity; ++arg) args[arg] = values[term.args[arg]];
+    const Number value = arity > 0 ? reference_function(term.fn, term.type, expression[term.args[0]].type, args)
+                         : term.fn == Fn::literal ? get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0)
+                                                  : leaf(term);
+    values.push_back(term.type == DataType::float32   ? static_cast<float>(value)
+                     : term.type == DataType::float64 ? static_cast<double>(value) : value);
+  }
+  return values.back();
+}
+
 /// The primitive's result at one position of the output.
 class Element {
  public:
@@ -14,13 +31,15 @@ class Element {
 
   static Number of(Map, const Shape&) { return 0; }
 
-  Number of(MatMul, const Shape& at) const {
+  Number of(const MatMul& how, const Shape& at, std::size_t weights = 1) const {
     Shape left = at;
     Shape right = at;
     Number sum = 0;
+    const Number spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
     for (Index k = 0; k < inputs_[0].size(-1); ++k) {
       left.back() = right[at.size() - 2] = k;
-      sum = combine(Fn::add, sum, combine(Fn::mul, input(0, left), input(1, right)));
+      const Number factor = how.epsilon ? input(0, left) / spread * input(inputs_.size() - 1, {k}) : input(0, left);
+      sum = combine(Fn::add, sum, combine(Fn::mul, factor, input(weights, right)));
     }
     return sum;
   }
@@ -85,6 +104,31 @@ class Element {
     return sum;
   }
 
+  /// `at` is a position in the input.
+  Number of(const Rotate& how, const Shape& at) const {
+    const Number spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
+    const auto element = [&](Index column) {
+      return input(0, {at[0], at[1], at[2], column}) / spread * (how.epsilon ? input(1, {column}) : 1);
+    };
+    const Index column = at[3];
+    if (column >= how.turned) return element(column);
+    const Index pairs = how.turned / 2;
+    const Index pair = how.is_interleaved ? column / 2 : column % pairs;
+    const bool is_second = how.is_interleaved ? column % 2 == 1 : column >= pairs;
+    const Index distance = how.is_interleaved ? 1 : pairs;
+    const std::size_t cosines = how.cosines_input();
+    const Shape angle{at[0], at[1], is_second && inputs_[cosines].size(2) > pairs ? pairs + pair : pair};
+    const Number other = is_second ? element(column - distance) : -element(column + distance);
+    return element(column) * input(cosines, angle) + other * input(cosines + 1, angle);
+  }
+
+  /// Where in the output the result for a position goes.
+  Shape destination(const Primitive& primitive, Shape at) const {
+    if (const auto* how = std::get_if<Rotate>(&primitive); how && how->position_offset)
+      at[1] += static_cast<Index>(input(inputs_.size() - 1, {at[0]})) + *how->position_offset;
+    return at;
+  }
+
   Number of(PadMatrices pad, Shape at) const {
     const Index row = at.end()[-2] -= pad.rows_before;
     const Index column = at.back() -= pad.columns_before;
@@ -93,7 +137,8 @@ class Element {
     return is_inside ? input(0, at) : 0;
   }
 
-  // Only the selector makes these two, and the reference never passes through it.
+  // Only the selector makes these, and the reference never passes through it.
+  static Number of(JoinShares, const Shape&) { return NAN; }
   static Number of(const WinogradInput&, const Shape&) { return NAN; }
   static Number of(WinogradOutput, const Shape&) { return NAN; }
 
@@ -153,18 +198,30 @@ class Element {
     return reference_function(Fn::convert, compute_type(inputs_[0].type), DataType::float64, {extreme});
   }
 
-  /// The softmax of the scores of the query at `at`.
+  /// Of the first input's row at `at`.
+  Number root_mean_square(const Shape& at, float epsilon) const {
+    const Number squares = fold(Fn::add, at, [](Number x) { return x * x; });
+    return std::sqrt(squares / static_cast<Number>(inputs_[0].size(-1)) + epsilon);
+  }
+
+  /// The softmax of the scores of the query at `at`, over the keys that count.
   void weigh_keys(const Attention& how, Shape at) {
+    Index length = inputs_[1].size(-1);
+    if (how.length_offset) length = std::min(length, static_cast<Index>(input(inputs_.size() - 1, at)) + *how.length_offset);
+    const Index last_seen = how.fresh_keys ? std::min(length - *how.fresh_keys + at.end()[-2], length - 1) : length - 1;
     weights_.clear();
     Number peak = -INFINITY;
-    for (at.back() = 0; at.back() < inputs_[1].size(-1); ++at.back()) {
-      const Number score = of(MatMul{}, at) * how.scale + (inputs_.size() > 3 ? input(3, at) : 0);
-      weights_.push_back(static_cast<float>(score));  // A huge mask swallows the product.
+    for (Index& key = at.back() = 0; key < length; ++key) {
+      const bool is_seen = key <= last_seen && (how.window == 0 || key > last_seen - how.window);
+      const auto leaf = [&](const Term& term) {
+        return term.fn == Fn::result ? of(MatMul{}, at) : input(Attention::first_operand + term.args[0], at);
+      };
+      weights_.push_back(is_seen ? value_of(how.scoring, leaf) : -INFINITY);
       peak = combine(Fn::max, peak, weights_.back());
     }
-    const bool is_zeroed = how.softmax.zeroes_masked_rows && peak == -INFINITY;
     Number total = 0;
     for (Number& weight : weights_) total += weight = std::exp(weight - peak);
+    const bool is_zeroed = how.undefined == Attention::zero ? std::isnan(total) : how.undefined == Attention::zero_if_all_masked && peak == -INFINITY;
     for (Number& weight : weights_) weight = is_zeroed ? 0 : weight / total;
   }
 
@@ -204,27 +261,17 @@ class Element {
 void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
   const Epilogue& epilogue = instruction.epilogue;
   Element element(instruction, arrays);
-  Array values(epilogue.expression.size());
-  for_each_element(instruction.output.shape(), [&](const Shape& at) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const Term& term = epilogue.expression[i];
-      if (term.fn == Fn::result) {
-        values[i] = std::visit([&](const auto& primitive) { return element.of(primitive, at); },
-                               instruction.primitive);
-      } else if (term.fn == Fn::operand) {
-        const View& operand = epilogue.operands[term.args[0]];
-        values[i] = arrays[operand.storage].at(offset_at(operand.layout, at));
-      } else if (term.fn == Fn::literal) {
-        values[i] = get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0);
-      } else {
-        std::array<Number, 3> args{};
-        for (int arg = 0; arg < info_of(term.fn).arity; ++arg) args[arg] = values[term.args[arg]];
-        values[i] = reference_function(term.fn, term.type, epilogue.expression[term.args[0]].type, args);
-      }
-      if (term.type == DataType::float32) values[i] = static_cast<float>(values[i]);
-      if (term.type == DataType::float64) values[i] = static_cast<double>(values[i]);
-    }
-    arrays[instruction.output.storage].at(offset_at(instruction.output.layout, at)) = values.back();
+  const Shape& shape = instruction.is<Rotate>() ? instruction.inputs[0].shape() : instruction.output.shape();
+  for_each_element(shape, [&](const Shape& at) {
+    const auto leaf = [&](const Term& term) -> Number {
+      if (term.fn == Fn::partner) return element.of(std::get<MatMul>(instruction.primitive), at, 2);
+      if (term.fn == Fn::result)
+        return std::visit([&](const auto& primitive) { return element.of(primitive, at); }, instruction.primitive);
+      const View& operand = epilogue.operands[term.args[0]];
+      return arrays[operand.storage].at(offset_at(operand.layout, at));
+    };
+    const Index offset = offset_at(instruction.output.layout, element.destination(instruction.primitive, at));
+    arrays[instruction.output.storage].at(offset) = value_of(epilogue.expression, leaf);
   });
 }
 

@@ -1,170 +1,79 @@
-// Attention that never stores its scores, for GPUs. LANES is 4, and `keys` has a row of DEPTH for each key.
+// Attention that never stores its scores. `keys` has a row of DEPTH for each key. The keys are walked in tiles.
+// Weights are relative to the highest score so far, the peak, so the sums decay whenever that rises.
 //
-// A team of TEAM work-items takes ROWS queries, and walks the keys in tiles of 4 * TEAM. Each member scores
-// four keys against all the queries, and shares their weights through local memory. It then adds up VECTORS
-// vectors of the result over the whole tile. Weights are relative to the highest score so far, the peak, so
-// the sums decay whenever that rises. A vector of peaks or totals has a lane for each query.
-//
-// The teams of a group differ first in their queries, and then in which of p.parts parts of the keys they
-// take. The parts are joined at the end. The inner loops are unrolled by STEPS.
+// A work-group takes a block of queries and, if it HAS_SHARES, one share of their keys. With LENGTHS 1, the
+// number of keys comes from `lengths`; with 2, it follows the queries. If it SKIPS_KEYS, a query sees only a
+// window that ends p.first_lag keys before the last for the first query, and one later for each next one.
 
 #include "common.h"
 
-#define add_terms OWN(add_terms)
-#define add_values OWN(add_values)
+#include "weighted_mean.h"
 
-#define GROUP_TEAMS (GROUP_SIZE / TEAM)
-// A spare slot after each team keeps the teams in different banks.
-#define TEAM_SLOTS (GROUP_TEAMS * (TEAM + 1))
-#define WHOLE_DEPTH (DEPTH / (4 * STEPS) * 4 * STEPS)
+#define Share OWN(Share)
+#define keys_end OWN(keys_end)
+#define own_share OWN(own_share)
+#define scored OWN(scored)
+#define finish_query OWN(finish_query)
+
 #define EACH(i, count) UNROLL for (int i = 0; i < count; ++i)
 #define KEEP_ROLLED _Pragma("unroll 1")
 
-// Adds the four terms from `depth` on to each score.
-INLINE void add_terms(PARAMETERS, float* scores, const int* query_at, const int* key_at, int depth,
-                      int terms) {
-  float4 by_row[ROWS];
-  EACH(r, ROWS) by_row[r] = LOAD(queries, query_at[r], depth, DEPTH);
-  EACH(i, 4) {
-    const float4 key = LOAD(keys, key_at[i], depth, DEPTH);
-    EACH(r, ROWS) EACH(d, 4) {
-      if (d < terms) scores[r * 4 + i] += lane_of(by_row[r], d) * lane_of(key, d);
-    }
-  }
+typedef struct {
+  int batch, number, first_query;
+  int length;      // Of all the keys that count.
+  int begin, end;  // Those that the group walks.
+} Share;
+
+INLINE int keys_end(const Params p, Share share, int query) {
+  return SKIPS_KEYS ? share.length + min(query - p.first_lag, 0) : share.length;
 }
 
-// Adds the values of the first `count` of the four keys whose weights are in `share`.
-INLINE void add_values(PARAMETERS, float4* sums, int at, int member, local const float4* share, int count) {
-  float4 weights[ROWS];
-  EACH(r, ROWS) weights[r] = share[r * TEAM_SLOTS];
-  EACH(i, 4) EACH(v, VECTORS) {
-    const int column = min((v * TEAM + member) * 4, (p.columns - 1) & ~3);
-    if (i < count) {
-      const float4 value = LOAD(values, at + i * p.value_stride, column, p.columns);
-      EACH(r, ROWS) sums[r * VECTORS + v] += lane_of(weights[r], i) * value;
-    }
-  }
-}
-
-KERNEL(attention) {
-  local float4 shares[ROWS * TEAM_SLOTS];
-  local float4 statistics[TEAM_SLOTS];
-  local float4 team_peaks[GROUP_TEAMS];
-  local float team_totals[GROUP_TEAMS * ROWS];
-  if (work_item() >= p.items) return;
-  const int member = get_local_id(0) % TEAM;
-  const int team = get_local_id(0) / TEAM;
-  const int first_slot = team * (TEAM + 1);
-  const int part = team >> p.row_team_bits;
-  const int row_team = team - (part << p.row_team_bits);
-  int batch = work_item() / GROUP_SIZE;
-  const int first_row = ((POP_DIGIT(batch, blocks_down) << p.row_team_bits) + row_team) * ROWS;
-  int query_at[ROWS];
-  EACH(r, ROWS) query_at[r] = AT(queries, batch) + min(first_row + r, p.query_count - 1) * p.query_stride;
-  const int keys_start = AT(keys, batch);
-  const int values_start = AT(values, batch);
-#if HAS_MASK
-  const int mask_start = AT(mask, batch);
+INLINE Share own_share(PARAMETERS, int block_queries) {
+  Share share;
+  share.batch = GROUP_X;
+  share.number = HAS_SHARES ? POP_DIGIT(share.batch, shares) : 0;
+  share.first_query = POP_DIGIT(share.batch, blocks_down) * block_queries;
+#if LENGTHS == 1
+  share.length = min(LOAD(lengths, AT(lengths, share.batch), 0, 1).s0 + p.length_offset, p.key_count);
+#elif LENGTHS == 2
+  const int after_queries = p.query_count * DEPTH;
+  float lanes[LANES];
+  store_lanes(LOAD(queries, AT(queries, share.batch), after_queries & ~3, after_queries + 1), 0, lanes);
+  share.length = min((int)lanes[after_queries & 3] + p.length_offset, p.key_count);
+#else
+  share.length = p.key_count;
 #endif
-
-  // A finite peak gives keys that are masked out a weight of zero, even before any other has been met.
-  float peaks[4] = {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX};
-  float totals[4] = {0, 0, 0, 0};
-  float4 sums[ROWS * VECTORS];
-  EACH(i, ROWS * VECTORS) sums[i] = 0;
-  // There is at least one key.
-  int tile = 0;
-  do {
-    const int first_key = tile + part * TEAM * 4;
-    const int key = first_key + member * 4;
-    float4 scores[ROWS];
-    EACH(r, ROWS) scores[r] = 0;
-    if (key < p.key_count) {
-      float products[ROWS * 4];
-      EACH(i, ROWS * 4) products[i] = 0;
-      int key_at[4];
-      EACH(i, 4) key_at[i] = keys_start + min(key + i, p.key_count - 1) * p.key_stride;
-      KEEP_ROLLED for (int depth = 0; depth < WHOLE_DEPTH; depth += 4 * STEPS) {
-        EACH(i, STEPS) add_terms(ARGUMENTS, products, query_at, key_at, depth + 4 * i, 4);
-      }
-      EACH(i, (DEPTH - WHOLE_DEPTH + 3) / 4)
-      add_terms(ARGUMENTS, products, query_at, key_at, WHOLE_DEPTH + 4 * i, DEPTH - WHOLE_DEPTH - 4 * i);
-      EACH(r, ROWS) {
-        scores[r] = vload4(r, products) * p.scale;
-#if HAS_MASK
-        const int mask_row = mask_start + min(first_row + r, p.query_count - 1) * p.mask_stride;
-        scores[r] += LOAD(mask, mask_row, key, p.key_count);
-#endif
-      }
-    }
-    // The maximum misses a NaN, which reaches the whole row through its weight.
-    float own_peaks[4] = {0, 0, 0, 0};
-    EACH(r, ROWS) {
-      scores[r] = select_f32(lane_numbers() < p.key_count - key, scores[r], (float4)(-INFINITY));
-      own_peaks[r] = fmax(fmax(scores[r].x, scores[r].y), fmax(scores[r].z, scores[r].w));
-    }
-    statistics[first_slot + member] = vload4(0, own_peaks);
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    float4 new_peak = vload4(0, peaks);
-    KEEP_ROLLED for (int other = 0; other < TEAM; other += STEPS) {
-      EACH(i, STEPS) new_peak = fmax(new_peak, statistics[first_slot + other + i]);
-    }
-    const float4 decay = exp_f32(vload4(0, peaks) - new_peak);
-    EACH(r, ROWS) {
-      peaks[r] = lane_of(new_peak, r);
-      const float4 weights = exp_f32(scores[r] - peaks[r]);
-      shares[r * TEAM_SLOTS + first_slot + member] = weights;
-      totals[r] = totals[r] * lane_of(decay, r) + (weights.x + weights.y + (weights.z + weights.w));
-      EACH(v, VECTORS) sums[r * VECTORS + v] *= lane_of(decay, r);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    int keys_left = min(p.key_count - first_key, TEAM * 4);
-    int at = values_start + min(first_key, p.key_count) * p.value_stride;
-    local const float4* share = shares + first_slot;
-    KEEP_ROLLED for (; keys_left >= 4 * STEPS; keys_left -= 4 * STEPS) {
-      EACH(i, STEPS) {
-        add_values(ARGUMENTS, sums, at, member, share++, 4);
-        at += 4 * p.value_stride;
-      }
-    }
-    KEEP_ROLLED for (; keys_left > 0; keys_left -= 4, at += 4 * p.value_stride) {
-      add_values(ARGUMENTS, sums, at, member, share++, keys_left);
-    }
-    tile += p.parts * TEAM * 4;
-  } while (tile < p.key_count);
-
-  const float4 peak = vload4(0, peaks);
-  statistics[first_slot + member] = vload4(0, totals);
-  if (member == 0) team_peaks[team] = peak;
-  barrier(CLK_LOCAL_MEM_FENCE);
-
-  float4 highest = peak;
-  for (int other = row_team; other < GROUP_TEAMS; other += 1 << p.row_team_bits)
-    highest = fmax(highest, team_peaks[other]);
-  const float4 decay = exp_f32(peak - highest);
-  if (member == 0) {
-    float4 total = 0;
-    KEEP_ROLLED for (int other = 0; other < TEAM; other += STEPS) {
-      EACH(i, STEPS) total += statistics[first_slot + other + i];
-    }
-    EACH(r, ROWS) team_totals[team * ROWS + r] = lane_of(total * decay, r);
+  share.begin = SKIPS_KEYS ? max(keys_end(p, share, share.first_query) - p.window, 0) & ~3 : 0;
+  share.end = max(keys_end(p, share, min(share.first_query + block_queries, p.query_count) - 1), share.begin);
+  if (HAS_SHARES) {
+    const int size = QUOTIENT(share.end - share.begin + p.shares - 1, shares) + 3 & ~3;
+    share.begin = min(share.begin + share.number * size, share.end);
+    share.end = min(share.begin + size, share.end);
   }
-  EACH(v, VECTORS) {
-    EACH(r, ROWS) shares[r * TEAM_SLOTS + first_slot + member] = sums[r * VECTORS + v] * lane_of(decay, r);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const int column = (v * TEAM + member) * 4;
-    for (int r = part; r < ROWS && first_row + r < p.query_count && column < p.columns; r += p.parts) {
-      float4 sum = 0;
-      float divisor = 0;
-      for (int other = row_team; other < GROUP_TEAMS; other += 1 << p.row_team_bits) {
-        sum += shares[r * TEAM_SLOTS + other * (TEAM + 1) + member];
-        divisor += team_totals[other * ROWS + r];
-      }
-      FINISH(sum * (divisor == 0 ? p.masked_row_factor : 1 / divisor), batch * p.query_count + first_row + r,
-             column);
-    }
-    END_TOGETHER;
-  }
+  return share;
 }
+
+// The lanes of the scoring's operands run from `column` to at most `end`.
+#define SCORE_OPERAND(name) LOAD(name, AT(name, row), column, end)
+INLINE Vector scored(PARAMETERS, Vector result, int row, int column, int end) {
+  SCORING;
+  return SCORING_VALUE;
+}
+
+INLINE void finish_query(PARAMETERS, Share share, int query, int column, Vector sum, float peak, float total) {
+  const int row = share.batch * p.query_count + query;
+  if (!HAS_SHARES) {
+    FINISH(weighted_mean(p, sum, total), row, column);
+    return;
+  }
+  FINISH(sum, row * p.shares + share.number, column);
+  Vector statistics = peak;
+  statistics.s1 = total;
+  if (column == 0) FINISH(statistics, row * p.shares + share.number, p.columns - LANES);
+}
+
+#if GROUP_SIZE == 1
+#include "attention_lanes.h"
+#else
+#include "attention_teams.h"
+#endif

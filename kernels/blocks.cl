@@ -49,9 +49,9 @@ INLINE Vector right_at(PARAMETERS, int b_at, int k) {
   const int tap = HAS_WINDOW ? QUOTIENT(k, k_per_tap) : 0;
   const uint in_tap = k - tap * p.k_per_tap;
   const int block = tap * p.tap_blocks + QUOTIENT(in_tap, block_size);
-  const u32v words = LOAD(b, b_at + (tap * p.tap_rows + in_tap / CODES_PER_WORD) * p.b_k_stride, 0, 0);
-  return decoded(words, in_tap % CODES_PER_WORD, zero_points_at(ARGUMENTS, b_at, block),
-                 scales_at(ARGUMENTS, b_at, block));
+  const int row = tap * p.tap_rows + in_tap / CODES_PER_WORD;
+  return decoded(words_at(ARGUMENTS, 0, b_at, row), high_bits_at(ARGUMENTS, 0, b_at, row), in_tap % CODES_PER_WORD,
+                 coding_at(ARGUMENTS, 0, b_at, block));
 #else
   return LOAD(b, b_at + k * p.b_k_stride, 0, 0);
 #endif

@@ -11,7 +11,7 @@
 // Every operand is seen as rows of columns. AT(name, row) is where a row starts, and LOAD gives LANES columns
 // of it in the operand's mode: as one `vector`, the same at an `aligned` address, `strided` one by one, or
 // one value `broadcast`. Lanes past a row's end hold arbitrary values. The output is `y`, of p.rows by
-// p.columns, and only FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or
+// p.columns, and FINISH writes it. An operand's role is `source`, `target`, `texels` of floats or
 // `code_texels` of bits, or else `halves` or `half_texels` where float16 is read as such. Its form is one of
 // those in forms.h, and loads and stores convert between that and its type.
 //
@@ -131,6 +131,7 @@ OPERANDS(DEFINE_OPERAND)
 
 #define AT(name, row) OWN(name##_at)(p, row)
 #define LOAD(name, at, column, end) OWN(name##_load)(name, at, p.name##_step, column, end)
+#define STORE(name, at, column, end, value) OWN(name##_store)(name + (at), p.name##_step, column, end, value)
 #define OPERAND(name) LOAD(name, AT(name, row), column, p.columns)
 
 // sum + a * b. With INT16_INPUTS a and b fit 16 bits, for which most processors have a faster multiplication.
@@ -142,11 +143,11 @@ INLINE Factor multiply_add(Factor sum, Factor a, Factor b) {
 #endif
 }
 
-INLINE void finish(PARAMETERS, Vector result, int row, int column) {
+INLINE void finish(PARAMETERS, Vector result, Vector partner, int row, int column) {
   EPILOGUE;
-  OWN(y_store)(y + AT(y, row), p.y_step, column, p.columns, EPILOGUE_VALUE);
+  STORE(y, AT(y, row), column, p.columns, EPILOGUE_VALUE);
 }
-#define FINISH(result, row, column) finish(ARGUMENTS, result, row, column)
+#define FINISH(result, row, column) finish(ARGUMENTS, result, (Vector)(0), row, column)
 
 INLINE i32v lane_numbers() {
   const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -22,6 +22,11 @@ INLINE int pop_digit(int* number, int radix, int rest) {
   return digit;
 }
 
+INLINE float sum_of_lanes(JOIN(float, LANES) value) {
+  UNROLL for (int count = LANES; count > 1; count /= 2) value.lo = value.even + value.odd;
+  return value.s0;
+}
+
 // For one of the first four lanes, known when compiling.
 #define lane_of(vector, lane) \
   ((lane) == 0 ? (vector).s0 : (lane) == 1 ? (vector).s1 : (lane) == 2 ? (vector).s2 : (vector).s3)

@@ -53,7 +53,7 @@ class NativeSession {
 };
 
 /// Runs without the GIL, but takes it now and then to notice Ctrl-C and to ask `should_stop`.
-std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop) {
+std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop, State* state) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds poll_interval(50);
   Clock::time_point next = Clock::now() + poll_interval;
@@ -65,7 +65,33 @@ std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::ob
     return !should_stop.is_none() && static_cast<bool>(nb::bool_(should_stop()));
   };
   const nb::gil_scoped_release release;
-  return self.session().run_data(inputs, {ask});
+  return state ? self.session().run_data(inputs, *state, {ask}) : self.session().run_data(inputs, {ask});
+}
+
+State new_state(NativeSession& self, std::optional<std::int64_t> capacity,
+                std::optional<std::map<std::string, std::string>> carry) {
+  return self.session().new_state({capacity, std::move(carry)});
+}
+
+/// A vocabulary may hold pieces that are not valid UTF-8.
+nb::object text_of(const std::string& bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+struct ToPython {
+  nb::object operator()(const std::string& text) const { return text_of(text); }
+  nb::object operator()(const std::vector<MetadataValue>& items) const {
+    nb::list list;
+    for (const MetadataValue& item : items) list.append(std::visit(*this, item.value));
+    return list;
+  }
+  nb::object operator()(auto number) const { return nb::cast(number); }
+};
+
+nb::dict metadata_of(const Graph& graph) {
+  nb::dict metadata;
+  for (const auto& [key, stored] : graph.metadata()) metadata[text_of(key)] = std::visit(ToPython(), stored.value);
+  return metadata;
 }
 
 SessionOptions options_of(std::string device, bool fallback, std::string precision,
@@ -127,6 +153,7 @@ void bind_graph(nb::module_& module) {
                   [](const nb::bytes& data) {
                     return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size())));
                   })
+      .def("metadata", metadata_of)
       .def_prop_ro("inputs", &Graph::inputs)
       .def_prop_ro("outputs", &Graph::outputs);
 }
@@ -148,9 +175,14 @@ void bind_session(nb::module_& module) {
   nb::class_<SessionOptions>(module, "Options")
       .def_static("of", options_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
                   nb::arg(), nb::arg(), nb::arg());
+  nb::class_<State>(module, "State")
+      .def_prop_ro("length", &State::length)
+      .def_prop_ro("outputs", &State::outputs)
+      .def("truncate", &State::truncate, ReleaseGil());
   nb::class_<NativeSession>(module, "Session")
       .def(nb::init<const Graph&, SessionOptions>(), ReleaseGil())
-      .def("run", run, nb::arg(), nb::arg().none())
+      .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("new_state", new_state, nb::arg().none(), nb::arg().none())
       .def(
           "placement",
           [](NativeSession& self, const NamedData& inputs) { return self.session().placement(inputs); },

@@ -1,6 +1,8 @@
-// Attention that never stores its scores. kernels/attention.cl describes the work split.
+// Attention that never stores its scores. kernels/attention.cl and attention_teams.h describe the work split.
 
 #include "common.glsl"
+
+#include "weighted_mean.glsl"
 
 #define GROUP_TEAMS (GROUP_SIZE / TEAM)
 #define SLOTS (GROUP_TEAMS * (TEAM + 1))
@@ -14,13 +16,65 @@
 #define PerRow vec2
 #endif
 
-shared vec4 shares[ROWS * SLOTS];
+shared vec4 slots[ROWS * SLOTS];
 shared PerRow statistics[SLOTS];
 shared PerRow team_peaks[GROUP_TEAMS];
 shared float team_totals[GROUP_TEAMS * ROWS];
 
-vec4 first_lanes(vec4 value, int count, float other) {
-  return mix(vec4(other), value, lessThan(ivec4(0, 1, 2, 3), ivec4(count)));
+struct Share {
+  int batch, number, first_query;
+  int count;      // Of all the keys that count.
+  int begin, end;  // Those that the group walks.
+};
+
+int keys_end(Share share, int query) { return SKIPS_KEYS == 1 ? share.count + min(query - p.first_lag, 0) : share.count; }
+
+Share own_share(int block_queries) {
+  Share share;
+  share.batch = GROUP_X;
+  share.number = HAS_SHARES == 1 ? POP_DIGIT(share.batch, shares) : 0;
+  share.first_query = POP_DIGIT(share.batch, blocks_down) * block_queries;
+#if LENGTHS == 1
+  share.count = min(lengths_fetch(lengths_at(share.batch)) + p.length_offset, p.key_count);
+#elif LENGTHS == 2
+  const int after_queries = p.query_count * DEPTH;
+  const vec4 lanes = queries_load(queries_at(share.batch), after_queries & ~3, after_queries + 1);
+  share.count = min(int(lanes[after_queries & 3]) + p.length_offset, p.key_count);
+#else
+  share.count = p.key_count;
+#endif
+  share.begin = SKIPS_KEYS == 1 ? max(keys_end(share, share.first_query) - p.window, 0) & ~3 : 0;
+  share.end = max(keys_end(share, min(share.first_query + block_queries, p.query_count) - 1), share.begin);
+  if (HAS_SHARES == 1) {
+    const int size = QUOTIENT(share.end - share.begin + p.shares - 1, shares) + 3 & ~3;
+    share.begin = min(share.begin + share.number * size, share.end);
+    share.end = min(share.begin + size, share.end);
+  }
+  return share;
+}
+
+#define SCORE_OPERAND(name) name##_load(name##_at(row), key, p.key_count)
+vec4 scored(vec4 result, int row, int key) {
+  SCORING;
+  return SCORING_VALUE;
+}
+
+// The scores of four keys from `key` on, with -inf for those that the query does not see.
+vec4 seen_scores(vec4 scores, Share share, int query, int key) {
+  const ivec4 keys = key + ivec4(0, 1, 2, 3);
+  const int end = keys_end(share, query);
+  scores = mix(vec4(-INFINITY), scores, lessThan(keys, ivec4(min(end, share.end))));
+  return SKIPS_KEYS == 1 ? mix(scores, vec4(-INFINITY), lessThan(keys, ivec4(end - p.window))) : scores;
+}
+
+void finish_query(Share share, int query, int column, vec4 sum, float peak, float total) {
+  const int row = share.batch * p.query_count + query;
+  if (HAS_SHARES == 0) {
+    finish(weighted_mean(sum, total), row, column);
+    return;
+  }
+  finish(sum, row * p.shares + share.number, column);
+  if (column == 0) finish(vec4(peak, total, 0, 0), row * p.shares + share.number, p.columns - 4);
 }
 
 // Adds the four terms from `depth` on to each score.
@@ -38,11 +92,11 @@ void add_terms(inout vec4 scores[ROWS], ivec4 query_at, ivec4 key_at, int depth,
 // Adds the values of the first `count` of the four keys whose weights are in `slot`.
 void add_values(inout vec4 sums[ROWS * VECTORS], int at, int member, int slot, int count) {
   vec4 weights[ROWS];
-  FOR(r, ROWS) weights[r] = shares[r * SLOTS + slot];
+  FOR(r, ROWS) weights[r] = slots[r * SLOTS + slot];
   FOR(i, 4) FOR(v, VECTORS) {
-    const int column = min((v * TEAM + member) * 4, p.columns - 1 & ~3);
+    const int column = min((v * TEAM + member) * 4, VALUE_DEPTH - 1 & ~3);
     if (i < count) {
-      const vec4 value = values_load(at + i * p.value_stride, column, p.columns);
+      const vec4 value = values_load(at + i * p.value_stride, column, VALUE_DEPTH);
       FOR(r, ROWS) sums[r * VECTORS + v] = fma(vec4(weights[r][i]), value, sums[r * VECTORS + v]);
     }
   }
@@ -55,44 +109,37 @@ void main() {
   const int first_slot = team * (TEAM + 1);
   const int part = team >> p.row_team_bits;
   const int row_team = team - (part << p.row_team_bits);
-  int batch = work_item() / GROUP_SIZE;
-  const int first_row = ((POP_DIGIT(batch, blocks_down) << p.row_team_bits) + row_team) * ROWS;
+  const Share share = own_share(ROWS << p.row_team_bits);
+  const int batch = share.batch;
+  const int first_row = share.first_query + row_team * ROWS;
   const ivec4 rows = min(first_row + ivec4(0, 1, 2, 3), p.query_count - 1);
   const ivec4 query_at = queries_at(batch) + rows * p.query_stride;
   const int keys_start = keys_at(batch);
   const int values_start = values_at(batch);
-#if HAS_MASK
-  const int mask_start = mask_at(batch);
-#endif
 
   // A finite peak gives keys that are masked out a weight of zero, even before any other has been met.
   PerRow peak = PerRow(-3.40282347e38);
   PerRow total = PerRow(0);
   vec4 sums[ROWS * VECTORS];
   FOR(i, ROWS * VECTORS) sums[i] = vec4(0);
-  ROLLED for (int tile = 0; tile < p.key_count; tile += p.parts * TEAM * 4) {
+  ROLLED for (int tile = share.begin; tile < share.end; tile += p.parts * TEAM * 4) {
     const int first_key = tile + part * TEAM * 4;
     const int key = first_key + member * 4;
     vec4 scores[ROWS];
     FOR(r, ROWS) scores[r] = vec4(0);
-    if (key < p.key_count) {
-      const ivec4 key_at = keys_start + min(key + ivec4(0, 1, 2, 3), p.key_count - 1) * p.key_stride;
+    if (key < share.end) {
+      const ivec4 key_at = keys_start + min(key + ivec4(0, 1, 2, 3), share.end - 1) * p.key_stride;
       ROLLED for (int depth = 0; depth < WHOLE_DEPTH; depth += 4 * STEPS) {
         FOR(i, STEPS) add_terms(scores, query_at, key_at, depth + 4 * i, 4);
       }
       FOR(i, (DEPTH - WHOLE_DEPTH + 3) / 4)
       add_terms(scores, query_at, key_at, WHOLE_DEPTH + 4 * i, DEPTH - WHOLE_DEPTH - 4 * i);
-      FOR(r, ROWS) {
-        scores[r] *= p.scale;
-#if HAS_MASK
-        scores[r] += mask_load(mask_start + rows[r] * p.mask_stride, key, p.key_count);
-#endif
-      }
+      FOR(r, ROWS) scores[r] = scored(scores[r], batch * p.query_count + rows[r], key);
     }
     // The maximum may miss a NaN, which reaches the whole row through its weight.
     PerRow new_peak = peak;
     FOR(r, ROWS) {
-      scores[r] = first_lanes(scores[r], p.key_count - key, -INFINITY);
+      scores[r] = seen_scores(scores[r], share, first_row + r, key);
       FOR(i, 4) new_peak[r] = scores[r][i] > new_peak[r] ? scores[r][i] : new_peak[r];
     }
     statistics[first_slot + member] = new_peak;
@@ -105,13 +152,13 @@ void main() {
     peak = new_peak;
     FOR(r, ROWS) {
       const vec4 weights = exp_f32(scores[r] - peak[r]);
-      shares[r * SLOTS + first_slot + member] = weights;
+      slots[r * SLOTS + first_slot + member] = weights;
       total[r] = total[r] * decay[r] + (weights.x + weights.y + (weights.z + weights.w));
       FOR(v, VECTORS) sums[r * VECTORS + v] *= decay[r];
     }
     barrier();
 
-    int keys_left = min(p.key_count - first_key, TEAM * 4);
+    int keys_left = min(share.end - first_key, TEAM * 4);
     int at = values_start + first_key * p.value_stride;
     int slot = first_slot;
     ROLLED for (; keys_left >= 4 * STEPS; keys_left -= 4 * STEPS) {
@@ -142,18 +189,17 @@ void main() {
   }
   FOR(v, VECTORS) {
     if (v > 0) barrier();
-    FOR(r, ROWS) shares[r * SLOTS + first_slot + member] = sums[r * VECTORS + v] * decay[r];
+    FOR(r, ROWS) slots[r * SLOTS + first_slot + member] = sums[r * VECTORS + v] * decay[r];
     barrier();
     const int column = (v * TEAM + member) * 4;
-    for (int r = part; r < ROWS && first_row + r < p.query_count && column < p.columns; r += p.parts) {
+    for (int r = part; r < ROWS && first_row + r < p.query_count && column < VALUE_DEPTH; r += p.parts) {
       vec4 sum = vec4(0);
       float divisor = 0;
       for (int other = row_team; other < GROUP_TEAMS; other += 1 << p.row_team_bits) {
-        sum += shares[r * SLOTS + other * (TEAM + 1) + member];
+        sum += slots[r * SLOTS + other * (TEAM + 1) + member];
         divisor += team_totals[other * ROWS + r];
       }
-      finish(sum * (divisor == 0 ? p.masked_row_factor : 1 / divisor), batch * p.query_count + first_row + r,
-             column);
+      finish_query(share, first_row + r, column, sum, highest[r], divisor);
     }
   }
 }

@@ -81,10 +81,12 @@ int quotient(int number, int magic, int shift) {
 
 #define OPERAND(name) name##_load(name##_at(row), column, p.columns)
 
-EPILOGUE_TYPE apply_epilogue(Vector result, int row, int column) {
+EPILOGUE_TYPE apply_epilogue(Vector result, Vector partner, int row, int column) {
   EPILOGUE;
   return EPILOGUE_VALUE;
 }
+
+EPILOGUE_TYPE apply_epilogue(Vector result, int row, int column) { return apply_epilogue(result, result, row, column); }
 
 void finish(Vector result, int row, int column) {
   y_store(y_at(row), column, p.columns, apply_epilogue(result, row, column));

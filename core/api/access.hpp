@@ -1,6 +1,6 @@
 #pragma once
 
-#include "anygpu/graph.hpp"
+#include "anygpu/session.hpp"
 #include "device/backend.hpp"
 #include "graph/model.hpp"
 
@@ -17,6 +17,7 @@ struct Access {
   static Op op(Node node) { return Op(std::make_shared<const Node>(std::move(node))); }
   static const Node& node(const Op& op) { return *op.node_; }
   static const Model& model(const Graph& graph) { return *graph.model_; }
+  static Executor& executor(const Session& session) { return *session.executor_; }
 };
 
 }  // namespace anygpu::detail

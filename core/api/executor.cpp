@@ -1,17 +1,42 @@
 #include "api/executor.hpp"
 
-#include "anygpu/error.hpp"
+#include <algorithm>
+
 #include "api/inputs.hpp"
+#include "api/prompts.hpp"
+#include "base/fail.hpp"
+#include "lower/common/call.hpp"
 #include "runtime/report.hpp"
 #include "runtime/run_listener.hpp"
 
 namespace anygpu::detail {
+namespace {
+
+Model with_caches_exposed(Model model) {
+  expose_own_caches(model);
+  return model;
+}
+
+/// The positions of the inputs, or of the outputs, that the caller sees.
+std::vector<std::size_t> not_carried(std::size_t count, const std::vector<Carried>& carried, std::size_t Carried::* port) {
+  std::vector<bool> is_carried(count);
+  for (const Carried& each : carried) is_carried[each.*port] = true;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!is_carried[i]) positions.push_back(i);
+  }
+  return positions;
+}
+
+}  // namespace
 
 Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, const SessionOptions& options,
                    bool optimize)
     : declared_nodes_(model.nodes),
-      model_(model),
+      model_(with_caches_exposed(model)),
       absorbed_(simplify(model_, optimize)),
+      usual_carried_(usual_carried(model_)),
+      has_halves_(options.precision != "f32"),
       preferred_(backends[0]),
       programs_(backends, options, optimize),
       interpreter_(programs_, options.max_loop_iterations) {
@@ -28,28 +53,92 @@ std::lock_guard<os::ForkAwareMutex> Executor::take_turn() {
   return {mutex_, std::adopt_lock};
 }
 
-std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
-  check_inputs(model_.inputs, inputs);
-  std::vector<RunValue> values;
-  values.reserve(model_.inputs.size());
-  for (const Port& port : model_.inputs) values.push_back(from_public(inputs.at(port.name)));
+std::vector<RunValue> Executor::arguments(const NamedData& inputs, const std::vector<Carried>& carried) const {
+  std::vector<RunValue> values(model_.inputs.size());
+  const std::vector<std::size_t> fed = not_carried(values.size(), carried, &Carried::input);
+  std::vector<Port> ports;
+  ports.reserve(fed.size());
+  for (const std::size_t input : fed) ports.push_back(model_.inputs[input]);
+  check_inputs(ports, inputs);
+  for (const std::size_t input : fed) values[input] = from_public(inputs.at(model_.inputs[input].name));
   return values;
+}
+
+bool Executor::lacks_caches(const NamedData& inputs) const {
+  const auto is_fed = [&](const Carried& each) { return inputs.contains(model_.inputs[each.input].name); };
+  return !model_.own_caches.empty() || (!usual_carried_.empty() && std::ranges::none_of(usual_carried_, is_fed));
+}
+
+std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
+  if (!lacks_caches(inputs)) return arguments(inputs, {});
+  std::vector<RunValue> values = arguments(with_usual_inputs(inputs, model_.inputs, 0), usual_carried_);
+  for (const Carried& each : usual_carried_) values[each.input] = starting_value(model_, each, usual_carried_, values);
+  return values;
+}
+
+std::vector<Data> Executor::results(const std::vector<RunValue>& values, const std::vector<Carried>& carried) const {
+  std::vector<Data> outputs;
+  for (const std::size_t output : not_carried(values.size(), carried, &Carried::output)) {
+    const Quantization& meaning = model_.outputs[output].quantization;
+    outputs.push_back(meaning.scales.empty() ? to_public(values[output])
+                                             : tensor_of(std::get<Datum>(values[output])).quantized(meaning));
+  }
+  return outputs;
+}
+
+std::vector<Port> Executor::outputs(const KeptState* state) const {
+  if (!state) return {model_.outputs.begin(), model_.outputs.end() - std::ssize(model_.own_caches)};
+  std::vector<Port> ports;
+  for (const std::size_t output : not_carried(model_.outputs.size(), state->carried(), &Carried::output))
+    ports.push_back(model_.outputs[output]);
+  return ports;
 }
 
 std::vector<Data> Executor::run(const NamedData& inputs) {
   const auto turn = take_turn();
+  if (!model_.own_caches.empty()) {
+    if (!scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
+    scratch_state_->truncate(0);
+    return run_with(inputs, *scratch_state_);
+  }
   try {
-    std::vector<Data> outputs;
-    for (const RunValue& value : interpreter_.call(model_, arguments(inputs))) {
-      const Quantization& meaning = model_.outputs[outputs.size()].quantization;
-      outputs.push_back(meaning.scales.empty() ? to_public(value)
-                                               : tensor_of(std::get<Datum>(value)).quantized(meaning));
-    }
-    return outputs;
+    return results(interpreter_.call(model_, arguments(inputs)), {});
   } catch (const ModelError&) {
     check_symbols_agree(model_.inputs, inputs);
     throw;
   }
+}
+
+std::vector<Data> Executor::run(const NamedData& inputs, KeptState& state) {
+  const auto turn = take_turn();
+  return run_with(inputs, state);
+}
+
+std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) {
+  for (const Carried& each : state.carried()) {
+    if (const std::string& name = model_.inputs[each.input].name; inputs.contains(name))
+      fail<InputError>("the state carries the input '{}', so leave it out of the feed", name);
+  }
+  const bool has_tokens = std::ranges::any_of(state.carried(), [](const Carried& each) { return each.token_axis.has_value(); });
+  const NamedData feed = has_tokens ? with_usual_inputs(inputs, model_.inputs, state.length()) : inputs;
+  return results(run_in_pieces(state, model_, interpreter_, arguments(feed, state.carried()), fed_token_count(feed)), state.carried());
+}
+
+std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) const {
+  if (options.capacity && (*options.capacity < 1 || *options.capacity > max_axis_size))
+    fail<InputError>("a state's capacity must be from 1 to 2^31 tokens, not {}", *options.capacity);
+  std::vector<Carried> carried = options.carry ? named_carried(model_, *options.carry) : usual_carried_;
+  if (carried.empty()) {
+    fail<InputError>("the model has nothing to keep in a state: no output 'present...' has an input "
+                     "'past_key_values...'; name the outputs and their inputs with `carry`");
+  }
+  const KeptState::Options kept{options.capacity ? options.capacity : model_.context_length, options.capacity.has_value(), has_halves_};
+  return std::make_unique<KeptState>(model_, std::move(carried), kept, preferred_);
+}
+
+void Executor::truncate(KeptState& state, Index length) {
+  const auto turn = take_turn();
+  state.truncate(length);
 }
 
 std::vector<Placement> Executor::placement(const NamedData& inputs) {

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <vector>
 
+#include "api/kept_state.hpp"
 #include "api/values.hpp"
 #include "graph/simplify.hpp"
 #include "os/fork.hpp"
@@ -18,6 +19,13 @@ class Executor {
            bool optimize = true);
 
   std::vector<Data> run(const NamedData& inputs);
+  /// Leaves out the outputs that the state carries.
+  std::vector<Data> run(const NamedData& inputs, KeptState& state);
+  std::unique_ptr<KeptState> new_state(const StateOptions& options) const;
+  void truncate(KeptState& state, Index length);
+  /// Whether the model has caches, of which these inputs give none.
+  bool lacks_caches(const NamedData& inputs) const;
+
   std::vector<Placement> placement(const NamedData& inputs);
   /// Shows `observer` each plan that `run` would follow.
   void visit_plans(const NamedData& inputs, const Interpreter::Observer& observer);
@@ -25,16 +33,25 @@ class Executor {
   void check_support(const std::vector<TensorType>& inputs);
 
   const BackendPtr& preferred() const { return preferred_; }
-  const std::vector<Port>& outputs() const { return model_.outputs; }
+  /// Those that `run` returns, with this state or without one.
+  std::vector<Port> outputs(const KeptState* state = nullptr) const;
 
  private:
   /// Waits until no other thread is using the session.
   std::lock_guard<os::ForkAwareMutex> take_turn();
+  /// With an empty place for each input that is carried.
+  std::vector<RunValue> arguments(const NamedData& inputs, const std::vector<Carried>& carried) const;
+  /// For a run without a state, in which caches that are left out are empty.
   std::vector<RunValue> arguments(const NamedData& inputs) const;
+  std::vector<Data> results(const std::vector<RunValue>& values, const std::vector<Carried>& carried) const;
+  std::vector<Data> run_with(const NamedData& inputs, KeptState& state);
 
   std::vector<Node> declared_nodes_;
   Model model_;
   Absorbed absorbed_;
+  std::vector<Carried> usual_carried_;
+  bool has_halves_;
+  std::unique_ptr<KeptState> scratch_state_;  ///< For the runs without a state of a model that has its own caches.
   BackendPtr preferred_;
   ProgramCache programs_;
   Interpreter interpreter_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "api/guard.hpp"
 #include "api/layers.hpp"
 #include "api/read_model.hpp"
 #include "api/values.hpp"
@@ -132,5 +133,7 @@ void Graph::add_output(std::string name, Value value) {
 const std::vector<Port>& Graph::inputs() const { return model_->inputs; }
 
 const std::vector<Port>& Graph::outputs() const { return model_->outputs; }
+
+Metadata Graph::metadata() const { return guarding_memory(model_->read_metadata); }
 
 }  // namespace anygpu

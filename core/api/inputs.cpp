@@ -62,7 +62,7 @@ void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
 void check_symbols_agree(const std::vector<Port>& ports, const NamedData& inputs) {
   std::map<std::string, std::pair<Index, std::string>> first_seen;
   for (const Port& port : ports) {
-    if (!port.shape || port.is_sequence) continue;
+    if (!port.shape || port.is_sequence || !inputs.contains(port.name)) continue;
     const std::vector<Dimension>& declared = *port.shape;
     for (std::size_t axis = 0; axis < declared.size(); ++axis) {
       const std::string& symbol = declared[axis].name;

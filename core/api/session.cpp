@@ -28,7 +28,28 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
   return {Access::model(graph), {Access::backend(device)}, {}};
 }
 
+template <class Ports>
+std::vector<Tensor> only_tensors(std::vector<Data> results, Ports ports) {
+  std::vector<Tensor> outputs;
+  for (Data& output : results) {
+    if (!std::holds_alternative<Tensor>(output)) {
+      fail<InputError>("output '{}' is a sequence, which `run` cannot return; call `run_data` instead",
+                       ports()[outputs.size()].name);
+    }
+    outputs.push_back(std::get<Tensor>(std::move(output)));
+  }
+  return outputs;
+}
+
 }  // namespace
+
+std::int64_t State::length() const { return kept_->length(); }
+
+void State::truncate(std::int64_t length) {
+  guarding_memory([&] { executor_->truncate(*kept_, length); });
+}
+
+std::vector<Port> State::outputs() const { return executor_->outputs(kept_.get()); }
 
 Session::Session(const Graph& graph, const SessionOptions& options) {
   const SessionOptions complete = checked_options(options);
@@ -44,15 +65,11 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
 std::vector<Tensor> Session::run(const NamedTensors& inputs) { return run(inputs, {}); }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs, const RunOptions& options) {
-  std::vector<Tensor> outputs;
-  for (Data& output : run_data({inputs.begin(), inputs.end()}, options)) {
-    if (!std::holds_alternative<Tensor>(output)) {
-      fail<InputError>("output '{}' is a sequence, which `run` cannot return; call `run_data` instead",
-                       executor_->outputs()[outputs.size()].name);
-    }
-    outputs.push_back(std::get<Tensor>(std::move(output)));
-  }
-  return outputs;
+  return only_tensors(run_data({inputs.begin(), inputs.end()}, options), [&] { return executor_->outputs(); });
+}
+
+std::vector<Tensor> Session::run(const NamedTensors& inputs, State& state, const RunOptions& options) {
+  return only_tensors(run_data({inputs.begin(), inputs.end()}, state, options), [&] { return state.outputs(); });
 }
 
 std::future<std::vector<Tensor>> Session::run_async(NamedTensors inputs, RunOptions options) {
@@ -67,6 +84,14 @@ std::vector<Data> Session::run_data(const NamedData& inputs) { return run_data(i
 std::vector<Data> Session::run_data(const NamedData& inputs, const RunOptions& options) {
   const CancellationScope scope(options.should_stop);
   return guarding_memory([&] { return executor_->run(inputs); });
+}
+
+State Session::new_state(const StateOptions& options) { return {executor_, executor_->new_state(options)}; }
+
+std::vector<Data> Session::run_data(const NamedData& inputs, State& state, const RunOptions& options) {
+  if (state.executor_ != executor_) fail<InputError>("the state belongs to another session");
+  const CancellationScope scope(options.should_stop);
+  return guarding_memory([&] { return executor_->run(inputs, *state.kept_); });
 }
 
 std::vector<Placement> Session::placement(const NamedData& inputs) {

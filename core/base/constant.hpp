@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/bytes.hpp"
@@ -15,14 +16,21 @@ namespace anygpu::detail {
 struct Constant;
 using ConstantPtr = std::shared_ptr<const Constant>;
 
-/// The blocked form, whose elements are (code - zero point) * scale. Seen as [outer, length, inner], each
-/// `size` neighbours along the length share a scale and a zero point.
+/// The blocked form, whose elements are (code - zero point) * scale + offset. Seen as [outer, length, inner],
+/// each `size` neighbours along the length share these three.
 struct Blocks {
+  static constexpr Index factor_span = 256;
+
   /// One value for each block, through strides over [outer, block, inner].
   struct Parameter {
     ConstantPtr values;
     std::array<Index, 3> strides{};
     Index offset = 0;
+    /// If set, the values are int8, and those of each `factor_span` elements are multiplied by one of these
+    /// float16 numbers. The length is then a multiple of that span, and `inner` is 1.
+    ConstantPtr factors = {};
+
+    bool is_uniform() const { return strides == std::array<Index, 3>{}; }
   };
 
   ConstantPtr codes;
@@ -31,8 +39,12 @@ struct Blocks {
   Index size = 1;
   Parameter scales;
   std::optional<Parameter> zero_points;
+  std::optional<Parameter> offsets = {};  ///< In the same form as the scales, and with the same strides.
+  int used_bits = 0;                      ///< Of each code, if its form has more.
 
-  /// A parameter of the element at this position.
+  int code_bits() const;
+  /// Where among a parameter's values that of the element at this position is.
+  Index position_in(const Parameter& parameter, Index element) const;
   double value_of(const Parameter& parameter, Index element) const;
   float decode(Index element) const;
   /// Whether the codes are integers of 8 bits or fewer, which kernels can decode.
@@ -77,6 +89,10 @@ inline ConstantPtr make_weight(DataType type, Shape shape, const SharedBytes& da
 
 /// Of a float type, with the shape of its codes.
 ConstantPtr make_blocked(DataType type, Blocks blocks);
+
+/// Its bytes come from the recipe. `description` says all that they depend on.
+ConstantPtr make_deferred(DataType type, DataType form, Shape shape, std::string_view description,
+                          std::shared_ptr<const Recipe> recipe);
 
 /// Keyed by content, since each program computes these anew.
 ConstantPtr make_constant(DataType type, DataType form, Shape shape, std::vector<std::byte> data);

@@ -67,7 +67,7 @@ struct Launch {
 };
 
 /// An Instruction is for a device that takes primitives, or for its library. Its operands are its reads, then
-/// its output.
+/// its output, and then the same of each companion.
 using Work = std::variant<Launch, Instruction>;
 
 struct Command {

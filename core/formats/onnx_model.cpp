@@ -118,6 +118,15 @@ Node node_of_kind(const std::string& op) {
   return op.starts_with(microsoft) || op.find('.') == std::string::npos ? Node{op} : unknown_op(op);
 }
 
+Metadata read_metadata(std::string_view model) {
+  Metadata metadata;
+  for (const std::string_view entry : repeated_field(model, ModelProto::metadata_props)) {
+    metadata[std::string(bytes_field(entry, StringStringEntryProto::key))] = {
+        std::string(bytes_field(entry, StringStringEntryProto::value))};
+  }
+  return metadata;
+}
+
 class ModelReader {
  public:
   ModelReader(OnnxSource& source, std::string_view model)
@@ -306,7 +315,11 @@ Model read_onnx_model(OnnxSource source) {
   const bool starts_like_onnx = starts_with_integer_field(bytes, onnx::ModelProto::ir_version);
   try {
     const onnx::Messages graphs = repeated_field(bytes, onnx::ModelProto::graph);
-    if (!graphs.empty()) return onnx::ModelReader(source, bytes).read(graphs.back());
+    if (!graphs.empty()) {
+      Model model = onnx::ModelReader(source, bytes).read(graphs.back());
+      model.read_metadata = [metadata = onnx::read_metadata(bytes)] { return metadata; };
+      return model;
+    }
     if (starts_like_onnx)
       fail<ModelError>(
           "the file holds no graph: it is a truncated or damaged ONNX model, or another protobuf message, "
@@ -317,7 +330,7 @@ Model read_onnx_model(OnnxSource source) {
                        bytes.size());
     }
   }
-  fail<ModelError>("expected an ONNX, TFLite, RTen or oneDNN Graph model, found {}", describe_foreign(bytes));
+  fail<ModelError>("expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found {}", describe_foreign(bytes));
 }
 
 }  // namespace anygpu::detail

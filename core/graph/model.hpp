@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "anygpu/types/metadata.hpp"
 #include "anygpu/types/port.hpp"
 #include "base/constant.hpp"
 #include "base/encoding.hpp"
@@ -24,6 +25,13 @@ inline constexpr std::string_view nonce_kind = "anygpu.Nonce";
 
 /// Another such node, which `multiply_in_integers` makes.
 inline constexpr std::string_view qdq_kind = "anygpu.QdqMatMulOrConv";
+
+/// What `recognize_rotations` makes of a rotary embedding that is spelled out.
+inline constexpr std::string_view rotation_kind = "anygpu.RotateHalves";
+
+/// These take the bytes of a GGUF matrix. One picks its rows, and the other multiplies by its transpose.
+inline constexpr std::string_view gguf_lookup_kind = "anygpu.GgufLookup";
+inline constexpr std::string_view gguf_product_kind = "anygpu.GgufProduct";
 
 struct Model;
 
@@ -93,6 +101,13 @@ struct Node {
   [[noreturn]] void fail_attribute_type(std::string_view attribute, const Attribute& expected) const;
 };
 
+/// A decoder's keys or values, where the file has no ports for them.
+struct OwnCache {
+  Port port;
+  ValueId past;
+  ValueId present;
+};
+
 /// A graph of ops, in an order in which each value is made before it is used.
 struct Model {
   std::vector<Node> nodes;
@@ -102,6 +117,9 @@ struct Model {
   std::vector<ValueId> input_values;
   std::vector<ValueId> output_values;
   std::map<ValueId, Encoding> quantized;  ///< What Graph must remember for the nodes that it adds later.
+  std::vector<OwnCache> own_caches;
+  std::optional<Index> context_length;  ///< The most tokens that the file says its decoder takes.
+  std::function<Metadata()> read_metadata = [] { return Metadata(); };
 
   ValueId add_value(ConstantPtr constant = nullptr);
   /// For each value, how many node inputs and graph outputs refer to it.

@@ -13,7 +13,9 @@ void bypass_identities(Model& model) {
   std::iota(source.begin(), source.end(), 0);
   for (Node& node : model.nodes) {
     for (ValueId& input : node.inputs) input = input == no_value ? no_value : source[input];
-    if (node.kind == "Identity" && node.outputs[0] != no_value) source[node.outputs[0]] = node.inputs[0];
+    // PyTorch's older exporter starts each cache with a Concat of one part.
+    const bool is_identity = node.kind == "Identity" || (node.kind == "Concat" && node.inputs.size() == 1 && std::ranges::count(model.input_values, node.inputs[0]) > 0);
+    if (is_identity && node.outputs[0] != no_value) source[node.outputs[0]] = node.inputs[0];
   }
   for (ValueId& output : model.output_values) output = source[output];
 }
@@ -76,7 +78,8 @@ Absorbed simplify(Model& model, bool optimize) {
   model.remove_unused();
   if (optimize) {
     fold_batch_norms(model, absorbed);
-    recognize_layer_norms(model, absorbed);
+    recognize_norms(model, absorbed);
+    recognize_rotations(model, absorbed);
     keep_quantized(model);
     multiply_in_integers(model);
     extend_concats(model);

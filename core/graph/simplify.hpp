@@ -12,8 +12,11 @@ using Absorbed = std::map<ValueId, ValueId>;
 /// Scales constant convolution weights by the BatchNormalization that follows them.
 void fold_batch_norms(Model& model, Absorbed& absorbed);
 
-/// Turns the chain of six ops that older exporters write for a layer norm into one node.
-void recognize_layer_norms(Model& model, Absorbed& absorbed);
+/// Turns each chain of ops that exporters write for a layer norm or an RMS norm into one node.
+void recognize_norms(Model& model, Absorbed& absorbed);
+
+/// The same for a rotary embedding.
+void recognize_rotations(Model& model, Absorbed& absorbed);
 
 /// Moves DequantizeLinear after the ops that only pick or average elements, and QuantizeLinear before a
 /// Concat, so that those work on bytes. Where the two then meet with the same parameters, both go.

@@ -56,7 +56,12 @@ void EpilogueProgram::link(std::size_t position, const std::vector<int>& readers
   step.function = nullptr;
 }
 
-void EpilogueProgram::finish(Block result, const Area& area) const {
+void EpilogueProgram::finish(Block result, const Area& area, Block partner) const {
+  const Block outcome = run(result, partner, area, ends_in_output_);
+  if (!ends_in_output_) output_.store(outcome, area);
+}
+
+Block EpilogueProgram::run(Block result, Block partner, const Area& area, bool stores) const {
   thread_local std::vector<Scratch> scratch;
   thread_local std::vector<Block> values;
   if (values.size() < steps_.size()) {
@@ -70,24 +75,23 @@ void EpilogueProgram::finish(Block result, const Area& area) const {
     const auto& [term, function, literal, chain, chain_source] = steps_[i];
     Block& value = blocks[i];
     value = {memory[i].bytes.data(), padded_columns * 8};
-    if (!chain.empty() && ends_in_output_ && i + 1 == steps_.size()) {
-      return chains().run({blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
+    if (stores && i + 1 == steps_.size()) {
+      chains().run({blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
                            output_.form(), area.rows, area.columns});
-    }
-    if (!chain.empty()) {
+    } else if (!chain.empty()) {
       chains().run({blocks[chain_source], chain, blocks, value, term.type, area.rows, padded_columns});
     } else if (function) {
       const std::array args{blocks[term.args[0]], blocks[term.args[1]], blocks[term.args[2]]};
       function(args.data(), value, area.rows, area.columns);
-    } else if (term.fn == Fn::result) {
-      value = result;
+    } else if (term.fn == Fn::result || term.fn == Fn::partner) {
+      value = term.fn == Fn::result ? result : partner;
     } else if (term.fn == Fn::literal) {
       value = Block::of(literal.data());
     } else if (term.fn == Fn::operand) {
       value = operands_[term.args[0]].load(area, value);
     }
   }
-  output_.store(blocks[steps_.size() - 1], area);
+  return blocks[steps_.size() - 1];
 }
 
 }  // namespace anygpu::detail::host

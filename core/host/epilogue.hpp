@@ -16,7 +16,9 @@ class EpilogueProgram {
   Index columns() const { return columns_; }
 
   /// Threads may call this at once for different areas.
-  void finish(Block result, const Area& area) const;
+  void finish(Block result, const Area& area, Block partner = {}) const;
+  /// The outcome, without storing it. It lasts until the thread's next call.
+  Block evaluate(Block result, const Area& area) const { return run(result, {}, area, false); }
 
  private:
   /// A term, or a chain that ends in it. The other terms of a chain do nothing themselves.
@@ -29,6 +31,8 @@ class EpilogueProgram {
   };
 
   void link(std::size_t position, const std::vector<int>& readers);
+  /// With `stores`, the last step must be a chain, and the outcome goes straight to the output.
+  Block run(Block result, Block partner, const Area& area, bool stores) const;
 
   std::vector<Step> steps_;
   std::vector<Matrix> operands_;

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <optional>
 
+#include "host/blocked.hpp"
 #include "host/primitives.hpp"
-#include "host/products.hpp"
 #include "host/scalar.hpp"
+#include "host/simd.hpp"
 #include "host/taps.hpp"
 #include "select/tuning.hpp"
 
@@ -47,8 +48,7 @@ class Gemm {
         format_(instruction.panels),
         panels_(instruction.inputs[1].layout),
         left_(arrays[0], instruction.inputs[0], panels_.rank() - 3),
-        right_(arrays[1], instruction.inputs[1], panels_.rank() - 3),
-        right_array_(arrays[1].data),
+        right_(arrays[1], instruction.inputs[1]),
         left_size_(bits_of(arrays[0].form) / 8),
         row_stride_(instruction.inputs[0].layout.stride(-2)),
         k_per_tap_(ceil_div(instruction.inputs[0].size(-1) * left_size_, sizeof(T))),
@@ -63,6 +63,11 @@ class Gemm {
     band_items_ = ceil_div(row_items, bands_);
     ahead_step_ = fetch_ahead_step(instruction.inputs[1],
                                    ceil_div(std::min(band_items_ * item_rows_, rows_), tile_rows));
+    if (const auto* product = std::get_if<MatMul>(&instruction.primitive)) {
+      const std::vector<View>& inputs = instruction.inputs;
+      if (product->is_paired) partner_.emplace(arrays[2], inputs[2]);
+      if (product->epsilon) norm_.emplace(Matrix(arrays[inputs.size() - 1], inputs.back()), *product->epsilon);
+    }
     if (!window) return;
     taps_.emplace(*window, instruction.inputs[0].layout.axes(1, 6), instruction.output.layout.axes(1, 6));
     padding_ = reinterpret_cast<const T*>(arrays[2].data);
@@ -81,38 +86,55 @@ class Gemm {
     const Index width = panels_.size(-1);
     const Area area{batch * rows_ + row, panel * width, std::min(item_rows_, rows_ - row),
                     std::min(width, epilogue_.columns() - panel * width)};
+    const auto multiply_by = [&](const Weights& weights, T* sums) {
+      const Index panel_offset = weights.offset_of(batch) + panel * panels_.stride(-3);
+      for (Index done = 0; done < area.rows; done += tile_rows) {
+        const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
+        multiply({row_pointers(batch, row + done), tap_count(), k_per_tap_, nullptr, panels_.stride(-2), width,
+                  std::min(tile_rows, area.rows - done), sums + done * width,
+                  panels_.stride(-3) * bits_of(weights.form()) / 8 + share, ahead_step_},
+                 weights, panel_offset);
+      }
+      return Block::of(sums, width);
+    };
     alignas(64) std::array<T, max_block_elements> sums;
-    const Index panel_offset = right_.offset_of(batch) + panel * panels_.stride(-3);
-    for (Index done = 0; done < area.rows; done += tile_rows) {
-      const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
-      multiply({row_pointers(batch, row + done), tap_count(), k_per_tap_, nullptr, panels_.stride(-2), width,
-                std::min(tile_rows, area.rows - done), &sums[done * width],
-                panels_.stride(-3) * bits_of(right_.form()) / 8 + share, ahead_step_},
-               panel_offset);
-    }
-    epilogue_.finish(Block::of(sums.data(), width), area);
+    alignas(64) std::array<T, max_block_elements> partner_sums;
+    const Block result = multiply_by(right_, sums.data());
+    epilogue_.finish(result, area, partner_ ? multiply_by(*partner_, partner_sums.data()) : result);
   }
 
  private:
+  struct Weights : Matrix {
+    Weights(const Array& array, const View& panels) : Matrix(array, panels, panels.rank() - 3), data(array.data) {}
+
+    const std::byte* data;
+    std::uint64_t serial = ++count_so_far;
+  };
+
+  struct Norm {
+    Matrix gains;
+    float epsilon;
+  };
+
   Index tap_count() const { return taps_ ? taps_->count() : 1; }
 
   /// Weights that are narrow or blocked are decoded in registers if only one tile will pass over them.
-  void multiply(GemmTile<T> tile, Index panel_offset) const {
+  void multiply(GemmTile<T> tile, const Weights& weights, Index panel_offset) const {
     if constexpr (std::is_same_v<T, float>) {
       if (format_.kind == Panels::blocked && rows_ == 1)
-        return products().blocked_row(blocked_panel(panel_offset), tile.rows, tile.sums);
-      if (right_.form() == DataType::float16 && rows_ <= tile_rows && products().half_tile) {
+        return blocked_loops().multiply_row(blocked_panel(weights, panel_offset), tile.rows, tile.sums);
+      if (weights.form() == DataType::float16 && rows_ <= tile_rows && products().half_tile) {
         return products().half_tile(
-            {tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(right_array_) + panel_offset,
+            {tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(weights.data) + panel_offset,
              tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead, tile.ahead_step});
       }
     }
-    if (format_.kind == Panels::blocked || is_narrow(right_.form())) {
-      tile.panel = decoded_panel(panel_offset);
-      const auto stored = right_array_ + panel_offset * bits_of(right_.form()) / 8;
+    if (format_.kind == Panels::blocked || is_narrow(weights.form())) {
+      tile.panel = decoded_panel(weights, panel_offset);
+      const auto stored = weights.data + panel_offset * bits_of(weights.form()) / 8;
       tile.ahead += reinterpret_cast<std::intptr_t>(stored) - reinterpret_cast<std::intptr_t>(tile.panel);
     } else {
-      tile.panel = reinterpret_cast<const T*>(right_array_) + panel_offset;
+      tile.panel = reinterpret_cast<const T*>(weights.data) + panel_offset;
     }
     if constexpr (std::is_same_v<T, float>) return products().float_tile(tile);
     if constexpr (std::is_same_v<T, std::int32_t>) {
@@ -123,28 +145,41 @@ class Gemm {
     multiply_tile_plainly(tile);
   }
 
-  BlockedPanel blocked_panel(Index offset) const {
-    return {format_, reinterpret_cast<const Words*>(right_array_) + offset, panels_.size(-1), tap_count(),
+  BlockedPanel blocked_panel(const Weights& weights, Index offset) const {
+    return {format_, reinterpret_cast<const Words*>(weights.data) + offset, panels_.size(-1), tap_count(),
             k_per_tap_};
   }
 
   /// Only constants are stored so. A thread keeps the last one, since its next items pass over the same
   /// panel.
-  const T* decoded_panel(Index offset) const {
+  const T* decoded_panel(const Weights& weights, Index offset) const {
     thread_local std::vector<T> memory;
     thread_local std::pair<std::uint64_t, Index> decoded;
     const Index count = tap_count() * k_per_tap_ * panels_.size(-1);
     memory.resize(std::max<std::size_t>(memory.size(), count + block_lanes));
     void* start = memory.data();
     std::size_t space = memory.size() * sizeof(T);
-    T* const weights = static_cast<T*>(std::align(64, count * sizeof(T), start, space));
-    if (std::exchange(decoded, {serial_, offset}) == std::pair(serial_, offset)) return weights;
+    T* const panel = static_cast<T*>(std::align(64, count * sizeof(T), start, space));
+    if (std::exchange(decoded, {weights.serial, offset}) == std::pair(weights.serial, offset)) return panel;
     if (format_.kind == Panels::blocked) {
-      products().decode_panel(blocked_panel(offset), reinterpret_cast<float*>(weights));
+      blocked_loops().decode_panel(blocked_panel(weights, offset), reinterpret_cast<float*>(panel));
     } else {
-      right_.load_row(offset, count, reinterpret_cast<std::byte*>(weights));
+      weights.load_row(offset, count, reinterpret_cast<std::byte*>(panel));
     }
-    return weights;
+    return panel;
+  }
+
+  /// Each item does this anew, which costs far less than its panel.
+  void normalize_rows(const Norm& norm, const T** rows, Index count) const {
+    thread_local std::vector<float> memory;
+    const Index pitch = round_up(k_per_tap_, block_lanes);
+    memory.resize(std::max<std::size_t>(memory.size(), (tile_rows + 1) * pitch));
+    const Block gains = norm.gains.load_rows(norm.gains.offset_of(0), 0, 1, k_per_tap_, Block::of(memory.data()));
+    for (Index r = 0; r < count; ++r) {
+      float* const result = &memory[(r + 1) * pitch];
+      simd().rms_norm(reinterpret_cast<const float*>(rows[r]), gains.row<float>(0), k_per_tap_, norm.epsilon, result);
+      rows[r] = reinterpret_cast<const T*>(result);
+    }
   }
 
   const T* const* row_pointers(Index batch, Index first_row) const {
@@ -158,6 +193,7 @@ class Gemm {
     if (!taps_) {
       for (Index r = 0; r < tile_rows; ++r)
         first[r] = row_at(std::min(first_row + r, rows_ - 1) * row_stride_);
+      if (norm_) normalize_rows(*norm_, first, std::min(tile_rows, rows_ - first_row));
       return first;
     }
     // The rows past the last are left as padding.
@@ -172,13 +208,13 @@ class Gemm {
 
   static inline std::atomic<std::uint64_t> count_so_far = 0;
 
-  std::uint64_t serial_ = ++count_so_far;
   EpilogueProgram epilogue_;
   Panels format_;
   Layout panels_;
   Matrix left_;
-  Matrix right_;
-  const std::byte* right_array_;
+  Weights right_;
+  std::optional<Weights> partner_;
+  std::optional<Norm> norm_;
   Index left_size_;
   Index row_stride_;
   Index k_per_tap_;

@@ -37,7 +37,7 @@ struct JobChoice {
     if (only_copies) return copy_job(instruction, arrays);
     return area_job({instruction, arrays}, 1, [](const Area&, Block) {}, max_block_elements);
   }
-  Job operator()(MatMul) const { return gemm_job(instruction, arrays, nullptr); }
+  Job operator()(const MatMul&) const { return gemm_job(instruction, arrays, nullptr); }
   Job operator()(const Conv& conv) const { return gemm_job(instruction, arrays, &conv.window); }
   Job operator()(const Depthwise& depthwise) const {
     return depthwise_job(instruction, arrays, depthwise.window);
@@ -45,9 +45,9 @@ struct JobChoice {
   Job operator()(const Pool& pool) const { return pool_job(instruction, arrays, pool); }
   Job operator()(Reduce reduce) const { return reduce_job(instruction, arrays, reduce.combine); }
   Job operator()(const Normalize& how) const { return normalize_job(instruction, arrays, how); }
-  Job operator()(const Attention&) const {
-    fail<UnsupportedError>("the host runs attention only as two products and a softmax");
-  }
+  Job operator()(const Attention& how) const { return attention_job(instruction, arrays, how); }
+  Job operator()(JoinShares join) const { return join_shares_job(instruction, arrays, join); }
+  Job operator()(const Rotate&) const { return rotate_job(instruction, arrays); }
   Job operator()(PadMatrices) const { fail<UnsupportedError>("the host pads only by copying each piece"); }
   Job operator()(const Gather&) const { return gather_job(instruction, arrays); }
   Job operator()(const Scatter& scatter) const { return scatter_job(instruction, arrays, scatter); }

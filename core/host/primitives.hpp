@@ -27,6 +27,9 @@ Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine);
 Job gather_job(const Instruction& instruction, Arrays arrays);
 Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter);
 Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge);
+Job attention_job(const Instruction& instruction, Arrays arrays, const Attention& how);
+Job join_shares_job(const Instruction& instruction, Arrays arrays, JoinShares join);
+Job rotate_job(const Instruction& instruction, Arrays arrays);
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how);
 
 /// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.

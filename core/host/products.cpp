@@ -1,7 +1,6 @@
 // Highway compiles this file once for each instruction set.
 #include "host/products.hpp"
 
-#include "base/form.hpp"
 #include "host/block.hpp"
 #include "host/simd_targets.hpp"
 #include "os/environment.hpp"
@@ -205,101 +204,6 @@ void sum_byte_rows(const GemmTile<Words>& tile, Words flipped_bits, std::int32_t
   }
 }
 
-/// A parameter of each column's block.
-HWY_INLINE Vector block_parameters(const BlockedPanel& panel, Index first_row, Index block, int bits,
-                                   Index column) {
-  const Index per_word = 32 / bits;
-  const Integers words = load(panel.words + (first_row + block / per_word) * panel.width + column);
-  if (bits == 32) return hn::BitCast(floats, words);
-  const Integers fields =
-      hn::And(hn::ShiftRightSame(words, static_cast<int>(block % per_word) * bits), all_of((1 << bits) - 1));
-  if (bits == 8) return hn::ConvertTo(floats, fields);
-  std::array<Half, lanes> halves;
-  store(fields, halves.data());
-#if ANYGPU_CONVERTS_FLOAT16
-  return FloatMultiplier::right(halves.data(), 0);
-#else
-  std::array<float, lanes> values;
-  convert({DataType::float16, reinterpret_cast<const std::byte*>(halves.data())},
-          {DataType::float32, reinterpret_cast<std::byte*>(values.data())}, lanes);
-  return load(values.data());
-#endif
-}
-
-/// Calls `visit(tap, k, count, column, words, zero_points, scales)` for each vector of words, which holds
-/// `count` codes for each of its columns.
-template <int bits, class Visit>
-HWY_INLINE void for_each_word(const BlockedPanel& panel, Visit visit) {
-  constexpr Index per_word = 32 / bits;
-  const Panels& format = panel.format;
-  const Words* row = panel.words;
-  Vector scales[4];
-  Vector zero_points[4];
-  for (Index tap = 0; tap < panel.taps; ++tap) {
-    for (Index k = 0, block = tap * format.tap_blocks; k < panel.k_per_tap; ++block) {
-      for (Index v = 0; v * lanes < panel.width; ++v) {
-        scales[v] = block_parameters(panel, format.parameter_row, block, format.scale_bits, v * lanes);
-        zero_points[v] =
-            block_parameters(panel, format.zero_point_row, block, format.zero_point_bits, v * lanes);
-      }
-      for (const Index end = std::min(k + format.block_size, panel.k_per_tap); k < end;
-           k += per_word, row += panel.width) {
-        for (Index v = 0; v * lanes < panel.width; ++v) {
-          __builtin_prefetch(row + v * lanes + 1024);
-          visit(tap, k, std::min(per_word, end - k), v * lanes, load(row + v * lanes), zero_points[v],
-                scales[v]);
-        }
-      }
-    }
-  }
-}
-
-template <int bits>
-HWY_INLINE Vector centered_code(Integers words, Index position, Vector zero_points) {
-  const Integers codes =
-      hn::And(hn::ShiftRightSame(words, static_cast<int>(position) * bits), all_of((1 << bits) - 1));
-  return hn::Sub(hn::ConvertTo(floats, codes), zero_points);
-}
-
-template <int bits>
-void decode_codes(const BlockedPanel& panel, float* weights) {
-  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words,
-                                 Vector zero_points, Vector scales) HWY_ATTR {
-    float* const first = weights + (tap * panel.k_per_tap + k) * panel.width + column;
-    for (Index i = 0; i < count; ++i)
-      store(hn::Mul(centered_code<bits>(words, i, zero_points), scales), first + i * panel.width);
-  });
-}
-
-template <int bits>
-void multiply_codes(const BlockedPanel& panel, const float* const* taps, float* sums) {
-  std::fill_n(sums, panel.width, 0);
-  for_each_word<bits>(panel, [&](Index tap, Index k, Index count, Index column, Integers words,
-                                 Vector zero_points, Vector scales) HWY_ATTR {
-    const float* const left = taps[tap * tile_rows] + k;
-    Vector sum = all(0);
-    if (count == 32 / bits) {
-      HWY_UNROLL(16)
-      for (Index i = 0; i < 32 / bits; ++i)
-        sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
-    } else {
-      for (Index i = 0; i < count; ++i)
-        sum = hn::MulAdd(all(left[i]), centered_code<bits>(words, i, zero_points), sum);
-    }
-    store(hn::MulAdd(sum, scales, load(sums + column)), sums + column);
-  });
-}
-
-void decode_panel(const BlockedPanel& panel, float* weights) {
-  const int bits = panel.format.code_bits;
-  (bits == 2 ? decode_codes<2> : bits == 4 ? decode_codes<4> : decode_codes<8>)(panel, weights);
-}
-
-void blocked_row(const BlockedPanel& panel, const float* const* taps, float* sums) {
-  const int bits = panel.format.code_bits;
-  (bits == 2 ? multiply_codes<2> : bits == 4 ? multiply_codes<4> : multiply_codes<8>)(panel, taps, sums);
-}
-
 template <class Multiplier, Index count, class T, class Pixel, class Weight>
 void multiply_fixed_taps(const DepthwiseRun<T, Pixel, Weight>& run, Index first) {
   for (Index i = 0; i < run.columns; i += lanes) {
@@ -350,8 +254,6 @@ Products describe_products() {
           byte_tile<false>(),
           byte_tile<true>(),
           sum_byte_rows,
-          decode_panel,
-          blocked_row,
           multiply_taps<FloatMultiplier, float>,
           multiply_taps<Int16Multiplier, std::int32_t>,
           multiply_taps<Int16Multiplier, std::int32_t, std::int8_t, std::int16_t>,

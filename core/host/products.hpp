@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/shape.hpp"
-#include "ir/panels.hpp"
 
 namespace anygpu::detail::host {
 
@@ -38,15 +37,6 @@ struct DepthwiseRun {
   T zero_point;
 };
 
-/// One panel in the blocked form.
-struct BlockedPanel {
-  const Panels& format;
-  const std::int32_t* words;
-  Index width;
-  Index taps;
-  Index k_per_tap;
-};
-
 using Words = std::int32_t;
 using Half = std::uint16_t;
 
@@ -59,11 +49,6 @@ struct Products {
   void (*flipped_byte_tile)(const GemmTile<Words>&);  ///< First flips the top bit of each left-hand byte.
   /// The sum of each left-hand row of bytes, with these bits of each word flipped.
   void (*sum_byte_rows)(const GemmTile<Words>&, Words flipped_bits, std::int32_t* row_sums);
-
-  /// To [taps * k_per_tap, width].
-  void (*decode_panel)(const BlockedPanel&, float* weights);
-  /// One row by a panel. `taps` are a tile's pointers.
-  void (*blocked_row)(const BlockedPanel&, const float* const* taps, float* sums);
 
   void (*float_taps)(const DepthwiseRun<float>&);
   void (*int16_taps)(const DepthwiseRun<std::int32_t>&);

@@ -216,6 +216,17 @@ void softmax(float* row, Index length, float least_peak) {
   for (Index i = 0; i < length; i += lanes) store(mul(load(row + i), factor), row + i);
 }
 
+void rms_norm(const float* row, const float* gains, Index length, float epsilon, float* result) {
+  Vector squares = all(0);
+  for (Index i = 0; i < length; i += lanes) {
+    const Vector values = hn::IfThenElseZero(hn::FirstN(floats, std::min(length - i, lanes)), load(row + i));
+    squares = hn::MulAdd(values, values, squares);
+  }
+  const Vector mean = div(hn::SumOfLanes(floats, squares), all(static_cast<float>(length)));
+  const Vector factor = div(all(1), hn::Sqrt(add(mean, all(epsilon))));
+  for (Index i = 0; i < length; i += lanes) store(mul(mul(load(row + i), factor), load(gains + i)), result + i);
+}
+
 void any_winograd_input(Index tile, const float* const* pixels, Index channels, float* square) {
   (tile == 2 ? winograd_input<2> : winograd_input<4>)(pixels, channels, square);
 }
@@ -233,6 +244,7 @@ Simd describe_simd() {
           any_winograd_output,
           block_function,
           softmax,
+          rms_norm,
           conversion};
 }
 

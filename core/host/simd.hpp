@@ -16,6 +16,8 @@ struct Simd {
                             DataType argument);  ///< Null for a function that it leaves to the plain loops.
   /// In place, on a row that is short enough to sum in order, and is followed by room for a vector.
   void (*softmax)(float* row, Index length, float least_peak);
+  /// Scales a row to a mean square of one and multiplies it by the gains. All three have room for a vector.
+  void (*rms_norm)(const float* row, const float* gains, Index length, float epsilon, float* result);
   /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
   /// the rarer forms.
   BlockFn (*conversion)(DataType from, DataType to);

@@ -9,6 +9,7 @@ using enum Domain;
 
 constexpr auto functions = std::to_array<FnInfo>({
     {Fn::result, "result", 0},
+    {Fn::partner, "partner", 0},
     {Fn::operand, "operand", 0},
     {Fn::literal, "literal", 0},
     {Fn::convert, "convert", 1},
@@ -81,5 +82,11 @@ bool holds(Domain domain, DataType type) {
 std::span<const FnInfo> all_functions() { return functions; }
 
 const FnInfo& info_of(Fn fn) { return functions.at(static_cast<std::size_t>(fn)); }
+
+int unrounded(const Expression& expression, int position) {
+  while (expression[position].fn == Fn::to_float16 || expression[position].fn == Fn::to_bfloat16)
+    position = expression[position].args[0];
+  return position;
+}
 
 }  // namespace anygpu::detail

@@ -14,6 +14,7 @@ namespace anygpu::detail {
 enum class Fn : std::uint8_t {
   // Leaves.
   result,   ///< What the instruction's primitive computed.
+  partner,  ///< The second result of a paired MatMul.
   operand,  ///< An element of a tensor.
   literal,
   // On any type.
@@ -96,5 +97,8 @@ struct Term {
 
 /// Terms in order of evaluation. The last is the expression's value.
 using Expression = std::vector<Term>;
+
+/// The term whose value the one at `position` rounds to float16 or bfloat16, or else that one itself.
+int unrounded(const Expression& expression, int position);
 
 }  // namespace anygpu::detail

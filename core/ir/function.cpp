@@ -1,6 +1,7 @@
 #include "ir/function.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/fail.hpp"
 
@@ -39,6 +40,16 @@ int Epilogue::add_operand(const View& operand) {
   return add({Fn::operand, compute_type(operand.type), {find_or_append(operands, operand)}});
 }
 
+int Epilogue::add_literal(float value) {
+  return add({Fn::literal, DataType::float32, {}, std::bit_cast<std::uint32_t>(value)});
+}
+
+int Epilogue::apply(Fn fn, std::initializer_list<int> args) {
+  Term term{fn, info_of(fn).compares ? DataType::int32 : expression[std::data(args)[args.size() - 1]].type};
+  std::ranges::copy(args, term.args.begin());
+  return add(term);
+}
+
 int Epilogue::append(const Epilogue& other, const std::function<int(const View&)>& position_of, int result) {
   std::vector<int> positions;
   for (Term term : other.expression) {
@@ -72,6 +83,33 @@ std::vector<View> Instruction::reads() const {
   std::vector<View> views = inputs;
   views.insert(views.end(), epilogue.operands.begin(), epilogue.operands.end());
   return views;
+}
+
+// These have no settings but a Reduce's function, until they are fused or selected.
+bool is_describable(const Instruction& instruction) {
+  return instruction.is<Map>() || instruction.is<Reduce>() || instruction.is<Gather>() ||
+         instruction.is<MatMul>() || instruction.is<Iota>();
+}
+
+std::string describe(const Instruction& instruction, const std::function<std::string(StorageId)>& contents_of) {
+  const auto* reduce = std::get_if<Reduce>(&instruction.primitive);
+  std::string text = fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
+  const auto add = [&](const View& view, const std::string& contents) {
+    text += fmt::format(" {} {} {} {}", contents, name_of(view.type), view.layout.key(), view.zero_point);
+  };
+  for (const View& view : instruction.reads()) add(view, contents_of(view.storage));
+  add(instruction.output, "");
+  for (const Term& term : instruction.epilogue.expression) {
+    text += fmt::format(" {} {} {} {} {}", info_of(term.fn).name, name_of(term.type), fmt::join(term.args, " "),
+                        term.bits, term.is_approximate);
+  }
+  return text;
+}
+
+Epilogue scoring_of(const Instruction& attention) {
+  const auto& how = std::get<Attention>(attention.primitive);
+  const std::vector<View>& inputs = attention.inputs;
+  return {how.scoring, {inputs.begin() + Attention::first_operand, inputs.end() - (how.length_offset ? 1 : 0)}};
 }
 
 Instruction copy_instruction(const View& from, const View& to) {

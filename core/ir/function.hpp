@@ -35,7 +35,7 @@ struct WordPacking {
   int code_shift;  ///< Added to each code and zero point, to give it the panels' sign.
 };
 
-/// A flat array. Each element is written once, before anything reads the array.
+/// A flat array. In a run, each element is written at most once, before anything reads the array.
 struct Storage {
   DataType form;  ///< base/form.hpp explains forms. A constant is converted to this one at upload.
   Index count = 0;
@@ -82,6 +82,11 @@ struct Epilogue {
   /// Adds a term, or finds the same one there already, and returns its position.
   int add(const Term& term);
   int add_operand(const View& operand);
+  int add_literal(float value);
+  /// A function of earlier terms, with the type of the last.
+  int apply(Fn fn, std::initializer_list<int> args);
+  /// The position of the expression's value.
+  int last() const { return static_cast<int>(expression.size()) - 1; }
   /// Adds the terms of `other`, and returns the position of its value. `position_of` gives the term that
   /// stands for each of its operands, and `result` is the one for its primitive's result.
   int append(const Epilogue& other, const std::function<int(const View&)>& position_of, int result = 0);
@@ -102,6 +107,7 @@ struct Instruction {
   bool has_f16_factors = false;  ///< A product may round both its inputs to float16.
   std::vector<DataType> forms =
       {};  ///< For a device that takes primitives: of the reads, then of the output.
+  std::vector<Instruction> companions = {};  ///< Independent Rotates that share this one's launch.
 
   template <class Kind>
   bool is() const {
@@ -119,6 +125,14 @@ inline bool has_int16_inputs(const Instruction& instruction) {
          instruction.inputs[1].type == DataType::int16;
 }
 
+/// Whether `describe` says all that it computes.
+bool is_describable(const Instruction& instruction);
+/// Equal for instructions that compute the same. `contents_of` names what a storage that it reads holds.
+std::string describe(const Instruction& instruction, const std::function<std::string(StorageId)>& contents_of);
+
+/// The scoring of an Attention, with its operands.
+Epilogue scoring_of(const Instruction& attention);
+
 Instruction copy_instruction(const View& from, const View& to);
 
 /// Straight-line code over tensors of known shapes.
@@ -127,6 +141,7 @@ struct Function {
   std::vector<Instruction> instructions;
   std::vector<StorageId> inputs;
   std::vector<StorageId> outputs;
+  std::vector<StorageId> caches = {};  ///< The inputs that it appends to. Nothing reads one before that.
 
   /// A new storage just large enough for `layout`, which has no negative stride. Its form is the compute
   /// type.

@@ -17,7 +17,7 @@ struct Panels {
     /// Signed bytes, for a left-hand operand of bytes. One more row holds what each sum starts from, which
     /// takes off the share of the left-hand zero point.
     bytes,
-    /// Unsigned codes, then the float scales of their blocks, then the zero points.
+    /// Unsigned codes, then the rows that the fields below name.
     blocked,
   };
 
@@ -33,12 +33,21 @@ struct Panels {
   int left_zero_point = 0;
   int right_zero_point = 0;  ///< It also pads each tap's last word, where it cancels whatever it meets.
 
-  // Of blocked panels.
+  // Of blocked panels, whose scales start at `parameter_row`.
   Index block_size = 0;
   Index tap_blocks = 0;  ///< 0 if all the taps share one block.
-  int scale_bits = 32;
-  int zero_point_bits = 8;  ///< 32 for floats.
+  /// Of a code of 5 or 6 bits, those above the lowest 4. They have rows of their own, in which a word serves
+  /// 4 / high_bits words of codes: code i of the jth has its bits at 4 * i + j * high_bits.
+  int high_bits = 0;
+  Index high_row = 0;
+  int scale_bits = 32;      ///< Of the offsets too. With 8 they are signed integers, which have factors.
+  int zero_point_bits = 8;  ///< 32 for floats, and 0 if all the blocks have `right_zero_point`.
   Index zero_point_row = 0;
+  Index offset_row = 0;  ///< 0 if there are none.
+  /// A word for each 256 codes, with the float16 factors of their scales and of their offsets.
+  Index factor_row = 0;
+
+  bool operator==(const Panels&) const = default;
 
   Index codes_per_word() const { return 32 / code_bits; }
 };

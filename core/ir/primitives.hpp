@@ -33,6 +33,12 @@ struct Map {};
 struct MatMul {
   /// Set only by the selector: the device's BLAS runs it, and it takes no epilogue.
   bool by_library = false;
+
+  // Only a product of a few rows by weights takes on its neighbours' work. Each adds an input, in this order.
+  /// A second [K, N]. The epilogue sees its product as the `partner`.
+  bool is_paired = false;
+  /// If set, each left-hand row is first scaled to a mean square of one, and multiplied by gains [K].
+  std::optional<float> epsilon = {};
 };
 
 /// [groups, N, D, H, W, C] * [groups, KD, KH, KW, C, O] -> [groups, N, OD, OH, OW, O]
@@ -71,12 +77,50 @@ struct Normalize {
   }
 };
 
-/// softmax(scale * queries x keys + mask) x values, in float32, without storing the scores.
-/// Queries [batch..., M, D], keys [batch..., D, N], values [batch..., N, E] and perhaps a mask
-/// [batch..., M, N] -> [batch..., M, E]. There is at least one key. The host has no such primitive.
+/// softmax(scoring(queries x keys)) x values, in float32, without storing the scores.
+/// Queries [batch..., M, D], keys [batch..., D, N] and values [batch..., N, E] -> [batch..., M, E]. None is
+/// empty. The inputs after these have the shape of the scores, [batch..., M, N].
 struct Attention {
-  float scale = 1;
-  Normalize softmax{Normalize::softmax};
+  static constexpr std::size_t first_operand = 3;
+
+  /// What a query gets if its softmax is not a number.
+  enum Undefined : std::uint8_t { nan, zero_if_all_masked, zero };
+
+  /// Of a product, as the `result`, and of the inputs from `first_operand` on.
+  Expression scoring = {{Fn::result, DataType::float32}};
+  Undefined undefined = nan;
+  /// If set, the last input is int32 and varies only over the batch. It says, less this offset, how many of
+  /// the keys count. The others and their values are not read.
+  std::optional<Index> length_offset = {};
+  /// If set, attention is causal, and the queries stand at so many last keys: the first query sees the first
+  /// of them and all before it.
+  std::optional<Index> fresh_keys = {};
+  Index window = 0;  ///< If not 0, a query sees only so many keys, which end with the last that it may see.
+  /// Set only by the selector. The keys are cut into so many shares, each with a result of its own for
+  /// JoinShares: [batch..., M, shares, sums..., peak, total...]. Both parts are padded to whole vectors.
+  Index shares = 1;
+};
+
+/// [outer..., shares, width] -> [outer..., E]: the result of an Attention whose keys were shared out.
+struct JoinShares {
+  Attention::Undefined undefined;
+};
+
+/// What stands between a decoder's projections and its attention: [batch, tokens, heads, size] -> the same,
+/// in float32. The size is a multiple of 4. Each of these steps is optional, and adds its inputs in this
+/// order. It takes no epilogue.
+struct Rotate {
+  /// If set, each head is scaled to a mean square of one, and multiplied by gains [size].
+  std::optional<float> epsilon = {};
+  /// A multiple of 8. The first so many elements of a head turn in pairs, by cosines and sines
+  /// [batch, tokens, turned / 2]. If those are twice as wide, each element of a pair has its own.
+  Index turned = 0;
+  bool is_interleaved = false;  ///< A pair is two neighbours, instead of one element from each half.
+  /// If set, the output is a cache with room for more tokens, and keeps the others that it holds. These are
+  /// written from the position that int32 [batch] gives, plus this offset.
+  std::optional<Index> position_offset = {};
+
+  std::size_t cosines_input() const { return epsilon ? 2 : 1; }
 };
 
 /// [outer..., rows, columns] -> the same with more of both, which are zeros. The input is not empty, and the
@@ -135,7 +179,7 @@ struct WinogradOutput {
   Index tile;
 };
 
-using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, PadMatrices,
+using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, JoinShares, Rotate, PadMatrices,
                                Gather, Scatter, Iota, Scan, Merge, WinogradInput, WinogradOutput>;
 
 }  // namespace anygpu::detail

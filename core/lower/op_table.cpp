@@ -26,6 +26,7 @@ std::span<const OpRow> control_ops() {
       {"ConcatFromSequence", 1, 1, "axis new_axis"},
       {"SplitToSequence", 1, 2, "axis keepdims"},
       {nonce_kind, 0, 0, ""},
+      {gguf_lookup_kind, 2, 2, "type"},
   };
   return rows;
 }

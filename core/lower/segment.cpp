@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/caches.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/growth.hpp"
 #include "lower/op_table.hpp"
+#include "passes/passes.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -29,10 +33,15 @@ void check_shape(const Shape& shape, const std::optional<Shape>& declared, std::
 
 class SegmentLowering {
  public:
-  SegmentLowering(const Model& model, const SegmentStart& start, const Evaluator& evaluate)
-      : model_(model), start_(start), builder_(evaluate) {}
+  SegmentLowering(const Model& model, const SegmentStart& start, const Evaluator& evaluate,
+                  Growth* growth = nullptr)
+      : model_(model), start_(start), builder_(evaluate), growth_(growth) {
+    if (start.in_place) add_caches(*start.in_place);
+  }
 
-  Segment lower() {
+  const std::map<ValueId, Value>& values() const { return values_; }
+
+  void lower_nodes() {
     try {
       std::size_t& at = segment_.end;
       for (at = start_.node; at < model_.nodes.size() && find_op(model_.nodes[at].kind).lower; ++at)
@@ -42,13 +51,50 @@ class SegmentLowering {
     } catch (const NumberNeeded& needed) {
       segment_.question = exported(needed.number);
     }
+    if (start_.in_place && segment_.end != model_.nodes.size()) throw NotInPlace{};
+  }
+
+  Segment finish() {
+    if (start_.in_place) keep_presents(*start_.in_place);
     collect_results();
+    if (start_.in_place) check_reads_follow_appends();
+    if (growth_) growth_->finish(builder_);
     drop_unused_constants();
     segment_.function = std::move(builder_.function());
     return std::move(segment_);
   }
 
  private:
+  void add_caches(const InPlace& in_place) {
+    Caches& caches = caches_.emplace(builder_);
+    builder_.set_caches(&caches);
+    segment_.inputs.push_back(no_value);
+    for (const auto& [past, present, axis, form] : in_place.caches) {
+      const Signature& signature = start_.live.at(past);
+      segment_.inputs.push_back(past);
+      values_[past] = caches.add(signature.type, form, signature.layout.shape, axis);
+    }
+  }
+
+  /// They are the only results that need not be row-major.
+  void keep_presents(const InPlace& in_place) {
+    for (const InPlace::Cache& cache : in_place.caches) {
+      if (!values_.contains(cache.present) || std::ranges::count(model_.output_values, cache.present) != 1)
+        throw NotInPlace{};
+      builder_.caches()->check_present(values_.at(cache.past).storage, values_.at(cache.present));
+      segment_.results.emplace(cache.present, values_.at(cache.present));
+    }
+  }
+
+  void check_reads_follow_appends() {
+    Function& function = builder_.function();
+    remove_dead_code(function);
+    const Uses uses(function);
+    for (const StorageId cache : function.caches) {
+      if (!uses.readers[cache].empty() && *uses.readers[cache].begin() <= uses.writers[cache][0]) throw NotInPlace{};
+    }
+  }
+
   const Value& value_of(ValueId id) {
     if (const auto known = values_.find(id); known != values_.end()) return known->second;
     if (model_.constants[id]) return values_[id] = builder_.constant(model_.constants[id]);
@@ -78,10 +124,14 @@ class SegmentLowering {
         if (input) check_magnitudes(input->shape(), "the shape of an input");
       }
       const int computations = builder_.computations();
-      const Call call(node, builder_, std::move(inputs),
-                      position == start_.node ? start_.answers : std::span<const Index>());
-      std::vector<Value> outputs = find_op(node.kind).lower(call).values;
-      if (builder_.computations() != computations) std::ranges::transform(outputs, outputs.begin(), rounded);
+      const auto answers = position == start_.node ? std::span(start_.answers) : std::span<const Index>();
+      std::vector<Value> outputs = growth_ ? growth_->lower(node, std::move(inputs), builder_)
+                                           : find_op(node.kind).lower({node, builder_, std::move(inputs), answers}).values;
+      if (builder_.computations() != computations) {
+        for (Value& output : outputs) {
+ if (builder_.function().form_of(output) != output.type) output = rounded(output);
+}
+      }
       for (std::size_t i = 0; i < std::min(outputs.size(), node.results.size()); ++i)
         outputs[i] = as_declared(outputs[i], node.results[i]);
       bind_outputs(node, outputs);
@@ -130,8 +180,9 @@ class SegmentLowering {
     for (std::size_t position = start_.node; position < segment_.end; ++position) {
       builder_.set_node(static_cast<int>(position));
       for (const ValueId id : model_.nodes[position].outputs) {
-        if (id != no_value && start_.last_uses[id] >= segment_.end)
-          segment_.results.emplace(id, exported(values_.at(id)));
+        if (id == no_value || start_.last_uses[id] < segment_.end || segment_.results.contains(id)) continue;
+        if (growth_ && growth_->varies(id)) throw CannotGrow{};
+        segment_.results.emplace(id, exported(values_.at(id)));
       }
     }
   }
@@ -152,15 +203,46 @@ class SegmentLowering {
   const Model& model_;
   const SegmentStart& start_;
   Builder builder_;
+  Growth* growth_;
+  std::optional<Caches> caches_;
   std::map<ValueId, Value> values_;
   std::set<StorageId> ports_;  ///< The function's inputs and outputs.
   Segment segment_;
 };
 
+Segment lower_for_all_lengths(const Model& model, const SegmentStart& start, const Evaluator& evaluate) {
+  InPlace exact = *start.in_place;
+  const Index span = std::exchange(exact.longest, exact.shortest) - exact.shortest;
+  SegmentStart shortest = start;
+  shortest.in_place = &exact;
+  for (const InPlace::Cache& cache : exact.caches) shortest.live.at(cache.past).layout.shape[cache.axis] -= span;
+  for (const ValueId mask : exact.masks) shortest.live.at(mask).layout.shape.back() -= span;
+  SegmentLowering low(model, shortest, evaluate);
+  low.lower_nodes();
+  Growth growth(*start.in_place, low.values());
+  SegmentLowering high(model, start, evaluate, &growth);
+  high.lower_nodes();
+  return high.finish();
+}
+
 }  // namespace
 
 Segment lower_segment(const Model& model, const SegmentStart& start, const Evaluator& evaluate) {
-  return SegmentLowering(model, start, evaluate).lower();
+  if (!start.in_place || start.in_place->shortest == start.in_place->longest) {
+    SegmentLowering lowering(model, start, evaluate);
+    lowering.lower_nodes();
+    return lowering.finish();
+  }
+  // What is wrong at either end may be right at the caches' own length.
+  try {
+    return lower_for_all_lengths(model, start, evaluate);
+  } catch (const CancelledError&) {
+    throw;
+  } catch (const Error&) {
+    throw CannotGrow{};
+  } catch (const NotInPlace&) {
+    throw CannotGrow{};
+  }
 }
 
 }  // namespace anygpu::detail

@@ -16,6 +16,26 @@ struct Signature {
   ConstantPtr constant;  ///< Null if only the run has the elements.
 };
 
+/// How a run with a state appends to its caches. Such a run is one segment.
+struct InPlace {
+  struct Cache {
+    ValueId past;
+    ValueId present;
+    Index axis;  ///< Of its tokens.
+    DataType form;
+  };
+
+  std::vector<Cache> caches;
+  std::vector<ValueId> masks;  ///< The inputs whose last axis grows with the caches.
+  /// The segment serves caches of any length from `shortest` to `longest`. The signatures are those of the
+  /// longest, and the masks are padded to them.
+  Index shortest = 0;
+  Index longest = 0;
+};
+
+/// Thrown when one segment cannot serve several lengths.
+struct CannotGrow {};
+
 struct SegmentStart {
   explicit SegmentStart(const Model& model) : last_uses(model.last_uses()) {}
 
@@ -23,19 +43,22 @@ struct SegmentStart {
   std::size_t node = 0;
   std::map<ValueId, Signature> live;
   std::vector<Index> answers;  ///< To the first node's calls of `read_back`.
+  const InPlace* in_place = nullptr;
 };
 
 /// A run of nodes whose shapes all follow from its start. It ends before a control op, or before a node that
 /// must see values which only a run gives. Most models are one segment.
 struct Segment {
   Function function;
-  std::vector<ValueId> inputs;      ///< Parallel to `function.inputs`.
+  /// Parallel to `function.inputs`. Any caches come first, after their length: an int32 that is `no_value`.
+  std::vector<ValueId> inputs;
   std::map<ValueId, View> results;  ///< What it makes for later nodes or for the graph's outputs.
   std::size_t end = 0;              ///< The first node that it leaves out.
   ValueId needed = no_value;        ///< An input whose elements that node must see,
   std::optional<View> question;     ///< or a number that the node has computed and must see.
 };
 
+/// With caches, it may throw NotInPlace or CannotGrow.
 Segment lower_segment(const Model& model, const SegmentStart& start, const Evaluator& evaluate);
 
 }  // namespace anygpu::detail

@@ -63,11 +63,14 @@ class WeightUploader {
 
 std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage* const> constants) {
   std::erase_if(resident_, [](const auto& entry) { return entry.second.buffer.expired(); });
-  std::map<std::string, const Storage*> missing;
+  std::map<std::string, const Storage*> distinct;
   for (const Storage* storage : constants) {
     if (std::string key = key_of(*storage); !resident_.contains(key))
-      missing.emplace(std::move(key), storage);
+      distinct.emplace(std::move(key), storage);
   }
+  // Packing takes scratch memory, so the largest go first, while the buffers are still untouched.
+  std::vector<std::pair<std::string, const Storage*>> missing(distinct.begin(), distinct.end());
+  std::ranges::stable_sort(missing, std::greater(), [](const auto& entry) { return entry.second->bytes(); });
 
   const Capabilities& capabilities = backend_->capabilities();
   // OpenCL kernels count elements from the start of a buffer in 31 bits, and a byte may hold four.

@@ -21,7 +21,7 @@ bool is_discontinuous(const Term& term) {
 
 bool blurs_its_inputs(const Instruction& instruction) {
   return instruction.is<MatMul>() || instruction.is<Conv>() || instruction.is<Depthwise>() ||
-         instruction.is<Normalize>();
+         instruction.is<Normalize>() || instruction.is<Attention>();
 }
 
 }  // namespace
@@ -43,6 +43,9 @@ void allow_approximations(Function& function) {
       for (const int arg : std::span(term.args).first(info_of(term.fn).arity)) exact_terms[arg] = true;
       if (term.fn == Fn::operand) exact_storages[operands[term.args[0]].storage] = true;
       if (term.fn == Fn::result && !blurs_its_inputs(*at)) are_inputs_exact = true;
+    }
+    if (at->is<Attention>()) {
+      for (const View& operand : scoring_of(*at).operands) exact_storages[operand.storage] = true;
     }
     if (!are_inputs_exact) continue;
     for (const View& input : at->inputs) exact_storages[input.storage] = true;

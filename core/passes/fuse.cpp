@@ -2,6 +2,7 @@
 #include <set>
 
 #include "passes/passes.hpp"
+#include "passes/translation.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -11,32 +12,6 @@ namespace {
 constexpr std::size_t most_terms = 40;
 /// A Map has only one copy of its epilogue, and fixed-point functions take hundreds of terms.
 constexpr std::size_t most_terms_of_a_map = 128;
-
-/// Restates the consumer's layouts over the producer's axes, matching elements by their place in memory.
-class Translation {
- public:
-  /// Empty unless the consumer reads each element that the producer writes exactly once.
-  static std::optional<Translation> between(const Layout& written, const Layout& read) {
-    const Shape written_order = written.memory_order();
-    const Shape read_order = read.memory_order();
-    const Layout written_walk = written.permuted(written_order);
-    if (!written_walk.is_row_major() || written_walk.coalesced() != read.permuted(read_order).coalesced()) {
-      return std::nullopt;
-    }
-    return Translation{read_order, written_walk.shape, inverse_order(written_order)};
-  }
-
-  /// False if no strides can say it.
-  bool apply(View& view) const {
-    const std::optional<Layout> layout = view.layout.permuted(read_order).reshaped(written_shape);
-    if (layout) view.layout = layout->permuted(restore_order);
-    return layout.has_value();
-  }
-
-  Shape read_order;
-  Shape written_shape;
-  Shape restore_order;
-};
 
 /// Appends `second` to `first`. Where `second` reads `link`, it gets the value of `first`.
 Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
@@ -121,7 +96,7 @@ void fuse(Function& function, const Refusal& refusal) {
   for (int position = static_cast<int>(instructions.size()) - 1; position >= 0; --position) {
     const Instruction& producer = instructions[position];
     const StorageId link = producer.output.storage;
-    if (uses.writers[link].size() != 1 || uses.readers[link].size() != 1 || uses.is_output[link]) continue;
+    if (!uses.is_private(link)) continue;
     const int reader = *uses.readers[link].begin();
     std::optional<Instruction> fused = merged(producer, instructions[reader]);
     if (!fused || refusal(*fused, fused->device)) continue;

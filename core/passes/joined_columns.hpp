@@ -6,9 +6,11 @@
 
 namespace anygpu::detail {
 
-/// A constant that holds these constant matrices side by side. They have one height, and one form of 8 bits
-/// or more that is not the blocked one. Its key follows from theirs, and nothing is copied until it is
-/// uploaded.
-ConstantPtr joined_columns(std::span<const View> matrices, const Function& function);
+/// Whether `add_joined_columns` takes these two constant matrices, which may be the same one.
+bool can_join_columns(const View& a, const View& b, const Function& function);
+
+/// Adds a constant that holds these matrices side by side. Its key follows from theirs, and nothing is copied
+/// until it is uploaded.
+View add_joined_columns(std::span<const View> matrices, Function& function);
 
 }  // namespace anygpu::detail

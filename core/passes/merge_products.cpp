@@ -56,33 +56,26 @@ class ProductMerger {
   }
 
  private:
-  bool is_float_constant(const View& view) const {
-    const ConstantPtr& constant = function_.storages[view.storage].constant;
-    const DataType form = function_.form_of(view);
-    return constant && !constant->blocks && compute_type(view.type) == DataType::float32 &&
-           (form == DataType::float32 || is_half(form));
-  }
+  bool is_joinable(const View& view) const { return can_join_columns(view, view, function_); }
 
   bool may_merge(const Instruction& product) const {
     if (!product.is<MatMul>() || product.output.rank() != 2) return false;
     const View& weights = product.inputs[1];
     const StorageId result = product.output.storage;
     const auto is_per_column = [&](const View& view) {
-      return is_float_constant(view) && (view.size(0) == 1 || view.layout.stride(0) == 0);
+      return is_joinable(view) && (view.size(0) == 1 || view.layout.stride(0) == 0);
     };
-    return is_float_constant(weights) && weights.count() > 0 && weights.size(1) % column_alignment == 0 &&
+    return is_joinable(weights) && weights.count() > 0 && weights.size(1) % column_alignment == 0 &&
            std::ranges::all_of(product.epilogue.operands, is_per_column) &&
            compute_type(product.output.type) == DataType::float32 &&
            (!uses_.is_output[result] || uses_.writers[result].size() != 1);
   }
 
   bool are_alike(const Instruction& a, const Instruction& b) const {
-    const auto same_form = [&](const View& x, const View& y) {
-      return x.type == y.type && function_.form_of(x) == function_.form_of(y);
-    };
+    const auto can_join = [&](const View& x, const View& y) { return can_join_columns(x, y, function_); };
     return a.device == b.device && a.inputs[0] == b.inputs[0] &&
-           a.epilogue.expression == b.epilogue.expression &&
-           std::ranges::equal(a.reads(), b.reads(), same_form);
+           a.epilogue.expression == b.epilogue.expression && can_join(a.inputs[1], b.inputs[1]) &&
+           std::ranges::equal(a.epilogue.operands, b.epilogue.operands, can_join);
   }
 
   std::vector<Siblings> find_siblings() const {
@@ -142,7 +135,7 @@ class ProductMerger {
   View add_joined(const Siblings& siblings, Pick matrix_of) {
     std::vector<View> matrices;
     for (const int position : siblings) matrices.push_back(matrix_of(instructions_[position]));
-    return function_.add_constant(joined_columns(matrices, function_));
+    return add_joined_columns(matrices, function_);
   }
 
   Instruction joined_product(const Siblings& siblings) {

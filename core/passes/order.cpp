@@ -12,6 +12,7 @@ Uses::Uses(const Function& function)
       readers(function.storages.size()),
       is_output(function.storages.size()) {
   for (const StorageId output : function.outputs) is_output[output] = true;
+  for (const StorageId cache : function.caches) is_output[cache] = true;
   for (int position = 0; position < std::ssize(function.instructions); ++position) {
     const Instruction& instruction = function.instructions[position];
     writers[instruction.output.storage].push_back(position);
@@ -22,6 +23,7 @@ Uses::Uses(const Function& function)
 void remove_dead_code(Function& function) {
   std::vector<bool> live(function.storages.size());
   for (const StorageId output : function.outputs) live[output] = true;
+  for (const StorageId cache : function.caches) live[cache] = true;
   for (auto instruction = function.instructions.rbegin(); instruction != function.instructions.rend();
        ++instruction) {
     if (!live[instruction->output.storage]) continue;

@@ -40,9 +40,19 @@ void fuse(Function& function, const Refusal& refusal);
 /// such as a transformer's Q, K and V, where the device takes the result. It comes after `fuse`.
 void merge_sibling_products(Function& function, const Refusal& refusal);
 
-/// Replaces a product, its softmax and the product that this weighs by one Attention, where the device takes
-/// it. It comes after `fuse`.
-void recognize_attention(Function& function, const Refusal& refusal);
+/// Replaces a product, its softmax and the product that this weighs by one Attention, and lets each Attention
+/// read its keys and values where they lie instead of their repeated copies. It comes before `place`.
+void recognize_attention(Function& function);
+
+/// Computes once the masks, positions and angles that each layer of a decoder asks for anew.
+void share_repeated_work(Function& function);
+
+/// Makes one Rotate of a head's norm, its turn and its write to the cache. It comes after `fuse`.
+void merge_rotations(Function& function, const Refusal& refusal);
+
+/// Lets the products of a few rows take on the RMS norm before them, and pairs one whose epilogue reads
+/// another, as in a gated activation. It comes after `merge_sibling_products`.
+void merge_into_products(Function& function, const Refusal& refusal);
 
 /// Makes one PadMatrices of the Maps that lay out a convolution's image and fill its borders, where the
 /// device takes it. It comes after `fuse`.
@@ -61,6 +71,11 @@ struct Uses {
   std::vector<bool> is_output;
 
   explicit Uses(const Function& function);
+
+  /// Whether it only leads from one instruction to one other.
+  bool is_private(StorageId storage) const {
+    return writers[storage].size() == 1 && readers[storage].size() == 1 && !is_output[storage];
+  }
 };
 
 }  // namespace anygpu::detail

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "api/access.hpp"
+#include "api/executor.hpp"
+#include "api/guard.hpp"
 #include "api/tensors.hpp"
 #include "base/fail.hpp"
 #include "profile/ceilings.hpp"
@@ -14,11 +16,28 @@ namespace {
 
 constexpr int most_runs = 10'000;
 
-void run_once(Session& session, const NamedData& inputs, std::vector<std::byte>& downloaded) {
-  for (const Data& data : session.run_data(inputs)) {
+/// Empty unless the model is a decoder, and the inputs leave out its caches.
+std::optional<State> state_for(Session& session, const NamedData& inputs, Index past_tokens) {
+  const auto ids = inputs.find("input_ids");
+  const Tensor* const tokens = ids == inputs.end() ? nullptr : std::get_if<Tensor>(&ids->second);
+  const bool is_decoder = Access::executor(session).lacks_caches(inputs);
+  if (past_tokens < 0 || (past_tokens > 0 && (!is_decoder || !tokens || tokens->shape().size() != 2)))
+    fail<InputError>("past tokens must be 0 or more, and need a decoder that is given 'input_ids' and no caches");
+  if (!is_decoder) return std::nullopt;
+  State state = session.new_state();
+  if (past_tokens == 0) return state;
+  const Datum prompt = guarding_memory([&] { return Datum::zeros(tokens->type(), {tokens->shape()[0], past_tokens}); });
+  session.run_data({{ids->first, tensor_of(prompt)}}, state);
+  return state;
+}
+
+void run_once(Session& session, const NamedData& inputs, std::optional<State>& state, std::vector<std::byte>& downloaded) {
+  const Index length = state ? state->length() : 0;
+  for (const Data& data : state ? session.run_data(inputs, *state) : session.run_data(inputs)) {
     const Span span(Activity::download);
     download_and_discard(data, downloaded);
   }
+  if (state) state->truncate(length);
 }
 
 template <class Action>
@@ -48,11 +67,12 @@ Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions&
     const Graph graph = timed(Activity::load, load);
     Session session = timed(Activity::open, [&] { return Session(graph, session_options); });
     recorder.note_device(*Access::backend(session.device()));
+    std::optional<State> state = state_for(session, inputs, options.past_tokens);
     std::vector<std::byte> downloaded;
     for (int run = 0; run <= options.runs; ++run) {
       if (run > 0 && options.on_progress)
         timed(Activity::profiling, [&] { report(fmt::format("run {} of {}", run, options.runs)); });
-      run_once(session, inputs, downloaded);
+      run_once(session, inputs, state, downloaded);
       recorder.next_run();
     }
   }

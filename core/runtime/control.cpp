@@ -1,7 +1,8 @@
-// If, Loop and the sequence ops. They decide and keep lists here; all tensor data is computed by programs.
+// The ops that run between programs: If, Loop, the sequence ops, and the lookup of a GGUF file's embeddings.
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "formats/gguf_blocks.hpp"
 #include "lower/common/movement.hpp"
 #include "runtime/interpreter.hpp"
 
@@ -154,6 +155,26 @@ Results erase(const Control& in) {
   return {items};
 }
 
+/// Decodes the few rows that a run needs from the file, so no device holds the table in a second layout.
+Results look_up_embeddings(const Control& in) {
+  const Constant& table = *in.tensor(0).constant;
+  const Shape tokens = in.tensor(1).integers();
+  if (tokens.empty()) fail<InputError>("'input_ids' must hold at least one token");
+  BufferPtr rows;
+  Index width = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i] < 0 || tokens[i] >= table.shape[0])
+      fail<InputError>("the token id {} is out of range for a vocabulary of {}", tokens[i], table.shape[0]);
+    const ConstantPtr row = gguf::row_of(in.node.required<Index>("type"), table, tokens[i]);
+    width = row->shape[1];
+    const std::size_t bytes = bytes_for(DataType::float32, width);
+    if (!rows) rows = plain_host()->allocate(padded_bytes(tokens.size() * bytes));
+    row->read(DataType::float32, rows->mapped() + i * bytes);
+  }
+  table.release();
+  return {Datum{{DataType::float32, Layout::row_major(joined(in.tensor(1).layout.shape, {width}))}, rows}};
+}
+
 struct ControlRow {
   std::string_view kind;
   Results (*run)(const Control&);
@@ -184,6 +205,7 @@ constexpr ControlRow control_rows[] = {
            in.join(in.sequence(), in.node.required<Index>("axis"), in.node.get<Index>("new_axis", 0) != 0)};
      }},
     {"SplitToSequence", split_to_sequence},
+    {gguf_lookup_kind, look_up_embeddings},
     {nonce_kind,
      [](const Control& in) { return Results{number(DataType::uint32, in.interpreter.next_nonce())}; }},
 };

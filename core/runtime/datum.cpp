@@ -1,5 +1,7 @@
 #include "runtime/datum.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "runtime/program.hpp"
 #include "runtime/registry.hpp"
@@ -8,6 +10,31 @@ namespace anygpu::detail {
 
 Datum Datum::of(const ConstantPtr& constant) {
   return {{constant->type, Layout::row_major(constant->shape), constant}};
+}
+
+Datum Datum::zeros(DataType type, const Shape& shape) {
+  const std::size_t bytes = bytes_for(writable_form(type), element_count(shape));
+  const BufferPtr buffer = plain_host()->allocate(padded_bytes(bytes));
+  std::fill_n(buffer->mapped(), bytes, std::byte{0});
+  return {{type, Layout::row_major(shape)}, buffer};
+}
+
+void Datum::copy_to(const Datum& whole, const Layout& part) const {
+  const DataType form = writable_form(type);
+  const BufferPtr source = constant ? in_buffer().buffer : buffer;
+  const Layout from = constant ? Layout::row_major(layout.shape) : layout;
+  std::vector<std::byte> downloaded(source->mapped() ? 0 : bytes_for(form, from.extent().second));
+  source->read(0, downloaded);
+  copy_elements(form, source->mapped() ? source->mapped() : downloaded.data(), from, form, whole.buffer->mapped(), part);
+}
+
+Datum Datum::part(Index axis, Index first, Index count) const {
+  Shape shape = layout.shape;
+  shape[axis] = count;
+  Datum result = zeros(type, shape);
+  const Index kept = std::min(count, layout.size(axis) - first);
+  Datum{{type, layout.sliced(axis, first, kept), constant}, buffer}.copy_to(result, result.layout.sliced(axis, 0, kept));
+  return result;
 }
 
 Datum Datum::in_buffer() const {

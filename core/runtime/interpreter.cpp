@@ -55,11 +55,12 @@ class Interpreter::Frame {
   }
 
   /// Keeps the segment's results, and moves `start` on to what follows it.
-  void run_segment(ProgramCache& programs, ProgramCache::Entry& entry, SegmentStart& start) {
+  void run_segment(ProgramCache& programs, ProgramCache::Entry& entry, SegmentStart& start, const InPlaceCall* in_place) {
     const Segment& segment = entry.segment;
     std::vector<BufferPtr> inputs;
     inputs.reserve(segment.inputs.size());
-    for (const ValueId id : segment.inputs) inputs.push_back(datum(id).buffer);
+    for (const ValueId id : segment.inputs) inputs.push_back(id == no_value ? nullptr : datum(id).buffer);
+    if (in_place) in_place->bind(segment, inputs);
     std::map<StorageId, BufferPtr> buffers = programs.run(model_, entry, inputs);
     const auto result = [&](const View& view) {
       return Datum{{view.type, view.layout, entry.plan.function.storages[view.storage].constant},
@@ -78,7 +79,7 @@ class Interpreter::Frame {
 };
 
 std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view name,
-                                        std::vector<RunValue> arguments, bool skip_last) {
+                                        std::vector<RunValue> arguments, bool skip_last, const InPlaceCall* in_place) {
   check_cancelled();
   Frame frame(model, std::move(arguments));
   for (SegmentStart start(model); start.node < model.nodes.size();) {
@@ -89,11 +90,12 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
       continue;
     }
     start.live = frame.signatures();
+    if (in_place) start.in_place = &in_place->caches;
     ProgramCache::Entry& entry = programs_.plan(model, name, start);
     if (observer_) observer_(model, entry.plan);
     if (skip_last && entry.segment.end == model.nodes.size()) return {};
     try {
-      frame.run_segment(programs_, entry, start);
+      frame.run_segment(programs_, entry, start, in_place);
     } catch (const CompileError& error) {
       if (!programs_.recover_from(error)) throw;
     }
@@ -104,8 +106,8 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
   return outputs;
 }
 
-std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue> arguments) {
-  return walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), false);
+std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place) {
+  return walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), false, in_place);
 }
 
 void Interpreter::visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer) {

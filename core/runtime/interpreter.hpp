@@ -10,6 +10,13 @@
 
 namespace anygpu::detail {
 
+/// What a state adds to a call.
+struct InPlaceCall {
+  InPlace caches;
+  /// Sets the buffers of the caches and of their length, once the segment has shown what room they need.
+  std::function<void(const Segment&, std::vector<BufferPtr>& inputs)> bind;
+};
+
 /// Walks a model: segments run as programs, and the control ops between them run here.
 class Interpreter {
  public:
@@ -19,7 +26,7 @@ class Interpreter {
       : programs_(programs), max_loop_iterations_(max_loop_iterations) {}
 
   /// `model` must stay at its address for as long as the cache lives.
-  std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments);
+  std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place = nullptr);
 
   /// Shows `observer` the plan of each segment, and runs all but the last.
   void visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
@@ -33,7 +40,7 @@ class Interpreter {
  private:
   class Frame;
   std::vector<RunValue> walk(const Model& model, std::string_view name, std::vector<RunValue> arguments,
-                             bool skip_last);
+                             bool skip_last, const InPlaceCall* in_place = nullptr);
 
   ProgramCache& programs_;
   Index max_loop_iterations_;

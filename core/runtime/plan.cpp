@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "select/f16_storage.hpp"
+#include "select/rotate_launch.hpp"
 #include "select/unfuse.hpp"
 #include "select/whole_words.hpp"
 
@@ -19,6 +20,7 @@ void select_stages(Plan& plan, std::span<const Target> targets) {
   if (std::ranges::any_of(targets, [](const Target& target) { return target.tuning.f16_storage; }))
     store_as_f16(instructions, plan.function);
   write_whole_words(instructions, plan.function);
+  share_rotation_launches(instructions);
 
   std::set<std::pair<StorageId, int>> arrived;
   double cost = 0;
@@ -50,20 +52,26 @@ std::optional<std::string> lacks_bindings(const Instruction& instruction, const 
   return "the fused kernel would need more buffers than the device binds";
 }
 
-/// Rewrites fused instructions in the ways that pay on a GPU, where a launch is dear and a small one leaves
-/// most cores idle.
+/// Rewrites fused instructions into fewer. That pays on a GPU, where a launch is dear and a small one leaves
+/// most cores idle, and on any device for a decoder.
 void save_launches(Function& function, std::span<const Target> targets) {
-  const auto gains = [](const Target& target) {
-    return target.tuning.saves_launches && !target.capabilities.takes_primitives;
-  };
-  if (std::ranges::none_of(targets, gains)) return;
-  const Refusal refuses = [&](const Instruction& instruction, int device) -> std::optional<std::string> {
-    if (!gains(targets[device])) return "the device does better with separate launches";
+  const Refusal refuses = [&](const Instruction& instruction, int device) {
     return refusal(instruction, function, targets[device]);
   };
-  merge_sibling_products(function, refuses);
-  recognize_attention(function, refuses);
-  merge_borders(function, refuses);
+  const Refusal refuses_on_cpu = [&](const Instruction& instruction, int device) {
+    const bool gains = targets[device].tuning.saves_launches && !targets[device].capabilities.takes_primitives;
+    return gains ? refuses(instruction, device) : "the device does better with separate launches";
+  };
+  const auto has = [&](auto test) { return std::ranges::any_of(function.instructions, test); };
+  const bool turns_heads = has([](const Instruction& each) {
+    const auto* rotate = std::get_if<Rotate>(&each.primitive);
+    return rotate && rotate->turned > 0;
+  });
+  if (turns_heads) merge_rotations(function, refuses);
+  const bool has_gpu = std::ranges::any_of(targets, [](const Target& target) { return target.tuning.saves_launches; });
+  if (has_gpu || turns_heads) merge_sibling_products(function, turns_heads ? refuses : refuses_on_cpu);
+  if (has([](const Instruction& each) { return each.is<MatMul>(); })) merge_into_products(function, refuses);
+  if (has_gpu) merge_borders(function, refuses_on_cpu);
 }
 
 /// Most functions run whole on the first device. Trying that outright saves asking about each instruction and
@@ -86,7 +94,11 @@ std::optional<Plan> plan_on_first(Function function, std::span<const Target> tar
 
 Plan make_plan(Function function, std::span<const Target> targets, const NodeLabel& label, bool optimize) {
   remove_dead_code(function);
-  if (optimize) allow_approximations(function);
+  if (optimize) {
+    allow_approximations(function);
+    recognize_attention(function);
+    share_repeated_work(function);
+  }
   if (std::optional<Plan> plan = optimize ? plan_on_first(function, targets) : std::nullopt)
     return std::move(*plan);
 

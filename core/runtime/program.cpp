@@ -133,6 +133,8 @@ void Program::lay_out(int device) {
       constants.push_back(&storage);
     } else if (inputs.contains(id)) {
       add_slot(id, {Slot::input, device, inputs.at(id), storage.bytes()});
+      const auto writer = plan_.made_on.find(id);
+      slots_.back().is_cache = writer != plan_.made_on.end() && writer->second == device;
     } else if (outputs.contains(id) && plan_.made_on.at(id) == device) {
       add_slot(id, {Slot::output, device, outputs.at(id), storage.bytes()});
     } else {
@@ -168,7 +170,10 @@ void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<Bu
     slot.bound = &memory.arena_chunk(slot.index, slot.bytes);
     return;
   }
-  if (slot.role == Slot::input && inputs[slot.index]->backend().get() == &memory.backend()) {
+  // On the host, copying a small input costs less than recording again for its new buffer.
+  constexpr std::size_t small_bytes = 65536;
+  const bool is_copied = memory.backend().capabilities().takes_primitives && !slot.is_cache && slot.bytes <= small_bytes;
+  if (slot.role == Slot::input && inputs[slot.index]->backend().get() == &memory.backend() && !is_copied) {
     slot.bound = inputs[slot.index].get();
     return;
   }
@@ -200,7 +205,7 @@ void Program::upload(std::span<const BufferPtr> inputs, Streams& streams) {
   }
 }
 
-void Program::submit(const Stage& stage, RecordedPair& recordings, Streams& streams, const NodeLabel& label) {
+void Program::submit(const Stage& stage, Recordings& recordings, Streams& streams, const NodeLabel& label) {
   check_cancelled();
   // Their sources must be ready, and their places in this device's arena free.
   if (!stage.arrivals.empty()) streams.wait();
@@ -213,9 +218,12 @@ void Program::submit(const Stage& stage, RecordedPair& recordings, Streams& stre
     if (slot.device == stage.device) buffer_ids.push_back(slot.bound->id());
   }
   Backend& backend = memories_[stage.device].backend();
-  auto& [recorded, earlier] = recordings;
-  if (recorded.buffer_ids != buffer_ids) std::swap(recorded, earlier);
-  if (!recorded.recording || recorded.buffer_ids != buffer_ids) {
+  const auto known = std::ranges::find(recordings, buffer_ids, &Recorded::buffer_ids);
+  if (known != recordings.end()) {
+    std::rotate(recordings.begin(), known, known + 1);
+  } else {
+    const std::size_t most_kept = plan_.function.caches.empty() ? 2 : 8;
+    if (recordings.size() == most_kept) recordings.pop_back();
     const Span span(Activity::record);
     std::vector<Command> commands;
     for (const Step& step : stage.steps) {
@@ -224,10 +232,10 @@ void Program::submit(const Stage& stage, RecordedPair& recordings, Streams& stre
       if (!step.workload.nodes.empty()) command.label = label(step.workload.nodes[0]);
     }
     RunListener* listener = active_run_listener();
-    recorded = {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands),
-                std::move(buffer_ids)};
+    recordings.insert(recordings.begin(),
+                      {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands), std::move(buffer_ids)});
   }
-  recorded.recording->submit(streams.on(stage.device));
+  recordings[0].recording->submit(streams.on(stage.device));
 }
 
 void Program::finish(Streams& streams) {
@@ -242,6 +250,14 @@ void Program::finish(Streams& streams) {
     if (slot.is_prefetched) prefetch(slot.device, *slot.bound);
   }
   streams.wait();
+}
+
+/// A cache that lies on another device was updated in a copy.
+void Program::write_back(std::span<const BufferPtr> inputs) const {
+  for (const Slot& slot : slots_) {
+    if (slot.is_cache && slot.bound != inputs[slot.index].get())
+      transfer({slot.bound, 0}, {inputs[slot.index].get(), 0}, slot.bytes);
+  }
 }
 
 void Program::check_indices(const NodeLabel& label) const {
@@ -274,6 +290,7 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
   for (std::size_t i = 0; i < plan_.stages.size(); ++i) submit(plan_.stages[i], recorded_[i], streams, label);
   finish(streams);
   check_indices(label);
+  write_back(inputs);
   last_run_succeeded_ = true;
   return outputs;
 }

@@ -38,6 +38,7 @@ class Program {
     /// Outputs alternate, because the caller often still holds the previous one.
     std::array<BufferPtr, 2> owned;
     Buffer* bound = nullptr;
+    bool is_cache = false;       ///< An input that is written on this device.
     bool is_prefetched = false;  ///< An output is, if the caller read the previous one.
   };
 
@@ -51,8 +52,8 @@ class Program {
     std::vector<std::uint64_t> buffer_ids;
   };
 
-  /// The latest, and the one before it, since outputs alternate.
-  using RecordedPair = std::array<Recorded, 2>;
+  /// The latest first. Outputs alternate, and so may states.
+  using Recordings = std::vector<Recorded>;
 
   class Streams;
 
@@ -61,8 +62,9 @@ class Program {
   void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
   BufferRange range_of(StorageId storage, int device) const;
   void upload(std::span<const BufferPtr> inputs, Streams& streams);
-  void submit(const Stage& stage, RecordedPair& recordings, Streams& streams, const NodeLabel& label);
+  void submit(const Stage& stage, Recordings& recordings, Streams& streams, const NodeLabel& label);
   void finish(Streams& streams);
+  void write_back(std::span<const BufferPtr> inputs) const;
   void check_indices(const NodeLabel& label) const;
 
   const Plan& plan_;
@@ -70,7 +72,7 @@ class Program {
   std::vector<Slot> slots_;
   std::map<std::pair<StorageId, int>, Location> locations_;
   std::map<int, BufferPtr> faults_;     ///< An IndexFault on each device that gathers.
-  std::vector<RecordedPair> recorded_;  ///< One for each stage.
+  std::vector<Recordings> recorded_;  ///< One for each stage.
   std::size_t uploaded_bytes_ = 0;
   bool last_run_succeeded_ = false;
 };

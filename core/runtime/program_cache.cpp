@@ -17,6 +17,10 @@ std::string shapes_of(const SegmentStart& start) {
     key += fmt::format(" {}{}{}/{}", id, name_of(signature.type), signature.layout.key(),
                        signature.constant ? signature.constant->key.hex() : "");
   }
+  if (const InPlace* in_place = start.in_place) {
+    key += fmt::format(" from {} with {} in", in_place->shortest, fmt::join(in_place->masks, " "));
+    for (const InPlace::Cache& cache : in_place->caches) key += fmt::format(" {}>{}", cache.past, cache.present);
+  }
   return key;
 }
 

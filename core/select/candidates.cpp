@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "select/matvec_launch.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -101,7 +103,8 @@ std::vector<std::string> untried_candidates(const Capabilities& capabilities) {
 std::string signature_of(const Instruction& instruction, const Function& function, const Tuning& tuning) {
   const auto* conv = std::get_if<Conv>(&instruction.primitive);
   const auto* depthwise = std::get_if<Depthwise>(&instruction.primitive);
-  if (!conv && !depthwise && !instruction.is<MatMul>()) return {};
+  // A product that has taken on other work has only one kernel.
+  if (!conv && !depthwise && (!instruction.is<MatMul>() || is_merged_product(instruction))) return {};
   std::string text = fmt::format("{} {}",
                                  conv        ? "conv"
                                  : depthwise ? "depthwise"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "select/attention_parts.hpp"
 #include "select/legalize.hpp"
 
 namespace anygpu::detail {
@@ -11,10 +12,17 @@ bool is_product(const Instruction& part) {
   return part.is<MatMul>() || part.is<Conv>() || part.is<Depthwise>();
 }
 
+/// A product that normalises its rows reads a norm's input, and these queries hold lengths.
+bool needs_float32_first(const Instruction& part) {
+  const auto* product = std::get_if<MatMul>(&part.primitive);
+  return (product && product->epsilon) || (part.is<Attention>() && has_lengths_among_queries(part));
+}
+
 /// Not a convolution's row of zeros, which the kernel reads as the image's type, whatever that is.
 std::span<const View> factors_of(const Instruction& part) {
+  const auto* product = std::get_if<MatMul>(&part.primitive);
   return std::span(part.inputs)
-      .first(part.is<Attention>()       ? 3
+      .first(part.is<Attention>() || (product && product->is_paired) ? 3
              : is_product(part)         ? 2
              : part.is<WinogradInput>() ? 1
                                         : 0);
@@ -51,6 +59,7 @@ void note_uses(const Instruction& part, const Target& target, std::vector<F16Use
     uses[view.storage].stays_among_products &= is_product(part) || part.is<Pool>();
   }
   for (const View& view : factors_of(part)) uses[view.storage].is_factor = true;
+  if (needs_float32_first(part)) uses[part.inputs[0].storage].is_barred = true;
   F16Use& output = uses[part.output.storage];
   output.is_written = true;
   output.is_sum |= is_long_sum(part);

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "select/f16_storage.hpp"
-#include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 #include "select/loop_budget.hpp"
 #include "select/tiling.hpp"
@@ -91,7 +90,6 @@ class GemmChoice {
     launch.param("batch_rows", product_.rows);
     launch.define("PANELS", panels_.kind);
     if (panels_.kind == Panels::plain) return launch;
-    launch.param("parameter_row", panels_.parameter_row);
     panels_.kind == Panels::bytes ? declare_bytes(launch) : declare_blocks(launch);
     return launch;
   }
@@ -99,6 +97,7 @@ class GemmChoice {
   bool needs_row_sums() const { return panels_.kind == Panels::bytes && panels_.right_zero_point != 0; }
 
   void declare_bytes(LaunchBuilder& launch) const {
+    launch.param("parameter_row", panels_.parameter_row);
     launch.define("BYTE_DOTS", tuning_.byte_dots);
     launch.define("UNSIGNED_LEFT", panels_.is_left_unsigned);
     launch.define("FLIPS_LEFT",
@@ -110,14 +109,11 @@ class GemmChoice {
   }
 
   void declare_blocks(LaunchBuilder& launch) const {
-    launch.define("CODE_BITS", panels_.code_bits);
-    launch.define("SCALE_BITS", panels_.scale_bits);
-    launch.define("ZERO_POINT_BITS", panels_.zero_point_bits);
+    declare_blocked_panels(launch, panels_);
+    launch.define("PAIRED", false);
     launch.define("WHOLE_WORDS", left_.size(-1) % panels_.codes_per_word() == 0);
-    launch.divisor("block_size", panels_.block_size);
     launch.param("tap_blocks", panels_.tap_blocks);
     launch.param("tap_rows", panels_.tap_rows);
-    launch.param("zero_point_row", panels_.zero_point_row);
   }
 
   /// For groups of this many rows and columns. A band of them meets every panel before the next band starts.
@@ -266,6 +262,21 @@ class GemmChoice {
 };
 
 }  // namespace
+
+void declare_blocked_panels(LaunchBuilder& launch, const Panels& panels) {
+  launch.define("CODE_BITS", panels.code_bits);
+  launch.define("HIGH_BITS", panels.high_bits);
+  launch.define("SCALE_BITS", panels.scale_bits);
+  launch.define("ZERO_POINT_BITS", panels.zero_point_bits);
+  launch.define("HAS_OFFSETS", panels.offset_row > 0);
+  launch.divisor("block_size", panels.block_size);
+  launch.param("parameter_row", panels.parameter_row);
+  launch.param("zero_point_row", panels.zero_point_row);
+  launch.param("offset_row", panels.offset_row);
+  launch.param("factor_row", panels.factor_row);
+  launch.param("high_row", panels.high_row);
+  launch.float_param("zero_point", static_cast<float>(panels.right_zero_point));
+}
 
 Step gemm_launch(const Instruction& gemm, const Function& function, const Target& target) {
   return GemmChoice(gemm, function, target).launch();

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "select/select.hpp"
+#include "select/launch_builder.hpp"
 
 namespace anygpu::detail {
+
+/// For kernels/blocked.h.
+void declare_blocked_panels(LaunchBuilder& launch, const Panels& panels);
 
 /// The launch for a legalised MatMul or Conv. It works in register tiles, or in blocks that go through shared
 /// memory.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/fail.hpp"
 #include "select/legalize.hpp"
+#include "select/matvec_launch.hpp"
 #include "select/split.hpp"
 #include "select/word_panels.hpp"
 
@@ -86,7 +88,19 @@ class GemmPacker {
 }  // namespace
 
 void pack_gemm(Instruction& gemm, Function& function, Repacker& repacker, const Target& target) {
+  Instruction partner = gemm;
   GemmPacker(gemm, function, repacker, target).pack();
+  if (!is_merged_product(partner)) return;
+  if (std::get<MatMul>(gemm.primitive).is_paired) {
+    partner.inputs = {gemm.inputs[0], partner.inputs[2]};
+    GemmPacker(partner, function, repacker, target).pack();
+    gemm.inputs[2] = partner.inputs[1];
+    if (partner.panels != gemm.panels || !function.is_constant(gemm.inputs[2]) ||
+        function.form_of(gemm.inputs[2]) != function.form_of(gemm.inputs[1]))
+      fail<UnsupportedError>("paired weights must be stored alike");
+  }
+  if (!suits_matvec(gemm, function, target))
+    fail<UnsupportedError>("only the matrix-vector kernel takes a norm or paired weights");
 }
 
 }  // namespace anygpu::detail

@@ -8,8 +8,10 @@
 #include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 #include "select/loop_budget.hpp"
+#include "select/matvec_launch.hpp"
 #include "select/pad_launch.hpp"
 #include "select/reductions.hpp"
+#include "select/rotate_launch.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -39,10 +41,24 @@ class KernelChoice {
     return finish_areas(launch, output_rows(), 1);
   }
 
-  Step operator()(MatMul) const { return gemm_launch(instruction_, function_, target_); }
+  Step operator()(const MatMul&) const {
+    return (suits_matvec(instruction_, function_, target_) ? matvec_launch : gemm_launch)(instruction_, function_, target_);
+  }
+
   Step operator()(const Conv&) const { return gemm_launch(instruction_, function_, target_); }
   Step operator()(const Attention&) const { return attention_launch(instruction_, function_, target_); }
 
+  Step operator()(JoinShares join) const {
+    LaunchBuilder launch = start("join_shares");
+    const View& partial = inputs_[0];
+    launch.input("x", partial, partial.rank() - 2);
+    launch.param("shares", partial.size(-2));
+    launch.param("share_width", partial.size(-1));
+    declare_undefined_rows(launch, join.undefined);
+    return finish_areas(launch, output_rows(), 2 * partial.size(-2));
+  }
+
+  Step operator()(const Rotate&) const { return rotate_launch(instruction_, function_, target_); }
   Step operator()(PadMatrices) const { return pad_launch(instruction_, function_, target_); }
 
   Step operator()(const Depthwise& depthwise) const {

@@ -32,15 +32,14 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
   launch_.group_size = target.tuning.group_size;
   define("LANES", target.tuning.lanes);
 
-  const View& output = instruction.output;
-  // A CPU checks each store for next to nothing, which saves it a variant.
-  const bool whole_vectors = target.tuning.group_size > 1 &&
-                             has_vector_rows(output.layout, target.capabilities) &&
-                             output.size(-1) % target.tuning.lanes == 0;
-  param("rows", output.layout.axes(0, -1).count());
-  param("columns", output.size(-1));
-  operand("y", output, output.rank() - 1, true, whole_vectors ? "vector" : "strided");
-  declare_epilogue(instruction);
+  const View& result = instruction.output;
+  param("rows", result.layout.axes(0, -1).count());
+  param("columns", result.size(-1));
+  output("y", result);
+  const Expression& terms = instruction.epilogue.expression;
+  expression("EPILOGUE", instruction.epilogue, "t", "OPERAND");
+  define_code("EPILOGUE_TYPE", fmt::format("{}v", kernel_type(terms.back().type)));
+  define("TYPE", kernel_type(terms[0].fn == Fn::result ? terms[0].type : DataType::float32));
   define("INT16_INPUTS", has_int16_inputs(instruction));
 }
 
@@ -119,6 +118,13 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
   operand(name, view, 0, true, "strided");
 }
 
+void LaunchBuilder::output(std::string_view name, const View& view) {
+  // A CPU checks each store for next to nothing, which saves it a variant.
+  const bool whole_vectors = target_.tuning.group_size > 1 && has_vector_rows(view.layout, target_.capabilities) &&
+                             view.size(-1) % target_.tuning.lanes == 0;
+  operand(name, view, view.rank() - 1, true, whole_vectors ? "vector" : "strided");
+}
+
 bool has_depth(const Window& window, const Layout& input, const Layout& output) {
   return input.size(1) != 1 || output.size(1) != 1 || window.size[0] != 1 || window.pad[0] != 0;
 }
@@ -186,7 +192,7 @@ bool LaunchBuilder::may_be_texels(std::string_view name, const View& view, std::
   // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer. So each image
   // constrains the memory plan, and only the factors of products are images.
   if (view.storage == storages_[0]) return false;
-  const bool is_factor = name == "a" || name == "b" || name == "pixels" || name == "weights";
+  const bool is_factor = name == "a" || name == "b" || name == "partners" || name == "pixels" || name == "weights";
   const bool is_float = form == DataType::float32 || form == DataType::float16;
   return is_factor && mode == "aligned" &&
          (is_float || (form == DataType::uint32 && function_.is_constant(view))) &&
@@ -220,20 +226,20 @@ std::string LaunchBuilder::address_of(std::string_view name, const Layout& walk)
   return address;
 }
 
-std::string LaunchBuilder::term_text(const Expression& expression, std::size_t position) {
-  const Term& term = expression[position];
+std::string LaunchBuilder::term_text(const Expression& terms, std::size_t position, std::string_view prefix) {
+  const Term& term = terms[position];
   const std::string_view type = kernel_type(term.type);
-  if (term.fn == Fn::result) return "result";
-  if (term.fn == Fn::operand) return fmt::format("OPERAND(t{})", term.args[0]);
+  if (term.fn == Fn::result || term.fn == Fn::partner) return std::string(info_of(term.fn).name);
   if (term.fn == Fn::literal) {
     // A parameter, so that a constant which follows the input's shape does not cause a compile.
-    param(fmt::format("c{}", position), static_cast<std::int32_t>(term.bits));
-    if (size_of(term.type) == 4) return fmt::format("literal_{}(p.c{})", type, position);
-    param(fmt::format("c{}_high", position), static_cast<std::int32_t>(term.bits >> 32));
-    return fmt::format("literal_{0}(p.c{1}, p.c{1}_high)", type, position);
+    const std::string name = fmt::format("{}c{}", prefix, position);
+    param(name, static_cast<std::int32_t>(term.bits));
+    if (size_of(term.type) == 4) return fmt::format("literal_{}(p.{})", type, name);
+    param(name + "_high", static_cast<std::int32_t>(term.bits >> 32));
+    return fmt::format("literal_{0}(p.{1}, p.{1}_high)", type, name);
   }
   const FnInfo& info = info_of(term.fn);
-  const DataType argument = expression[term.args[0]].type;
+  const DataType argument = terms[term.args[0]].type;
   const std::string_view name = term.fn != Fn::convert                       ? info.name
                                 : is_float(argument) && !is_float(term.type) ? "truncate"
                                                                              : "cast";
@@ -245,20 +251,19 @@ std::string LaunchBuilder::term_text(const Expression& expression, std::size_t p
                      fmt::join(std::span(term.args).first(info.arity), ", v"));
 }
 
-void LaunchBuilder::declare_epilogue(const Instruction& instruction) {
-  const auto& [expression, operands] = instruction.epilogue;
-  for (std::size_t i = 0; i < operands.size(); ++i) input(fmt::format("t{}", i), operands[i]);
+void LaunchBuilder::expression(std::string_view name, const Epilogue& terms, std::string_view prefix,
+                               std::string_view loader) {
+  for (std::size_t i = 0; i < terms.operands.size(); ++i) input(fmt::format("{}{}", prefix, i), terms.operands[i]);
   std::string lines;
-  for (std::size_t i = 0; i < expression.size(); ++i) {
-    note_type(expression[i].type);
-    epilogue_iterations_ += loop_budget::of_term(expression[i]);
-    lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(expression[i].type), i,
-                         term_text(expression, i));
+  for (std::size_t i = 0; const Term& term : terms.expression) {
+    note_type(term.type);
+    epilogue_iterations_ += loop_budget::of_term(term);
+    const std::string value = term.fn == Fn::operand ? fmt::format("{}({}{})", loader, prefix, term.args[0])
+                                                     : term_text(terms.expression, i, prefix);
+    lines += fmt::format("\\\n  const {}v v{} = {}; ", kernel_type(term.type), i++, value);
   }
-  define_code("EPILOGUE", std::move(lines));
-  define_code("EPILOGUE_TYPE", fmt::format("{}v", kernel_type(expression.back().type)));
-  define_code("EPILOGUE_VALUE", fmt::format("v{}", expression.size() - 1));
-  define("TYPE", kernel_type(expression[0].fn == Fn::result ? expression[0].type : DataType::float32));
+  define_code(name, std::move(lines));
+  define_code(fmt::format("{}_VALUE", name), fmt::format("v{}", terms.last()));
 }
 
 Step LaunchBuilder::finish(Index work_items, Index loop_iterations) {

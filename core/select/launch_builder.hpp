@@ -39,6 +39,12 @@ class LaunchBuilder {
   /// Whether the input that was declared last comes through the texture unit.
   bool is_last_input_texels() const { return launch_.bindings.back().texel_lanes > 0; }
   void scalar_output(std::string_view name, const View& view);
+  /// Another output like `y`.
+  void output(std::string_view name, const View& view);
+
+  /// Defines the macro `name` as the statements that evaluate an expression, and `name`_VALUE. Its operands are
+  /// declared as inputs, and loaded by the macro `loader`. `prefix` starts the names of its own parameters.
+  void expression(std::string_view name, const Epilogue& terms, std::string_view prefix, std::string_view loader);
 
   /// For window.h. Both layouts are [N, D, H, W, C].
   void window(const Window& window, const Layout& input, const Layout& output);
@@ -48,7 +54,7 @@ class LaunchBuilder {
   /// For a kernel that multiplies cooperative matrices.
   void use_matrix_cores();
 
-  /// The loop budget of the epilogue's scalar functions, for one stored vector.
+  /// The loop budget of the scalar functions of all its expressions, for one vector.
   Index epilogue_iterations() const { return epilogue_iterations_; }
 
   /// `loop_iterations` is one of the budgets of loop_budget.hpp. Throws UnsupportedError past the device's
@@ -62,11 +68,10 @@ class LaunchBuilder {
                std::string_view mode, std::string_view role = "");
   std::string_view role_of_input(DataType form, std::string_view mode, bool is_texels) const;
   std::string address_of(std::string_view name, const Layout& walk);
-  std::string term_text(const Expression& expression, std::size_t position);
+  std::string term_text(const Expression& terms, std::size_t position, std::string_view prefix);
   bool may_be_texels(std::string_view name, const View& view, std::string_view mode) const;
   bool choose_quotients();
   void note_type(DataType type);
-  void declare_epilogue(const Instruction& instruction);
 
   const Function& function_;
   const Target& target_;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "device/command.hpp"
 #include "select/attention_launch.hpp"
+#include "select/attention_parts.hpp"
 #include "select/gemm_operands.hpp"
 #include "select/int64_emulation.hpp"
+#include "select/matvec_launch.hpp"
 #include "select/reductions.hpp"
 #include "select/repack.hpp"
 #include "select/split.hpp"
@@ -41,11 +44,17 @@ class Legalizer {
   void add(Instruction instruction) {
     if (instruction.output.count() == 0) return;
     const Capabilities& capabilities = target_.capabilities;
+    if (is_merged_product(instruction)) check_merged_product(instruction);
     if (!capabilities.info.has_int64 && add_all(emulate_int64(instruction, function_))) return;
     leave_rounding_to_the_store(instruction);
-    if (instruction.is<MatMul>() && tuning_.library_gemm && add_for_library(instruction)) return;
-    if (instruction.is<MatMul>() && instruction.inputs[0].size(-1) > 2 * longest_k)
-      return add_long_gemm(instruction);
+    if (instruction.is<MatMul>() && !is_merged_product(instruction)) {
+      if (tuning_.library_gemm && add_for_library(instruction)) return;
+      if (instruction.inputs[0].size(-1) > 2 * longest_k) return add_long_gemm(instruction);
+    }
+    if (instruction.is<Attention>() && add_all(attention_in_parts(instruction, function_, target_))) return;
+    if (instruction.is<Rotate>() && !has_plain_epilogue(instruction) &&
+        add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
+      return;
     // A Scatter updates its output in place, one wide element at a time.
     if (instruction.is<Scatter>() && is_narrow(function_.form_of(instruction.output)) &&
         add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
@@ -54,7 +63,7 @@ class Legalizer {
     // Only an image whose channels lie together can be cut into pieces that span less.
     if (instruction.is<Conv>() || instruction.is<Depthwise>() || instruction.is<Pool>())
       instruction.inputs[0] = repacker_.with_unit_columns(instruction.inputs[0]);
-    if (add_all(split_to_fit(instruction, capabilities.max_binding_bytes))) return;
+    if (add_all(split_to_fit(instruction, function_, capabilities.max_binding_bytes))) return;
     if (add_all(by_reductions(instruction, function_, tuning_))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
     std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
@@ -74,6 +83,14 @@ class Legalizer {
     const Term& last = instruction.epilogue.expression.back();
     if (last.fn == Fn::to_float16 && function_.form_of(instruction.output) == DataType::float16)
       instruction.epilogue = instruction.epilogue.only(last.args[0]);
+  }
+
+  /// Nothing can take it apart again.
+  void check_merged_product(const Instruction& product) const {
+    if (product.output.size(-2) > most_matvec_rows || product.inputs[0].size(-1) > 2 * longest_k ||
+        bindings_of(product, target_.capabilities) > target_.capabilities.max_bindings ||
+        std::ranges::any_of(product.epilogue.expression, [](const Term& term) { return size_of(term.type) == 8; }))
+      fail<UnsupportedError>("the product is too large to take a norm or paired weights");
   }
 
   /// A BLAS takes evenly spaced matrices whose rows neither overlap nor run backwards.
@@ -190,6 +207,8 @@ class Legalizer {
 
   void rewrite(Merge, Instruction& merge) { merge.inputs[0] = repacker_.widened(merge.inputs[0]); }
 
+  static void rewrite(JoinShares, Instruction&) {}
+  static void rewrite(const Rotate&, Instruction&) {}
   static void rewrite(const Pool&, Instruction&) {}
   static void rewrite(const Normalize&, Instruction&) {}
   static void rewrite(WinogradOutput, Instruction&) {}

@@ -47,9 +47,7 @@ class RowPasses {
  private:
   // These add a term to the epilogue of the next pass.
   int read(const View& view) { return next_.add_operand(view); }
-  int number(float value) {
-    return next_.add({Fn::literal, DataType::float32, {}, std::bit_cast<std::uint32_t>(value)});
-  }
+  int number(float value) { return next_.add_literal(value); }
   int apply(Fn fn, int first, int second = 0) { return next_.add({fn, DataType::float32, {first, second}}); }
 
   View stored(int term) {

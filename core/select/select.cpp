@@ -16,6 +16,12 @@ Step whole_primitive(Instruction instruction, const Function& function) {
     storages.push_back(view.storage);
     instruction.forms.push_back(function.form_of(view));
   }
+  for (Instruction& companion : instruction.companions) {
+    Step own = whole_primitive(companion, function);
+    companion = std::get<Instruction>(std::move(own.work));
+    storages.insert(storages.end(), own.storages.begin(), own.storages.end());
+    instruction.forms.insert(instruction.forms.end(), companion.forms.begin(), companion.forms.end());
+  }
   return {std::move(instruction), std::move(storages)};
 }
 

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "device/command.hpp"
+#include "select/attention_parts.hpp"
+#include "select/word_panels.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -17,11 +19,23 @@ constexpr Index widest_panel = 64;
 std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
   const Index from_end = instruction.output.rank() - axis;
   if (instruction.is<Map>()) return Shape{};
-  if (instruction.is<MatMul>()) return Shape{from_end == 1 ? absent : axis, from_end == 2 ? absent : axis};
-  if (instruction.is<Attention>()) {
-    if (from_end == 1) return std::nullopt;
-    const Index of_keys = from_end == 2 ? absent : axis;
-    return slice_of(Shape{axis, of_keys, of_keys, axis}, 0, std::ssize(instruction.inputs));
+  if (const auto* product = std::get_if<MatMul>(&instruction.primitive)) {
+    Shape axes(product->is_paired ? 3 : 2, from_end == 2 ? absent : axis);
+    axes[0] = from_end == 1 ? absent : axis;
+    axes.resize(instruction.inputs.size(), absent);
+    return axes;
+  }
+  if (const auto* attention = std::get_if<Attention>(&instruction.primitive)) {
+    if (from_end == 1 || attention->shares > 1 || has_lengths_among_queries(instruction)) return std::nullopt;
+    Shape axes(instruction.inputs.size(), axis);
+    if (from_end == 2) axes[1] = axes[2] = absent;
+    return axes;
+  }
+  if (const auto* rotate = std::get_if<Rotate>(&instruction.primitive)) {
+    if (axis > 1 || rotate->position_offset) return std::nullopt;
+    Shape axes(instruction.inputs.size(), axis);
+    if (rotate->epsilon) axes[1] = absent;
+    return axes;
   }
   if (instruction.is<Gather>()) return axis == 1 ? Shape{absent, 0} : Shape{axis, absent};
   if (instruction.is<Reduce>() || (instruction.is<Normalize>() && from_end > 1)) return Shape{axis};
@@ -35,7 +49,7 @@ std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
 Window* window_in(Instruction& instruction) {
   return std::visit(
       [](auto& primitive) -> Window* {
-        if constexpr (requires { primitive.window; }) return &primitive.window;
+        if constexpr (requires { primitive.window.stride; }) return &primitive.window;
         return nullptr;
       },
       instruction.primitive);
@@ -59,6 +73,9 @@ Instruction piece_of(Instruction instruction, Index axis, Shape axes, Index star
     cut_image(instruction.inputs[0], *window, axis, start, count);
     axes[0] = absent;
   }
+  if (auto* attention = std::get_if<Attention>(&instruction.primitive);
+      attention && attention->fresh_keys && instruction.output.rank() - axis == 2)
+    *attention->fresh_keys -= start;
   const auto cut = [&](View& view, Index along) {
     if (along != absent) view.layout = view.layout.sliced(along, start, count);
   };
@@ -128,14 +145,23 @@ std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType for
   return {first, padded_bytes(std::max<Index>(ceil_div(high * bits_of(form), 8) - first, 0))};
 }
 
-std::vector<Instruction> split_to_fit(const Instruction& instruction, std::size_t limit) {
+std::vector<Instruction> split_to_fit(const Instruction& instruction, const Function& function, std::size_t limit) {
   std::vector<View> views = instruction.reads();
   views.push_back(instruction.output);
-  if (instruction.is<MatMul>()) views[1] = as_packed(views[1]);
+  const auto* product = std::get_if<MatMul>(&instruction.primitive);
   for (Index i = 0; i < std::ssize(views); ++i) {
-    const bool is_one_panel =
-        instruction.is<MatMul>() && i == 1 && views[i].count() <= widest_panel * views[i].size(-2);
-    if (byte_range_of(views[i]).second <= limit || is_one_panel) continue;
+    // Only a cache is sure to be read in the form that it has.
+    const bool is_cache = std::ranges::count(function.caches, views[i].storage) > 0;
+    std::size_t bytes = byte_range_of(views[i], is_cache ? function.form_of(views[i]) : compute_type(views[i].type)).second;
+    if (product && (i == 1 || (i == 2 && product->is_paired))) {
+      const std::optional<WordPacking> words = blocked_packing_for(views[i], views[i].rank() - 2, function);
+      views[i] = as_packed(views[i]);
+      const Index k = views[i].size(-2);
+      if (views[i].count() <= widest_panel * k) continue;
+      bytes = byte_range_of(views[i]).second;
+      if (words) bytes = padded_bytes(bytes / k * words->panels.rows);
+    }
+    if (bytes <= limit) continue;
     return split_widest_axis(instruction, views[i], i < std::ssize(instruction.inputs) ? i : absent);
   }
   return {};

@@ -46,6 +46,7 @@ Tuning for_cpu_lanes() {
           .tile_rows = 16,
           .tile_vectors = 2,
           .tile_accumulators = 32,
+          .most_stored_scores = 1 << 22,
           .saves_launches = false,
           .max_submission_cost = 2e10,
           .winograd_tile = 4,
@@ -137,6 +138,8 @@ std::vector<Tuning> simpler_tunings(const Capabilities& capabilities) {
                             .tile_rows = 1,
                             .tile_accumulators = 1,
                             .k_step = 1,
+                            .has_attention_kernel = false,
+                            .has_matvec_kernel = false,
                             .saves_launches = false,
                             .winograd_tile = 1};
   return {within_group_limit({.depthwise_width = 2}, capabilities),

@@ -32,6 +32,10 @@ struct Tuning {
   Index least_blocks = 0;          ///< Fewer work-groups would leave cores idle.
   Index items_to_fill_device = 0;  ///< Work with fewer items is cut finer.
 
+  /// Attention with no more scores than this, and with no key that it could skip, runs as two products.
+  Index most_stored_scores = 0;
+  bool has_attention_kernel = true;
+  bool has_matvec_kernel = true;
   bool saves_launches = true;  ///< By merging instructions. A CPU does better with them apart.
   bool subgroup_sums = false;
   bool byte_dots = false;

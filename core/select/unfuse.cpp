@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "select/attention_parts.hpp"
+
 namespace anygpu::detail {
 namespace {
 
@@ -38,7 +40,8 @@ std::optional<int> term_to_store(const Expression& expression, std::size_t room)
 
 Index bindings_of(const Instruction& instruction, const Capabilities& capabilities) {
   const bool has_extra = instruction.is<Gather>() || (instruction.is<Conv>() && capabilities.has_pointers);
-  return std::ssize(instruction.inputs) + std::ssize(instruction.epilogue.operands) + (has_extra ? 2 : 1);
+  const bool shares_one = instruction.is<Attention>() && has_lengths_among_queries(instruction);
+  return std::ssize(instruction.reads()) + 1 + (has_extra ? 1 : 0) - (shares_one ? 1 : 0);
 }
 
 bool has_plain_epilogue(const Instruction& instruction) {

@@ -1,21 +1,22 @@
 #include "select/word_panels.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace anygpu::detail {
 namespace {
 
-/// What takes the values of a form to the range of a signed or an unsigned one of the same width.
-int shift_to(bool is_unsigned, DataType form) {
-  const int half = 1 << (bits_of(form) - 1);
+/// What takes the values of a form to the range of a signed or an unsigned one, both of so many bits.
+int shift_to(bool is_unsigned, DataType form, int bits = 8) {
+  const int half = 1 << (bits - 1);
   const bool is_signed = range_of(form).first < 0;
   return is_signed != is_unsigned ? 0 : is_unsigned ? half : -half;
 }
 
-WordPacking with_codes_of(DataType form, const View& weights, Index batch_axes) {
+WordPacking with_codes_of(int bits, const View& weights, Index batch_axes) {
   WordPacking packing{weights.layout.without_repeats(batch_axes), batch_axes};
   Panels& panels = packing.panels;
-  panels.code_bits = bits_of(form);
+  panels.code_bits = bits;
   panels.tap_rows = ceil_div(weights.size(-2), panels.codes_per_word());
   panels.parameter_row = weights.layout.axes(batch_axes, -2).count() * panels.tap_rows;
   return packing;
@@ -25,7 +26,7 @@ WordPacking of_bytes(const Instruction& gemm, Index batch_axes, const Function& 
                      const Tuning& tuning) {
   const View& left = gemm.inputs[0];
   const View& weights = gemm.inputs[1];
-  WordPacking packing = with_codes_of(function.form_of(weights), weights, batch_axes);
+  WordPacking packing = with_codes_of(8, weights, batch_axes);
   packing.code_shift = shift_to(false, function.form_of(weights));
   Panels& panels = packing.panels;
   panels.kind = Panels::bytes;
@@ -81,29 +82,57 @@ std::optional<BlockRun> run_of(const Blocks& blocks, const Layout& matrix, Index
   return blocks.size >= whole_tap.size ? whole_tap : BlockRun{blocks.size, false};
 }
 
-bool are_byte_zero_points(const Blocks& blocks, int code_shift) {
-  if (!blocks.zero_points) return true;
-  const Constant& points = *blocks.zero_points->values;
-  if (points.form == blocks.codes->form || points.form == writable_form(blocks.codes->form)) return true;
-  return !is_float(points.form) && std::ranges::all_of(all_axes(element_count(points.shape)), [&](Index at) {
-    return std::in_range<std::uint8_t>(points.at<Index>(at) + code_shift);
-  });
+bool is_code(const Blocks& blocks, Index position, int code_shift) {
+  const Constant& points = *blocks.zero_points->values;  // NOLINT(bugprone-unchecked-optional-access)
+  return !is_float(points.form) && std::in_range<std::uint8_t>(points.at<Index>(position) + code_shift);
+}
+
+void choose_zero_points(const Blocks& blocks, WordPacking& packing) {
+  Panels& panels = packing.panels;
+  const auto fits = [&](Index position) { return is_code(blocks, position, packing.code_shift); };
+  const std::optional<Blocks::Parameter>& points = blocks.zero_points;
+  if (!points || (points->is_uniform() && fits(points->offset))) {
+    panels.zero_point_bits = 0;
+    panels.right_zero_point = packing.code_shift + (points ? points->values->at<int>(points->offset) : 0);
+    return;
+  }
+  const bool are_bytes = writable_form(points->values->form) == writable_form(blocks.codes->form) ||
+                         std::ranges::all_of(all_axes(element_count(points->values->shape)), fits);
+  panels.zero_point_bits = are_bytes ? 8 : 32;
+}
+
+void lay_out_rows(Panels& panels, const Blocks& blocks, Index k) {
+  const Index count = std::max<Index>(panels.parameter_row / panels.tap_rows * panels.tap_blocks, 1);
+  panels.rows = panels.parameter_row;
+  const auto add_rows = [&](Index fields, int bits) {
+    return std::exchange(panels.rows, panels.rows + ceil_div(fields * bits, 32));
+  };
+  add_rows(count, panels.scale_bits);
+  panels.zero_point_row = add_rows(count, panels.zero_point_bits);
+  if (blocks.offsets) panels.offset_row = add_rows(count, panels.scale_bits);
+  if (blocks.scales.factors) panels.factor_row = add_rows(ceil_div(k, Blocks::factor_span), 32);
+  panels.high_row = add_rows(k, panels.high_bits);
 }
 
 std::optional<WordPacking> of_blocks(const View& weights, const Blocks& blocks, Index batch_axes) {
-  WordPacking packing = with_codes_of(blocks.codes->form, weights, batch_axes);
-  packing.code_shift = shift_to(true, blocks.codes->form);
+  const int bits = blocks.code_bits();
+  const int high_bits = bits == 5 || bits == 6 ? bits - 4 : 0;
+  WordPacking packing = with_codes_of(bits - high_bits, weights, batch_axes);
+  packing.code_shift = shift_to(true, blocks.codes->form, bits);
   Panels& panels = packing.panels;
   const std::optional<BlockRun> run = run_of(blocks, weights.layout, batch_axes);
   if (!run || (run->size < weights.size(-2) && run->size % panels.codes_per_word() != 0)) return std::nullopt;
+  // Only GGUF has these, and its matrices are read along whole rows.
+  const bool has_one_tap = panels.parameter_row == panels.tap_rows;
+  if ((high_bits > 0 || blocks.scales.factors) && (!has_one_tap || weights.layout.stride(-2) != 1))
+    return std::nullopt;
   panels.kind = Panels::blocked;
   panels.block_size = run->size;
   panels.tap_blocks = run->is_shared_by_taps ? 0 : ceil_div(weights.size(-2), run->size);
-  panels.scale_bits = blocks.scales.values->form == DataType::float16 ? 16 : 32;
-  panels.zero_point_bits = are_byte_zero_points(blocks, packing.code_shift) ? 8 : 32;
-  const Index count = std::max<Index>(panels.parameter_row / panels.tap_rows * panels.tap_blocks, 1);
-  panels.zero_point_row = panels.parameter_row + ceil_div(count * panels.scale_bits, 32);
-  panels.rows = panels.zero_point_row + ceil_div(count * panels.zero_point_bits, 32);
+  panels.high_bits = high_bits;
+  panels.scale_bits = blocks.scales.factors ? 8 : blocks.scales.values->form == DataType::float16 ? 16 : 32;
+  choose_zero_points(blocks, packing);
+  lay_out_rows(panels, blocks, weights.size(-2));
   return packing;
 }
 
@@ -112,7 +141,10 @@ std::optional<WordPacking> of_blocks(const View& weights, const Blocks& blocks, 
 std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch_axes,
                                             const Function& function, const Tuning& tuning) {
   if (function.is_byte_product(gemm.inputs)) return of_bytes(gemm, batch_axes, function, tuning);
-  const View& weights = gemm.inputs[1];
+  return blocked_packing_for(gemm.inputs[1], batch_axes, function);
+}
+
+std::optional<WordPacking> blocked_packing_for(const View& weights, Index batch_axes, const Function& function) {
   const Blocks* blocks = function.blocks_of(weights);
   return blocks && weights.count() > 0 ? of_blocks(weights, *blocks, batch_axes) : std::nullopt;
 }

@@ -4,7 +4,7 @@ from ._arrays import Tensor
 from ._native import CancelledError, DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
 from ._profile import NodeChange, Profile, profile
-from ._session import DeviceInfo, FallbackWarning, Placement, Port, Quantization, Session, devices
+from ._session import DeviceInfo, FallbackWarning, Placement, Port, Quantization, Session, State, devices
 
 __all__ = [
     "CancelledError",
@@ -20,6 +20,7 @@ __all__ = [
     "Profile",
     "Quantization",
     "Session",
+    "State",
     "Tensor",
     "UnsupportedError",
     "__version__",

@@ -1,6 +1,7 @@
 import enum
 import os
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,7 @@ class Graph:
     def load(path: str | os.PathLike[str], /) -> Graph: ...
     @staticmethod
     def parse(data: bytes, /) -> Graph: ...
+    def metadata(self) -> dict[str, Any]: ...
 
 class DeviceInfo:
     id: str
@@ -76,11 +78,17 @@ class Options:
         /,
     ) -> Options: ...
 
+class State:
+    length: int
+    outputs: list[Port]
+    def truncate(self, length: int, /) -> None: ...
+
 class Session:
     def __init__(self, graph: Graph, options: Options, /) -> None: ...
     def run(
-        self, inputs: dict[str, Tensor | list[Tensor]], should_stop: Callable[[], object] | None, /
+        self, inputs: dict[str, Tensor | list[Tensor]], should_stop: Callable[[], object] | None, state: State | None, /
     ) -> list[Tensor | list[Tensor]]: ...
+    def new_state(self, capacity: int | None, carry: dict[str, str] | None, /) -> State: ...
     def upload(self, tensor: Tensor, /) -> Tensor: ...
     def placement(self, inputs: dict[str, Tensor | list[Tensor]], /) -> list[Placement]: ...
     def device(self) -> DeviceInfo: ...
@@ -101,6 +109,7 @@ class Profile:
         options: Options,
         runs: int,
         remeasure: bool,
+        past_tokens: int,
         /,
     ) -> Profile: ...
     @staticmethod

@@ -77,6 +77,7 @@ def profile(
     *,
     runs: int = 20,
     remeasure: bool = False,
+    past_tokens: int = 0,
     cache_dir: FilePath | None = None,
     threads: int = 0,
     low_priority: bool = False,
@@ -84,7 +85,11 @@ def profile(
     max_loop_iterations: int = 1_000_000,
     single_rounding: bool = False,
 ) -> Profile:
-    """Loads a model, runs it once, and then `runs` times more. The other options are those of `Session`."""
+    """Loads a model, runs it once, and then `runs` times more.
+
+    A decoder whose caches are left out of the feed runs with a state that holds `past_tokens` tokens. The
+    other options are those of `Session`.
+    """
     model: _native.Graph | FilePath
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         model = graph = _native.Graph.parse(bytes(path_or_bytes))
@@ -102,4 +107,4 @@ def profile(
         max_loop_iterations,
         single_rounding,
     )
-    return Profile(_native.Profile.measure(model, inputs, options, runs, remeasure))
+    return Profile(_native.Profile.measure(model, inputs, options, runs, remeasure, past_tokens))

@@ -1,10 +1,12 @@
 """The session and the plain records that it returns."""
 
+import operator
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, cast
 
 from numpy.typing import ArrayLike, NDArray
@@ -98,8 +100,31 @@ def devices() -> list[DeviceInfo]:
     return [_device_info(info) for info in _native.devices()]
 
 
+def _token_count(what: str, number: int) -> int:
+    if abs(count := operator.index(number)) >= 2**63:
+        raise _native.InputError(f"{what} cannot be {count} tokens")
+    return count
+
+
+class State:
+    """What a model keeps on the device from run to run. It comes from `Session.new_state`."""
+
+    def __init__(self, native: _native.State) -> None:
+        self._native = native
+        self._output_names = [port.name for port in native.outputs]
+
+    @property
+    def length(self) -> int:
+        """The tokens that it holds."""
+        return self._native.length
+
+    def truncate(self, n: int) -> None:
+        """Forgets the tokens after the first `n`."""
+        self._native.truncate(_token_count("a state's length", n))
+
+
 class Session:
-    """A model made ready to run, from the path or bytes of an ONNX, TFLite, .rten or oneDNN Graph file."""
+    """A model made ready to run, from the path or bytes of an ONNX, GGUF, TFLite, .rten or oneDNN file."""
 
     def __init__(
         self,
@@ -121,7 +146,6 @@ class Session:
             self._graph = _native.Graph.load(path_or_bytes)
         self._inputs = {port.name: port for port in self._graph.inputs}
         self._output_names = [port.name for port in self._graph.outputs]
-        self._known_outputs = frozenset(self._output_names)
         options = _native.Options.of(
             device,
             fallback,
@@ -149,27 +173,42 @@ class Session:
     def get_outputs(self) -> list[Port]:
         return [_port(port) for port in self._graph.outputs]
 
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """The keys of a GGUF file, or the `metadata_props` of an ONNX one."""
+        return self._graph.metadata()
+
+    def new_state(self, capacity: int | None = None, carry: Mapping[str, str] | None = None) -> State:
+        """Makes a place on the device for what the model keeps from run to run.
+
+        Its caches hold at most `capacity` tokens. `carry` maps each output to the input that it becomes in
+        the next run, by default `present.*` to `past_key_values.*`.
+        """
+        tokens = None if capacity is None else _token_count("a state's capacity", capacity)
+        return State(self._session.new_state(tokens, None if carry is None else dict(carry)))
+
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
     ) -> list[Any]:
         """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays.
 
+        With a `state`, what it carries is left out of the feed and of the result.
         A long run asks `should_stop` now and then, and raises CancelledError if that says yes.
         """
-        return self._run(output_names, self._tensors(input_feed), _as_array, should_stop)
+        return self._run(output_names, self._tensors(input_feed), _as_array, state, should_stop)
 
     def run_on_device(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
     ) -> list[Any]:
         """Like `run`, but returns Tensors, which a later run takes without a copy."""
-        return self._run(output_names, self._tensors(input_feed), Tensor, should_stop)
+        return self._run(output_names, self._tensors(input_feed), Tensor, state, should_stop)
 
     def run_async(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, should_stop: Stop = None
+        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
     ) -> Future[list[Any]]:
         """Like `run`, but copies the inputs and returns at once. Such runs keep the order of their calls."""
         worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1, "anygpu"))
-        return worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, should_stop)
+        return worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, state, should_stop)
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:
         """Copies an array to the session's device, for use in many runs."""
@@ -188,15 +227,18 @@ class Session:
         output_names: Sequence[str] | None,
         inputs: Tensors,
         wrap: Callable[[_native.Tensor], Any],
+        state: State | None,
         should_stop: Stop,
     ) -> list[Any]:
-        names = output_names or self._output_names
-        for name in names:
-            if name not in self._known_outputs:
-                known = ", ".join(map(repr, self._output_names))
-                raise _native.InputError(f"the model has no output named {name!r}; it gives {known}")
-        results = self._session.run(inputs, should_stop)
-        outputs = dict(zip(self._output_names, results, strict=True))
+        given = state._output_names if state else self._output_names
+        names = output_names or given
+        if unknown := set(names).difference(given):
+            name = next(name for name in names if name in unknown)
+            if name in self._output_names:
+                raise _native.InputError(f"the state carries the output {name!r}, so the run does not return it")
+            raise _native.InputError(f"the model has no output named {name!r}; it gives {', '.join(map(repr, given))}")
+        results = self._session.run(inputs, should_stop, state._native if state else None)
+        outputs = dict(zip(given, results, strict=True))
         self._pass_on_warnings(stacklevel=4)
         chosen = (outputs[name] for name in names)
         return [list(map(wrap, output)) if isinstance(output, list) else wrap(output) for output in chosen]

@@ -11,6 +11,7 @@
 
 #include "anygpu/ops.hpp"
 #include "anygpu/tensor.hpp"
+#include "anygpu/types/metadata.hpp"
 #include "anygpu/types/port.hpp"
 
 namespace anygpu {
@@ -27,7 +28,7 @@ class ANYGPU_API Graph {
 
   Graph();
 
-  /// Opens an ONNX, TFLite, .rten or oneDNN Graph JSON file, told apart by content. It stays mapped while the
+  /// Opens an ONNX, GGUF, TFLite, .rten or oneDNN Graph JSON file, told apart by content. It stays mapped while the
   /// graph or a session of it lives.
   static Graph load(const std::filesystem::path& path);
   /// Reads a model from a copy of `bytes`.
@@ -44,6 +45,8 @@ class ANYGPU_API Graph {
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
+  /// The keys of a GGUF file, or the `metadata_props` of an ONNX one. Empty for others.
+  Metadata metadata() const;
 
  private:
   friend struct detail::Access;

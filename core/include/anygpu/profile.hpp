@@ -17,6 +17,8 @@ struct ProfileOptions {
   int runs = 20;           ///< Warm runs, from 1 to 10,000. They follow one first run.
   bool remeasure = false;  ///< Measures the devices' ceilings even if they are cached.
   std::function<void(const std::string&)> on_progress;
+  /// A decoder whose caches are left out of the inputs runs with a state that holds so many tokens.
+  std::int64_t past_tokens = 0;
 };
 
 /// Where the time of a model goes. The saved JSON has the same fields.

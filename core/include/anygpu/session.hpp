@@ -17,6 +17,7 @@ namespace anygpu {
 
 namespace detail {
 class Executor;
+class KeptState;
 }  // namespace detail
 
 using NamedTensors = std::map<std::string, Tensor>;
@@ -24,6 +25,26 @@ using NamedTensors = std::map<std::string, Tensor>;
 /// A tensor, or a sequence of them.
 using Data = std::variant<Tensor, std::vector<Tensor>>;
 using NamedData = std::map<std::string, Data>;
+
+/// What a model keeps on the device from run to run, such as a decoder's cache. It belongs to the session that
+/// made it, and keeps that alive. Copies refer to the same state.
+class ANYGPU_API State {
+ public:
+  /// The tokens that it holds.
+  std::int64_t length() const;
+  /// Forgets those after the first `length`.
+  void truncate(std::int64_t length);
+  /// What a run with it returns: the graph's outputs, without those that it carries.
+  std::vector<Port> outputs() const;
+
+ private:
+  friend class Session;
+  State(std::shared_ptr<detail::Executor> executor, std::shared_ptr<detail::KeptState> kept)
+      : executor_(std::move(executor)), kept_(std::move(kept)) {}
+
+  std::shared_ptr<detail::Executor> executor_;
+  std::shared_ptr<detail::KeptState> kept_;
+};
 
 /// A graph made ready to run. The first run with each set of input shapes plans and compiles; later ones
 /// replay. Runs of one session take turns.
@@ -42,6 +63,11 @@ class ANYGPU_API Session {
   std::vector<Data> run_data(const NamedData& inputs);
   std::vector<Data> run_data(const NamedData& inputs, const RunOptions& options);
 
+  State new_state(const StateOptions& options = {});
+  /// Reads the state and updates it. A run that fails leaves it as it was.
+  std::vector<Tensor> run(const NamedTensors& inputs, State& state, const RunOptions& options = {});
+  std::vector<Data> run_data(const NamedData& inputs, State& state, const RunOptions& options = {});
+
   /// Says where `run` would put each node. Runs only what later shapes and branches depend on.
   std::vector<Placement> placement(const NamedData& inputs);
 
@@ -49,6 +75,8 @@ class ANYGPU_API Session {
   Device device() const;
 
  private:
+  friend struct detail::Access;
+
   std::shared_ptr<detail::Executor> executor_;
 };
 

@@ -118,6 +118,12 @@ Value Builder::copy(const View& source, const Layout& layout, DataType form) {
   return commit(output, {{Map{}, {}, std::move(epilogue), output}});
 }
 
+void Builder::append(Instruction instruction) {
+  instruction.nodes = {node_};
+  function_.caches.push_back(instruction.output.storage);
+  function_.instructions.push_back(std::move(instruction));
+}
+
 void Builder::narrow(const Value& value) {
   Storage& storage = function_.storages[value.storage];
   if (is_narrow(value.type) && !is_narrow(storage.form) && value.count() == storage.count &&

@@ -9,6 +9,7 @@
 namespace anygpu::detail {
 
 class Builder;
+class Caches;
 
 /// A tensor while a node is lowered: a view that knows where to emit the work done on it.
 struct Value : View {
@@ -30,7 +31,12 @@ class Builder {
 
   Function& function() { return function_; }
   /// The graph node that the next instructions belong to.
+  int node() const { return node_; }
   void set_node(int node) { node_ = node; }
+
+  /// Null unless the run keeps a state's caches in place.
+  Caches* caches() const { return caches_; }
+  void set_caches(Caches* caches) { caches_ = caches; }
 
   /// Grows with each instruction that may round, as opposed to moving elements.
   int computations() const { return computations_; }
@@ -47,6 +53,9 @@ class Builder {
   Value assemble(DataType type, const Layout& layout, const std::vector<Piece>& pieces);
   /// A copy in a form that holds its values, with no zero point.
   Value copy(const View& source, const Layout& layout, DataType form);
+
+  /// Adds an instruction that writes to a cache.
+  void append(Instruction instruction);
 
   /// Stores a value as narrowly as its type allows, if it is a whole array. In the middle of an op, a value
   /// may have more digits than its type, or lie outside its range. This one must not.
@@ -76,6 +85,7 @@ class Builder {
 
   Evaluator evaluate_;
   Function function_;
+  Caches* caches_ = nullptr;
   int node_ = -1;
   int computations_ = 0;
 };

@@ -61,29 +61,10 @@ class DeferredFold final : public Recipe {
   int depth_;
 };
 
-/// These have no settings but a Reduce's function.
-bool is_describable(const Instruction& instruction) {
-  return instruction.is<Map>() || instruction.is<Reduce>() || instruction.is<Gather>() ||
-         instruction.is<MatMul>();
-}
-
 Digest recipe_key(const Function& function) {
   std::string text(name_of(function.storages[0].form));
-  const auto describe = [&](const View& view) {
-    const ConstantPtr& constant = function.storages[view.storage].constant;
-    text += fmt::format(" {} {} {} {}", constant ? constant->key.hex() : "", name_of(view.type),
-                        view.layout.key(), view.zero_point);
-  };
-  for (const Instruction& instruction : function.instructions) {
-    const auto* reduce = std::get_if<Reduce>(&instruction.primitive);
-    text +=
-        fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
-    std::ranges::for_each(instruction.reads(), describe);
-    describe(instruction.output);
-    for (const Term& term : instruction.epilogue.expression)
-      text += fmt::format(" {} {} {} {}", info_of(term.fn).name, name_of(term.type),
-                          fmt::join(term.args, " "), term.bits);
-  }
+  for (const Instruction& instruction : function.instructions)
+    text += describe(instruction, [&](StorageId read) { return function.storages[read].constant->key.hex(); });
   return digest_of(std::as_bytes(std::span(text)));
 }
 

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/blocks.hpp"
+#include "lower/common/caches.hpp"
 
 namespace anygpu::detail {
 
@@ -82,6 +83,8 @@ Value unsqueeze(const Value& x, Index axis) {
 Value concat(const std::vector<Value>& parts, Index axis) {
   const Value& largest = *std::ranges::max_element(parts, {}, &Value::count);
   axis = checked_axis(axis, largest.rank());
+  if (Caches* caches = largest.builder->caches(); caches && parts.size() == 2 && caches->is_past(parts[0]))
+    return caches->append(parts[0], parts[1], axis);
   Shape shape = largest.shape();
   shape[axis] = 0;
   for (const Value& part : parts) {

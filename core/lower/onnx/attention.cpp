@@ -1,7 +1,8 @@
+#include "lower/common/attention.hpp"
+
 #include <cmath>
 
 #include "base/fail.hpp"
-#include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
@@ -17,45 +18,26 @@ Value by_head(const Call& in, const Value& x, std::string_view heads_attribute) 
   if (heads < 1 || x.size(2) % heads != 0)
     fail<ModelError>("'{}' is {}, which does not divide the hidden size {}", heads_attribute, heads,
                      x.size(2));
-  return permute(reshape(x, {x.size(0), x.size(1), heads, x.size(2) / heads}), {0, 2, 1, 3});
+  return split_heads(x, heads);
 }
 
-Value like_input(const Value& y, const Value& input) {
-  return input.rank() == 4 ? y
-                           : reshape(permute(y, {0, 2, 1, 3}), {y.size(0), y.size(2), y.size(1) * y.size(3)});
-}
+Value like_input(const Value& y, const Value& input) { return input.rank() == 4 ? y : join_heads(y); }
 
-/// Neighbouring heads of `a` share one head of `b`.
-Value grouped_matmul(const Value& a, const Value& b) {
-  if (b.size(1) == 0 || a.size(1) % b.size(1) != 0) {
-    fail<ModelError>("the {} query heads cannot be shared evenly among {} key and value heads", a.size(1),
-                     b.size(1));
-  }
-  const Value grouped = reshape(a, {a.size(0), b.size(1), a.size(1) / b.size(1), a.size(2), a.size(3)});
-  return reshape(matmul(grouped, unsqueeze(b, 2)), {a.size(0), a.size(1), a.size(2), b.size(3)});
-}
-
-Value masked(const Call& in, Value scores, Index past) {
+std::optional<Value> attention_bias(const Call& in, const Value& keys) {
   constexpr Input mask_input{3, "attn_mask"};
   constexpr Input key_lengths_input{6, "nonpad_kv_seqlen"};
-  const Value never = like(scores, -INFINITY);
-  const Value keys = iota(in.builder(), scores.size(3));
+  const Value never = like(keys, -INFINITY);
+  std::optional<Value> bias;
   if (in.has(mask_input)) {
-    require_rank(in[mask_input], 1, 4);
-    const Value bias = in[mask_input].type == DataType::boolean
-                           ? where(in[mask_input], like(scores, 0), never)
-                           : cast(in[mask_input], scores.type);
-    const Index missing = std::max<Index>(scores.size(3) - bias.size(-1), 0);
-    scores =
-        scores + broadcast_to(pad_axis(bias, bias.rank() - 1, 0, missing, "constant", never), scores.shape());
+    const Value& mask = in[mask_input];
+    require_rank(mask, 1, 4);
+    bias = mask.type == DataType::boolean ? where(mask, like(keys, 0), never) : cast(mask, keys.type);
+    bias = pad_axis(*bias, mask.rank() - 1, 0, std::max<Index>(keys.size(2) - mask.size(-1), 0), "constant", never);
   }
-  if (in.flag("is_causal"))
-    scores = where(iota(in.builder(), scores.size(2), 1) + static_cast<double>(past) < keys, never, scores);
-  if (in.has(key_lengths_input))
-    scores = where(
-        cast(keys, in[key_lengths_input].type) < reshape(in[key_lengths_input], {scores.size(0), 1, 1, 1}),
-        scores, never);
-  return scores;
+  if (!in.has(key_lengths_input)) return bias;
+  const Value& lengths = in[key_lengths_input];
+  return where(cast(iota(in.builder(), keys.size(2)), lengths.type) < reshape(lengths, {keys.size(0), 1, 1, 1}),
+               bias.value_or(like(keys, 0)), never);
 }
 
 Outputs attention(const Call& in) {
@@ -64,6 +46,7 @@ Outputs attention(const Call& in) {
   constexpr Input value_input{2, "V"};
   constexpr Input past_key_input{4, "past_key"};
   constexpr Input past_value_input{5, "past_value"};
+  constexpr std::size_t scores_output = 3;
   const Value queries = by_head(in, in[query_input], "q_num_heads");
   const auto with_past = [&](Input input, Input past) {
     const Value now = by_head(in, in[input], "kv_num_heads");
@@ -71,20 +54,18 @@ Outputs attention(const Call& in) {
   };
   const Value keys = with_past(key_input, past_key_input);
   const Value values = with_past(value_input, past_value_input);
-  const float scale = in.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
-  const float cap = in.real("softcap", 0);
-
-  const Value scores = grouped_matmul(queries, move_axis(keys, -1, -2)) * scale;
-  const Value biased = masked(in, scores, in.has(past_key_input) ? in[past_key_input].size(2) : 0);
-  // ONNX 1.21 caps after adding the mask. What is masked out must stay so, not become -softcap.
-  const Value capped =
-      cap > 0 ? where(equal(biased, like(biased, -INFINITY)), biased, tanh(biased / cap) * cap) : biased;
-  const Value weights = normalize_along({.kind = Normalize::softmax, .zeroes_masked_rows = true}, capped, -1);
+  // ONNX 1.21 caps after adding the mask.
+  Attending how{.scale = in.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3)))),
+                .cap = std::max(in.real("softcap", 0), 0.0F),
+                .caps_bias = true,
+                .bias = attention_bias(in, keys)};
+  if (in.flag("is_causal")) how.fresh_keys = keys.size(2) - (in.has(past_key_input) ? in[past_key_input].size(2) : 0);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     fail<ModelError>("'qk_matmul_output_mode' must be from 0 to 3, but it is {}", shown);
-  const Value y = like_input(grouped_matmul(cast(weights, values.type), values), in[query_input]);
-  return {{cast(y, queries.type), keys, values, std::array{scores, biased, capped, weights}[shown]}};
+  std::vector outputs{like_input(attend(queries, keys, values, how), in[query_input]), keys, values};
+  if (in.wants(scores_output)) outputs.push_back(stages_of_scores(queries, keys, how)[shown]);
+  return outputs;
 }
 
 Outputs rotary_embedding(const Call& in) {
@@ -102,19 +83,31 @@ Outputs rotary_embedding(const Call& in) {
   const auto table = [&](Input input) {
     const Value rows = in.has(position_ids_input) ? gather(in[input], in[position_ids_input], 0) : in[input];
     require_rank(rows, 3, 3);
-    return unsqueeze(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))), 1);
+    return broadcast_to(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))), {rows.size(0), rows.size(1), turned / 2});
   };
-  const Value cosine = table(cos_cache_input);
-  const Value sine = table(sin_cache_input);
-  const bool interleaved = in.flag("interleaved");
-  const Value real = slice(x, 3, 0, turned / 2, interleaved ? 2 : 1);
-  const Value imaginary = slice(x, 3, interleaved ? 1 : turned / 2, turned / 2, interleaved ? 2 : 1);
-  const Index pair_axis = interleaved ? 4 : 3;
-  const Value pairs = concat({unsqueeze(real * cosine - imaginary * sine, pair_axis),
-                              unsqueeze(real * sine + imaginary * cosine, pair_axis)},
-                             pair_axis);
-  const Value rotated = reshape(pairs, {x.size(0), x.size(1), x.size(2), turned});
-  return like_input(concat({rotated, slice(x, 3, turned, x.size(3) - turned)}, 3), in[x_input]);
+  return like_input(rotate_heads(x, table(cos_cache_input), table(sin_cache_input), in.flag("interleaved")), in[x_input]);
+}
+
+/// x * cosines + concat(-second, first) * sines. Only now is it known whether those two are the halves of x.
+Outputs rotate_halves(const Call& in) {
+  const Value& x = in[0];
+  const Value& cosines = in[1];
+  const Value& sines = in[2];
+  const Value& first = in[3];
+  const Value& second = in[4];
+  const Index axis = checked_axis(in.required<Index>("axis"), first.rank());
+  const auto is_half = [&](const Value& part, Index which) {
+    return View(part) == View(slice(x, 3, which * x.size(3) / 2, x.size(3) / 2));
+  };
+  const auto is_table = [&](const Value& table) {
+    return table.rank() >= 2 && table.rank() <= 4 && (table.rank() == 2 || table.size(-3) == 1) &&
+           table.size(-1) == x.size(3) && broadcast_shapes(table.shape(), x.shape()) == x.shape();
+  };
+  if (x.rank() != 4 || axis != 3 || !suits_rotate(x, x.size(3)) || !is_half(first, 0) || !is_half(second, 1) ||
+      !is_table(cosines) || !is_table(sines))
+    return rounded(x * cosines) + rounded(concat({-second, first}, axis) * sines);
+  const auto by_token = [&](const Value& table) { return squeeze(broadcast_to(table, {x.size(0), 1, x.size(2), x.size(3)}), {1}); };
+  return emit_rotate(x, by_token(cosines), by_token(sines), x.size(3), false);
 }
 
 constexpr OpRow attention_rows[] = {
@@ -122,6 +115,7 @@ constexpr OpRow attention_rows[] = {
     {"Attention", 3, 7,
      "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision", attention},
     {"RotaryEmbedding", 3, 4, "interleaved num_heads rotary_embedding_dim", rotary_embedding},
+    {rotation_kind, 5, 5, "axis", rotate_halves},
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
-// The ops of com.microsoft whose weights are quantised in blocks to 2, 4 or 8 bits.
+// The ops whose weights are quantised in blocks: those of com.microsoft, and GGUF's product.
 #include "base/fail.hpp"
+#include "formats/gguf_blocks.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/blocks.hpp"
@@ -78,7 +79,13 @@ Outputs gather_block_quantized(const Call& in) {
   return cast(gather(table, in[indices_input], in.integer("gather_axis", 0)), scales.type);
 }
 
+Outputs gguf_product(const Call& in) {
+  const ConstantPtr stored = in.builder().function().storages[in[1].storage].constant;
+  return matmul(in[0], permute(in.builder().constant(gguf::matrix_of(in.required<Index>("type"), stored)), {1, 0}));
+}
+
 constexpr OpRow low_bit_rows[] = {
+    {gguf_product_kind, 2, 2, "type", gguf_product},
     // accuracy_level only permits a less exact product.
     {"com.microsoft.MatMulNBits", 3, 6, "K N accuracy_level bits block_size weight_prepacked", matmul_nbits},
     {"com.microsoft.GatherBlockQuantized", 3, 4, "bits block_size gather_axis quantize_axis",

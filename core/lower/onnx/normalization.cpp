@@ -124,7 +124,7 @@ constexpr OpRow normalization_rows[] = {
     {"Softmax", 1, 1, "axis", softmax<Normalize::softmax>},
     {"LogSoftmax", 1, 1, "axis", softmax<Normalize::log_softmax>},
     {"LayerNormalization", 1, 3, "axis epsilon stash_type", layer_norm},
-    {"RMSNormalization", 2, 2, "axis epsilon stash_type", rms_norm},
+    {"RMSNormalization", 1, 2, "axis epsilon stash_type", rms_norm},
     {"InstanceNormalization", 3, 3, "epsilon", instance_norm},
     {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", group_norm},
     {"LpNormalization", 1, 1, "axis p", lp_norm},

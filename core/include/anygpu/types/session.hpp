@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 
 #include "anygpu/types/device.hpp"
@@ -23,6 +25,15 @@ struct SessionOptions {
   std::int64_t max_loop_iterations = 1'000'000;
   /// Fixed-point rescaling rounds once, as in a LiteRT built with TFLITE_SINGLE_ROUNDING, instead of twice.
   bool single_rounding = false;
+};
+
+struct StateOptions {
+  /// The most tokens that its caches hold, for which room is then taken at once. By default they grow, up to
+  /// the context length of a GGUF file.
+  std::optional<std::int64_t> capacity;
+  /// Maps each output to the input that it becomes in the next run. By default, `present.*` goes to
+  /// `past_key_values.*`.
+  std::optional<std::map<std::string, std::string>> carry;
 };
 
 struct RunOptions {
