@@ -44,6 +44,8 @@ struct ProfileArguments {
   bool remeasure = false;
 };
 
+constexpr int usual_runs = 20;
+
 struct Arguments {
   std::filesystem::path model;
   SessionOptions session;
@@ -54,7 +56,8 @@ struct Arguments {
   std::optional<std::filesystem::path> labels;
   ConformArguments conform;
   ProfileArguments profile;
-  int runs = 20;
+  std::optional<int> runs;
+  std::optional<std::int64_t> prompt;  ///< In tokens.
   std::optional<double> tolerance;
   double budget = 60;  ///< In seconds.
   bool json = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "decoders.hpp"
 #include "files.hpp"
 #include "inputs.hpp"
 #include "terminal.hpp"
@@ -143,15 +144,25 @@ void print_profile(const Profile& profile, std::size_t top) {
   print_devices(profile);
 }
 
+Profile measured_profile(const Arguments& arguments) {
+  ProfileOptions options{arguments.session, arguments.runs.value_or(usual_runs), arguments.profile.remeasure, show_progress};
+  options.session.on_warning = nullptr;
+  const Graph graph = Graph::load(arguments.model);
+  Profile profile;
+  const auto measure = [&](const NamedTensors& inputs, std::int64_t past_tokens) {
+    options.past_tokens = past_tokens;
+    profile = Profile::measure(arguments.model, {inputs.begin(), inputs.end()}, options);
+  };
+  if (!measured_as_decoder(graph, arguments, [&](std::int64_t prompt) { measure(random_tokens(graph, 1), prompt); }))
+    measure(given_or_random_inputs(graph, arguments), 0);
+  return profile;
+}
+
 }  // namespace
 
 void profile_command(const Arguments& arguments) {
   const ProfileArguments& options = arguments.profile;
-  const NamedTensors inputs = given_or_random_inputs(Graph::load(arguments.model), arguments);
-  SessionOptions session = arguments.session;
-  session.on_warning = nullptr;
-  const Profile profile = Profile::measure(arguments.model, {inputs.begin(), inputs.end()},
-                                           {session, arguments.runs, options.remeasure, show_progress});
+  const Profile profile = measured_profile(arguments);
   show_progress("");
   for (const std::string& warning : profile.warnings) print_message("warning", warning);
 

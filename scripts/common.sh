@@ -63,6 +63,11 @@ install_onednn() {
   ! command -v micromamba >/dev/null || conda_install "$PWD/build/onednn" 'onednn=3.13.4=*omp*'
 }
 
+# The peers that use WebGPU find no adapter in Debian's lavapipe.
+install_lavapipe() { ! command -v micromamba >/dev/null || conda_install "$PWD/build/lavapipe" mesa-lavapipe=26.2.3; }
+
+install_llama_cpp() { conda_install "$PWD/build/llama.cpp" llama.cpp=9222; }
+
 install_everything() {
   install_python
   together 'apt_install_lists debian debian-develop' 'pip_install develop' install_onednn

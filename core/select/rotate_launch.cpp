@@ -1,4 +1,4 @@
-// The variant and the work split of kernels/rotate.cl.
+// The variant and the work split of kernels/rotary.cl.
 #include "select/rotate_launch.hpp"
 
 #include <fmt/format.h>
@@ -81,7 +81,7 @@ void share_rotation_launches(std::span<Legalized> instructions) {
 Step rotate_launch(const Instruction& rotation, const Function& function, const Target& target) {
   const Parts parts = rotations_in(rotation);
   const View& first = rotation.inputs[0];
-  LaunchBuilder launch("rotate", rotation, function, target);
+  LaunchBuilder launch("rotary", rotation, function, target);
   std::string all_parts;
   std::string normalized_parts;
   Index heads = 0;

@@ -15,6 +15,8 @@ from onnx import numpy_helper
 import node_suite
 from dnn import one_kind
 from dnn_cases import FORWARD
+from gguf_files import Type
+from language import K_FACTORS, config_of, gguf_decoder
 from lite import packed
 from lite_cases import CASES
 from profiled import saved, small_network, succeeded
@@ -90,7 +92,26 @@ def rten_models():
             yield target.read_bytes()
 
 
+def gguf_models():
+    """One layer of each architecture. A row of the K types has 256 weights, so only one matrix has them."""
+    small = {"vocab_size": 3, "num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}
+    small |= {"hidden_size": 32, "intermediate_size": 32, "head_dim": 16, "tie_word_embeddings": True}
+    yarn = {"rope_type": "yarn", "factor": 2.0, "original_max_position_embeddings": 64}
+    narrow = small | {"hidden_size": 2, "intermediate_size": 256, "head_dim": 2}
+    cases = [
+        (config_of("llama", **small), [Type.Q4_0, Type.Q4_1, Type.Q8_0]),
+        (config_of("qwen2", **small, rope_scaling=yarn), [Type.Q5_0, Type.Q5_1, Type.F16]),
+        (config_of("qwen3", **small), [Type.BF16, Type.Q4_0]),
+        *((config_of(**narrow), [*[Type.F32] * 7, kind]) for kind in K_FACTORS),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for config, kinds in cases:
+            gguf_decoder(Path(folder, "m"), config, kinds, lambda writer: writer.add_token_list([*"abc"]))
+            yield Path(folder, "m").read_bytes()
+
+
 SEEDS = {
+    "gguf": gguf_models,
     "onnx": onnx_models,
     "tflite": lambda: (packed(graph.model) for graph in CASES.values()),
     "rten": rten_models,

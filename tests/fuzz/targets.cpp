@@ -42,6 +42,7 @@ Tensor input_for(const Port& port) {
 void run_model(std::string_view bytes) {
   using Clock = std::chrono::steady_clock;
   const Graph graph = Graph::parse(std::as_bytes(std::span(bytes)));
+  graph.metadata();
   NamedData inputs;
   for (const Port& port : graph.inputs())
     inputs.emplace(port.name, port.is_sequence ? Data(std::vector{input_for(port)}) : input_for(port));
@@ -90,10 +91,11 @@ struct FuzzTarget {
 
 const FuzzTarget& chosen_target() {
   constexpr auto any = [](std::string_view) { return true; };
+  constexpr auto is_gguf = [](std::string_view bytes) { return bytes.starts_with("GGUF"); };
   static const std::map<std::string, FuzzTarget> targets{
       {"onnx", {any, run_model}},     {"tflite", {is_tflite, run_model}},
       {"rten", {is_rten, run_model}}, {"json", {is_json, run_model}},
-      {"npy", {any, load_array}},     {"cache", {any, load_stored_files}}};
+      {"gguf", {is_gguf, run_model}}, {"npy", {any, load_array}},     {"cache", {any, load_stored_files}}};
   const char* name = std::getenv("ANYGPU_FUZZ_TARGET");
   return targets.at(name ? name : "");
 }

@@ -13,15 +13,15 @@ FOLDER = Path(__file__).parents[2] / "build" / "models"
 class Cached(torch.nn.Module):
     """Takes and returns the keys and values of each layer as plain tensors."""
 
-    def __init__(self, repository):
+    def __init__(self, model):
         super().__init__()
-        self.model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
+        self.model = model
 
-    def forward(self, input_ids, past):
+    def forward(self, input_ids, past, **options):
         cache = transformers.DynamicCache()
         for layer in range(len(past) // 2):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        logits = self.model(input_ids, past_key_values=cache, use_cache=True).logits
+        logits = self.model(input_ids, past_key_values=cache, use_cache=True, **options).logits
         return logits, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
 
 
@@ -45,7 +45,8 @@ def export_decoder(name, repository, layers, heads):
     past = [torch.zeros(1, heads, 5, 64) for _ in range(2 * layers)]
     names = ["input_ids", *(f"past_{i}" for i in range(len(past)))]
     shapes = ({1: Dim.DYNAMIC}, [{2: Dim.DYNAMIC}] * len(past))
-    export(name, Cached(repository), (torch.ones(1, 3, dtype=torch.long), past), names, dynamic_shapes=shapes)
+    model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
+    export(name, Cached(model), (torch.ones(1, 3, dtype=torch.long), past), names, dynamic_shapes=shapes)
 
 
 def distilgpt2():

@@ -135,12 +135,12 @@ def test_a_wrong_output_name_or_option_is_named(adder):
     ("content", "message"),
     [
         (None, "cannot read the file: No such file or directory"),
-        (b"", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found no data"),
-        (b"hello, world\n", "expected an ONNX, TFLite, RTen or oneDNN Graph model, found text"),
-        (b"GGUF" + bytes(40), "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a GGUF model"),
+        (b"", "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found no data"),
+        (b"hello, world\n", "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found text"),
+        (b"GGUF" + bytes(40), "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found a GGUF model"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",
-            "expected an ONNX, TFLite, RTen or oneDNN Graph model, found a Git LFS pointer",
+            "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found a Git LFS pointer",
         ),
     ],
 )

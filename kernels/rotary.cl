@@ -75,7 +75,7 @@ INLINE void turn(PARAMETERS, Head head, int angle, Vector* first, Vector* second
     head.factor = 1.0f / sqrt(sum_of_lanes(squares) / (float)p.columns + p.epsilon);          \
   }
 
-KERNEL(rotate) {
+KERNEL(rotary) {
   int rest = work_item();
   if (rest >= p.items) return;
   const int first_step = POP_DIGIT(rest, items_per_head);
