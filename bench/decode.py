@@ -29,7 +29,9 @@ Speeds = tuple[float, float]  # Tokens a second, of the prompt and generated.
 
 
 def json_from(*arguments: object, **environment: str) -> Any:  # noqa: ANN401
-    done = subprocess.run(list(map(str, arguments)), env=os.environ | environment, capture_output=True, check=True)
+    done = subprocess.run(
+        list(map(str, arguments)), env=os.environ | environment, capture_output=True, check=True
+    )
     return json.loads(done.stdout)
 
 
@@ -65,9 +67,14 @@ def onnx_runtime(path: Path) -> Speeds:
     return statistics.median(timed(empty, PROMPT, 1)[0] for _ in range(3)), timed(caches, 1, GENERATED)[0]
 
 
-def compare(name: str, target: float, rounds: int, mine: Callable[[], Speeds], peer: Callable[[], Speeds]) -> None:
+def compare(
+    name: str, target: float, rounds: int, mine: Callable[[], Speeds], peer: Callable[[], Speeds]
+) -> None:
     own, theirs = np.median([(mine(), peer()) for _ in range(rounds)], axis=0)
-    parts = (f"{what} {a:7.1f} /{b:7.1f} = {a / b:4.2f}" for what, a, b in zip(("prompt", "generation"), own, theirs, strict=True))
+    parts = (
+        f"{what} {a:7.1f} /{b:7.1f} = {a / b:4.2f}"
+        for what, a, b in zip(("prompt", "generation"), own, theirs, strict=True)
+    )
     print(f"{name:<26}{'    '.join(parts)}    target {target}", flush=True)
 
 
@@ -77,13 +84,25 @@ def measure_host(arguments: argparse.Namespace) -> None:
         return
     for kind in ("Q4_0", "Q8_0"):
         path = smollm2_gguf(kind)
-        compare(f"host, {kind}", 0.8, arguments.rounds, partial(ours, path, "host"), partial(llama_cpp, arguments.llama_bench, path))
+        compare(
+            f"host, {kind}",
+            0.8,
+            arguments.rounds,
+            partial(ours, path, "host"),
+            partial(llama_cpp, arguments.llama_bench, path),
+        )
 
 
 def measure_onnx(arguments: argparse.Namespace) -> None:
     path = smollm2_from_model_builder()
     for device, target in (("host", 1.0), ("opencl", 0.6)):
-        compare(f"{device}, MatMulNBits", target, arguments.rounds, partial(ours, path, device), partial(onnx_runtime, path))
+        compare(
+            f"{device}, MatMulNBits",
+            target,
+            arguments.rounds,
+            partial(ours, path, device),
+            partial(onnx_runtime, path),
+        )
 
 
 def measure_vulkan(_: argparse.Namespace) -> None:
@@ -105,11 +124,23 @@ def measure_reads(_: argparse.Namespace) -> None:
         for profile in PROFILES:
             flags = ["--device", "opencl", "--no-fallback", "--runs", 1, "--json"]
             launches = json_from(COMMAND, "profile", path, *flags, ANYGPU_LIMITS=profile)["launches"]
-            read, count = (sum(each["calls"] * (each["bytes"] if in_bytes else 1) for each in launches) for in_bytes in (True, False))
-            print(f"{kind:<7}{profile:<11}{count:4.0f} launches, {read / least:.3f} times the file and the cache", flush=True)
+            read, count = (
+                sum(each["calls"] * (each["bytes"] if in_bytes else 1) for each in launches)
+                for in_bytes in (True, False)
+            )
+            print(
+                f"{kind:<7}{profile:<11}{count:4.0f} launches, {read / least:.3f} times the file and the cache",
+                flush=True,
+            )
 
 
-PARTS = {"host": measure_host, "onnx": measure_onnx, "vulkan": measure_vulkan, "memory": measure_memory, "reads": measure_reads}
+PARTS = {
+    "host": measure_host,
+    "onnx": measure_onnx,
+    "vulkan": measure_vulkan,
+    "memory": measure_memory,
+    "reads": measure_reads,
+}
 
 
 def main() -> None:

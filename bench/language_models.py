@@ -18,7 +18,9 @@ LLAMA_TOOLS = FOLDER.parent / "llama.cpp" / "bin"
 
 
 def snapshot() -> Path:
-    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+    return Path(
+        snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"])
+    )
 
 
 def smollm2_gguf(kind: str) -> Path:
@@ -32,9 +34,18 @@ def smollm2_gguf(kind: str) -> Path:
         config = json.loads((snapshot() / "config.json").read_bytes())
         stored = load_file(snapshot() / "model.safetensors")
         weights = {name: array.view(ml_dtypes.bfloat16).astype(np.float32) for name, array in stored.items()}
-        write_gguf(unfinished, config, gguf_tensors(config, weights), lambda writer: add_vocabulary(writer, snapshot(), "smollm"))
+        write_gguf(
+            unfinished,
+            config,
+            gguf_tensors(config, weights),
+            lambda writer: add_vocabulary(writer, snapshot(), "smollm"),
+        )
     else:
-        subprocess.run([LLAMA_TOOLS / "llama-quantize", smollm2_gguf("F32"), unfinished, kind], check=True, capture_output=True)
+        subprocess.run(
+            [LLAMA_TOOLS / "llama-quantize", smollm2_gguf("F32"), unfinished, kind],
+            check=True,
+            capture_output=True,
+        )
     return unfinished.rename(path)
 
 
@@ -42,6 +53,21 @@ def smollm2_from_model_builder(provider: str = "cpu") -> Path:
     """With MatMulNBits and GroupQueryAttention. For "webgpu" it is in float16."""
     folder = FOLDER / f"smollm2-int4-{provider}"
     if not (folder / "genai_config.json").exists():
-        flags = ["-i", str(snapshot()), "-o", str(folder), "-c", str(folder / "cache"), "-p", "int4", "-e", provider]
-        subprocess.run([sys.executable, "-m", "onnxruntime_genai.models.builder", *flags], check=True, capture_output=True)
+        flags = [
+            "-i",
+            str(snapshot()),
+            "-o",
+            str(folder),
+            "-c",
+            str(folder / "cache"),
+            "-p",
+            "int4",
+            "-e",
+            provider,
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "onnxruntime_genai.models.builder", *flags],
+            check=True,
+            capture_output=True,
+        )
     return folder / "model.onnx"

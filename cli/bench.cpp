@@ -49,7 +49,8 @@ double median_of(const std::vector<double>& sorted) {
   return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
 }
 
-void print_times(const Session& session, double first, const std::vector<double>& times, const Json& speeds, bool as_json) {
+void print_times(const Session& session, double first, const std::vector<double>& times, const Json& speeds,
+                 bool as_json) {
   const Device device = session.device();
   Json record{{"device", device.info().id},    {"runs", times.size()},    {"first_ms", first},
               {"median_ms", median_of(times)}, {"min_ms", times.front()}, {"max_ms", times.back()}};
@@ -67,7 +68,8 @@ void bench_runs(const Graph& graph, const Arguments& arguments) {
   Timer timer;
   show_progress("compiling...");
   const double first = timer.milliseconds_of(run);
-  print_times(session, first, timer.sorted_times("run", arguments.runs.value_or(usual_runs), run, [] {}), Json::object(), arguments.json);
+  print_times(session, first, timer.sorted_times("run", arguments.runs.value_or(usual_runs), run, [] {}),
+              Json::object(), arguments.json);
 }
 
 void bench_decoding(const Graph& graph, const Arguments& arguments, std::int64_t length) {
@@ -81,10 +83,12 @@ void bench_decoding(const Graph& graph, const Arguments& arguments, std::int64_t
   show_progress("compiling...");
   const double first = timer.milliseconds_of(read_prompt);
   timer.milliseconds_of(generate);
-  const std::vector<double> prompts = timer.sorted_times("prompt", timed_prompts, read_prompt, [&] { state.truncate(0); });
-  const std::vector<double> tokens = timer.sorted_times("token", arguments.runs.value_or(generated_tokens), generate, [&] {
-    if (state.length() == length + generated_tokens) state.truncate(length);
-  });
+  const std::vector<double> prompts =
+      timer.sorted_times("prompt", timed_prompts, read_prompt, [&] { state.truncate(0); });
+  const std::vector<double> tokens =
+      timer.sorted_times("token", arguments.runs.value_or(generated_tokens), generate, [&] {
+        if (state.length() == length + generated_tokens) state.truncate(length);
+      });
   const double mean = std::accumulate(tokens.begin(), tokens.end(), 0.0) / static_cast<double>(tokens.size());
   const Json speeds{{"prompt_tokens_per_s", 1e3 * static_cast<double>(length) / median_of(prompts)},
                     {"generated_tokens_per_s", 1e3 / mean}};
@@ -95,7 +99,8 @@ void bench_decoding(const Graph& graph, const Arguments& arguments, std::int64_t
 
 void bench_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model);
-  if (!measured_as_decoder(graph, arguments, [&](std::int64_t prompt) { bench_decoding(graph, arguments, prompt); }))
+  if (!measured_as_decoder(graph, arguments,
+                           [&](std::int64_t prompt) { bench_decoding(graph, arguments, prompt); }))
     bench_runs(graph, arguments);
 }
 

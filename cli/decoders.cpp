@@ -36,7 +36,8 @@ bool measured_as_decoder(const Graph& graph, const Arguments& arguments,
                          const std::function<void(std::int64_t)>& measure) {
   if (!is_decoder(graph) || !arguments.inputs.empty() || !arguments.shapes.empty()) {
     if (!arguments.prompt) return false;
-    throw UsageError("--prompt is for a decoder that takes 'input_ids' and has a cache, without --input or --shape");
+    throw UsageError(
+        "--prompt is for a decoder that takes 'input_ids' and has a cache, without --input or --shape");
   }
   try {
     measure(arguments.prompt.value_or(usual_prompt));
@@ -44,8 +45,10 @@ bool measured_as_decoder(const Graph& graph, const Arguments& arguments,
   } catch (const InputError& error) {
     if (arguments.prompt) throw;
     show_progress("");
-    print_message("warning", fmt::format("measuring single runs, since the model cannot decode a prompt of {} tokens: {}",
-                                         usual_prompt, error.what()));
+    print_message(
+        "warning",
+        fmt::format("measuring single runs, since the model cannot decode a prompt of {} tokens: {}",
+                    usual_prompt, error.what()));
     return false;
   }
 }

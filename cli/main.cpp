@@ -48,7 +48,8 @@ void add_conform_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX, GGUF, TFLite, .rten or oneDNN Graph file")->required();
+  command.add_option("MODEL", arguments.model, "An ONNX, GGUF, TFLite, .rten or oneDNN Graph file")
+      ->required();
   command.add_flag("--single-rounding", arguments.session.single_rounding,
                    "Round once in fixed-point rescaling, instead of twice");
   command
@@ -90,7 +91,9 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_prompt_option(CLI::App& command, Arguments& arguments, const std::string& help) {
-  command.add_option("--prompt", arguments.prompt, help)->check(CLI::Range(1, 1'000'000))->type_name("TOKENS");
+  command.add_option("--prompt", arguments.prompt, help)
+      ->check(CLI::Range(1, 1'000'000))
+      ->type_name("TOKENS");
 }
 
 void add_profile_commands(CLI::App& app, Arguments& arguments) {
@@ -99,7 +102,8 @@ void add_profile_commands(CLI::App& app, Arguments& arguments) {
       add_command(app, "profile", "Show where a model's time goes", arguments, profile_command);
   add_model_options(profile, arguments);
   profile.add_option("--runs", arguments.runs, "Warm runs to time; default 20")->check(CLI::Range(1, 10'000));
-  add_prompt_option(profile, arguments, "For a decoder: the tokens before the one that is profiled; default 128");
+  add_prompt_option(profile, arguments,
+                    "For a decoder: the tokens before the one that is profiled; default 128");
   profile.add_option("--trace", options.trace, "Write a Chrome trace, for Perfetto")->type_name("FILE");
   profile.add_option("--html", options.html, "Write one self-contained page")->type_name("FILE");
   profile.add_option("--save", options.save, "Write the profile as JSON, for `compare`")->type_name("FILE");

@@ -145,7 +145,8 @@ void print_profile(const Profile& profile, std::size_t top) {
 }
 
 Profile measured_profile(const Arguments& arguments) {
-  ProfileOptions options{arguments.session, arguments.runs.value_or(usual_runs), arguments.profile.remeasure, show_progress};
+  ProfileOptions options{arguments.session, arguments.runs.value_or(usual_runs), arguments.profile.remeasure,
+                         show_progress};
   options.session.on_warning = nullptr;
   const Graph graph = Graph::load(arguments.model);
   Profile profile;
@@ -153,7 +154,8 @@ Profile measured_profile(const Arguments& arguments) {
     options.past_tokens = past_tokens;
     profile = Profile::measure(arguments.model, {inputs.begin(), inputs.end()}, options);
   };
-  if (!measured_as_decoder(graph, arguments, [&](std::int64_t prompt) { measure(random_tokens(graph, 1), prompt); }))
+  if (!measured_as_decoder(graph, arguments,
+                           [&](std::int64_t prompt) { measure(random_tokens(graph, 1), prompt); }))
     measure(given_or_random_inputs(graph, arguments), 0);
   return profile;
 }

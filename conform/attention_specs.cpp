@@ -37,13 +37,15 @@ Instruction attention_over(Fixture& fixture, const AttentionSizes& sizes, const 
 }
 
 View like_scores(const Instruction& attention, const View& view) {
-  return view.with(view.layout.broadcast_to(joined(attention.output.layout.axes(0, -1).shape, {attention.inputs[1].size(-1)})));
+  return view.with(view.layout.broadcast_to(
+      joined(attention.output.layout.axes(0, -1).shape, {attention.inputs[1].size(-1)})));
 }
 
 void add_attention_mask(Instruction& attention, const View& mask) {
   Epilogue scoring = scoring_of(attention);
   const int score = scoring.last();
-  scoring.apply(Fn::add, {score, scoring.add_operand(attention.inputs.emplace_back(like_scores(attention, mask)))});
+  scoring.apply(Fn::add,
+                {score, scoring.add_operand(attention.inputs.emplace_back(like_scores(attention, mask)))});
   how_of(attention).scoring = scoring.expression;
 }
 
@@ -53,7 +55,8 @@ void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths)
   Array stored;
   for (const Number length : lengths) stored.push_back(length - offset);
   how_of(attention).length_offset = offset;
-  attention.inputs.push_back(like_scores(attention, fixture.input_of({std::ssize(lengths), 1, 1, 1}, DataType::int32, stored)));
+  attention.inputs.push_back(
+      like_scores(attention, fixture.input_of({std::ssize(lengths), 1, 1, 1}, DataType::int32, stored)));
   const View& keys = attention.inputs[1];
   for (const View& rows : {keys.with(keys.layout.moved(-1, -2)), attention.inputs[2]}) {
     for_each_element(rows.shape(), [&](const Shape& at) {
@@ -63,7 +66,8 @@ void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths)
 }
 
 /// Three heads share the cache of each of two sequences, which has room for so many keys.
-MakeAttention cached_attention(Index queries, Index room, Index depth, const Array& lengths, Index window = 0) {
+MakeAttention cached_attention(Index queries, Index room, Index depth, const Array& lengths,
+                               Index window = 0) {
   return [=](Fixture& fixture) {
     Instruction attention = attention_over(fixture, {{2, 3}, queries, room, depth, depth}, {2, 1});
     add_lengths(fixture, attention, lengths);
@@ -73,7 +77,8 @@ MakeAttention cached_attention(Index queries, Index room, Index depth, const Arr
   };
 }
 
-/// As PyTorch's exporters write it: a cap, a mask of bytes, and zeros for the first query, which it hides all from.
+/// As PyTorch's exporters write it: a cap, a mask of bytes, and zeros for the first query, which it hides all
+/// from.
 Instruction capped_attention(Fixture& fixture) {
   constexpr Index keys = 45;
   Instruction attention = attention_over(fixture, {{2}, 6, keys, 32, 32}, {2});
@@ -116,9 +121,9 @@ Instruction attention_of_halves(Fixture& fixture) {
   };
   const View by_key = halves({2, 45, 32});
   Instruction attention{Attention{},
-      {halves({2, 6, 32}), by_key.with(by_key.layout.moved(-1, -2)), halves({2, 45, 32})},
-      Epilogue::of_result(DataType::float32),
-      fixture.output({2, 6, 32})};
+                        {halves({2, 6, 32}), by_key.with(by_key.layout.moved(-1, -2)), halves({2, 45, 32})},
+                        Epilogue::of_result(DataType::float32),
+                        fixture.output({2, 6, 32})};
   add_attention_mask(attention, halves({2, 6, 45}));
   return attention;
 }
@@ -144,9 +149,11 @@ MakeAttention attention_with_special_masks(Attention::Undefined undefined, Index
     for (const auto& row : rows) {
       for (Index key = 0; key < keys; ++key) mask.push_back(row(key));
     }
-    Instruction attention = attention_over(fixture, {{std::ssize(rows) / queries}, queries, keys, 32, 32}, {1});
+    Instruction attention =
+        attention_over(fixture, {{std::ssize(rows) / queries}, queries, keys, 32, 32}, {1});
     how_of(attention).undefined = undefined;
-    add_attention_mask(attention, fixture.input_of({std::ssize(rows) / queries, queries, keys}, DataType::float32, mask));
+    add_attention_mask(
+        attention, fixture.input_of({std::ssize(rows) / queries, queries, keys}, DataType::float32, mask));
     return attention;
   };
 }

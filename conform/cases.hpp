@@ -24,7 +24,8 @@ std::vector<Spec> decoder_specs();
 /// Such products with a norm or paired weights, which need aligned rows.
 std::vector<Spec> merged_product_specs();
 /// One of those, with a gated activation if it is paired.
-Instruction few_rows_by(Fixture& fixture, Index rows, const MatMul& how, const std::function<View()>& make_weights);
+Instruction few_rows_by(Fixture& fixture, Index rows, const MatMul& how,
+                        const std::function<View()>& make_weights);
 /// GGUF's types, by a few rows and by many.
 std::vector<Spec> gguf_specs();
 /// PadMatrices, which only the tunings for GPUs use.

@@ -151,17 +151,21 @@ Spec blocked_conv(std::string name, Index channels, Quantized how) {
 }
 
 /// Rows of random bytes, but for the float16 scales that start at these bytes of each block.
-View gguf_weights(Fixture& fixture, Index type, Index block_elements, const Shape& halves, Index k, Index columns) {
+View gguf_weights(Fixture& fixture, Index type, Index block_elements, const Shape& halves, Index k,
+                  Index columns) {
   const Index block_bytes = gguf::row_bytes(type, block_elements);
   std::vector<std::byte> bytes(columns * gguf::row_bytes(type, k));
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(fixture.next_seed());
   // The high byte of a float16, but for its sign and two bits of its fraction.
   const std::byte exponent{static_cast<std::uint8_t>(block_elements == 32 ? 0x1c : 0x0c)};
   for (std::size_t block = 0; block < bytes.size(); block += block_bytes) {
-    for (const Index half : halves) bytes[block + half + 1] = (bytes[block + half + 1] & std::byte{0x83}) | exponent;
+    for (const Index half : halves)
+      bytes[block + half + 1] = (bytes[block + half + 1] & std::byte{0x83}) | exponent;
   }
-  const ConstantPtr stored = make_weight(uint8, {columns, gguf::row_bytes(type, k)}, SharedBytes(std::move(bytes)));
-  return fixture.blocked(gguf::matrix_of(type, stored)->blocks.value(),  // NOLINT(bugprone-unchecked-optional-access): it throws.
+  const ConstantPtr stored =
+      make_weight(uint8, {columns, gguf::row_bytes(type, k)}, SharedBytes(std::move(bytes)));
+  return fixture.blocked(gguf::matrix_of(type, stored)
+                             ->blocks.value(),  // NOLINT(bugprone-unchecked-optional-access): it throws.
                          Layout::row_major({columns, k}).moved(0, 1));
 }
 
@@ -250,11 +254,19 @@ std::vector<Spec> gguf_specs() {
     Shape halves;
   };
   std::vector<Spec> specs;
-  for (const Type& type : {Type{"q4_0", 2, 32, {0}}, {"q5_1", 7, 32, {0, 2}}, {"q4_k", 12, 256, {0, 2}}, {"q6_k", 14, 256, {208}}}) {
+  for (const Type& type : {Type{"q4_0", 2, 32, {0}},
+                           {"q5_1", 7, 32, {0, 2}},
+                           {"q4_k", 12, 256, {0, 2}},
+                           {"q6_k", 14, 256, {208}}}) {
     const auto add = [&](std::string_view name, Index rows, const MatMul& how) {
-      specs.push_back({fmt::format("{}_{}", type.name, name), [=](Fixture& fixture) {
-        return few_rows_by(fixture, rows, how, [&] { return gguf_weights(fixture, type.number, type.block_elements, type.halves, 512, 64); });
-      }, of_long_sums});
+      specs.push_back({fmt::format("{}_{}", type.name, name),
+                       [=](Fixture& fixture) {
+                         return few_rows_by(fixture, rows, how, [&] {
+                           return gguf_weights(fixture, type.number, type.block_elements, type.halves, 512,
+                                               64);
+                         });
+                       },
+                       of_long_sums});
     };
     add("gated", 1, {.is_paired = true, .epsilon = 0.25F});
     add("rows", 3, {});

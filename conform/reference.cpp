@@ -14,11 +14,13 @@ Number value_of(const Expression& expression, Leaf leaf) {
     const int arity = info_of(term.fn).arity;
     std::array<Number, 3> args{};
     for (int arg = 0; arg < arity; ++arg) args[arg] = values[term.args[arg]];
-    const Number value = arity > 0 ? reference_function(term.fn, term.type, expression[term.args[0]].type, args)
-                         : term.fn == Fn::literal ? get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0)
-                                                  : leaf(term);
+    const Number value =
+        arity > 0                ? reference_function(term.fn, term.type, expression[term.args[0]].type, args)
+        : term.fn == Fn::literal ? get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0)
+                                 : leaf(term);
     values.push_back(term.type == DataType::float32   ? static_cast<float>(value)
-                     : term.type == DataType::float64 ? static_cast<double>(value) : value);
+                     : term.type == DataType::float64 ? static_cast<double>(value)
+                                                      : value);
   }
   return values.back();
 }
@@ -38,7 +40,8 @@ class Element {
     const Number spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
     for (Index k = 0; k < inputs_[0].size(-1); ++k) {
       left.back() = right[at.size() - 2] = k;
-      const Number factor = how.epsilon ? input(0, left) / spread * input(inputs_.size() - 1, {k}) : input(0, left);
+      const Number factor =
+          how.epsilon ? input(0, left) / spread * input(inputs_.size() - 1, {k}) : input(0, left);
       sum = combine(Fn::add, sum, combine(Fn::mul, factor, input(weights, right)));
     }
     return sum;
@@ -207,8 +210,10 @@ class Element {
   /// The softmax of the scores of the query at `at`, over the keys that count.
   void weigh_keys(const Attention& how, Shape at) {
     Index length = inputs_[1].size(-1);
-    if (how.length_offset) length = std::min(length, static_cast<Index>(input(inputs_.size() - 1, at)) + *how.length_offset);
-    const Index last_seen = how.fresh_keys ? std::min(length - *how.fresh_keys + at.end()[-2], length - 1) : length - 1;
+    if (how.length_offset)
+      length = std::min(length, static_cast<Index>(input(inputs_.size() - 1, at)) + *how.length_offset);
+    const Index last_seen =
+        how.fresh_keys ? std::min(length - *how.fresh_keys + at.end()[-2], length - 1) : length - 1;
     weights_.clear();
     Number peak = -INFINITY;
     for (Index& key = at.back() = 0; key < length; ++key) {
@@ -221,7 +226,9 @@ class Element {
     }
     Number total = 0;
     for (Number& weight : weights_) total += weight = std::exp(weight - peak);
-    const bool is_zeroed = how.undefined == Attention::zero ? std::isnan(total) : how.undefined == Attention::zero_if_all_masked && peak == -INFINITY;
+    const bool is_zeroed = how.undefined == Attention::zero
+                               ? std::isnan(total)
+                               : how.undefined == Attention::zero_if_all_masked && peak == -INFINITY;
     for (Number& weight : weights_) weight = is_zeroed ? 0 : weight / total;
   }
 
@@ -266,7 +273,8 @@ void run_reference(const Instruction& instruction, std::vector<Array>& arrays) {
     const auto leaf = [&](const Term& term) -> Number {
       if (term.fn == Fn::partner) return element.of(std::get<MatMul>(instruction.primitive), at, 2);
       if (term.fn == Fn::result)
-        return std::visit([&](const auto& primitive) { return element.of(primitive, at); }, instruction.primitive);
+        return std::visit([&](const auto& primitive) { return element.of(primitive, at); },
+                          instruction.primitive);
       const View& operand = epilogue.operands[term.args[0]];
       return arrays[operand.storage].at(offset_at(operand.layout, at));
     };

@@ -53,7 +53,8 @@ class NativeSession {
 };
 
 /// Runs without the GIL, but takes it now and then to notice Ctrl-C and to ask `should_stop`.
-std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop, State* state) {
+std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop,
+                      State* state) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds poll_interval(50);
   Clock::time_point next = Clock::now() + poll_interval;
@@ -90,7 +91,8 @@ struct ToPython {
 
 nb::dict metadata_of(const Graph& graph) {
   nb::dict metadata;
-  for (const auto& [key, stored] : graph.metadata()) metadata[text_of(key)] = std::visit(ToPython(), stored.value);
+  for (const auto& [key, stored] : graph.metadata())
+    metadata[text_of(key)] = std::visit(ToPython(), stored.value);
   return metadata;
 }
 

@@ -65,7 +65,8 @@ TEST_P(KeptCache, AWarmTokenPlansAndAllocatesOnlyAsTheLengthDoubles) {
     const ListenerScope scope(&counter);
     const std::int64_t length = state.length();
     ASSERT_NEAR(step(state, 0) * static_cast<float>(length + 1), 8, 1e-3);
-    const bool is_cold = counter.counts.contains(Activity::plan) || counter.counts.contains(Activity::compile);
+    const bool is_cold =
+        counter.counts.contains(Activity::plan) || counter.counts.contains(Activity::compile);
     // The caller owns the token and the result.
     if (is_cold || counter.bytes > 8 * width * sizeof(float)) cold_lengths.push_back(length);
   }

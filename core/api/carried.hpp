@@ -28,6 +28,7 @@ std::vector<Carried> named_carried(const Model& model, const std::map<std::strin
 
 /// What the input is before the first run: zeros, with no tokens. The `arguments` that are not among
 /// `all` give its other open sizes.
-Datum starting_value(const Model& model, const Carried& carried, const std::vector<Carried>& all, const std::vector<RunValue>& arguments);
+Datum starting_value(const Model& model, const Carried& carried, const std::vector<Carried>& all,
+                     const std::vector<RunValue>& arguments);
 
 }  // namespace anygpu::detail

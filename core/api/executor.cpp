@@ -18,7 +18,8 @@ Model with_caches_exposed(Model model) {
 }
 
 /// The positions of the inputs, or of the outputs, that the caller sees.
-std::vector<std::size_t> not_carried(std::size_t count, const std::vector<Carried>& carried, std::size_t Carried::* port) {
+std::vector<std::size_t> not_carried(std::size_t count, const std::vector<Carried>& carried,
+                                     std::size_t Carried::* port) {
   std::vector<bool> is_carried(count);
   for (const Carried& each : carried) is_carried[each.*port] = true;
   std::vector<std::size_t> positions;
@@ -53,7 +54,8 @@ std::lock_guard<os::ForkAwareMutex> Executor::take_turn() {
   return {mutex_, std::adopt_lock};
 }
 
-std::vector<RunValue> Executor::arguments(const NamedData& inputs, const std::vector<Carried>& carried) const {
+std::vector<RunValue> Executor::arguments(const NamedData& inputs,
+                                          const std::vector<Carried>& carried) const {
   std::vector<RunValue> values(model_.inputs.size());
   const std::vector<std::size_t> fed = not_carried(values.size(), carried, &Carried::input);
   std::vector<Port> ports;
@@ -66,17 +68,20 @@ std::vector<RunValue> Executor::arguments(const NamedData& inputs, const std::ve
 
 bool Executor::lacks_caches(const NamedData& inputs) const {
   const auto is_fed = [&](const Carried& each) { return inputs.contains(model_.inputs[each.input].name); };
-  return !model_.own_caches.empty() || (!usual_carried_.empty() && std::ranges::none_of(usual_carried_, is_fed));
+  return !model_.own_caches.empty() ||
+         (!usual_carried_.empty() && std::ranges::none_of(usual_carried_, is_fed));
 }
 
 std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
   if (!lacks_caches(inputs)) return arguments(inputs, {});
   std::vector<RunValue> values = arguments(with_usual_inputs(inputs, model_.inputs, 0), usual_carried_);
-  for (const Carried& each : usual_carried_) values[each.input] = starting_value(model_, each, usual_carried_, values);
+  for (const Carried& each : usual_carried_)
+    values[each.input] = starting_value(model_, each, usual_carried_, values);
   return values;
 }
 
-std::vector<Data> Executor::results(const std::vector<RunValue>& values, const std::vector<Carried>& carried) const {
+std::vector<Data> Executor::results(const std::vector<RunValue>& values,
+                                    const std::vector<Carried>& carried) const {
   std::vector<Data> outputs;
   for (const std::size_t output : not_carried(values.size(), carried, &Carried::output)) {
     const Quantization& meaning = model_.outputs[output].quantization;
@@ -119,9 +124,12 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) 
     if (const std::string& name = model_.inputs[each.input].name; inputs.contains(name))
       fail<InputError>("the state carries the input '{}', so leave it out of the feed", name);
   }
-  const bool has_tokens = std::ranges::any_of(state.carried(), [](const Carried& each) { return each.token_axis.has_value(); });
+  const bool has_tokens =
+      std::ranges::any_of(state.carried(), [](const Carried& each) { return each.token_axis.has_value(); });
   const NamedData feed = has_tokens ? with_usual_inputs(inputs, model_.inputs, state.length()) : inputs;
-  return results(run_in_pieces(state, model_, interpreter_, arguments(feed, state.carried()), fed_token_count(feed)), state.carried());
+  return results(
+      run_in_pieces(state, model_, interpreter_, arguments(feed, state.carried()), fed_token_count(feed)),
+      state.carried());
 }
 
 std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) const {
@@ -129,10 +137,12 @@ std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) cons
     fail<InputError>("a state's capacity must be from 1 to 2^31 tokens, not {}", *options.capacity);
   std::vector<Carried> carried = options.carry ? named_carried(model_, *options.carry) : usual_carried_;
   if (carried.empty()) {
-    fail<InputError>("the model has nothing to keep in a state: no output 'present...' has an input "
-                     "'past_key_values...'; name the outputs and their inputs with `carry`");
+    fail<InputError>(
+        "the model has nothing to keep in a state: no output 'present...' has an input "
+        "'past_key_values...'; name the outputs and their inputs with `carry`");
   }
-  const KeptState::Options kept{options.capacity ? options.capacity : model_.context_length, options.capacity.has_value(), has_halves_};
+  const KeptState::Options kept{options.capacity ? options.capacity : model_.context_length,
+                                options.capacity.has_value(), has_halves_};
   return std::make_unique<KeptState>(model_, std::move(carried), kept, preferred_);
 }
 

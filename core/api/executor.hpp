@@ -51,7 +51,8 @@ class Executor {
   Absorbed absorbed_;
   std::vector<Carried> usual_carried_;
   bool has_halves_;
-  std::unique_ptr<KeptState> scratch_state_;  ///< For the runs without a state of a model that has its own caches.
+  std::unique_ptr<KeptState>
+      scratch_state_;  ///< For the runs without a state of a model that has its own caches.
   BackendPtr preferred_;
   ProgramCache programs_;
   Interpreter interpreter_;

@@ -21,14 +21,16 @@ bool is_one_segment(const Model& model) {
 
 bool is_mask(const Port& port) {
   const auto is_called = [&](std::string_view word) { return port.name.find(word) != std::string::npos; };
-  return (is_called("mask") || is_called("bias")) && !port.is_sequence && port.shape && !port.shape->empty() && !port.shape->back().size;
+  return (is_called("mask") || is_called("bias")) && !port.is_sequence && port.shape &&
+         !port.shape->empty() && !port.shape->back().size;
 }
 
 Index axis_of(const Carried& cache) { return cache.token_axis.value_or(0); }
 
 }  // namespace
 
-KeptState::KeptState(const Model& model, std::vector<Carried> carried, const Options& options, BackendPtr device)
+KeptState::KeptState(const Model& model, std::vector<Carried> carried, const Options& options,
+                     BackendPtr device)
     : model_(model),
       carried_(std::move(carried)),
       options_(options),
@@ -43,11 +45,13 @@ void KeptState::truncate(Index length) {
     std::vector<Datum> kept;
     for (const Carried& each : carried_) {
       if (!each.token_axis) {
-        fail<UnsupportedError>("the state can only be truncated to 0, because '{}' does not keep its tokens apart",
-                               model_.inputs[each.input].name);
+        fail<UnsupportedError>(
+            "the state can only be truncated to 0, because '{}' does not keep its tokens apart",
+            model_.inputs[each.input].name);
       }
       const Datum& value = values_[kept.size()];
-      kept.push_back(value.layout.size(*each.token_axis) == length_ ? value.part(*each.token_axis, 0, length) : value);
+      kept.push_back(value.layout.size(*each.token_axis) == length_ ? value.part(*each.token_axis, 0, length)
+                                                                    : value);
     }
     values_ = std::move(kept);
   }
@@ -63,15 +67,18 @@ void KeptState::go_back_to(Mark mark) {
 void KeptState::check_room(Index tokens) const {
   if (!options_.capacity || length_ + tokens <= *options_.capacity) return;
   fail<InputError>(
-      "the cache is full: it holds {} of at most {} tokens, and cannot take {} more; truncate the state, or make "
+      "the cache is full: it holds {} of at most {} tokens, and cannot take {} more; truncate the state, or "
+      "make "
       "one with a larger capacity",
       length_.load(), *options_.capacity, tokens);
 }
 
-std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunValue> arguments, std::optional<Index> tokens) {
+std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunValue> arguments,
+                                     std::optional<Index> tokens) {
   const bool starts = values_.empty() || (is_in_place_ && length_ == 0);
   for (std::size_t i = 0; i < carried_.size(); ++i)
-    arguments[carried_[i].input] = starts ? starting_value(model_, carried_[i], carried_, arguments) : values_[i];
+    arguments[carried_[i].input] =
+        starts ? starting_value(model_, carried_[i], carried_, arguments) : values_[i];
   if (is_in_place_) {
     try {
       return run_in_place(interpreter, arguments, tokens.value_or(1));
@@ -86,7 +93,8 @@ std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunVa
   for (const Carried& each : carried_) {
     const auto* value = std::get_if<Datum>(&outputs[each.output]);
     const Port& port = model_.inputs[each.input];
-    if (!value || value->type != port.type || (port.shape && value->layout.rank() != std::ssize(*port.shape))) {
+    if (!value || value->type != port.type ||
+        (port.shape && value->layout.rank() != std::ssize(*port.shape))) {
       fail<ModelError>("the output '{}' cannot be carried to the input '{}', which has another type or rank",
                        model_.outputs[each.output].name, port.name);
     }
@@ -99,9 +107,11 @@ std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunVa
   return outputs;
 }
 
-std::vector<RunValue> KeptState::run_in_place(Interpreter& interpreter, const std::vector<RunValue>& arguments, Index tokens) {
+std::vector<RunValue> KeptState::run_in_place(Interpreter& interpreter,
+                                              const std::vector<RunValue>& arguments, Index tokens) {
   const Index length = length_;
-  const auto room = std::max(first_room, static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(length + 1))));
+  const auto room =
+      std::max(first_room, static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(length + 1))));
   const Index longest = std::min(room - 1, options_.capacity.value_or(max_elements) - tokens);
   // An empty cache has a plan of its own, since ops treat empty tensors apart.
   if (length > 0 && length <= longest && !ungrowable_.contains({longest, tokens})) {
@@ -114,7 +124,8 @@ std::vector<RunValue> KeptState::run_in_place(Interpreter& interpreter, const st
   return call_in_place(interpreter, arguments, length, length);
 }
 
-std::vector<RunValue> KeptState::call_in_place(Interpreter& interpreter, std::vector<RunValue> arguments, Index shortest, Index longest) {
+std::vector<RunValue> KeptState::call_in_place(Interpreter& interpreter, std::vector<RunValue> arguments,
+                                               Index shortest, Index longest) {
   InPlaceCall call{{.shortest = shortest, .longest = longest}};
   InPlace& in_place = call.caches;
   for (std::size_t i = 0; i < arguments.size() && shortest < longest; ++i) {
@@ -129,7 +140,8 @@ std::vector<RunValue> KeptState::call_in_place(Interpreter& interpreter, std::ve
     Shape shape = past.layout.shape;
     shape[axis_of(each)] = longest;
     past.layout = Layout::row_major(shape);
-    in_place.caches.push_back({model_.input_values[each.input], model_.output_values[each.output], axis_of(each), form_of(past.type)});
+    in_place.caches.push_back({model_.input_values[each.input], model_.output_values[each.output],
+                               axis_of(each), form_of(past.type)});
   }
   Index tokens = 0;
   call.bind = [&](const Segment& segment, std::vector<BufferPtr>& inputs) {
@@ -161,10 +173,13 @@ void KeptState::bind(const InPlace& in_place, const Segment& segment, std::vecto
 void KeptState::make_room(Datum& cache, DataType form, const View& present, Index axis) {
   const Index token_elements = present.count() / present.size(axis);
   if (!cache.buffer || cache.buffer->size() < padded_bytes(bytes_for(form, present.count()))) {
-    const Index wanted = options_.reserves ? options_.capacity.value_or(0) : round_up(present.size(axis), first_room);
-    const std::size_t bytes = padded_bytes(bytes_for(form, element_count({std::max(wanted, present.size(axis)), token_elements})));
+    const Index wanted =
+        options_.reserves ? options_.capacity.value_or(0) : round_up(present.size(axis), first_room);
+    const std::size_t bytes =
+        padded_bytes(bytes_for(form, element_count({std::max(wanted, present.size(axis)), token_elements})));
     const BufferPtr larger = device_->allocate(bytes);
-    if (length_ > 0) transfer({cache.buffer.get(), 0}, {larger.get(), 0}, bytes_for(form, length_ * token_elements));
+    if (length_ > 0)
+      transfer({cache.buffer.get(), 0}, {larger.get(), 0}, bytes_for(form, length_ * token_elements));
     cache.buffer = larger;
   }
   cache.type = present.type;
@@ -176,7 +191,8 @@ void KeptState::stop_appending() {
   for (std::size_t i = 0; i < carried_.size() && length_ > 0; ++i) {
     const Datum& cache = values_[i];
     const Layout held = cache.layout.sliced(axis_of(carried_[i]), 0, length_);
-    dense.push_back(Datum{{cache.type, held, download(*cache.buffer, form_of(cache.type), held.count())}}.in_buffer());
+    dense.push_back(
+        Datum{{cache.type, held, download(*cache.buffer, form_of(cache.type), held.count())}}.in_buffer());
   }
   values_ = std::move(dense);
   is_in_place_ = false;

@@ -8,8 +8,8 @@
 
 namespace anygpu::detail {
 
-/// What stands behind a State. Caches are appended to in place if the model allows it. Otherwise the outputs of
-/// one run are kept, on their device, as the inputs of the next.
+/// What stands behind a State. Caches are appended to in place if the model allows it. Otherwise the outputs
+/// of one run are kept, on their device, as the inputs of the next.
 class KeptState {
  public:
   struct Options {
@@ -34,14 +34,17 @@ class KeptState {
   void check_room(Index tokens) const;
 
   /// `arguments` has a place for each input. `tokens` is how many they bring, if that is known.
-  std::vector<RunValue> run(Interpreter& interpreter, std::vector<RunValue> arguments, std::optional<Index> tokens);
+  std::vector<RunValue> run(Interpreter& interpreter, std::vector<RunValue> arguments,
+                            std::optional<Index> tokens);
 
   Mark mark() const { return {length_, is_in_place_ ? std::vector<Datum>() : values_}; }
   void go_back_to(Mark mark);
 
  private:
-  std::vector<RunValue> run_in_place(Interpreter& interpreter, const std::vector<RunValue>& arguments, Index tokens);
-  std::vector<RunValue> call_in_place(Interpreter& interpreter, std::vector<RunValue> arguments, Index shortest, Index longest);
+  std::vector<RunValue> run_in_place(Interpreter& interpreter, const std::vector<RunValue>& arguments,
+                                     Index tokens);
+  std::vector<RunValue> call_in_place(Interpreter& interpreter, std::vector<RunValue> arguments,
+                                      Index shortest, Index longest);
   void bind(const InPlace& in_place, const Segment& segment, std::vector<BufferPtr>& inputs);
   void make_room(Datum& cache, DataType form, const View& present, Index axis);
   void stop_appending();

@@ -48,17 +48,21 @@ bool is_for_each_token(const Port& port) {
 }
 
 /// Only then is it known how each port is cut.
-bool has_usual_ports(const Model& model, const std::vector<Carried>& carried, const std::vector<RunValue>& arguments, Index tokens) {
+bool has_usual_ports(const Model& model, const std::vector<Carried>& carried,
+                     const std::vector<RunValue>& arguments, Index tokens) {
   for (std::size_t i = 0; i < model.inputs.size(); ++i) {
     if (std::ranges::count(carried, i, &Carried::input) > 0) continue;
     const Port& port = model.inputs[i];
     const auto* fed = std::get_if<Datum>(&arguments[i]);
     const Index rank = fed ? fed->layout.rank() : 0;
-    if (port.name == mask_name ? rank != 2 : !is_for_each_token(port) || rank < 2 || fed->layout.size(1) != tokens) return false;
+    if (port.name == mask_name ? rank != 2
+                               : !is_for_each_token(port) || rank < 2 || fed->layout.size(1) != tokens)
+      return false;
   }
   for (std::size_t i = 0; i < model.outputs.size(); ++i) {
     const std::string& name = model.outputs[i].name;
-    if (std::ranges::count(carried, i, &Carried::output) == 0 && name != "logits" && !name.ends_with("hidden_state") && name != "hidden_states")
+    if (std::ranges::count(carried, i, &Carried::output) == 0 && name != "logits" &&
+        !name.ends_with("hidden_state") && name != "hidden_states")
       return false;
   }
   return std::ranges::all_of(carried, &Carried::is_appended);
@@ -67,13 +71,15 @@ bool has_usual_ports(const Model& model, const std::vector<Carried>& carried, co
 std::vector<RunValue> run_pieces(KeptState& state, const Model& model, Interpreter& interpreter,
                                  const std::vector<RunValue>& arguments, Index tokens) {
   std::vector<RunValue> outputs;
-  std::map<std::size_t, Datum> joined_outputs;  // Those with a row for each token. Of others, the last counts.
+  std::map<std::size_t, Datum>
+      joined_outputs;  // Those with a row for each token. Of others, the last counts.
   for (Index first = 0; first < tokens; first += piece_tokens) {
     const Index count = std::min(piece_tokens, tokens - first);
     std::vector<RunValue> piece = arguments;
     for (std::size_t i = 0; i < piece.size(); ++i) {
       if (is_for_each_token(model.inputs[i])) piece[i] = std::get<Datum>(piece[i]).part(1, first, count);
-      if (model.inputs[i].name == mask_name) piece[i] = std::get<Datum>(piece[i]).part(1, 0, state.length() + count);
+      if (model.inputs[i].name == mask_name)
+        piece[i] = std::get<Datum>(piece[i]).part(1, 0, state.length() + count);
     }
     outputs.clear();
     outputs = state.run(interpreter, std::move(piece), count);
@@ -81,12 +87,14 @@ std::vector<RunValue> run_pieces(KeptState& state, const Model& model, Interpret
       const auto* output = std::get_if<Datum>(&outputs[i]);
       if (!output || std::ranges::count(state.carried(), i, &Carried::output) > 0) continue;
       Shape shape = output->layout.shape;
-      if (shape.size() >= 3 && std::exchange(shape[1], tokens) == count) joined_outputs[i] = Datum::zeros(output->type, shape);
+      if (shape.size() >= 3 && std::exchange(shape[1], tokens) == count)
+        joined_outputs[i] = Datum::zeros(output->type, shape);
     }
     for (const auto& [i, whole] : joined_outputs) {
       const auto& part = std::get<Datum>(outputs[i]);
       const Layout place = whole.layout.sliced(1, first, count);
-      if (part.layout.shape != place.shape) fail<ModelError>("the output '{}' does not have a row for each token", model.outputs[i].name);
+      if (part.layout.shape != place.shape)
+        fail<ModelError>("the output '{}' does not have a row for each token", model.outputs[i].name);
       part.copy_to(whole, place);
     }
   }
@@ -109,12 +117,13 @@ NamedData with_usual_inputs(NamedData feed, const std::vector<Port>& ports, Inde
   const Tensor* mask = fed_tensor(feed, mask_name);
   if (mask && mask->shape().size() > 2) mask = nullptr;
   if (mask && mask->shape() != Shape{batch, past + tokens}) {
-    fail<InputError>("input '{}': expected the shape {}, for {} past tokens and {} new ones, found {}", mask_name,
-                     describe({batch, past + tokens}), past, tokens, describe(mask->shape()));
+    fail<InputError>("input '{}': expected the shape {}, for {} past tokens and {} new ones, found {}",
+                     mask_name, describe({batch, past + tokens}), past, tokens, describe(mask->shape()));
   }
   for (const Port& port : ports) {
     if (feed.contains(port.name) || !port.shape) continue;
-    if (port.name == "use_cache_branch") feed.emplace(port.name, tensor_for(port, Shape(port.shape->size(), 1), {past > 0}));
+    if (port.name == "use_cache_branch")
+      feed.emplace(port.name, tensor_for(port, Shape(port.shape->size(), 1), {past > 0}));
     if (port.shape->size() != 2) continue;
     if (port.name == mask_name)
       feed.emplace(port.name, tensor_for(port, {batch, past + tokens}, Shape(batch * (past + tokens), 1)));

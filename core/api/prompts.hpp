@@ -13,8 +13,8 @@ std::optional<Index> fed_token_count(const NamedData& feed);
 /// follow `past` others. Throws InputError for a mask that does not cover them all.
 NamedData with_usual_inputs(NamedData feed, const std::vector<Port>& ports, Index past);
 
-/// Runs a long prompt in pieces, so that its intermediate tensors stay small. A failure leaves the state as it
-/// was.
+/// Runs a long prompt in pieces, so that its intermediate tensors stay small. A failure leaves the state as
+/// it was.
 std::vector<RunValue> run_in_pieces(KeptState& state, const Model& model, Interpreter& interpreter,
                                     std::vector<RunValue> arguments, std::optional<Index> tokens);
 

@@ -23,7 +23,8 @@ Model read_any_format(OnnxSource source, const std::optional<std::filesystem::pa
 }  // namespace
 
 Model read_model_file(const std::filesystem::path& path) {
-  return guarding_memory([&] { return read_any_format({SharedBytes::map_file(path), path.parent_path()}, path); });
+  return guarding_memory(
+      [&] { return read_any_format({SharedBytes::map_file(path), path.parent_path()}, path); });
 }
 
 Model read_model_bytes(std::span<const std::byte> bytes) {

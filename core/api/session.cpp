@@ -65,11 +65,13 @@ Session::Session(const Graph& graph, const SessionOptions& options) {
 std::vector<Tensor> Session::run(const NamedTensors& inputs) { return run(inputs, {}); }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs, const RunOptions& options) {
-  return only_tensors(run_data({inputs.begin(), inputs.end()}, options), [&] { return executor_->outputs(); });
+  return only_tensors(run_data({inputs.begin(), inputs.end()}, options),
+                      [&] { return executor_->outputs(); });
 }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs, State& state, const RunOptions& options) {
-  return only_tensors(run_data({inputs.begin(), inputs.end()}, state, options), [&] { return state.outputs(); });
+  return only_tensors(run_data({inputs.begin(), inputs.end()}, state, options),
+                      [&] { return state.outputs(); });
 }
 
 std::future<std::vector<Tensor>> Session::run_async(NamedTensors inputs, RunOptions options) {

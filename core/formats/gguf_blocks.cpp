@@ -100,12 +100,14 @@ std::span<const Type> types() {
 
 std::string name_of_type(Index number) {
   static constexpr std::string_view names[] = {
-      "F32",    "F16",     "Q4_0",   "Q4_1",   "Q4_2",  "Q4_3",   "Q5_0", "Q5_1",     "Q8_0",     "Q8_1",
-      "Q2_K",   "Q3_K",    "Q4_K",   "Q5_K",   "Q6_K",  "Q8_K",   "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S",
-      "IQ4_NL", "IQ3_S",   "IQ2_S",  "IQ4_XS", "I8",    "I16",    "I32",  "I64",      "F64",      "IQ1_M",
-      "BF16",   "Q4_0_4_4", "Q4_0_4_8", "Q4_0_8_8", "TQ1_0", "TQ2_0", "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8",
-      "MXFP4",  "NVFP4",   "Q1_0"};
-  return number >= 0 && number < std::ssize(names) ? std::string(names[number]) : fmt::format("number {}", number);
+      "F32",   "F16",        "Q4_0",       "Q4_1",       "Q4_2",     "Q4_3",     "Q5_0",
+      "Q5_1",  "Q8_0",       "Q8_1",       "Q2_K",       "Q3_K",     "Q4_K",     "Q5_K",
+      "Q6_K",  "Q8_K",       "IQ2_XXS",    "IQ2_XS",     "IQ3_XXS",  "IQ1_S",    "IQ4_NL",
+      "IQ3_S", "IQ2_S",      "IQ4_XS",     "I8",         "I16",      "I32",      "I64",
+      "F64",   "IQ1_M",      "BF16",       "Q4_0_4_4",   "Q4_0_4_8", "Q4_0_8_8", "TQ1_0",
+      "TQ2_0", "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4",    "NVFP4",    "Q1_0"};
+  return number >= 0 && number < std::ssize(names) ? std::string(names[number])
+                                                   : fmt::format("number {}", number);
 }
 
 const Type& type_of(Index number) {
@@ -113,8 +115,8 @@ const Type& type_of(Index number) {
   if (const auto found = std::ranges::find(all, number, &Type::number); found != all.end()) return *found;
   std::vector<std::string> names;
   for (const Type& type : all) names.push_back(name_of_type(type.number));
-  fail<UnsupportedError>("the type {} is not supported; quantise the model to one of {}", name_of_type(number),
-                         fmt::join(names, ", "));
+  fail<UnsupportedError>("the type {} is not supported; quantise the model to one of {}",
+                         name_of_type(number), fmt::join(names, ", "));
 }
 
 /// One field of all the blocks.
@@ -146,8 +148,8 @@ class Field final : public Recipe {
 Index row_bytes(Index type, Index columns) {
   const Type& stored = type_of(type);
   if (columns % stored.elements != 0) {
-    fail<ModelError>("rows of {} elements are no whole number of {}'s blocks of {}", columns, name_of_type(type),
-                     stored.elements);
+    fail<ModelError>("rows of {} elements are no whole number of {}'s blocks of {}", columns,
+                     name_of_type(type), stored.elements);
   }
   return columns / stored.elements * stored.bytes;
 }
@@ -158,13 +160,15 @@ ConstantPtr matrix_of(Index type, const ConstantPtr& stored) {
   const Index rows = stored->shape[0];
   const Index columns = stored->shape[1] / how.bytes * how.elements;
   if (!how.codes)
-    return std::make_shared<const Constant>(Constant{float32, {rows, columns}, how.form, stored->key, stored->data});
+    return std::make_shared<const Constant>(
+        Constant{float32, {rows, columns}, how.form, stored->key, stored->data});
 
   // Each value of a field stands for `span` elements.
   const auto field = [&](std::string_view name, Unpack unpack, DataType form, Index span) -> ConstantPtr {
     if (!unpack) return nullptr;
-    return make_deferred(form, form, {rows, columns / span}, fmt::format("{} of {}", name, stored->key.hex()),
-                         std::make_shared<Field>(stored->data, how.bytes, unpack, bytes_for(form, how.elements / span)));
+    return make_deferred(
+        form, form, {rows, columns / span}, fmt::format("{} of {}", name, stored->key.hex()),
+        std::make_shared<Field>(stored->data, how.bytes, unpack, bytes_for(form, how.elements / span)));
   };
   const auto parameter = [&](const std::string& name, Unpack values, Unpack factors) {
     return Blocks::Parameter{field(name, values, factors ? int8 : float16, how.block_size),
@@ -185,7 +189,8 @@ ConstantPtr matrix_of(Index type, const ConstantPtr& stored) {
 ConstantPtr row_of(Index type, const Constant& stored, Index row) {
   const Index bytes = stored.shape[1];
   const auto source = stored.bytes().subspan(row * bytes, bytes);
-  return matrix_of(type, make_weight(DataType::uint8, {1, bytes}, SharedBytes({source.begin(), source.end()})));
+  return matrix_of(type,
+                   make_weight(DataType::uint8, {1, bytes}, SharedBytes({source.begin(), source.end()})));
 }
 
 }  // namespace anygpu::detail::gguf

@@ -138,8 +138,9 @@ void add_other_parts(File& file, const std::optional<std::filesystem::path>& pat
   const auto ending = [&](Index part) { return fmt::format("-{:05}-of-{:05}.gguf", part, parts); };
   std::string stem = path ? path->string() : "";
   if (whole_number(file, "split.no", 0) != 0 || !stem.ends_with(ending(1))) {
-    fail<ModelError>("this is one of {} parts of a model; open the file whose name ends in {}, with the others beside it",
-                     parts, ending(1));
+    fail<ModelError>(
+        "this is one of {} parts of a model; open the file whose name ends in {}, with the others beside it",
+        parts, ending(1));
   }
   stem.resize(stem.size() - ending(1).size());
   for (Index part = 2; part <= parts; ++part) {

@@ -29,8 +29,9 @@ class DecoderWriter {
 
     x = norm("output_norm", x, settings_.width);
     // Without a matrix of its own, the output is tied to the embeddings.
-    const ValueId logits = unused_.contains("output.weight") ? linear("output", x, settings_.width, vocabulary)
-                                                             : product("output", x, table, vocabulary);
+    const ValueId logits = unused_.contains("output.weight")
+                               ? linear("output", x, settings_.width, vocabulary)
+                               : product("output", x, table, vocabulary);
     model_.outputs = {{"logits", DataType::float32, {{1, 1, vocabulary}}}};
     model_.output_values = {logits};
     model_.context_length = settings_.context;
@@ -47,13 +48,16 @@ class DecoderWriter {
     Index type;
   };
 
-  ValueId add(std::string name, std::string_view kind, std::vector<ValueId> inputs, Attributes attributes = {}) {
+  ValueId add(std::string name, std::string_view kind, std::vector<ValueId> inputs,
+              Attributes attributes = {}) {
     Node& node = model_.nodes.emplace_back(std::string(kind), std::move(attributes), std::move(name));
     node.inputs = std::move(inputs);
     return node.outputs.emplace_back(model_.add_value());
   }
 
-  ValueId integers(const Shape& values) { return model_.add_value(make_constant({std::ssize(values)}, values)); }
+  ValueId integers(const Shape& values) {
+    return model_.add_value(make_constant({std::ssize(values)}, values));
+  }
 
   Stored take(const std::string& name, const Shape& shape) {
     const auto entry = unused_.extract(name);
@@ -61,10 +65,13 @@ class DecoderWriter {
     try {
       const auto& [found, type, rest] = entry.mapped();
       if (found != shape || element_count(shape) == 0)
-        fail<ModelError>("the file's keys give it the shape {}, but it has {}", describe(shape), describe(found));
+        fail<ModelError>("the file's keys give it the shape {}, but it has {}", describe(shape),
+                         describe(found));
       const Shape rows{shape.size() == 1 ? 1 : shape[0], row_bytes(type, shape.back())};
       if (element_count(rows) > std::ssize(rest.text())) fail_damaged("it ends too soon; download it again");
-      return {model_.add_value(make_weight(DataType::uint8, rows, rest.part(rest.text().substr(0, element_count(rows))))), type};
+      return {model_.add_value(
+                  make_weight(DataType::uint8, rows, rest.part(rest.text().substr(0, element_count(rows))))),
+              type};
     } catch (const Error&) {
       rethrow_within(fmt::format("tensor '{}'", name));
     }
@@ -84,7 +91,8 @@ class DecoderWriter {
   }
 
   ValueId norm(const std::string& name, ValueId x, Index size) {
-    return add(name, "RMSNormalization", {x, vector(name + ".weight", size)}, {{"epsilon", settings_.epsilon}});
+    return add(name, "RMSNormalization", {x, vector(name + ".weight", size)},
+               {{"epsilon", settings_.epsilon}});
   }
 
   ValueId product(const std::string& name, ValueId x, const Stored& weights, Index outputs) {
@@ -114,7 +122,8 @@ class DecoderWriter {
     ValueId positions = add("rope.positions", "Range", {first, end, integers({1})});
     positions = add("rope.column", "Reshape", {positions, integers({1, -1, 1})});
     const ValueId pairs = model_.add_value(make_constant({rope.turned / 2}, frequencies));
-    const ValueId angles = add("rope.angles", "Mul", {add("rope.floats", "CastLike", {positions, pairs}), pairs});
+    const ValueId angles =
+        add("rope.angles", "Mul", {add("rope.floats", "CastLike", {positions, pairs}), pairs});
     const auto table = [&](const std::string& name, const char* kind) {
       const ValueId values = add(name, kind, {angles});
       if (rope.magnitude == 1) return values;
@@ -165,13 +174,16 @@ class DecoderWriter {
 
   ValueId feed_forward(const std::string& name, ValueId x) {
     x = norm(name + "_norm", x, settings_.width);
-    const ValueId gate = add(name + "_silu", "Swish", {linear(name + "_gate", x, settings_.width, settings_.hidden)});
-    const ValueId gated = add(name + "_gated", "Mul", {gate, linear(name + "_up", x, settings_.width, settings_.hidden)});
+    const ValueId gate =
+        add(name + "_silu", "Swish", {linear(name + "_gate", x, settings_.width, settings_.hidden)});
+    const ValueId gated =
+        add(name + "_gated", "Mul", {gate, linear(name + "_up", x, settings_.width, settings_.hidden)});
     return linear(name + "_down", gated, settings_.hidden, settings_.width);
   }
 
   ValueId last_token(const std::string& name, ValueId x) {
-    return add(name, "Slice", {x, integers({-1}), integers({std::numeric_limits<Index>::max()}), integers({1})});
+    return add(name, "Slice",
+               {x, integers({-1}), integers({std::numeric_limits<Index>::max()}), integers({1})});
   }
 
   ValueId block(ValueId x, Index layer) {

@@ -53,7 +53,8 @@ class Keys {
 
   /// For a feature that anygpu lacks, and that this value turns off.
   void require(std::string_view name, double neutral) {
-    if (static_cast<float>(number(name, neutral)) != static_cast<float>(neutral)) refuse(prefix_ + std::string(name));
+    if (static_cast<float>(number(name, neutral)) != static_cast<float>(neutral))
+      refuse(prefix_ + std::string(name));
   }
 
   void refuse_the_rest() const {
@@ -99,8 +100,9 @@ Rope read_rope(Keys& keys, const Settings& settings) {
   }
   const std::string scaling = keys.text("rope.scaling.type", "linear");
   if (scaling != "none" && scaling != "linear" && scaling != "yarn") {
-    fail<UnsupportedError>("the key '{}.rope.scaling.type' is '{}', and only none, linear and yarn are supported",
-                           settings.architecture, scaling);
+    fail<UnsupportedError>(
+        "the key '{}.rope.scaling.type' is '{}', and only none, linear and yarn are supported",
+        settings.architecture, scaling);
   }
   const double factor = keys.number("rope.scaling.factor", keys.number("rope.scale_linear", 0));
   if (scaling != "none" && factor > 0) rope.stretch = factor;
@@ -115,9 +117,9 @@ Rope read_rope(Keys& keys, const Settings& settings) {
 
 void refuse_other_features(Keys& keys, const Settings& settings) {
   for (const char* name : {"vocab_size", "tensor_data_layout", "rope.scaling.finetuned"}) keys.ignore(name);
-  for (const char* name : {"expert_count", "expert_used_count", "expert_group_count", "expert_group_used_count",
-                           "pooling_type", "attention.max_alibi_bias", "attention.clamp_kqv",
-                           "rope.scaling.yarn_log_multiplier"})
+  for (const char* name :
+       {"expert_count", "expert_used_count", "expert_group_count", "expert_group_used_count", "pooling_type",
+        "attention.max_alibi_bias", "attention.clamp_kqv", "rope.scaling.yarn_log_multiplier"})
     keys.require(name, 0);
   keys.require("attention.causal", 1);
   keys.require("attention.scale", 1 / std::sqrt(static_cast<double>(settings.key_size)));
@@ -132,7 +134,8 @@ void refuse_other_features(Keys& keys, const Settings& settings) {
 std::vector<float> Rope::frequencies() const {
   const auto size = static_cast<double>(turned);
   const auto pair_that_turns = [&](double turns) {
-    return size / 2 * std::log(static_cast<double>(trained_context) / (2 * std::numbers::pi * turns)) / std::log(base);
+    return size / 2 * std::log(static_cast<double>(trained_context) / (2 * std::numbers::pi * turns)) /
+           std::log(base);
   };
   const double last_kept = std::max(std::floor(pair_that_turns(fast_turns)), 0.0);
   const double first_stretched = std::min(std::ceil(pair_that_turns(slow_turns)), size - 1);
@@ -166,7 +169,8 @@ Settings read_settings(const File& file) {
   settings.value_size = keys.size("attention.value_length", settings.width / settings.heads);
   settings.epsilon = static_cast<float>(keys.number("attention.layer_norm_rms_epsilon"));
   if (settings.heads % settings.key_heads != 0) {
-    fail_damaged("its {} heads cannot share {} key and value heads evenly", settings.heads, settings.key_heads);
+    fail_damaged("its {} heads cannot share {} key and value heads evenly", settings.heads,
+                 settings.key_heads);
   }
   constexpr Index largest_head = 1 << 16;
   if (settings.key_size > largest_head) fail_damaged("its heads have {} elements", settings.key_size);

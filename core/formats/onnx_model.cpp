@@ -330,7 +330,8 @@ Model read_onnx_model(OnnxSource source) {
                        bytes.size());
     }
   }
-  fail<ModelError>("expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found {}", describe_foreign(bytes));
+  fail<ModelError>("expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found {}",
+                   describe_foreign(bytes));
 }
 
 }  // namespace anygpu::detail

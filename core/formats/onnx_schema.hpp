@@ -8,7 +8,13 @@ namespace anygpu::detail::onnx {
 
 // The numbers of each message's fields.
 
-enum class ModelProto : std::uint8_t { ir_version = 1, graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
+enum class ModelProto : std::uint8_t {
+  ir_version = 1,
+  graph = 7,
+  opset_import = 8,
+  metadata_props = 14,
+  functions = 25
+};
 enum class OperatorSetIdProto : std::uint8_t { domain = 1, version = 2 };
 enum class GraphProto : std::uint8_t {
   node = 1,

@@ -20,7 +20,8 @@ std::optional<RootMeanSquare> divided_by_root(const Matcher& match, ValueId x, V
   const std::optional<float> epsilon = match.scalar(sum->inputs[1]);
   const Node* power = match.made_by("Pow", mean->inputs[0]);
   const Node* square = power ? power : match.made_by("Mul", mean->inputs[0]);
-  if (!epsilon || !square || square->inputs[0] != x || (power ? match.scalar(power->inputs[1]) != 2.0F : square->inputs[1] != x))
+  if (!epsilon || !square || square->inputs[0] != x ||
+      (power ? match.scalar(power->inputs[1]) != 2.0F : square->inputs[1] != x))
     return std::nullopt;
   return RootMeanSquare{x, *epsilon, {square, mean, sum, root}};
 }

@@ -5,7 +5,8 @@
 
 namespace anygpu::detail {
 
-// Matches x * cosines + concat(-slice(x), slice(x)) * sines, in the order in which Hugging Face's models write it.
+// Matches x * cosines + concat(-slice(x), slice(x)) * sines, in the order in which Hugging Face's models
+// write it.
 void recognize_rotations(Model& model, Absorbed& absorbed) {
   const Matcher match(model);
   for (Node& sum : model.nodes) {
@@ -19,7 +20,8 @@ void recognize_rotations(Model& model, Absorbed& absorbed) {
     const ValueId cosines = first ? Matcher::other_than(first->inputs[0], *straight) : no_value;
     if (!negation || cosines == no_value) continue;
 
-    for (const Node* part : {straight, crossed, swapped, negation}) absorbed[part->outputs[0]] = sum.outputs[0];
+    for (const Node* part : {straight, crossed, swapped, negation})
+      absorbed[part->outputs[0]] = sum.outputs[0];
     sum.spelling = std::exchange(sum.kind, rotation_kind);
     sum.attributes = swapped->attributes;
     sum.inputs = {first->inputs[0], cosines, crossed->inputs[1], swapped->inputs[1], negation->inputs[0]};

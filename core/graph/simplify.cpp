@@ -14,7 +14,9 @@ void bypass_identities(Model& model) {
   for (Node& node : model.nodes) {
     for (ValueId& input : node.inputs) input = input == no_value ? no_value : source[input];
     // PyTorch's older exporter starts each cache with a Concat of one part.
-    const bool is_identity = node.kind == "Identity" || (node.kind == "Concat" && node.inputs.size() == 1 && std::ranges::count(model.input_values, node.inputs[0]) > 0);
+    const bool is_identity =
+        node.kind == "Identity" || (node.kind == "Concat" && node.inputs.size() == 1 &&
+                                    std::ranges::count(model.input_values, node.inputs[0]) > 0);
     if (is_identity && node.outputs[0] != no_value) source[node.outputs[0]] = node.inputs[0];
   }
   for (ValueId& output : model.output_values) output = source[output];

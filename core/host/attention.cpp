@@ -43,7 +43,8 @@ class AttentionWalk {
         width_(query_vectors_for(queries_.count, simd().lanes) * simd().lanes),
         blocks_(ceil_div(queries_.count, width_)) {
     const View& lengths = attention.inputs.back();
-    if (how_.length_offset) lengths_.emplace(arrays[attention.inputs.size() - 1], lengths, lengths.rank() - 2);
+    if (how_.length_offset)
+      lengths_.emplace(arrays[attention.inputs.size() - 1], lengths, lengths.rank() - 2);
   }
 
   Index items() const { return queries_.matrix.rows() * blocks_ * how_.shares; }
@@ -68,8 +69,10 @@ class AttentionWalk {
       keys_.prefetch(batch, key + keys, std::min(tile_keys, end - key - keys));
       values_.prefetch(batch, key, keys);
       attention_tiles().multiply_keys(columns, keys_.load(batch, key, keys, scratch), keys, keys_.depth);
-      const Block scores = scoring_.evaluate(Block::of(columns.weights, width_), {batch * keys_.count + key, first_query, keys, count});
-      attention_tiles().add_values(columns, scores, key, values_.load(batch, key, keys, scratch), keys, values_.depth);
+      const Block scores = scoring_.evaluate(Block::of(columns.weights, width_),
+                                             {batch * keys_.count + key, first_query, keys, count});
+      attention_tiles().add_values(columns, scores, key, values_.load(batch, key, keys, scratch), keys,
+                                   values_.depth);
     }
     for (Index query = 0; query < count; ++query)
       finish(scratch, query, ((batch * queries_.count + first_query + query) * how_.shares) + share);
@@ -87,7 +90,11 @@ class AttentionWalk {
   /// A batch of matrices with a row for each query or key.
   struct Heads {
     Heads(const Array& array, const View& view)
-        : matrix(array, view, view.rank() - 2), count(view.size(-2)), depth(view.size(-1)), pitch(view.layout.stride(-2)), data(array.data) {}
+        : matrix(array, view, view.rank() - 2),
+          count(view.size(-2)),
+          depth(view.size(-1)),
+          pitch(view.layout.stride(-2)),
+          data(array.data) {}
 
     Block load(Index batch, Index first, Index rows, Scratch& scratch) const {
       return matrix.load_rows(matrix.offset_of(batch) + first * pitch, pitch, rows, depth,
@@ -119,7 +126,8 @@ class AttentionWalk {
     const Block rows = queries_.load(batch, first_query, count, scratch);
     std::fill_n(scratch.queries.data(), queries_.depth * width_, 0);
     for (Index query = 0; query < count; ++query) {
-      for (Index d = 0; d < queries_.depth; ++d) scratch.queries[d * width_ + query] = rows.row<float>(query)[d];
+      for (Index d = 0; d < queries_.depth; ++d)
+        scratch.queries[d * width_ + query] = rows.row<float>(query)[d];
     }
     std::fill_n(scratch.sums.data(), values_.depth * width_, 0);
     // A finite peak gives keys that are masked out a weight of zero, even before any other has been met.
@@ -130,9 +138,16 @@ class AttentionWalk {
       const Index lag = std::max<Index>(how_.fresh_keys.value_or(0) - 1 - first_query - query, 0);
       scratch.ends[query] = static_cast<std::int32_t>(query < count ? length - lag : 0);
     }
-    const auto window = static_cast<std::int32_t>(how_.window > 0 ? std::min(how_.window, keys_.count) : keys_.count);
-    return {width_, scratch.queries.data(), scratch.weights.data(), scratch.sums.data(), scratch.peaks.data(),
-            scratch.totals.data(), scratch.ends.data(), window};
+    const auto window =
+        static_cast<std::int32_t>(how_.window > 0 ? std::min(how_.window, keys_.count) : keys_.count);
+    return {width_,
+            scratch.queries.data(),
+            scratch.weights.data(),
+            scratch.sums.data(),
+            scratch.peaks.data(),
+            scratch.totals.data(),
+            scratch.ends.data(),
+            window};
   }
 
   void finish(Scratch& scratch, Index query, Index row) const {
@@ -184,7 +199,8 @@ Job join_shares_job(const Instruction& instruction, Arrays arrays, JoinShares jo
         const float* const own = share(i);
         const float decay = std::exp(own[statistics] - peak);
         total += own[statistics + 1] * decay;
-        for (Index column = 0; column < area.columns; ++column) sums[column] += own[area.column + column] * decay;
+        for (Index column = 0; column < area.columns; ++column)
+          sums[column] += own[area.column + column] * decay;
       }
       write_mean(sums, area.columns, total, join.undefined);
     }

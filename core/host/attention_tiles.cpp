@@ -38,7 +38,8 @@ HWY_INLINE void multiply_rows(const ColumnProduct& product, Index first_row) {
     HWY_UNROLL(16)
     for (Index i = 0; i < rows * vectors; ++i) {
       Vector& sum = sums[i / vectors][i % vectors];
-      sum = hn::MulAdd(all(left[i / vectors * product.row_pitch]), load(product.right + (step * vectors + i % vectors) * lanes), sum);
+      sum = hn::MulAdd(all(left[i / vectors * product.row_pitch]),
+                       load(product.right + (step * vectors + i % vectors) * lanes), sum);
     }
   }
   HWY_UNROLL(16)
@@ -60,10 +61,12 @@ void multiply(const ColumnProduct& product, Index rows, Index width) {
 Index pitch_of(Block block) { return block.pitch / Index{sizeof(float)}; }
 
 void multiply_keys(const QueryColumns& columns, Block keys, Index count, Index depth) {
-  multiply({keys.row<float>(0), pitch_of(keys), 1, depth, columns.queries, columns.weights, nullptr}, count, columns.width);
+  multiply({keys.row<float>(0), pitch_of(keys), 1, depth, columns.queries, columns.weights, nullptr}, count,
+           columns.width);
 }
 
-void add_values(const QueryColumns& columns, Block scores, Index first_key, Block values, Index count, Index depth) {
+void add_values(const QueryColumns& columns, Block scores, Index first_key, Block values, Index count,
+                Index depth) {
   float decays[2 * lanes];
   for (Index column = 0; column < columns.width; column += lanes) {
     const Integers ends = load(columns.ends + column);
@@ -74,7 +77,8 @@ void add_values(const QueryColumns& columns, Block scores, Index first_key, Bloc
     for (Index k = 0; k < count; ++k) {
       const Integers behind = hn::Sub(ends, all_of(static_cast<std::int32_t>(first_key + k + 1)));
       const auto is_seen = hn::And(hn::Gt(behind, all_of(-1)), hn::Lt(behind, all_of(columns.window)));
-      const Vector score = hn::IfThenElse(hn::RebindMask(floats, is_seen), load(scores.row<float>(k) + column), all(-INFINITY));
+      const Vector score = hn::IfThenElse(hn::RebindMask(floats, is_seen),
+                                          load(scores.row<float>(k) + column), all(-INFINITY));
       store(score, weights + k * columns.width);
       peak = at_least(peak, score);
     }
@@ -89,7 +93,8 @@ void add_values(const QueryColumns& columns, Block scores, Index first_key, Bloc
     store(total, columns.totals + column);
     store(decay, decays + column);
   }
-  multiply({values.row<float>(0), 1, pitch_of(values), count, columns.weights, columns.sums, decays}, depth, columns.width);
+  multiply({values.row<float>(0), 1, pitch_of(values), count, columns.weights, columns.sums, decays}, depth,
+           columns.width);
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ struct AttentionTiles {
   /// Sets the weights to the products.
   void (*multiply_keys)(const QueryColumns&, Block keys, Index count, Index depth);
   /// Takes in the keys from `first_key` on, given their scores.
-  void (*add_values)(const QueryColumns&, Block scores, Index first_key, Block values, Index count, Index depth);
+  void (*add_values)(const QueryColumns&, Block scores, Index first_key, Block values, Index count,
+                     Index depth);
 };
 
 const AttentionTiles& attention_tiles();

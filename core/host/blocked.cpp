@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
 namespace {
 
-/// What the codes of a block stand for, in each column.
+/// What the codes of a block stand for, in each column. A zero point's fraction is part of the offset.
 struct Coding {
   Vector zero_points, scales, offsets;
 };
@@ -36,7 +36,8 @@ HWY_INLINE Vector from_halves(Integers words) {
 /// A vector of columns.
 class Columns {
  public:
-  Columns(const BlockedPanel& panel, Index first) : format_(panel.format), words_(panel.words + first), width_(panel.width) {}
+  Columns(const BlockedPanel& panel, Index first)
+      : format_(panel.format), words_(panel.words + first), width_(panel.width) {}
 
   HWY_INLINE Integers row(Index index) const {
     constexpr Index ahead = 1024;
@@ -45,9 +46,15 @@ class Columns {
   }
 
   HWY_INLINE Coding coding(Index block) const {
-    const Integers factors = format_.scale_bits == 8 ? row(format_.factor_row + (block * format_.block_size >> 8)) : all_of(0);
-    return {zero_points(block), parameters(format_.parameter_row, block, factors),
-            format_.offset_row > 0 ? parameters(format_.offset_row, block, hn::ShiftRight<16>(factors)) : all(0)};
+    const Integers factors =
+        format_.scale_bits == 8 ? row(format_.factor_row + (block * format_.block_size >> 8)) : all_of(0);
+    const Vector scales = parameters(format_.parameter_row, block, factors);
+    const Vector offsets =
+        format_.offset_row > 0 ? parameters(format_.offset_row, block, hn::ShiftRight<16>(factors)) : all(0);
+    if (format_.zero_point_bits != 32) return {whole_zero_points(block), scales, offsets};
+    const Vector stored = hn::BitCast(floats, field(format_.zero_point_row, block, 32));
+    const Vector whole = hn::Round(stored);
+    return {whole, scales, hn::MulAdd(hn::Sub(whole, stored), scales, offsets)};
   }
 
   /// What the codes in a row of words have above their four bits, with each at the bottom of its nibble.
@@ -67,13 +74,14 @@ class Columns {
     const Integers stored = field(first_row, block, format_.scale_bits);
     if (format_.scale_bits == 32) return hn::BitCast(floats, stored);
     if (format_.scale_bits == 16) return from_halves(stored);
-    return hn::Mul(from_halves(factors), hn::ConvertTo(floats, hn::ShiftRight<24>(hn::ShiftLeft<24>(stored))));
+    return hn::Mul(from_halves(factors),
+                   hn::ConvertTo(floats, hn::ShiftRight<24>(hn::ShiftLeft<24>(stored))));
   }
 
-  HWY_INLINE Vector zero_points(Index block) const {
+  HWY_INLINE Vector whole_zero_points(Index block) const {
     if (format_.zero_point_bits == 0) return all(static_cast<float>(format_.right_zero_point));
     const Integers stored = field(format_.zero_point_row, block, format_.zero_point_bits);
-    return format_.zero_point_bits == 32 ? hn::BitCast(floats, stored) : hn::ConvertTo(floats, hn::And(stored, all_of(255)));
+    return hn::ConvertTo(floats, hn::And(stored, all_of(255)));
   }
 
   const Panels& format_;
@@ -95,10 +103,15 @@ class Word {
     odd_ = hn::Or(hn::And(hn::ShiftRight<4>(odd_), low_nibbles), hn::AndNot(low_nibbles, high));
   }
 
+  /// A code stays where it is in its half of the word, and becomes the mantissa of the float whose unit is
+  /// there. That saves a shift and a conversion, and is exact.
   HWY_INLINE Vector centered(Index position, const Coding& coding) const {
-    const auto shift = static_cast<int>(bits == 6 ? position / 2 * 8 : position * bits);
-    const Integers codes = hn::And(hn::ShiftRightSame(position % 2 == 0 ? even_ : odd_, shift), all_of((1 << bits) - 1));
-    return hn::Sub(hn::ConvertTo(floats, codes), coding.zero_points);
+    const auto place = static_cast<int>(bits == 6 ? position / 2 * 8 : position * bits);
+    const Integers half = hn::ShiftRightSame(position % 2 == 0 ? even_ : odd_, place & 16);
+    const Vector base = all(static_cast<float>(1 << (23 - place % 16)));
+    const Integers sum =
+        hn::OrAnd(hn::BitCast(integers, base), half, all_of(((1 << bits) - 1) << place % 16));
+    return hn::Sub(hn::BitCast(floats, sum), hn::Add(base, coding.zero_points));
   }
 
  private:
@@ -106,7 +119,8 @@ class Word {
   Integers odd_;
 };
 
-/// Calls `visit(tap, first k, end, first row, column, columns, coding)` for each block of each vector of columns.
+/// Calls `visit(tap, first k, end, first row, column, columns, coding)` for each block of each vector of
+/// columns.
 template <int bits, class Visit>
 HWY_INLINE void for_each_block(const BlockedPanel& panel, Visit visit) {
   const Panels& format = panel.format;
@@ -114,8 +128,8 @@ HWY_INLINE void for_each_block(const BlockedPanel& panel, Visit visit) {
     for (Index k = 0, block = tap * format.tap_blocks; k < panel.k_per_tap; k += format.block_size, ++block) {
       for (Index column = 0; column < panel.width; column += lanes) {
         const Columns columns(panel, column);
-        visit(tap, k, std::min(k + format.block_size, panel.k_per_tap), tap * format.tap_rows + k / Word<bits>::count,
-              column, columns, columns.coding(block));
+        visit(tap, k, std::min(k + format.block_size, panel.k_per_tap),
+              tap * format.tap_rows + k / Word<bits>::count, column, columns, columns.coding(block));
       }
     }
   }
@@ -123,7 +137,8 @@ HWY_INLINE void for_each_block(const BlockedPanel& panel, Visit visit) {
 
 /// Calls `visit(k, position in the word, centred codes)` for each step of a block.
 template <int bits, class Visit>
-HWY_INLINE void for_each_code(const Columns& columns, const Coding& coding, Index k, Index end, Index row, Visit visit) {
+HWY_INLINE void for_each_code(const Columns& columns, const Coding& coding, Index k, Index end, Index row,
+                              Visit visit) {
   constexpr Index count = Word<bits>::count;
   for (; k + count <= end; k += count) {
     const Word<bits> word(columns, row++);
@@ -136,7 +151,8 @@ HWY_INLINE void for_each_code(const Columns& columns, const Coding& coding, Inde
 template <int bits>
 void decode_codes(const BlockedPanel& panel, float* weights) {
   const Index width = panel.width;
-  for_each_block<bits>(panel, [&](Index tap, Index first, Index end, Index row, Index column, const Columns& columns, const Coding& coding) HWY_ATTR {
+  for_each_block<bits>(panel, [&](Index tap, Index first, Index end, Index row, Index column,
+                                  const Columns& columns, const Coding& coding) HWY_ATTR {
     float* const out = weights + tap * panel.k_per_tap * width + column;
     for_each_code<bits>(columns, coding, first, end, row, [&](Index k, Index, Vector codes) HWY_ATTR {
       store(hn::MulAdd(codes, coding.scales, coding.offsets), out + k * width);
@@ -155,7 +171,8 @@ template <int bits>
 void multiply_codes(const BlockedPanel& panel, const float* const* taps, float* sums) {
   std::fill_n(sums, panel.width, 0);
   float left_sum = 0;
-  for_each_block<bits>(panel, [&](Index tap, Index first, Index end, Index row, Index column, const Columns& columns, const Coding& coding) HWY_ATTR {
+  for_each_block<bits>(panel, [&](Index tap, Index first, Index end, Index row, Index column,
+                                  const Columns& columns, const Coding& coding) HWY_ATTR {
     const float* const left = taps[tap * tile_rows];
     // Several sums, so that each multiplication need not wait for the last.
     Vector parts[4] = {all(0), all(0), all(0), all(0)};
@@ -164,7 +181,7 @@ void multiply_codes(const BlockedPanel& panel, const float* const* taps, float* 
     });
     const Vector unscaled = hn::Add(hn::Add(parts[0], parts[1]), hn::Add(parts[2], parts[3]));
     Vector sum = hn::MulAdd(unscaled, coding.scales, load(sums + column));
-    if (panel.format.offset_row > 0) {
+    if (panel.format.offset_row > 0 || panel.format.zero_point_bits == 32) {
       if (column == 0) left_sum = sum_of(left + first, end - first);
       sum = hn::MulAdd(all(left_sum), coding.offsets, sum);
     }

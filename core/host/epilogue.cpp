@@ -76,8 +76,8 @@ Block EpilogueProgram::run(Block result, Block partner, const Area& area, bool s
     Block& value = blocks[i];
     value = {memory[i].bytes.data(), padded_columns * 8};
     if (stores && i + 1 == steps_.size()) {
-      chains().run({blocks[chain_source], chain, blocks, output_.block(area.row, area.column),
-                           output_.form(), area.rows, area.columns});
+      chains().run({blocks[chain_source], chain, blocks, output_.block(area.row, area.column), output_.form(),
+                    area.rows, area.columns});
     } else if (!chain.empty()) {
       chains().run({blocks[chain_source], chain, blocks, value, term.type, area.rows, padded_columns});
     } else if (function) {

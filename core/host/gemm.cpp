@@ -58,15 +58,18 @@ class Gemm {
     const Index fitting = max_block_elements / round_up(panels_.size(-1), block_lanes) / tile_rows;
     item_rows_ = tile_rows * (panels_.size(-2) <= 256 ? fitting : 1);
     const Index row_items = ceil_div(rows_, item_rows_);
+    // Each band decodes the blocked panels anew.
+    const Index most_bytes = format_.kind == Panels::blocked ? 3 * band_bytes : band_bytes;
     bands_ =
-        ceil_div(row_items, std::max<Index>(band_bytes / std::max<Index>(item_rows_ * k_per_tap_ * 4, 1), 1));
+        ceil_div(row_items, std::max<Index>(most_bytes / std::max<Index>(item_rows_ * k_per_tap_ * 4, 1), 1));
     band_items_ = ceil_div(row_items, bands_);
     ahead_step_ = fetch_ahead_step(instruction.inputs[1],
                                    ceil_div(std::min(band_items_ * item_rows_, rows_), tile_rows));
     if (const auto* product = std::get_if<MatMul>(&instruction.primitive)) {
       const std::vector<View>& inputs = instruction.inputs;
       if (product->is_paired) partner_.emplace(arrays[2], inputs[2]);
-      if (product->epsilon) norm_.emplace(Matrix(arrays[inputs.size() - 1], inputs.back()), *product->epsilon);
+      if (product->epsilon)
+        norm_.emplace(Matrix(arrays[inputs.size() - 1], inputs.back()), *product->epsilon);
     }
     if (!window) return;
     taps_.emplace(*window, instruction.inputs[0].layout.axes(1, 6), instruction.output.layout.axes(1, 6));
@@ -90,8 +93,8 @@ class Gemm {
       const Index panel_offset = weights.offset_of(batch) + panel * panels_.stride(-3);
       for (Index done = 0; done < area.rows; done += tile_rows) {
         const Index share = (in_band * item_rows_ + done) / tile_rows * ahead_step_ * panels_.size(-2);
-        multiply({row_pointers(batch, row + done), tap_count(), k_per_tap_, nullptr, panels_.stride(-2), width,
-                  std::min(tile_rows, area.rows - done), sums + done * width,
+        multiply({row_pointers(batch, row + done), tap_count(), k_per_tap_, nullptr, panels_.stride(-2),
+                  width, std::min(tile_rows, area.rows - done), sums + done * width,
                   panels_.stride(-3) * bits_of(weights.form()) / 8 + share, ahead_step_},
                  weights, panel_offset);
       }
@@ -105,7 +108,8 @@ class Gemm {
 
  private:
   struct Weights : Matrix {
-    Weights(const Array& array, const View& panels) : Matrix(array, panels, panels.rank() - 3), data(array.data) {}
+    Weights(const Array& array, const View& panels)
+        : Matrix(array, panels, panels.rank() - 3), data(array.data) {}
 
     const std::byte* data;
     std::uint64_t serial = ++count_so_far;
@@ -174,10 +178,12 @@ class Gemm {
     thread_local std::vector<float> memory;
     const Index pitch = round_up(k_per_tap_, block_lanes);
     memory.resize(std::max<std::size_t>(memory.size(), (tile_rows + 1) * pitch));
-    const Block gains = norm.gains.load_rows(norm.gains.offset_of(0), 0, 1, k_per_tap_, Block::of(memory.data()));
+    const Block gains =
+        norm.gains.load_rows(norm.gains.offset_of(0), 0, 1, k_per_tap_, Block::of(memory.data()));
     for (Index r = 0; r < count; ++r) {
       float* const result = &memory[(r + 1) * pitch];
-      simd().rms_norm(reinterpret_cast<const float*>(rows[r]), gains.row<float>(0), k_per_tap_, norm.epsilon, result);
+      simd().rms_norm(reinterpret_cast<const float*>(rows[r]), gains.row<float>(0), k_per_tap_, norm.epsilon,
+                      result);
       rows[r] = reinterpret_cast<const T*>(result);
     }
   }

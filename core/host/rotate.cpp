@@ -58,7 +58,8 @@ class Rotation {
       how_.is_interleaved ? turn_pairs<2>(values, values + 1, cosines, sines, half, angles_ - half)
                           : turn_pairs<1>(values, values + half, cosines, sines, half, angles_ - half);
       for (Index column = 0; column < size; column += max_block_elements)
-        output_.store(Block::of(values + column), {first_row + head, column, 1, std::min(max_block_elements, size - column)});
+        output_.store(Block::of(values + column),
+                      {first_row + head, column, 1, std::min(max_block_elements, size - column)});
     }
   }
 
@@ -66,7 +67,8 @@ class Rotation {
   Index position_of(Index batch) const {
     if (!how_.position_offset) return 0;
     std::array<std::int32_t, block_lanes> stored{};
-    inputs_.back().load_row(inputs_.back().offset_of(0, batch), 1, reinterpret_cast<std::byte*>(stored.data()));
+    inputs_.back().load_row(inputs_.back().offset_of(0, batch), 1,
+                            reinterpret_cast<std::byte*>(stored.data()));
     return std::clamp<Index>(stored[0] + *how_.position_offset, 0, room_ - shape_[1]);
   }
 

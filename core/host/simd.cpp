@@ -224,7 +224,8 @@ void rms_norm(const float* row, const float* gains, Index length, float epsilon,
   }
   const Vector mean = div(hn::SumOfLanes(floats, squares), all(static_cast<float>(length)));
   const Vector factor = div(all(1), hn::Sqrt(add(mean, all(epsilon))));
-  for (Index i = 0; i < length; i += lanes) store(mul(mul(load(row + i), factor), load(gains + i)), result + i);
+  for (Index i = 0; i < length; i += lanes)
+    store(mul(mul(load(row + i), factor), load(gains + i)), result + i);
 }
 
 void any_winograd_input(Index tile, const float* const* pixels, Index channels, float* square) {

@@ -91,17 +91,19 @@ bool is_describable(const Instruction& instruction) {
          instruction.is<MatMul>() || instruction.is<Iota>();
 }
 
-std::string describe(const Instruction& instruction, const std::function<std::string(StorageId)>& contents_of) {
+std::string describe(const Instruction& instruction,
+                     const std::function<std::string(StorageId)>& contents_of) {
   const auto* reduce = std::get_if<Reduce>(&instruction.primitive);
-  std::string text = fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
+  std::string text =
+      fmt::format("; {} {}", instruction.primitive.index(), reduce ? info_of(reduce->combine).name : "");
   const auto add = [&](const View& view, const std::string& contents) {
     text += fmt::format(" {} {} {} {}", contents, name_of(view.type), view.layout.key(), view.zero_point);
   };
   for (const View& view : instruction.reads()) add(view, contents_of(view.storage));
   add(instruction.output, "");
   for (const Term& term : instruction.epilogue.expression) {
-    text += fmt::format(" {} {} {} {} {}", info_of(term.fn).name, name_of(term.type), fmt::join(term.args, " "),
-                        term.bits, term.is_approximate);
+    text += fmt::format(" {} {} {} {} {}", info_of(term.fn).name, name_of(term.type),
+                        fmt::join(term.args, " "), term.bits, term.is_approximate);
   }
   return text;
 }
@@ -109,7 +111,8 @@ std::string describe(const Instruction& instruction, const std::function<std::st
 Epilogue scoring_of(const Instruction& attention) {
   const auto& how = std::get<Attention>(attention.primitive);
   const std::vector<View>& inputs = attention.inputs;
-  return {how.scoring, {inputs.begin() + Attention::first_operand, inputs.end() - (how.length_offset ? 1 : 0)}};
+  return {how.scoring,
+          {inputs.begin() + Attention::first_operand, inputs.end() - (how.length_offset ? 1 : 0)}};
 }
 
 Instruction copy_instruction(const View& from, const View& to) {

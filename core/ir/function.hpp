@@ -128,7 +128,8 @@ inline bool has_int16_inputs(const Instruction& instruction) {
 /// Whether `describe` says all that it computes.
 bool is_describable(const Instruction& instruction);
 /// Equal for instructions that compute the same. `contents_of` names what a storage that it reads holds.
-std::string describe(const Instruction& instruction, const std::function<std::string(StorageId)>& contents_of);
+std::string describe(const Instruction& instruction,
+                     const std::function<std::string(StorageId)>& contents_of);
 
 /// The scoring of an Attention, with its operands.
 Epilogue scoring_of(const Instruction& attention);

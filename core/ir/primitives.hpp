@@ -179,7 +179,8 @@ struct WinogradOutput {
   Index tile;
 };
 
-using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, JoinShares, Rotate, PadMatrices,
-                               Gather, Scatter, Iota, Scan, Merge, WinogradInput, WinogradOutput>;
+using Primitive =
+    std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, JoinShares, Rotate,
+                 PadMatrices, Gather, Scatter, Iota, Scan, Merge, WinogradInput, WinogradOutput>;
 
 }  // namespace anygpu::detail

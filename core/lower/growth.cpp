@@ -13,7 +13,9 @@
 namespace anygpu::detail {
 namespace {
 
-bool is_among(std::string_view kinds, const Node& node) { return std::ranges::count(pieces(kinds, ' '), node.kind) > 0; }
+bool is_among(std::string_view kinds, const Node& node) {
+  return std::ranges::count(pieces(kinds, ' '), node.kind) > 0;
+}
 
 void require_growable(bool condition) {
   if (!condition) throw CannotGrow{};
@@ -33,7 +35,10 @@ bool gives_shape(const Node& node, std::size_t input) {
 class Growth::Step {
  public:
   Step(Growth& growth, const Node& node, Inputs inputs, Builder& builder)
-      : growth_(growth), node_(node), inputs_(std::move(inputs)), builder_(builder),
+      : growth_(growth),
+        node_(node),
+        inputs_(std::move(inputs)),
+        builder_(builder),
         span_(growth.in_place_.longest - growth.in_place_.shortest) {}
 
   std::vector<Value> lower() {
@@ -63,7 +68,9 @@ class Growth::Step {
 
  private:
   Kind kind(std::size_t position) const { return growth_.kind_of(node_.inputs[position]); }
-  const Value& input(std::size_t position) const { return inputs_[position].value(); }  // NOLINT(bugprone-unchecked-optional-access): it throws.
+  const Value& input(std::size_t position) const {
+    return inputs_[position].value();
+  }  // NOLINT(bugprone-unchecked-optional-access): it throws.
   const Value& shortest(std::size_t position) const { return growth_.shortest_.at(node_.inputs[position]); }
   const Value& shortest_result() const { return growth_.shortest_.at(node_.outputs[0]); }
   bool is_product() const { return is_among("MatMul com.microsoft.FusedMatMul", node_); }
@@ -72,7 +79,9 @@ class Growth::Step {
     return std::ranges::count_if(node_.inputs, [&](ValueId id) { return growth_.kind_of(id) == wanted; });
   }
 
-  std::vector<Value> plain() const { return find_op(node_.kind).lower({node_, builder_, inputs_, {}}).values; }
+  std::vector<Value> plain() const {
+    return find_op(node_.kind).lower({node_, builder_, inputs_, {}}).values;
+  }
 
   Shape growing_axes(const Value& longest, const Value& at_shortest) const {
     require_growable(longest.rank() == at_shortest.rank());
@@ -86,11 +95,14 @@ class Growth::Step {
   }
 
   Shape growing_axes(std::size_t position) const { return growing_axes(input(position), shortest(position)); }
-  bool grows_along(std::size_t position, Index axis) const { return std::ranges::count(growing_axes(position), axis) > 0; }
+  bool grows_along(std::size_t position, Index axis) const {
+    return std::ranges::count(growing_axes(position), axis) > 0;
+  }
 
   /// An int32 that is `at_longest` for the longest length, and one less for each token fewer.
   Value following_length(Index at_longest) const {
-    return reshape(builder_.caches()->length(), {}) + static_cast<double>(at_longest - growth_.in_place_.longest);
+    return reshape(builder_.caches()->length(), {}) +
+           static_cast<double>(at_longest - growth_.in_place_.longest);
   }
 
   Value at_run_time(const Value& longest, Shape slopes) const {
@@ -99,7 +111,9 @@ class Growth::Step {
       slopes[i] = (bases[i] - slopes[i]) / span_;
       bases[i] -= slopes[i] * growth_.in_place_.longest;
     }
-    const auto constant = [&](const Shape& values) { return cast(reshape(builder_.integers(values), longest.shape()), longest.type); };
+    const auto constant = [&](const Shape& values) {
+      return cast(reshape(builder_.integers(values), longest.shape()), longest.type);
+    };
     return cast(reshape(builder_.caches()->length(), {}), longest.type) * constant(slopes) + constant(bases);
   }
 
@@ -109,11 +123,15 @@ class Growth::Step {
     };
     if (count(prefix) + count(weights) > 0 || !std::ranges::all_of(inputs_, is_known)) return false;
     if (is_among("Add Sub Neg Concat", node_)) return true;
-    if (is_among("Gather Slice Reshape Squeeze Unsqueeze", node_)) return kind(0) == number && count(number) == 1;
+    if (is_among("Gather Slice Reshape Squeeze Unsqueeze", node_))
+      return kind(0) == number && count(number) == 1;
     if (node_.kind == "Mul") return count(number) == 1;
     if (node_.kind == "Where") return kind(0) == fixed;
-    if (node_.kind == "Cast") return shortest_result().type == DataType::int32 || shortest_result().type == DataType::int64;
-    if (node_.kind == "Range") return kind(0) == number && kind(2) == fixed && difference(input(1), input(0)) == difference(shortest(1), shortest(0));
+    if (node_.kind == "Cast")
+      return shortest_result().type == DataType::int32 || shortest_result().type == DataType::int64;
+    if (node_.kind == "Range")
+      return kind(0) == number && kind(2) == fixed &&
+             difference(input(1), input(0)) == difference(shortest(1), shortest(0));
     // Two lines that lie alike at both ends do not cross between them.
     return inputs_.size() == 2 && is_among("Equal Less LessOrEqual Greater GreaterOrEqual Min Max", node_) &&
            integers_of(sign(input(0) - input(1))) == integers_of(sign(shortest(0) - shortest(1)));
@@ -130,7 +148,8 @@ class Growth::Step {
 
   std::vector<Value> over_growing_axes() {
     constexpr std::string_view by_position =
-        "Add Sub Mul Div Neg Abs Min Max Pow Sqrt Exp Tanh Sigmoid Sin Cos Clip Equal Less LessOrEqual Greater "
+        "Add Sub Mul Div Neg Abs Min Max Pow Sqrt Exp Tanh Sigmoid Sin Cos Clip Equal Less LessOrEqual "
+        "Greater "
         "GreaterOrEqual And Or Xor Not IsNaN Where Cast CastLike Identity Transpose Squeeze Unsqueeze Expand "
         "ConstantOfShape Range Trilu Softmax";
     if (is_among(by_position, node_)) return plain();
@@ -142,7 +161,8 @@ class Growth::Step {
     if (node_.kind == "Concat") return concatenated();
     if (node_.kind == "Slice") return {sliced()};
     if (is_among("Gather GatherND", node_)) return gathered();
-    require_growable(is_among("Attention com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention", node_));
+    require_growable(
+        is_among("Attention com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention", node_));
     return attended();
   }
 
@@ -152,7 +172,8 @@ class Growth::Step {
       Shape sizes;
       Index next = 0;
       for (const Index axis : growing_axes(longest, at_shortest))
-        sizes.insert(sizes.end(), {longest.layout.axes(std::exchange(next, axis + 1), axis).count(), longest.size(axis)});
+        sizes.insert(sizes.end(),
+                     {longest.layout.axes(std::exchange(next, axis + 1), axis).count(), longest.size(axis)});
       return sizes;
     };
     std::vector<Value> outputs = plain();
@@ -167,7 +188,8 @@ class Growth::Step {
     const std::size_t result = growing_axes(outputs[0], shortest_result()).size();
     if (left == 1 && right == 1 && result == 0) {
       const auto& instructions = builder_.function().instructions;
-      const auto last = std::find_if(instructions.rbegin(), instructions.rend(), [](const Instruction& each) { return each.is<MatMul>(); });
+      const auto last = std::find_if(instructions.rbegin(), instructions.rend(),
+                                     [](const Instruction& each) { return each.is<MatMul>(); });
       require_growable(!builder_.is_constant(outputs[0]) && last != instructions.rend());
       growth_.attended_.insert(last->output.storage);
     } else {
@@ -179,7 +201,8 @@ class Growth::Step {
   std::vector<Value> summed() {
     Value x = input(0);
     for (const Index axis : growing_axes(0))
-      x = where(iota(builder_, x.size(axis), x.rank() - 1 - axis) < following_length(x.size(axis)), x, like(x, 0));
+      x = where(iota(builder_, x.size(axis), x.rank() - 1 - axis) < following_length(x.size(axis)), x,
+                like(x, 0));
     inputs_[0] = x;
     return plain();
   }
@@ -226,7 +249,10 @@ class Growth::Step {
         continue;
       }
       require_growable(longest.offset - at_shortest.offset == span_ && longest.shape == at_shortest.shape);
-      x = gather(x, iota(builder_, longest.size(0)) * static_cast<double>(longest.stride(0)) + following_length(longest.offset), axis);
+      x = gather(x,
+                 iota(builder_, longest.size(0)) * static_cast<double>(longest.stride(0)) +
+                     following_length(longest.offset),
+                 axis);
     }
     return x;
   }
@@ -237,8 +263,10 @@ class Growth::Step {
     const Value indices = input(1);
     if (node_.kind == "GatherND") {
       require_growable(std::ranges::none_of(integers_of(indices), [](Index index) { return index < 0; }));
-    } else if (const Index axis = checked_axis(node_.get<Index>("axis", 0), input(0).rank()); grows_along(0, axis)) {
-      inputs_[1] = where(indices < 0, indices + cast(following_length(input(0).size(axis)), indices.type), indices);
+    } else if (const Index axis = checked_axis(node_.get<Index>("axis", 0), input(0).rank());
+               grows_along(0, axis)) {
+      inputs_[1] =
+          where(indices < 0, indices + cast(following_length(input(0).size(axis)), indices.type), indices);
     }
     return plain();
   }
@@ -252,13 +280,15 @@ class Growth::Step {
     }
     std::vector<Value> outputs = plain();
     const auto& instructions = builder_.function().instructions;
-    const auto last = std::find_if(instructions.rbegin(), instructions.rend(), [](const Instruction& each) { return each.is<Attention>(); });
+    const auto last = std::find_if(instructions.rbegin(), instructions.rend(),
+                                   [](const Instruction& each) { return each.is<Attention>(); });
     constexpr std::size_t presents_end = 3;
     require_growable(kind(0) == fixed && count(prefix) >= 2 && outputs.size() == presents_end &&
                      last != instructions.rend() && last->nodes == std::vector{builder_.node()});
     const Index keys = last->inputs[1].size(-1);
     // Causal attention without a past counts from the first key, however many there are.
-    require_growable(std::ranges::count(spans, keys) == std::ssize(spans) && std::get<Attention>(last->primitive).fresh_keys != keys);
+    require_growable(std::ranges::count(spans, keys) == std::ssize(spans) &&
+                     std::get<Attention>(last->primitive).fresh_keys != keys);
     growth_.attended_.insert(last->output.storage);
     return outputs;
   }
@@ -270,7 +300,8 @@ class Growth::Step {
   Index span_;
 };
 
-Growth::Growth(const InPlace& in_place, const std::map<ValueId, Value>& shortest) : in_place_(in_place), shortest_(shortest) {
+Growth::Growth(const InPlace& in_place, const std::map<ValueId, Value>& shortest)
+    : in_place_(in_place), shortest_(shortest) {
   for (const InPlace::Cache& cache : in_place.caches) kinds_[cache.past] = prefix;
   for (const ValueId mask : in_place.masks) kinds_[mask] = prefix;
 }
@@ -294,7 +325,8 @@ void Growth::finish(Builder& builder) const {
     if (attention->length_offset) continue;
     const Index keys = instruction.inputs[1].size(-1);
     attention->length_offset = keys - in_place_.longest;
-    instruction.inputs.push_back(broadcast_to(builder.caches()->length(), joined(instruction.output.layout.axes(0, -1).shape, {keys})));
+    instruction.inputs.push_back(broadcast_to(builder.caches()->length(),
+                                              joined(instruction.output.layout.axes(0, -1).shape, {keys})));
   }
   require_growable(unserved == 0);
 }

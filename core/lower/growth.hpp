@@ -10,10 +10,10 @@ namespace anygpu::detail {
 
 /// Lowers a decoder once for a range of cache lengths, although lowering sees only concrete shapes.
 ///
-/// The model is lowered for the shortest length first, and then for the longest. Comparing the two shows which
-/// axes and which integers follow the length. Such an axis keeps its longest size, and only its start holds
-/// anything. Such an integer is computed in the run from the real length. Whatever could mistake the end of
-/// an axis for data throws CannotGrow.
+/// The model is lowered for the shortest length first, and then for the longest. Comparing the two shows
+/// which axes and which integers follow the length. Such an axis keeps its longest size, and only its start
+/// holds anything. Such an integer is computed in the run from the real length. Whatever could mistake the
+/// end of an axis for data throws CannotGrow.
 class Growth {
  public:
   using Inputs = std::vector<std::optional<Value>>;

@@ -91,7 +91,8 @@ class SegmentLowering {
     remove_dead_code(function);
     const Uses uses(function);
     for (const StorageId cache : function.caches) {
-      if (!uses.readers[cache].empty() && *uses.readers[cache].begin() <= uses.writers[cache][0]) throw NotInPlace{};
+      if (!uses.readers[cache].empty() && *uses.readers[cache].begin() <= uses.writers[cache][0])
+        throw NotInPlace{};
     }
   }
 
@@ -125,12 +126,13 @@ class SegmentLowering {
       }
       const int computations = builder_.computations();
       const auto answers = position == start_.node ? std::span(start_.answers) : std::span<const Index>();
-      std::vector<Value> outputs = growth_ ? growth_->lower(node, std::move(inputs), builder_)
-                                           : find_op(node.kind).lower({node, builder_, std::move(inputs), answers}).values;
+      std::vector<Value> outputs =
+          growth_ ? growth_->lower(node, std::move(inputs), builder_)
+                  : find_op(node.kind).lower({node, builder_, std::move(inputs), answers}).values;
       if (builder_.computations() != computations) {
         for (Value& output : outputs) {
- if (builder_.function().form_of(output) != output.type) output = rounded(output);
-}
+          if (builder_.function().form_of(output) != output.type) output = rounded(output);
+        }
       }
       for (std::size_t i = 0; i < std::min(outputs.size(), node.results.size()); ++i)
         outputs[i] = as_declared(outputs[i], node.results[i]);
@@ -215,7 +217,8 @@ Segment lower_for_all_lengths(const Model& model, const SegmentStart& start, con
   const Index span = std::exchange(exact.longest, exact.shortest) - exact.shortest;
   SegmentStart shortest = start;
   shortest.in_place = &exact;
-  for (const InPlace::Cache& cache : exact.caches) shortest.live.at(cache.past).layout.shape[cache.axis] -= span;
+  for (const InPlace::Cache& cache : exact.caches)
+    shortest.live.at(cache.past).layout.shape[cache.axis] -= span;
   for (const ValueId mask : exact.masks) shortest.live.at(mask).layout.shape.back() -= span;
   SegmentLowering low(model, shortest, evaluate);
   low.lower_nodes();

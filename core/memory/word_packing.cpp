@@ -41,7 +41,8 @@ class ColumnPacker {
       if (constant_.blocks) {
         pack_parameters(*constant_.blocks, tap, start);
       } else {
-        for (const std::uint8_t code : codes_) sum += static_cast<std::int8_t>(code) - panels_.right_zero_point;
+        for (const std::uint8_t code : codes_)
+          sum += static_cast<std::int8_t>(code) - panels_.right_zero_point;
       }
     }
     if (panels_.kind == Panels::bytes) words_[panels_.parameter_row] = sum * -panels_.left_zero_point;
@@ -85,7 +86,11 @@ class ColumnPacker {
     };
     const auto put = [&](const Blocks::Parameter& parameter, Index row, Index half_of_word) {
       const int bits = panels_.scale_bits;
-      convert(along_k(parameter), {bits == 8 ? int8 : bits == 16 ? float16 : float32, row_at(row), first_block},
+      convert(along_k(parameter),
+              {bits == 8    ? int8
+               : bits == 16 ? float16
+                            : float32,
+               row_at(row), first_block},
               count);
       if (!parameter.factors) return;
       convert({float16, parameter.factors->bytes().data(), start / Blocks::factor_span},
@@ -99,7 +104,8 @@ class ColumnPacker {
     convert(along_k(*blocks.zero_points), {float32, bytes}, count);
     for (float& point : points) point += static_cast<float>(packing_.code_shift);
     convert({float32, bytes},
-            {panels_.zero_point_bits == 8 ? uint8 : float32, row_at(panels_.zero_point_row), first_block}, count);
+            {panels_.zero_point_bits == 8 ? uint8 : float32, row_at(panels_.zero_point_row), first_block},
+            count);
   }
 
   const Constant& constant_;

@@ -74,7 +74,8 @@ class BlockJoiner {
     blocks.codes = dense(blocks.length, [](const Blocks& each) { return each.codes; });
     if (axis_ == 1) blocks.inner = blocks.codes->shape[1];
     blocks.scales = parameter([](const Blocks& each) { return each.scales; });
-    if (blocks.zero_points) blocks.zero_points = parameter([](const Blocks& each) { return *each.zero_points; });
+    if (blocks.zero_points)
+      blocks.zero_points = parameter([](const Blocks& each) { return *each.zero_points; });
     if (blocks.offsets) blocks.offsets = parameter([](const Blocks& each) { return *each.offsets; });
     return blocks;
   }
@@ -88,7 +89,8 @@ class BlockJoiner {
   template <class Pick>
   ConstantPtr dense(Index length, Pick pick) const {
     std::vector<Concatenation::Part> parts;
-    for (const Blocks& each : all_) parts.push_back({pick(each), Layout::row_major(shape_of(parts.size(), length))});
+    for (const Blocks& each : all_)
+      parts.push_back({pick(each), Layout::row_major(shape_of(parts.size(), length))});
     return concatenated(parts, axis_, parts[0].source->type);
   }
 

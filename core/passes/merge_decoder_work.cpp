@@ -10,7 +10,8 @@ namespace anygpu::detail {
 namespace {
 
 /// The one instruction that writes all that `view` shows, if it runs on the reader's device.
-const Instruction* source_of(const View& view, const Instruction& reader, const Function& function, const Uses& uses) {
+const Instruction* source_of(const View& view, const Instruction& reader, const Function& function,
+                             const Uses& uses) {
   if (uses.writers[view.storage].size() != 1 || uses.is_output[view.storage]) return nullptr;
   const Instruction& source = function.instructions[uses.writers[view.storage][0]];
   return source.device == reader.device && source.output.count() == view.count() ? &source : nullptr;
@@ -23,14 +24,17 @@ std::optional<View> gains_of_rms_norm(const Instruction& norm) {
   if (!how || how->kind != Normalize::root_mean_square || operands.size() != 1) return std::nullopt;
   const Term& product = terms[unrounded(terms, norm.epilogue.last())];
   if (product.fn != Fn::mul) return std::nullopt;
-  const std::set factors{terms[unrounded(terms, product.args[0])].fn, terms[unrounded(terms, product.args[1])].fn};
+  const std::set factors{terms[unrounded(terms, product.args[0])].fn,
+                         terms[unrounded(terms, product.args[1])].fn};
   const Layout& gains = operands[0].layout;
-  if (factors != std::set{Fn::result, Fn::operand} || gains.without_repeats(gains.rank() - 1).count() != gains.size(-1))
+  if (factors != std::set{Fn::result, Fn::operand} ||
+      gains.without_repeats(gains.rank() - 1).count() != gains.size(-1))
     return std::nullopt;
   return operands[0].with(gains.axes(-1, gains.rank()));
 }
 
-/// The reader with the norm's input in place of its result, and the gains, as one row, after it at `position`.
+/// The reader with the norm's input in place of its result, and the gains, as one row, after it at
+/// `position`.
 std::optional<Instruction> reading_past(const Instruction& norm, Instruction reader, std::size_t position) {
   const std::optional<View> gains = gains_of_rms_norm(norm);
   View& rows = reader.inputs[0];
@@ -47,9 +51,12 @@ std::optional<Instruction> reading_past(const Instruction& norm, Instruction rea
 float epsilon_of(const Instruction& norm) { return std::get<Normalize>(norm.primitive).epsilon; }
 
 /// Whether both have one shape, and name the same elements in the same order.
-bool are_same_elements(const Layout& a, const Layout& b) { return a.shape == b.shape && a.coalesced() == b.coalesced(); }
+bool are_same_elements(const Layout& a, const Layout& b) {
+  return a.shape == b.shape && a.coalesced() == b.coalesced();
+}
 
-std::optional<Instruction> rotation_after(const Instruction& source, const Instruction& rotation, const Function& function) {
+std::optional<Instruction> rotation_after(const Instruction& source, const Instruction& rotation,
+                                          const Function& function) {
   Rotate how = std::get<Rotate>(rotation.primitive);
   if (how.epsilon) return std::nullopt;
   if (source.is<Normalize>()) {
@@ -61,7 +68,8 @@ std::optional<Instruction> rotation_after(const Instruction& source, const Instr
   const auto* earlier = std::get_if<Rotate>(&source.primitive);
   const Expression& terms = source.epilogue.expression;
   const bool store_rounds_alike =
-      terms.size() == 1 || (terms.size() == 2 && terms[1].fn == Fn::to_float16 && function.form_of(rotation.output) == DataType::float16);
+      terms.size() == 1 || (terms.size() == 2 && terms[1].fn == Fn::to_float16 &&
+                            function.form_of(rotation.output) == DataType::float16);
   if (!earlier || how.turned > 0 || !how.position_offset || !store_rounds_alike ||
       !are_same_elements(source.output.layout, rotation.inputs[0].layout))
     return std::nullopt;
@@ -92,9 +100,10 @@ void pair_products(Function& function, const Refusal& refusal) {
   for (Instruction& product : function.instructions) {
     if (!product.is<MatMul>()) continue;
     for (const View& link : product.epilogue.operands) {
-      const Instruction* other = uses.is_private(link.storage) ? source_of(link, product, function, uses) : nullptr;
-      if (!other || !other->is<MatMul>() || other->inputs.size() != 2 || other->inputs[0] != product.inputs[0] ||
-          !are_same_elements(other->output.layout, link.layout))
+      const Instruction* other =
+          uses.is_private(link.storage) ? source_of(link, product, function, uses) : nullptr;
+      if (!other || !other->is<MatMul>() || other->inputs.size() != 2 ||
+          other->inputs[0] != product.inputs[0] || !are_same_elements(other->output.layout, link.layout))
         continue;
       Instruction both = paired(product, *other, link);
       if (refusal(both, both.device)) continue;
@@ -122,7 +131,8 @@ void move_norms_into_products(Function& function, const Refusal& refusal) {
       merged.push_back(std::move(*product));
     }
     if (merged.size() != readers.size()) continue;
-    for (auto product = merged.begin(); const int position : readers) function.instructions[position] = std::move(*product++);
+    for (auto product = merged.begin(); const int position : readers)
+      function.instructions[position] = std::move(*product++);
   }
   remove_dead_code(function);
 }

@@ -15,7 +15,8 @@ bool is_softmax(const Instruction& instruction) {
 /// Blocked weights stay with the GEMM, which reads them without expanding them.
 bool is_float_product(const Instruction& instruction, const Function& function) {
   return instruction.is<MatMul>() && std::ranges::all_of(instruction.inputs, [&](const View& view) {
-           return compute_type(view.type) == DataType::float32 && view.count() > 0 && !function.blocks_of(view);
+           return compute_type(view.type) == DataType::float32 && view.count() > 0 &&
+                  !function.blocks_of(view);
          });
 }
 
@@ -29,7 +30,8 @@ void fuse_around_softmaxes(Function& function) {
     for (std::vector open{start}; !open.empty();) {
       const StorageId storage = open.back();
       open.pop_back();
-      if (uses.writers[storage].size() != 1 || function.storages[storage].count != function.storages[start].count)
+      if (uses.writers[storage].size() != 1 ||
+          function.storages[storage].count != function.storages[start].count)
         continue;
       const Instruction& writer = function.instructions[uses.writers[storage][0]];
       if (!seen.insert(storage).second) continue;
@@ -75,7 +77,8 @@ std::optional<Attention::Undefined> undefined_rows_of(const Instruction& softmax
   const Term negation = argument(last, 0);
   if (negation.fn != Fn::bit_xor || !is_literal(argument(negation, 1), 1)) return std::nullopt;
   const Term test = argument(negation, 0);
-  const bool tests_nan = test.fn == Fn::equal && argument(test, 0).fn == Fn::result && argument(test, 1).fn == Fn::result;
+  const bool tests_nan =
+      test.fn == Fn::equal && argument(test, 0).fn == Fn::result && argument(test, 1).fn == Fn::result;
   return tests_nan ? std::optional(Attention::zero) : std::nullopt;
 }
 
@@ -113,7 +116,8 @@ class AttentionFinder {
 
   void replace_all() {
     for (Instruction& weighting : instructions_) {
-      const Instruction* softmax = is_float_product(weighting, function_) ? private_source(weighting) : nullptr;
+      const Instruction* softmax =
+          is_float_product(weighting, function_) ? private_source(weighting) : nullptr;
       const Instruction* scores = softmax && is_softmax(*softmax) ? private_source(*softmax) : nullptr;
       if (scores && is_float_product(*scores, function_)) {
         if (std::optional<Instruction> attention = as_one(*scores, *softmax, weighting))
@@ -131,7 +135,8 @@ class AttentionFinder {
   /// The instruction that makes the rows of the first input, if they are used for nothing else.
   const Instruction* private_source(const Instruction& reader) const {
     const StorageId link = reader.inputs[0].storage;
-    if (!uses_.is_private(link) || std::ranges::count(reader.reads(), link, &View::storage) != 1) return nullptr;
+    if (!uses_.is_private(link) || std::ranges::count(reader.reads(), link, &View::storage) != 1)
+      return nullptr;
     const Instruction& source = instructions_[uses_.writers[link][0]];
     const bool matches = source.output.rank() > 0 && compute_type(source.output.type) == DataType::float32 &&
                          are_same_rows(source.output.layout, reader.inputs[0].layout);
@@ -162,18 +167,20 @@ class AttentionFinder {
     return std::nullopt;
   }
 
-  /// Reads an input from the source of the Map that wrote it, if that only copied it or, for queries and keys,
-  /// multiplied it by a number.
+  /// Reads an input from the source of the Map that wrote it, if that only copied it or, for queries and
+  /// keys, multiplied it by a number.
   bool bypass_copy(Instruction& attention, std::size_t input) const {
     const StorageId link = attention.inputs[input].storage;
     if (uses_.writers[link].size() != 1) return false;
     const Instruction& map = instructions_[uses_.writers[link][0]];
     const auto& [terms, operands] = map.epilogue;
-    if (!map.is<Map>() || operands.size() != 1 || compute_type(operands[0].type) != DataType::float32) return false;
+    if (!map.is<Map>() || operands.size() != 1 || compute_type(operands[0].type) != DataType::float32)
+      return false;
     const auto factor = std::ranges::find(terms, Fn::literal, &Term::fn);
     const bool scales = input < 2 && terms.size() == 3 && terms[2].fn == Fn::mul && factor != terms.end();
     // The rounding of a scaled copy goes with it.
-    const bool rounds_scaled = input < 2 && terms.size() == 2 && unrounded(terms, 1) == 0 && is_scaled(operands[0]);
+    const bool rounds_scaled =
+        input < 2 && terms.size() == 2 && unrounded(terms, 1) == 0 && is_scaled(operands[0]);
     if (terms.size() != 1 && !scales && !rounds_scaled) return false;
 
     std::optional<Instruction> direct = reading_source(attention, input, map);
@@ -198,14 +205,16 @@ class AttentionFinder {
   }
 
   /// Heads that repeat one source need an axis of their own, so this may split one of the batch.
-  static std::optional<Instruction> reading_source(const Instruction& attention, std::size_t input, const Instruction& map) {
+  static std::optional<Instruction> reading_source(const Instruction& attention, std::size_t input,
+                                                   const Instruction& map) {
     const View& source = map.epilogue.operands[0];
     const Index repeats = source.count() / source.layout.without_repeats(source.rank()).count();
     const Index batch_axes = attention.output.rank() - 2;
     for (Index axis = batch_axes; axis >= 0; --axis) {
       Instruction direct = attention;
       if (axis < batch_axes) {
-        if (repeats == 1 || attention.output.size(axis) % repeats != 0 || attention.output.rank() == max_rank) continue;
+        if (repeats == 1 || attention.output.size(axis) % repeats != 0 || attention.output.rank() == max_rank)
+          continue;
         const auto split = [&](View& view) { view.layout = view.layout.split(axis, repeats); };
         std::ranges::for_each(direct.inputs, split);
         std::ranges::for_each(direct.epilogue.operands, split);

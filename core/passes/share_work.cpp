@@ -27,7 +27,9 @@ void share_repeated_work(Function& function) {
   std::iota(first_alike.begin(), first_alike.end(), 0);
   std::map<std::string, StorageId> known;
   const auto note = [&](StorageId id, const std::string& contents) {
-    first_alike[id] = known.try_emplace(fmt::format("{} {}", name_of(function.storages[id].form), contents), id).first->second;
+    first_alike[id] =
+        known.try_emplace(fmt::format("{} {}", name_of(function.storages[id].form), contents), id)
+            .first->second;
   };
   for (StorageId id = 0; id < std::ssize(function.storages); ++id) {
     if (const ConstantPtr& constant = function.storages[id].constant) note(id, constant->key.hex());

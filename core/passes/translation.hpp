@@ -15,7 +15,8 @@ class Translation {
     const Shape to_order = to.memory_order();
     const Shape from_order = from.memory_order();
     const Layout walk = to.permuted(to_order);
-    if (!walk.is_row_major() || walk.coalesced() != from.permuted(from_order).coalesced()) return std::nullopt;
+    if (!walk.is_row_major() || walk.coalesced() != from.permuted(from_order).coalesced())
+      return std::nullopt;
     return Translation{from_order, walk.shape, inverse_order(to_order)};
   }
 

@@ -22,16 +22,20 @@ std::optional<State> state_for(Session& session, const NamedData& inputs, Index 
   const Tensor* const tokens = ids == inputs.end() ? nullptr : std::get_if<Tensor>(&ids->second);
   const bool is_decoder = Access::executor(session).lacks_caches(inputs);
   if (past_tokens < 0 || (past_tokens > 0 && (!is_decoder || !tokens || tokens->shape().size() != 2)))
-    fail<InputError>("past tokens must be 0 or more, and need a decoder that is given 'input_ids' and no caches");
+    fail<InputError>(
+        "past tokens must be 0 or more, and need a decoder that is given 'input_ids' and no caches");
   if (!is_decoder) return std::nullopt;
-  State state = session.new_state();
-  if (past_tokens == 0) return state;
-  const Datum prompt = guarding_memory([&] { return Datum::zeros(tokens->type(), {tokens->shape()[0], past_tokens}); });
+  if (past_tokens == 0) return session.new_state();
+  // Work is counted for the longest cache that a plan serves, so there must be no room to spare.
+  State state = session.new_state({.capacity = std::min(past_tokens, max_elements) + tokens->shape()[1]});
+  const Datum prompt =
+      guarding_memory([&] { return Datum::zeros(tokens->type(), {tokens->shape()[0], past_tokens}); });
   session.run_data({{ids->first, tensor_of(prompt)}}, state);
   return state;
 }
 
-void run_once(Session& session, const NamedData& inputs, std::optional<State>& state, std::vector<std::byte>& downloaded) {
+void run_once(Session& session, const NamedData& inputs, std::optional<State>& state,
+              std::vector<std::byte>& downloaded) {
   const Index length = state ? state->length() : 0;
   for (const Data& data : state ? session.run_data(inputs, *state) : session.run_data(inputs)) {
     const Span span(Activity::download);

@@ -25,7 +25,8 @@ void Datum::copy_to(const Datum& whole, const Layout& part) const {
   const Layout from = constant ? Layout::row_major(layout.shape) : layout;
   std::vector<std::byte> downloaded(source->mapped() ? 0 : bytes_for(form, from.extent().second));
   source->read(0, downloaded);
-  copy_elements(form, source->mapped() ? source->mapped() : downloaded.data(), from, form, whole.buffer->mapped(), part);
+  copy_elements(form, source->mapped() ? source->mapped() : downloaded.data(), from, form,
+                whole.buffer->mapped(), part);
 }
 
 Datum Datum::part(Index axis, Index first, Index count) const {
@@ -33,7 +34,8 @@ Datum Datum::part(Index axis, Index first, Index count) const {
   shape[axis] = count;
   Datum result = zeros(type, shape);
   const Index kept = std::min(count, layout.size(axis) - first);
-  Datum{{type, layout.sliced(axis, first, kept), constant}, buffer}.copy_to(result, result.layout.sliced(axis, 0, kept));
+  Datum{{type, layout.sliced(axis, first, kept), constant}, buffer}.copy_to(
+      result, result.layout.sliced(axis, 0, kept));
   return result;
 }
 

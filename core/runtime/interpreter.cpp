@@ -55,7 +55,8 @@ class Interpreter::Frame {
   }
 
   /// Keeps the segment's results, and moves `start` on to what follows it.
-  void run_segment(ProgramCache& programs, ProgramCache::Entry& entry, SegmentStart& start, const InPlaceCall* in_place) {
+  void run_segment(ProgramCache& programs, ProgramCache::Entry& entry, SegmentStart& start,
+                   const InPlaceCall* in_place) {
     const Segment& segment = entry.segment;
     std::vector<BufferPtr> inputs;
     inputs.reserve(segment.inputs.size());
@@ -79,7 +80,8 @@ class Interpreter::Frame {
 };
 
 std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view name,
-                                        std::vector<RunValue> arguments, bool skip_last, const InPlaceCall* in_place) {
+                                        std::vector<RunValue> arguments, bool skip_last,
+                                        const InPlaceCall* in_place) {
   check_cancelled();
   Frame frame(model, std::move(arguments));
   for (SegmentStart start(model); start.node < model.nodes.size();) {
@@ -106,7 +108,8 @@ std::vector<RunValue> Interpreter::walk(const Model& model, std::string_view nam
   return outputs;
 }
 
-std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place) {
+std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue> arguments,
+                                        const InPlaceCall* in_place) {
   return walk(model, fmt::to_string(fmt::ptr(&model)), std::move(arguments), false, in_place);
 }
 

@@ -26,7 +26,8 @@ class Interpreter {
       : programs_(programs), max_loop_iterations_(max_loop_iterations) {}
 
   /// `model` must stay at its address for as long as the cache lives.
-  std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place = nullptr);
+  std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments,
+                             const InPlaceCall* in_place = nullptr);
 
   /// Shows `observer` the plan of each segment, and runs all but the last.
   void visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer);

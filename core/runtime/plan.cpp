@@ -59,7 +59,8 @@ void save_launches(Function& function, std::span<const Target> targets) {
     return refusal(instruction, function, targets[device]);
   };
   const Refusal refuses_on_cpu = [&](const Instruction& instruction, int device) {
-    const bool gains = targets[device].tuning.saves_launches && !targets[device].capabilities.takes_primitives;
+    const bool gains =
+        targets[device].tuning.saves_launches && !targets[device].capabilities.takes_primitives;
     return gains ? refuses(instruction, device) : "the device does better with separate launches";
   };
   const auto has = [&](auto test) { return std::ranges::any_of(function.instructions, test); };
@@ -68,7 +69,8 @@ void save_launches(Function& function, std::span<const Target> targets) {
     return rotate && rotate->turned > 0;
   });
   if (turns_heads) merge_rotations(function, refuses);
-  const bool has_gpu = std::ranges::any_of(targets, [](const Target& target) { return target.tuning.saves_launches; });
+  const bool has_gpu =
+      std::ranges::any_of(targets, [](const Target& target) { return target.tuning.saves_launches; });
   if (has_gpu || turns_heads) merge_sibling_products(function, turns_heads ? refuses : refuses_on_cpu);
   if (has([](const Instruction& each) { return each.is<MatMul>(); })) merge_into_products(function, refuses);
   if (has_gpu) merge_borders(function, refuses_on_cpu);

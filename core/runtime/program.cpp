@@ -172,7 +172,8 @@ void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<Bu
   }
   // On the host, copying a small input costs less than recording again for its new buffer.
   constexpr std::size_t small_bytes = 65536;
-  const bool is_copied = memory.backend().capabilities().takes_primitives && !slot.is_cache && slot.bytes <= small_bytes;
+  const bool is_copied =
+      memory.backend().capabilities().takes_primitives && !slot.is_cache && slot.bytes <= small_bytes;
   if (slot.role == Slot::input && inputs[slot.index]->backend().get() == &memory.backend() && !is_copied) {
     slot.bound = inputs[slot.index].get();
     return;
@@ -233,7 +234,8 @@ void Program::submit(const Stage& stage, Recordings& recordings, Streams& stream
     }
     RunListener* listener = active_run_listener();
     recordings.insert(recordings.begin(),
-                      {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands), std::move(buffer_ids)});
+                      {listener ? listener->prepare(backend, stage, commands) : backend.prepare(commands),
+                       std::move(buffer_ids)});
   }
   recordings[0].recording->submit(streams.on(stage.device));
 }

@@ -71,7 +71,7 @@ class Program {
   std::span<DeviceMemory> memories_;
   std::vector<Slot> slots_;
   std::map<std::pair<StorageId, int>, Location> locations_;
-  std::map<int, BufferPtr> faults_;     ///< An IndexFault on each device that gathers.
+  std::map<int, BufferPtr> faults_;   ///< An IndexFault on each device that gathers.
   std::vector<Recordings> recorded_;  ///< One for each stage.
   std::size_t uploaded_bytes_ = 0;
   bool last_run_succeeded_ = false;

@@ -19,7 +19,8 @@ std::string shapes_of(const SegmentStart& start) {
   }
   if (const InPlace* in_place = start.in_place) {
     key += fmt::format(" from {} with {} in", in_place->shortest, fmt::join(in_place->masks, " "));
-    for (const InPlace::Cache& cache : in_place->caches) key += fmt::format(" {}>{}", cache.past, cache.present);
+    for (const InPlace::Cache& cache : in_place->caches)
+      key += fmt::format(" {}>{}", cache.past, cache.present);
   }
   return key;
 }

@@ -70,21 +70,23 @@ AttentionSplit split_attention(const Instruction& attention, const Target& targe
 
   // With one query there are few groups, so each is larger.
   AttentionSplit split{.group_size = tuning.group_size * (queries == 1 ? 2 : 1), .steps = tuning.steps};
-  while (split.group_size > std::max<Index>(capabilities.info.max_group_size, largest_team)) split.group_size /= 2;
+  while (split.group_size > std::max<Index>(capabilities.info.max_group_size, largest_team))
+    split.group_size /= 2;
   split.team = std::clamp(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(head_vectors))),
                           smallest_team, largest_team);
   split.vectors = ceil_div(head_vectors, split.team);
   // The addresses of single elements take the registers of a second row.
-  const bool is_cramped =
-      target.has_few_registers() && std::ranges::any_of(scoring_of(attention).operands, [&](const View& view) {
-        return !has_vector_rows(view.layout, capabilities);
-      });
+  const bool is_cramped = target.has_few_registers() &&
+                          std::ranges::any_of(scoring_of(attention).operands, [&](const View& view) {
+                            return !has_vector_rows(view.layout, capabilities);
+                          });
   split.rows = is_cramped ? 1 : std::clamp<Index>(tuning.sum_vectors / split.vectors, 1, queries);
 
   // Teams with different queries share the loads of keys and values, so they part only if others would idle.
   const auto leaves_idle = [&] {
     return split.row_teams() * split.rows >= 2 * queries ||
-           batches_of(attention) * shares * split.blocks_for(queries) * split.group_size < target.tuning.items_to_fill_device;
+           batches_of(attention) * shares * split.blocks_for(queries) * split.group_size <
+               target.tuning.items_to_fill_device;
   };
   while (split.row_teams() > 1 && split.tile_keys() < keys && leaves_idle()) split.parts *= 2;
   return split;
@@ -111,10 +113,12 @@ LaunchBuilder start_attention(const Instruction& attention, const Function& func
   add_matrices("values", "value_stride", inputs[2]);
 
   Epilogue scoring = scoring_of(attention);
-  if (is_one_core(target)) std::ranges::transform(scoring.operands, scoring.operands.begin(), transposed_matrices);
+  if (is_one_core(target))
+    std::ranges::transform(scoring.operands, scoring.operands.begin(), transposed_matrices);
   launch.expression("SCORING", scoring, "m", "SCORE_OPERAND");
   launch.define("LENGTHS", !how.length_offset ? 0 : has_lengths_among_queries(attention) ? 2 : 1);
-  if (how.length_offset && !has_lengths_among_queries(attention)) launch.scalar_input("lengths", inputs.back(), batch_axes);
+  if (how.length_offset && !has_lengths_among_queries(attention))
+    launch.scalar_input("lengths", inputs.back(), batch_axes);
   launch.param("length_offset", how.length_offset.value_or(0));
   launch.param("query_count", queries_of(attention));
   launch.param("key_count", inputs[1].size(-1));
@@ -156,11 +160,13 @@ Step attention_in_lanes(LaunchBuilder& launch, const Instruction& attention, con
 
 bool suits_attention_kernel(const Instruction& attention, const Target& target) {
   const Capabilities& capabilities = target.capabilities;
-  if (std::max(attention.inputs[0].size(-1), attention.inputs[2].size(-1)) > largest_head || !target.tuning.has_attention_kernel)
+  if (std::max(attention.inputs[0].size(-1), attention.inputs[2].size(-1)) > largest_head ||
+      !target.tuning.has_attention_kernel)
     return false;
-  return is_one_core(target) ? capabilities.has_pointers
-                             : target.tuning.lanes == 4 && capabilities.info.max_group_size >= largest_team &&
-                                   split_attention(attention, target).shared_bytes() <= capabilities.max_shared_bytes;
+  return is_one_core(target)
+             ? capabilities.has_pointers
+             : target.tuning.lanes == 4 && capabilities.info.max_group_size >= largest_team &&
+                   split_attention(attention, target).shared_bytes() <= capabilities.max_shared_bytes;
 }
 
 Index shares_of_keys(const Instruction& attention, const Target& target) {
@@ -171,13 +177,17 @@ Index shares_of_keys(const Instruction& attention, const Target& target) {
   constexpr Index most_shares = 64;
   constexpr Index groups_for_a_cpu = 16;
   const Index keys = attention.inputs[1].size(-1);
-  const Index groups = std::max(target.tuning.items_to_fill_device / target.tuning.group_size, groups_for_a_cpu);
-  return keys < fewest_keys ? 1 : std::min({ceil_div(groups, batches_of(attention)), keys / shortest_share, most_shares});
+  const Index groups =
+      std::max(target.tuning.items_to_fill_device / target.tuning.group_size, groups_for_a_cpu);
+  return keys < fewest_keys
+             ? 1
+             : std::min({ceil_div(groups, batches_of(attention)), keys / shortest_share, most_shares});
 }
 
 void pack_attention(Instruction& attention, Repacker& repacker, const Target& target) {
   constexpr Index most_passes_in_place = 4;
-  if (!is_one_core(target) && queries_of(attention) <= most_passes_in_place * split_attention(attention, target).rows)
+  if (!is_one_core(target) &&
+      queries_of(attention) <= most_passes_in_place * split_attention(attention, target).rows)
     return;
   std::vector<View>& inputs = attention.inputs;
   inputs[0] = repacker.with_unit_columns(inputs[0]);
@@ -192,7 +202,8 @@ void declare_undefined_rows(LaunchBuilder& launch, Attention::Undefined undefine
 
 Step attention_launch(const Instruction& attention, const Function& function, const Target& target) {
   LaunchBuilder launch = start_attention(attention, function, target);
-  return is_one_core(target) ? attention_in_lanes(launch, attention, target) : attention_in_teams(launch, attention, target);
+  return is_one_core(target) ? attention_in_lanes(launch, attention, target)
+                             : attention_in_teams(launch, attention, target);
 }
 
 }  // namespace anygpu::detail

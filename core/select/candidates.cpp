@@ -81,6 +81,14 @@ std::vector<Candidate> candidates_for(const Capabilities& capabilities) {
   add_tiles(list, capabilities, is_one_core);
   if (capabilities.takes_primitives) return list;
   if (!is_one_core) add_gpu_variants(list, capabilities, own);
+  // They are variants of the GEMM kernel, so for a few rows they compete with the matrix-vector one.
+  for (Candidate& candidate : list) {
+    if (candidate.work != Candidate::gemm) continue;
+    candidate.apply = [variant = candidate.apply](Tuning& tuning) {
+      variant(tuning);
+      tuning.has_matvec_kernel = false;
+    };
+  }
   for (const int width : {2, 4, 7}) {
     if (width == own.depthwise_width) continue;
     list.push_back({fmt::format("depthwise_{}", width), Candidate::depthwise,

@@ -23,9 +23,9 @@ std::span<const View> factors_of(const Instruction& part) {
   const auto* product = std::get_if<MatMul>(&part.primitive);
   return std::span(part.inputs)
       .first(part.is<Attention>() || (product && product->is_paired) ? 3
-             : is_product(part)         ? 2
-             : part.is<WinogradInput>() ? 1
-                                        : 0);
+             : is_product(part)                                      ? 2
+             : part.is<WinogradInput>()                              ? 1
+                                                                     : 0);
 }
 
 /// Scatter, Merge and a BLAS index their arrays themselves, and so cannot convert the elements.

@@ -42,7 +42,8 @@ class KernelChoice {
   }
 
   Step operator()(const MatMul&) const {
-    return (suits_matvec(instruction_, function_, target_) ? matvec_launch : gemm_launch)(instruction_, function_, target_);
+    return (suits_matvec(instruction_, function_, target_) ? matvec_launch : gemm_launch)(instruction_,
+                                                                                          function_, target_);
   }
 
   Step operator()(const Conv&) const { return gemm_launch(instruction_, function_, target_); }

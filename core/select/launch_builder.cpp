@@ -120,7 +120,8 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
 
 void LaunchBuilder::output(std::string_view name, const View& view) {
   // A CPU checks each store for next to nothing, which saves it a variant.
-  const bool whole_vectors = target_.tuning.group_size > 1 && has_vector_rows(view.layout, target_.capabilities) &&
+  const bool whole_vectors = target_.tuning.group_size > 1 &&
+                             has_vector_rows(view.layout, target_.capabilities) &&
                              view.size(-1) % target_.tuning.lanes == 0;
   operand(name, view, view.rank() - 1, true, whole_vectors ? "vector" : "strided");
 }
@@ -192,7 +193,8 @@ bool LaunchBuilder::may_be_texels(std::string_view name, const View& view, std::
   // OpenCL leaves it undefined what an image holds while a kernel writes to its buffer. So each image
   // constrains the memory plan, and only the factors of products are images.
   if (view.storage == storages_[0]) return false;
-  const bool is_factor = name == "a" || name == "b" || name == "partners" || name == "pixels" || name == "weights";
+  const bool is_factor =
+      name == "a" || name == "b" || name == "partners" || name == "pixels" || name == "weights";
   const bool is_float = form == DataType::float32 || form == DataType::float16;
   return is_factor && mode == "aligned" &&
          (is_float || (form == DataType::uint32 && function_.is_constant(view))) &&
@@ -253,7 +255,8 @@ std::string LaunchBuilder::term_text(const Expression& terms, std::size_t positi
 
 void LaunchBuilder::expression(std::string_view name, const Epilogue& terms, std::string_view prefix,
                                std::string_view loader) {
-  for (std::size_t i = 0; i < terms.operands.size(); ++i) input(fmt::format("{}{}", prefix, i), terms.operands[i]);
+  for (std::size_t i = 0; i < terms.operands.size(); ++i)
+    input(fmt::format("{}{}", prefix, i), terms.operands[i]);
   std::string lines;
   for (std::size_t i = 0; const Term& term : terms.expression) {
     note_type(term.type);

@@ -42,9 +42,11 @@ class LaunchBuilder {
   /// Another output like `y`.
   void output(std::string_view name, const View& view);
 
-  /// Defines the macro `name` as the statements that evaluate an expression, and `name`_VALUE. Its operands are
-  /// declared as inputs, and loaded by the macro `loader`. `prefix` starts the names of its own parameters.
-  void expression(std::string_view name, const Epilogue& terms, std::string_view prefix, std::string_view loader);
+  /// Defines the macro `name` as the statements that evaluate an expression, and `name`_VALUE. Its operands
+  /// are declared as inputs, and loaded by the macro `loader`. `prefix` starts the names of its own
+  /// parameters.
+  void expression(std::string_view name, const Epilogue& terms, std::string_view prefix,
+                  std::string_view loader);
 
   /// For window.h. Both layouts are [N, D, H, W, C].
   void window(const Window& window, const Layout& input, const Layout& output);

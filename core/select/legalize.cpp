@@ -89,7 +89,8 @@ class Legalizer {
   void check_merged_product(const Instruction& product) const {
     if (product.output.size(-2) > most_matvec_rows || product.inputs[0].size(-1) > 2 * longest_k ||
         bindings_of(product, target_.capabilities) > target_.capabilities.max_bindings ||
-        std::ranges::any_of(product.epilogue.expression, [](const Term& term) { return size_of(term.type) == 8; }))
+        std::ranges::any_of(product.epilogue.expression,
+                            [](const Term& term) { return size_of(term.type) == 8; }))
       fail<UnsupportedError>("the product is too large to take a norm or paired weights");
   }
 

@@ -51,7 +51,8 @@ MatvecSplit split_matvec(const Instruction& product, const Target& target) {
   const Index matrices = std::get<MatMul>(product.primitive).is_paired ? 2 : 1;
   const auto rows_within = [&](Index accumulators) {
     const auto most = std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(accumulators / matrices, 1)));
-    return static_cast<Index>(std::min(std::bit_ceil(static_cast<std::uint64_t>(product.output.size(0))), most));
+    return static_cast<Index>(
+        std::min(std::bit_ceil(static_cast<std::uint64_t>(product.output.size(0))), most));
   };
   const Index panel_vectors = product.inputs[1].size(-1) / tuning.lanes;
   if (tuning.group_size == 1) {
@@ -70,10 +71,12 @@ MatvecSplit split_matvec(const Instruction& product, const Target& target) {
   // Narrower teams make more groups, but each load should still fill half a cache line.
   constexpr Index least_across = 4;
   const Index column_vectors = ceil_div(product.output.size(1), tuning.lanes);
-  while (split.across > least_across && column_vectors / split.across * group_size < 2 * tuning.items_to_fill_device)
+  while (split.across > least_across &&
+         column_vectors / split.across * group_size < 2 * tuning.items_to_fill_device)
     split.across /= 2;
   const Index chunks = product.inputs[0].size(-1) / chunk_of(product, target);
-  split.teams = std::min(group_size / split.across, static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(chunks))));
+  split.teams = std::min(group_size / split.across,
+                         static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(chunks))));
   return split;
 }
 
@@ -81,11 +84,12 @@ MatvecSplit split_matvec(const Instruction& product, const Target& target) {
 
 bool suits_matvec(const Instruction& product, const Function& function, const Target& target) {
   const View& left = product.inputs[0];
-  if (!target.tuning.has_matvec_kernel || product.output.rank() != 2 || product.output.size(0) > most_matvec_rows ||
-      compute_type(left.type) != DataType::float32 || left.count() == 0 || !function.is_constant(product.inputs[1]))
+  if (!target.tuning.has_matvec_kernel || product.output.rank() != 2 ||
+      product.output.size(0) > most_matvec_rows || compute_type(left.type) != DataType::float32 ||
+      left.count() == 0 || !function.is_constant(product.inputs[1]))
     return false;
-  return target.capabilities.takes_primitives ||
-         (chunk_of(product, target) % step_of(product, target) == 0 && has_vector_rows(left.layout, target.capabilities));
+  return target.capabilities.takes_primitives || (chunk_of(product, target) % step_of(product, target) == 0 &&
+                                                  has_vector_rows(left.layout, target.capabilities));
 }
 
 Step matvec_launch(const Instruction& product, const Function& function, const Target& target) {
@@ -120,9 +124,10 @@ Step matvec_launch(const Instruction& product, const Function& function, const T
   launch.param("last_item", ceil_div(product.output.size(1), item_columns) - 1);
   launch.note_dividend(left.size(-1));
   if (product.panels.kind == Panels::blocked) declare_blocked_panels(launch, product.panels);
-  return launch.finish(
-      {ceil_div(product.output.size(0), split.rows), ceil_div(product.output.size(1), split.across * item_columns), 1},
-      loop_budget::of_tile(1, 3 * left.size(-1) / step / split.teams, split.rows * split.vectors, launch.epilogue_iterations()));
+  return launch.finish({ceil_div(product.output.size(0), split.rows),
+                        ceil_div(product.output.size(1), split.across * item_columns), 1},
+                       loop_budget::of_tile(1, 3 * left.size(-1) / step / split.teams,
+                                            split.rows * split.vectors, launch.epilogue_iterations()));
 }
 
 }  // namespace anygpu::detail

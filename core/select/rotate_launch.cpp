@@ -24,16 +24,20 @@ Parts rotations_in(const Instruction& rotation) {
 const Rotate& how_of(const Instruction* part) { return std::get<Rotate>(part->primitive); }
 
 const Instruction* first_that_turns(const Parts& parts) {
-  const auto found = std::ranges::find_if(parts, [](const Instruction* part) { return how_of(part).turned > 0; });
+  const auto found =
+      std::ranges::find_if(parts, [](const Instruction* part) { return how_of(part).turned > 0; });
   return found == parts.end() ? nullptr : *found;
 }
 
 const Instruction* first_that_appends(const Parts& parts) {
-  const auto found = std::ranges::find_if(parts, [](const Instruction* part) { return how_of(part).position_offset.has_value(); });
+  const auto found = std::ranges::find_if(
+      parts, [](const Instruction* part) { return how_of(part).position_offset.has_value(); });
   return found == parts.end() ? nullptr : *found;
 }
 
-std::span<const View> tables_of(const Instruction* part) { return std::span(part->inputs).subspan(how_of(part).cosines_input(), 2); }
+std::span<const View> tables_of(const Instruction* part) {
+  return std::span(part->inputs).subspan(how_of(part).cosines_input(), 2);
+}
 
 /// The parts of a launch have the same tokens, angles and positions, and none reads what another writes.
 bool may_share(const Parts& parts, const Capabilities& capabilities) {
@@ -41,16 +45,19 @@ bool may_share(const Parts& parts, const Capabilities& capabilities) {
   const Instruction* const turner = first_that_turns(parts);
   const Instruction* const appender = first_that_appends(parts);
   const Rotate& how = how_of(next);
-  if (how.turned > 0 && (how.turned != how_of(turner).turned || how.is_interleaved != how_of(turner).is_interleaved ||
-                         !std::ranges::equal(tables_of(next), tables_of(turner))))
+  if (how.turned > 0 &&
+      (how.turned != how_of(turner).turned || how.is_interleaved != how_of(turner).is_interleaved ||
+       !std::ranges::equal(tables_of(next), tables_of(turner))))
     return false;
-  if (how.position_offset &&
-      (how.position_offset != how_of(appender).position_offset || next->inputs.back() != appender->inputs.back()))
+  if (how.position_offset && (how.position_offset != how_of(appender).position_offset ||
+                              next->inputs.back() != appender->inputs.back()))
     return false;
   Index bindings = (turner ? 2 : 0) + (appender ? 1 : 0);
   for (const Instruction* part : parts) {
     bindings += how_of(part).epsilon ? 3 : 2;
-    const auto is_alike = [&](Index axis) { return part->inputs[0].size(axis) == next->inputs[0].size(axis); };
+    const auto is_alike = [&](Index axis) {
+      return part->inputs[0].size(axis) == next->inputs[0].size(axis);
+    };
     const bool touches = std::ranges::count(next->inputs, part->output.storage, &View::storage) > 0 ||
                          part->output.storage == next->output.storage;
     if (!is_alike(0) || !is_alike(1) || !is_alike(3) || (part != next && touches)) return false;
@@ -98,8 +105,8 @@ Step rotate_launch(const Instruction& rotation, const Function& function, const 
     launch.param(own("first_head"), std::exchange(heads, heads + part->inputs[0].size(2)));
     launch.param(own("heads"), part->inputs[0].size(2));
     launch.param(own("room"), part->output.size(1));
-    all_parts += fmt::format(" X({}, {}, {}, {:d}, {:d})", i, own("x"), i > 0 ? own("y") : "y", how.turned > 0,
-                             how.position_offset.has_value());
+    all_parts += fmt::format(" X({}, {}, {}, {:d}, {:d})", i, own("x"), i > 0 ? own("y") : "y",
+                             how.turned > 0, how.position_offset.has_value());
     ++i;
   }
   launch.define("PARTS", std::ssize(parts));

@@ -145,14 +145,16 @@ std::pair<std::size_t, std::size_t> byte_range_of(const View& view, DataType for
   return {first, padded_bytes(std::max<Index>(ceil_div(high * bits_of(form), 8) - first, 0))};
 }
 
-std::vector<Instruction> split_to_fit(const Instruction& instruction, const Function& function, std::size_t limit) {
+std::vector<Instruction> split_to_fit(const Instruction& instruction, const Function& function,
+                                      std::size_t limit) {
   std::vector<View> views = instruction.reads();
   views.push_back(instruction.output);
   const auto* product = std::get_if<MatMul>(&instruction.primitive);
   for (Index i = 0; i < std::ssize(views); ++i) {
     // Only a cache is sure to be read in the form that it has.
     const bool is_cache = std::ranges::count(function.caches, views[i].storage) > 0;
-    std::size_t bytes = byte_range_of(views[i], is_cache ? function.form_of(views[i]) : compute_type(views[i].type)).second;
+    std::size_t bytes =
+        byte_range_of(views[i], is_cache ? function.form_of(views[i]) : compute_type(views[i].type)).second;
     if (product && (i == 1 || (i == 2 && product->is_paired))) {
       const std::optional<WordPacking> words = blocked_packing_for(views[i], views[i].rank() - 2, function);
       views[i] = as_packed(views[i]);

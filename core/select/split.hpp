@@ -16,6 +16,7 @@ inline std::pair<std::size_t, std::size_t> byte_range_of(const View& view) {
 
 /// Two instructions that together do the same, if some operand spans more than `limit` bytes and cutting
 /// helps. Otherwise none.
-std::vector<Instruction> split_to_fit(const Instruction& instruction, const Function& function, std::size_t limit);
+std::vector<Instruction> split_to_fit(const Instruction& instruction, const Function& function,
+                                      std::size_t limit);
 
 }  // namespace anygpu::detail

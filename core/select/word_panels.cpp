@@ -144,7 +144,8 @@ std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch
   return blocked_packing_for(gemm.inputs[1], batch_axes, function);
 }
 
-std::optional<WordPacking> blocked_packing_for(const View& weights, Index batch_axes, const Function& function) {
+std::optional<WordPacking> blocked_packing_for(const View& weights, Index batch_axes,
+                                               const Function& function) {
   const Blocks* blocks = function.blocks_of(weights);
   return blocks && weights.count() > 0 ? of_blocks(weights, *blocks, batch_axes) : std::nullopt;
 }

@@ -14,7 +14,8 @@ std::optional<WordPacking> word_packing_for(const Instruction& gemm, Index batch
                                             const Function& function, const Tuning& tuning);
 
 /// The same for blocked weights alone.
-std::optional<WordPacking> blocked_packing_for(const View& weights, Index batch_axes, const Function& function);
+std::optional<WordPacking> blocked_packing_for(const View& weights, Index batch_axes,
+                                               const Function& function);
 
 /// Adds the panels to the function, as uint32 [batch..., panel count, rows, width].
 View add_word_panels(const View& weights, const WordPacking& packing, Function& function);

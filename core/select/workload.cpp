@@ -22,7 +22,9 @@ struct ArithmeticOf {
   const std::vector<View>& inputs;
 
   Arithmetic operator()(Map) const { return {"map"}; }
-  Arithmetic operator()(const MatMul& how) const { return {"matmul", (how.is_paired ? 4 : 2) * inputs[0].size(-1)}; }
+  Arithmetic operator()(const MatMul& how) const {
+    return {"matmul", (how.is_paired ? 4 : 2) * inputs[0].size(-1)};
+  }
   Arithmetic operator()(const Conv& conv) const {
     return {"conv", 2 * conv.window.taps() * (inputs[0].size(-1) - conv.zero_channels)};
   }
@@ -43,7 +45,9 @@ struct ArithmeticOf {
     return {"attention", keys / how.shares * (per_score + 2 * columns) / columns};
   }
   Arithmetic operator()(JoinShares) const { return {"join shares", 2 * inputs[0].size(-2)}; }
-  Arithmetic operator()(const Rotate& how) const { return {"rotate", (how.epsilon ? 4 : 0) + (how.turned > 0 ? 3 : 0)}; }
+  Arithmetic operator()(const Rotate& how) const {
+    return {"rotate", (how.epsilon ? 4 : 0) + (how.turned > 0 ? 3 : 0)};
+  }
   Arithmetic operator()(PadMatrices) const { return {"pad"}; }
   Arithmetic operator()(const Gather&) const { return {"gather"}; }
   Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
@@ -61,12 +65,14 @@ Arithmetic arithmetic_of(const Instruction& instruction) {
 /// Without the rest of a cache that it appends to.
 View written_by(const Instruction& instruction) {
   const View& output = instruction.output;
-  return instruction.is<Rotate>() ? output.with(output.layout.sliced(1, 0, instruction.inputs[0].size(1))) : output;
+  return instruction.is<Rotate>() ? output.with(output.layout.sliced(1, 0, instruction.inputs[0].size(1)))
+                                  : output;
 }
 
 double flops_of(const Instruction& instruction) {
   return static_cast<double>(written_by(instruction).count()) *
-         static_cast<double>(arithmetic_of(instruction).per_result + functions_in(instruction.epilogue.expression));
+         static_cast<double>(arithmetic_of(instruction).per_result +
+                             functions_in(instruction.epilogue.expression));
 }
 
 /// Broadcast axes and overlapping windows count once.

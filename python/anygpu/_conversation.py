@@ -47,7 +47,9 @@ class ChatTemplate:
         self._sandbox = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
-        self._sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
+        self._sandbox.filters["tojson"] = lambda value, **options: json.dumps(
+            value, **{"ensure_ascii": False} | options
+        )
         self._sandbox.globals.update(
             raise_exception=_refuse,
             strftime_now=lambda form: datetime.now().strftime(form),
@@ -103,7 +105,9 @@ class Conversation:
                 del self._turns[:skipped]
                 self.forgotten += skipped // 2
                 return prompt
-        raise InputError(f"the message makes a prompt of {len(prompt)} tokens, and the context holds {self._context}")
+        raise InputError(
+            f"the message makes a prompt of {len(prompt)} tokens, and the context holds {self._context}"
+        )
 
     def _logits_after(self, tokens: list[int]) -> NDArray[Any]:
         pairs = zip(self._cached, tokens[:-1], strict=False)

@@ -188,7 +188,12 @@ class Session:
         return State(self._session.new_state(tokens, None if carry is None else dict(carry)))
 
     def run(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Feed,
+        *,
+        state: State | None = None,
+        should_stop: Stop = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays.
 
@@ -198,17 +203,29 @@ class Session:
         return self._run(output_names, self._tensors(input_feed), _as_array, state, should_stop)
 
     def run_on_device(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Feed,
+        *,
+        state: State | None = None,
+        should_stop: Stop = None,
     ) -> list[Any]:
         """Like `run`, but returns Tensors, which a later run takes without a copy."""
         return self._run(output_names, self._tensors(input_feed), Tensor, state, should_stop)
 
     def run_async(
-        self, output_names: Sequence[str] | None, input_feed: Feed, *, state: State | None = None, should_stop: Stop = None
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Feed,
+        *,
+        state: State | None = None,
+        should_stop: Stop = None,
     ) -> Future[list[Any]]:
         """Like `run`, but copies the inputs and returns at once. Such runs keep the order of their calls."""
         worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1, "anygpu"))
-        return worker.submit(self._run, output_names, self._tensors(input_feed), _as_array, state, should_stop)
+        return worker.submit(
+            self._run, output_names, self._tensors(input_feed), _as_array, state, should_stop
+        )
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:
         """Copies an array to the session's device, for use in many runs."""
@@ -235,8 +252,12 @@ class Session:
         if unknown := set(names).difference(given):
             name = next(name for name in names if name in unknown)
             if name in self._output_names:
-                raise _native.InputError(f"the state carries the output {name!r}, so the run does not return it")
-            raise _native.InputError(f"the model has no output named {name!r}; it gives {', '.join(map(repr, given))}")
+                raise _native.InputError(
+                    f"the state carries the output {name!r}, so the run does not return it"
+                )
+            raise _native.InputError(
+                f"the model has no output named {name!r}; it gives {', '.join(map(repr, given))}"
+            )
         results = self._session.run(inputs, should_stop, state._native if state else None)
         outputs = dict(zip(given, results, strict=True))
         self._pass_on_warnings(stacklevel=4)

@@ -36,10 +36,14 @@ _KEEP_WHOLE_WORDS = (*_LLAMA3, "tekken")
 class Vocabulary:
     def __init__(self, metadata: Mapping[str, Any]) -> None:
         prefix = "tokenizer.ggml."
-        self._keys = {key.removeprefix(prefix): value for key, value in metadata.items() if key.startswith(prefix)}
+        self._keys = {
+            key.removeprefix(prefix): value for key, value in metadata.items() if key.startswith(prefix)
+        }
         kind = self._required("model")
         if kind not in ("gpt2", "llama"):
-            raise UnsupportedError(f"the key 'tokenizer.ggml.model' is {kind!r}, and only gpt2 and llama are supported")
+            raise UnsupportedError(
+                f"the key 'tokenizer.ggml.model' is {kind!r}, and only gpt2 and llama are supported"
+            )
         self._texts: list[str] = self._required("tokens")
         self._ids = {text: number for number, text in enumerate(self._texts)}
         types = dict(zip(self._texts, self._keys.get("token_type", []), strict=False))
@@ -72,7 +76,9 @@ class Vocabulary:
 
     def _required(self, name: str) -> Any:  # noqa: ANN401
         if name not in self._keys:
-            raise ModelError(f"expected a GGUF file with a vocabulary, but the key 'tokenizer.ggml.{name}' is missing")
+            raise ModelError(
+                f"expected a GGUF file with a vocabulary, but the key 'tokenizer.ggml.{name}' is missing"
+            )
         return self._keys[name]
 
     def _model(self, merges: Sequence[tuple[str, str]], **options: bool) -> Tokenizer:
@@ -96,12 +102,21 @@ class Vocabulary:
 
     def _sentence_pieces(self) -> Tokenizer:
         """SentencePiece joins the two neighbours that make the piece with the highest score."""
-        best_first = sorted(zip(self._required("scores"), self._texts, strict=False), key=lambda each: -each[0])
+        best_first = sorted(
+            zip(self._required("scores"), self._texts, strict=False), key=lambda each: -each[0]
+        )
         merges = [(text[:cut], text[cut:]) for _, text in best_first for cut in range(1, len(text))]
         tokenizer = self._model(merges, byte_fallback=True)
         prefix = [normalizers.Prepend(_SPACE)] if self._keys.get("add_space_prefix", True) else []
-        tokenizer.normalizer = normalizers.Sequence([normalizers.Replace(_GAP, ""), *prefix, normalizers.Replace(" ", _SPACE)])
+        tokenizer.normalizer = normalizers.Sequence(
+            [normalizers.Replace(_GAP, ""), *prefix, normalizers.Replace(" ", _SPACE)]
+        )
         tokenizer.decoder = decoders.Sequence(
-            [decoders.Replace(_SPACE, " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", len(prefix))]
+            [
+                decoders.Replace(_SPACE, " "),
+                decoders.ByteFallback(),
+                decoders.Fuse(),
+                decoders.Strip(" ", len(prefix)),
+            ]
         )
         return tokenizer

@@ -93,9 +93,9 @@ const FuzzTarget& chosen_target() {
   constexpr auto any = [](std::string_view) { return true; };
   constexpr auto is_gguf = [](std::string_view bytes) { return bytes.starts_with("GGUF"); };
   static const std::map<std::string, FuzzTarget> targets{
-      {"onnx", {any, run_model}},     {"tflite", {is_tflite, run_model}},
-      {"rten", {is_rten, run_model}}, {"json", {is_json, run_model}},
-      {"gguf", {is_gguf, run_model}}, {"npy", {any, load_array}},     {"cache", {any, load_stored_files}}};
+      {"onnx", {any, run_model}},         {"tflite", {is_tflite, run_model}}, {"rten", {is_rten, run_model}},
+      {"json", {is_json, run_model}},     {"gguf", {is_gguf, run_model}},     {"npy", {any, load_array}},
+      {"cache", {any, load_stored_files}}};
   const char* name = std::getenv("ANYGPU_FUZZ_TARGET");
   return targets.at(name ? name : "");
 }

@@ -51,7 +51,9 @@ def shapes_of(config):
 def random_weights(config):
     random = np.random.default_rng(0)
     return {
-        name: np.float32(random.uniform(0.5, 1.5, shape) if len(shape) == 1 else random.normal(0, shape[1] ** -0.5, shape))
+        name: np.float32(
+            random.uniform(0.5, 1.5, shape) if len(shape) == 1 else random.normal(0, shape[1] ** -0.5, shape)
+        )
         for name, shape in shapes_of(config).items()
     }
 
@@ -76,7 +78,9 @@ def gguf_decoder(path, config, kinds=(Type.F32,), add_keys=lambda writer: None, 
     """The matrices take the `kinds` in turn. Returns the weights that the file stands for."""
     weights, random = random_weights(config), np.random.default_rng(1)
     matrices = [name for name, array in weights.items() if array.ndim == 2]
-    kind_of = dict.fromkeys(weights, Type.F32) | {name: kinds[i % len(kinds)] for i, name in enumerate(matrices)}
+    kind_of = dict.fromkeys(weights, Type.F32) | {
+        name: kinds[i % len(kinds)] for i, name in enumerate(matrices)
+    }
     stored = {name: stored_rows(array, kind_of[name], random) for name, array in weights.items()}
     named = gguf_tensors(config, stored)
     tensors = {name: (rows, kind) for (name, rows), kind in zip(named.items(), kind_of.values(), strict=True)}
@@ -110,7 +114,9 @@ def logits_of(config, weights, tokens):
     turn = magnitude * np.exp(1j * np.arange(count)[:, None] * frequencies)
 
     def norm(name, x):
-        return x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weights[f"{name}.weight"]
+        return (
+            x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weights[f"{name}.weight"]
+        )
 
     def linear(name, x):
         return x @ weights[f"{name}.weight"].T + weights.get(f"{name}.bias", 0)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support import Const, assert_matches_onnx_runtime, floats, one_op
+import anygpu
+from support import Const, assert_matches_onnx_runtime, floats, one_op, open_session
 
 HEADS, KEY_HEADS, SIZE = 4, 2, 16
 TABLES = Const(np.cos(floats(40, 8, high=6))), Const(np.sin(floats(40, 8, high=6)))
@@ -11,11 +12,17 @@ TABLES = Const(np.cos(floats(40, 8, high=6))), Const(np.sin(floats(40, 8, high=6
 
 def grouped(tokens, past, lengths=None, packed=False, extra=(), batch=1, **attributes):
     widths = [HEADS + 2 * KEY_HEADS] if packed else [HEADS, KEY_HEADS, KEY_HEADS]
-    fresh = [floats(batch, tokens, count * SIZE, seed=i) for i, count in enumerate(widths)] + [None] * (3 - len(widths))
+    fresh = [floats(batch, tokens, count * SIZE, seed=i) for i, count in enumerate(widths)] + [None] * (
+        3 - len(widths)
+    )
     caches = [floats(batch, KEY_HEADS, past, SIZE, seed=i) for i in range(2)]
     counts = np.int32(lengths or [past + tokens] * batch) - 1
     operands = [*fresh, *caches, counts, np.array(past + tokens, np.int32), *extra]
-    return "GroupQueryAttention", operands, {"num_heads": HEADS, "kv_num_heads": KEY_HEADS, "outputs": 3} | attributes
+    return (
+        "GroupQueryAttention",
+        operands,
+        {"num_heads": HEADS, "kv_num_heads": KEY_HEADS, "outputs": 3} | attributes,
+    )
 
 
 def multi_head(*extra, **attributes):
@@ -35,14 +42,21 @@ CASES = {
     "capped": grouped(5, 9, softcap=0.5),
     "batch": grouped(1, 9, batch=3, extra=TABLES, do_rotary=1),
     "biased": grouped(5, 9, extra=[None, None, None, floats(1, HEADS, 5, 14)]),
-    "sinks": grouped(5, 9, extra=[None, None, None, None, floats(HEADS)]),
     "multi_head": multi_head(Const(floats(3 * HEADS * SIZE)), scale=0.3),
     "multi_head_causal": multi_head(None, None, None, *PAST, unidirectional=1, outputs=3),
     "multi_head_padded": multi_head(None, np.int32([[1, 1, 1, 0, 0], [0, 1, 1, 1, 1]])),
     "multi_head_lengths": multi_head(None, np.int32([3, 5]), floats(2, HEADS, 5, 5)),
-    "rotary": ("RotaryEmbedding", [floats(2, 5, 64), np.int64([[3, 4, 5, 6, 7], [0, 0, 1, 2, 9]]), *TABLES], {}),
+    "rotary": (
+        "RotaryEmbedding",
+        [floats(2, 5, 64), np.int64([[3, 4, 5, 6, 7], [0, 0, 1, 2, 9]]), *TABLES],
+        {},
+    ),
     "rotary_offset": ("RotaryEmbedding", [floats(1, 2, 5, 16), np.int64([7]), *TABLES], {"interleaved": 1}),
-    "skip_norm": ("SkipSimplifiedLayerNormalization", [floats(2, 5, 24), floats(2, 5, 24, seed=1), Const(floats(24))], {"epsilon": 1e-3}),
+    "skip_norm": (
+        "SkipSimplifiedLayerNormalization",
+        [floats(2, 5, 24), floats(2, 5, 24, seed=1), Const(floats(24))],
+        {"epsilon": 1e-3},
+    ),
 }
 
 
@@ -51,3 +65,10 @@ CASES = {
 def test_an_op_matches_onnx_runtime(name, device):
     kind, operands, attributes = CASES[name]
     assert_matches_onnx_runtime(*one_op(kind, operands, domain="com.microsoft", **attributes), device)
+
+
+def test_attention_sinks_are_refused_by_name():
+    kind, operands, attributes = grouped(5, 9, extra=[None, None, None, None, floats(HEADS)])
+    model, feed = one_op(kind, operands, domain="com.microsoft", **attributes)
+    with pytest.raises(anygpu.UnsupportedError, match="'head_sink' is not supported"):
+        open_session(model).run(None, feed)

@@ -51,12 +51,24 @@ def write_model(folder, template=TEMPLATE):
 
 def chat(path, typed, *flags):
     arguments = [sys.executable, "-m", "anygpu.chat", path, "--device=host", "--temperature=0", *flags]
-    result = subprocess.run(arguments, input=typed, capture_output=True, check=False, cwd=Path(anygpu.__file__).parents[1])
+    result = subprocess.run(
+        arguments, input=typed, capture_output=True, check=False, cwd=Path(anygpu.__file__).parents[1]
+    )
     return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 
 def test_sentence_pieces_merge_by_score_and_fall_back_to_bytes():
-    assert spelled(sentence_pieces().encode("abc é</s>ab")) == ["<s>", "▁a", "bc", "▁", "<0xC3>", "<0xA9>", "</s>", "▁", "ab"]
+    assert spelled(sentence_pieces().encode("abc é</s>ab")) == [
+        "<s>",
+        "▁a",
+        "bc",
+        "▁",
+        "<0xC3>",
+        "<0xA9>",
+        "</s>",
+        "▁",
+        "ab",
+    ]
     assert spelled(sentence_pieces(add_space_prefix=False, add_bos_token=False).encode("ab")) == ["ab"]
 
 
@@ -80,7 +92,9 @@ def test_byte_pairs_give_the_ids_of_the_models_own_tokenizer(tmp_path):
         folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns="*.json"))
     except OSError as error:
         missing(f"Hugging Face cannot be reached: {error}")
-    gguf_decoder(tmp_path / "m.gguf", config_of(), add_keys=lambda writer: add_vocabulary(writer, folder, "smollm"))
+    gguf_decoder(
+        tmp_path / "m.gguf", config_of(), add_keys=lambda writer: add_vocabulary(writer, folder, "smollm")
+    )
     keys = anygpu.Session(tmp_path / "m.gguf", "host").metadata
     theirs = Tokenizer.from_file(str(folder / "tokenizer.json"))
     text = "It's 2026:  naïve 日本語 🙂\r\n\tdef f(x):\n    return x**2  "

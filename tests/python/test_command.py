@@ -196,7 +196,11 @@ def test_inspect_shows_a_model_that_cannot_run_and_marks_the_nodes_at_fault(tmp_
     [
         ("run {t}/absent.onnx", 1, "absent.onnx: cannot read the file"),
         ("inspect {t}/notes.txt", 1, "notes.txt: "),
-        ("run {t}/x.npy", 1, "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found a NumPy array"),
+        (
+            "run {t}/x.npy",
+            1,
+            "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found a NumPy array",
+        ),
         ("run {m}", 1, "input 'x' is missing; the model takes 'x'"),
         ("run {m} --input z={t}/x.npy", 1, "the model has no input named 'z'; it takes 'x'"),
         ("run {m} --input x={t}/double.npy", 1, "input 'x': expected the type float32, found float64"),

@@ -68,10 +68,10 @@ def test_self_attention_is_one_product_and_one_attention(gpu):
     assert kernels_of(net, [encoder_layer(net, 44)], gpu) == {"gemm": 1, "attention": 1}
 
 
-def test_a_cpu_keeps_its_products():
+def test_the_host_keeps_its_products_apart_and_attends_in_one_step():
     net = Net()
     kernels = kernels_of(net, [encoder_layer(net, 44)], "host")
-    assert (kernels["matmul"], kernels["attention"]) == (5, 0)
+    assert (kernels["matmul"], kernels["attention"]) == (3, 1)
 
 
 def test_grouped_heads_give_zeros_for_a_masked_row(vulkan_gpu):
@@ -98,10 +98,6 @@ def plain_attention(net, head=HEAD, change=lambda scores: scores, axis=-1):
 NOT_ONE_LAUNCH = {
     "weights_are_an_output": plain_attention,
     "softmax_over_queries": lambda net: plain_attention(net, axis=1)[:1],
-    "capped_scores": lambda net: plain_attention(net, change=lambda x: net.op("Tanh", x))[:1],
-    "scaled_mask": lambda net: plain_attention(
-        net, change=lambda x: net.op("Mul", net.op("Add", x, floats(12)), Const(np.float32(2)))
-    )[:1],
     "long_head": lambda net: plain_attention(net, head=260)[:1],
 }
 
@@ -111,6 +107,19 @@ def test_what_attention_cannot_do_stays_apart(case, vulkan_gpu):
     net = Net()
     kernels = kernels_of(net, NOT_ONE_LAUNCH[case](net), vulkan_gpu)
     assert (kernels["softmax"], kernels["attention"]) == (1, 0)
+
+
+SCORINGS = {
+    "capped": lambda net, x: net.op("Tanh", x),
+    "scaled_mask": lambda net, x: net.op("Mul", net.op("Add", x, floats(12)), Const(np.float32(2))),
+}
+
+
+@pytest.mark.parametrize("case", SCORINGS)
+def test_attention_takes_on_the_arithmetic_on_its_scores(case, vulkan_gpu):
+    net = Net()
+    y, _ = plain_attention(net, change=lambda x: SCORINGS[case](net, x))
+    assert kernels_of(net, [y], vulkan_gpu) == {"attention": 1}
 
 
 @pytest.mark.parametrize("masked", [False, True])
@@ -133,7 +142,8 @@ def test_siblings_of_other_widths_are_one_product(dtype, tolerance, vulkan_gpu):
     flat = net.op("Reshape", wide, Const(ints(18, 8)))
     backwards = net.op("Slice", narrow, *(Const(ints(each)) for each in [-1, -9, 1, -1]))
     y = net.op("MatMul", flat, net.op("Transpose", backwards))
-    assert kernels_of(net, [y], vulkan_gpu, atol=tolerance, rtol=tolerance)["gemm"] == 2
+    kernels = kernels_of(net, [y], vulkan_gpu, atol=tolerance, rtol=tolerance)
+    assert (kernels["matvec"], kernels["gemm"]) == (1, 1)
 
 
 def test_siblings_with_other_epilogues_or_shared_weights_stay_apart(vulkan_gpu):
@@ -143,7 +153,7 @@ def test_siblings_with_other_epilogues_or_shared_weights_stay_apart(vulkan_gpu):
     products = [net.op("MatMul", x, weights) for weights in [shared, Const(floats(WIDTH, WIDTH, seed=6))]]
     products += [linear(net, x, 0), net.op("Relu", linear(net, x, 1)), net.op("MatMul", other, shared)]
     outputs = [net.op("Softmax", each) for each in products]
-    assert kernels_of(net, outputs, vulkan_gpu)["gemm"] == 5
+    assert kernels_of(net, outputs, vulkan_gpu)["matvec"] == 5
 
 
 def test_plans_for_other_shapes_share_the_joined_weights(vulkan_gpu):
@@ -151,13 +161,13 @@ def test_plans_for_other_shapes_share_the_joined_weights(vulkan_gpu):
     net, size = Net(), 1024
     weights = [net.operand(Const(floats(size, size, seed=seed) / 32)) for seed in range(2)]
     outputs = []
-    for rows in (1, 4, 8):
+    for rows in (1, 4, 12):
         x = net.op("SequenceAt", net.op("SequenceConstruct", floats(rows, size)), Const(ints(0)[0]))
         outputs += [net.op("Softmax", net.op("MatMul", x, each)) for each in weights]
     model = net.model(*outputs)
     assert_right(model, net.feed, vulkan_gpu)
     data = profile_of(model, net.feed, vulkan_gpu)
-    assert sum(launch["kernel"] == "gemm" for launch in data["launches"]) == 3
+    assert sum(launch["kernel"] in ("matvec", "gemm") for launch in data["launches"]) == 3
     assert data["devices"][0]["peak_bytes"] < 1.5 * len(weights) * size * size * 4
 
 

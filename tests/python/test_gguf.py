@@ -18,7 +18,9 @@ CONFIGS = {
     "qwen3": config_of("qwen3", head_dim=32),
     "linear": config_of(rope_scaling={"rope_type": "linear", "factor": 2.0}),
     "yarn": config_of("qwen2", rope_scaling={"rope_type": "yarn", **STRETCHED}),
-    "llama3": config_of(rope_scaling={"rope_type": "llama3", "low_freq_factor": 1, "high_freq_factor": 4, **STRETCHED}),
+    "llama3": config_of(
+        rope_scaling={"rope_type": "llama3", "low_freq_factor": 1, "high_freq_factor": 4, **STRETCHED}
+    ),
     "one_key_head": config_of(num_key_value_heads=1, num_attention_heads=3, head_dim=10),
 }
 
@@ -51,22 +53,36 @@ def test_without_a_state_each_run_starts_afresh(path):
     session = anygpu.Session(path.read_bytes(), "host")
     assert [port.name for port in session.get_inputs() + session.get_outputs()] == ["input_ids", "logits"]
     for count in (5, 1, 5):
-        np.testing.assert_allclose(session.run(None, {"input_ids": TOKENS[:, :count]})[0][0, 0], expected[count - 1], atol=1e-4)
+        np.testing.assert_allclose(
+            session.run(None, {"input_ids": TOKENS[:, :count]})[0][0, 0], expected[count - 1], atol=1e-4
+        )
 
 
 def test_the_keys_are_the_sessions_metadata(path):
     gguf_decoder(path, config_of(), add_keys=lambda writer: writer.add_array("mine.words", ["é", ""]))
     keys = anygpu.Session(path, "host").metadata
-    assert (keys["mine.words"], keys["llama.block_count"], keys["llama.rope.freq_base"]) == (["é", ""], 2, 5000)
+    assert (keys["mine.words"], keys["llama.block_count"], keys["llama.rope.freq_base"]) == (
+        ["é", ""],
+        2,
+        5000,
+    )
 
 
 def test_a_model_in_several_files_opens_by_its_first(tmp_path):
     config = config_of()
-    weights, writer = random_weights(config), gguf.GGUFWriter(tmp_path / "m.gguf", "llama", split_max_tensors=8)
+    weights, writer = (
+        random_weights(config),
+        gguf.GGUFWriter(tmp_path / "m.gguf", "llama", split_max_tensors=8),
+    )
     add_settings(writer, config)
     for name, array in gguf_tensors(config, weights).items():
         writer.add_tensor(name, array)
-    for step in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
+    for step in (
+        writer.write_header_to_file,
+        writer.write_kv_data_to_file,
+        writer.write_tensors_to_file,
+        writer.close,
+    ):
         step()
     first, second, last = sorted(tmp_path.iterdir())
     assert_decodes(anygpu.Session(first, "host"), TOKENS, logits_of(config, weights, TOKENS), [4])

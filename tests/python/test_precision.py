@@ -106,11 +106,13 @@ def product_in_f16_math(api, x, weights):
 
 def multiply_in_float16(api):
     for dtype in (np.float32, np.float16):
+        # Up to 8 rows would go to the matrix-vector kernel, which always multiplies in float32.
         # 2049 is no float16, so the second term is lost, and the third cancels the first.
-        x = np.tile(dtype([2048, 1, -2048, 0]), (8, 1))
-        assert_same([product_in_f16_math(api, x, np.ones((4, 8), dtype))], [np.zeros((8, 8), dtype)])
+        x = np.tile(dtype([2048, 1, -2048, 0]), (9, 1))
+        assert_same([product_in_f16_math(api, x, np.ones((4, 8), dtype))], [np.zeros((9, 8), dtype)])
     sixes = np.full((8, 8192), 6, np.float32)
-    assert_same([product_in_f16_math(api, sixes, sixes.T.copy())], [np.full((8, 8), 36 * 8192, np.float32)])
+    sums = product_in_f16_math(api, np.tile(sixes, (2, 1)), sixes.T.copy())
+    assert_same([sums], [np.full((16, 8), 36 * 8192, np.float32)])
     net = Net()
     model = net.model(net.op("Conv", sixes[None], Const(sixes[:, None]), group=8))
     found = open_session(model, api, precision="f16-math").run(None, net.feed)
@@ -127,8 +129,8 @@ def test_a_device_without_float16_arithmetic_only_stores_it():
 
 
 def multiply_in_float32(api):
-    x = np.tile(np.float32([2048, 1, -2048, 0]), (8, 1))
-    assert_same([product_in_f16_math(api, x, np.ones((4, 8), np.float32))], [np.ones((8, 8), np.float32)])
+    x = np.tile(np.float32([2048, 1, -2048, 0]), (9, 1))
+    assert_same([product_in_f16_math(api, x, np.ones((4, 8), np.float32))], [np.ones((9, 8), np.float32)])
 
 
 @pytest.mark.parametrize(("factor", "culprit"), [(1, None), (600, "second")])

@@ -49,7 +49,10 @@ def on_host(path):
 
 def test_two_states_take_turns_and_can_be_truncated(session):
     others = logits_of(CONFIG, WEIGHTS, OTHERS)
-    first, second = assert_decodes(session, TOKENS, EXPECTED, [19]), assert_decodes(session, OTHERS, others, [19, 1])
+    first, second = (
+        assert_decodes(session, TOKENS, EXPECTED, [19]),
+        assert_decodes(session, OTHERS, others, [19, 1]),
+    )
     for _ in range(3):
         assert_decodes(session, TOKENS, EXPECTED, [1], state=first)
         assert_decodes(session, OTHERS, others, [1], state=second)
@@ -66,7 +69,9 @@ def test_a_long_prompt_goes_in_pieces_and_the_cache_grows(session):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_cutting_of_a_prompt_gives_the_same_logits(on_host, seed):
-    assert_decodes(on_host, TOKENS, EXPECTED, np.random.default_rng(seed).choice([1, 1, 2, 5, 8, 9, 33, 58], 12))
+    assert_decodes(
+        on_host, TOKENS, EXPECTED, np.random.default_rng(seed).choice([1, 1, 2, 5, 8, 9, 33, 58], 12)
+    )
 
 
 def test_a_float16_cache_stays_near(path, device):
@@ -77,7 +82,9 @@ def test_a_float16_cache_stays_near(path, device):
 def test_a_full_cache_is_an_error_that_leaves_the_state_usable(on_host):
     state = assert_decodes(on_host, TOKENS, EXPECTED, [18], state=on_host.new_state(capacity=20))
     for count in (3, 600):
-        with pytest.raises(anygpu.InputError, match=f"cache is full: it holds 18 of at most 20 tokens.*{count} more"):
+        with pytest.raises(
+            anygpu.InputError, match=f"cache is full: it holds 18 of at most 20 tokens.*{count} more"
+        ):
             on_host.run(None, {"input_ids": TOKENS[:, :count]}, state=state)
     assert_decodes(on_host, TOKENS, EXPECTED, [1, 1], state=state)
     with pytest.raises(anygpu.InputError, match="cache is full"):
@@ -104,8 +111,12 @@ def test_misuse_of_a_state_is_named(tmp_path):
         "no output named 'y'": lambda: session.new_state(carry={"y": "input_ids"}),
         "another session": lambda: anygpu.Session(path, "host").run(None, feed, state=state),
         "carries the output 'present.0.key'": lambda: session.run(["present.0.key"], feed, state=state),
-        "carries the input": lambda: session.run(None, feed | {"past_key_values.0.key": floats(1)}, state=state),
-        r"expected the shape \[1, 5\]": lambda: session.run(None, feed | {"attention_mask": [[1, 1]]}, state=state),
+        "carries the input": lambda: session.run(
+            None, feed | {"past_key_values.0.key": floats(1)}, state=state
+        ),
+        r"expected the shape \[1, 5\]": lambda: session.run(
+            None, feed | {"attention_mask": [[1, 1]]}, state=state
+        ),
         "nothing to keep": lambda: open_session(running_sum()).new_state(),
     }.items():
         with pytest.raises(anygpu.InputError, match=message):
@@ -134,7 +145,9 @@ def test_a_batch_that_is_padded_on_the_left(device, tmp_path):
     ids = np.concatenate([TOKENS[:, :12], np.pad(OTHERS[:, :9], [(0, 0), (3, 0)])])
     mask = np.int64(np.arange(12) >= [[0], [3]])
     for start, end in [(0, 10), (10, 11), (11, 12)]:
-        [logits] = session.run(None, {"input_ids": ids[:, start:end], "attention_mask": mask[:, :end]}, state=state)
+        [logits] = session.run(
+            None, {"input_ids": ids[:, start:end], "attention_mask": mask[:, :end]}, state=state
+        )
         np.testing.assert_allclose(logits[:, -1], [EXPECTED[end - 1], others[end - 4]], atol=1e-4)
 
 
@@ -156,13 +169,18 @@ def test_four_bit_weights_match_onnx_runtime_with_the_caches_fed_by_hand(style, 
 
 
 def token_profile(path, device):
-    return anygpu.profile(path, {"input_ids": TOKENS[:, :1]}, device, fallback=False, runs=1, past_tokens=19).data
+    return anygpu.profile(
+        path, {"input_ids": TOKENS[:, :1]}, device, fallback=False, runs=1, past_tokens=19
+    ).data
 
 
 @pytest.mark.parametrize("limits", ["mali-g52", "adreno-740", "desktop"])
 def test_a_layer_takes_at_most_eight_launches(style, limits, tmp_path, monkeypatch):
     monkeypatch.setenv("ANYGPU_LIMITS", limits)
-    profiles = [token_profile(write(style, tmp_path, config_of(num_hidden_layers=count)), "vulkan") for count in (2, 3)]
+    profiles = [
+        token_profile(write(style, tmp_path, config_of(num_hidden_layers=count)), "vulkan")
+        for count in (2, 3)
+    ]
     fewer, more = (sum(launch["calls"] for launch in profile["launches"]) for profile in profiles)
     assert 4 <= more - fewer <= 8
     assert parts_of(profiles[0])["plan"]["warm_ms"] == 0
@@ -179,7 +197,9 @@ def test_a_token_reads_little_more_than_the_file(kind, tmp_path):
 
 
 def test_bench_and_profile_take_a_decoder(path):
-    record = json.loads(succeeded("bench", path, "--device=host", "--prompt=20", "--runs=130", "--json").stdout)
+    record = json.loads(
+        succeeded("bench", path, "--device=host", "--prompt=20", "--runs=130", "--json").stdout
+    )
     assert record["runs"] == 130 and record["prompt_tokens_per_s"] > 0
     assert 1e3 / record["max_ms"] <= record["generated_tokens_per_s"] <= 1e3 / record["min_ms"]
     assert "attention" in succeeded("profile", path, "--device=host", "--runs=1", "--top=0").stdout

@@ -28,8 +28,8 @@ class ANYGPU_API Graph {
 
   Graph();
 
-  /// Opens an ONNX, GGUF, TFLite, .rten or oneDNN Graph JSON file, told apart by content. It stays mapped while the
-  /// graph or a session of it lives.
+  /// Opens an ONNX, GGUF, TFLite, .rten or oneDNN Graph JSON file, told apart by content. It stays mapped
+  /// while the graph or a session of it lives.
   static Graph load(const std::filesystem::path& path);
   /// Reads a model from a copy of `bytes`.
   static Graph parse(std::span<const std::byte> bytes);

@@ -26,8 +26,8 @@ using NamedTensors = std::map<std::string, Tensor>;
 using Data = std::variant<Tensor, std::vector<Tensor>>;
 using NamedData = std::map<std::string, Data>;
 
-/// What a model keeps on the device from run to run, such as a decoder's cache. It belongs to the session that
-/// made it, and keeps that alive. Copies refer to the same state.
+/// What a model keeps on the device from run to run, such as a decoder's cache. It belongs to the session
+/// that made it, and keeps that alive. Copies refer to the same state.
 class ANYGPU_API State {
  public:
   /// The tokens that it holds.

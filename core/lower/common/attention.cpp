@@ -16,19 +16,20 @@ Value grouped(const Value& x, Index shared_heads) {
 }
 
 Value grouped_matmul(const Value& a, const Value& b) {
-  return reshape(matmul(grouped(a, b.size(1)), unsqueeze(b, 2)), {a.size(0), a.size(1), a.size(2), b.size(3)});
+  return reshape(matmul(grouped(a, b.size(1)), unsqueeze(b, 2)),
+                 {a.size(0), a.size(1), a.size(2), b.size(3)});
 }
 
 void check_heads(const Value& queries, const Value& keys) {
   require_float(queries);
   require_same_type(queries, keys);
   if (keys.size(1) == 0 || queries.size(1) % keys.size(1) != 0) {
-    fail<ModelError>("the {} query heads cannot be shared evenly among {} key and value heads", queries.size(1),
-                     keys.size(1));
+    fail<ModelError>("the {} query heads cannot be shared evenly among {} key and value heads",
+                     queries.size(1), keys.size(1));
   }
   if (keys.size(3) != queries.size(3)) {
-    fail<ModelError>("the heads of the queries {} and of the keys {} must have one size", describe(queries.shape()),
-                     describe(keys.shape()));
+    fail<ModelError>("the heads of the queries {} and of the keys {} must have one size",
+                     describe(queries.shape()), describe(keys.shape()));
   }
 }
 
@@ -37,9 +38,11 @@ Value without_unseen(const Value& scores, const Attending& how) {
   const Value never = like(scores, -INFINITY);
   const Value keys = iota(builder, scores.size(3));
   if (!how.lengths && !how.fresh_keys && how.window == 0) return scores;
-  Value end = how.lengths ? reshape(how.lengths->stored, {how.lengths->stored.count(), 1, 1, 1}) + static_cast<double>(how.lengths->offset)
+  Value end = how.lengths ? reshape(how.lengths->stored, {how.lengths->stored.count(), 1, 1, 1}) +
+                                static_cast<double>(how.lengths->offset)
                           : like(keys, static_cast<double>(scores.size(3)));
-  if (how.fresh_keys) end = end + at_most(iota(builder, scores.size(2), 1) + static_cast<double>(1 - *how.fresh_keys), 0);
+  if (how.fresh_keys)
+    end = end + at_most(iota(builder, scores.size(2), 1) + static_cast<double>(1 - *how.fresh_keys), 0);
   const Value seen = where(keys < end, scores, never);
   return how.window > 0 ? where(keys < end - static_cast<double>(how.window), never, seen) : seen;
 }
@@ -56,7 +59,8 @@ Expression scoring_for(const Attending& how) {
   if (!how.bias) return terms.expression;
   const int biased = terms.apply(Fn::add, {score, terms.add({Fn::operand, DataType::float32})});
   if (how.caps_bias && how.cap != 0)
-    terms.apply(Fn::select, {terms.apply(Fn::equal, {biased, terms.add_literal(-INFINITY)}), biased, capped(biased)});
+    terms.apply(Fn::select,
+                {terms.apply(Fn::equal, {biased, terms.add_literal(-INFINITY)}), biased, capped(biased)});
   return terms.expression;
 }
 
@@ -69,26 +73,33 @@ std::array<Value, 4> stages_of_scores(const Value& queries, const Value& keys, c
   };
   const Value scaled = grouped_matmul(queries, move_axis(keys, -1, -2)) * how.scale;
   const Value unbiased = how.caps_bias ? scaled : capped(scaled);
-  const Value masked = without_unseen(how.bias ? unbiased + broadcast_to(*how.bias, scaled.shape()) : unbiased, how);
+  const Value masked =
+      without_unseen(how.bias ? unbiased + broadcast_to(*how.bias, scaled.shape()) : unbiased, how);
   const Value scores = how.caps_bias ? capped(masked) : masked;
-  return {scaled, masked, scores, normalize_along({.kind = Normalize::softmax, .zeroes_masked_rows = true}, scores, -1)};
+  return {scaled, masked, scores,
+          normalize_along({.kind = Normalize::softmax, .zeroes_masked_rows = true}, scores, -1)};
 }
 
 Value attend(const Value& queries, const Value& keys, const Value& values, const Attending& how) {
   check_heads(queries, keys);
   require_float(values);
   if (values.size(1) != keys.size(1) || values.size(2) != keys.size(2)) {
-    fail<ModelError>("the keys {} and the values {} must have the same heads and tokens", describe(keys.shape()),
-                     describe(values.shape()));
+    fail<ModelError>("the keys {} and the values {} must have the same heads and tokens",
+                     describe(keys.shape()), describe(values.shape()));
   }
-  const auto suits = [](const Value& x) { return compute_type(x.type) == DataType::float32 && x.count() > 0; };
+  const auto suits = [](const Value& x) {
+    return compute_type(x.type) == DataType::float32 && x.count() > 0;
+  };
   if (!suits(queries) || !suits(keys) || !suits(values))
-    return cast(grouped_matmul(cast(stages_of_scores(queries, keys, how)[3], values.type), values), queries.type);
+    return cast(grouped_matmul(cast(stages_of_scores(queries, keys, how)[3], values.type), values),
+                queries.type);
 
   const Index shared = keys.size(1);
   const Value rows = grouped(queries, shared);
   const Shape batch = slice_of(rows.shape(), 0, 3);
-  const auto for_each_head = [&](const Value& x) { return broadcast_to(unsqueeze(x, 2), joined(batch, {x.size(2), x.size(3)})); };
+  const auto for_each_head = [&](const Value& x) {
+    return broadcast_to(unsqueeze(x, 2), joined(batch, {x.size(2), x.size(3)}));
+  };
   const Shape scores{queries.size(0), queries.size(1), queries.size(2), keys.size(2)};
   std::vector<View> inputs{rows, move_axis(for_each_head(keys), -1, -2), for_each_head(values)};
   if (how.bias) inputs.push_back(grouped(broadcast_to(*how.bias, scores), shared));
@@ -97,7 +108,8 @@ Value attend(const Value& queries, const Value& keys, const Value& values, const
     inputs.push_back(grouped(broadcast_to(reshape(lengths, {lengths.count(), 1, 1, 1}), scores), shared));
   }
   const Attention attention{scoring_for(how), Attention::zero_if_all_masked,
-                            how.lengths ? std::optional(how.lengths->offset) : std::nullopt, how.fresh_keys, how.window};
+                            how.lengths ? std::optional(how.lengths->offset) : std::nullopt, how.fresh_keys,
+                            how.window};
   // A token's heads lie together, as the next product wants them.
   const Layout layout = Layout::dense(joined(batch, {scores[2], values.size(3)}), {0, 3, 1, 2, 4});
   return reshape(queries.builder->emit(attention, inputs, queries.type, layout),
@@ -105,18 +117,20 @@ Value attend(const Value& queries, const Value& keys, const Value& values, const
 }
 
 bool suits_rotate(const Value& x, Index turned) {
-  return compute_type(x.type) == DataType::float32 && !is_minifloat(x.type) && x.count() > 0 && x.size(3) % 4 == 0 &&
-         turned > 0 && turned % 8 == 0 && turned <= x.size(3);
+  return compute_type(x.type) == DataType::float32 && !is_minifloat(x.type) && x.count() > 0 &&
+         x.size(3) % 4 == 0 && turned > 0 && turned % 8 == 0 && turned <= x.size(3);
 }
 
-Value emit_rotate(const Value& x, const Value& cosines, const Value& sines, Index turned, bool is_interleaved) {
+Value emit_rotate(const Value& x, const Value& cosines, const Value& sines, Index turned,
+                  bool is_interleaved) {
   const Value by_token = permute(x, {0, 2, 1, 3});
   const auto table = [&](const Value& angles) {
     require_same_type(x, angles);
     return broadcast_to(angles, {x.size(0), x.size(2), cosines.size(-1)});
   };
   const Rotate rotate{.turned = turned, .is_interleaved = is_interleaved};
-  return permute(x.builder->emit(rotate, {by_token, table(cosines), table(sines)}, x.type, Layout::row_major(by_token.shape())),
+  return permute(x.builder->emit(rotate, {by_token, table(cosines), table(sines)}, x.type,
+                                 Layout::row_major(by_token.shape())),
                  {0, 2, 1, 3});
 }
 

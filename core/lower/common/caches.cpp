@@ -19,7 +19,8 @@ Layout by_token(const Shape& shape, Index axis) {
 Value as_heads(const Value& x, Index axis) {
   const Value moved = axis == 0 ? unsqueeze(x, 0) : move_axis(x, axis, 1);
   const Index size = moved.rank() > 2 ? moved.size(-1) : 1;
-  return reshape(moved, {moved.size(0), moved.size(1), moved.layout.axes(2, moved.rank()).count() / size, size});
+  return reshape(moved,
+                 {moved.size(0), moved.size(1), moved.layout.axes(2, moved.rank()).count() / size, size});
 }
 
 }  // namespace
@@ -37,7 +38,8 @@ bool Caches::is_past(const Value& value) const {
   return found != caches_.end() && !found->second.present && found->second.past == View(value);
 }
 
-Value Caches::append(const Value& past, const Value& fresh, Index axis, const std::optional<Positions>& positions) {
+Value Caches::append(const Value& past, const Value& fresh, Index axis,
+                     const std::optional<Positions>& positions) {
   Builder& builder = *length_.builder;
   Function& function = builder.function();
   Cache& cache = caches_.at(past.storage);

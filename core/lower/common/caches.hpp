@@ -5,8 +5,8 @@
 
 #include "lower/common/builder.hpp"
 
-// A cache is an input that holds a decoder's past keys or values. Its tokens lie one after the other, so a run
-// appends to it in place, and a view of it does not depend on how much room it has.
+// A cache is an input that holds a decoder's past keys or values. Its tokens lie one after the other, so a
+// run appends to it in place, and a view of it does not depend on how much room it has.
 namespace anygpu::detail {
 
 /// Thrown when a model does something with a cache that cannot be done in place.
@@ -28,7 +28,8 @@ class Caches {
 
   bool is_past(const Value& value) const;
   /// Returns all the tokens. By default the new ones follow those that the cache holds.
-  Value append(const Value& past, const Value& fresh, Index axis, const std::optional<Positions>& positions = {});
+  Value append(const Value& past, const Value& fresh, Index axis,
+               const std::optional<Positions>& positions = {});
 
   const Value& length() const { return length_; }
   /// Throws NotInPlace unless `value` is what appending to the cache gave.

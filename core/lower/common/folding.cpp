@@ -64,7 +64,8 @@ class DeferredFold final : public Recipe {
 Digest recipe_key(const Function& function) {
   std::string text(name_of(function.storages[0].form));
   for (const Instruction& instruction : function.instructions)
-    text += describe(instruction, [&](StorageId read) { return function.storages[read].constant->key.hex(); });
+    text +=
+        describe(instruction, [&](StorageId read) { return function.storages[read].constant->key.hex(); });
   return digest_of(std::as_bytes(std::span(text)));
 }
 

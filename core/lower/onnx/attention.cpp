@@ -32,12 +32,14 @@ std::optional<Value> attention_bias(const Call& in, const Value& keys) {
     const Value& mask = in[mask_input];
     require_rank(mask, 1, 4);
     bias = mask.type == DataType::boolean ? where(mask, like(keys, 0), never) : cast(mask, keys.type);
-    bias = pad_axis(*bias, mask.rank() - 1, 0, std::max<Index>(keys.size(2) - mask.size(-1), 0), "constant", never);
+    bias = pad_axis(*bias, mask.rank() - 1, 0, std::max<Index>(keys.size(2) - mask.size(-1), 0), "constant",
+                    never);
   }
   if (!in.has(key_lengths_input)) return bias;
   const Value& lengths = in[key_lengths_input];
-  return where(cast(iota(in.builder(), keys.size(2)), lengths.type) < reshape(lengths, {keys.size(0), 1, 1, 1}),
-               bias.value_or(like(keys, 0)), never);
+  return where(
+      cast(iota(in.builder(), keys.size(2)), lengths.type) < reshape(lengths, {keys.size(0), 1, 1, 1}),
+      bias.value_or(like(keys, 0)), never);
 }
 
 Outputs attention(const Call& in) {
@@ -59,7 +61,8 @@ Outputs attention(const Call& in) {
                 .cap = std::max(in.real("softcap", 0), 0.0F),
                 .caps_bias = true,
                 .bias = attention_bias(in, keys)};
-  if (in.flag("is_causal")) how.fresh_keys = keys.size(2) - (in.has(past_key_input) ? in[past_key_input].size(2) : 0);
+  if (in.flag("is_causal"))
+    how.fresh_keys = keys.size(2) - (in.has(past_key_input) ? in[past_key_input].size(2) : 0);
   const Index shown = in.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown > 3)
     fail<ModelError>("'qk_matmul_output_mode' must be from 0 to 3, but it is {}", shown);
@@ -83,9 +86,11 @@ Outputs rotary_embedding(const Call& in) {
   const auto table = [&](Input input) {
     const Value rows = in.has(position_ids_input) ? gather(in[input], in[position_ids_input], 0) : in[input];
     require_rank(rows, 3, 3);
-    return broadcast_to(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))), {rows.size(0), rows.size(1), turned / 2});
+    return broadcast_to(slice(rows, 2, 0, std::min(turned / 2, rows.size(2))),
+                        {rows.size(0), rows.size(1), turned / 2});
   };
-  return like_input(rotate_heads(x, table(cos_cache_input), table(sin_cache_input), in.flag("interleaved")), in[x_input]);
+  return like_input(rotate_heads(x, table(cos_cache_input), table(sin_cache_input), in.flag("interleaved")),
+                    in[x_input]);
 }
 
 /// x * cosines + concat(-second, first) * sines. Only now is it known whether those two are the halves of x.
@@ -103,10 +108,12 @@ Outputs rotate_halves(const Call& in) {
     return table.rank() >= 2 && table.rank() <= 4 && (table.rank() == 2 || table.size(-3) == 1) &&
            table.size(-1) == x.size(3) && broadcast_shapes(table.shape(), x.shape()) == x.shape();
   };
-  if (x.rank() != 4 || axis != 3 || !suits_rotate(x, x.size(3)) || !is_half(first, 0) || !is_half(second, 1) ||
-      !is_table(cosines) || !is_table(sines))
+  if (x.rank() != 4 || axis != 3 || !suits_rotate(x, x.size(3)) || !is_half(first, 0) ||
+      !is_half(second, 1) || !is_table(cosines) || !is_table(sines))
     return rounded(x * cosines) + rounded(concat({-second, first}, axis) * sines);
-  const auto by_token = [&](const Value& table) { return squeeze(broadcast_to(table, {x.size(0), 1, x.size(2), x.size(3)}), {1}); };
+  const auto by_token = [&](const Value& table) {
+    return squeeze(broadcast_to(table, {x.size(0), 1, x.size(2), x.size(3)}), {1});
+  };
   return emit_rotate(x, by_token(cosines), by_token(sines), x.size(3), false);
 }
 

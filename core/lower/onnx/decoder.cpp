@@ -1,4 +1,5 @@
-// The ops of com.microsoft that onnxruntime-genai's model builder writes, with their meanings on ONNX Runtime's CPU.
+// The ops of com.microsoft that onnxruntime-genai's model builder writes, with their meanings on ONNX
+// Runtime's CPU.
 #include <cmath>
 #include <utility>
 
@@ -17,13 +18,15 @@ using Projections = std::array<Value, 3>;
 
 void refuse_inputs(const Call& in, std::initializer_list<Input> inputs) {
   for (const Input input : inputs) {
-    if (in.has(input)) fail<UnsupportedError>("{} is not supported; build the model without it", input.label());
+    if (in.has(input))
+      fail<UnsupportedError>("{} is not supported; build the model without it", input.label());
   }
 }
 
 void refuse_flags(const Call& in, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
-    if (in.integer(name, 0) > 0) fail<UnsupportedError>("the attribute '{}' is not supported unless it is 0", name);
+    if (in.integer(name, 0) > 0)
+      fail<UnsupportedError>("the attribute '{}' is not supported unless it is 0", name);
   }
 }
 
@@ -45,11 +48,13 @@ Value counted_from(const Value& first, Index tokens) {
 }
 
 /// The cosines and sines lie in tables with a row for each position.
-Value turned_at(const Value& positions, const Value& x, const Value& cosines, const Value& sines, Index pairs, bool is_interleaved) {
+Value turned_at(const Value& positions, const Value& x, const Value& cosines, const Value& sines, Index pairs,
+                bool is_interleaved) {
   const auto rows = [&](const Value& table) {
     require_rank(table, 2, 2);
     if (table.size(1) < pairs)
-      fail<ModelError>("expected cosines and sines for {} pairs, found the shape {}", pairs, describe(table.shape()));
+      fail<ModelError>("expected cosines and sines for {} pairs, found the shape {}", pairs,
+                       describe(table.shape()));
     return slice(gather(table, positions, 0), 2, 0, pairs);
   };
   return rotate_heads(x, rows(cosines), rows(sines), is_interleaved);
@@ -60,7 +65,8 @@ Outputs microsoft_rotary_embedding(const Call& in) {
   constexpr Input cosines_input{2, "cos_cache"};
   constexpr Input sines_input{3, "sin_cache"};
   refuse_flags(in, {"is_packed_batching"});
-  if (in.real("scale", 1) != 1) fail<UnsupportedError>("the attribute 'scale' is not supported unless it is 1");
+  if (in.real("scale", 1) != 1)
+    fail<UnsupportedError>("the attribute 'scale' is not supported unless it is 1");
   require_rank(in[0], 3, 4);
   require_rank(in[cosines_input], 2, 2);
   const Index turned = in.integer("rotary_embedding_dim", 0);
@@ -88,7 +94,8 @@ class GroupedAttention {
     auto [queries, keys, values] = projections();
     const Index tokens = queries.size(2);
     if (keys.size(2) != tokens)
-      fail<UnsupportedError>("{} queries with {} new keys are not supported; they must be as many", tokens, keys.size(2));
+      fail<UnsupportedError>("{} queries with {} new keys are not supported; they must be as many", tokens,
+                             keys.size(2));
     const Index room = room_for(tokens);
     // Looking the lengths up fails the run for one that is out of range. A prompt's padding counts as tokens.
     const Value last = gather(iota(in_.builder(), room), reshape(in_[lengths_input], {queries.size(0)}), 0);
@@ -98,11 +105,13 @@ class GroupedAttention {
     keys = present(past_keys_input, keys, first, room);
     values = present(past_values_input, values, first, room);
 
-    Attending how{.scale = scale_for(in_, queries), .cap = in_.real("softcap", 0), .lengths = {{first, tokens}}};
+    Attending how{
+        .scale = scale_for(in_, queries), .cap = in_.real("softcap", 0), .lengths = {{first, tokens}}};
     if (in_.has(bias_input)) {
       require_rank(in_[bias_input], 4, 4);
       require_same_type(queries, in_[bias_input]);
-      how.bias = pad_axis(in_[bias_input], 3, 0, room - in_[bias_input].size(3), "constant", like(queries, 0));
+      how.bias =
+          pad_axis(in_[bias_input], 3, 0, room - in_[bias_input].size(3), "constant", like(queries, 0));
     }
     if (in_.flag("causal", true)) how.fresh_keys = tokens;
     how.window = std::max<Index>(in_.integer("local_window_size", -1), 0);
@@ -126,7 +135,8 @@ class GroupedAttention {
     const Index shared = in_.required<Index>("kv_num_heads");
     if (heads < 1 || shared < 1) fail<ModelError>("'num_heads' and 'kv_num_heads' must be positive");
     if (in_.has(keys_input))
-      return {split_heads(in_[0], heads), split_heads(in_[keys_input], shared), split_heads(in_[values_input], shared)};
+      return {split_heads(in_[0], heads), split_heads(in_[keys_input], shared),
+              split_heads(in_[values_input], shared)};
     const Value all = split_heads(in_[0], heads + 2 * shared);
     return {slice(all, 1, 0, heads), slice(all, 1, heads, shared), slice(all, 1, heads + shared, shared)};
   }
@@ -145,20 +155,24 @@ class GroupedAttention {
     const auto total = saturating_cast<Index>(in_.number(total_input));
     check_magnitudes({total}, total_input.label());
     if (appends ? total != past + tokens : total < tokens)
-      fail<ModelError>("{} is {}, but there are {} past tokens and {} new ones", total_input.label(), total, past, tokens);
+      fail<ModelError>("{} is {}, but there are {} past tokens and {} new ones", total_input.label(), total,
+                       past, tokens);
     return std::max(total, past);
   }
 
   /// Queries or keys, normalised and turned as the node asks.
   Value prepared(Value x, Input gains, std::string_view epsilon, const Value& first) const {
     if (in_.has(gains)) {
-      const Normalize norm{Normalize::root_mean_square, in_.real(epsilon, in_.real("qk_norm_epsilon", 1e-6F))};
+      const Normalize norm{Normalize::root_mean_square,
+                           in_.real(epsilon, in_.real("qk_norm_epsilon", 1e-6F))};
       x = normalize_along(norm, x, -1) * broadcast_to(in_[gains], x.shape());
     }
     if (!in_.flag("do_rotary")) return in_.has(gains) ? stored(x) : x;
     require_rank(in_[cosines_input], 2, 2);
-    const Value positions = in_.has(positions_input) ? given_positions(x.size(2)) : counted_from(first, x.size(2));
-    return stored(turned_at(positions, x, in_[cosines_input], in_[sines_input], in_[cosines_input].size(1), in_.flag("rotary_interleaved")));
+    const Value positions =
+        in_.has(positions_input) ? given_positions(x.size(2)) : counted_from(first, x.size(2));
+    return stored(turned_at(positions, x, in_[cosines_input], in_[sines_input], in_[cosines_input].size(1),
+                            in_.flag("rotary_interleaved")));
   }
 
   Value given_positions(Index tokens) const {
@@ -180,10 +194,14 @@ class GroupedAttention {
       const Value padded = pad_axis(in_[past], 2, 0, room - in_[past].size(2), "constant", zero);
       kept = where(iota(in_.builder(), room, 1) < starts, broadcast_to(padded, shape), zero);
     }
-    const auto by_matrix = [](const Value& x) { return reshape(x, {x.size(0) * x.size(1), x.size(2), x.size(3)}); };
+    const auto by_matrix = [](const Value& x) {
+      return reshape(x, {x.size(0) * x.size(1), x.size(2), x.size(3)});
+    };
     const Value places = broadcast_to(starts + iota(in_.builder(), tokens, 1), fresh.shape());
     const Value all = by_matrix(kept);
-    return reshape(in_.builder().emit(Scatter{}, {all, by_matrix(places), by_matrix(fresh)}, fresh.type, Layout::row_major(all.shape())), shape);
+    return reshape(in_.builder().emit(Scatter{}, {all, by_matrix(places), by_matrix(fresh)}, fresh.type,
+                                      Layout::row_major(all.shape())),
+                   shape);
   }
 
   const Call& in_;
@@ -197,12 +215,14 @@ Projections multi_head_projections(const Call& in) {
   // From [batch, tokens, heads, parts, size].
   const auto unpacked = [](const Value& x, Index parts, Index which) {
     require_rank(x, 5, 5);
-    if (x.size(3) != parts) fail<ModelError>("expected {} packed parts, found the shape {}", parts, describe(x.shape()));
+    if (x.size(3) != parts)
+      fail<ModelError>("expected {} packed parts, found the shape {}", parts, describe(x.shape()));
     return permute(squeeze(slice(x, 3, which, 1), {3}), {0, 2, 1, 3});
   };
   const auto part = [&](Input input) {
     if (!in.has(keys_input)) return unpacked(in[0], 3, static_cast<Index>(input.position));
-    if (input.position > 0 && !in.has(values_input)) return unpacked(in[keys_input], 2, static_cast<Index>(input.position) - 1);
+    if (input.position > 0 && !in.has(values_input))
+      return unpacked(in[keys_input], 2, static_cast<Index>(input.position) - 1);
     return input.position > 0 && in[input].rank() == 4 ? in[input] : split_heads(in[input], heads);
   };
   Projections all{part(0), part(keys_input), part(values_input)};
@@ -212,9 +232,10 @@ Projections multi_head_projections(const Call& in) {
   const Value bias = reshape(in[bias_input], {size});
   // Keys and values that come by head have had their bias already.
   const std::size_t biased = in.has(keys_input) && in[keys_input].rank() == 4 ? 1 : 3;
-  for (Index first = 0; Value& each : std::span(all).first(biased)) {
+  for (Index first = 0; Value & each : std::span(all).first(biased)) {
     const Index own = each.size(1) * each.size(3);
-    each = stored(each + reshape(slice(bias, 0, std::exchange(first, first + own), own), {each.size(1), 1, each.size(3)}));
+    each = stored(each + reshape(slice(bias, 0, std::exchange(first, first + own), own),
+                                 {each.size(1), 1, each.size(3)}));
   }
   return all;
 }
@@ -228,9 +249,12 @@ std::optional<Value> multi_head_bias(const Call& in, const Value& keys) {
   require_rank(mask, 1, 3);
   const Index batch = keys.size(0);
   if (mask.size(0) != batch)
-    fail<UnsupportedError>("{} has the shape {}, but only one with a row for each of the batch's {} is supported", mask_input.label(), describe(mask.shape()), batch);
-  const Value is_seen = mask.rank() == 1 ? cast(iota(in.builder(), keys.size(2)), mask.type) < reshape(mask, {batch, 1, 1, 1})
-                                         : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
+    fail<UnsupportedError>(
+        "{} has the shape {}, but only one with a row for each of the batch's {} is supported",
+        mask_input.label(), describe(mask.shape()), batch);
+  const Value is_seen =
+      mask.rank() == 1 ? cast(iota(in.builder(), keys.size(2)), mask.type) < reshape(mask, {batch, 1, 1, 1})
+                       : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
   const Value bias = where(is_seen, like(keys, 0), like(keys, in.real("mask_filter_value", -10'000)));
   return in.has(bias_input) ? bias + in[bias_input] : bias;
 }
@@ -260,7 +284,8 @@ Outputs skip_rms_norm(const Call& in) {
   constexpr Input skip_input{1, "skip"};
   constexpr Input gains_input{2, "gamma"};
   constexpr Input bias_input{3, "bias"};
-  if (in.wants(1) || in.wants(2)) fail<UnsupportedError>("the outputs 'mean' and 'inv_std_var' are not supported");
+  if (in.wants(1) || in.wants(2))
+    fail<UnsupportedError>("the outputs 'mean' and 'inv_std_var' are not supported");
   Value sum = in[0] + in[skip_input];
   sum = stored(in.has(bias_input) ? sum + in[bias_input] : sum);
   std::vector outputs(4, sum);
@@ -270,12 +295,15 @@ Outputs skip_rms_norm(const Call& in) {
 
 constexpr OpRow decoder_rows[] = {
     {"com.microsoft.GroupQueryAttention", 1, 17,
-     "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size num_heads "
+     "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
+     "num_heads "
      "q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax "
      "softcap v_quant_type",
      [](const Call& in) { return GroupedAttention(in).lower(); }},
-    {"com.microsoft.MultiHeadAttention", 1, 10, "mask_filter_value num_heads scale unidirectional", multi_head_attention},
-    {"com.microsoft.RotaryEmbedding", 4, 4, "interleaved is_packed_batching num_heads rotary_embedding_dim scale", microsoft_rotary_embedding},
+    {"com.microsoft.MultiHeadAttention", 1, 10, "mask_filter_value num_heads scale unidirectional",
+     multi_head_attention},
+    {"com.microsoft.RotaryEmbedding", 4, 4,
+     "interleaved is_packed_batching num_heads rotary_embedding_dim scale", microsoft_rotary_embedding},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 3, 4, "epsilon", skip_rms_norm},
     // ONNX Runtime keeps this one in the standard domain.
     {"SimplifiedLayerNormalization", 2, 2, "axis epsilon stash_type",

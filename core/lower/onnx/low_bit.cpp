@@ -81,7 +81,8 @@ Outputs gather_block_quantized(const Call& in) {
 
 Outputs gguf_product(const Call& in) {
   const ConstantPtr stored = in.builder().function().storages[in[1].storage].constant;
-  return matmul(in[0], permute(in.builder().constant(gguf::matrix_of(in.required<Index>("type"), stored)), {1, 0}));
+  return matmul(in[0],
+                permute(in.builder().constant(gguf::matrix_of(in.required<Index>("type"), stored)), {1, 0}));
 }
 
 constexpr OpRow low_bit_rows[] = {
