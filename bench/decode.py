@@ -129,7 +129,7 @@ def measure_reads(_: argparse.Namespace) -> None:
                 for in_bytes in (True, False)
             )
             print(
-                f"{kind:<7}{profile:<11}{count:4.0f} launches, {read / least:.3f} times the file and the cache",
+                f"{kind:<7}{profile:<11}{count:4.0f} launches, {read / least:.3f} of the file and cache",
                 flush=True,
             )
 

@@ -15,6 +15,7 @@ from .commands import FLOAT16_MATH, in_parallel, shape_flags
 
 MUST_NOT_SPILL = {
     "gemm",
+    "matvec",
     "conv",
     "blocks",
     "matrix_cores",

@@ -101,7 +101,8 @@ def test_byte_pairs_give_the_ids_of_the_models_own_tokenizer(tmp_path):
     ids = ChatTemplate(keys["tokenizer.chat_template"], Vocabulary(keys)).prompt_for(
         [{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}]
     )
-    prompt = f"<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n{text}<|im_end|>\n<|im_start|>assistant\n"
+    prompt = "<|im_start|>system\nBe brief.<|im_end|>\n"
+    prompt += f"<|im_start|>user\n{text}<|im_end|>\n<|im_start|>assistant\n"
     assert ids == theirs.encode(prompt).ids
 
 
