@@ -175,6 +175,43 @@ std::vector<Instruction> emulated_map(const Instruction& map) {
           {Map{}, {}, words.epilogue.only(value->high), word_of(map.output, 1), map.nodes}};
 }
 
+/// Empty unless the instruction is a Reduce or a Scan that adds.
+std::optional<Index> summed_length(const Instruction& instruction) {
+  const auto* reduce = std::get_if<Reduce>(&instruction.primitive);
+  const auto* scan = std::get_if<Scan>(&instruction.primitive);
+  if (reduce ? reduce->combine != Fn::add : !scan || scan->combine != Fn::add) return std::nullopt;
+  return instruction.inputs[0].size(reduce ? -1 : -2);
+}
+
+/// The low words are summed in digits so short that no sum overflows. The high words may wrap around.
+std::vector<Instruction> emulated_sum(const Instruction& sum, Index length, Function& function) {
+  const int digit_bits = 32 - std::max<int>(std::bit_width(static_cast<std::uint64_t>(length)), 1);
+  if (digit_bits < 1) return {};
+  const View& input = sum.inputs[0];
+  const DataType type = sum.output.type;
+  std::vector<Instruction> parts;
+  Epilogue total;
+  int so_far = total.add({Fn::literal, type});
+  const auto add_sum_of = [&](const View& digits, int place) {
+    const View sums = function.allocate(uint32, Layout::row_major(sum.output.shape()));
+    parts.push_back({sum.primitive, {digits}, Epilogue::of_result(uint32), sums, sum.nodes});
+    const int widened = total.add({Fn::convert, type, {total.add_operand(sums)}});
+    const int unit = total.add({Fn::literal, type, {}, std::uint64_t{1} << place});
+    so_far = total.apply(Fn::add, {so_far, total.apply(Fn::mul, {widened, unit})});
+  };
+  for (int place = 0; place < 32; place += digit_bits) {
+    Epilogue digit = Epilogue::of_operand(word_of(input, 0));
+    const auto word = [&](std::uint32_t bits) { return digit.add({Fn::literal, uint32, {}, bits}); };
+    digit.apply(Fn::bit_and, {digit.apply(Fn::shift_right, {0, word(place)}), word((1U << digit_bits) - 1)});
+    const View digits = function.allocate(uint32, Layout::row_major(input.shape()));
+    parts.push_back({Map{}, {}, digit, digits, sum.nodes});
+    add_sum_of(digits, place);
+  }
+  add_sum_of(word_of(input, 1), 32);
+  parts.push_back({Map{}, {}, total, sum.output, sum.nodes});
+  return parts;
+}
+
 }  // namespace
 
 std::vector<Instruction> emulate_int64(const Instruction& instruction, Function& function) {
@@ -184,6 +221,8 @@ std::vector<Instruction> emulate_int64(const Instruction& instruction, Function&
     return unfused(instruction,
                    Layout::dense(instruction.output.shape(), instruction.output.layout.memory_order()),
                    function);
+  if (const std::optional<Index> length = summed_length(instruction))
+    return emulated_sum(instruction, *length, function);
   const auto* scatter = std::get_if<Scatter>(&instruction.primitive);
   if (scatter ? scatter->combine.has_value() : !instruction.is<Gather>()) return {};
 

@@ -119,7 +119,8 @@ SCORINGS = {
 def test_attention_takes_on_the_arithmetic_on_its_scores(case, vulkan_gpu):
     net = Net()
     y, _ = plain_attention(net, change=lambda x: SCORINGS[case](net, x))
-    assert kernels_of(net, [y], vulkan_gpu) == {"attention": 1}
+    # The Map turns the keys, which come transposed.
+    assert kernels_of(net, [y], vulkan_gpu) == {"attention": 1, "map": 1}
 
 
 @pytest.mark.parametrize("masked", [False, True])

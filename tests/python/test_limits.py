@@ -14,6 +14,7 @@ from support import (
     Const,
     Net,
     assert_matches_onnx_runtime,
+    assert_same,
     command,
     floats,
     ints,
@@ -83,6 +84,19 @@ def test_int64_moves_gathers_compares_and_casts_without_the_type(minimum, api):
         *net.op("TopK", floats(9), Const(ints(3)), outputs=2),
     ]
     assert_matches_onnx_runtime(net.model(*outputs), net.feed, api, rtol=0, atol=0)
+
+
+@on_each_api
+@pytest.mark.parametrize("length", [5, 70_000])
+def test_int64_sums_carry_without_the_type(length, minimum, api):
+    net = Net()
+    terms = np.random.default_rng(0).integers(-(2**62), 2**62, (2, length))
+    terms[1] = 2**32 - 1
+    x = net.input(terms)
+    sums = net.op("ReduceSum", x, Const(ints(1)), keepdims=0)
+    running = net.op("CumSum", terms[:, :300], Const(np.int64(1)))
+    found = open_session(net.model(sums, running), api).run(None, net.feed)
+    assert_same(found, [terms.sum(1), terms[:, :300].cumsum(1)])
 
 
 @on_each_api

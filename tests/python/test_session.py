@@ -137,7 +137,7 @@ def test_a_wrong_output_name_or_option_is_named(adder):
         (None, "cannot read the file: No such file or directory"),
         (b"", "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found no data"),
         (b"hello, world\n", "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found text"),
-        (b"GGUF" + bytes(40), "GGUF version 0 is not supported"),
+        (b"GGUF\3" + bytes(40), "the required key 'general.architecture' is missing"),
         (
             b"version https://git-lfs.github.com/spec/v1\n",
             "expected an ONNX, GGUF, TFLite, RTen or oneDNN Graph model, found a Git LFS pointer",
