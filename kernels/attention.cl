@@ -1,5 +1,5 @@
-// Attention that never stores its scores. `keys` has a row of DEPTH for each key. The keys are walked in tiles.
-// Weights are relative to the highest score so far, the peak, so the sums decay whenever that rises.
+// Attention that never stores its scores. `keys` has a row of DEPTH for each key. The keys are walked in
+// tiles. Weights are relative to the highest score so far, the peak, so the sums decay whenever that rises.
 //
 // A work-group takes a block of queries and, if it HAS_SHARES, one share of their keys. With LENGTHS 1, the
 // number of keys comes from `lengths`; with 2, it follows the queries. If it SKIPS_KEYS, a query sees only a
@@ -60,7 +60,8 @@ INLINE Vector scored(PARAMETERS, Vector result, int row, int column, int end) {
   return SCORING_VALUE;
 }
 
-INLINE void finish_query(PARAMETERS, Share share, int query, int column, Vector sum, float peak, float total) {
+INLINE void finish_query(PARAMETERS, Share share, int query, int column, Vector sum, float peak,
+                         float total) {
   const int row = share.batch * p.query_count + query;
   if (!HAS_SHARES) {
     FINISH(weighted_mean(p, sum, total), row, column);

@@ -13,7 +13,7 @@
 #define STAGE_ROWS(name, stride, depth, tile)                                                \
   KEEP_ROLLED for (int k = 0; k < rounded_count; ++k) {                                      \
     const int at = AT(name, share.batch) + (first_key + min(k, count - 1)) * stride;         \
-    EACH(i, PADDED(depth) / LANES) store_lanes(LOAD(name, at, i * LANES, depth), i, tile[k]); \
+    EACH(i, PADDED(depth) / LANES) store_lanes(LOAD(name, at, i* LANES, depth), i, tile[k]); \
   }
 
 INLINE void add_products(Vector sums[STEPS][VECTORS], const float* left, int sum_pitch, int step_pitch,
@@ -66,15 +66,18 @@ KERNEL(attention) {
       const int query = min(share.first_query + v * LANES, p.query_count - 1);
       KEEP_ROLLED for (int k = 0; k < count; ++k) {
         const int key = first_key + k;
-        Vector score = scored(ARGUMENTS, weights[k * VECTORS + v], share.batch * p.key_count + key, query, p.query_count);
-        if (SKIPS_KEYS) score = select_f32((key < ends[v]) & (key >= ends[v] - p.window), score, (Vector)(-INFINITY));
+        Vector score = scored(ARGUMENTS, weights[k * VECTORS + v], share.batch * p.key_count + key, query,
+                              p.query_count);
+        if (SKIPS_KEYS)
+          score = select_f32((key < ends[v]) & (key >= ends[v] - p.window), score, (Vector)(-INFINITY));
         weights[k * VECTORS + v] = score;
         peak = at_least_f32(peak, score);
       }
       decays[v] = exp_f32(peaks[v] - peak);
       peaks[v] = peak;
       Vector total = totals[v] * decays[v];
-      KEEP_ROLLED for (int k = 0; k < count; ++k) total += weights[k * VECTORS + v] = exp_f32(weights[k * VECTORS + v] - peak);
+      KEEP_ROLLED for (int k = 0; k < count; ++k) total += weights[k * VECTORS + v] =
+          exp_f32(weights[k * VECTORS + v] - peak);
       totals[v] = total;
     }
     KEEP_ROLLED for (int e = 0; e < VALUE_DEPTH; e += STEPS) {
@@ -88,7 +91,8 @@ KERNEL(attention) {
     KEEP_ROLLED for (int e = 0; e < VALUE_DEPTH; e += LANES) {
       float lanes[LANES];
       EACH(i, LANES) lanes[i] = ((float*)results)[(e + i) * QUERIES + q];
-      finish_query(ARGUMENTS, share, share.first_query + q, e, load_lanes(0, lanes), ((float*)peaks)[q], ((float*)totals)[q]);
+      finish_query(ARGUMENTS, share, share.first_query + q, e, load_lanes(0, lanes), ((float*)peaks)[q],
+                   ((float*)totals)[q]);
     }
   }
 }

@@ -37,12 +37,15 @@ INLINE f32v float_parameters(u32v field, u32v factors) {
 }
 
 INLINE Coding coding_at(PARAMETERS, int matrix, int b_at, int block) {
-  const u32v factors =
-      SCALE_BITS == 8 ? words_at(ARGUMENTS, matrix, b_at, p.factor_row + (block * p.block_size >> 8)) : (u32v)(0);
+  const u32v factors = SCALE_BITS == 8
+                           ? words_at(ARGUMENTS, matrix, b_at, p.factor_row + (block * p.block_size >> 8))
+                           : (u32v)(0);
   Coding coding;
-  coding.scales = float_parameters(field_at(ARGUMENTS, matrix, b_at, p.parameter_row, block, SCALE_BITS), factors);
+  coding.scales =
+      float_parameters(field_at(ARGUMENTS, matrix, b_at, p.parameter_row, block, SCALE_BITS), factors);
 #if HAS_OFFSETS
-  coding.offsets = float_parameters(field_at(ARGUMENTS, matrix, b_at, p.offset_row, block, SCALE_BITS), factors >> 16);
+  coding.offsets =
+      float_parameters(field_at(ARGUMENTS, matrix, b_at, p.offset_row, block, SCALE_BITS), factors >> 16);
 #endif
 #if ZERO_POINT_BITS == 0
   coding.zero_points = p.zero_point;

@@ -50,8 +50,8 @@ INLINE Vector right_at(PARAMETERS, int b_at, int k) {
   const uint in_tap = k - tap * p.k_per_tap;
   const int block = tap * p.tap_blocks + QUOTIENT(in_tap, block_size);
   const int row = tap * p.tap_rows + in_tap / CODES_PER_WORD;
-  return decoded(words_at(ARGUMENTS, 0, b_at, row), high_bits_at(ARGUMENTS, 0, b_at, row), in_tap % CODES_PER_WORD,
-                 coding_at(ARGUMENTS, 0, b_at, block));
+  return decoded(words_at(ARGUMENTS, 0, b_at, row), high_bits_at(ARGUMENTS, 0, b_at, row),
+                 in_tap % CODES_PER_WORD, coding_at(ARGUMENTS, 0, b_at, block));
 #else
   return LOAD(b, b_at + k * p.b_k_stride, 0, 0);
 #endif

@@ -11,7 +11,8 @@ KERNEL(join_shares) {
     const int first = AT(x, row);
     const int end = first + p.shares * p.share_width;
     float peak = -FLT_MAX;
-    for (int at = first; at < end; at += p.share_width) peak = fmax(peak, LOAD(x, at, p.share_width - LANES, 0).s0);
+    for (int at = first; at < end; at += p.share_width)
+      peak = fmax(peak, LOAD(x, at, p.share_width - LANES, 0).s0);
     FOR_COLUMNS(area, column) {
       f32v sum = 0;
       float total = 0;

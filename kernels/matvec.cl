@@ -89,17 +89,18 @@ INLINE void add_chunk(PARAMETERS, Totals* totals, int b_at, int first_k) {
     EACH(i, STEP) {
       const uint k = first_k + step + i;
       if (i % LANES == 0) EACH(r, ROWS) {
-        const Vector loaded = load_left(ARGUMENTS, totals, r, k);
-        store_lanes(loaded, 0, left[r]);
-        left_sum += loaded;
-      }
+          const Vector loaded = load_left(ARGUMENTS, totals, r, k);
+          store_lanes(loaded, 0, left[r]);
+          left_sum += loaded;
+        }
       EACH_VECTOR(m, v) {
         if (i % CODES_PER_WORD == 0) {
           fetch_ahead(ARGUMENTS, m, b_at + v * LANES + k / CODES_PER_WORD * p.b_k_stride);
           words[m][v] = words_at(ARGUMENTS, m, b_at + v * LANES, k / CODES_PER_WORD);
           high_bits[m][v] = high_bits_at(ARGUMENTS, m, b_at + v * LANES, k / CODES_PER_WORD);
         }
-        const Vector code = centered(words[m][v], high_bits[m][v], i % CODES_PER_WORD, codings[m][v].zero_points);
+        const Vector code =
+            centered(words[m][v], high_bits[m][v], i % CODES_PER_WORD, codings[m][v].zero_points);
         if (ROWS == 1) {
           unscaled[m][v] += left[0][i % LANES] * code;
         } else {
@@ -110,9 +111,12 @@ INLINE void add_chunk(PARAMETERS, Totals* totals, int b_at, int first_k) {
     }
   }
   if (ROWS == 1) EACH_VECTOR(m, v) {
-    totals->sums[m][v][0] += unscaled[m][v] * codings[m][v].scales;
-    if (HAS_OFFSETS) totals->sums[m][v][0] += sum_of_lanes(left_sum) * codings[m][v].offsets;
-  }
+      // Scales that were loaded before a rolled loop would hold registers throughout it.
+      if (!UNROLLS_CHUNKS)
+        codings[m][v] = coding_at(ARGUMENTS, m, b_at + v * LANES, QUOTIENT(first_k + CHUNK - 1, block_size));
+      totals->sums[m][v][0] += unscaled[m][v] * codings[m][v].scales;
+      if (HAS_OFFSETS) totals->sums[m][v][0] += sum_of_lanes(left_sum) * codings[m][v].offsets;
+    }
 }
 #else
 INLINE void add_chunk(PARAMETERS, Totals* totals, int b_at, int first_k) {
@@ -123,7 +127,8 @@ INLINE void add_chunk(PARAMETERS, Totals* totals, int b_at, int first_k) {
       const int at = b_at + v * LANES + (first_k + step + i) * p.b_k_stride;
       fetch_ahead(ARGUMENTS, m, at);
 #if PAIRED
-      const Vector weight = m == 0 ? LOAD(b, at, 0, 0) : LOAD(partners, at - p.b_offset + p.partners_offset, 0, 0);
+      const Vector weight =
+          m == 0 ? LOAD(b, at, 0, 0) : LOAD(partners, at - p.b_offset + p.partners_offset, 0, 0);
 #else
       const Vector weight = LOAD(b, at, 0, 0);
 #endif
@@ -174,7 +179,8 @@ KERNEL(matvec) {
       EACH(m, MATRICES) sums[m] += team_sums[m][other][i];
       if (NORMALIZES) squares += team_squares[other][i / ACROSS];
     }
-    finish_row(ARGUMENTS, sums[0], sums[PAIRED], squares, i / ACROSS, (GROUP_Y * ACROSS + i % ACROSS) * LANES);
+    finish_row(ARGUMENTS, sums[0], sums[PAIRED], squares, i / ACROSS,
+               (GROUP_Y * ACROSS + i % ACROSS) * LANES);
   }
   END_TOGETHER;
 #endif

@@ -2,7 +2,8 @@
 // X(part, input, output, turns, appends) for each, and FOR_NORMALIZED_PARTS(X) gives X(part, gains, epsilon).
 //
 // The heads of all the parts are numbered together. A head is walked in steps of two vectors, which are the
-// two sides of some pairs or, after p.turning_steps, lie past those that turn. On a GPU an item takes one step.
+// two sides of some pairs or, after p.turning_steps, lie past those that turn. On a GPU an item takes one
+// step.
 
 #include "common.h"
 
@@ -35,7 +36,7 @@ INLINE Vector load_head(PARAMETERS, Head head, int column) {
 
 #define STORE_PART(i, x, y, turns, appends) \
   if (head.part == i && column < end) STORE(y, AT(y, head.target_row), column, end, value);
-INLINE void store_head(PARAMETERS, Head head, int column, int end, Vector value) { FOR_PARTS(STORE_PART) }
+INLINE void store_head(PARAMETERS, Head head, int column, int end, Vector value){FOR_PARTS(STORE_PART)}
 
 // `angle` counts the pairs before these.
 INLINE void turn(PARAMETERS, Head head, int angle, Vector* first, Vector* second) {
@@ -56,13 +57,13 @@ INLINE void turn(PARAMETERS, Head head, int angle, Vector* first, Vector* second
 #endif
 }
 
-#define FIND_PART(i, x, y, part_turns, appends)                                               \
-  if (number >= p.first_head##i) {                                                            \
+#define FIND_PART(i, x, y, part_turns, appends)                                                 \
+  if (number >= p.first_head##i) {                                                              \
     const int place = appends ? clamp(position, 0, p.room##i - p.tokens) + in_batch : in_batch; \
-    head.part = i;                                                                            \
-    head.turns = part_turns;                                                                  \
-    head.source_row = head.token * p.heads##i + number - p.first_head##i;                     \
-    head.target_row = (batch * p.room##i + place) * p.heads##i + number - p.first_head##i;    \
+    head.part = i;                                                                              \
+    head.turns = part_turns;                                                                    \
+    head.source_row = head.token * p.heads##i + number - p.first_head##i;                       \
+    head.target_row = (batch * p.room##i + place) * p.heads##i + number - p.first_head##i;      \
   }
 
 #define FIND_FACTOR(i, gains, epsilon)                                                        \

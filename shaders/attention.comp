@@ -23,11 +23,13 @@ shared float team_totals[GROUP_TEAMS * ROWS];
 
 struct Share {
   int batch, number, first_query;
-  int count;      // Of all the keys that count.
+  int count;       // Of all the keys that count.
   int begin, end;  // Those that the group walks.
 };
 
-int keys_end(Share share, int query) { return SKIPS_KEYS == 1 ? share.count + min(query - p.first_lag, 0) : share.count; }
+int keys_end(Share share, int query) {
+  return SKIPS_KEYS == 1 ? share.count + min(query - p.first_lag, 0) : share.count;
+}
 
 Share own_share(int block_queries) {
   Share share;

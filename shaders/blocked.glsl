@@ -27,8 +27,11 @@ vec4 float_parameters(uvec4 field, uvec4 factors) {
 }
 
 Coding coding_at(int matrix, int start, int block) {
-  const uvec4 factors = SCALE_BITS == 8 ? words_at(matrix, start, p.factor_row + (block * p.block_size >> 8)) : uvec4(0);
-  Coding coding = {vec4(p.zero_point), float_parameters(field_at(matrix, start, p.parameter_row, block, SCALE_BITS), factors), vec4(0)};
+  const uvec4 factors =
+      SCALE_BITS == 8 ? words_at(matrix, start, p.factor_row + (block * p.block_size >> 8)) : uvec4(0);
+  Coding coding = {vec4(p.zero_point),
+                   float_parameters(field_at(matrix, start, p.parameter_row, block, SCALE_BITS), factors),
+                   vec4(0)};
 #if HAS_OFFSETS
   coding.offsets = float_parameters(field_at(matrix, start, p.offset_row, block, SCALE_BITS), factors >> 16);
 #endif
@@ -63,6 +66,7 @@ vec4 decoded_at(int start, int k) {
   const uint in_tap = k - tap * p.k_per_tap;
   const int block = tap * p.tap_blocks + QUOTIENT(int(in_tap), block_size);
   const int row = tap * p.tap_rows + int(in_tap / CODES_PER_WORD);
-  return decoded(words_at(0, start, row), high_bits_at(0, start, row), int(in_tap % CODES_PER_WORD), coding_at(0, start, block));
+  return decoded(words_at(0, start, row), high_bits_at(0, start, row), int(in_tap % CODES_PER_WORD),
+                 coding_at(0, start, block));
 }
 #endif

@@ -86,7 +86,9 @@ EPILOGUE_TYPE apply_epilogue(Vector result, Vector partner, int row, int column)
   return EPILOGUE_VALUE;
 }
 
-EPILOGUE_TYPE apply_epilogue(Vector result, int row, int column) { return apply_epilogue(result, result, row, column); }
+EPILOGUE_TYPE apply_epilogue(Vector result, int row, int column) {
+  return apply_epilogue(result, result, row, column);
+}
 
 void finish(Vector result, int row, int column) {
   y_store(y_at(row), column, p.columns, apply_epilogue(result, row, column));

@@ -1,4 +1,5 @@
-// Joins what attention.comp found for each share of the keys: sums, and in the last vector a peak and a total.
+// Joins what attention.comp found for each share of the keys: sums, and in the last vector a peak and a
+// total.
 
 #include "common.glsl"
 

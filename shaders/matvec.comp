@@ -44,7 +44,8 @@ vec4 centered(uvec4 words, uvec4 high_bits, int position, vec4 zero_points) {
   return code;
 }
 
-// One row sums centred codes, and scales the sum. Several share the cost of scaling each weight.
+// One row sums centred codes, and scales the sum. Several share the cost of scaling each weight. A step is a
+// word.
 void add_chunk(int start, int first_k) {
   Coding codings[MATRICES][VECTORS];
   vec4 unscaled[MATRICES][VECTORS];
@@ -54,31 +55,31 @@ void add_chunk(int start, int first_k) {
     unscaled[m][v] = vec4(0);
   }
   STEP_LOOP for (int step = 0; step < CHUNK; step += STEP) {
-    uvec4 words[MATRICES][VECTORS], high_bits[MATRICES][VECTORS];
-    vec4 left[ROWS];
-    FOR(i, STEP) {
-      const int k = first_k + step + i;
-      if (i % 4 == 0) FOR(r, ROWS) left[r] = load_left(r, k);
-      left_sum += left[0][i % 4];
-      FOR_VECTORS(m, v) {
-        if (i % CODES_PER_WORD == 0) {
-          words[m][v] = words_at(m, start + v * 4, int(uint(k) / CODES_PER_WORD));
-          high_bits[m][v] = high_bits_at(m, start + v * 4, uint(k) / CODES_PER_WORD);
-        }
-        const vec4 code = centered(words[m][v], high_bits[m][v], i % CODES_PER_WORD, codings[m][v].zero_points);
+    vec4 left[STEP / 4][ROWS];
+    FOR(i, STEP / 4) FOR(r, ROWS) left[i][r] = load_left(r, first_k + step + 4 * i);
+    FOR(i, STEP) left_sum += left[i / 4][0][i % 4];
+    FOR_VECTORS(m, v) {
+      const uint row = uint(first_k + step) / CODES_PER_WORD;
+      const uvec4 words = words_at(m, start + v * 4, int(row));
+      const uvec4 high_bits = high_bits_at(m, start + v * 4, row);
+      FOR(i, STEP) {
+        const vec4 code = centered(words, high_bits, i, codings[m][v].zero_points);
         if (ROWS == 1) {
-          unscaled[m][v] = fma(vec4(left[0][i % 4]), code, unscaled[m][v]);
+          unscaled[m][v] = fma(vec4(left[i / 4][0][i % 4]), code, unscaled[m][v]);
         } else {
           const vec4 weight = scaled(code, codings[m][v]);
-          FOR(r, ROWS) sums[m][v][r] = fma(vec4(left[r][i % 4]), weight, sums[m][v][r]);
+          FOR(r, ROWS) sums[m][v][r] = fma(vec4(left[i / 4][r][i % 4]), weight, sums[m][v][r]);
         }
       }
     }
   }
   if (ROWS == 1) FOR_VECTORS(m, v) {
-    sums[m][v][0] = fma(unscaled[m][v], codings[m][v].scales, sums[m][v][0]);
-    if (HAS_OFFSETS == 1) sums[m][v][0] = fma(vec4(left_sum), codings[m][v].offsets, sums[m][v][0]);
-  }
+      // Scales that were loaded before a rolled loop would hold registers throughout it.
+      if (UNROLLS_CHUNKS == 0)
+        codings[m][v] = coding_at(m, start + v * 4, QUOTIENT(first_k + CHUNK - 1, block_size));
+      sums[m][v][0] = fma(unscaled[m][v], codings[m][v].scales, sums[m][v][0]);
+      if (HAS_OFFSETS == 1) sums[m][v][0] = fma(vec4(left_sum), codings[m][v].offsets, sums[m][v][0]);
+    }
 }
 #else
 vec4 weights_at(int matrix, int at) {
@@ -127,7 +128,8 @@ void main() {
 
 #if TEAMS == 1
   FOR(r, ROWS) FOR(v, VECTORS) {
-    finish_row(sums[0][v][r], sums[PAIRED][v][r], squares[r], r, ((GROUP_Y * ACROSS + member) * VECTORS + v) * 4);
+    finish_row(sums[0][v][r], sums[PAIRED][v][r], squares[r], r,
+               ((GROUP_Y * ACROSS + member) * VECTORS + v) * 4);
   }
 #else
   FOR(r, ROWS) {
@@ -139,11 +141,13 @@ void main() {
     vec4 totals[MATRICES];
     float row_squares = 0;
     FOR(m, MATRICES) totals[m] = vec4(0);
-    [[dont_unroll]] for (int first = 0; first < TEAMS; first += min(TEAMS, 4)) FOR(other, min(TEAMS, 4)) {
-      FOR(m, MATRICES) totals[m] += team_sums[m][first + other][i];
-      if (NORMALIZES == 1) row_squares += team_squares[first + other][i / ACROSS];
-    }
-    finish_row(totals[0], totals[PAIRED], row_squares, int(i / ACROSS), (GROUP_Y * ACROSS + int(i % ACROSS)) * 4);
+    [[dont_unroll]] for (int first = 0; first < TEAMS; first += min(TEAMS, 4))
+      FOR(other, min(TEAMS, 4)) {
+        FOR(m, MATRICES) totals[m] += team_sums[m][first + other][i];
+        if (NORMALIZES == 1) row_squares += team_squares[first + other][i / ACROSS];
+      }
+    finish_row(totals[0], totals[PAIRED], row_squares, int(i / ACROSS),
+               (GROUP_Y * ACROSS + int(i % ACROSS)) * 4);
   }
 #endif
 }

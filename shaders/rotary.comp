@@ -36,29 +36,30 @@ void turn(Head head, int angle, inout vec4 first, inout vec4 second) {
   const int end = p.half_turned + p.second_angles;
 #define ANGLES(table, offset) table##_load(table##_at(head.token), angle + offset, end)
   const vec4 turned_real = real * ANGLES(cosines, 0) - imaginary * ANGLES(sines, 0);
-  const vec4 turned_imaginary = real * ANGLES(sines, p.second_angles) + imaginary * ANGLES(cosines, p.second_angles);
+  const vec4 turned_imaginary =
+      real * ANGLES(sines, p.second_angles) + imaginary * ANGLES(cosines, p.second_angles);
   first = INTERLEAVED == 1 ? vec4(turned_real.xy, turned_imaginary.xy).xzyw : turned_real;
   second = INTERLEAVED == 1 ? vec4(turned_real.zw, turned_imaginary.zw).xzyw : turned_imaginary;
 #endif
 }
 
-#define FIND_PART(i, x, y, part_turns, appends)                                                    \
-  if (number >= p.first_head##i) {                                                                 \
+#define FIND_PART(i, x, y, part_turns, appends)                                                      \
+  if (number >= p.first_head##i) {                                                                   \
     const int place = appends == 1 ? clamp(position, 0, p.room##i - p.tokens) + in_batch : in_batch; \
-    head.part = i;                                                                                 \
-    head.turns = part_turns == 1;                                                                  \
-    head.source_row = head.token * p.heads##i + number - p.first_head##i;                          \
-    head.target_row = (batch * p.room##i + place) * p.heads##i + number - p.first_head##i;         \
+    head.part = i;                                                                                   \
+    head.turns = part_turns == 1;                                                                    \
+    head.source_row = head.token * p.heads##i + number - p.first_head##i;                            \
+    head.target_row = (batch * p.room##i + place) * p.heads##i + number - p.first_head##i;           \
   }
 
-#define FIND_FACTOR(i, gains, epsilon)                                   \
-  if (head.part == i) {                                                  \
-    float squares = 0;                                                   \
-    for (int column = 0; column < p.columns; column += 4) {              \
-      const vec4 value = load_stored(head, column);                      \
-      squares += dot(value, value);                                      \
-    }                                                                    \
-    head.factor = 1 / sqrt(squares / float(p.columns) + p.epsilon);      \
+#define FIND_FACTOR(i, gains, epsilon)                              \
+  if (head.part == i) {                                             \
+    float squares = 0;                                              \
+    for (int column = 0; column < p.columns; column += 4) {         \
+      const vec4 value = load_stored(head, column);                 \
+      squares += dot(value, value);                                 \
+    }                                                               \
+    head.factor = 1 / sqrt(squares / float(p.columns) + p.epsilon); \
   }
 
 void main() {

@@ -136,7 +136,7 @@ TEST_F(Planning, EachLimitIsGivenAsTheReason) {
   const auto refused = [&](Graph::Value y, const Capabilities& device, const char* reason) {
     EXPECT_THAT([&] { plan(y, device, false); }, test::throws<UnsupportedError>(reason));
   };
-  refused(graph.add(op::Reduce{}, {input({3}, int64)}), phone(),
+  refused(graph.add(op::Reduce{op::Reduce::product}, {input({3}, int64)}), phone(),
           "phone cannot run it: the device has no 64-bit integers");
   refused(relu(input({1 << 25})), phone(), "one buffer holds at most 134217728");
   Capabilities short_loops = phone();

@@ -11,11 +11,14 @@ class ActivityCounter : public SpanListener {
  public:
   void open_span(std::string_view) override {}
   void close_span(Activity activity) override { ++counts[activity]; }
-  void note_allocated(std::uint64_t, const std::string&, std::size_t size) override { bytes += size; }
+  void note_allocated(std::uint64_t, const std::string& device, std::size_t size) override {
+    (device == "host" ? host_bytes : driver_bytes) += size;
+  }
   void note_freed(std::uint64_t, const std::string&, std::size_t) override {}
 
   std::map<Activity, int> counts;
-  std::size_t bytes = 0;
+  std::size_t host_bytes = 0;
+  std::size_t driver_bytes = 0;
 };
 
 class KeptCache : public test::PerDevice {
@@ -67,8 +70,8 @@ TEST_P(KeptCache, AWarmTokenPlansAndAllocatesOnlyAsTheLengthDoubles) {
     ASSERT_NEAR(step(state, 0) * static_cast<float>(length + 1), 8, 1e-3);
     const bool is_cold =
         counter.counts.contains(Activity::plan) || counter.counts.contains(Activity::compile);
-    // The caller owns the token and the result.
-    if (is_cold || counter.bytes > 8 * width * sizeof(float)) cold_lengths.push_back(length);
+    // The token, the length and the result pass through small arrays on the host.
+    if (is_cold || counter.driver_bytes > 0 || counter.host_bytes > 2048) cold_lengths.push_back(length);
   }
   EXPECT_THAT(cold_lengths, testing::ElementsAre(256, 512));
 }

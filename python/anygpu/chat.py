@@ -3,6 +3,7 @@
 import argparse
 import math
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -71,6 +72,7 @@ def _chat(arguments: argparse.Namespace) -> None:
 
 def _main() -> None:
     arguments = _parse_arguments()
+    warnings.formatwarning = lambda message, *_, **__: f"anygpu: warning: {message}\n"
     try:
         with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
             _chat(arguments)

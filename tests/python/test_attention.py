@@ -1,5 +1,6 @@
 """The attention, rotary and norm ops of ONNX Runtime's decoders, each against ONNX Runtime."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -72,3 +73,21 @@ def test_attention_sinks_are_refused_by_name():
     model, feed = one_op(kind, operands, domain="com.microsoft", **attributes)
     with pytest.raises(anygpu.UnsupportedError, match="'head_sink' is not supported"):
         open_session(model).run(None, feed)
+
+
+def test_the_scores_of_a_long_sequence_are_never_stored(device):
+    tokens = 2100
+    q, k, v = (floats(1, 1, tokens, SIZE, seed=seed) for seed in range(3))
+    model, feed = one_op("Attention", [q, k, v], opset=23)
+    [used] = anygpu.profile(model.SerializeToString(), feed, device, False, runs=1).data["devices"]
+    assert 4 * q.nbytes <= used["peak_bytes"] < tokens * tokens // 2
+
+
+@pytest.mark.parametrize("name", ["GQA-f32", "gemma2-bf16-f32", "sdpa-plain-implicit-causal-mask-fp32-bs1"])
+def test_onednns_pattern_is_one_launch(name, test_data):
+    [path] = test_data.glob(f"onednn-graphs/**/{name}.json")
+    session = anygpu.Session(path, "host")
+    types = {"tensor(float)": np.float32, "tensor(bfloat16)": ml_dtypes.bfloat16, "tensor(bool)": bool}
+    feed = {port.name: np.zeros(port.shape, types[port.type]) for port in session.get_inputs()}
+    reasons = [each.reason for each in session.placement(feed) if each.op in ("MatMul", "SoftMax")]
+    assert [reason.startswith("fused into") for reason in reasons] == [False, True, True]
