@@ -164,9 +164,9 @@ View gguf_weights(Fixture& fixture, Index type, Index block_elements, const Shap
   }
   const ConstantPtr stored =
       make_weight(uint8, {columns, gguf::row_bytes(type, k)}, SharedBytes(std::move(bytes)));
-  return fixture.blocked(gguf::matrix_of(type, stored)
-                             ->blocks.value(),  // NOLINT(bugprone-unchecked-optional-access): it throws.
-                         Layout::row_major({columns, k}).moved(0, 1));
+  const ConstantPtr matrix = gguf::matrix_of(type, stored);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it throws.
+  return fixture.blocked(matrix->blocks.value(), Layout::row_major({columns, k}).moved(0, 1));
 }
 
 Spec narrow_gemm(DataType form, Index rows) {

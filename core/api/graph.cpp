@@ -134,6 +134,8 @@ const std::vector<Port>& Graph::inputs() const { return model_->inputs; }
 
 const std::vector<Port>& Graph::outputs() const { return model_->outputs; }
 
-Metadata Graph::metadata() const { return guarding_memory(model_->read_metadata); }
+Metadata Graph::metadata() const {
+  return guarding_memory([&] { return model_->read_metadata(); });
+}
 
 }  // namespace anygpu

@@ -68,9 +68,8 @@ class Growth::Step {
 
  private:
   Kind kind(std::size_t position) const { return growth_.kind_of(node_.inputs[position]); }
-  const Value& input(std::size_t position) const {
-    return inputs_[position].value();
-  }  // NOLINT(bugprone-unchecked-optional-access): it throws.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it throws.
+  const Value& input(std::size_t position) const { return inputs_[position].value(); }
   const Value& shortest(std::size_t position) const { return growth_.shortest_.at(node_.inputs[position]); }
   const Value& shortest_result() const { return growth_.shortest_.at(node_.outputs[0]); }
   bool is_product() const { return is_among("MatMul com.microsoft.FusedMatMul", node_); }

@@ -89,6 +89,7 @@ class BlockJoiner {
   template <class Pick>
   ConstantPtr dense(Index length, Pick pick) const {
     std::vector<Concatenation::Part> parts;
+    parts.reserve(all_.size());
     for (const Blocks& each : all_)
       parts.push_back({pick(each), Layout::row_major(shape_of(parts.size(), length))});
     return concatenated(parts, axis_, parts[0].source->type);

@@ -66,7 +66,9 @@ class Legalizer {
     if (add_all(split_to_fit(instruction, function_, capabilities.max_binding_bytes))) return;
     if (add_all(by_reductions(instruction, function_, tuning_))) return;
     if (add_all(by_winograd(instruction, function_, target_))) return;
-    std::visit([&](auto primitive) { rewrite(primitive, instruction); }, instruction.primitive);
+    // A copy, since rewriting may change the instruction's own.
+    std::visit([&](const auto& primitive) { rewrite(primitive, instruction); },
+               Primitive(instruction.primitive));
     result_.push_back(std::move(instruction));
   }
 
