@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "lower/common/caches.hpp"
 #include "lower/op_table.hpp"
+#include "os/mapped_file.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -80,6 +81,8 @@ std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunVa
     arguments[carried_[i].input] =
         starts ? starting_value(model_, carried_[i], carried_, arguments) : values_[i];
   if (is_in_place_) {
+    // `bind` supplies the caches. Held here too, none that it outgrows would be freed before all had grown.
+    for (const Carried& each : carried_) std::get<Datum>(arguments[each.input]).buffer = placeholder_;
     try {
       return run_in_place(interpreter, arguments, tokens.value_or(1));
     } catch (const NotInPlace&) {
@@ -180,6 +183,9 @@ void KeptState::make_room(Datum& cache, DataType form, const View& present, Inde
     const BufferPtr larger = device_->allocate(bytes);
     if (length_ > 0)
       transfer({cache.buffer.get(), 0}, {larger.get(), 0}, bytes_for(form, length_ * token_elements));
+    // malloc would keep the hole, which no later cache fits.
+    if (cache.buffer && device_->capabilities().takes_primitives)
+      os::discard_pages({cache.buffer->mapped(), cache.buffer->size()});
     cache.buffer = larger;
   }
   cache.type = present.type;

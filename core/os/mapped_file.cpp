@@ -27,4 +27,11 @@ void release_pages(std::span<const std::byte> mapped) {
   madvise(const_cast<std::byte*>(mapped.data()) - into_page, mapped.size() + into_page, MADV_DONTNEED);
 }
 
+void discard_pages(std::span<std::byte> memory) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* start = memory.data();
+  std::size_t size = memory.size();
+  if (std::align(page, page, start, size)) madvise(start, size / page * page, MADV_DONTNEED);
+}
+
 }  // namespace anygpu::detail::os

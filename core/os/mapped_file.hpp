@@ -17,5 +17,7 @@ MappedFile map_file(const std::filesystem::path& path);
 
 /// Lets the system take back the memory of a part of a mapped file until it is read again.
 void release_pages(std::span<const std::byte> mapped);
+/// The same for heap memory that is about to be freed. Its contents are lost.
+void discard_pages(std::span<std::byte> memory);
 
 }  // namespace anygpu::detail::os
