@@ -20,6 +20,11 @@ bool is_one_segment(const Model& model) {
   });
 }
 
+/// A cache that is in place, or a mask that is padded for one, is not the tensor that the model means.
+bool returns_an_input(const Model& model) {
+  return std::ranges::find_first_of(model.output_values, model.input_values) != model.output_values.end();
+}
+
 bool is_mask(const Port& port) {
   const auto is_called = [&](std::string_view word) { return port.name.find(word) != std::string::npos; };
   return (is_called("mask") || is_called("bias")) && !port.is_sequence && port.shape &&
@@ -36,7 +41,8 @@ KeptState::KeptState(const Model& model, std::vector<Carried> carried, const Opt
       carried_(std::move(carried)),
       options_(options),
       device_(std::move(device)),
-      is_in_place_(std::ranges::all_of(carried_, &Carried::is_appended) && is_one_segment(model)) {}
+      is_in_place_(std::ranges::all_of(carried_, &Carried::is_appended) && is_one_segment(model) &&
+                   !returns_an_input(model)) {}
 
 void KeptState::truncate(Index length) {
   if (length < 0 || length > length_)

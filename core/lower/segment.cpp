@@ -172,7 +172,8 @@ class SegmentLowering {
     const Storage& storage = function.storages[value.storage];
     const bool is_as_a_tensor = storage.form == form && storage.count == value.count() &&
                                 value.layout.offset == 0 && value.layout.is_row_major();
-    View result = is_as_a_tensor ? value.with(dense) : builder_.copy(value, dense, form);
+    const bool changes_later = std::ranges::count(function.caches, value.storage) > 0;
+    View result = is_as_a_tensor && !changes_later ? value.with(dense) : builder_.copy(value, dense, form);
     if (!function.is_constant(result) && ports_.insert(result.storage).second)
       function.outputs.push_back(result.storage);
     return result;
