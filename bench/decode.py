@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from decode_memory import TOKEN_CACHE_BYTES
 from footprint import COMMAND
 from language_models import LLAMA_TOOLS, smollm2_from_model_builder, smollm2_gguf
 from peers import DRIVERS
 
 PROMPT, GENERATED = 128, 128
-TOKEN_CACHE_BYTES = 30 * 2 * 3 * 64 * 4
 PROFILES = ["minimum", "mali-g52", "mali-g610", "adreno-660", "adreno-740", "desktop"]
 ON_LAVAPIPE = {**DRIVERS["lavapipe26"].environment, "GGML_VK_VISIBLE_DEVICES": "0"}
 CORES = len(os.sched_getaffinity(0))

@@ -8,7 +8,7 @@ import numpy as np
 
 import anygpu
 
-TOKEN_CACHE_MIB = 30 * 2 * 3 * 64 * 4 / 2**20
+TOKEN_CACHE_BYTES = 30 * 2 * 3 * 64 * 4
 
 
 def status_mib(field: str) -> float:
@@ -24,7 +24,7 @@ def main(path: Path) -> None:
     for length in (256, 1000, 2000):
         while state.length < length:
             session.run(None, {"input_ids": [[1]]}, state=state)
-        cache, peak = length * TOKEN_CACHE_MIB, status_mib("VmHWM") - python
+        cache, peak = length * TOKEN_CACHE_BYTES / 2**20, status_mib("VmHWM") - python
         print(
             f"{path.parent.name}/{path.name}, {length} tokens: peak {peak:.0f} MiB, "
             f"{peak - cache:.0f} without the cache, of at most {1.2 * files + 64:.0f}"

@@ -30,8 +30,7 @@ Instruction attention_over(Fixture& fixture, const AttentionSizes& sizes, const 
   const View by_key = matrices(keys, depth);
   // Scores of several units make the peak rise from tile to tile.
   return {Attention{scaled_by(6 / std::sqrt(static_cast<float>(depth)))},
-          {fixture.input(joined(batch, {queries, depth})), by_key.with(by_key.layout.moved(-1, -2)),
-           matrices(keys, columns)},
+          {fixture.input(joined(batch, {queries, depth})), by_key.transposed(), matrices(keys, columns)},
           Epilogue::of_result(DataType::float32),
           fixture.output(joined(batch, {queries, columns}))};
 }
@@ -58,7 +57,7 @@ void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths)
   attention.inputs.push_back(
       like_scores(attention, fixture.input_of({std::ssize(lengths), 1, 1, 1}, DataType::int32, stored)));
   const View& keys = attention.inputs[1];
-  for (const View& rows : {keys.with(keys.layout.moved(-1, -2)), attention.inputs[2]}) {
+  for (const View& rows : {keys.transposed(), attention.inputs[2]}) {
     for_each_element(rows.shape(), [&](const Shape& at) {
       if (at[2] >= lengths[at[0]]) fixture.arrays[rows.storage][offset_at(rows.layout, at)] = NAN;
     });
@@ -121,7 +120,7 @@ Instruction attention_of_halves(Fixture& fixture) {
   };
   const View by_key = halves({2, 45, 32});
   Instruction attention{Attention{},
-                        {halves({2, 6, 32}), by_key.with(by_key.layout.moved(-1, -2)), halves({2, 45, 32})},
+                        {halves({2, 6, 32}), by_key.transposed(), halves({2, 45, 32})},
                         Epilogue::of_result(DataType::float32),
                         fixture.output({2, 6, 32})};
   add_attention_mask(attention, halves({2, 6, 45}));

@@ -1,4 +1,3 @@
-#include <bit>
 #include <cmath>
 
 #include "conform/cases.hpp"
@@ -22,13 +21,11 @@ Make with_epilogue(const Make& make) {
     Epilogue& epilogue = instruction.epilogue;
     const Shape shape = instruction.output.shape();
     const View bias = fixture.weights({shape.back()});
-    int value = static_cast<int>(epilogue.expression.size()) - 1;
+    int value = epilogue.last();
     value = epilogue.add(
         {Fn::add, float32, {value, epilogue.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
     value = epilogue.add({Fn::add, float32, {value, epilogue.add_operand(fixture.input(shape))}});
-    epilogue.add({Fn::at_least,
-                  float32,
-                  {value, epilogue.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(-0.5F)})}});
+    epilogue.add({Fn::at_least, float32, {value, epilogue.add_literal(-0.5F)}});
     return instruction;
   };
 }

@@ -58,9 +58,9 @@ std::vector<RunValue> Executor::arguments(const NamedData& inputs,
                                           const std::vector<Carried>& carried) const {
   std::vector<RunValue> values(model_.inputs.size());
   const std::vector<std::size_t> fed = not_carried(values.size(), carried, &Carried::input);
-  std::vector<Port> ports;
+  std::vector<const Port*> ports;
   ports.reserve(fed.size());
-  for (const std::size_t input : fed) ports.push_back(model_.inputs[input]);
+  for (const std::size_t input : fed) ports.push_back(&model_.inputs[input]);
   check_inputs(ports, inputs);
   for (const std::size_t input : fed) values[input] = from_public(inputs.at(model_.inputs[input].name));
   return values;

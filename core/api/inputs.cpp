@@ -9,10 +9,10 @@
 namespace anygpu::detail {
 namespace {
 
-std::string names_of(const std::vector<Port>& ports) {
+std::string names_of(const std::vector<const Port*>& ports) {
   std::vector<std::string> names;
   names.reserve(ports.size());
-  for (const Port& port : ports) names.push_back(fmt::format("'{}'", port.name));
+  for (const Port* port : ports) names.push_back(fmt::format("'{}'", port->name));
   return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
 }
 
@@ -38,9 +38,9 @@ void check_input(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
+void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs) {
   std::map<std::string_view, const Port*> named;
-  for (const Port& port : ports) named.emplace(port.name, &port);
+  for (const Port* port : ports) named.emplace(port->name, port);
   for (const auto& [name, data] : inputs) {
     const Port* port = named[name];
     if (!port) fail<InputError>("the model has no input named '{}'; it takes {}", name, names_of(ports));
@@ -52,9 +52,9 @@ void check_inputs(const std::vector<Port>& ports, const NamedData& inputs) {
     // Like other runtimes, this lets the tensors of a sequence have any shapes.
     for (const Tensor& tensor : tensors_in(data)) check_input(*port, tensor);
   }
-  for (const Port& port : ports) {
-    if (!inputs.contains(port.name)) {
-      fail<InputError>("input '{}' is missing; the model takes {}", port.name, names_of(ports));
+  for (const Port* port : ports) {
+    if (!inputs.contains(port->name)) {
+      fail<InputError>("input '{}' is missing; the model takes {}", port->name, names_of(ports));
     }
   }
 }

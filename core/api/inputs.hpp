@@ -7,7 +7,7 @@
 namespace anygpu::detail {
 
 /// Throws InputError unless the tensors have the ports' names, types and fixed sizes.
-void check_inputs(const std::vector<Port>& ports, const NamedData& inputs);
+void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs);
 
 /// Throws InputError if one named dimension has two sizes. Exporters reuse names carelessly, so this serves
 /// only to explain a failure.

@@ -75,8 +75,7 @@ void KeptState::check_room(Index tokens) const {
   if (!options_.capacity || length_ + tokens <= *options_.capacity) return;
   fail<InputError>(
       "the cache is full: it holds {} of at most {} tokens, and cannot take {} more; truncate the state, or "
-      "make "
-      "one with a larger capacity",
+      "make one with a larger capacity",
       length_.load(), *options_.capacity, tokens);
 }
 
@@ -88,7 +87,7 @@ std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunVa
         starts ? starting_value(model_, carried_[i], carried_, arguments) : values_[i];
   if (is_in_place_) {
     // `bind` supplies the caches. Held here too, none that it outgrows would be freed before all had grown.
-    for (const Carried& each : carried_) std::get<Datum>(arguments[each.input]).buffer = placeholder_;
+    for (const Carried& each : carried_) std::get<Datum>(arguments[each.input]).buffer = nullptr;
     try {
       return run_in_place(interpreter, arguments, tokens.value_or(1));
     } catch (const NotInPlace&) {

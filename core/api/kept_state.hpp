@@ -54,7 +54,6 @@ class KeptState {
   std::vector<Carried> carried_;
   Options options_;
   BackendPtr device_;
-  BufferPtr placeholder_ = Datum::zeros(DataType::float32, {0}).buffer;
   bool is_in_place_;
   std::atomic<Index> length_ = 0;
   /// One for each that is carried, or none before the first run. A cache that is in place has its tokens

@@ -20,14 +20,12 @@ void write_mean(float* sums, Index count, float total, Attention::Undefined unde
   for (float& sum : std::span(sums, count)) sum = is_zeroed ? 0 : sum * factor;
 }
 
-View with_rows_as_columns(const View& view) { return view.with(view.layout.moved(-1, -2)); }
-
 /// The scoring over [batch..., N, M].
 EpilogueProgram transposed_scoring(const Instruction& attention, Arrays arrays) {
   Instruction scoring{Map{}, {}, scoring_of(attention), attention.inputs[0]};
-  std::ranges::transform(scoring.epilogue.operands, scoring.epilogue.operands.begin(), with_rows_as_columns);
+  std::ranges::transform(scoring.epilogue.operands, scoring.epilogue.operands.begin(), &View::transposed);
   scoring.output.layout.shape.back() = attention.inputs[1].size(-1);
-  scoring.output = with_rows_as_columns(scoring.output);
+  scoring.output = scoring.output.transposed();
   return {scoring, arrays.subspan(Attention::first_operand)};
 }
 
@@ -36,7 +34,7 @@ class AttentionWalk {
   AttentionWalk(const Instruction& attention, Arrays arrays, Attention how)
       : how_(std::move(how)),
         queries_(arrays[0], attention.inputs[0]),
-        keys_(arrays[1], with_rows_as_columns(attention.inputs[1])),
+        keys_(arrays[1], attention.inputs[1].transposed()),
         values_(arrays[2], attention.inputs[2]),
         scoring_(transposed_scoring(attention, arrays)),
         epilogue_(attention, arrays),
@@ -93,8 +91,7 @@ class AttentionWalk {
         : matrix(array, view, view.rank() - 2),
           count(view.size(-2)),
           depth(view.size(-1)),
-          pitch(view.layout.stride(-2)),
-          data(array.data) {}
+          pitch(view.layout.stride(-2)) {}
 
     Block load(Index batch, Index first, Index rows, Scratch& scratch) const {
       return matrix.load_rows(matrix.offset_of(batch) + first * pitch, pitch, rows, depth,
@@ -104,7 +101,7 @@ class AttentionWalk {
     /// In a cache, the rows of one head lie too far apart for the CPU to see them coming.
     void prefetch(Index batch, Index first, Index rows) const {
       const Index size = bits_of(matrix.form()) / 8;
-      const std::byte* row = data + (matrix.offset_of(batch) + first * pitch) * size;
+      const std::byte* row = matrix.data() + (matrix.offset_of(batch) + first * pitch) * size;
       for (; rows > 0; --rows, row += pitch * size) {
         for (Index byte = 0; byte < depth * size; byte += 64) __builtin_prefetch(row + byte);
       }
@@ -112,14 +109,11 @@ class AttentionWalk {
 
     Matrix matrix;
     Index count, depth, pitch;
-    const std::byte* data;
   };
 
   Index length_of(Index batch) const {
     if (!lengths_) return keys_.count;
-    std::array<std::int32_t, block_lanes> stored{};
-    lengths_->load_row(lengths_->offset_of(batch), 1, reinterpret_cast<std::byte*>(stored.data()));
-    return std::clamp<Index>(stored[0] + how_.length_offset.value_or(0), 0, keys_.count);
+    return std::clamp<Index>(lengths_->integer_at(batch) + how_.length_offset.value_or(0), 0, keys_.count);
   }
 
   QueryColumns start(Scratch& scratch, Index batch, Index first_query, Index count) const {

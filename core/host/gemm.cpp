@@ -108,10 +108,8 @@ class Gemm {
 
  private:
   struct Weights : Matrix {
-    Weights(const Array& array, const View& panels)
-        : Matrix(array, panels, panels.rank() - 3), data(array.data) {}
+    Weights(const Array& array, const View& panels) : Matrix(array, panels, panels.rank() - 3) {}
 
-    const std::byte* data;
     std::uint64_t serial = ++count_so_far;
   };
 
@@ -128,17 +126,18 @@ class Gemm {
       if (format_.kind == Panels::blocked && rows_ == 1)
         return blocked_loops().multiply_row(blocked_panel(weights, panel_offset), tile.rows, tile.sums);
       if (weights.form() == DataType::float16 && rows_ <= tile_rows && products().half_tile) {
-        return products().half_tile(
-            {tile.rows, tile.taps, tile.k_per_tap, reinterpret_cast<const Half*>(weights.data) + panel_offset,
-             tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead, tile.ahead_step});
+        return products().half_tile({tile.rows, tile.taps, tile.k_per_tap,
+                                     reinterpret_cast<const Half*>(weights.data()) + panel_offset,
+                                     tile.panel_stride, tile.width, tile.row_count, tile.sums, tile.ahead,
+                                     tile.ahead_step});
       }
     }
     if (format_.kind == Panels::blocked || is_narrow(weights.form())) {
       tile.panel = decoded_panel(weights, panel_offset);
-      const auto stored = weights.data + panel_offset * bits_of(weights.form()) / 8;
+      const auto stored = weights.data() + panel_offset * bits_of(weights.form()) / 8;
       tile.ahead += reinterpret_cast<std::intptr_t>(stored) - reinterpret_cast<std::intptr_t>(tile.panel);
     } else {
-      tile.panel = reinterpret_cast<const T*>(weights.data) + panel_offset;
+      tile.panel = reinterpret_cast<const T*>(weights.data()) + panel_offset;
     }
     if constexpr (std::is_same_v<T, float>) return products().float_tile(tile);
     if constexpr (std::is_same_v<T, std::int32_t>) {
@@ -150,7 +149,7 @@ class Gemm {
   }
 
   BlockedPanel blocked_panel(const Weights& weights, Index offset) const {
-    return {format_, reinterpret_cast<const Words*>(weights.data) + offset, panels_.size(-1), tap_count(),
+    return {format_, reinterpret_cast<const Words*>(weights.data()) + offset, panels_.size(-1), tap_count(),
             k_per_tap_};
   }
 

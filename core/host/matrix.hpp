@@ -33,12 +33,17 @@ class Matrix {
   Index rows() const { return walk_.count(); }
   Index step() const { return step_; }
   DataType form() const { return form_; }
+  const std::byte* data() const { return data_; }
   Index offset_of(Index row, Index column = 0) const { return walk_.offset_of(row) + column * step_; }
 
   /// `T` is an element of its form.
   template <class T>
   T* at(Index row, Index column = 0) const {
     return reinterpret_cast<T*>(data_) + offset_of(row, column);
+  }
+
+  Index integer_at(Index row, Index column = 0) const {
+    return load_as<Index>(form_, data_, offset_of(row, column));
   }
 
   /// Whether `block` may be used: its columns are contiguous and its rows evenly spaced.

@@ -66,10 +66,8 @@ class Rotation {
  private:
   Index position_of(Index batch) const {
     if (!how_.position_offset) return 0;
-    std::array<std::int32_t, block_lanes> stored{};
-    inputs_.back().load_row(inputs_.back().offset_of(0, batch), 1,
-                            reinterpret_cast<std::byte*>(stored.data()));
-    return std::clamp<Index>(stored[0] + *how_.position_offset, 0, room_ - shape_[1]);
+    return std::clamp<Index>(inputs_.back().integer_at(0, batch) + *how_.position_offset, 0,
+                             room_ - shape_[1]);
   }
 
   Rotate how_;

@@ -33,7 +33,7 @@ int Epilogue::add(const Term& term) {
   // Literals stay apart even when equal, so that a kernel's text does not depend on their values.
   if (term.fn != Fn::literal) return find_or_append(expression, term);
   expression.push_back(term);
-  return static_cast<int>(expression.size()) - 1;
+  return last();
 }
 
 int Epilogue::add_operand(const View& operand) {

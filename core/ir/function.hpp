@@ -66,6 +66,8 @@ struct View {
   Index size(Index axis) const { return layout.size(axis); }
   View with_type(DataType other) const { return {storage, other, layout, zero_point}; }
   View with(Layout other) const { return {storage, type, std::move(other), zero_point}; }
+  /// With its last two axes swapped.
+  View transposed() const { return with(layout.moved(-1, -2)); }
   /// The stored integers themselves.
   View uncentered() const { return {storage, type, layout}; }
 };

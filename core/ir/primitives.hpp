@@ -99,6 +99,8 @@ struct Attention {
   /// Set only by the selector. The keys are cut into so many shares, each with a result of its own for
   /// JoinShares: [batch..., M, shares, sums..., peak, total...]. Both parts are padded to whole vectors.
   Index shares = 1;
+
+  bool may_skip_keys() const { return length_offset || fresh_keys || window > 0; }
 };
 
 /// [outer..., shares, width] -> [outer..., E]: the result of an Attention whose keys were shared out.

@@ -82,6 +82,15 @@ class Growth::Step {
     return find_op(node_.kind).lower({node_, builder_, inputs_, {}}).values;
   }
 
+  template <class Wanted>
+  const Instruction& latest() const {
+    const auto& instructions = builder_.function().instructions;
+    const auto found = std::find_if(instructions.rbegin(), instructions.rend(),
+                                    [](const Instruction& each) { return each.is<Wanted>(); });
+    require_growable(found != instructions.rend());
+    return *found;
+  }
+
   Shape growing_axes(const Value& longest, const Value& at_shortest) const {
     require_growable(longest.rank() == at_shortest.rank());
     Shape axes;
@@ -148,9 +157,8 @@ class Growth::Step {
   std::vector<Value> over_growing_axes() {
     constexpr std::string_view by_position =
         "Add Sub Mul Div Neg Abs Min Max Pow Sqrt Exp Tanh Sigmoid Sin Cos Clip Equal Less LessOrEqual "
-        "Greater "
-        "GreaterOrEqual And Or Xor Not IsNaN Where Cast CastLike Identity Transpose Squeeze Unsqueeze Expand "
-        "ConstantOfShape Range Trilu Softmax";
+        "Greater GreaterOrEqual And Or Xor Not IsNaN Where Cast CastLike Identity Transpose Squeeze "
+        "Unsqueeze Expand ConstantOfShape Range Trilu Softmax";
     if (is_among(by_position, node_)) return plain();
     if (is_among("Reshape Flatten", node_)) return reshaped();
     if (is_product()) return product();
@@ -186,11 +194,8 @@ class Growth::Step {
     const std::size_t right = growing_axes(1).size();
     const std::size_t result = growing_axes(outputs[0], shortest_result()).size();
     if (left == 1 && right == 1 && result == 0) {
-      const auto& instructions = builder_.function().instructions;
-      const auto last = std::find_if(instructions.rbegin(), instructions.rend(),
-                                     [](const Instruction& each) { return each.is<MatMul>(); });
-      require_growable(!builder_.is_constant(outputs[0]) && last != instructions.rend());
-      growth_.attended_.insert(last->output.storage);
+      require_growable(!builder_.is_constant(outputs[0]));
+      growth_.attended_.insert(latest<MatMul>().output.storage);
     } else {
       require_growable(left + right == 1 && result == 1 && count(weights) == 0);
     }
@@ -278,17 +283,15 @@ class Growth::Step {
       for (const Index axis : growing_axes(i)) spans.push_back(input(i).size(axis));
     }
     std::vector<Value> outputs = plain();
-    const auto& instructions = builder_.function().instructions;
-    const auto last = std::find_if(instructions.rbegin(), instructions.rend(),
-                                   [](const Instruction& each) { return each.is<Attention>(); });
+    const Instruction& attention = latest<Attention>();
     constexpr std::size_t presents_end = 3;
     require_growable(kind(0) == fixed && count(prefix) >= 2 && outputs.size() == presents_end &&
-                     last != instructions.rend() && last->nodes == std::vector{builder_.node()});
-    const Index keys = last->inputs[1].size(-1);
+                     attention.nodes == std::vector{builder_.node()});
+    const Index keys = attention.inputs[1].size(-1);
     // Causal attention without a past counts from the first key, however many there are.
     require_growable(std::ranges::count(spans, keys) == std::ssize(spans) &&
-                     std::get<Attention>(last->primitive).fresh_keys != keys);
-    growth_.attended_.insert(last->output.storage);
+                     std::get<Attention>(attention.primitive).fresh_keys != keys);
+    growth_.attended_.insert(attention.output.storage);
     return outputs;
   }
 

@@ -15,7 +15,7 @@ constexpr std::size_t most_terms_of_a_map = 128;
 
 /// Appends `second` to `first`. Where `second` reads `link`, it gets the value of `first`.
 Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
-  const int linked = static_cast<int>(first.expression.size()) - 1;
+  const int linked = first.last();
   const int value = first.append(second, [&](const View& operand) {
     return operand.storage == link ? linked : first.add_operand(operand);
   });

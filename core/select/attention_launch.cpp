@@ -92,8 +92,6 @@ AttentionSplit split_attention(const Instruction& attention, const Target& targe
   return split;
 }
 
-View transposed_matrices(const View& view) { return view.with(view.layout.moved(-1, -2)); }
-
 /// What attention.h needs.
 LaunchBuilder start_attention(const Instruction& attention, const Function& function, const Target& target) {
   const auto& how = std::get<Attention>(attention.primitive);
@@ -109,12 +107,12 @@ LaunchBuilder start_attention(const Instruction& attention, const Function& func
     launch.param(stride, view.layout.stride(-2));
   };
   add_matrices("queries", "query_stride", inputs[0]);
-  add_matrices("keys", "key_stride", transposed_matrices(inputs[1]));
+  add_matrices("keys", "key_stride", inputs[1].transposed());
   add_matrices("values", "value_stride", inputs[2]);
 
   Epilogue scoring = scoring_of(attention);
   if (is_one_core(target))
-    std::ranges::transform(scoring.operands, scoring.operands.begin(), transposed_matrices);
+    std::ranges::transform(scoring.operands, scoring.operands.begin(), &View::transposed);
   launch.expression("SCORING", scoring, "m", "SCORE_OPERAND");
   launch.define("LENGTHS", !how.length_offset ? 0 : has_lengths_among_queries(attention) ? 2 : 1);
   if (how.length_offset && !has_lengths_among_queries(attention))
@@ -191,7 +189,7 @@ void pack_attention(Instruction& attention, Repacker& repacker, const Target& ta
     return;
   std::vector<View>& inputs = attention.inputs;
   inputs[0] = repacker.with_unit_columns(inputs[0]);
-  inputs[1] = transposed_matrices(repacker.with_unit_columns(transposed_matrices(inputs[1])));
+  inputs[1] = repacker.with_unit_columns(inputs[1].transposed()).transposed();
   inputs[2] = repacker.with_unit_columns(inputs[2]);
 }
 

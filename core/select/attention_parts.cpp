@@ -23,7 +23,7 @@ class StoredScores {
   std::vector<Instruction> instructions() {
     const std::vector<View>& inputs = attention_.inputs;
     Epilogue scoring = scoring_of(attention_);
-    if (how_.length_offset || how_.fresh_keys || how_.window > 0) {
+    if (how_.may_skip_keys()) {
       const int score = scoring.last();
       scoring.apply(Fn::select, {scoring.add_operand(visibility()), score, scoring.add_literal(-INFINITY)});
     }
@@ -179,9 +179,8 @@ std::vector<Instruction> attention_in_parts(const Instruction& attention, Functi
   if (const std::optional<Instruction> folded = with_heads_as_rows(attention)) return {*folded};
 
   const Index keys = attention.inputs[1].size(-1);
-  const bool may_skip = how.length_offset || how.fresh_keys || how.window > 0;
-  const bool is_small =
-      !may_skip && attention.output.layout.axes(0, -1).count() * keys <= target.tuning.most_stored_scores;
+  const bool is_small = !how.may_skip_keys() && attention.output.layout.axes(0, -1).count() * keys <=
+                                                    target.tuning.most_stored_scores;
   const Index excess = bindings_of(attention, target.capabilities) - std::ssize(attention.epilogue.operands) -
                        target.capabilities.max_bindings;
   constexpr Index exact_in_float32 = 1 << 24;

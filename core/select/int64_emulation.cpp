@@ -51,9 +51,7 @@ class Int64Emulator {
     return epilogue.expression[a].type == type ? a : epilogue.add({Fn::convert, type, {a}});
   }
   int word(std::uint32_t bits) { return epilogue.add({Fn::literal, uint32, {}, bits}); }
-  int real(float value) {
-    return epilogue.add({Fn::literal, float32, {}, std::bit_cast<std::uint32_t>(value)});
-  }
+  int real(float value) { return epilogue.add_literal(value); }
   Pair constant(std::uint64_t bits) { return {word(bits), word(bits >> 32)}; }
 
   Pair each(Fn fn, Pair a, Pair b) { return {make(fn, a.low, b.low), make(fn, a.high, b.high)}; }

@@ -112,7 +112,7 @@ class KernelChoice {
       return finish_rows(launch, length, 1,
                          reduce.combine == Fn::add && compute_type(input.type) == DataType::float32);
     }
-    launch.input("x", input.with(input.layout.moved(-1, -2)), input.rank() - 2);
+    launch.input("x", input.transposed(), input.rank() - 2);
     launch.param("x_count_stride", input.layout.stride(-1));
     const int teams = teams_for(output_.count(), length, tuning_);
     launch.define("TEAMS", teams);

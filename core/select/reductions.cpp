@@ -1,7 +1,6 @@
 #include "select/reductions.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "select/loop_budget.hpp"
 

@@ -18,7 +18,7 @@ std::vector<Instruction> cut_at(int position, Instruction rest, const Layout& be
   rest.epilogue.expression[position] = {
       Fn::operand, first.output.type, {static_cast<int>(rest.epilogue.operands.size())}};
   rest.epilogue.operands.push_back(first.output);
-  rest.epilogue = rest.epilogue.only(static_cast<int>(rest.epilogue.expression.size()) - 1);
+  rest.epilogue = rest.epilogue.only(rest.epilogue.last());
   return {std::move(first), std::move(rest)};
 }
 

@@ -9,6 +9,7 @@
 #include "anygpu/anygpu.hpp"
 #include "base/shape.hpp"
 #include "device/kernel_cache.hpp"
+#include "formats/gguf_model.hpp"
 #include "formats/onednn_json.hpp"
 #include "formats/rten_model.hpp"
 #include "formats/tflite_model.hpp"
@@ -91,7 +92,6 @@ struct FuzzTarget {
 
 const FuzzTarget& chosen_target() {
   constexpr auto any = [](std::string_view) { return true; };
-  constexpr auto is_gguf = [](std::string_view bytes) { return bytes.starts_with("GGUF"); };
   static const std::map<std::string, FuzzTarget> targets{
       {"onnx", {any, run_model}},         {"tflite", {is_tflite, run_model}}, {"rten", {is_rten, run_model}},
       {"json", {is_json, run_model}},     {"gguf", {is_gguf, run_model}},     {"npy", {any, load_array}},

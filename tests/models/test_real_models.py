@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from decoders import DECODERS
 from huggingface_hub import hf_hub_download
 
 import anygpu
-from decoders import DECODERS
 from networks import FOLDER, relative_error
 
 pytestmark = pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
@@ -32,10 +32,10 @@ def assert_matches(path, feed, device):
 @pytest.mark.parametrize("name", ["distilgpt2", "smollm2"])
 def test_a_decoder_gives_the_same_tokens_with_its_cache_on_the_device(name, device):
     decoder = DECODERS[name]
-    expected, _ = decoder.decode(onnxruntime.InferenceSession(decoder.path()).run, np.asarray, 20)
+    expected = decoder.decode(onnxruntime.InferenceSession(decoder.path()).run, np.asarray, 20)
     assert len(set(expected)) > 5
     session = anygpu.Session(decoder.path(), device, fallback=False)
-    assert decoder.decode(session.run_on_device, anygpu.Tensor.numpy, 20)[0] == expected
+    assert decoder.decode(session.run_on_device, anygpu.Tensor.numpy, 20) == expected
 
 
 @pytest.mark.parametrize("limits", [None, "minimum"])

@@ -296,9 +296,8 @@ Outputs skip_rms_norm(const Call& in) {
 constexpr OpRow decoder_rows[] = {
     {"com.microsoft.GroupQueryAttention", 1, 17,
      "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
-     "num_heads "
-     "q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax "
-     "softcap v_quant_type",
+     "num_heads q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache "
+     "smooth_softmax softcap v_quant_type",
      [](const Call& in) { return GroupedAttention(in).lower(); }},
     {"com.microsoft.MultiHeadAttention", 1, 10, "mask_filter_value num_heads scale unidirectional",
      multi_head_attention},

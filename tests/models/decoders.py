@@ -1,6 +1,5 @@
 """Decoders with a KV cache, which `scripts/test-slow models` exports, and greedy decoding with them."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -26,20 +25,14 @@ class Decoder:
         past = past or [np.zeros((1, self.heads, 0, 64), np.float32)] * (2 * self.layers)
         return {"input_ids": np.array([tokens]), **{f"past_{i}": each for i, each in enumerate(past)}}
 
-    def decode(
-        self, run: Callable[..., Any], to_array: Callable[[Any], Any], count: int
-    ) -> tuple[list[int], list[float]]:
-        """The tokens, and the milliseconds that each took."""
+    def decode(self, run: Callable[..., Any], to_array: Callable[[Any], Any], count: int) -> list[int]:
         feed = self.feed(self.prompt)
         tokens: list[int] = []
-        times = []
         for _ in range(count):
-            start = time.perf_counter()
             logits, *past = run(None, feed)
             tokens.append(int(to_array(logits)[0, -1].argmax()))
-            times.append((time.perf_counter() - start) * 1e3)
             feed = self.feed(tokens[-1:], past)
-        return tokens, times
+        return tokens
 
 
 def smollm2(path: Callable[[], Path]) -> Decoder:
