@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import gguf
@@ -15,7 +16,7 @@ from anygpu._conversation import ChatTemplate
 from anygpu._vocabulary import Vocabulary
 from gguf_files import add_vocabulary
 from language import config_of, gguf_decoder, logits_of
-from support import missing
+from support import ROOT, missing
 
 PIECES = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "ab", "bc", "▁a", "▁", *"abc"]
 TYPES = [2, 3, 3, *[6] * 256, *[1] * 7]
@@ -140,3 +141,10 @@ def test_a_full_context_forgets_the_start(tmp_path):
 def test_a_fault_is_one_line_that_names_it(template, typed, message, tmp_path):
     status, _, error = chat(write_model(tmp_path, template)[0], typed)
     assert (status, error.count("\n")) == (1, 1) and message.lower() in error.lower()
+
+
+def test_the_extra_allows_the_same_versions_as_the_tests_install():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lists = (ROOT / "scripts/requirements" / name for name in ("develop.txt", "demo.txt"))
+    tested = {line for path in lists for line in path.read_text().splitlines()}
+    assert set(project["optional-dependencies"]["chat"]) <= tested
