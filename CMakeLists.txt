@@ -54,6 +54,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 add_library(anygpu_objects OBJECT ${core_sources} embedded_kernels.cpp)
 target_include_directories(anygpu_objects PUBLIC core core/include)
 target_include_directories(anygpu_objects SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+# Its locale object is the one part of FlatBuffers that is not in the headers, and no number here is text.
+set_source_files_properties(core/formats/tflite_custom.cpp PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_link_libraries(anygpu_objects PUBLIC fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_VULKAN=$<BOOL:${ANYGPU_VULKAN}>)
 target_compile_definitions(anygpu_objects PRIVATE ${backend_definitions} ANYGPU_VERSION="${PROJECT_VERSION}")

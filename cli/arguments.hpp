@@ -48,6 +48,8 @@ constexpr int usual_runs = 20;
 
 struct Arguments {
   std::filesystem::path model;
+  std::optional<std::string> signature;
+  std::vector<std::string> input_shapes;  ///< NAME=1x128
   SessionOptions session;
   std::vector<std::string> inputs;  ///< NAME=FILE
   std::vector<std::string> shapes;  ///< NAME=1x128

@@ -98,7 +98,7 @@ void bench_decoding(const Graph& graph, const Arguments& arguments, std::int64_t
 }  // namespace
 
 void bench_command(const Arguments& arguments) {
-  const Graph graph = Graph::load(arguments.model);
+  const Graph graph = Graph::load(arguments.model, load_options(arguments));
   if (!measured_as_decoder(graph, arguments,
                            [&](std::int64_t prompt) { bench_decoding(graph, arguments, prompt); }))
     bench_runs(graph, arguments);

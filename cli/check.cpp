@@ -29,7 +29,7 @@ Json number_or_text(double error) { return std::isfinite(error) ? Json(error) : 
 }  // namespace
 
 void check_command(const Arguments& arguments) {
-  const Graph graph = Graph::load(arguments.model);
+  const Graph graph = Graph::load(arguments.model, load_options(arguments));
   const NamedTensors inputs = given_or_random_inputs(graph, arguments);
   const double tolerance =
       arguments.tolerance.value_or(arguments.session.precision == "f16-math" ? 2e-2 : 1e-4);

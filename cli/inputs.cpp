@@ -33,13 +33,13 @@ std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::st
       fmt::format("the model has no input named '{}'; it takes {}", text.substr(0, equals), known));
 }
 
-Shape parse_shape(const std::string& text) {
+Shape parse_shape(std::string_view flag, const std::string& text) {
   Shape shape;
   const char* const end = text.data() + text.size();
   for (const char* at = text.data(); at < end;) {
     const auto [next, error] = std::from_chars(at, end, shape.emplace_back());
     if (error != std::errc() || shape.back() < 0 || (next != end && (*next != 'x' || next + 1 == end))) {
-      throw UsageError(fmt::format("--shape: expected sizes such as 1x128, found '{}'", text));
+      throw UsageError(fmt::format("{}: expected sizes such as 1x128, found '{}'", flag, text));
     }
     at = next + 1;
   }
@@ -50,7 +50,7 @@ std::map<std::string, Shape> stated_shapes(const Graph& graph, const Arguments& 
   std::map<std::string, Shape> shapes;
   for (const std::string& text : arguments.shapes) {
     const auto [port, sizes] = split_assignment(graph, "--shape", text);
-    shapes[port.name] = parse_shape(sizes);
+    shapes[port.name] = parse_shape("--shape", sizes);
   }
   return shapes;
 }
@@ -78,6 +78,16 @@ Tensor random_tensor(DataType type, const Shape& shape, std::mt19937& random) {
 }
 
 }  // namespace
+
+LoadOptions load_options(const Arguments& arguments) {
+  LoadOptions options{arguments.signature};
+  for (const std::string& text : arguments.input_shapes) {
+    const std::size_t equals = text.rfind('=');
+    if (equals == std::string::npos) throw UsageError(fmt::format("--input-shape: expected NAME=1x128, found '{}'", text));
+    options.input_shapes[text.substr(0, equals)] = parse_shape("--input-shape", text.substr(equals + 1));
+  }
+  return options;
+}
 
 NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   const std::map<std::string, Shape> shapes = stated_shapes(graph, arguments);

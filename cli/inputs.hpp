@@ -4,6 +4,8 @@
 
 namespace anygpu::cli {
 
+LoadOptions load_options(const Arguments& arguments);
+
 /// The tensors that --input names.
 NamedTensors given_inputs(const Graph& graph, const Arguments& arguments);
 

@@ -47,9 +47,9 @@ void print_model(const std::vector<Port>& inputs, const std::vector<Port>& outpu
 /// A model with nodes that anygpu refuses is printed all the same, before the error goes on its way.
 Graph load_or_print_outline(const Arguments& arguments) {
   try {
-    return Graph::load(arguments.model);
+    return Graph::load(arguments.model, load_options(arguments));
   } catch (const Error&) {
-    const detail::ModelOutline outline = detail::outline_model(arguments.model);
+    const detail::ModelOutline outline = detail::outline_model(arguments.model, load_options(arguments));
     Json nodes = Json::array();
     for (const auto& [name, op, refusal] : outline.nodes)
       nodes.push_back(node_record({name, op, "", refusal.empty() ? "not placed" : refusal}, refusal.empty()));

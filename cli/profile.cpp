@@ -148,7 +148,8 @@ Profile measured_profile(const Arguments& arguments) {
   ProfileOptions options{arguments.session, arguments.runs.value_or(usual_runs), arguments.profile.remeasure,
                          show_progress};
   options.session.on_warning = nullptr;
-  const Graph graph = Graph::load(arguments.model);
+  options.load = load_options(arguments);
+  const Graph graph = Graph::load(arguments.model, options.load);
   Profile profile;
   const auto measure = [&](const NamedTensors& inputs, std::int64_t past_tokens) {
     options.past_tokens = past_tokens;

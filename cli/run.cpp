@@ -92,7 +92,7 @@ std::pair<std::vector<std::string>, std::vector<Tensor>> flattened(const Graph& 
 }  // namespace
 
 void run_command(const Arguments& arguments) {
-  const Graph graph = Graph::load(arguments.model);
+  const Graph graph = Graph::load(arguments.model, load_options(arguments));
   const NamedTensors inputs = given_inputs(graph, arguments);
   const std::vector<std::string> labels =
       arguments.labels ? read_lines(*arguments.labels) : std::vector<std::string>();

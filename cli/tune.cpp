@@ -9,7 +9,7 @@
 namespace anygpu::cli {
 
 void tune_command(const Arguments& arguments) {
-  const Graph graph = Graph::load(arguments.model);
+  const Graph graph = Graph::load(arguments.model, load_options(arguments));
   const NamedTensors inputs = given_or_random_inputs(graph, arguments);
   const detail::TuneReport report =
       detail::tune(graph, {inputs.begin(), inputs.end()}, arguments.session, arguments.budget, show_progress);

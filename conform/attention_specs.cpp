@@ -10,7 +10,6 @@ struct AttentionSizes {
   Index queries, keys, depth, columns;
 };
 
-using MakeAttention = std::function<Instruction(Fixture&)>;
 
 Expression scaled_by(float scale) {
   Epilogue scoring = Epilogue::of_result(DataType::float32);
@@ -65,7 +64,7 @@ void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths)
 }
 
 /// Three heads share the cache of each of two sequences, which has room for so many keys.
-MakeAttention cached_attention(Index queries, Index room, Index depth, const Array& lengths,
+Make cached_attention(Index queries, Index room, Index depth, const Array& lengths,
                                Index window = 0) {
   return [=](Fixture& fixture) {
     Instruction attention = attention_over(fixture, {{2, 3}, queries, room, depth, depth}, {2, 1});
@@ -91,11 +90,11 @@ Instruction capped_attention(Fixture& fixture) {
   return attention;
 }
 
-MakeAttention unmasked_attention(const AttentionSizes& sizes) {
+Make unmasked_attention(const AttentionSizes& sizes) {
   return [=](Fixture& fixture) { return attention_over(fixture, sizes, sizes.batch); };
 }
 
-MakeAttention masked_attention(const AttentionSizes& sizes, const Shape& mask) {
+Make masked_attention(const AttentionSizes& sizes, const Shape& mask) {
   return [=](Fixture& fixture) {
     Instruction attention = attention_over(fixture, sizes, sizes.batch);
     add_attention_mask(attention, fixture.input(mask, DataType::float32, -4, 4));
@@ -128,7 +127,7 @@ Instruction attention_of_halves(Fixture& fixture) {
 }
 
 /// Each query meets another kind of mask, over enough keys for several tiles and parts.
-MakeAttention attention_with_special_masks(Attention::Undefined undefined, Index queries) {
+Make attention_with_special_masks(Attention::Undefined undefined, Index queries) {
   return [=](Fixture& fixture) {
     constexpr Index keys = 600;
     constexpr Number never = -INFINITY;

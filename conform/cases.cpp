@@ -119,6 +119,7 @@ std::vector<Case> kernel_cases(const Capabilities& capabilities) {
   std::vector<Case> cases;
   for (const auto& [tuning, target] : targets_for(capabilities)) {
     add_arranged(cases, "kernel/" + tuning, primitive_specs(), target);
+    add_arranged(cases, "kernel/" + tuning, index_specs(), target);
     // So that a CPU's small cases reach the kernel.
     Target attending = target;
     attending.tuning.most_stored_scores = 0;

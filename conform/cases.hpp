@@ -10,14 +10,25 @@
 
 namespace anygpu::detail::conform {
 
+using Make = std::function<Instruction(Fixture&)>;
+
 struct Spec {
   std::string name;
-  std::function<Instruction(Fixture&)> make;
+  Make make;
   Tolerance tolerance;
 };
 
+/// With no epilogue, and a result of the first input's type.
+Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
+                  const Shape& shape);
+/// Ends an instruction with at_least(value + bias + residual, -0.5).
+Make with_epilogue(const Make& make);
+Make random_gather(const Shape& table, Index picks, DataType type, DataType index_type);
+
 /// Odd, empty and long shapes for every primitive.
 std::vector<Spec> primitive_specs();
+/// The same for those that follow or give indices, and for Scan.
+std::vector<Spec> index_specs();
 std::vector<Spec> attention_specs();
 /// Rotate, and the products of a few rows.
 std::vector<Spec> decoder_specs();

@@ -6,29 +6,6 @@ namespace anygpu::detail::conform {
 namespace {
 
 using enum DataType;
-using Make = std::function<Instruction(Fixture&)>;
-
-Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
-                  const Shape& shape) {
-  const DataType type = compute_type(inputs[0].type);
-  return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
-}
-
-/// Ends an instruction with at_least(value + bias + residual, -0.5).
-Make with_epilogue(const Make& make) {
-  return [=](Fixture& fixture) {
-    Instruction instruction = make(fixture);
-    Epilogue& epilogue = instruction.epilogue;
-    const Shape shape = instruction.output.shape();
-    const View bias = fixture.weights({shape.back()});
-    int value = epilogue.last();
-    value = epilogue.add(
-        {Fn::add, float32, {value, epilogue.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
-    value = epilogue.add({Fn::add, float32, {value, epilogue.add_operand(fixture.input(shape))}});
-    epilogue.add({Fn::at_least, float32, {value, epilogue.add_literal(-0.5F)}});
-    return instruction;
-  };
-}
 
 Make copy(const Shape& from, const Shape& to, DataType type = float32) {
   return [=](Fixture& fixture) {
@@ -110,49 +87,6 @@ Make masked_softmax(bool zeroes_masked_rows) {
   };
 }
 
-Make gather(const Shape& table, Index picks, DataType type, DataType index_type) {
-  return [=](Fixture& fixture) {
-    const auto choices = static_cast<double>(table[1]);
-    const View data = fixture.input(table, type, -1e12, 1e12);
-    return plain(fixture, Gather{}, {data, fixture.input({picks}, index_type, -choices, choices)},
-                 {table[0], picks, table[2]});
-  };
-}
-
-Make scatter(std::optional<Fn> combine, const Shape& shape, Index count, DataType type) {
-  return [=](Fixture& fixture) {
-    const Shape picked{shape[0], count, shape[2]};
-    const View indices = fixture.input(picked, int32, 0, static_cast<double>(shape[1]));
-    return plain(fixture, Scatter{combine},
-                 {fixture.input(shape, type, -9, 9), indices, fixture.input(picked, type, -9, 9)}, shape);
-  };
-}
-
-Make scan(Fn combine, const Shape& shape, DataType type) {
-  return [=](Fixture& fixture) {
-    return plain(fixture, Scan{combine}, {fixture.input(shape, type, 0, 1000)}, shape);
-  };
-}
-
-/// Each run's keys are in order already, with ties and a NaN, and climb at their own rate.
-Make merge(Index run, Index length, bool descending, DataType type) {
-  return [=](Fixture& fixture) {
-    Array keys;
-    Array positions;
-    for (Index i = 0; i < 2 * length; ++i) {
-      const Index column = i % length;
-      const Index rank = column % run * (1 + (column / run + i / length) % 3) / 4;
-      const bool largest = is_float(type) && column % run == (descending ? 0 : run - 1);
-      keys.push_back(largest ? NAN : static_cast<Number>(descending ? -rank : rank));
-      positions.push_back(static_cast<Number>(column));
-    }
-    const std::vector inputs{fixture.input_of({2, length}, type, keys),
-                             fixture.input_of({2, length}, int32, positions)};
-    return Instruction{Merge{run, descending}, inputs, Epilogue::of_result(int32),
-                       fixture.output({2, length}, int32)};
-  };
-}
-
 /// With factors that are whole numbers in [low, high).
 Make on_whole_numbers(const Make& make, double low = -3, double high = 4) {
   return [=](Fixture& fixture) {
@@ -163,16 +97,33 @@ Make on_whole_numbers(const Make& make, double low = -3, double high = 4) {
   };
 }
 
-Instruction iota(Fixture& fixture) {
-  return {Iota{}, {}, Epilogue::of_result(int32), fixture.output({5003}, int32)};
-}
-
 constexpr Window same3x3{.size = {1, 3, 3}, .pad = {0, 1, 1}};
 constexpr Window halving{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1}};
 constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1, 1, 2}, .pad = {0, 0, 3}};
 constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
 
 }  // namespace
+
+Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
+                  const Shape& shape) {
+  const DataType type = compute_type(inputs[0].type);
+  return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
+}
+
+Make with_epilogue(const Make& make) {
+  return [=](Fixture& fixture) {
+    Instruction instruction = make(fixture);
+    Epilogue& epilogue = instruction.epilogue;
+    const Shape shape = instruction.output.shape();
+    const View bias = fixture.weights({shape.back()});
+    int value = epilogue.last();
+    value = epilogue.add(
+        {Fn::add, float32, {value, epilogue.add_operand(bias.with(bias.layout.broadcast_to(shape)))}});
+    value = epilogue.add({Fn::add, float32, {value, epilogue.add_operand(fixture.input(shape))}});
+    epilogue.add({Fn::at_least, float32, {value, epilogue.add_literal(-0.5F)}});
+    return instruction;
+  };
+}
 
 std::vector<Spec> primitive_specs() {
   return {
@@ -238,19 +189,6 @@ std::vector<Spec> primitive_specs() {
       {"softmax_very_long", normalize(Normalize::softmax, {1, 70001}, 90, 110), {2e-5, 1e-6}},
       {"log_softmax_very_long", normalize(Normalize::log_softmax, {1, 70001}, -9, 9)},
       {"rms_norm", normalize(Normalize::root_mean_square, {2, 3, 13}, -3, 5)},
-
-      {"gather_rows", with_epilogue(gather({1, 11, 48}, 9, float32, int64))},
-      {"gather_elements", gather({5, 7, 1}, 4, int64, int32)},
-      {"gather_empty", gather({2, 3, 4}, 0, float32, int64)},
-
-      {"scatter_replace", scatter({}, {2, 5, 7}, 9, float32)},
-      {"scatter_many", scatter(Fn::add, {1, 3, 1}, 70001, int32)},
-      {"scatter_nothing", scatter({}, {2, 5, 7}, 0, float32)},
-      {"iota", iota},
-      {"scan", with_epilogue(scan(Fn::add, {2, 33, 21}, float32))},
-      {"scan_admit", scan(Fn::admit, {1, 9, 5}, uint32)},
-      {"merge_ascending", merge(16, 301, false, float32)},
-      {"merge_descending", merge(4, 21, true, int64)},
   };
 }
 
@@ -300,7 +238,7 @@ std::vector<Spec> oversized_specs() {
       {"map", with_epilogue(copy({3, 1, 2500}, {3, 2, 2500}))},
       {"gemm_weights", with_epilogue(matmul({}, 2, 16, 700, true))},
       {"gemm_inputs", matmul({2}, 130, 20, 150, false)},
-      {"gather", with_epilogue(gather({1, 300, 24}, 200, float32, int64))},
+      {"gather", with_epilogue(random_gather({1, 300, 24}, 200, float32, int64))},
       {"conv", with_epilogue(conv(halving, {1, 1, 41, 14}, 1, 8, 12))},
       {"conv_3d", conv(volume, {1, 19, 7, 6}, 1, 5, 7)},
       {"depthwise", depthwise(lopsided, {1, 1, 5, 400}, 4)},

@@ -29,7 +29,9 @@ Number value_of(const Expression& expression, Leaf leaf) {
 class Element {
  public:
   Element(const Instruction& instruction, const std::vector<Array>& arrays)
-      : inputs_(instruction.inputs), arrays_(arrays) {}
+      : inputs_(instruction.inputs),
+        arrays_(arrays),
+        columns_(instruction.output.rank() > 0 ? instruction.output.size(-1) : 1) {}
 
   static Number of(Map, const Shape&) { return 0; }
 
@@ -142,6 +144,9 @@ class Element {
 
   // Only the selector makes these, and the reference never passes through it.
   static Number of(JoinShares, const Shape&) { return NAN; }
+  static Number of(Merge, const Shape&) { return NAN; }
+  static Number of(Rivals, const Shape&) { return NAN; }
+  static Number of(Admit, const Shape&) { return NAN; }
   static Number of(const WinogradInput&, const Shape&) { return NAN; }
   static Number of(WinogradOutput, const Shape&) { return NAN; }
 
@@ -157,26 +162,64 @@ class Element {
     return value;
   }
 
-  Number of(Scan scan, const Shape& at) const {
-    Number total = 0;
-    Shape earlier = at;
-    for (Index& i = earlier[at.size() - 2] = 0; i <= at[at.size() - 2]; ++i)
-      total = combine(scan.combine, total, input(0, earlier));
+  Number of(const Blend& blend, const Shape& at) const {
+    const Index down = inputs_[1].size(1) - blend.taps_across;
+    Number total = identity(blend.combine);
+    for_each_element({down, std::max<Index>(blend.taps_across, 1)}, [&](const Shape& pair) {
+      Number index = 0;
+      Number weight = 1;
+      for (const Index tap : blend.taps_across > 0 ? Shape{pair[0], down + pair[1]} : Shape{pair[0]}) {
+        if (input(1, {at[1], tap}) < 0) return;
+        index += input(1, {at[1], tap});
+        weight = combine(Fn::mul, weight, input(2, {at[1], tap}));
+      }
+      total = combine(blend.combine, total,
+                      combine(Fn::mul, weight, input(0, {at[0], static_cast<Index>(index), at[2]})));
+    });
     return total;
   }
 
-  Number of(Merge merge, const Shape& at) const {
-    const Index start = at[1] - at[1] % (2 * merge.run);
-    Array positions;
-    for (Index i = start; i < std::min(start + 2 * merge.run, inputs_[0].size(1)); ++i)
-      positions.push_back(input(1, {at[0], i}));
-    std::ranges::stable_sort(positions, {}, [&](Number position) {
+  /// The elements come in row-major order, so each row's totals follow from those of the row before.
+  Number of(Scan scan, const Shape& at) {
+    if (at.end()[-2] == 0 && at.back() == 0) row_.assign(inputs_[0].size(-1), identity(scan.combine));
+    return row_[at.back()] = combine(scan.combine, row_[at.back()], input(0, at));
+  }
+
+  Number of(Find, const Shape& at) {
+    for (Index i = 0; at[0] == 0 && i < inputs_[0].size(0); ++i) {
+      if (input(0, {i}) != 0) row_.push_back(static_cast<Number>(i));
+    }
+    return row_.at(at[0]);
+  }
+
+  Number of(Sort sort, const Shape& at) {
+    if (at[1] > 0) return row_[at[1]];
+    const Shape positions = all_axes(inputs_[0].size(1));
+    row_.assign(positions.begin(), positions.end());
+    std::ranges::stable_sort(row_, {}, [&](Number position) {
       const Number key = input(0, {at[0], static_cast<Index>(position)});
-      return std::pair(std::isnan(key) != merge.descending, std::isnan(key)    ? 0
-                                                            : merge.descending ? -key
-                                                                               : key);
+      return std::pair(std::isnan(key) != sort.descending, std::isnan(key) ? 0 : sort.descending ? -key : key);
     });
-    return positions[at[1] - start];
+    return row_[at[1]];
+  }
+
+  Number of(Suppress suppress, const Shape& at) {
+    if (at[1] > 0) return at[1] <= std::ssize(row_) ? row_[at[1] - 1] : -1;
+    const auto side = [&](Number box, Index which) { return input(0, {at[0], static_cast<Index>(box), which}); };
+    const auto area = [&](Number box) { return (side(box, 2) - side(box, 0)) * (side(box, 3) - side(box, 1)); };
+    const auto overlap = [&](Number a, Number b) {
+      const auto shared = [&](Index axis) {
+        return std::fmax(std::min(side(a, axis + 2), side(b, axis + 2)) - std::max(side(a, axis), side(b, axis)), 0);
+      };
+      const Number common = shared(0) * shared(1);
+      return suppress.threshold < static_cast<float>(common > 0 ? common / (area(a) + area(b) - common) : 0);
+    };
+    row_.clear();
+    for (Index i = 0; i < static_cast<Index>(input(1, {at[0]})) && std::ssize(row_) + 1 < columns_; ++i) {
+      const auto box = static_cast<Number>(i);
+      if (std::ranges::none_of(row_, [&](Number kept) { return overlap(kept, box); })) row_.push_back(box);
+    }
+    return static_cast<Number>(row_.size());
   }
 
   Number of(const Gather&, const Shape& at) const {
@@ -258,9 +301,11 @@ class Element {
 
   const std::vector<View>& inputs_;
   const std::vector<Array>& arrays_;
+  Index columns_;  // Of the output.
   Number centre_ = 0;  // Of the row being normalised.
   Number spread_ = 0;
   Array weights_;  // Of the keys, for the query at hand.
+  Array row_;      // The results of a primitive that makes a whole row at once.
 };
 
 }  // namespace

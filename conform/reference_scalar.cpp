@@ -58,7 +58,6 @@ Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
     case Fn::shift_right: return a >> (is_within_width(b, type) ? b : 64);
     case Fn::mul_high: return a * b / modulus(type);
     case Fn::leading_zeros: return a == 0 ? 32 : 31 - std::ilogb(static_cast<Number>(a));
-    case Fn::admit: return (a & b) == 0 ? a | (b & -b) : a;
     default: return a;
   }
 }
@@ -125,6 +124,11 @@ Number truncated(Number a, DataType type) {
 Number reference_function(Fn fn, DataType type, DataType argument, const std::array<Number, 3>& args) {
   const auto [a, b, c] = args;
   switch (fn) {
+    case Fn::reinterpret: {
+      std::array<std::byte, 8> bits{};
+      put_number(bits.data(), argument, 0, a);
+      return get_number(bits.data(), type, 0);
+    }
     case Fn::select: return a != 0 ? b : c;
     case Fn::min: return std::isnan(a) || std::isnan(b) ? NAN : std::min(a, b);
     case Fn::max: return std::isnan(a) || std::isnan(b) ? NAN : std::max(a, b);

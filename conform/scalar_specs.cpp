@@ -65,6 +65,14 @@ Spec spec_for(Fn fn, DataType argument, DataType result) {
           {result == float64 ? 1e-13 : 1e-5, result == float64 ? 1e-290 : 1e-32}};
 }
 
+bool gives(const FnInfo& info, DataType argument, DataType result) {
+  if (info.fn == Fn::convert) return result != argument;
+  if (info.fn != Fn::reinterpret) return result == (info.compares ? int32 : argument);
+  const DataType integer = is_float(argument) ? result : argument;
+  return is_float(argument) != is_float(result) && size_of(argument) == size_of(result) &&
+         (integer == uint32 || integer == uint64);
+}
+
 }  // namespace
 
 std::vector<Spec> scalar_specs() {
@@ -72,9 +80,8 @@ std::vector<Spec> scalar_specs() {
   for (const FnInfo& info : all_functions()) {
     for (const DataType type : kernel_types) {
       if (info.arity == 0 || !holds(info.domain, type)) continue;
-      if (info.fn != Fn::convert) specs.push_back(spec_for(info.fn, type, info.compares ? int32 : type));
       for (const DataType result : kernel_types) {
-        if (info.fn == Fn::convert && result != type) specs.push_back(spec_for(info.fn, type, result));
+        if (gives(info, type, result)) specs.push_back(spec_for(info.fn, type, result));
       }
     }
   }

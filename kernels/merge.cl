@@ -1,5 +1,5 @@
-// One pass of a stable merge sort. Each output finds by bisection how many elements of the two runs come
-// before it, so the pass needs no shared memory and its loops stay short.
+// One pass of a stable merge sort, which keeps the first p.kept of each pair of runs. Each output finds by
+// bisection how many elements of the two come before it, so the pass needs no shared memory.
 
 #include "common.h"
 
@@ -22,10 +22,10 @@ INLINE bool goes_before(PARAMETERS, int row, int first, int second) {
 }
 
 INLINE int merged_at(PARAMETERS, int row, int column) {
-  const int rank = column % (2 * p.run);
-  const int start = column - rank;
-  const int middle = min(start + p.run, p.columns);
-  const int end = min(middle + p.run, p.columns);
+  const int rank = POP_DIGIT(column, kept);
+  const int start = column * 2 * p.run;
+  const int middle = min(start + p.run, p.count);
+  const int end = min(middle + p.run, p.count);
   int low = max(rank - (end - middle), 0);
   for (int high = min(rank, middle - start); low < high;) {
     const int split = (low + high) / 2;

@@ -101,6 +101,8 @@ DEFINE_INTEGER(u32, uint, int, 0, UINT_MAX)
 #define cast_f32 JOIN(convert_float, LANES)
 #define cast_i32 JOIN(convert_int, LANES)
 #define cast_u32 JOIN(convert_uint, LANES)
+#define reinterpret_f32 JOIN(as_float, LANES)
+#define reinterpret_u32 JOIN(as_uint, LANES)
 #define literal_f32(bits) (f32v)(as_float(bits))
 #define literal_i32(bits) (i32v)(bits)
 #define literal_u32(bits) (u32v)((uint)(bits))
@@ -160,6 +162,8 @@ DEFINE_FLOAT(f32)
 DEFINE_TYPE(f64, double, long, -INFINITY, INFINITY)
 DEFINE_FLOAT(f64)
 #define cast_f64 JOIN(convert_double, LANES)
+#define reinterpret_f64 JOIN(as_double, LANES)
+#define reinterpret_u64 JOIN(as_ulong, LANES)
 #define literal_f64(low, high) (f64v)(as_double(upsample(high, (uint)(low))))
 #define div_f64(a, b) ((a) / (b))
 #define sqrt_f64 sqrt
@@ -336,7 +340,5 @@ INLINE u32v philox_u32(u32v left, u32v right, u32v key) {
   }
   return left;
 }
-
-INLINE u32v admit_u32(u32v set, u32v b) { return (set & b) == 0u ? set | (b & -b) : set; }
 
 #include "forms.h"

@@ -8,7 +8,7 @@ KERNEL(scan) {
   const Area area = own_area(p);
   FOR_ROWS(area, series) {
     FOR_COLUMNS(area, column) {
-      Vector total = 0;
+      Vector total = IDENTITY;
       for (int row = series * p.count; row < (series + 1) * p.count; ++row) {
         total = COMBINE(total, LOAD(x, AT(x, row), column, p.columns));
         FINISH(total, row, column);

@@ -149,11 +149,13 @@ void bind_graph(nb::module_& module) {
       .def_ro("shape", &Port::shape)
       .def_ro("is_sequence", &Port::is_sequence)
       .def_ro("quantization", &Port::quantization);
+  nb::class_<LoadOptions>(module, "LoadOptions")
+      .def(nb::init<std::optional<std::string>, std::map<std::string, Shape>>(), nb::arg().none(), nb::arg());
   nb::class_<Graph>(module, "Graph")
-      .def_static("load", &Graph::load, ReleaseGil())
+      .def_static("load", nb::overload_cast<const std::filesystem::path&, const LoadOptions&>(&Graph::load), ReleaseGil())
       .def_static("parse",
-                  [](const nb::bytes& data) {
-                    return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size())));
+                  [](const nb::bytes& data, const LoadOptions& options) {
+                    return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size())), options);
                   })
       .def("metadata", metadata_of)
       .def_prop_ro("inputs", &Graph::inputs)

@@ -2,6 +2,8 @@
 
 DEFINE_TYPE(_f64, dvec4, -INFINITY, INFINITY)
 #define cast_f64 dvec4
+#define reinterpret_f64 uint64BitsToDouble
+#define reinterpret_u64 doubleBitsToUint64
 #define literal_f64(low, high) dvec4(packDouble2x32(uvec2(low, high)))
 
 const double ln2 = 0.693147180559945309lf;

@@ -14,6 +14,9 @@
 #define u64s uint64_t
 #define u64v u64vec4
 
+#define reinterpret_f32 uintBitsToFloat
+#define reinterpret_u32 floatBitsToUint
+
 #define INFINITY uintBitsToFloat(0x7f800000u)
 #define NAN uintBitsToFloat(0x7fc00000u)
 
@@ -142,6 +145,5 @@ uvec4 philox_u32(uvec4 left, uvec4 right, uvec4 key) {
   return left;
 }
 
-uvec4 admit_u32(uvec4 set, uvec4 b) { return mix(set, set | (b & -b), equal(set & b, uvec4(0))); }
 
 #include "floats.glsl"

@@ -8,7 +8,7 @@ void main() {
   const Area area = own_area();
   FOR_ROWS(area, series) {
     FOR_COLUMNS(area, column) {
-      Vector total = Vector(0);
+      Vector total = IDENTITY;
       for (int row = series * p.count; row < (series + 1) * p.count; ++row) {
         total = COMBINE(total, x_load(x_at(row), column, p.columns));
         finish(total, row, column);

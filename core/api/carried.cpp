@@ -69,7 +69,7 @@ std::map<std::string_view, std::size_t> positions_of(const std::vector<Port>& po
 }  // namespace
 
 void expose_own_caches(Model& model) {
-  for (const auto& [port, past, present] : model.own_caches) {
+  for (const auto& [port, past, present, initial] : model.own_caches) {
     model.inputs.push_back(port);
     model.input_values.push_back(past);
     model.outputs.push_back(port);
@@ -144,7 +144,11 @@ Datum starting_value(const Model& model, const Carried& carried, const std::vect
                         ? 0
                         : size.value_or(symbols.contains(name) ? symbols[name] : unknown));
   }
-  return Datum::zeros(port.type.value_or(DataType::float32), shape);
+  const auto own = std::ranges::find(model.own_caches, model.input_values[carried.input], &OwnCache::past);
+  if (own == model.own_caches.end() || !own->initial) return Datum::zeros(port.type.value_or(DataType::float32), shape);
+  Datum initial = Datum::of(own->initial);
+  initial.layout = initial.layout.broadcast_to(shape);
+  return initial.in_buffer();
 }
 
 }  // namespace anygpu::detail

@@ -17,6 +17,17 @@ Model with_caches_exposed(Model model) {
   return model;
 }
 
+Model with_weights_as_inputs(Model model, const NamedData& inputs) {
+  model.warnings.clear();
+  for (const auto& [port, value] : std::exchange(model.overridable, {})) {
+    if (!inputs.contains(port.name)) continue;
+    model.constants[value] = nullptr;
+    model.inputs.push_back(port);
+    model.input_values.push_back(value);
+  }
+  return model;
+}
+
 /// The positions of the inputs, or of the outputs, that the caller sees.
 std::vector<std::size_t> not_carried(std::size_t count, const std::vector<Carried>& carried,
                                      std::size_t Carried::* port) {
@@ -38,10 +49,17 @@ Executor::Executor(const Model& model, const std::vector<BackendPtr>& backends, 
       absorbed_(simplify(model_, optimize)),
       usual_carried_(usual_carried(model_)),
       has_halves_(options.precision != "f32"),
+      warn_(options.on_warning ? options.on_warning : [](const std::string&) {}),
       preferred_(backends[0]),
       programs_(backends, options, optimize),
       interpreter_(programs_, options.max_loop_iterations) {
   if (options.single_rounding) round_once(model_);
+  if (!model.overridable.empty()) {
+    remake_ = [model, backends, options, optimize](const NamedData& inputs) {
+      return std::make_unique<Executor>(with_weights_as_inputs(model, inputs), backends, options, optimize);
+    };
+  }
+  for (const std::string& warning : model.warnings) warn_(warning);
   if (RunListener* listener = active_run_listener())
     listener->note_folded(declared_nodes_, model_, absorbed_);
 }
@@ -54,6 +72,17 @@ std::lock_guard<os::ForkAwareMutex> Executor::take_turn() {
   return {mutex_, std::adopt_lock};
 }
 
+Executor* Executor::for_overridden_weights(const NamedData& inputs) {
+  std::vector<ValueId> fed;
+  for (const auto& [port, value] : model_.overridable) {
+    if (inputs.contains(port.name)) fed.push_back(value);
+  }
+  if (fed.empty()) return nullptr;
+  std::unique_ptr<Executor>& other = remade_[fed];
+  if (!other) other = remake_(inputs);
+  return other.get();
+}
+
 std::vector<RunValue> Executor::arguments(const NamedData& inputs,
                                           const std::vector<Carried>& carried) const {
   std::vector<RunValue> values(model_.inputs.size());
@@ -61,8 +90,11 @@ std::vector<RunValue> Executor::arguments(const NamedData& inputs,
   std::vector<const Port*> ports;
   ports.reserve(fed.size());
   for (const std::size_t input : fed) ports.push_back(&model_.inputs[input]);
-  check_inputs(ports, inputs);
-  for (const std::size_t input : fed) values[input] = from_public(inputs.at(model_.inputs[input].name));
+  check_inputs(ports, inputs, model_.optional_ports);
+  for (const std::size_t input : fed) {
+    const auto given = inputs.find(model_.inputs[input].name);
+    values[input] = given == inputs.end() ? EmptyOptional() : from_public(given->second);
+  }
   return values;
 }
 
@@ -85,7 +117,7 @@ std::vector<Data> Executor::results(const std::vector<RunValue>& values,
   std::vector<Data> outputs;
   for (const std::size_t output : not_carried(values.size(), carried, &Carried::output)) {
     const Quantization& meaning = model_.outputs[output].quantization;
-    outputs.push_back(meaning.scales.empty() ? to_public(values[output])
+    outputs.push_back(meaning.scales.empty() ? to_public(values[output], model_.outputs[output])
                                              : tensor_of(std::get<Datum>(values[output])).quantized(meaning));
   }
   return outputs;
@@ -101,7 +133,12 @@ std::vector<Port> Executor::outputs(const KeptState* state) const {
 
 std::vector<Data> Executor::run(const NamedData& inputs) {
   const auto turn = take_turn();
+  if (Executor* other = for_overridden_weights(inputs)) return other->run(inputs);
   if (!model_.own_caches.empty()) {
+    if (!scratch_state_ && model_.has_resource_variables) {
+      warn_("the model has variables, which start afresh in each run without a state; to keep them, pass a state from "
+            "`new_state`");
+    }
     if (!scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
     scratch_state_->truncate(0);
     return run_with(inputs, *scratch_state_);
@@ -123,6 +160,10 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) 
   for (const Carried& each : state.carried()) {
     if (const std::string& name = model_.inputs[each.input].name; inputs.contains(name))
       fail<InputError>("the state carries the input '{}', so leave it out of the feed", name);
+  }
+  for (const Overridable& weight : model_.overridable) {
+    if (inputs.contains(weight.port.name))
+      fail<UnsupportedError>("a run with a state cannot replace the initializer '{}'", weight.port.name);
   }
   const bool has_tokens =
       std::ranges::any_of(state.carried(), [](const Carried& each) { return each.token_axis.has_value(); });
@@ -152,14 +193,17 @@ void Executor::truncate(KeptState& state, Index length) {
 }
 
 std::vector<Placement> Executor::placement(const NamedData& inputs) {
+  const auto turn = take_turn();
+  if (Executor* other = for_overridden_weights(inputs)) return other->placement(inputs);
   PlacementReport report(model_);
-  visit_plans(inputs,
+  interpreter_.visit_plans(model_, arguments(inputs),
               [&](const Model& model, const Plan& plan) { report.add(model, plan, programs_.targets()); });
   return report.for_nodes(declared_nodes_, absorbed_);
 }
 
 void Executor::visit_plans(const NamedData& inputs, const Interpreter::Observer& observer) {
   const auto turn = take_turn();
+  if (Executor* other = for_overridden_weights(inputs)) return other->visit_plans(inputs, observer);
   interpreter_.visit_plans(model_, arguments(inputs), observer);
 }
 
@@ -167,7 +211,7 @@ void Executor::check_support(const std::vector<TensorType>& inputs) {
   SegmentStart start(model_);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     start.live[model_.input_values[i]] = {inputs[i].type, Layout::row_major(inputs[i].shape)};
-  programs_.plan(model_, "query", start);
+  programs_.plan(model_, {&model_, 0}, start);
 }
 
 }  // namespace anygpu::detail

@@ -39,6 +39,8 @@ class Executor {
  private:
   /// Waits until no other thread is using the session.
   std::lock_guard<os::ForkAwareMutex> take_turn();
+  /// Null unless the inputs replace weights. Those may have been folded, so another executor takes such runs.
+  Executor* for_overridden_weights(const NamedData& inputs);
   /// With an empty place for each input that is carried.
   std::vector<RunValue> arguments(const NamedData& inputs, const std::vector<Carried>& carried) const;
   /// For a run without a state, in which caches that are left out are empty.
@@ -51,6 +53,9 @@ class Executor {
   Absorbed absorbed_;
   std::vector<Carried> usual_carried_;
   bool has_halves_;
+  Warn warn_;
+  std::function<std::unique_ptr<Executor>(const NamedData&)> remake_;
+  std::map<std::vector<ValueId>, std::unique_ptr<Executor>> remade_;  ///< By the weights that are fed.
   std::unique_ptr<KeptState>
       scratch_state_;  ///< For the runs without a state of a model that has its own caches.
   BackendPtr preferred_;

@@ -58,10 +58,12 @@ void check_new_name(const std::vector<Port>& ports, std::string_view role, const
 
 Graph::Graph() : model_(std::make_shared<Model>()) {}
 
-Graph Graph::load(const std::filesystem::path& path) {
+Graph Graph::load(const std::filesystem::path& path) { return load(path, {}); }
+
+Graph Graph::load(const std::filesystem::path& path, const LoadOptions& options) {
   Graph graph;
   try {
-    *graph.model_ = read_model_file(path);
+    *graph.model_ = read_model_file(path, options);
     check_model(*graph.model_);
   } catch (const Error&) {
     rethrow_within(path.string());
@@ -69,9 +71,11 @@ Graph Graph::load(const std::filesystem::path& path) {
   return graph;
 }
 
-Graph Graph::parse(std::span<const std::byte> bytes) {
+Graph Graph::parse(std::span<const std::byte> bytes) { return parse(bytes, {}); }
+
+Graph Graph::parse(std::span<const std::byte> bytes, const LoadOptions& options) {
   Graph graph;
-  *graph.model_ = read_model_bytes(bytes);
+  *graph.model_ = read_model_bytes(bytes, options);
   check_model(*graph.model_);
   return graph;
 }

@@ -38,7 +38,15 @@ void check_input(const Port& port, const Tensor& tensor) {
 
 }  // namespace
 
-void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs) {
+std::string quoted_names(const std::vector<Port>& ports) {
+  std::vector<const Port*> all;
+  all.reserve(ports.size());
+  for (const Port& port : ports) all.push_back(&port);
+  return names_of(all);
+}
+
+void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs,
+                  const std::set<std::string, std::less<>>& optional) {
   std::map<std::string_view, const Port*> named;
   for (const Port* port : ports) named.emplace(port->name, port);
   for (const auto& [name, data] : inputs) {
@@ -53,7 +61,7 @@ void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs
     for (const Tensor& tensor : tensors_in(data)) check_input(*port, tensor);
   }
   for (const Port* port : ports) {
-    if (!inputs.contains(port->name)) {
+    if (!inputs.contains(port->name) && !optional.contains(port->name)) {
       fail<InputError>("input '{}' is missing; the model takes {}", port->name, names_of(ports));
     }
   }

@@ -20,9 +20,9 @@ std::string refusal_of(const Node& node) {
 
 }  // namespace
 
-ModelOutline outline_model(const std::filesystem::path& path) {
+ModelOutline outline_model(const std::filesystem::path& path, const LoadOptions& options) {
   try {
-    const Model model = read_model_file(path);
+    const Model model = read_model_file(path, options);
     ModelOutline outline{model.inputs, model.outputs};
     for_each_node(model, [&](const Node& node) {
       outline.nodes.push_back({node.name, node.shown_kind(), refusal_of(node)});

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "anygpu/types/load.hpp"
 #include "anygpu/types/port.hpp"
 
 // What `anygpu inspect` calls for a model that Graph::load refuses. It is exported from the library, but is
@@ -24,6 +25,6 @@ struct ModelOutline {
 };
 
 /// Throws as Graph::load does if the file cannot be read, but not for a node that anygpu refuses.
-ANYGPU_API ModelOutline outline_model(const std::filesystem::path& path);
+ANYGPU_API ModelOutline outline_model(const std::filesystem::path& path, const LoadOptions& options);
 
 }  // namespace anygpu::detail

@@ -66,7 +66,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
     const SharedBytes file = SharedBytes::map_file(path);
     return guarding_memory([&] {
       const ConstantPtr array =
-          is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path.parent_path()});
+          is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path});
       return tensor_of(Datum::of(array));
     });
   } catch (const Error& error) {

@@ -1,6 +1,7 @@
 #include "api/values.hpp"
 
 #include "api/access.hpp"
+#include "base/fail.hpp"
 
 namespace anygpu::detail {
 
@@ -19,7 +20,11 @@ RunValue from_public(const Data& data) {
   return items;
 }
 
-Data to_public(const RunValue& value) {
+Data to_public(const RunValue& value, const Port& port) {
+  if (std::holds_alternative<EmptyOptional>(value)) {
+    if (!port.type) fail<ModelError>("the output '{}' is an empty optional, but declares no type", port.name);
+    return port.is_sequence ? Data(tensor_of(Datum::zeros(*port.type, {0}))) : std::vector<Tensor>();
+  }
   if (const auto* datum = std::get_if<Datum>(&value)) return tensor_of(*datum);
   std::vector<Tensor> items;
   for (const Datum& item : std::get<Sequence>(value)) items.push_back(tensor_of(item));

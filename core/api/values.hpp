@@ -11,6 +11,6 @@ Datum datum_of(const Tensor& tensor);
 Tensor tensor_of(const Datum& datum);
 
 RunValue from_public(const Data& data);
-Data to_public(const RunValue& value);
+Data to_public(const RunValue& value, const Port& port);
 
 }  // namespace anygpu::detail

@@ -1,13 +1,14 @@
 #include "formats/onnx_model.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "formats/onnx_order.hpp"
+#include "formats/onnx_ports.hpp"
 #include "formats/onnx_schema.hpp"
 #include "formats/protobuf.hpp"
 #include "formats/reading.hpp"
 #include "formats/scope.hpp"
-#include "graph/onnx_types.hpp"
 
 namespace anygpu::detail {
 namespace onnx {
@@ -17,74 +18,30 @@ using Messages = std::vector<std::string_view>;
 
 bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
-Dimension read_dimension(std::string_view message) {
-  Dimension dimension(std::string(bytes_field(message, TensorShapeProto_Dimension::dim_param)));
-  for (Fields fields(message); fields.next();) {
-    // Some exporters write -1 for an axis of any size.
-    if (Index size = 0; fields.read(TensorShapeProto_Dimension::dim_value, size) && size >= 0)
-      dimension.size = size;
-  }
-  return dimension;
-}
-
-/// Names what a TypeProto describes, given that it is not a tensor.
-std::string_view other_than_tensor(std::string_view type) {
-  constexpr std::pair<TypeProto, std::string_view> kinds[] = {
-      {TypeProto::sequence_type, "sequences"},
-      {TypeProto::map_type, "maps"},
-      {TypeProto::opaque_type, "opaque values"},
-      {TypeProto::sparse_tensor_type, "sparse tensors"},
-      {TypeProto::optional_type, "optionals"}};
-  for (const auto& [field, name] : kinds) {
-    if (!repeated_field(type, field).empty()) return name;
-  }
-  return "values of an unknown kind";
-}
-
-Port read_port(std::string_view role, std::string_view message) {
-  Port port{.name = std::string(bytes_field(message, ValueInfoProto::name))};
-  std::string_view type = bytes_field(message, ValueInfoProto::type);
-  port.is_sequence = !repeated_field(type, TypeProto::sequence_type).empty();
-  if (port.is_sequence)
-    type = bytes_field(bytes_field(type, TypeProto::sequence_type), TypeProto_Sequence::elem_type);
-  try {
-    if (!type.empty() && repeated_field(type, TypeProto::tensor_type).empty()) {
-      fail<UnsupportedError>(
-          "{}{} are unsupported; an input or output must be a tensor or a sequence of tensors",
-          port.is_sequence ? "sequences of " : "", other_than_tensor(type));
-    }
-    for (Fields fields(bytes_field(type, TypeProto::tensor_type)); fields.next();) {
-      if (Index code = 0; fields.read(TypeProto_Tensor::elem_type, code) && code != 0)
-        port.type = from_onnx_type(code);
-      if (std::string_view shape; fields.read(TypeProto_Tensor::shape, shape)) {
-        port.shape.emplace();
-        for (const std::string_view axis : repeated_field(shape, TensorShapeProto::dim))
-          port.shape->push_back(read_dimension(axis));
-      }
-    }
-  } catch (const Error&) {
-    rethrow_within(fmt::format("{} '{}'", role, port.name));
-  }
-  return port;
-}
-
-/// Whether this is one of the supported ops that have a tensor or a graph as an attribute.
-bool needs_tensor_or_graph(std::string_view kind) {
-  return kind == "Constant" || kind == "ConstantOfShape" || kind == "If" || kind == "Loop";
+/// Writers that fill in every attribute leave those that they do not mean empty.
+bool is_left_blank(const Node& node, std::string_view name, const Attribute& value) {
+  const bool has_no_default = node.kind == "Constant" || node.kind == "Slice" || node.kind == "Unsqueeze" ||
+                              node.kind == "MeanVarianceNormalization" || name == "shape" || name == "equation" ||
+                              (node.kind == "Pad" && name == "pads");
+  const auto is_empty = [](const auto& held) {
+    if constexpr (requires { held.empty(); }) return held.empty();
+    return false;
+  };
+  return !has_no_default && std::visit(is_empty, value);
 }
 
 ConstantPtr value_of_constant_node(const Node& node) {
-  if (const auto* tensor = node.find<ConstantPtr>("value")) return *tensor;
+  for (const char* name : {"value", "sparse_value"}) {
+    if (const auto* tensor = node.find<ConstantPtr>(name)) return *tensor;
+  }
   if (const auto* value = node.find<float>("value_float")) return make_constant<float>({}, {*value});
   if (const auto* value = node.find<Index>("value_int")) return make_constant<Index>({}, {*value});
   if (const auto* list = node.find<std::vector<float>>("value_floats"))
     return make_constant({std::ssize(*list)}, *list);
   if (const auto* list = node.find<Shape>("value_ints")) return make_constant({std::ssize(*list)}, *list);
   const bool is_text = node.attributes.contains("value_string") || node.attributes.contains("value_strings");
-  fail<UnsupportedError>("a constant {} is unsupported; it must hold a dense tensor of numbers",
-                         is_text                                    ? "of the type string"
-                         : node.attributes.contains("sparse_value") ? "that is a sparse tensor"
-                                                                    : "without a value");
+  fail<UnsupportedError>("a constant {} is unsupported; it must hold numbers",
+                         is_text ? "of the type string" : "without a value");
 }
 
 /// The version of the standard operator set among these imports. A merged model may list several, and then
@@ -96,12 +53,8 @@ std::optional<int> find_opset(const Messages& imports) {
       version = std::max(version, std::optional(integer_field(import, OperatorSetIdProto::version)));
   }
   if (!version) return std::nullopt;
-  if (*version < 1 || *version > newest_opset) {
-    fail<UnsupportedError>(
-        "ONNX operator set {} is unsupported; export the model with operator set {} or an earlier one",
-        *version, newest_opset);
-  }
-  return static_cast<int>(*version);
+  if (*version < 1) fail<ModelError>("the model is damaged: it names ONNX operator set {}", *version);
+  return saturating_cast<int>(*version);
 }
 
 std::string qualified(std::string_view domain, std::string_view name, std::string_view overload) {
@@ -111,9 +64,11 @@ std::string qualified(std::string_view domain, std::string_view name, std::strin
 
 Node node_of_kind(const std::string& op) {
   constexpr std::string_view microsoft = "com.microsoft.";
-  // These came before the standard ones took 4- and 16-bit integers.
-  if (op == "com.microsoft.QuantizeLinear" || op == "com.microsoft.DequantizeLinear")
-    return {.kind = op.substr(microsoft.size()), .spelling = op};
+  // These came before the standard had them, or had them for 4- and 16-bit integers.
+  for (const std::string_view kind : {"QuantizeLinear", "DequantizeLinear", "GridSample", "Trilu", "GatherND"}) {
+    if (op.starts_with(microsoft) && std::string_view(op).substr(microsoft.size()) == kind)
+      return {.kind = std::string(kind), .spelling = op};
+  }
   // An op of another domain must not pass for one of anygpu's own kinds, such as "armnn.Pad".
   return op.starts_with(microsoft) || op.find('.') == std::string::npos ? Node{op} : unknown_op(op);
 }
@@ -143,11 +98,17 @@ class ModelReader {
   Model read(std::string_view graph) {
     Model model;
     Scope scope(model, nullptr, 0);
-    read_graph(graph, scope, {find_opset(imports_).value_or(newest_opset)});
+    read_graph(graph, scope, {opset_among(imports_, newest_opset)});
+    model.shortcomings = std::move(shortcomings_);
     for (const Port& port : model.inputs) {
-      if (!port.type)
+      if (!port.type && model.shortcomings.empty())
         fail<ModelError>("the input '{}' has no element type, which ONNX requires of a model's inputs",
                          port.name);
+    }
+    if (highest_opset_ > newest_opset) {
+      model.warnings.push_back(fmt::format(
+          "the model uses ONNX operator set {}, and anygpu knows them up to {}; its ops run as they are defined there",
+          highest_opset_, newest_opset));
     }
     return model;
   }
@@ -161,32 +122,106 @@ class ModelReader {
     std::map<std::string_view, std::string_view> arguments;
   };
 
-  void read_graph(std::string_view graph, Scope& scope, const Setting& setting) {
-    Model& model = scope.model();
-    if (!repeated_field(graph, GraphProto::sparse_initializer).empty())
-      fail<UnsupportedError>("sparse initializers are unsupported; export the model with dense weights");
-    for (const std::string_view message : repeated_field(graph, GraphProto::initializer)) {
-      auto [name, constant] = read_onnx_tensor(message, source_);
-      scope.define(name, std::move(constant));
+  /// A value of a type that anygpu lacks. That matters only if something uses it.
+  struct Unusable {
+    ValueId value;
+    std::string reason;
+    std::string place;
+  };
+
+  int opset_among(const Messages& imports, int fallback) {
+    const int opset = find_opset(imports).value_or(fallback);
+    highest_opset_ = std::max(highest_opset_, opset);
+    return opset;
+  }
+
+  template <class Read>
+  void define_constant(Scope& scope, std::string_view name, const std::string& place, Read read) {
+    try {
+      scope.define(name, read());
+    } catch (const UnsupportedError& error) {
+      unusable_[&scope.model()].push_back({scope.define(name), error.what(), place});
+    } catch (const Error&) {
+      rethrow_within(place);
     }
+  }
+
+  /// Of two with one name, the later counts.
+  void read_initializers(std::string_view graph, Scope& scope) {
+    const auto define_each = [&](GraphProto list, auto name_of, auto read) {
+      const Messages messages = repeated_field(graph, list);
+      for (auto message = messages.rbegin(); message != messages.rend(); ++message) {
+        if (const std::string_view name = name_of(*message); !scope.contains(name))
+          define_constant(scope, name, fmt::format("tensor '{}'", name), [&] { return read(*message, source_); });
+      }
+    };
+    const auto tensor_name = [](std::string_view tensor) { return bytes_field(tensor, TensorProto::name); };
+    define_each(GraphProto::initializer, tensor_name, read_onnx_tensor);
+    define_each(
+        GraphProto::sparse_initializer,
+        [&](std::string_view sparse) { return tensor_name(bytes_field(sparse, SparseTensorProto::values)); },
+        read_onnx_sparse_tensor);
+  }
+
+  void read_inputs(std::string_view graph, Scope& scope) {
+    Model& model = scope.model();
+    const auto weights = static_cast<ValueId>(model.constants.size());
     for (const std::string_view message : repeated_field(graph, GraphProto::input)) {
-      Port port = read_port("input", message);
-      // Older files list their weights among the inputs.
-      if (scope.contains(port.name) && model.constants[scope.look_up(port.name)]) continue;
-      model.input_values.push_back(scope.define(port.name));
+      auto [port, is_optional, refusal] = read_onnx_port(message);
+      if (scope.contains(port.name) && scope.look_up(port.name) < weights) {
+        if (scope.depth() == 0 && !refusal) scope.make_overridable(port);
+        continue;
+      }
+      const ValueId value = scope.define(port.name);
+      if (refusal) unusable_[&model].push_back({value, *refusal, fmt::format("input '{}'", port.name)});
+      if (is_optional) model.optional_ports.insert(port.name);
+      model.input_values.push_back(value);
       model.inputs.push_back(std::move(port));
     }
+  }
+
+  void read_graph(std::string_view graph, Scope& scope, const Setting& setting) {
+    Model& model = scope.model();
+    read_initializers(graph, scope);
+    read_inputs(graph, scope);
     for (const std::string_view message : in_dependency_order(repeated_field(graph, GraphProto::node)))
       read_node(message, scope, setting);
     for (const std::string_view message : repeated_field(graph, GraphProto::output)) {
-      model.outputs.push_back(read_port("output", message));
-      model.output_values.push_back(scope.look_up(model.outputs.back().name));
+      const auto [port, is_optional, refusal] = read_onnx_port(message);
+      if (refusal) shortcomings_.try_emplace(*refusal, fmt::format("output '{}'", port.name));
+      model.outputs.push_back(port);
+      model.output_values.push_back(scope.look_up(port.name));
       if (model.output_values.back() == no_value)
         fail<ModelError>(
-            "the output '{}' has no value: it is an optional input that the function's caller left out",
-            model.outputs.back().name);
+            "the output '{}' has no value: it is an optional input that the function's caller left out", port.name);
     }
     if (model.outputs.empty()) fail_without_outputs();
+    settle_unusable(model, scope.depth() == 0);
+  }
+
+  void settle_unusable(Model& model, bool is_main) {
+    const auto found = unusable_.extract(&model);
+    if (!found) return;
+    const std::vector<int> uses = model.use_counts();
+    for (const auto& [value, reason, place] : found.mapped()) {
+      if (uses[value] > 0) shortcomings_.insert_or_assign(reason, place);
+      const auto input = std::ranges::find(model.input_values, value);
+      if (uses[value] > 0 || !is_main || input == model.input_values.end()) continue;
+      model.inputs.erase(model.inputs.begin() + (input - model.input_values.begin()));
+      model.input_values.erase(input);
+    }
+  }
+
+  /// The oldest files do not state it.
+  static AttributeType type_of(std::string_view attribute) {
+    if (const Index type = integer_field(attribute, AttributeProto::type); type != 0)
+      return std::in_range<std::uint8_t>(type) ? static_cast<AttributeType>(type) : AttributeType::UNDEFINED;
+    // The fields for the first eight types follow the name, in their order.
+    for (protozero::pbf_reader fields(attribute.data(), attribute.size()); fields.next(); fields.skip()) {
+      if (fields.tag() >= static_cast<int>(AttributeProto::f) && fields.tag() <= static_cast<int>(AttributeProto::strings))
+        return static_cast<AttributeType>(fields.tag() - 1);
+    }
+    return AttributeType::INTS;
   }
 
   /// Returns std::monostate for a kind of value that no supported op takes.
@@ -201,13 +236,13 @@ class ModelReader {
       fields.append(AttributeProto::ints, integers);
       fields.append(AttributeProto::strings, strings);
     }
-    const Index type = integer_field(message, AttributeProto::type);
-    switch (std::in_range<std::uint8_t>(type) ? static_cast<AttributeType>(type) : AttributeType::UNDEFINED) {
+    switch (type_of(message)) {
       case AttributeType::FLOAT: return real;
       case AttributeType::INT: return integer_field(message, AttributeProto::i);
       case AttributeType::STRING: return std::string(bytes_field(message, AttributeProto::s));
-      case AttributeType::TENSOR:
-        return read_onnx_tensor(bytes_field(message, AttributeProto::t), source_).constant;
+      case AttributeType::TENSOR: return read_onnx_tensor(bytes_field(message, AttributeProto::t), source_);
+      case AttributeType::SPARSE_TENSOR:
+        return read_onnx_sparse_tensor(bytes_field(message, AttributeProto::sparse_tensor), source_);
       case AttributeType::GRAPH: {
         Model body;
         Scope inner(body, &scope, scope.depth() + 1);
@@ -223,12 +258,13 @@ class ModelReader {
 
   void add_attribute(std::string_view name, std::string_view message, Node& node, Scope& scope,
                      const Setting& setting) {
-    Attribute& attribute = node.attributes[std::string(name)];
+    if (name.starts_with("__")) return;  // ONNX leaves such names to tools.
     try {
-      attribute = read_attribute(message, node, scope, setting);
-    } catch (const UnsupportedError&) {
-      // Any other op with such an attribute is refused later, when all the unknown ops can be listed.
-      if (needs_tensor_or_graph(node.kind) || nodes_read_ > max_nodes) throw;
+      Attribute value = read_attribute(message, node, scope, setting);
+      if (!is_left_blank(node, name, value)) node.attributes[std::string(name)] = std::move(value);
+    } catch (const UnsupportedError& error) {
+      if (node.kind == "Constant" || type_of(message) == AttributeType::GRAPH) throw;
+      shortcomings_.try_emplace(error.what(), node.label());
     }
   }
 
@@ -259,7 +295,7 @@ class ModelReader {
       local.alias(parameters[i], i < call.inputs.size() ? call.inputs[i] : no_value);
     for (const std::string_view fallback : repeated_field(function, FunctionProto::attribute_proto))
       setting.arguments.try_emplace(bytes_field(fallback, AttributeProto::name), fallback);
-    setting.opset = find_opset(repeated_field(function, FunctionProto::opset_import)).value_or(setting.opset);
+    setting.opset = opset_among(repeated_field(function, FunctionProto::opset_import), setting.opset);
     for (const std::string_view message : repeated_field(function, FunctionProto::node))
       read_node(message, local, setting);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -287,11 +323,16 @@ class ModelReader {
         return inline_function(function->second, node, outputs, scope,
                                {setting.opset, node.name + '/', std::move(attributes)});
       }
-      for (const auto& [key, attribute] : attributes) add_attribute(key, attribute, node, scope, setting);
+      const auto add_attributes = [&] {
+        for (const auto& [key, attribute] : attributes) add_attribute(key, attribute, node, scope, setting);
+      };
       if (node.kind == "Constant" && outputs.size() == 1) {
-        scope.define(outputs[0], value_of_constant_node(node));
-        return;
+        return define_constant(scope, outputs[0], fmt::format("tensor '{}'", outputs[0]), [&] {
+          add_attributes();
+          return value_of_constant_node(node);
+        });
       }
+      add_attributes();
       for (const std::string_view output : outputs)
         node.outputs.push_back(output.empty() ? no_value : scope.define(output));
     } catch (const Error&) {
@@ -304,6 +345,9 @@ class ModelReader {
   Messages imports_;
   std::map<std::string, std::string_view> functions_;
   std::size_t nodes_read_ = 0;
+  int highest_opset_ = 0;
+  std::map<const Model*, std::vector<Unusable>> unusable_;
+  std::map<std::string, std::string> shortcomings_;
 };
 
 }  // namespace

@@ -43,7 +43,8 @@ enum class AttributeProto : std::uint8_t {
   ints = 8,
   strings = 9,
   type = 20,
-  ref_attr_name = 21
+  ref_attr_name = 21,
+  sparse_tensor = 22
 };
 enum class FunctionProto : std::uint8_t {
   name = 1,
@@ -68,6 +69,7 @@ enum class TensorProto : std::uint8_t {
   external_data = 13,
   data_location = 14
 };
+enum class SparseTensorProto : std::uint8_t { values = 1, indices = 2, dims = 3 };
 enum class StringStringEntryProto : std::uint8_t { key = 1, value = 2 };
 enum class ValueInfoProto : std::uint8_t { name = 1, type = 2 };
 enum class TypeProto : std::uint8_t {
@@ -80,6 +82,7 @@ enum class TypeProto : std::uint8_t {
 };
 enum class TypeProto_Tensor : std::uint8_t { elem_type = 1, shape = 2 };
 enum class TypeProto_Sequence : std::uint8_t { elem_type = 1 };
+enum class TypeProto_Optional : std::uint8_t { elem_type = 1 };
 enum class TensorShapeProto : std::uint8_t { dim = 1 };
 enum class TensorShapeProto_Dimension : std::uint8_t { dim_value = 1, dim_param = 2 };
 
@@ -94,7 +97,8 @@ enum class AttributeType : std::uint8_t {
   GRAPH,
   FLOATS,
   INTS,
-  STRINGS
+  STRINGS,
+  SPARSE_TENSOR = 11
 };
 enum class DataLocation : std::uint8_t { DEFAULT, EXTERNAL };
 

@@ -58,19 +58,21 @@ std::size_t parse_size(std::string_view text) {
   return value;
 }
 
-/// Follows symbolic links, and refuses those that lead out of the folder. A link into the `blobs` of a
-/// Hugging Face cache is allowed, since that is how its snapshots hold all their files.
-std::filesystem::path resolved(const std::filesystem::path& folder, const std::filesystem::path& location) {
+/// Looks beside the model, and then beside its target if it is a link. It refuses a link that leads out of both
+/// folders, unless into the `blobs` of a Hugging Face cache, since that is how its snapshots hold all their files.
+std::filesystem::path resolved(const std::filesystem::path& model, const std::filesystem::path& location) {
   namespace fs = std::filesystem;
   std::error_code error;
-  const fs::path home = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path target = error ? fs::path() : fs::canonical(home / location, error);
+  const fs::path home = fs::canonical(model.has_parent_path() ? model.parent_path() : ".", error);
+  const fs::path real_home = error ? fs::path() : fs::canonical(model, error).parent_path();
+  fs::path target = error ? fs::path() : fs::canonical((fs::exists(home / location, error) ? home : real_home) / location, error);
   if (error) fail<ModelError>("cannot read the file: {}; copy it along with the model", error.message());
   const fs::path snapshots = target.parent_path().parent_path() / "snapshots";
   const auto lies_in = [](const fs::path& inner, const fs::path& outer) {
     return std::ranges::mismatch(outer, inner).in1 == outer.end();
   };
-  if (lies_in(target, home) || (target.parent_path().filename() == "blobs" && lies_in(home, snapshots)))
+  if (lies_in(target, home) || lies_in(target, real_home) ||
+      (target.parent_path().filename() == "blobs" && lies_in(home, snapshots)))
     return target;
   fail<ModelError>(
       "the file must lie inside the model's folder, but its path has a link that leads out of it; copy the "
@@ -85,13 +87,13 @@ SharedBytes read_external(const TensorFields& tensor, std::size_t expected_lengt
   }
   const std::filesystem::path location = std::filesystem::path(entries["location"]).lexically_normal();
   try {
-    if (!source.folder)
+    if (!source.path)
       fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
       fail<ModelError>("expected a path inside the model's folder; for safety, no other file is read");
     }
     if (!source.external_files.contains(location)) {
-      source.external_files[location] = SharedBytes::map_file(resolved(*source.folder, location));
+      source.external_files[location] = SharedBytes::map_file(resolved(*source.path, location));
     }
     const SharedBytes& file = source.external_files[location];
     const std::size_t offset = entries.contains("offset") ? parse_size(entries["offset"]) : 0;
@@ -124,13 +126,36 @@ ConstantPtr to_constant(const TensorFields& tensor, OnnxSource& source) {
 
 }  // namespace
 
-NamedConstant read_onnx_tensor(std::string_view message, OnnxSource& source) {
-  const TensorFields tensor(message);
-  try {
-    return {std::string(tensor.name), to_constant(tensor, source)};
-  } catch (const Error&) {
-    rethrow_within(fmt::format("tensor '{}'", tensor.name));
+ConstantPtr read_onnx_tensor(std::string_view message, OnnxSource& source) {
+  return to_constant(TensorFields(message), source);
+}
+
+ConstantPtr read_onnx_sparse_tensor(std::string_view message, OnnxSource& source) {
+  using Field = onnx::SparseTensorProto;
+  const ConstantPtr values = read_onnx_tensor(bytes_field(message, Field::values), source);
+  const ConstantPtr indices = read_onnx_tensor(bytes_field(message, Field::indices), source);
+  Shape shape;
+  for (Fields fields(message); fields.next();) fields.append(Field::dims, shape);
+  if (element_count(shape) > 1 << 28) {
+    fail<UnsupportedError>("sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}",
+                           describe(shape));
   }
+  // An index is a row-major position, or else a row of coordinates.
+  const Shape sizes = indices->shape.size() == 2 ? shape : Shape{element_count(shape)};
+  const Index count = element_count(values->shape);
+  if (element_count(indices->shape) != count * std::ssize(sizes))
+    fail<ModelError>("expected indices for {} sparse values, found the shape {}", count, describe(indices->shape));
+  std::vector<std::byte> dense(bytes_for(values->form, element_count(shape)));
+  for (Index i = 0, next = 0; i < count; ++i) {
+    Index position = 0;
+    for (const Index size : sizes) {
+      const auto index = indices->at<Index>(next++);
+      if (index < 0 || index >= size) fail<ModelError>("the sparse index {} lies outside the shape {}", index, describe(shape));
+      position = position * size + index;
+    }
+    convert({values->form, values->bytes().data(), i}, {values->form, dense.data(), position}, 1);
+  }
+  return make_weight(values->type, shape, SharedBytes(std::move(dense)));
 }
 
 ConstantPtr read_onnx_tensor_file(OnnxSource source) {

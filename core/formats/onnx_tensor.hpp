@@ -13,18 +13,15 @@ namespace anygpu::detail {
 /// The file that a message lies in.
 struct OnnxSource {
   SharedBytes bytes;
-  /// Where external data may lie. A model read from memory has no such place.
-  std::optional<std::filesystem::path> folder;
+  /// External data lies beside it. A model that is read from memory has none.
+  std::optional<std::filesystem::path> path;
   std::map<std::filesystem::path, SharedBytes> external_files;
 };
 
-struct NamedConstant {
-  std::string name;
-  ConstantPtr constant;
-};
-
 /// Reads a TensorProto, which lies in `source`, without copying its raw data.
-NamedConstant read_onnx_tensor(std::string_view message, OnnxSource& source);
+ConstantPtr read_onnx_tensor(std::string_view message, OnnxSource& source);
+/// Reads a SparseTensorProto into a dense constant.
+ConstantPtr read_onnx_sparse_tensor(std::string_view message, OnnxSource& source);
 
 /// Reads a file that holds one TensorProto.
 ConstantPtr read_onnx_tensor_file(OnnxSource source);

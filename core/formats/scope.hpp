@@ -22,11 +22,15 @@ class Scope {
   ValueId define(std::string_view name, ConstantPtr constant = nullptr);
   void alias(std::string_view name, ValueId value);
   ValueId look_up(std::string_view name);
+  /// Subgraphs then capture this weight as they would a computed value, since a feed may replace it.
+  void make_overridable(const Port& port);
 
   /// Makes this scope's finished model an attribute of `node`, which gains its captures as inputs.
   Subgraph close(Node& node) const;
 
  private:
+  bool may_change(ValueId value) const;
+
   Model& model_;
   Scope* outer_;
   int depth_;

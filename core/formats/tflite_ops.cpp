@@ -34,6 +34,10 @@ constexpr BuiltinAttribute ints_option(const char* name, Slot slot) {
   return {name, BuiltinAttribute::ints_field, slot};
 }
 
+constexpr BuiltinAttribute long_option(const char* name, Slot slot) { return {name, BuiltinAttribute::long_field, slot}; }
+constexpr BuiltinAttribute longs_option(const char* name, Slot slot) { return {name, BuiltinAttribute::longs_field, slot}; }
+constexpr BuiltinAttribute floats_option(const char* name, Slot slot) { return {name, BuiltinAttribute::floats_field, slot}; }
+
 template <class T>
   requires std::is_enum_v<T> || std::is_same_v<T, bool>
 constexpr BuiltinAttribute fixed(const char* name, T value) {
@@ -64,6 +68,17 @@ constexpr BuiltinAttributes reduction(const char* combine) {
   return {byte_option("keep_dims", ReducerOptions::keep_dims), fixed("combine", combine)};
 }
 
+constexpr BuiltinAttributes volume_window() {
+  return {byte_option("padding", Conv3DOptions::padding),
+          int_option("stride_z", Conv3DOptions::stride_d),
+          int_option("stride_y", Conv3DOptions::stride_h),
+          int_option("stride_x", Conv3DOptions::stride_w),
+          int_option("dilation_z", Conv3DOptions::dilation_d_factor, 1),
+          int_option("dilation_y", Conv3DOptions::dilation_h_factor, 1),
+          int_option("dilation_x", Conv3DOptions::dilation_w_factor, 1),
+          byte_option("activation", Conv3DOptions::fused_activation_function)};
+}
+
 constexpr int first_input_twice[] = {0, 0};
 constexpr int swapped_inputs[] = {1, 0};
 /// The data, the axis and the sizes.
@@ -73,6 +88,8 @@ constexpr int transpose_conv_inputs[] = {2, 1, 3, 0};
 /// The data, the output state and the cell state, and then all the weights and biases in TFLite's order.
 constexpr int lstm_inputs[] = {0,  18, 19, 1,  2,  3,  4,  5,  6,  7,  8,  9,
                                10, 11, 12, 13, 14, 15, 16, 17, 20, 21, 22, 23};
+/// The data and the state, and then the weights and the bias.
+constexpr int rnn_inputs[] = {0, 4, 1, 2, 3};
 
 // clang-format off
 constexpr Builtin builtins[] = {
@@ -93,6 +110,7 @@ constexpr Builtin builtins[] = {
     {FLOOR_DIV, "tflite.FloorDiv", refuses},
     {FLOOR_MOD, "Mod", refuses},
     {BITWISE_XOR, "BitwiseXor", refuses},
+    {ATAN2, "tflite.Atan2", refuses},
     {RIGHT_SHIFT, "tflite.RightShift", refuses},
     {LOGICAL_AND, "And", refuses},
     {LOGICAL_OR, "Or", refuses},
@@ -139,6 +157,11 @@ constexpr Builtin builtins[] = {
     {QUANTIZE, "armnn.Quantize", computes},
     {DEQUANTIZE, "armnn.Dequantize", computes},
     {CAST, "tflite.Cast", moves},
+    {BITCAST, "tflite.Bitcast", moves},
+    {FAKE_QUANT, "tflite.FakeQuant", refuses,
+     {float_option("min", FakeQuantOptions::min), float_option("max", FakeQuantOptions::max),
+      int_option("bits", FakeQuantOptions::num_bits), byte_option("narrow_range", FakeQuantOptions::narrow_range)}},
+    {BUCKETIZE, "tflite.Bucketize", refuses, {floats_option("boundaries", BucketizeOptions::boundaries)}},
     {DENSIFY, "Identity", moves},
 
     {CONV_2D, "armnn.Convolution2d", computes,
@@ -163,6 +186,8 @@ constexpr Builtin builtins[] = {
       int_option("stride_y", TransposeConvOptions::stride_h),
       byte_option("activation", TransposeConvOptions::fused_activation_function),
       fixed("dynamic_range", true)}, transpose_conv_inputs},
+    {CONV_3D, "tflite.Conv3d", refuses, volume_window()},
+    {CONV_3D_TRANSPOSE, "tflite.Conv3dTranspose", refuses, volume_window(), transpose_conv_inputs},
     {FULLY_CONNECTED, "armnn.FullyConnected", computes,
      {byte_option("activation", FullyConnectedOptions::fused_activation_function),
       byte_option("shuffled", FullyConnectedOptions::weights_format),
@@ -198,6 +223,35 @@ constexpr Builtin builtins[] = {
       byte_option("asymmetric", UnidirectionalSequenceLSTMOptions::asymmetric_quantize_inputs),
       byte_option("diagonal", UnidirectionalSequenceLSTMOptions::diagonal_recurrent_tensors),
       fixed("dynamic_range", true)}, lstm_inputs},
+    {BIDIRECTIONAL_SEQUENCE_LSTM, "tflite.Lstm", computes,
+     {byte_option("activation", BidirectionalSequenceLSTMOptions::fused_activation_function),
+      float_option("cell_clip", BidirectionalSequenceLSTMOptions::cell_clip),
+      float_option("projection_clip", BidirectionalSequenceLSTMOptions::proj_clip),
+      byte_option("merges", BidirectionalSequenceLSTMOptions::merge_outputs),
+      byte_option("time_major", BidirectionalSequenceLSTMOptions::time_major, true),
+      byte_option("asymmetric", BidirectionalSequenceLSTMOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}},
+    {RNN, "tflite.Rnn", computes,
+     {byte_option("activation", RNNOptions::fused_activation_function),
+      byte_option("asymmetric", RNNOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}, rnn_inputs},
+    {UNIDIRECTIONAL_SEQUENCE_RNN, "tflite.Rnn", computes,
+     {byte_option("time_major", SequenceRNNOptions::time_major),
+      byte_option("activation", SequenceRNNOptions::fused_activation_function),
+      byte_option("asymmetric", SequenceRNNOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}, rnn_inputs},
+    {BIDIRECTIONAL_SEQUENCE_RNN, "tflite.Rnn", computes,
+     {byte_option("time_major", BidirectionalSequenceRNNOptions::time_major),
+      byte_option("activation", BidirectionalSequenceRNNOptions::fused_activation_function),
+      byte_option("merges", BidirectionalSequenceRNNOptions::merge_outputs),
+      byte_option("asymmetric", BidirectionalSequenceRNNOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}},
+    {SVDF, "tflite.Svdf", computes,
+     {int_option("rank", SVDFOptions::rank),
+      byte_option("activation", SVDFOptions::fused_activation_function),
+      byte_option("asymmetric", SVDFOptions::asymmetric_quantize_inputs),
+      fixed("dynamic_range", true)}, rnn_inputs},
+    {RFFT2D, "tflite.Rfft2d", refuses},
 
     {SOFTMAX, "armnn.Softmax", computes, {float_option("beta", SoftmaxOptions::beta)}},
     {LOG_SOFTMAX, "LogSoftmax", refuses},
@@ -220,6 +274,15 @@ constexpr Builtin builtins[] = {
     {ARG_MIN, "armnn.ArgMinMax", moves, {fixed("function", Extreme::min)}},
     {ARG_MAX, "armnn.ArgMinMax", moves, {fixed("function", Extreme::max)}},
     {TOPK_V2, "TopK", moves},
+    {UNIQUE, "tflite.Unique", moves},
+    {SEGMENT_SUM, "tflite.Segments", refuses, {fixed("combine", "add")}},
+    {UNSORTED_SEGMENT_SUM, "tflite.Segments", refuses, {fixed("combine", "add")}},
+    {UNSORTED_SEGMENT_PROD, "tflite.Segments", refuses, {fixed("combine", "mul")}},
+    {UNSORTED_SEGMENT_MAX, "tflite.Segments", refuses, {fixed("combine", "max")}},
+    {UNSORTED_SEGMENT_MIN, "tflite.Segments", refuses, {fixed("combine", "min")}},
+    {RANDOM_UNIFORM, "RandomUniform", refuses},
+    {RANDOM_STANDARD_NORMAL, "RandomNormal", refuses},
+    {MULTINOMIAL, "Multinomial", refuses},
     {WHERE, "tflite.Where", moves},
     {NON_MAX_SUPPRESSION_V4, "tflite.NonMaxSuppression", refuses},
     {NON_MAX_SUPPRESSION_V5, "tflite.NonMaxSuppression", refuses},
@@ -259,6 +322,13 @@ constexpr Builtin builtins[] = {
     {GATHER_ND, "GatherND", moves},
     {EMBEDDING_LOOKUP, "tflite.EmbeddingLookup", computes},
     {SCATTER_ND, "tflite.ScatterNd", moves},
+    {SPARSE_TO_DENSE, "tflite.SparseToDense", moves},
+    {DYNAMIC_UPDATE_SLICE, "tflite.DynamicUpdateSlice", moves},
+    {REVERSE_SEQUENCE, "ReverseSequence", moves,
+     {int_option("time_axis", ReverseSequenceOptions::seq_dim),
+      int_option("batch_axis", ReverseSequenceOptions::batch_dim)}},
+    {MATRIX_DIAG, "tflite.MatrixDiag", moves},
+    {MATRIX_SET_DIAG, "tflite.MatrixDiag", moves, {}, swapped_inputs},
     {ONE_HOT, "tflite.OneHot", moves, {int_option("axis", OneHotOptions::axis)}},
     {SHAPE, "Shape", moves},
     {RANK, "tflite.Rank", moves},
@@ -267,8 +337,36 @@ constexpr Builtin builtins[] = {
     {BROADCAST_ARGS, "tflite.BroadcastArgs", moves},
     {ZEROS_LIKE, "tflite.ZerosLike", refuses},
     {RANGE, "Range", refuses},
-    {IF, "If", moves},
-    {WHILE, "Loop", moves},
+
+    {STABLEHLO_ADD, "Add", refuses},
+    {STABLEHLO_MULTIPLY, "Mul", refuses},
+    {STABLEHLO_MAXIMUM, "Max", moves},
+    {STABLEHLO_MINIMUM, "Min", moves},
+    {STABLEHLO_AND, "BitwiseAnd", refuses},
+    {STABLEHLO_SHIFT_LEFT, "BitShift", refuses, {fixed("direction", "LEFT")}},
+    {DILATE, "tflite.Dilate", moves},
+    {REDUCE_WINDOW, "tflite.ReduceWindow", refuses, {int_option("function", ReduceWindowOptions::reduce_function)}},
+    {STABLEHLO_PAD, "tflite.HloPad", moves,
+     {longs_option("low", StablehloPadOptions::edge_padding_low),
+      longs_option("high", StablehloPadOptions::edge_padding_high),
+      longs_option("interior", StablehloPadOptions::interior_padding)}},
+    {STABLEHLO_REDUCE_WINDOW, "tflite.HloReduceWindow", refuses,
+     {longs_option("size", StablehloReduceWindowOptions::window_dimensions),
+      longs_option("strides", StablehloReduceWindowOptions::window_strides),
+      longs_option("base_dilations", StablehloReduceWindowOptions::base_dilations),
+      longs_option("dilations", StablehloReduceWindowOptions::window_dilations),
+      longs_option("pads", StablehloReduceWindowOptions::padding)}},
+    {STABLEHLO_GATHER, "tflite.HloGather", moves,
+     {longs_option("window_axes", StablehloGatherOptions::offset_dims),
+      longs_option("dropped_axes", StablehloGatherOptions::collapsed_slice_dims),
+      longs_option("indexed_axes", StablehloGatherOptions::start_index_map),
+      long_option("index_axis", StablehloGatherOptions::index_vector_dim),
+      longs_option("size", StablehloGatherOptions::slice_sizes)}},
+    {STABLEHLO_SCATTER, "tflite.HloScatter", refuses,
+     {longs_option("window_axes", StablehloScatterOptions::update_window_dims),
+      longs_option("dropped_axes", StablehloScatterOptions::inserted_window_dims),
+      longs_option("indexed_axes", StablehloScatterOptions::scatter_dims_to_operand_dims),
+      long_option("index_axis", StablehloScatterOptions::index_vector_dim)}},
 };
 // clang-format on
 
@@ -280,6 +378,9 @@ Attribute read_option(const BuiltinAttribute& attribute, const FlatTable& option
     case BuiltinAttribute::int_field: return Index{options.get<std::int32_t>(attribute.slot, fallback)};
     case BuiltinAttribute::float_field: return options.get<float>(attribute.slot);
     case BuiltinAttribute::ints_field: return options.integers(attribute.slot);
+    case BuiltinAttribute::long_field: return options.get<Index>(attribute.slot);
+    case BuiltinAttribute::longs_field: return options.integers<Index>(attribute.slot);
+    case BuiltinAttribute::floats_field: return options.vector<float>(attribute.slot).value_or(std::vector<float>());
     case BuiltinAttribute::fixed_int: return Index{attribute.integer};
     case BuiltinAttribute::fixed_float: return attribute.real;
     case BuiltinAttribute::fixed_text: return std::string(attribute.text);
@@ -295,6 +396,11 @@ std::uint32_t builtin_code(const FlatTable& operator_code) {
 
 }  // namespace
 }  // namespace tflite
+
+tflite::BuiltinOperator builtin_of(const FlatTable& operator_code) {
+  const std::uint32_t code = tflite::builtin_code(operator_code);
+  return code < std::size(tflite::builtin_names) ? static_cast<tflite::BuiltinOperator>(code) : tflite::BuiltinOperator::CUSTOM;
+}
 
 const Builtin* find_builtin(const FlatTable& operator_code) {
   const std::uint32_t code = tflite::builtin_code(operator_code);

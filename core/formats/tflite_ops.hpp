@@ -14,8 +14,11 @@ struct BuiltinAttribute {
   enum Source : std::uint8_t {
     byte_field,
     int_field,
+    long_field,
     float_field,
     ints_field,
+    longs_field,
+    floats_field,
     fixed_int,
     fixed_float,
     fixed_text
@@ -44,6 +47,9 @@ struct Builtin {
   /// For each of the node's inputs, its position among the builtin's. If empty, the node takes all in order.
   std::span<const int> input_order = {};
 };
+
+/// The code of an OperatorCode table. One that is newer than the schema counts as CUSTOM.
+tflite::BuiltinOperator builtin_of(const FlatTable& operator_code);
 
 /// The row for an OperatorCode table. Null for a custom op and for a builtin that has none.
 const Builtin* find_builtin(const FlatTable& operator_code);

@@ -174,7 +174,8 @@ TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>&
     const auto type_code = table.get<std::uint8_t>(tflite::Tensor::type);
     const std::optional<DataType> type = from_tflite_type(type_code);
     if (!type) {
-      refusal = fmt::format("tensor '{}': {}", name, refusal_of_type(type_code));
+      refusal = refusal_of_type(type_code);
+      is_complex = type_code < std::size(tensor_types) && tensor_types[type_code].name == "complex64";
       return;
     }
     encoding = {*type, quantization_of(table.table(tflite::Tensor::quantization), *type, shape)};

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -18,7 +19,7 @@ using ValueId = int;
 inline constexpr ValueId no_value = -1;
 
 /// The newest ONNX operator set whose meanings the lowerings follow.
-inline constexpr int newest_opset = 26;
+inline constexpr int newest_opset = 29;
 
 /// A node that no file holds. It gives a new uint32 each time, which makes random ops draw new numbers.
 inline constexpr std::string_view nonce_kind = "anygpu.Nonce";
@@ -101,11 +102,18 @@ struct Node {
   [[noreturn]] void fail_attribute_type(std::string_view attribute, const Attribute& expected) const;
 };
 
-/// A decoder's keys or values, where the file has no ports for them.
+/// What a model keeps from run to run without a port for it: a decoder's keys or values, or a variable.
 struct OwnCache {
   Port port;
   ValueId past;
   ValueId present;
+  ConstantPtr initial = {};  ///< It broadcasts to the port's shape. Null for zeros.
+};
+
+/// A weight that a feed may replace.
+struct Overridable {
+  Port port;
+  ValueId value;
 };
 
 /// A graph of ops, in an order in which each value is made before it is used.
@@ -117,7 +125,13 @@ struct Model {
   std::vector<ValueId> input_values;
   std::vector<ValueId> output_values;
   std::map<ValueId, Encoding> quantized;  ///< What Graph must remember for the nodes that it adds later.
+  std::set<std::string, std::less<>> optional_ports;
+  std::vector<Overridable> overridable;
   std::vector<OwnCache> own_caches;
+  bool has_resource_variables = false;
+  /// What the file needs and anygpu lacks, beside ops and attributes. Each has the first place that needs it.
+  std::map<std::string, std::string> shortcomings;
+  std::vector<std::string> warnings;  ///< For each session to pass on.
   std::optional<Index> context_length;  ///< The most tokens that the file says its decoder takes.
   std::function<Metadata()> read_metadata = [] { return Metadata(); };
 

@@ -4,53 +4,76 @@
 
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
+#include "host/simd.hpp"
 
 namespace anygpu::detail::host {
 namespace {
 
-/// Writes the positions of one row that land in [column, column + count).
-template <class Before>
-void merge_row(const std::int32_t* order, Index step, Index length, Index run, Before before, Index column,
-               Index count, std::int32_t* out) {
-  const auto at = [&](Index position) { return order[position * step]; };
-  for (Index done = 0; done < count;) {
-    const Index start = (column + done) / (2 * run) * (2 * run);
-    const Index middle = std::min(start + run, length);
-    const Index end = std::min(middle + run, length);
-    // Finds how much of each run goes before this column, and merges on from there.
-    const Index rank = column + done - start;
-    Index low = std::max<Index>(rank - (end - middle), 0);
-    for (Index high = std::min(rank, middle - start); low < high;) {
-      const Index half = (low + high) / 2;
-      before(at(middle + rank - 1 - half), at(start + half)) ? high = half : low = half + 1;
-    }
-    for (Index left = start + low, right = middle + rank - low; done < count && column + done < end; ++done) {
-      out[done] = at(left == middle || (right < end && before(at(right), at(left))) ? right++ : left++);
-    }
+/// The indices of a Gather.
+class Picks {
+ public:
+  Picks(const Instruction& gather, Arrays arrays)
+      : array_(arrays[1]),
+        first_(gather.inputs[1].layout.offset),
+        step_(gather.inputs[1].layout.stride(0)),
+        choices_(gather.inputs[0].size(1)),
+        node_(gather.first_node()),
+        fault_(reinterpret_cast<IndexFault*>(arrays[2].data)) {}
+
+  /// From 0 to the last choice.
+  Index operator[](Index pick) const {
+    const Index at = first_ + pick * step_;
+    const Index index = array_.form == DataType::int64   ? load_element<Index>(array_.data, at)
+                        : array_.form == DataType::int32 ? load_element<std::int32_t>(array_.data, at)
+                                                         : load_as<Index>(array_.form, array_.data, at);
+    if (index >= -choices_ && index < choices_) return index < 0 ? index + choices_ : index;
+    note_fault(index);
+    return 0;
   }
-}
 
-void note_fault(IndexFault& fault, Index index, Index choices, int node) {
-  const auto narrowed = [](Index value) {
-    return std::in_range<std::int32_t>(value) ? static_cast<std::int32_t>(value)
-                                              : std::numeric_limits<std::int32_t>::max();
-  };
-  std::int32_t none = 0;
-  if (!std::atomic_ref(fault.index).compare_exchange_strong(none, narrowed(index))) return;
-  fault.choices = narrowed(choices);
-  fault.node = node;
-}
+ private:
+  void note_fault(Index index) const {
+    const auto narrowed = [](Index value) {
+      return std::in_range<std::int32_t>(value) ? static_cast<std::int32_t>(value)
+                                                : std::numeric_limits<std::int32_t>::max();
+    };
+    std::int32_t none = 0;
+    if (!std::atomic_ref(fault_->index).compare_exchange_strong(none, narrowed(index))) return;
+    fault_->choices = narrowed(choices_);
+    fault_->node = node_;
+  }
 
-}  // namespace
+  Array array_;
+  Index first_;
+  Index step_;
+  Index choices_;
+  int node_;
+  IndexFault* fault_;
+};
 
-Job gather_job(const Instruction& instruction, Arrays arrays) {
+/// `Bits` is as wide as an element of the table.
+template <class Bits>
+Job gather_elements(const Instruction& instruction, Arrays arrays) {
   const View& table = instruction.inputs[0];
-  const View& indices = instruction.inputs[1];
-  const auto fill = [table, indices, rows = Matrix(arrays[0], table, 1), picks = arrays[1],
-                     node = instruction.first_node(),
-                     fault = reinterpret_cast<IndexFault*>(arrays[2].data)](const Area& area, Block block) {
-    const Index choices = table.size(1);
-    const Index count = indices.size(0);
+  const Layout row_of_block = Layout::row_major({2});
+  const auto fill = [=, rows = Matrix(arrays[0], table, 1), picks = Picks(instruction, arrays),
+                     stride = table.layout.stride(1), form = arrays[0].form](const Area& area, Block block) {
+    std::array<Bits, max_block_elements + block_lanes> picked;
+    const Matrix stored({reinterpret_cast<std::byte*>(picked.data()), form}, table.with(row_of_block));
+    for (Index row = 0; row < area.rows; ++row) {
+      const Bits* const first = rows.at<Bits>(area.row + row);
+      for (Index i = 0; i < area.columns; ++i) picked[i] = first[picks[area.column + i] * stride];
+      stored.load_row(0, area.columns, block.row<std::byte>(row));
+    }
+  };
+  return area_job(transposed_epilogue(instruction, arrays), 1, fill, max_block_elements);
+}
+
+Job gather_rows(const Instruction& instruction, Arrays arrays) {
+  const View& table = instruction.inputs[0];
+  const auto fill = [rows = Matrix(arrays[0], table, 1), picks = Picks(instruction, arrays),
+                     stride = table.layout.stride(1),
+                     count = instruction.output.size(1)](const Area& area, Block block) {
     Index pick = area.row % count;
     Index first = rows.offset_of(area.row / count, area.column);
     for (Index row = area.row; row < area.row + area.rows; ++row, ++pick) {
@@ -58,54 +81,153 @@ Job gather_job(const Instruction& instruction, Arrays arrays) {
         pick = 0;
         first = rows.offset_of(row / count, area.column);
       }
-      const Index at = indices.layout.offset + pick * indices.layout.strides[0];
-      Index index = picks.form == DataType::int64 ? load_element<Index>(picks.data, at)
-                                                  : load_as<Index>(picks.form, picks.data, at);
-      if (index < -choices || index >= choices) {
-        note_fault(*fault, index, choices, node);
-        index = 0;
-      }
-      const Index offset = (index < 0 ? index + choices : index) * table.layout.stride(1);
-      rows.load_row(first + offset, area.columns, block.row<std::byte>(row - area.row));
+      rows.load_row(first + picks[pick] * stride, area.columns, block.row<std::byte>(row - area.row));
     }
   };
   return area_job({instruction, arrays}, 1, fill);
 }
 
-Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
-  const Matrix indices(arrays[0], instruction.inputs[0]);
-  const Matrix updates(arrays[1], instruction.inputs[1]);
-  const Matrix data(arrays[2], instruction.output.with(instruction.output.layout.axes(0, -1)));
-  const Index count = instruction.inputs[0].size(-1);
-  return visit_compute_type(instruction.output.type, [&]<class T>(T) {
-    return Job{data.rows(), [=](Index row) {
-                 for (Index i = 0; i < count; ++i) {
-                   T& element = *data.at<T>(row, *indices.at<std::int32_t>(row, i));
-                   const T update = *updates.at<T>(row, i);
-                   element = scatter.combine ? combine(*scatter.combine, element, update) : update;
-                 }
-               }};
+template <class T>
+class Blending {
+ public:
+  Blending(const Instruction& instruction, Arrays arrays, const Blend& how)
+      : how_(how),
+        table_(arrays[0], instruction.inputs[0], 1),
+        indices_(arrays[1], instruction.inputs[1]),
+        weights_(arrays[2], instruction.inputs[2]),
+        stride_(instruction.inputs[0].layout.stride(1)),
+        count_(instruction.output.size(1)),
+        down_(instruction.inputs[1].size(1) - how.taps_across) {}
+
+  /// The area's rows are the picks of each outer position.
+  void fill_rows(const Area& area, Block block) const {
+    for (Index row = 0; row < area.rows; ++row) {
+      const std::span<const Tap<T>> taps = taps_of((area.row + row) % count_);
+      const T* const first = table_.at<T>((area.row + row) / count_, area.column);
+      T* const results = block.row<T>(row);
+      if constexpr (std::is_same_v<T, float>) {
+        if (how_.combine == Fn::add && table_.step() == 1) {
+          simd().weighted_sum(first, taps, area.columns, results);
+          continue;
+        }
+      }
+      for (Index i = 0; i < area.columns; ++i) results[i] = blended(first + i * table_.step(), taps);
+    }
+  }
+
+  /// The area's rows are the outer positions, and its columns the picks.
+  void fill_elements(const Area& area, Block block) const {
+    std::array<const T*, max_block_elements / block_lanes> rows;
+    for (Index row = 0; row < area.rows; ++row) rows[row] = table_.at<T>(area.row + row);
+    for (Index i = 0; i < area.columns; ++i) {
+      const std::span<const Tap<T>> taps = taps_of(area.column + i);
+      for (Index row = 0; row < area.rows; ++row) block.row<T>(row)[i] = blended(rows[row], taps);
+    }
+  }
+
+ private:
+  T blended(const T* first, std::span<const Tap<T>> taps) const {
+    T total = identity<T>(how_.combine);
+    if (how_.combine == Fn::add) {
+      for (const auto& [offset, weight] : taps) total = add(total, mul(weight, first[offset]));
+    } else {
+      for (const auto& [offset, weight] : taps) total = max(total, mul(weight, first[offset]));
+    }
+    return total;
+  }
+
+  /// They last until the thread's next call.
+  std::span<const Tap<T>> taps_of(Index pick) const {
+    thread_local std::vector<Tap<T>> memory;
+    memory.resize(std::max<std::size_t>(memory.size(), how_.rows_read(down_ + how_.taps_across)));
+    Tap<T>* const first = memory.data();
+    Tap<T>* next = first;
+    const auto tap = [&, indices = indices_.at<std::int32_t>(pick), weights = weights_.at<T>(pick)](Index i) {
+      return Tap<T>{indices[i * indices_.step()], weights[i * weights_.step()]};
+    };
+    for (Index i = 0; i < down_; ++i) {
+      const auto [line, line_weight] = tap(i);
+      if (line < 0) continue;
+      if (how_.taps_across == 0) *next++ = {line * stride_, line_weight};
+      for (Index j = 0; j < how_.taps_across; ++j) {
+        const auto [offset, weight] = tap(down_ + j);
+        if (offset >= 0) *next++ = {(line + offset) * stride_, mul(line_weight, weight)};
+      }
+    }
+    return {first, next};
+  }
+
+  Blend how_;
+  Matrix table_;
+  Matrix indices_;
+  Matrix weights_;
+  Index stride_;
+  Index count_;
+  Index down_;
+};
+
+template <class T>
+Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
+  constexpr Index width = 1024;
+  const auto& [indices, updates] = std::tie(instruction.inputs[0].layout, instruction.inputs[1].layout);
+  const Layout& data = instruction.output.layout;
+  const Index across = ceil_div(data.size(1), width);
+  const auto run = [=, arrays = std::vector(arrays.begin(), arrays.end())](Index item) {
+    const Index first = item % across * width;
+    const Index columns = std::min(width, data.size(1) - first);
+    const auto start = [&]<class Element>(Element, const Array& array, const Layout& layout) {
+      return std::tuple(reinterpret_cast<Element*>(array.data) + layout.offset + item / across * layout.stride(0) +
+                            first * layout.stride(1),
+                        layout.stride(1), layout.stride(2));
+    };
+    const auto [index, index_step, index_pitch] = start(std::int32_t{}, arrays[0], indices);
+    const auto [update, update_step, update_pitch] = start(T{}, arrays[1], updates);
+    const auto [element, step, pitch] = start(T{}, arrays[2], data);
+    const std::optional<Fn> how = scatter.combine;
+    const bool copies_rows = !how && index_step == 0 && update_step == 1 && step == 1 && columns > 4;
+    for (Index i = 0, count = indices.size(2); i < count; ++i) {
+      if (copies_rows && index[i * index_pitch] >= 0) {
+        std::copy_n(update + i * update_pitch, columns, element + index[i * index_pitch] * pitch);
+        continue;
+      }
+      for (Index column = 0; column < columns; ++column) {
+        const Index at = index[i * index_pitch + column * index_step];
+        if (at < 0) continue;
+        T& target = element[at * pitch + column * step];
+        const T value = update[i * update_pitch + column * update_step];
+        target = how ? combine(*how, target, value) : value;
+      }
+    }
+  };
+  return {data.size(0) * across, run};
+}
+
+}  // namespace
+
+Job gather_job(const Instruction& instruction, Arrays arrays) {
+  switch (instruction.output.size(2) == 1 ? bits_of(arrays[0].form) : 0) {
+    case 8: return gather_elements<std::uint8_t>(instruction, arrays);
+    case 16: return gather_elements<std::uint16_t>(instruction, arrays);
+    case 32: return gather_elements<std::uint32_t>(instruction, arrays);
+    case 64: return gather_elements<std::uint64_t>(instruction, arrays);
+    default: return gather_rows(instruction, arrays);
+  }
+}
+
+Job blend_job(const Instruction& instruction, Arrays arrays, const Blend& blend) {
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
+    const Blending<T> blending(instruction, arrays, blend);
+    const Index cost = blend.rows_read(instruction.inputs[1].size(1));
+    if (instruction.output.size(2) > 1)
+      return area_job({instruction, arrays}, cost, std::bind_front(&Blending<T>::fill_rows, blending));
+    return area_job(transposed_epilogue(instruction, arrays), cost,
+                    std::bind_front(&Blending<T>::fill_elements, blending));
   });
 }
 
-Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge) {
-  const Matrix keys(arrays[0], instruction.inputs[0]);
-  const Matrix order(arrays[1], instruction.inputs[1]);
-  const Index length = instruction.output.size(-1);
-  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
-    return area_job({instruction, arrays}, 1, [=](const Area& area, Block block) {
-      for (Index row = 0; row < area.rows; ++row) {
-        const T* const row_keys = keys.at<T>(area.row + row);
-        const auto before = [&](Index first, Index second) {
-          const T low = row_keys[(merge.descending ? second : first) * keys.step()];
-          const T high = row_keys[(merge.descending ? first : second) * keys.step()];
-          return low < high || (std::isnan(high) && !std::isnan(low));
-        };
-        merge_row(order.at<std::int32_t>(area.row + row), order.step(), length, merge.run, before,
-                  area.column, area.columns, block.row<std::int32_t>(row));
-      }
-    });
-  });
+Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
+  return visit_compute_type(instruction.output.type,
+                            [&]<class T>(T) { return scatter_of<T>(instruction, arrays, scatter); });
 }
 
 }  // namespace anygpu::detail::host

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "base/fail.hpp"
 
@@ -52,7 +53,15 @@ struct JobChoice {
   Job operator()(const Gather&) const { return gather_job(instruction, arrays); }
   Job operator()(const Scatter& scatter) const { return scatter_job(instruction, arrays, scatter); }
   Job operator()(Scan scan) const { return scan_job(instruction, arrays, scan.combine); }
-  Job operator()(Merge merge) const { return merge_job(instruction, arrays, merge); }
+  Job operator()(const Blend& blend) const { return blend_job(instruction, arrays, blend); }
+  Job operator()(Find) const { return find_job(instruction, arrays); }
+  Job operator()(Sort sort) const { return sort_job(instruction, arrays, sort); }
+  Job operator()(Suppress suppress) const { return suppress_job(instruction, arrays, suppress); }
+  template <class Part>
+    requires std::is_same_v<Part, Merge> || std::is_same_v<Part, Rivals> || std::is_same_v<Part, Admit>
+  Job operator()(Part) const {
+    throw std::logic_error("legalize makes this primitive only for kernels");
+  }
   Job operator()(const WinogradInput& input) const {
     return winograd_input_job(instruction, arrays, input.window);
   }
@@ -88,6 +97,12 @@ Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area
             fill(area, block);
             epilogue.finish(block, area);
           }};
+}
+
+EpilogueProgram transposed_epilogue(Instruction instruction, Arrays arrays) {
+  instruction.output = instruction.output.transposed();
+  for (View& operand : instruction.epilogue.operands) operand = operand.transposed();
+  return {instruction, arrays};
 }
 
 Job job_for(const Instruction& instruction, Arrays arrays) {

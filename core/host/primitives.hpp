@@ -26,11 +26,17 @@ Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine);
 Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine);
 Job gather_job(const Instruction& instruction, Arrays arrays);
 Job scatter_job(const Instruction& instruction, Arrays arrays, const Scatter& scatter);
-Job merge_job(const Instruction& instruction, Arrays arrays, Merge merge);
+Job blend_job(const Instruction& instruction, Arrays arrays, const Blend& blend);
+Job find_job(const Instruction& instruction, Arrays arrays);
+Job sort_job(const Instruction& instruction, Arrays arrays, Sort sort);
+Job suppress_job(const Instruction& instruction, Arrays arrays, Suppress suppress);
 Job attention_job(const Instruction& instruction, Arrays arrays, const Attention& how);
 Job join_shares_job(const Instruction& instruction, Arrays arrays, JoinShares join);
 Job rotate_job(const Instruction& instruction, Arrays arrays);
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how);
+
+/// For an output of one column: its epilogue with the last two axes swapped, so that it fills its vectors.
+EpilogueProgram transposed_epilogue(Instruction instruction, Arrays arrays);
 
 /// Cuts the output into areas, one to an item. For each, `fill(area, block)` computes the primitive's result.
 /// `cost` is the number of loads behind each element.

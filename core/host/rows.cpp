@@ -118,6 +118,68 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
   });
 }
 
+/// One long sum in order would lose its last digits in float32.
+template <class T>
+using RunningTotal = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+
+template <class T, Fn fn>
+Job scan_rows(const Instruction& instruction, Arrays arrays) {
+  const EpilogueProgram epilogue = transposed_epilogue(instruction, arrays);
+  const Matrix input(arrays[0], instruction.inputs[0].transposed());
+  const Index length = epilogue.columns();
+  const Index pitch = std::min(round_up(length, block_lanes), max_block_elements);
+  const Index height = length <= max_block_columns ? max_block_elements / pitch : 1;
+  return {ceil_div(epilogue.rows(), height), [=](Index item) {
+            alignas(64) std::array<T, max_block_elements> memory;
+            const Block block = Block::of(memory.data(), pitch);
+            Area area{item * height, 0, std::min(height, epilogue.rows() - item * height)};
+            for (auto total = identity<RunningTotal<T>>(fn); area.column < length; area.column += pitch) {
+              area.columns = std::min(pitch, length - area.column);
+              const Block values = input.load(area, block);
+              for (Index row = 0; row < area.rows; ++row) {
+                if (row > 0) total = identity<RunningTotal<T>>(fn);
+                const T* const from = values.row<T>(row);
+                T* const to = memory.data() + row * pitch;
+                for (Index i = 0; i < area.columns; ++i)
+                  to[i] = static_cast<T>(total = combine<RunningTotal<T>>(fn, total, from[i]));
+              }
+              epilogue.finish(block, area);
+            }
+          }};
+}
+
+template <class T, Fn fn>
+Job scan_columns(const Instruction& instruction, Arrays arrays) {
+  const EpilogueProgram epilogue(instruction, arrays);
+  const Matrix input(arrays[0], instruction.inputs[0]);
+  const Index length = instruction.output.size(-2);
+  const Index pitch = std::min(round_up(epilogue.columns(), block_lanes), max_block_columns);
+  const Index across = ceil_div(epilogue.columns(), pitch);
+  return {epilogue.rows() / length * across, [=](Index item) {
+            alignas(64) std::array<T, max_block_elements> loaded{};
+            alignas(64) std::array<T, max_block_elements> results;
+            std::array<RunningTotal<T>, max_block_columns> totals;
+            totals.fill(identity<RunningTotal<T>>(fn));
+            Area area{item / across * length, item % across * pitch};
+            area.columns = std::min(pitch, epilogue.columns() - area.column);
+            for (const Index end = area.row + length; area.row < end; area.row += area.rows) {
+              area.rows = std::min(max_block_elements / pitch, end - area.row);
+              const Block values = input.load(area, Block::of(loaded.data(), pitch));
+              for (Index row = 0; row < area.rows; ++row) {
+                const T* const from = values.row<T>(row);
+                for (Index first = 0; first < area.columns; first += block_lanes) {
+                  for (Index i = 0; i < block_lanes; ++i) {
+                    auto& total = totals[first + i];
+                    results[row * pitch + first + i] =
+                        static_cast<T>(total = combine<RunningTotal<T>>(fn, total, from[first + i]));
+                  }
+                }
+              }
+              epilogue.finish(Block::of(results.data(), pitch), area);
+            }
+          }};
+}
+
 }  // namespace
 
 Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
@@ -128,23 +190,11 @@ Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
 }
 
 Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
-  const EpilogueProgram epilogue(instruction, arrays);
-  const Matrix input(arrays[0], instruction.inputs[0]);
-  const Index length = instruction.output.size(-2);
-  const Index across = ceil_div(epilogue.columns(), max_block_columns);
-  const DataType type = compute_type(instruction.inputs[0].type);
-  const BlockFn function = block_function(combine, type, type);
-  return {epilogue.rows() / length * across, [=](Index item) {
-            const Index column = item % across * max_block_columns;
-            const Index columns = std::min(max_block_columns, epilogue.columns() - column);
-            std::array<std::array<std::uint64_t, max_block_columns>, 2> memory{};
-            const std::array blocks{Block::of(memory[0].data()), Block::of(memory[1].data())};
-            for (Index row = item / across * length; row < (item / across + 1) * length; ++row) {
-              input.load_row(input.offset_of(row, column), columns, blocks[1].data);
-              function(blocks.data(), blocks[0], 1, columns);
-              epilogue.finish(blocks[0], {row, column, 1, columns});
-            }
-          }};
+  return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
+    const bool along = instruction.output.size(-1) == 1;
+    if (combine == Fn::add) return (along ? scan_rows<T, Fn::add> : scan_columns<T, Fn::add>)(instruction, arrays);
+    return (along ? scan_rows<T, Fn::mul> : scan_columns<T, Fn::mul>)(instruction, arrays);
+  });
 }
 
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {

@@ -118,8 +118,6 @@ BlockFn on_integers(Fn fn) {
     case Fn::mul_high: return lifted<T, T, T>([](std::uint64_t a, std::uint64_t b) { return a * b >> 32; });
     case Fn::leading_zeros: return lifted<T, T>([](std::uint32_t a) { return std::countl_zero(a); });
     case Fn::philox: return lifted<T, T, T, T>([](T a, T b, T key) { return philox(a, b, key); });
-    case Fn::admit:
-      return lifted<T, T, T>([](T set, T b) { return (set & b) == 0 ? set | (b & neg(b)) : set; });
     default: return nullptr;
   }
 }
@@ -131,6 +129,10 @@ BlockFn on_any(Fn fn, DataType result) {
     case Fn::convert:
       return visit_compute_type(
           result, []<class To>(To) { return lifted<To, T>([](T a) { return saturating_cast<To>(a); }); });
+    case Fn::reinterpret: {
+      using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+      return lifted<Bits, Bits>([](Bits bits) { return bits; });
+    }
     case Fn::select: return lifted<T, Flag, T, T>([](Flag c, T a, T b) { return c != 0 ? a : b; });
     case Fn::add: return lifted<T, T, T>([](T a, T b) { return add(a, b); });
     case Fn::sub: return lifted<T, T, T>([](T a, T b) { return add(a, neg(b)); });

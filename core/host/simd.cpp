@@ -228,6 +228,23 @@ void rms_norm(const float* row, const float* gains, Index length, float epsilon,
     store(mul(mul(load(row + i), factor), load(gains + i)), result + i);
 }
 
+template <Index vectors>
+HWY_INLINE void sum_taps(const float* first, std::span<const Tap<float>> taps, float* result) {
+  Vector sums[vectors];
+  std::fill_n(sums, vectors, all(0));
+  for (const auto& [offset, weight] : taps) {
+    HWY_UNROLL(4)
+    for (Index i = 0; i < vectors; ++i) sums[i] = hn::MulAdd(all(weight), load(first + offset + i * lanes), sums[i]);
+  }
+  for (Index i = 0; i < vectors; ++i) store(sums[i], result + i * lanes);
+}
+
+void weighted_sum(const float* first, std::span<const Tap<float>> taps, Index columns, float* result) {
+  Index at = 0;
+  for (; at + 4 * lanes <= columns; at += 4 * lanes) sum_taps<4>(first + at, taps, result + at);
+  for (; at < columns; at += lanes) sum_taps<1>(first + at, taps, result + at);
+}
+
 void any_winograd_input(Index tile, const float* const* pixels, Index channels, float* square) {
   (tile == 2 ? winograd_input<2> : winograd_input<4>)(pixels, channels, square);
 }
@@ -246,6 +263,7 @@ Simd describe_simd() {
           block_function,
           softmax,
           rms_norm,
+          weighted_sum,
           conversion};
 }
 

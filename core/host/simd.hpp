@@ -1,8 +1,17 @@
 #pragma once
 
+#include <span>
+
 #include "host/block.hpp"
 
 namespace anygpu::detail::host {
+
+/// One term of a weighted sum.
+template <class T>
+struct Tap {
+  Index offset;
+  T weight;
+};
 
 /// The loops of float32 and int32 for the best instruction set that this CPU has.
 struct Simd {
@@ -18,6 +27,8 @@ struct Simd {
   void (*softmax)(float* row, Index length, float least_peak);
   /// Scales a row to a mean square of one and multiplies it by the gains. All three have room for a vector.
   void (*rms_norm)(const float* row, const float* gains, Index length, float epsilon, float* result);
+  /// Of the rows at the taps' offsets from `first`. The result has room for a vector.
+  void (*weighted_sum)(const float* first, std::span<const Tap<float>> taps, Index columns, float* result);
   /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
   /// the rarer forms.
   BlockFn (*conversion)(DataType from, DataType to);

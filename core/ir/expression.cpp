@@ -13,6 +13,7 @@ constexpr auto functions = std::to_array<FnInfo>({
     {Fn::operand, "operand", 0},
     {Fn::literal, "literal", 0},
     {Fn::convert, "convert", 1},
+    {Fn::reinterpret, "reinterpret", 1},
     {Fn::select, "select", 3},
     {Fn::add, "add", 2},
     {Fn::sub, "sub", 2},
@@ -55,7 +56,6 @@ constexpr auto functions = std::to_array<FnInfo>({
     {Fn::mul_high, "mul_high", 2, uint32},
     {Fn::leading_zeros, "leading_zeros", 1, uint32},
     {Fn::philox, "philox", 3, uint32},
-    {Fn::admit, "admit", 2, uint32},
 });
 
 constexpr bool follows_the_enum() {

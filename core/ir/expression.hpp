@@ -19,6 +19,7 @@ enum class Fn : std::uint8_t {
   literal,
   // On any type.
   convert,  ///< Float to integer truncates and saturates; NaN becomes 0.
+  reinterpret,  ///< The same bits: of a float as the unsigned integer of its width, or the reverse.
   select,
   add,
   sub,
@@ -66,7 +67,6 @@ enum class Fn : std::uint8_t {
   mul_high,
   leading_zeros,
   philox,  ///< The first word of Philox-2x32-10, from two counter words and a key.
-  admit,   ///< Adds the lowest bit of the second argument to the set in the first, unless the two sets meet.
 };
 
 enum class Domain : std::uint8_t { any, floats, integers, float32, int32, uint32 };

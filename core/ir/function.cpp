@@ -9,7 +9,6 @@ namespace anygpu::detail {
 namespace {
 
 constexpr Index max_tensor_bytes = Index{64} << 30;
-/// A recurrent layer is unrolled, so one node can make any number.
 constexpr std::size_t max_arrays = 4'000'000;
 
 template <class T>
@@ -126,10 +125,8 @@ View Function::allocate(DataType type, const Layout& layout) {
                            name_of(type), describe(layout.shape), bytes);
   }
   if (storages.size() == max_arrays) {
-    fail<UnsupportedError>(
-        "the model needs more than the {} intermediate tensors that anygpu supports; "
-        "recurrent layers are unrolled, so a shorter sequence may help",
-        max_arrays);
+    fail<UnsupportedError>("the model needs more than the {} intermediate tensors that anygpu supports",
+                           max_arrays);
   }
   storages.push_back({.form = compute_type(type), .count = count});
   return {static_cast<StorageId>(storages.size()) - 1, type, layout};

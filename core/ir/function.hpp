@@ -115,6 +115,8 @@ struct Instruction {
   bool is() const {
     return std::holds_alternative<Kind>(primitive);
   }
+  /// Its output is written at places that its inputs decide, so it can have no epilogue.
+  bool writes_in_place() const { return is<Scatter>() || is<Find>() || is<Suppress>(); }
   /// The node to name in a message, or -1.
   int first_node() const { return nodes.empty() ? -1 : nodes[0]; }
   /// The inputs, then the epilogue's operands.

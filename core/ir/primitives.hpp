@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -148,25 +149,70 @@ struct IndexFault {
   std::int32_t node = 0;
 };
 
+/// [outer, choices, inner], int32 indices and weights [count, taps] -> [outer, count, inner]: the rows that
+/// the indices pick, each times its weight, combined. The indices are in range, or negative for no row.
+struct Blend {
+  Fn combine = Fn::add;  ///< or max
+  /// If not 0, the taps form a grid. Each of the last so many goes with each of the others, by the sum of
+  /// their indices and the product of their weights.
+  Index taps_across = 0;
+
+  Index rows_read(Index taps) const { return (taps - taps_across) * std::max<Index>(taps_across, 1); }
+};
+
 /// Data [outer, choices, inner], int32 indices and updates [outer, count, inner] -> the data, with the
-/// updates applied in order. The indices are in range. It takes no epilogue.
+/// updates applied in order. The indices are in range, or negative for no update. It takes no epilogue.
 struct Scatter {
-  std::optional<Fn> combine;  ///< add, mul, min or max. Without one, an update replaces.
+  std::optional<Fn> combine;    ///< add, mul, min or max. Without one, an update replaces.
+  bool has_no_repeats = false;  ///< No two updates meet.
 };
 
 /// No inputs -> int32 [count]: 0, 1, 2...
 struct Iota {};
 
-/// [outer..., length, columns] -> the same: each element combined with all before it, in order.
+/// [outer..., length, columns] -> the same: each element combined with all before it.
 struct Scan {
-  Fn combine;  ///< add or admit
+  Fn combine;  ///< add or mul
 };
 
-/// One pass of a stable merge sort. Keys and int32 positions [rows, length] -> positions. Those given are
-/// sorted by key in runs of `run`, and those returned in runs twice as long. NaN counts as the largest key.
-struct Merge {
-  Index run;
+/// int32 flags [length], each 0 or 1 -> int32 [as many as are set]: their positions. It takes no epilogue.
+struct Find {};
+
+/// Keys [rows, length] -> int32 [rows, count]: the first positions in the order of the keys. Equal keys keep
+/// their order, and NaN counts as the largest.
+struct Sort {
   bool descending;
+};
+
+/// One pass of a Sort, which only the selector makes. It also takes int32 positions [rows, any number] that
+/// are sorted in runs of `run`. It merges pairs of those runs, and gives the first `kept` of each.
+struct Merge {
+  bool descending;
+  Index run;
+  Index kept;
+};
+
+/// Non-maximum suppression. It goes through float32 boxes [rows, length, 4], as far as int32 [rows] says, and
+/// keeps each that overlaps none of those kept before. A box is (low y, low x, high y, high x).
+/// The result is int32 [rows, 1 + most]: how many it kept, their positions, and then -1. It takes no epilogue.
+struct Suppress {
+  float threshold;  ///< Boxes overlap if their intersection over their union is greater.
+};
+
+/// The selector turns a Suppress into these two for each batch of boxes. From its inputs and its output so
+/// far, Rivals gives uint32 [rows, batch, words]. A box's first words have a bit for each earlier box of the
+/// batch that overlaps it. One of the others is set if a box that is already kept does.
+struct Rivals {
+  static constexpr Index batch = 256;
+  static constexpr Index batch_words = batch / 32;
+
+  float threshold;
+  Index first;  ///< The position of the batch.
+};
+
+/// Takes those words and the limits, and adds the batch's survivors to the output in place.
+struct Admit {
+  Index first;
 };
 
 /// [N, 1, H, W, C] -> [N, 1, tiles down, tiles across, place in the tile, C], with no epilogue.
@@ -181,8 +227,8 @@ struct WinogradOutput {
   Index tile;
 };
 
-using Primitive =
-    std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, JoinShares, Rotate,
-                 PadMatrices, Gather, Scatter, Iota, Scan, Merge, WinogradInput, WinogradOutput>;
+using Primitive = std::variant<Map, MatMul, Conv, Depthwise, Pool, Reduce, Normalize, Attention, JoinShares,
+                               Rotate, PadMatrices, Gather, Blend, Scatter, Iota, Scan, Find, Sort, Merge,
+                               Suppress, Rivals, Admit, WinogradInput, WinogradOutput>;
 
 }  // namespace anygpu::detail

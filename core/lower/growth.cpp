@@ -79,7 +79,7 @@ class Growth::Step {
   }
 
   std::vector<Value> plain() const {
-    return find_op(node_.kind).lower({node_, builder_, inputs_, {}}).values;
+    return find_op(node_.kind).lower({node_, builder_, inputs_}).values;
   }
 
   template <class Wanted>
@@ -239,7 +239,7 @@ class Growth::Step {
     Value& data = probe[0].value();  // NOLINT(bugprone-unchecked-optional-access): it throws.
     data.layout = {data.shape(), Shape(data.rank())};
     data.layout.strides[axis] = 1;
-    return find_op(node_.kind).lower({node_, *data.builder, probe, {}}).values[0].layout.axes(axis, axis + 1);
+    return find_op(node_.kind).lower({node_, *data.builder, probe}).values[0].layout.axes(axis, axis + 1);
   }
 
   Value sliced() const {
@@ -311,7 +311,7 @@ Growth::Growth(const InPlace& in_place, const std::map<ValueId, Value>& shortest
 std::vector<Value> Growth::lower(const Node& node, Inputs inputs, Builder& builder) {
   if (std::ranges::any_of(node.inputs, [&](ValueId id) { return varies(id); }))
     return Step(*this, node, std::move(inputs), builder).lower();
-  return find_op(node.kind).lower({node, builder, std::move(inputs), {}}).values;
+  return find_op(node.kind).lower({node, builder, std::move(inputs)}).values;
 }
 
 void Growth::finish(Builder& builder) const {

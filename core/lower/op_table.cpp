@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -17,6 +18,11 @@ std::span<const OpRow> control_ops() {
   static constexpr OpRow rows[] = {
       {"If", 1, 1, "then_branch else_branch"},
       {"Loop", 0, any_number, "body"},
+      {"Scan", 0, any_number, "body directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"},
+      {"SequenceMap", 1, any_number, "body"},
+      {"Optional", 0, 1, "type"},
+      {"OptionalHasElement", 0, 1, ""},
+      {"OptionalGetElement", 1, 1, ""},
       {"SequenceEmpty", 0, 0, "dtype"},
       {"SequenceConstruct", 1, any_number, ""},
       {"SequenceAt", 2, 2, ""},
@@ -42,7 +48,8 @@ const std::map<std::string_view, const OpRow*>& op_table() {
     add(onnx_tables);
     add(armnn_tables);
     add(onednn_tables);
-    add(std::array{tflite_ops, control_ops});
+    add(tflite_tables);
+    add(std::array{control_ops});
     return rows;
   }();
   return table;
@@ -71,17 +78,18 @@ void check_operand_counts(const OpRow& row, const Node& node) {
 
 void check_attributes(const OpRow& row, const Node& node) {
   const std::vector<std::string_view> handled = pieces(row.attributes, ' ');
+  std::vector<std::string_view> others;
   for (const auto& [name, value] : node.attributes) {
     if (const auto* list = std::get_if<Shape>(&value); list && !may_be_huge(name))
       check_magnitudes(*list, fmt::format("'{}'", name));
     if (const auto* one = std::get_if<Index>(&value); one && !may_be_huge(name))
       check_magnitudes({*one}, fmt::format("'{}'", name));
-    if (std::ranges::count(handled, name) > 0) continue;
-    if (handled.empty())
-      fail<UnsupportedError>("the attribute '{}' is not supported; this op takes none", name);
-    fail<UnsupportedError>("the attribute '{}' is not supported; this op takes {}", name,
-                           fmt::join(handled, ", "));
+    if (std::ranges::count(handled, name) == 0) others.push_back(name);
   }
+  if (others.empty()) return;
+  fail<UnsupportedError>("the attribute{} '{}' {} not supported; this op takes {}", others.size() > 1 ? "s" : "",
+                         fmt::join(others, "', '"), others.size() > 1 ? "are" : "is",
+                         handled.empty() ? "none" : fmt::to_string(fmt::join(handled, ", ")));
 }
 
 /// The nodes of one kind that the table lacks.
@@ -116,15 +124,59 @@ std::string describe_unknown(const UnknownOp& op) {
   return fmt::format("{} ({} '{}')", shortened(op.first->shown_kind()), nodes, shortened(op.first->name));
 }
 
-[[noreturn]] void fail_unknown(const std::vector<UnknownOp>& ops) {
-  constexpr std::size_t most_listed = 30;
+/// Why anygpu does not mean to support an op, if it does not.
+std::optional<std::string_view> reason_to_leave_out(std::string_view name) {
+  if (name.starts_with("String") || name == "RegexFullMatch" || name == "TfIdfVectorizer")
+    return "ops on strings are out of anygpu's scope, so tokenise before the model";
+  if (name == "ImageDecoder") return "image decoding is out of anygpu's scope, so decode before the model";
+  if (name.starts_with("ai.onnx.preview.training.") || name.starts_with("ai.onnx.training."))
+    return "ONNX's training ops are out of anygpu's scope";
+  if (name.starts_with("ai.onnx.ml.")) return "the classical machine learning of ai.onnx.ml is out of anygpu's scope";
+  if (name.starts_with("com.microsoft.nchwc."))
+    return "com.microsoft.nchwc is for one kind of CPU, so save the model at ONNX Runtime's extended level or below";
+  if (name.starts_with("Flex")) return "Flex ops need TensorFlow itself, so convert the model with builtins only";
+  return std::nullopt;
+}
+
+constexpr std::size_t most_listed = 30;
+
+std::string describe_unknown_ops(const std::vector<UnknownOp>& ops) {
   std::vector<std::string> listed(std::min(ops.size(), most_listed));
   std::ranges::transform(std::span(ops).first(listed.size()), listed.begin(), describe_unknown);
   if (ops.size() > most_listed)
     listed.push_back(fmt::format("and {} more that `anygpu inspect` shows", ops.size() - most_listed));
-  fail<UnsupportedError>("the model uses {} unsupported op{}: {}; {}", ops.size(), ops.size() == 1 ? "" : "s",
-                         fmt::join(listed, ", "), where_ops_are_listed);
+  std::vector<std::string_view> remarks;
+  for (const UnknownOp& op : ops) {
+    const std::optional<std::string_view> reason = reason_to_leave_out(op.first->shown_kind());
+    if (reason && std::ranges::count(remarks, *reason) == 0) remarks.push_back(*reason);
+  }
+  remarks.push_back(where_ops_are_listed);
+  return fmt::format("the model uses {} unsupported op{}: {}; {}", ops.size(), ops.size() == 1 ? "" : "s",
+                     fmt::join(listed, ", "), fmt::join(remarks, "; "));
 }
+
+/// What the op table finds wrong with the nodes of known kinds.
+struct Findings {
+  void add_nodes_of(const Model& model, const std::string& within) {
+    for (const Node& node : model.nodes) {
+      const auto place = [&] { return within + node.label(); };
+      try {
+        if (is_known_op(node.kind)) check_against_op_table(node);
+      } catch (const UnsupportedError& error) {
+        if (seen.emplace(node.kind, error.what()).second) unsupported.push_back(fmt::format("{}: {}", place(), error.what()));
+      } catch (const ModelError& error) {
+        if (!invalid) invalid = fmt::format("{}: {}", place(), error.what());
+      }
+      for (const auto& [name, value] : node.attributes) {
+        if (const auto* body = std::get_if<Subgraph>(&value)) add_nodes_of(*body->model, place() + ": ");
+      }
+    }
+  }
+
+  std::vector<std::string> unsupported;
+  std::optional<std::string> invalid;
+  std::set<std::pair<std::string, std::string>> seen;
+};
 
 }  // namespace
 
@@ -172,9 +224,18 @@ void check_node(const Node& node) {
 }
 
 void check_model(const Model& model) {
-  const std::vector<UnknownOp> unknown = unknown_ops_of(model);
-  if (!unknown.empty()) fail_unknown(unknown);
-  std::ranges::for_each(model.nodes, check_node);
+  Findings findings;
+  std::vector<std::string>& lacking = findings.unsupported;
+  if (const std::vector<UnknownOp> unknown = unknown_ops_of(model); !unknown.empty())
+    lacking.push_back(describe_unknown_ops(unknown));
+  for (const auto& [what, place] : model.shortcomings) lacking.push_back(fmt::format("{}: {}", place, what));
+  findings.add_nodes_of(model, "");
+  if (const std::size_t count = lacking.size(); count > most_listed) {
+    lacking.resize(most_listed);
+    lacking.push_back(fmt::format("{} more that `anygpu inspect` shows", count - most_listed));
+  }
+  if (!lacking.empty()) fail<UnsupportedError>("{}", fmt::join(lacking, ". Also, "));
+  if (findings.invalid) throw ModelError(*findings.invalid);
 }
 
 }  // namespace anygpu::detail

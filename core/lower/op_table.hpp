@@ -22,7 +22,7 @@ void for_each_node(const Model& model, const std::function<void(const Node&)>& v
 void check_against_op_table(const Node& node);
 /// The same for a node and its subgraphs, with an error that names the node.
 void check_node(const Node& node);
-/// The same for every node. One UnsupportedError lists all the unknown kinds.
+/// The same for every node. One UnsupportedError lists all that the model needs and anygpu lacks.
 void check_model(const Model& model);
 
 }  // namespace anygpu::detail

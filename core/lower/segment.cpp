@@ -8,6 +8,7 @@
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/caches.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/pauses.hpp"
 #include "lower/growth.hpp"
 #include "lower/op_table.hpp"
 #include "passes/passes.hpp"
@@ -48,8 +49,10 @@ class SegmentLowering {
         lower_node(at);
     } catch (const ValuesNeeded& needed) {
       segment_.needed = needed.value;
-    } catch (const NumberNeeded& needed) {
-      segment_.question = exported(needed.number);
+    } catch (const Pause& pause) {
+      Segment::Paused& paused = segment_.pause.emplace(Segment::Paused{.trips = pause.trips});
+      for (const Value& value : pause.values) paused.values.push_back(exported(value));
+      if (pause.number) paused.number = exported(*pause.number);
     }
     if (start_.in_place && segment_.end != model_.nodes.size()) throw NotInPlace{};
   }
@@ -72,6 +75,7 @@ class SegmentLowering {
     for (const auto& [past, present, axis, form] : in_place.caches) {
       const Signature& signature = start_.live.at(past);
       segment_.inputs.push_back(past);
+      segment_.reads.push_back(past);
       values_[past] = caches.add(signature.type, form, signature.layout.shape, axis);
     }
   }
@@ -98,11 +102,13 @@ class SegmentLowering {
 
   const Value& value_of(ValueId id) {
     if (const auto known = values_.find(id); known != values_.end()) return known->second;
-    if (model_.constants[id]) return values_[id] = builder_.constant(model_.constants[id]);
+    if (id < std::ssize(model_.constants) && model_.constants[id])
+      return values_[id] = builder_.constant(model_.constants[id]);
     const auto live = start_.live.find(id);
     if (live == start_.live.end())
-      fail<ModelError>("one of the inputs is a sequence, but this op takes only tensors");
+      fail<ModelError>("one of the inputs is a sequence or an empty optional, but this op takes only tensors");
     const auto& [type, layout, constant] = live->second;
+    segment_.reads.push_back(id);
     if (constant) {
       builder_.narrow(values_[id] = {builder_.constant(constant).with(layout).with_type(type), &builder_});
       return values_[id];
@@ -111,6 +117,15 @@ class SegmentLowering {
     const Value& input = values_[id] = builder_.input(type, layout.shape);
     ports_.insert(input.storage);
     return input;
+  }
+
+  void resume() {
+    std::deque<Resumption> resumptions;
+    for (const auto& [number, ids] : start_.answers) {
+      std::vector<Value>& values = resumptions.emplace_back(number).values;
+      for (const ValueId id : ids) values.push_back(value_of(id));
+    }
+    builder_.set_resumptions(std::move(resumptions));
   }
 
   void lower_node(std::size_t position) {
@@ -125,10 +140,10 @@ class SegmentLowering {
         if (input) check_magnitudes(input->shape(), "the shape of an input");
       }
       const int computations = builder_.computations();
-      const auto answers = position == start_.node ? std::span(start_.answers) : std::span<const Index>();
+      if (position == start_.node) resume();
       std::vector<Value> outputs =
           growth_ ? growth_->lower(node, std::move(inputs), builder_)
-                  : find_op(node.kind).lower({node, builder_, std::move(inputs), answers}).values;
+                  : find_op(node.kind).lower({node, builder_, std::move(inputs)}).values;
       if (builder_.computations() != computations) {
         for (Value& output : outputs) {
           if (builder_.function().form_of(output) != output.type) output = rounded(output);
@@ -195,6 +210,9 @@ class SegmentLowering {
     Function& function = builder_.function();
     std::vector<bool> used(function.storages.size());
     for (const auto& [id, view] : segment_.results) used[view.storage] = true;
+    if (segment_.pause) {
+      for (const View& view : segment_.pause->values) used[view.storage] = true;
+    }
     for (const Instruction& instruction : function.instructions) {
       for (const View& view : instruction.reads()) used[view.storage] = true;
     }

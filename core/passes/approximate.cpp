@@ -7,6 +7,7 @@ namespace {
 bool is_discontinuous(const Term& term) {
   switch (term.fn) {
     case Fn::convert: return !is_float(term.type);
+    case Fn::reinterpret:
     case Fn::floor:
     case Fn::ceil:
     case Fn::round:
@@ -33,7 +34,7 @@ void allow_approximations(Function& function) {
     auto& [expression, operands] = at->epilogue;
     std::vector<bool> exact_terms(expression.size());
     exact_terms.back() = exact_storages[at->output.storage];
-    bool are_inputs_exact = at->is<Merge>();
+    bool are_inputs_exact = at->is<Sort>() || at->is<Suppress>();
     for (std::size_t i = expression.size(); i-- > 0;) {
       Term& term = expression[i];
       const bool can_approximate =

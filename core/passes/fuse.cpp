@@ -27,7 +27,7 @@ Epilogue chain(Epilogue first, const Epilogue& second, StorageId link) {
 std::optional<Instruction> appended(const Instruction& producer, Instruction consumer) {
   const StorageId link = producer.output.storage;
   std::vector<View>& operands = consumer.epilogue.operands;
-  if (producer.is<Scatter>()) return std::nullopt;
+  if (producer.writes_in_place()) return std::nullopt;
   const auto translation =
       Translation::between(producer.output.layout, std::ranges::find(operands, link, &View::storage)->layout);
   const auto translate = [&](View& view) { return translation && translation->apply(view); };

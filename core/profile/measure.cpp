@@ -99,7 +99,7 @@ Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions&
 
 Profile Profile::measure(const std::filesystem::path& model, const NamedData& inputs,
                          const ProfileOptions& options) {
-  Profile profile = measure_loaded([&] { return Graph::load(model); }, inputs, options);
+  Profile profile = measure_loaded([&] { return Graph::load(model, options.load); }, inputs, options);
   profile.model = model.filename().string();
   return profile;
 }

@@ -1,116 +1,48 @@
-// The ops that run between programs: If, Loop, the sequence ops, and the lookup of a GGUF file's embeddings.
+// The ops that run between programs: those on sequences and optionals, and the lookup of a GGUF file's embeddings.
+#include "runtime/control.hpp"
+
 #include <algorithm>
 
 #include "base/fail.hpp"
 #include "formats/gguf_blocks.hpp"
 #include "lower/common/movement.hpp"
-#include "runtime/interpreter.hpp"
 
 namespace anygpu::detail {
 namespace {
 
-using Results = std::vector<RunValue>;
-
-template <class T>
-const T& as(const RunValue& value) {
-  if (const T* held = std::get_if<T>(&value)) return *held;
-  throw ModelError(std::is_same_v<T, Datum> ? "expected a tensor, found a sequence"
-                                            : "expected a sequence, found a tensor");
+std::string_view kind_of(const RunValue& value) {
+  return std::array{"a tensor", "a sequence", "an empty optional"}[value.index()];
 }
 
-/// A scalar in a buffer. Were it a constant, each new value would need a new program.
-Datum number(DataType type, Index value) {
-  const auto bytes = std::as_bytes(std::span(&value, 1)).first(size_of(type));
-  return Datum::of(make_weight(type, {}, SharedBytes({bytes.begin(), bytes.end()}))).in_buffer();
+/// `spare` is 1 if the position may be the sequence's end.
+Index position_in_sequence(const Control& in, std::size_t input, Index fallback, Index spare) {
+  const Index size = std::ssize(in.sequence());
+  const Index at = in.has(input) ? in.tensor(input).integer() : fallback;
+  if (at < -size || at >= size + spare)
+    fail<InputError>("position {} is out of range for a sequence of {} tensors", at, size);
+  return at < 0 ? at + size : at;
 }
 
-struct Control {
-  Interpreter& interpreter;
-  const Node& node;
-  const std::vector<std::optional<RunValue>>& inputs;
-
-  bool has(std::size_t input) const { return input < node.listed_inputs() && inputs[input]; }
-
-  const RunValue& value(std::size_t input) const {
-    if (const std::optional<RunValue>& given = inputs.at(input)) return *given;
-    fail<ModelError>("input {} is required, but is left out", input);
+RunValues concat_from_sequence(const Control& in) {
+  Sequence items = in.sequence();
+  const Index axis = in.node.required<Index>("axis");
+  if (items.empty()) fail<ModelError>("an empty sequence cannot be concatenated");
+  for (Datum& item : items) {
+    Shape shape = item.layout.shape;
+    if (in.node.get<Index>("new_axis", 0) != 0) shape.insert(shape.begin() + checked_axis(axis, item.layout.rank() + 1), 1);
+    item = item.reshaped(shape);
   }
-
-  const Datum& tensor(std::size_t input) const { return as<Datum>(value(input)); }
-  const Sequence& sequence() const { return as<Sequence>(value(0)); }
-
-  /// `spare` is 1 if the position may be the sequence's end.
-  Index position(std::size_t input, Index fallback, Index spare) const {
-    const Index size = std::ssize(sequence());
-    const Index at = has(input) ? tensor(input).integer() : fallback;
-    if (at < -size || at >= size + spare)
-      fail<InputError>("position {} is out of range for a sequence of {} tensors", at, size);
-    return at < 0 ? at + size : at;
-  }
-
-  Results call(const Subgraph& body, Results arguments) const {
-    for (std::size_t i = 0; i < body.captures; ++i) arguments.push_back(value(body.first_capture + i));
-    return interpreter.call(*body.model, std::move(arguments));
-  }
-
-  Datum join(Sequence items, Index axis, bool new_axis) const {
-    if (items.empty()) fail<ModelError>("an empty sequence cannot be concatenated");
-    for (Datum& item : items) {
-      Shape shape = item.layout.shape;
-      if (new_axis) shape.insert(shape.begin() + checked_axis(axis, item.layout.rank() + 1), 1);
-      item = item.reshaped(shape);
-    }
-    return interpreter.call_op(node, {"Concat", {{"axis", axis}}}, items, 1)[0];
-  }
-};
-
-/// What a loop that never ran gives for a scan output, as far as the body declares it.
-Datum no_iterations(const Port& port) {
-  Shape shape{0};
-  for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>()))
-    shape.push_back(axis.size.value_or(0));
-  return Datum::of(make_weight(port.type.value_or(DataType::float32), shape, {}));
+  return {in.interpreter.call_op(in.node, {"Concat", {{"axis", axis}}}, items, 1)[0]};
 }
 
-Results loop(const Control& in) {
-  const auto& body = in.node.required<Subgraph>("body");
-  const std::size_t carried = std::max<std::size_t>(in.node.listed_inputs(), 2) - 2;
-  const std::vector<Port>& ports = body.model->outputs;
-  if (ports.size() < 1 + carried)
-    fail<ModelError>(
-        "expected the body to have at least {} outputs (the condition and each carried value), found {}",
-        1 + carried, ports.size());
+bool has_element(const Control& in) { return in.has(0) && !std::holds_alternative<EmptyOptional>(in.value(0)); }
 
-  const Index trips = in.has(0) ? in.tensor(0).integer() : std::numeric_limits<Index>::max();
-  Results state{in.has(1) ? in.value(1) : number(DataType::boolean, 1)};
-  for (std::size_t i = 0; i < carried; ++i) state.push_back(in.value(2 + i));
-  std::vector<Sequence> scans(ports.size() - 1 - carried);
-
-  for (Index trip = 0; trip < trips && as<Datum>(state[0]).integer() != 0; ++trip) {
-    if (trip == in.interpreter.max_loop_iterations()) {
-      fail<UnsupportedError>(
-          "the loop has not ended after {} iterations; raise the option max_loop_iterations to let it go on",
-          trip);
-    }
-    Results arguments{number(DataType::int64, trip)};
-    for (RunValue& value : state) {
-      // A carried constant would be folded on the host, and planned again for each iteration.
-      const auto* datum = std::get_if<Datum>(&value);
-      arguments.push_back(datum ? datum->in_buffer() : std::move(value));
-    }
-    state = in.call(body, std::move(arguments));
-    for (std::size_t i = 0; i < scans.size(); ++i) scans[i].push_back(as<Datum>(state[1 + carried + i]));
-    state.resize(1 + carried);
-  }
-  state.erase(state.begin());
-  for (std::size_t i = 0; i < scans.size(); ++i) {
-    state.emplace_back(scans[i].empty() ? no_iterations(ports[1 + carried + i])
-                                        : in.join(std::move(scans[i]), 0, true));
-  }
-  return state;
+RunValues get_element(const Control& in) {
+  if (!has_element(in)) fail<InputError>("the optional is empty, so it has no element to get");
+  return {in.value(0)};
 }
 
-Results split_to_sequence(const Control& in) {
+RunValues split_to_sequence(const Control& in) {
   const Datum& x = in.tensor(0);
   const Index axis = checked_axis(in.node.get<Index>("axis", 0), x.layout.rank());
   const Index size = x.layout.size(axis);
@@ -134,7 +66,7 @@ Results split_to_sequence(const Control& in) {
   return {parts};
 }
 
-Results with_item(Sequence items, Index position, const Datum& item) {
+RunValues with_item(Sequence items, Index position, const Datum& item) {
   if (!items.empty() && items[0].type != item.type) {
     fail<ModelError>("a tensor of {} cannot join a sequence of {}", name_of(item.type),
                      name_of(items[0].type));
@@ -143,20 +75,20 @@ Results with_item(Sequence items, Index position, const Datum& item) {
   return {std::move(items)};
 }
 
-Results construct(const Control& in) {
+RunValues construct(const Control& in) {
   Sequence items;
   for (std::size_t i = 0; i < in.inputs.size(); ++i) items.push_back(in.tensor(i));
   return {items};
 }
 
-Results erase(const Control& in) {
+RunValues erase(const Control& in) {
   Sequence items = in.sequence();
-  items.erase(items.begin() + in.position(1, -1, 0));
+  items.erase(items.begin() + position_in_sequence(in, 1, -1, 0));
   return {items};
 }
 
 /// Decodes the few rows that a run needs from the file, so no device holds the table in a second layout.
-Results look_up_embeddings(const Control& in) {
+RunValues look_up_embeddings(const Control& in) {
   const Constant& table = *in.tensor(0).constant;
   const Shape tokens = in.tensor(1).integers();
   if (tokens.empty()) fail<InputError>("'input_ids' must hold at least one token");
@@ -177,44 +109,61 @@ Results look_up_embeddings(const Control& in) {
 
 struct ControlRow {
   std::string_view kind;
-  Results (*run)(const Control&);
+  RunValues (*run)(const Control&);
 };
 
 constexpr ControlRow control_rows[] = {
-    {"If",
-     [](const Control& in) {
-       return in.call(in.node.required<Subgraph>(in.tensor(0).integer() != 0 ? "then_branch" : "else_branch"),
-                      {});
-     }},
-    {"Loop", loop},
-    {"SequenceEmpty", [](const Control&) { return Results{Sequence()}; }},
+    {"If", run_if},
+    {"Loop", run_loop},
+    {"Scan", run_scan},
+    {"SequenceMap", run_sequence_map},
+    {"Optional", [](const Control& in) { return RunValues{in.has(0) ? in.value(0) : EmptyOptional()}; }},
+    {"OptionalHasElement", [](const Control& in) { return RunValues{scalar_in_buffer(DataType::boolean, has_element(in))}; }},
+    {"OptionalGetElement", get_element},
+    {"SequenceEmpty", [](const Control&) { return RunValues{Sequence()}; }},
     {"SequenceConstruct", construct},
-    {"SequenceAt", [](const Control& in) { return Results{in.sequence()[in.position(1, 0, 0)]}; }},
+    {"SequenceAt", [](const Control& in) { return RunValues{in.sequence()[position_in_sequence(in, 1, 0, 0)]}; }},
     {"SequenceInsert",
      [](const Control& in) {
-       return with_item(in.sequence(), in.position(2, std::ssize(in.sequence()), 1), in.tensor(1));
+       return with_item(in.sequence(), position_in_sequence(in, 2, std::ssize(in.sequence()), 1), in.tensor(1));
      }},
     {"SequenceErase", erase},
     {"SequenceLength",
      [](const Control& in) {
-       return Results{Datum::of(make_constant<Index>({}, {std::ssize(in.sequence())}))};
+       return RunValues{Datum::of(make_constant<Index>({}, {std::ssize(in.sequence())}))};
      }},
-    {"ConcatFromSequence",
-     [](const Control& in) {
-       return Results{
-           in.join(in.sequence(), in.node.required<Index>("axis"), in.node.get<Index>("new_axis", 0) != 0)};
-     }},
+    {"ConcatFromSequence", concat_from_sequence},
     {"SplitToSequence", split_to_sequence},
     {gguf_lookup_kind, look_up_embeddings},
     {nonce_kind,
-     [](const Control& in) { return Results{number(DataType::uint32, in.interpreter.next_nonce())}; }},
+     [](const Control& in) { return RunValues{scalar_in_buffer(DataType::uint32, in.interpreter.next_nonce())}; }},
 };
 
 }  // namespace
 
-std::vector<RunValue> run_control(Interpreter& interpreter, const Node& node,
-                                  const std::vector<std::optional<RunValue>>& inputs) {
-  return std::ranges::find(control_rows, node.kind, &ControlRow::kind)->run({interpreter, node, inputs});
+const Datum& as_tensor(const RunValue& value) {
+  if (const auto* tensor = std::get_if<Datum>(&value)) return *tensor;
+  fail<ModelError>("expected a tensor, found {}", kind_of(value));
+}
+
+const Sequence& as_sequence(const RunValue& value) {
+  if (const auto* sequence = std::get_if<Sequence>(&value)) return *sequence;
+  fail<ModelError>("expected a sequence, found {}", kind_of(value));
+}
+
+Datum scalar_in_buffer(DataType type, Index value) {
+  Datum scalar = Datum::zeros(type, {});
+  scalar.buffer->write(0, std::as_bytes(std::span(&value, 1)).first(size_of(type)));
+  return scalar;
+}
+
+const RunValue& Control::value(std::size_t input) const {
+  if (const std::optional<RunValue>& given = inputs.at(input)) return *given;
+  fail<ModelError>("input {} is required, but is left out", input);
+}
+
+RunValues run_control(const Control& in) {
+  return std::ranges::find(control_rows, in.node.kind, &ControlRow::kind)->run(in);
 }
 
 }  // namespace anygpu::detail

@@ -22,6 +22,7 @@ Datum Datum::zeros(DataType type, const Shape& shape) {
 void Datum::copy_to(const Datum& whole, const Layout& part) const {
   const DataType form = writable_form(type);
   const BufferPtr source = constant ? in_buffer().buffer : buffer;
+  if (part.count() == 0) return;
   const Layout from = constant ? Layout::row_major(layout.shape) : layout;
   std::vector<std::byte> downloaded(source->mapped() ? 0 : bytes_for(form, from.extent().second));
   source->read(0, downloaded);
@@ -71,12 +72,31 @@ Index Datum::integer() const {
     fail<ModelError>("expected a single integer or bool, found a {} tensor of shape {}", name_of(type),
                      describe(layout.shape));
   }
-  return integers()[0];
+  if (constant || !buffer->mapped()) return integers()[0];
+  return load_as<Index>(writable_form(type), buffer->mapped(), 0);
 }
 
 Datum Datum::reshaped(const Shape& shape) const {
   const std::optional<Layout> strided = constant ? layout.reshaped(shape) : std::nullopt;
   return {{type, strided.value_or(Layout::row_major(shape)), constant}, buffer};
 }
+
+void Stack::push(const Datum& item) {
+  if (count_ == 0) std::tie(type_, shape_) = std::tie(item.type, item.layout.shape);
+  if (item.type != type_ || item.layout.shape != shape_) {
+    fail<ModelError>("a scan output must keep its type and shape, but it is first {} {} and then {} {}",
+                     name_of(type_), describe(shape_), name_of(item.type), describe(item.layout.shape));
+  }
+  const std::size_t bytes = bytes_for(writable_form(type_), item.layout.count());
+  const std::size_t used = count_++ * bytes;
+  if (!buffer_ || buffer_->size() < padded_bytes(used + bytes)) {
+    const BufferPtr larger = plain_host()->allocate(padded_bytes(2 * used + bytes));
+    if (buffer_) larger->write(0, {buffer_->mapped(), used});
+    buffer_ = larger;
+  }
+  item.in_buffer().buffer->read(0, {buffer_->mapped() + used, bytes});
+}
+
+Datum Stack::stacked() const { return {{type_, Layout::row_major(joined({count_}, shape_))}, buffer_}; }
 
 }  // namespace anygpu::detail

@@ -31,7 +31,26 @@ struct Datum : Signature {
   Datum reshaped(const Shape& shape) const;
 };
 
+/// Collects tensors of one type and shape on the host. It copies each, so that the program that made it can
+/// use the same buffer again.
+class Stack {
+ public:
+  bool is_empty() const { return count_ == 0; }
+  /// Throws ModelError if it differs from the first in type or shape.
+  void push(const Datum& item);
+  /// Along a new first axis. It must not be empty.
+  Datum stacked() const;
+
+ private:
+  DataType type_ = DataType::float32;
+  Shape shape_;
+  Index count_ = 0;
+  BufferPtr buffer_;
+};
+
 using Sequence = std::vector<Datum>;
-using RunValue = std::variant<Datum, Sequence>;
+/// An optional that holds a value is that value.
+struct EmptyOptional {};
+using RunValue = std::variant<Datum, Sequence, EmptyOptional>;
 
 }  // namespace anygpu::detail

@@ -35,12 +35,14 @@ class Interpreter {
   /// Runs one ordinary op on behalf of a control node.
   Sequence call_op(const Node& owner, Node op, const Sequence& inputs, std::size_t outputs);
 
+  Datum on_device(const Datum& datum) { return programs_.on_device(datum); }
+
   Index max_loop_iterations() const { return max_loop_iterations_; }
   std::uint32_t next_nonce() { return nonce_++; }
 
  private:
   class Frame;
-  std::vector<RunValue> walk(const Model& model, std::string_view name, std::vector<RunValue> arguments,
+  std::vector<RunValue> walk(const Model& model, const ModelName& name, std::vector<RunValue> arguments,
                              bool skip_last, const InPlaceCall* in_place = nullptr);
 
   ProgramCache& programs_;
@@ -48,9 +50,5 @@ class Interpreter {
   std::uint32_t nonce_ = 0;
   Observer observer_;
 };
-
-/// Carries out an op that has no lowering. An input that is left out is empty.
-std::vector<RunValue> run_control(Interpreter& interpreter, const Node& node,
-                                  const std::vector<std::optional<RunValue>>& inputs);
 
 }  // namespace anygpu::detail

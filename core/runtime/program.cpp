@@ -102,6 +102,7 @@ class Program::Streams {
 
 Program::Program(const Plan& plan, std::span<DeviceMemory> memories) : plan_(plan), memories_(memories) {
   for (const Stage& stage : plan_.stages) {
+    step_count_ += stage.steps.size();
     for (const Step& step : stage.steps) {
       if (!step.fault) continue;
       BufferPtr& fault = faults_[stage.device];
@@ -164,17 +165,26 @@ void Program::lay_out(int device) {
   }
 }
 
+bool Program::is_read_in_place(Slot& slot, const Buffer& input) const {
+  const Backend& backend = memories_[slot.device].backend();
+  if (!backend.capabilities().takes_primitives) return input.backend().get() == &backend;
+  if (!input.backend()->capabilities().takes_primitives) return false;
+  // The host can read any of its buffers, but must record again for each new one. That takes about as long as
+  // copying so many bytes for each step.
+  constexpr std::size_t bytes_per_step = 32768;
+  constexpr std::size_t small_bytes = 65536;
+  const bool comes_again = std::exchange(slot.last_input, input.id()) == input.id();
+  return slot.is_cache || (slot.bytes > small_bytes && (comes_again || input.backend().get() == &backend ||
+                                                        slot.bytes > bytes_per_step * step_count_));
+}
+
 void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs) {
   DeviceMemory& memory = memories_[slot.device];
   if (slot.role == Slot::arena) {
     slot.bound = &memory.arena_chunk(slot.index, slot.bytes);
     return;
   }
-  // On the host, copying a small input costs less than recording again for its new buffer.
-  constexpr std::size_t small_bytes = 65536;
-  const bool is_copied =
-      memory.backend().capabilities().takes_primitives && !slot.is_cache && slot.bytes <= small_bytes;
-  if (slot.role == Slot::input && inputs[slot.index]->backend().get() == &memory.backend() && !is_copied) {
+  if (slot.role == Slot::input && is_read_in_place(slot, *inputs[slot.index])) {
     slot.bound = inputs[slot.index].get();
     return;
   }

@@ -38,6 +38,7 @@ class Program {
     /// Outputs alternate, because the caller often still holds the previous one.
     std::array<BufferPtr, 2> owned;
     Buffer* bound = nullptr;
+    std::uint64_t last_input = 0;  ///< The id of the buffer that the caller passed.
     bool is_cache = false;       ///< An input that is written on this device.
     bool is_prefetched = false;  ///< An output is, if the caller read the previous one.
   };
@@ -59,6 +60,7 @@ class Program {
 
   void lay_out(int device);
   void add_slot(StorageId storage, Slot slot, std::size_t offset = 0);
+  bool is_read_in_place(Slot& slot, const Buffer& input) const;
   void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
   BufferRange range_of(StorageId storage, int device) const;
   void upload(std::span<const BufferPtr> inputs, Streams& streams);
@@ -73,6 +75,7 @@ class Program {
   std::map<std::pair<StorageId, int>, Location> locations_;
   std::map<int, BufferPtr> faults_;   ///< An IndexFault on each device that gathers.
   std::vector<Recordings> recorded_;  ///< One for each stage.
+  std::size_t step_count_ = 0;
   std::size_t uploaded_bytes_ = 0;
   bool last_run_succeeded_ = false;
 };

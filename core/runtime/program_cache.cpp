@@ -11,20 +11,6 @@
 namespace anygpu::detail {
 namespace {
 
-std::string shapes_of(const SegmentStart& start) {
-  std::string key = describe(start.answers);
-  for (const auto& [id, signature] : start.live) {
-    key += fmt::format(" {}{}{}/{}", id, name_of(signature.type), signature.layout.key(),
-                       signature.constant ? signature.constant->key.hex() : "");
-  }
-  if (const InPlace* in_place = start.in_place) {
-    key += fmt::format(" from {} with {} in", in_place->shortest, fmt::join(in_place->masks, " "));
-    for (const InPlace::Cache& cache : in_place->caches)
-      key += fmt::format(" {}>{}", cache.past, cache.present);
-  }
-  return key;
-}
-
 NodeLabel labeller(const Model& model) {
   // The number may have been read back from a device.
   return [&model](std::size_t node) {
@@ -67,15 +53,22 @@ bool ProgramCache::recover_from(const CompileError& error) {
   return true;
 }
 
-ProgramCache::Entry& ProgramCache::plan(const Model& model, std::string_view name,
-                                        const SegmentStart& start) {
-  const std::string site = fmt::format("{} {} {}", name, start.node, start.answers.size());
-  std::string shapes = shapes_of(start);
-  if (Entry* found = recent_.find(site, shapes)) return *found;
+Datum ProgramCache::on_device(const Datum& datum) {
+  Backend& backend = memories_[0].backend();
+  if (datum.constant || datum.buffer->backend().get() == &backend || backend.capabilities().takes_primitives)
+    return datum;
+  const std::size_t bytes = bytes_for(writable_form(datum.type), datum.layout.count());
+  const Datum copy{datum, backend.allocate(padded_bytes(bytes))};
+  transfer({datum.buffer.get(), 0}, {copy.buffer.get(), 0}, bytes);
+  return copy;
+}
+
+ProgramCache::Entry& ProgramCache::plan(const Model& model, const ModelName& name, const SegmentStart& start) {
+  if (Entry* found = recent_.find(name, start)) return *found;
   const Span span(Activity::plan);
   Segment segment = lower_segment(model, start, evaluate_on_host);
   Plan plan = make_plan(std::move(segment.function), targets_, labeller(model), optimize_);
-  return recent_.add(site, std::move(shapes), {std::move(segment), std::move(plan)});
+  return recent_.add(name, start, {std::move(segment), std::move(plan)});
 }
 
 void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {

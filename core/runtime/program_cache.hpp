@@ -22,8 +22,11 @@ class ProgramCache {
 
   std::span<const Target> targets() const { return targets_; }
 
-  /// `name` tells the model apart from all others that this cache sees. The entry lasts until the next call.
-  Entry& plan(const Model& model, std::string_view name, const SegmentStart& start);
+  /// The same values where the first device reads them without a copy, for use in many runs.
+  Datum on_device(const Datum& datum);
+
+  /// The entry lasts until the next call.
+  Entry& plan(const Model& model, const ModelName& name, const SegmentStart& start);
 
   /// Takes the buffers of the segment's inputs, and returns those of its inputs and outputs by storage.
   std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, const std::vector<BufferPtr>& inputs);

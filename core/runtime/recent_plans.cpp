@@ -28,9 +28,10 @@ std::size_t bytes_of(const Plan& plan) {
 
 }  // namespace
 
-PlannedSegment* RecentPlans::find(const std::string& site, const std::string& shapes) {
-  Entries& entries = sites_[site];
-  const auto found = std::ranges::find(entries, shapes, &Entry::shapes);
+PlannedSegment* RecentPlans::find(const ModelName& model, const SegmentStart& start) {
+  Entries& entries = sites_[{model, start.node, start.answers.size()}];
+  const auto found =
+      std::ranges::find_if(entries, [&](const Entry& entry) { return entry.premises.hold_for(start); });
   if (found == entries.end()) return nullptr;
   entries.splice(entries.begin(), entries, found);
   found->last_use = ++uses_;
@@ -38,11 +39,11 @@ PlannedSegment* RecentPlans::find(const std::string& site, const std::string& sh
   return &found->planned;
 }
 
-PlannedSegment& RecentPlans::add(const std::string& site, std::string shapes, PlannedSegment planned) {
-  Entries& entries = sites_[site];
+PlannedSegment& RecentPlans::add(const ModelName& model, const SegmentStart& start, PlannedSegment planned) {
+  Entries& entries = sites_[{model, start.node, start.answers.size()}];
   const bool brings_weights =
       std::ranges::none_of(entries, [](const Entry& entry) { return entry.planned.program != nullptr; });
-  entries.push_front({std::move(shapes), std::move(planned), brings_weights, ++uses_});
+  entries.push_front({Premises(start, planned.segment), std::move(planned), brings_weights, ++uses_});
   if (entries.size() > most_plans_of_a_segment) drop_last(entries);
   charge_older(entries);
   while (charged_bytes_ > budget_bytes) {
@@ -65,7 +66,7 @@ void RecentPlans::charge_older(Entries& entries) {
       if (rank > most_with_buffers || buffer_bytes > most_buffer_bytes) program->release_buffers();
     }
     if (entry.charged_bytes > 0) continue;
-    entry.charged_bytes = sizeof entry + entry.shapes.size() + bytes_of(entry.planned.plan) +
+    entry.charged_bytes = sizeof entry + entry.premises.bytes() + bytes_of(entry.planned.plan) +
                           (program && !entry.brought_weights ? program->uploaded_bytes() : 0);
     charged_bytes_ += entry.charged_bytes;
   }

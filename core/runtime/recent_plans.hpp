@@ -1,13 +1,17 @@
 #pragma once
 
 #include <list>
-#include <string>
-#include <unordered_map>
+#include <map>
+#include <tuple>
 
-#include "lower/segment.hpp"
+#include "runtime/premises.hpp"
 #include "runtime/program.hpp"
 
 namespace anygpu::detail {
+
+/// Tells apart the models that a cache sees: an address that outlives it, and a number for each model that is
+/// made on that object's behalf.
+using ModelName = std::pair<const void*, std::size_t>;
 
 /// A segment that is planned for one set of shapes.
 struct PlannedSegment {
@@ -20,15 +24,15 @@ struct PlannedSegment {
 /// budget of bytes. A segment's weights thus stay on the device.
 class RecentPlans {
  public:
-  /// `site` names a segment, and `shapes` what its plan depends on. Null if there is none.
-  PlannedSegment* find(const std::string& site, const std::string& shapes);
+  /// Null if there is none.
+  PlannedSegment* find(const ModelName& model, const SegmentStart& start);
   /// May drop others.
-  PlannedSegment& add(const std::string& site, std::string shapes, PlannedSegment planned);
+  PlannedSegment& add(const ModelName& model, const SegmentStart& start, PlannedSegment planned);
   void clear() { *this = {}; }
 
  private:
   struct Entry {
-    std::string shapes;
+    Premises premises;
     PlannedSegment planned;
     bool brought_weights;  ///< It was its segment's first, so what it uploaded serves the others too.
     std::uint64_t last_use;
@@ -39,7 +43,8 @@ class RecentPlans {
   void charge_older(Entries& entries);
   void drop_last(Entries& entries);
 
-  std::unordered_map<std::string, Entries> sites_;
+  /// By the model, the first node, and how many pauses of that node lie behind.
+  std::map<std::tuple<ModelName, std::size_t, std::size_t>, Entries> sites_;
   std::size_t charged_bytes_ = 0;
   std::uint64_t uses_ = 0;
 };

@@ -1,5 +1,6 @@
 // For each primitive: its kernel, the variant, the parameters and the split of the work.
 #include <algorithm>
+#include <stdexcept>
 
 #include <fmt/format.h>
 
@@ -157,15 +158,39 @@ class KernelChoice {
     return finish_areas(launch, output_rows(), 1);
   }
 
+  Step operator()(const Blend& blend) const {
+    LaunchBuilder launch = start("blend");
+    const Index taps = inputs_[1].size(1);
+    launch.define("GRID", blend.taps_across > 0);
+    define_combine(launch, blend.combine);
+    launch.input("x", inputs_[0], 1);
+    launch.scalar_input("indices", inputs_[1], 1);
+    launch.scalar_input("weights", inputs_[2], 1);
+    launch.divisor("picks", inputs_[1].size(0));
+    launch.param("down", taps - blend.taps_across);
+    launch.param("across", blend.taps_across);
+    launch.param("x_choice_stride", inputs_[0].layout.stride(1));
+    return finish_areas(launch, output_rows(), blend.rows_read(taps));
+  }
+
   Step operator()(const Scatter& scatter) const {
     LaunchBuilder launch = start("scatter");
+    const bool is_sorted = inputs_.size() > 2;
+    const bool is_shared = is_sorted || scatter.has_no_repeats;
+    const Index count = inputs_.back().size(-1);
     launch.define("REPLACES", !scatter.combine);
+    launch.define("SHARED", is_shared);
+    launch.define("SORTED", is_sorted);
     define_combine(launch, scatter.combine.value_or(Fn::add));
     launch.scalar_input("indices", inputs_[0], 2);
     launch.scalar_input("updates", inputs_[1], 2);
-    launch.param("count", inputs_[0].size(-1));
+    if (is_sorted) launch.scalar_input("order", inputs_[2], 2);
+    launch.divisor("inner", output_.size(1));
+    launch.divisor("count", count);
     launch.param("choices", output_.size(2));
-    return launch.finish(output_.size(0) * output_.size(1), loop_budget::of_scatter(inputs_[0].size(-1)));
+    const bool walks = is_sorted ? scatter.combine.has_value() : !is_shared;
+    return launch.finish(output_.size(0) * output_.size(1) * (is_shared ? count : 1),
+                         loop_budget::of_scatter(walks ? count : 1));
   }
 
   Step operator()(Iota) const {
@@ -187,10 +212,46 @@ class KernelChoice {
     launch.define("KEY", kernel_type(inputs_[0].type));
     launch.scalar_input("keys", inputs_[0], 1);
     launch.scalar_input("order", inputs_[1], 1);
+    launch.param("count", inputs_[1].size(1));
     launch.param("run", merge.run);
+    launch.divisor("kept", merge.kept);
+    launch.note_dividend(output_.size(1));
     launch.param("descending", merge.descending);
     constexpr Index loads = Index{4} * 32;  // Each of four lanes bisects a run in at most 32 steps.
     return finish_areas(launch, output_rows(), loads);
+  }
+
+  Step operator()(const Rivals& rivals) const {
+    LaunchBuilder launch = start("rivals");
+    const Index most = inputs_[2].size(1) - 1;
+    launch.define("BATCH_WORDS", Rivals::batch_words);
+    launch.input("boxes", inputs_[0]);
+    launch.scalar_input("limits", inputs_[1], 1);
+    launch.scalar_input("kept", inputs_[2], 1);
+    launch.param("length", inputs_[0].size(1));
+    launch.param("first", rivals.first);
+    launch.param("most", most);
+    launch.float_param("threshold", rivals.threshold);
+    launch.divisor("batch", output_.size(1));
+    launch.divisor("words", output_.size(2));
+    return launch.finish(output_.count(), loop_budget::of_rivals(std::min(most, rivals.first), output_.size(2)));
+  }
+
+  Step operator()(Admit admit) const {
+    LaunchBuilder launch = start("admit");
+    launch.define("BATCH_WORDS", Rivals::batch_words);
+    launch.scalar_input("rivals", inputs_[0], 2);
+    launch.scalar_input("limits", inputs_[1], 1);
+    launch.param("first", admit.first);
+    launch.param("batch", inputs_[0].size(1));
+    launch.param("words", inputs_[0].size(2));
+    return launch.finish({output_.size(0), 1, 1}, loop_budget::of_admit(inputs_[0].size(2)));
+  }
+
+  template <class Whole>
+    requires std::is_same_v<Whole, Find> || std::is_same_v<Whole, Sort> || std::is_same_v<Whole, Suppress>
+  Step operator()(Whole) const {
+    throw std::logic_error("legalize leaves this primitive whole only for the host");
   }
 
   Step operator()(const WinogradInput& transform) const {
@@ -238,7 +299,7 @@ class KernelChoice {
 
   void define_combine(LaunchBuilder& launch, Fn combine) const {
     const std::string function =
-        fmt::format("{}_{}", info_of(combine).name, kernel_type(inputs_.back().type));
+        fmt::format("{}_{}", info_of(combine).name, kernel_type(instruction_.epilogue.expression[0].type));
     launch.define("COMBINE", function);
     launch.define_code("IDENTITY", fmt::format("identity_{}()", function));
   }

@@ -24,6 +24,7 @@ LaunchBuilder::LaunchBuilder(std::string_view kernel, const Instruction& instruc
                              const Function& function, const Target& target)
     : function_(function),
       target_(target),
+      stores_single_elements_(instruction.is<Rivals>() || instruction.is<Admit>()),
       has_f16_math_(target.tuning.f16_math && instruction.has_f16_factors &&
                     instruction.panels.kind == Panels::plain),
       uses_float16_(has_f16_math_ ||
@@ -120,7 +121,7 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
 
 void LaunchBuilder::output(std::string_view name, const View& view) {
   // A CPU checks each store for next to nothing, which saves it a variant.
-  const bool whole_vectors = target_.tuning.group_size > 1 &&
+  const bool whole_vectors = target_.tuning.group_size > 1 && !stores_single_elements_ &&
                              has_vector_rows(view.layout, target_.capabilities) &&
                              view.size(-1) % target_.tuning.lanes == 0;
   operand(name, view, view.rank() - 1, true, whole_vectors ? "vector" : "strided");

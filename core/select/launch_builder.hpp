@@ -77,6 +77,7 @@ class LaunchBuilder {
 
   const Function& function_;
   const Target& target_;
+  bool stores_single_elements_;
   Launch launch_;
   std::vector<StorageId> storages_;
   std::string operands_;

@@ -9,6 +9,7 @@
 #include "select/gemm_operands.hpp"
 #include "select/int64_emulation.hpp"
 #include "select/matvec_launch.hpp"
+#include "select/ordered_parts.hpp"
 #include "select/reductions.hpp"
 #include "select/repack.hpp"
 #include "select/split.hpp"
@@ -35,6 +36,8 @@ Layout with_axis_of_one(Layout layout, Index position) {
 constexpr Index longest_k = 16384;
 /// A Scatter with more updates is split into launches, for drivers that limit loops.
 constexpr Index most_updates = 16384;
+/// A work-item applies so many in about the time that the launches of a sort take.
+constexpr Index updates_worth_sorting = 128;
 
 class Legalizer {
  public:
@@ -55,6 +58,7 @@ class Legalizer {
     if (instruction.is<Rotate>() && !has_plain_epilogue(instruction) &&
         add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
       return;
+    if (!capabilities.takes_primitives && add_all(in_parallel_parts(instruction, function_, tuning_))) return;
     // A Scatter updates its output in place, one wide element at a time.
     if (instruction.is<Scatter>() && is_narrow(function_.form_of(instruction.output)) &&
         add_all(unfused(instruction, Layout::row_major(instruction.output.shape()), function_)))
@@ -69,7 +73,7 @@ class Legalizer {
     // A copy, since rewriting may change the instruction's own.
     std::visit([&](const auto& primitive) { rewrite(primitive, instruction); },
                Primitive(instruction.primitive));
-    result_.push_back(std::move(instruction));
+    if (instruction.output.count() > 0) result_.push_back(std::move(instruction));
   }
 
   std::vector<Instruction> take() { return std::move(result_); }
@@ -208,7 +212,28 @@ class Legalizer {
     if (target_.capabilities.takes_primitives) transform.inputs[0] = repacker_.widened(transform.inputs[0]);
   }
 
-  void rewrite(Merge, Instruction& merge) { merge.inputs[0] = repacker_.widened(merge.inputs[0]); }
+  void rewrite(const Blend&, Instruction& blend) {
+    const bool is_host = target_.capabilities.takes_primitives;
+    for (View& input : blend.inputs) input = is_host ? repacker_.widened(input) : input;
+    View& table = blend.inputs[0];
+    if (table.size(2) > 1) {
+      if (blend.output.count() > table.count() / 4) table = repacker_.with_unit_columns(table);
+    } else if (!is_host) {
+      table.layout = table.layout.permuted({2, 1, 0});
+      change_output_axes(blend, [](const Layout& layout) { return layout.permuted({2, 1, 0}); });
+    }
+  }
+
+  /// Lanes run along the columns, so series of one column go side by side.
+  void rewrite(Scan, Instruction& scan) const {
+    if (target_.capabilities.takes_primitives || scan.output.size(-1) > 1 || scan.output.rank() < 3) return;
+    const auto swapped = [](const Layout& layout) { return layout.moved(-1, -3).moved(-2, -1); };
+    scan.inputs[0].layout = swapped(scan.inputs[0].layout);
+    change_output_axes(scan, swapped);
+  }
+
+  void rewrite(Sort, Instruction& sort) { sort.inputs[0] = repacker_.widened(sort.inputs[0]); }
+  void rewrite(Suppress, Instruction& suppress) { suppress.inputs[0] = repacker_.widened(suppress.inputs[0]); }
 
   static void rewrite(JoinShares, Instruction&) {}
   static void rewrite(const Rotate&, Instruction&) {}
@@ -217,22 +242,49 @@ class Legalizer {
   static void rewrite(WinogradOutput, Instruction&) {}
   static void rewrite(PadMatrices, Instruction&) {}
   static void rewrite(Iota, Instruction&) {}
-  static void rewrite(Scan, Instruction&) {}
+  static void rewrite(Find, Instruction&) {}
+  static void rewrite(Merge, Instruction&) {}
+  static void rewrite(Rivals, Instruction&) {}
+  static void rewrite(Admit, Instruction&) {}
 
-  void rewrite(const Scatter&, Instruction& scatter) {
+  void rewrite(Scatter how, Instruction& scatter) {
     add(copy_instruction(scatter.inputs[0], scatter.output));
     scatter.output.layout = with_axis_of_one(scatter.output.layout.moved(1, -1), 3);
-    const std::array whole{repacker_.widened(scatter.inputs[1]), repacker_.widened(scatter.inputs[2])};
+    scatter.inputs = {repacker_.widened(scatter.inputs[1]).transposed(),
+                      repacker_.widened(scatter.inputs[2]).transposed()};
+    const Index count = scatter.inputs[0].size(2);
+    if (count == 0) scatter.output.layout.shape[0] = 0;
+    if (count == 0 || target_.capabilities.takes_primitives) return;
+    how.has_no_repeats &= tuning_.group_size > 1;
+    scatter.primitive = how;
+    if (how.has_no_repeats) return;
+    const bool sorts = count > updates_worth_sorting &&
+                       scatter.output.size(0) * scatter.output.size(1) < tuning_.items_to_fill_device;
+    if (sorts) scatter.inputs.push_back(order_of(scatter.inputs[0]));
+    // A sorted Scatter walks only the updates that meet, and one that replaces does not even that.
+    if (sorts && (!how.combine || 2 * count < target_.capabilities.max_loop_iterations)) return;
+    const std::vector<View> whole = scatter.inputs;
     for (Index first = 0;; first += most_updates) {
-      const Index left = whole[0].size(1) - first;
-      scatter.inputs.clear();
-      for (const View& view : whole) {
-        scatter.inputs.push_back(
-            view.with(view.layout.sliced(1, first, std::min(left, most_updates)).moved(1, -1)));
-      }
-      if (left <= most_updates) return;
+      for (std::size_t i = sorts ? 2 : 0; i < whole.size(); ++i)
+        scatter.inputs[i].layout = whole[i].layout.sliced(2, first, std::min(count - first, most_updates));
+      if (count - first <= most_updates) return;
       result_.push_back(scatter);
     }
+  }
+
+  /// What sorts each row of [outer, inner, count].
+  View order_of(View indices) {
+    const Shape shape = indices.shape();
+    indices.layout = indices.layout.without_repeats(2);
+    const Layout dense = Layout::row_major(indices.shape());
+    const Shape rows{indices.size(0) * indices.size(1), indices.size(2)};
+    if (!indices.layout.reshaped(rows)) indices = repacker_.copy_of(indices, dense, {{indices.layout, dense}});
+    const View order = function_.allocate(DataType::int32, Layout::row_major(rows));
+    add({Sort{},
+         {indices.with(indices.layout.reshaped(rows).value_or(order.layout))},
+         Epilogue::of_result(DataType::int32),
+         order});
+    return order.with(dense.broadcast_to(shape));
   }
 
   void rewrite(const Gather&, Instruction& gather) {

@@ -21,7 +21,7 @@ namespace anygpu::detail {
 ///   Reduce     [rows..., columns, length], with one column if the lanes should run along the length.
 ///   Gather     A third input: the words of an IndexFault.
 ///   Scatter    Indices and updates [outer, inner, count], which are applied in place to the output
-///              [outer, inner, choices, 1].
+///              [outer, inner, choices, 1]. A third input may list the updates in the order of their indices.
 std::vector<Instruction> legalize(Instruction instruction, Function& function, const Target& target);
 
 /// Whether the rows of `layout` are contiguous, and each starts at a multiple of so many elements.

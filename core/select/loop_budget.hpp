@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/shape.hpp"
-#include "ir/expression.hpp"
+#include "ir/primitives.hpp"
 
 // lavapipe counts the iterations of all the loops of a work-item together. At 65,535 it ends them without an
 // error, and the kernel stores wrong values. So every launch states the most iterations that one work-item
@@ -63,6 +63,14 @@ constexpr Index of_scatter(Index updates) {
   constexpr Index margin = 8;
   return updates + margin;
 }
+
+/// A work-item of Rivals compares its box with 32 of the batch, or with its share of those that are `kept`.
+constexpr Index of_rivals(Index kept, Index words) {
+  return 64 + ceil_div(kept, std::max<Index>(words - Rivals::batch_words, 1));
+}
+
+/// At worst, one work-item of Admit both loads all the words of a batch and walks them.
+constexpr Index of_admit(Index words) { return Rivals::batch * (words + 4 * Rivals::batch_words); }
 
 /// The kernel that measures the arithmetic ceiling has one long loop.
 constexpr Index of_peak(Index steps) {

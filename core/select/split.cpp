@@ -38,6 +38,7 @@ std::optional<Shape> input_axes(const Instruction& instruction, Index axis) {
     return axes;
   }
   if (instruction.is<Gather>()) return axis == 1 ? Shape{absent, 0} : Shape{axis, absent};
+  if (instruction.is<Blend>()) return axis == 1 ? Shape{absent, 0, 0} : Shape{axis, absent, absent};
   if (instruction.is<Reduce>() || (instruction.is<Normalize>() && from_end > 1)) return Shape{axis};
   // The batch, or one of the three axes that a window slides along.
   if (from_end < 2 || from_end > 5) return std::nullopt;

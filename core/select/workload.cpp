@@ -50,12 +50,18 @@ struct ArithmeticOf {
   }
   Arithmetic operator()(PadMatrices) const { return {"pad"}; }
   Arithmetic operator()(const Gather&) const { return {"gather"}; }
+  Arithmetic operator()(const Blend& blend) const { return {"blend", 2 * blend.rows_read(inputs[1].size(1))}; }
   Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
   Arithmetic operator()(Iota) const { return {"iota"}; }
   Arithmetic operator()(Scan) const { return {"scan", 1}; }
   Arithmetic operator()(const WinogradInput&) const { return {"winograd input", 4}; }
   Arithmetic operator()(WinogradOutput) const { return {"winograd output", 8}; }
+  Arithmetic operator()(Find) const { return {"find"}; }
+  Arithmetic operator()(Sort) const { return {"sort", 1}; }
   Arithmetic operator()(Merge) const { return {"merge", 1}; }
+  Arithmetic operator()(Suppress) const { return {"suppress", 1}; }
+  Arithmetic operator()(Rivals) const { return {"rivals", 1}; }
+  Arithmetic operator()(Admit) const { return {"admit"}; }
 };
 
 Arithmetic arithmetic_of(const Instruction& instruction) {

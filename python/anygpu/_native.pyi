@@ -41,13 +41,16 @@ class Port:
     shape: list[Dimension] | None
     is_sequence: bool
 
+class LoadOptions:
+    def __init__(self, signature: str | None, input_shapes: dict[str, list[int]], /) -> None: ...
+
 class Graph:
     inputs: list[Port]
     outputs: list[Port]
     @staticmethod
-    def load(path: str | os.PathLike[str], /) -> Graph: ...
+    def load(path: str | os.PathLike[str], options: LoadOptions, /) -> Graph: ...
     @staticmethod
-    def parse(data: bytes, /) -> Graph: ...
+    def parse(data: bytes, options: LoadOptions, /) -> Graph: ...
     def metadata(self) -> dict[str, Any]: ...
 
 class DeviceInfo:
@@ -114,6 +117,7 @@ class Profile:
         runs: int,
         remeasure: bool,
         past_tokens: int,
+        load: LoadOptions,
         /,
     ) -> Profile: ...
     @staticmethod

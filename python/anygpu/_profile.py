@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._session import Feed, tensors_for
+from ._session import Feed, Shapes, load_options, read_graph, tensors_for
 
 FilePath = str | os.PathLike[str]
 
@@ -84,17 +84,17 @@ def profile(
     self_test: bool = True,
     max_loop_iterations: int = 1_000_000,
     single_rounding: bool = False,
+    signature: str | None = None,
+    input_shapes: Shapes | None = None,
 ) -> Profile:
     """Loads a model, runs it once, and then `runs` times more.
 
     A decoder whose caches are left out of the feed runs with a state that holds `past_tokens` tokens. The
     other options are those of `Session`.
     """
-    model: _native.Graph | FilePath
-    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-        model = graph = _native.Graph.parse(bytes(path_or_bytes))
-    else:
-        model, graph = path_or_bytes, _native.Graph.load(path_or_bytes)
+    load = load_options(signature, input_shapes)
+    graph = read_graph(path_or_bytes, load)
+    model = graph if isinstance(path_or_bytes, bytes | bytearray | memoryview) else path_or_bytes
     inputs = tensors_for({port.name: port for port in graph.inputs}, input_feed)
     options = _native.Options.of(
         device,
@@ -107,4 +107,4 @@ def profile(
         max_loop_iterations,
         single_rounding,
     )
-    return Profile(_native.Profile.measure(model, inputs, options, runs, remeasure, past_tokens))
+    return Profile(_native.Profile.measure(model, inputs, options, runs, remeasure, past_tokens, load))

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arrays import Tensor, to_tensor
 
-Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor]]
+Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor] | None]
 Tensors = dict[str, _native.Tensor | list[_native.Tensor]]
+Shapes = Mapping[str, Sequence[int]]
 Stop = Callable[[], object] | None
 
 _ONNX_TYPE_NAMES = {
@@ -84,10 +85,32 @@ def _port(port: _native.Port) -> Port:
     return Port(port.name, shape, spelled if element else None, quantization)
 
 
+def load_options(signature: str | None, input_shapes: Shapes | None) -> _native.LoadOptions:
+    shapes = {name: list(map(operator.index, shape)) for name, shape in (input_shapes or {}).items()}
+    return _native.LoadOptions(signature, shapes)
+
+
+def read_graph(path_or_bytes: str | os.PathLike[str] | bytes, options: _native.LoadOptions) -> _native.Graph:
+    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+        return _native.Graph.parse(bytes(path_or_bytes), options)
+    return _native.Graph.load(path_or_bytes, options)
+
+
+def _returned(
+    port: _native.Port, output: _native.Tensor | list[_native.Tensor], wrap: Callable[[_native.Tensor], object]
+) -> object:
+    """The library gives an empty optional as an empty value of the kind that its port is not."""
+    if isinstance(output, list):
+        return list(map(wrap, output)) if output or port.is_sequence or not port.type else None
+    return None if port.is_sequence and output.shape == [0] else wrap(output)
+
+
 def tensors_for(ports: Mapping[str, _native.Port], feed: Feed) -> Tensors:
     tensors: Tensors = {}
     for name, value in feed.items():
         port = ports.get(name)
+        if value is None and port:
+            continue  # An optional that is empty is one that is left out.
         if port and port.is_sequence and isinstance(value, list | tuple):
             tensors[name] = [to_tensor(name, item, port.type) for item in value]
         else:
@@ -139,12 +162,12 @@ class Session:
         self_test: bool = True,
         max_loop_iterations: int = 1_000_000,
         single_rounding: bool = False,
+        signature: str | None = None,
+        input_shapes: Shapes | None = None,
     ) -> None:
-        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            self._graph = _native.Graph.parse(bytes(path_or_bytes))
-        else:
-            self._graph = _native.Graph.load(path_or_bytes)
+        self._graph = read_graph(path_or_bytes, load_options(signature, input_shapes))
         self._inputs = {port.name: port for port in self._graph.inputs}
+        self._outputs = {port.name: port for port in self._graph.outputs}
         self._output_names = [port.name for port in self._graph.outputs]
         options = _native.Options.of(
             device,
@@ -196,6 +219,7 @@ class Session:
         should_stop: Stop = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them for None, as arrays. A sequence is a list of arrays.
+        An empty optional is None, in the feed too.
 
         With a `state`, what it carries is left out of the feed and of the result.
         A long run asks `should_stop` now and then, and raises CancelledError if that says yes.
@@ -261,9 +285,9 @@ class Session:
         results = self._session.run(inputs, should_stop, state._native if state else None)
         outputs = dict(zip(given, results, strict=True))
         self._pass_on_warnings(stacklevel=4)
-        chosen = (outputs[name] for name in names)
-        return [list(map(wrap, output)) if isinstance(output, list) else wrap(output) for output in chosen]
+        return [_returned(self._outputs[name], outputs[name], wrap) for name in names]
 
     def _pass_on_warnings(self, stacklevel: int = 3) -> None:
         for message in self._session.take_warnings():
-            warnings.warn(message, FallbackWarning, stacklevel=stacklevel)
+            category = UserWarning if message.startswith("the model ") else FallbackWarning
+            warnings.warn(message, category, stacklevel=stacklevel)

@@ -11,6 +11,7 @@
 
 #include "anygpu/ops.hpp"
 #include "anygpu/tensor.hpp"
+#include "anygpu/types/load.hpp"
 #include "anygpu/types/metadata.hpp"
 #include "anygpu/types/port.hpp"
 
@@ -31,8 +32,10 @@ class ANYGPU_API Graph {
   /// Opens an ONNX, GGUF, TFLite, .rten or oneDNN Graph JSON file, told apart by content. It stays mapped
   /// while the graph or a session of it lives.
   static Graph load(const std::filesystem::path& path);
+  static Graph load(const std::filesystem::path& path, const LoadOptions& options);
   /// Reads a model from a copy of `bytes`.
   static Graph parse(std::span<const std::byte> bytes);
+  static Graph parse(std::span<const std::byte> bytes, const LoadOptions& options);
 
   Value add_input(std::string name, DataType type, std::vector<Dimension> shape,
                   Quantization quantization = {});

@@ -19,6 +19,7 @@ struct ProfileOptions {
   std::function<void(const std::string&)> on_progress;
   /// A decoder whose caches are left out of the inputs runs with a state that holds so many tokens.
   std::int64_t past_tokens = 0;
+  LoadOptions load = {};  ///< For a model that is given by its path.
 };
 
 /// Where the time of a model goes. The saved JSON has the same fields.

@@ -5,6 +5,7 @@
 #include "lower/armnn/fixed_point.hpp"
 #include "lower/armnn/op_tables.hpp"
 #include "lower/armnn/operands.hpp"
+#include "lower/armnn/recurrence.hpp"
 #include "lower/armnn/tables.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -53,11 +54,6 @@ struct State {
   std::vector<Value> gates;  ///< As Arm NN's scratch buffer holds them.
 };
 
-Value times_transposed(const Value& x, const Value& weights) {
-  require_rank(weights, 2, 2);
-  return matmul(x, permute(weights, {1, 0}));
-}
-
 /// Q0.15 functions of int16, with 3 whole bits for the gates.
 class Squashing {
  public:
@@ -89,16 +85,18 @@ class RealCell {
   }
 
   State start() const { return {real(output_state), real(cell_state)}; }
-  Value from_input(Gate gate) const { return weighted(real(lstm_input), input_weights[gate]); }
+  Value input() const { return real(lstm_input); }
+  Value from_input(Gate gate, const Value& x) const { return weighted(in_, x, input_weights[gate]); }
   Value result(const Value& y, std::size_t output) const { return from_real(y, in_.result(output)); }
+  Value stored(const Value& state, Input input) const { return from_real(state, in_.encoding(input)); }
 
   Value gate(Gate gate, const Value& from_input, const State& state) const {
-    Value sum = from_input + weighted(state.output, recurrent_weights[gate]);
+    Value sum = from_input + weighted(in_, state.output, recurrent_weights[gate]);
     if (gate != cell_gate && in_.has(peephole_of(gate))) sum = sum + real(peephole_of(gate)) * state.cell;
     if (in_.has(norm_weights[gate]))
       sum = normalize({Normalize::standardize, 1e-8F}, sum, 1) * real(norm_weights[gate]);
     sum = sum + real(biases[gate]);
-    return gate == cell_gate ? activation(sum) : sigmoid(sum);
+    return gate == cell_gate ? recurrent_activation(in_, sum) : sigmoid(sum);
   }
 
   Value cell(const std::optional<Value>& input, const Value& forget, const Value& candidate,
@@ -107,40 +105,18 @@ class RealCell {
   }
 
   Value output(const Value& gate, const Value& cell) const {
-    Value hidden = gate * activation(cell);
+    Value hidden = gate * recurrent_activation(in_, cell);
     if (!in_.has(projection_weights)) return hidden;
-    const Value y = weighted(hidden, projection_weights);
+    const Value y = weighted(in_, hidden, projection_weights);
     return clipped(in_.has(projection_bias) ? y + real(projection_bias) : y, "projection_clip");
   }
 
  private:
   Value real(Input input) const { return cast(real_input(in_, input), type_); }
 
-  Value weighted(const Value& x, Input weights) const {
-    if (!in_.flag("dynamic_range") || !in_.encoding(weights).is_quantized())
-      return times_transposed(x, real(weights));
-    const DynamicallyQuantized rows = quantize_dynamically(x, {x.rank() - 1}, in_.flag("asymmetric"));
-    return cast(times_transposed(cast(centered(rows.bytes), int32), to_centered(in_, weights)), float32) *
-           (rows.scale * in_.encoding(weights).scale());
-  }
-
   Value clipped(const Value& x, std::string_view attribute) const {
     const float limit = in_.real(attribute, 0);
     return limit > 0 ? clamp(x, -limit, limit) : x;
-  }
-
-  Value activation(const Value& x) const {
-    switch (const Index function = in_.integer("activation", FusedActivation::relu)) {
-      case FusedActivation::none: return x;
-      case FusedActivation::relu: return at_least(x, 0);
-      case FusedActivation::relu1: return clamp(x, -1, 1);
-      case FusedActivation::relu6: return clamp(x, 0, 6);
-      case FusedActivation::tanh: return tanh(x);
-      case FusedActivation::sigmoid: return sigmoid(x);
-      default:
-        fail<UnsupportedError>("an LSTM cannot use {}; it supports none, the ReLUs, tanh and sigmoid",
-                               describe_activation(function));
-    }
   }
 
   const Call& in_;
@@ -167,8 +143,11 @@ class IntegerCell {
   State start() const { return {cast(in_[output_state], int32), cast(in_[cell_state], int32)}; }
   Value result(const Value& y, std::size_t /*output*/) const { return cast(y, in_[lstm_input].type); }
 
-  Value from_input(Gate gate) const {
-    Value sums = times_transposed(to_centered(in_, lstm_input), to_centered(in_, input_weights[gate]));
+  Value input() const { return in_[lstm_input]; }
+  Value stored(const Value& state, Input input) const { return cast(state, in_[input].type); }
+
+  Value from_input(Gate gate, const Value& x) const {
+    Value sums = times_transposed(to_centered(x, in_.encoding(lstm_input)), to_centered(in_, input_weights[gate]));
     if (!in_.has(norm_weights[gate])) sums = sums + in_[biases[gate]];
     return saturated(scaled(sums, scale(input_weights[gate]) * scale(lstm_input) / sum_scale(gate)));
   }
@@ -240,25 +219,25 @@ class IntegerCell {
   Squashing squash_;
 };
 
-/// The state after each position along `time_axis` of the input, or after its one step if there is none.
+/// Its first state, with the whole shapes.
 template <class Cell>
-std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Index> time_axis) {
-  require_rank(in[lstm_input], time_axis ? 3 : 2, time_axis ? 3 : 2);
+State first_state(const Call& in, const Cell& cell, Index batch) {
+  const Value& recurrence = in[recurrent_weights[forget_gate]];
+  require_rank(recurrence, 2, 2);
+  const State given = cell.start();
+  return {broadcast_to(given.output, {batch, recurrence.size(1)}), broadcast_to(given.cell, {batch, recurrence.size(0)})};
+}
+
+/// The state after each step of [steps, batch, size].
+template <class Cell>
+std::vector<State> unrolled(const Call& in, const Cell& cell, const Value& steps, State state) {
   const bool has_input_gate = in.has(input_weights[input_gate]);
   std::array<Value, 4> from_input;
   for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
-    if (gate != input_gate || has_input_gate)
-      from_input[gate] =
-          time_axis ? move_axis(cell.from_input(gate), *time_axis, 0) : unsqueeze(cell.from_input(gate), 0);
+    if (gate != input_gate || has_input_gate) from_input[gate] = cell.from_input(gate, steps);
   }
-  const Value& shaped = from_input[forget_gate];
-  State state = cell.start();
-  state.cell = broadcast_to(state.cell, {shaped.size(1), shaped.size(2)});
-  state.output = broadcast_to(state.output, {shaped.size(1), in[recurrent_weights[forget_gate]].count() /
-                                                                 std::max<Index>(shaped.size(2), 1)});
-
   std::vector<State> states;
-  for (Index time = 0; time < checked_time_steps(shaped.size(0)); ++time) {
+  for (Index time = 0; time < steps.size(0); ++time) {
     const auto gate = [&](Gate which) {
       return state.gates.emplace_back(
           cell.gate(which, squeeze(slice(from_input[which], 0, time, 1), {0}), state));
@@ -276,28 +255,35 @@ std::vector<State> unrolled(const Call& in, const Cell& cell, std::optional<Inde
 Outputs lstm_layer(const Call& in) {
   enum Output : std::uint8_t { scratch, next_output_state, next_cell_state, output };
   const RealCell cell(in);
-  const State state = unrolled(in, cell, std::nullopt)[0];
+  require_rank(in[lstm_input], 2, 2);
+  const State state = unrolled(in, cell, unsqueeze(cell.input(), 0), first_state(in, cell, in[lstm_input].size(0)))[0];
   return {{cell.result(concat(state.gates, 1), scratch), cell.result(state.output, next_output_state),
            cell.result(state.cell, next_cell_state), cell.result(state.output, output)}};
 }
 
+/// Gives the outputs, and then the two states.
 template <class Cell>
-Value outputs_over_time(const Call& in) {
+Outputs over_sequence(const Call& in) {
   const Cell cell(in);
-  const Index axis = in.flag("time_major") ? 0 : 1;
-  if (in[lstm_input].rank() == 2) return cell.result(unrolled(in, cell, std::nullopt)[0].output, 0);
-  std::vector<Value> outputs;
-  for (const State& state : unrolled(in, cell, axis))
-    outputs.push_back(unsqueeze(cell.result(state.output, 0), axis));
-  if (outputs.empty()) fail<ModelError>("the input {} has no time steps", describe(in[lstm_input].shape()));
-  return concat(outputs, axis);
+  const Value x = cell.input();
+  require_rank(x, 2, 3);
+  const State first = first_state(in, cell, x.size(x.rank() == 3 && in.flag("time_major") ? 1 : 0));
+  const auto unroll = [&](const Value& piece, const Value&, const std::vector<Value>& before) {
+    const std::vector<State> states = unrolled(in, cell, piece, {before[0], before[1]});
+    std::vector<Value> outputs;
+    outputs.reserve(states.size());
+    for (const State& state : states) outputs.push_back(unsqueeze(cell.result(state.output, 0), 0));
+    return Steps{{states.back().output, states.back().cell}, concat(outputs, 0)};
+  };
+  const auto [last, outputs] = over_input(in, x, {first.output, first.cell}, unroll);
+  return {{outputs, cell.stored(last[0], output_state), cell.stored(last[1], cell_state)}};
 }
 
 Outputs sequence_lstm(const Call& in) {
   if (in.flag("diagonal"))
     fail<UnsupportedError>("diagonal recurrent weights are not supported, only full matrices");
-  return in.encoding(lstm_input).is_quantized() ? outputs_over_time<IntegerCell>(in)
-                                                : outputs_over_time<RealCell>(in);
+  return in.encoding(lstm_input).is_quantized() ? over_sequence<IntegerCell>(in)
+                                                : over_sequence<RealCell>(in);
 }
 
 /// The uint8 form. `sums` is [batch, gate, cell] in the order of `Gate`, and the result is the cell state and
@@ -379,7 +365,7 @@ constexpr OpRow lstm_rows[] = {
     {"armnn.Lstm", 3, 24, "activation cell_clip projection_clip", lstm_layer},
     {"armnn.QuantizedLstm", 15, 15, "", quantized_lstm},
     {"tflite.Lstm", 3, 24,
-     "activation asymmetric cell_clip diagonal dynamic_range hidden_zero_point inner_scales projection_clip "
+     "activation asymmetric backwards cell_clip diagonal dynamic_range hidden_zero_point inner_scales projection_clip "
      "time_major",
      sequence_lstm},
     {"tflite.BasicLstm", 5, 5, "", basic_lstm},

@@ -88,6 +88,11 @@ Value mean(const Value& x, const Shape& axes) {
   return reduce(Fn::add, x, axes) / static_cast<double>(x.layout.permuted(axes).count());
 }
 
+Value running(Fn combine, const Value& x, Index axis) {
+  const Value series = around_axis(x, axis);
+  return wrapped(reshape(x.builder->emit(Scan{combine}, {series}, x.type, Layout::row_major(series.shape())), x.shape()));
+}
+
 Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {
   if (x.size(axis) == 0)
     fail<ModelError>("cannot find a minimum or maximum along axis {} of {}, because that axis is empty", axis,

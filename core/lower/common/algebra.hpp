@@ -16,6 +16,9 @@ inline DataType sum_type(DataType type) { return is_float(type) ? type : compute
 Value reduce(Fn combine, const Value& x, const Shape& axes);
 Value mean(const Value& x, const Shape& axes);
 
+/// Each element combined, by add or mul, with all that come before it along an axis.
+Value running(Fn combine, const Value& x, Index axis);
+
 /// Where along an axis its first or last extreme lies, as int32 with that axis kept. A NaN is the extreme.
 Value extreme_position(Fn extreme, const Value& x, Index axis, bool last = false);
 

@@ -30,6 +30,7 @@ Value where(const Value& condition, const Value& if_true, const Value& if_false)
 Value logical_not(const Value& x);
 Value power(const Value& base, const Value& exponent);
 
+Value atan2(const Value& y, const Value& x);
 Value round_ties_away(const Value& x);
 /// With tanh in place of erf if `approximate`.
 Value gelu(const Value& x, bool approximate);

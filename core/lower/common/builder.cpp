@@ -34,6 +34,13 @@ void drop_shared_repeats(std::vector<View>& operands) {
 
 }  // namespace
 
+std::optional<Resumption> Builder::next_resumption() {
+  if (resumptions_.empty()) return std::nullopt;
+  Resumption next = std::move(resumptions_.front());
+  resumptions_.pop_front();
+  return next;
+}
+
 Value Builder::input(DataType type, const Shape& shape) {
   const View view = function_.allocate(type, Layout::row_major(shape));
   function_.storages[view.storage].form = writable_form(type);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -19,6 +20,12 @@ struct Value : View {
   Value with(Layout other) const { return {View::with(std::move(other)), builder}; }
 };
 
+/// What a run gave back where the lowering of a node paused.
+struct Resumption {
+  Index number = 0;
+  std::vector<Value> values;
+};
+
 /// Appends instructions to a function. Work on constants is done at once and leaves no instruction.
 class Builder {
  public:
@@ -33,6 +40,11 @@ class Builder {
   /// The graph node that the next instructions belong to.
   int node() const { return node_; }
   void set_node(int node) { node_ = node; }
+
+  /// For the current node's pauses so far, in order.
+  void set_resumptions(std::deque<Resumption> resumptions) { resumptions_ = std::move(resumptions); }
+  /// Empty if the node has not got past this pause yet.
+  std::optional<Resumption> next_resumption();
 
   /// Null unless the run keeps a state's caches in place.
   Caches* caches() const { return caches_; }
@@ -86,6 +98,7 @@ class Builder {
   Evaluator evaluate_;
   Function function_;
   Caches* caches_ = nullptr;
+  std::deque<Resumption> resumptions_;
   int node_ = -1;
   int computations_ = 0;
 };

@@ -15,14 +15,6 @@ void check_magnitudes(const Shape& values, std::string_view what) {
   }
 }
 
-Index checked_time_steps(Index steps) {
-  if (steps > max_time_steps)
-    fail<UnsupportedError>(
-        "a sequence of {} time steps is too long: at most {} are supported, so run it in pieces", steps,
-        max_time_steps);
-  return steps;
-}
-
 std::string Input::label() const {
   return name.empty() ? fmt::format("input {}", position) : fmt::format("input '{}'", name);
 }
@@ -99,18 +91,12 @@ DataType Call::type(std::string_view attribute, DataType fallback) const {
 std::string_view Call::choice(std::string_view attribute,
                               std::initializer_list<std::string_view> choices) const {
   const auto* value = node_.find<std::string>(attribute);
-  if (!value) return *choices.begin();
+  if (!value || value->empty()) return *choices.begin();
   if (std::ranges::find(choices, *value) == choices.end()) {
     fail<UnsupportedError>("the attribute '{}' is '{}', which is not supported; it can be one of {}",
                            attribute, *value, fmt::join(choices, ", "));
   }
   return *value;
-}
-
-Index Call::read_back(const Value& number) const {
-  if (builder_.is_constant(number)) return builder_.elements<Index>(number)[0];
-  if (answers_.empty()) throw NumberNeeded{number};
-  return std::exchange(answers_, answers_.subspan(1))[0];
 }
 
 }  // namespace anygpu::detail

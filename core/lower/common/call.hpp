@@ -13,21 +13,13 @@ namespace anygpu::detail {
 
 /// This also limits the integers that shapes are computed from, so that multiplying two cannot overflow.
 inline constexpr Index max_axis_size = Index{1} << 31;
-/// Recurrent layers are unrolled, so their programs grow with the number of time steps.
-inline constexpr Index max_time_steps = 100'000;
 
-/// Both throw UnsupportedError past their limit.
+/// Throws UnsupportedError past that limit.
 void check_magnitudes(const Shape& values, std::string_view what);
-Index checked_time_steps(Index steps);
 
 /// Thrown, and caught by the segment's lowering, when a shape depends on an input that only a run can give.
 struct ValuesNeeded {
   ValueId value;
-};
-
-/// Thrown in the same way when a shape depends on a number that the node itself computes.
-struct NumberNeeded {
-  Value number;
 };
 
 /// One of an op's inputs: its position, and the name that the op's specification gives it.
@@ -45,14 +37,8 @@ struct Input {
 /// One node with its lowered inputs.
 class Call {
  public:
-  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs,
-       std::span<const Index> answers)
-      : node_(node), builder_(builder), inputs_(std::move(inputs)), answers_(answers) {}
-
-  /// A call of another node, which may `read_back` in this one's place.
-  Call part(const Node& node, const std::vector<Value>& inputs) const {
-    return {node, builder_, {inputs.begin(), inputs.end()}, answers_};
-  }
+  Call(const Node& node, Builder& builder, std::vector<std::optional<Value>> inputs)
+      : node_(node), builder_(builder), inputs_(std::move(inputs)) {}
 
   const Node& node() const { return node_; }
   Builder& builder() const { return builder_; }
@@ -82,9 +68,6 @@ class Call {
   Shape positions(Input input) const;
   /// The one element of a known input.
   double number(Input input) const;
-  /// An integer that the lowering has computed, such as a count. The first time, the segment ends and runs,
-  /// and the node is then lowered again from its start.
-  Index read_back(const Value& number) const;
   /// A list that older operator sets give as an attribute and newer ones as an input.
   std::optional<Shape> list(Input input, std::string_view attribute) const;
 
@@ -108,7 +91,6 @@ class Call {
   const Node& node_;
   Builder& builder_;
   std::vector<std::optional<Value>> inputs_;
-  mutable std::span<const Index> answers_;
 };
 
 /// What a lowering returns: usually one Value.

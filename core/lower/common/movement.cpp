@@ -167,6 +167,10 @@ Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view 
   return concat({border(-before, before), x, border(kept, after)}, axis);
 }
 
+Value with_length(const Value& x, Index axis, Index length) {
+  return pad_axis(x, axis, 0, length - x.size(axis), "constant", like(x, 0));
+}
+
 Value iota(Builder& builder, Index count, Index trailing_axes) {
   if (!std::in_range<std::int32_t>(count))
     fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", count);

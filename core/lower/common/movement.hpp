@@ -22,6 +22,8 @@ Value concat(const std::vector<Value>& parts, Index axis);
 Value gather(const Value& data, const Value& indices, Index axis);
 /// A negative count crops. `mode` is constant, reflect, edge or wrap.
 Value pad_axis(Value x, Index axis, Index before, Index after, std::string_view mode, const Value& fill);
+/// Cuts an axis to a length, or pads it with zeros.
+Value with_length(const Value& x, Index axis, Index length);
 /// 0, 1, ..., count - 1 as int32, followed by `trailing_axes` axes of size one.
 Value iota(Builder& builder, Index count, Index trailing_axes = 0);
 /// Drops axes of size one.

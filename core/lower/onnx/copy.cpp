@@ -44,6 +44,19 @@ Outputs pad(const Call& in) {
   return x;
 }
 
+Outputs center_crop_pad(const Call& in) {
+  Value x = in[0];
+  const Shape sizes = in.integers({1, "shape"});
+  const Shape axes = checked_axes(in.node().get("axes", all_axes(x.rank())), x.rank());
+  if (sizes.size() != axes.size())
+    fail<ModelError>("expected {} sizes, one for each axis, found {}", axes.size(), describe(sizes));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Index growth = sizes[i] - x.size(axes[i]);
+    x = pad_axis(x, axes[i], growth / 2, growth - growth / 2, "constant", like(x, 0));
+  }
+  return x;
+}
+
 Outputs trilu(const Call& in) {
   constexpr Input k_input{1, "k"};
   const Value& x = in[0];
@@ -83,8 +96,8 @@ Outputs space_to_depth(const Call& in) {
   const Index block = block_size(in);
   const Value& x = in[0];
   const auto [n, c, h, w] = std::tuple(x.size(0), x.size(1), x.size(2) / block, x.size(3) / block);
-  return reshape(permute(reshape(x, {n, c, h, block, w, block}), {0, 3, 5, 1, 2, 4}),
-                 {n, c * block * block, h, w});
+  const Shape order = in.choice("mode", {"DCR", "CRD"}) == "DCR" ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
+  return reshape(permute(reshape(x, {n, c, h, block, w, block}), order), {n, c * block * block, h, w});
 }
 
 constexpr OpRow copy_rows[] = {
@@ -94,10 +107,11 @@ constexpr OpRow copy_rows[] = {
      [](const Call& in) -> Outputs { return gather(in[0], in[1], in.integer("axis", 0)); }},
     {"Tile", 2, 2, "", tile},
     {"Pad", 1, 4, "mode pads value", pad},
+    {"CenterCropPad", 2, 2, "axes", center_crop_pad},
     {"Trilu", 1, 2, "upper", trilu},
     {"EyeLike", 1, 1, "dtype k", eye_like},
     {"DepthToSpace", 1, 1, "blocksize mode", depth_to_space},
-    {"SpaceToDepth", 1, 1, "blocksize", space_to_depth},
+    {"SpaceToDepth", 1, 1, "blocksize mode", space_to_depth},
 };
 
 }  // namespace

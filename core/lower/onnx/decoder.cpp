@@ -7,6 +7,7 @@
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/attention.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
 
@@ -194,14 +195,7 @@ class GroupedAttention {
       const Value padded = pad_axis(in_[past], 2, 0, room - in_[past].size(2), "constant", zero);
       kept = where(iota(in_.builder(), room, 1) < starts, broadcast_to(padded, shape), zero);
     }
-    const auto by_matrix = [](const Value& x) {
-      return reshape(x, {x.size(0) * x.size(1), x.size(2), x.size(3)});
-    };
-    const Value places = broadcast_to(starts + iota(in_.builder(), tokens, 1), fresh.shape());
-    const Value all = by_matrix(kept);
-    return reshape(in_.builder().emit(Scatter{}, {all, by_matrix(places), by_matrix(fresh)}, fresh.type,
-                                      Layout::row_major(all.shape())),
-                   shape);
+    return scatter({.has_no_repeats = true}, kept, starts + iota(in_.builder(), tokens, 1), fresh, 2);
   }
 
   const Call& in_;
@@ -248,13 +242,18 @@ std::optional<Value> multi_head_bias(const Call& in, const Value& keys) {
   const Value& mask = in[mask_input];
   require_rank(mask, 1, 3);
   const Index batch = keys.size(0);
-  if (mask.size(0) != batch)
+  const bool has_starts = mask.shape() == Shape{2 * batch};
+  if (mask.size(0) != batch && !has_starts)
     fail<UnsupportedError>(
         "{} has the shape {}, but only one with a row for each of the batch's {} is supported",
         mask_input.label(), describe(mask.shape()), batch);
-  const Value is_seen =
-      mask.rank() == 1 ? cast(iota(in.builder(), keys.size(2)), mask.type) < reshape(mask, {batch, 1, 1, 1})
-                       : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
+  // A mask of one axis holds where each row's keys end, and then perhaps where they start.
+  const auto is_before = [&](Index first) {
+    return cast(iota(in.builder(), keys.size(2)), mask.type) < reshape(slice(mask, 0, first, batch), {batch, 1, 1, 1});
+  };
+  const Value is_seen = has_starts         ? is_before(0) & logical_not(is_before(batch))
+                        : mask.rank() == 1 ? is_before(0)
+                        : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
   const Value bias = where(is_seen, like(keys, 0), like(keys, in.real("mask_filter_value", -10'000)));
   return in.has(bias_input) ? bias + in[bias_input] : bias;
 }

@@ -3,6 +3,7 @@
 
 #include "graph/onnx_types.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/bits.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
 
@@ -33,8 +34,28 @@ Outputs mean_op(const Call& in) {
 /// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
 Value modulo(const Value& a, const Value& b, bool truncate) {
   const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
-  return truncate ? rest : where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
+  if (truncate) return rest;
+  const Value floored = where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
+  return is_float(a.type) ? where(equal(rest, 0), where(b < 0, like(a, -0.0), like(a, 0)), floored) : floored;
 }
+
+Outputs bit_shift(const Call& in) {
+  in.required<std::string>("direction");
+  return in.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? in[0] << in[1] : in[0] >> in[1];
+}
+
+Outputs shrink(const Call& in) {
+  const Value x = is_float(in[0].type) ? in[0] : cast(in[0], DataType::float32);
+  const float edge = in.real("lambd", 0.5F);
+  const float bias = in.real("bias", 0);
+  return cast(where(x < -edge, x + bias, where(x > edge, x - bias, like(x, 0))), in[0].type);
+}
+
+/// Near 0, where exp(x) - 1 loses its digits, tanh keeps them.
+Value expm1(const Value& x) { return where(abs(x) < 1, tanh(x * 0.5) * (exp(x) + 1), exp(x) - 1); }
+
+Value swish_op(const Call& in) { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }
+Value gelu_op(const Call& in) { return gelu(in[0], in.choice("approximate", {"none", "tanh"}) == "tanh"); }
 
 Outputs clip(const Call& in) {
   constexpr Input min_input{1, "min"};
@@ -123,6 +144,8 @@ constexpr OpRow elementwise_rows[] = {
     {"Sqrt", 1, 1, "", direct<Fn::sqrt>},
     {"Exp", 1, 1, "", direct<Fn::exp>},
     {"Log", 1, 1, "", direct<Fn::log>},
+    {"Expm1", 1, 1, "", unary<expm1>},
+    {"Log1p", 1, 1, "", direct<Fn::log1p>},
     {"Erf", 1, 1, "", direct<Fn::erf>},
     {"Sin", 1, 1, "", direct<Fn::sin>},
     {"Cos", 1, 1, "", direct<Fn::cos>},
@@ -150,6 +173,9 @@ constexpr OpRow elementwise_rows[] = {
     {"BitwiseAnd", 2, 2, "", direct<Fn::bit_and>},
     {"BitwiseOr", 2, 2, "", direct<Fn::bit_or>},
     {"BitwiseXor", 2, 2, "", direct<Fn::bit_xor>},
+    {"BitwiseNot", 1, 1, "",
+     [](const Call& in) -> Outputs { return apply(Fn::bit_xor, {in[0], -like(in[0], 1)}); }},
+    {"BitShift", 2, 2, "direction", bit_shift},
     {"Not", 1, 1, "", unary<logical_not>},
     {"IsNaN", 1, 1, "", unary<is_nan>},
     {"IsInf", 1, 1, "detect_positive detect_negative", is_inf},
@@ -159,6 +185,8 @@ constexpr OpRow elementwise_rows[] = {
      [](const Call& in) -> Outputs { return cast_op(in, from_onnx_type(in.required<Index>("to"))); }},
     {"CastLike", 2, 2, "saturate round_mode",
      [](const Call& in) -> Outputs { return cast_op(in, in[1].type); }},
+    {"BitCast", 1, 1, "to",
+     [](const Call& in) -> Outputs { return reinterpreted(in[0], from_onnx_type(in.required<Index>("to"))); }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
 
     {"Relu", 1, 1, "", [](const Call& in) -> Outputs { return at_least(in[0], 0); }},
@@ -172,6 +200,7 @@ constexpr OpRow elementwise_rows[] = {
     {"Softsign", 1, 1, "", [](const Call& in) -> Outputs { return in[0] / (abs(in[0]) + 1); }},
     {"ThresholdedRelu", 1, 1, "alpha",
      [](const Call& in) -> Outputs { return where(in[0] > in.real("alpha", 1), in[0], like(in[0], 0)); }},
+    {"Shrink", 1, 1, "bias lambd", shrink},
     {"Tanh", 1, 1, "", direct<Fn::tanh>},
     {"Sigmoid", 1, 1, "", direct<Fn::sigmoid>},
     {"Softplus", 1, 1, "", unary<softplus>},
@@ -180,13 +209,11 @@ constexpr OpRow elementwise_rows[] = {
        return hard_sigmoid(in[0], in.real("alpha", 0.2F), in.real("beta", 0.5F));
      }},
     {"HardSwish", 1, 1, "", unary<hard_swish>},
-    {"Swish", 1, 1, "alpha",
-     [](const Call& in) -> Outputs { return in[0] * sigmoid(in[0] * in.real("alpha", 1)); }},
+    {"Swish", 1, 1, "alpha", [](const Call& in) -> Outputs { return swish_op(in); }},
+    {"SwiGLU", 2, 2, "alpha", [](const Call& in) -> Outputs { return swish_op(in) * in[1]; }},
     {"Mish", 1, 1, "", [](const Call& in) -> Outputs { return in[0] * tanh(softplus(in[0])); }},
-    {"Gelu", 1, 1, "approximate",
-     [](const Call& in) -> Outputs {
-       return gelu(in[0], in.choice("approximate", {"none", "tanh"}) == "tanh");
-     }},
+    {"Gelu", 1, 1, "approximate", [](const Call& in) -> Outputs { return gelu_op(in); }},
+    {"GeGLU", 2, 2, "approximate", [](const Call& in) -> Outputs { return gelu_op(in) * in[1]; }},
 };
 
 }  // namespace

@@ -1,15 +1,13 @@
 // Ops that read or write at indices which are themselves a tensor.
 #include "base/fail.hpp"
-#include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/geometry.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
 
 namespace anygpu::detail {
 namespace {
-
-/// Indices as int32 in [0, size). Looking them up wraps the negative ones and fails the run for the rest.
-Value checked(const Value& indices, Index size) { return gather(iota(*indices.builder, size), indices, 0); }
 
 void require_32_bit_positions(const Value& data) {
   if (std::in_range<std::int32_t>(data.count())) return;
@@ -36,7 +34,7 @@ Outputs gather_elements(const Call& in) {
   const Index axis = element_axis(in);
   require_32_bit_positions(data);
   const Layout flat = Layout::row_major(data.shape());
-  Value position = checked(indices, data.size(axis)) * static_cast<double>(flat.stride(axis));
+  Value position = checked_indices(indices, data.size(axis)) * static_cast<double>(flat.stride(axis));
   for (Index other = 0; other < data.rank(); ++other) {
     if (other == axis || indices.size(other) == 1) continue;
     position = position + iota(in.builder(), indices.size(other), data.rank() - 1 - other) *
@@ -57,7 +55,7 @@ Value tuple_positions(const Value& data, const Value& indices, Index first) {
   Value position = broadcast_to(data.builder->scalar(0, DataType::int32), tuples);
   for (Index i = 0; i < indices.size(-1); ++i) {
     const Index size = data.size(first + i);
-    const Value index = checked(reshape(slice(indices, -1, i, 1), tuples), size);
+    const Value index = checked_indices(reshape(slice(indices, -1, i, 1), tuples), size);
     position = i == 0 ? index : position * static_cast<double>(size) + index;
   }
   return position;
@@ -84,15 +82,10 @@ Outputs gather_nd(const Call& in) {
       position, 0);
 }
 
-/// All three are [outer, along, inner].
-Value scatter(const Call& in, const Value& data, const Value& indices, const Value& updates) {
-  require_same_type(data, updates);
+Scatter reduction_of(const Call& in) {
   const std::string_view how = in.choice("reduction", {"none", "add", "mul", "min", "max"});
-  const Fn combine = how == "mul" ? Fn::mul : how == "min" ? Fn::min : how == "max" ? Fn::max : Fn::add;
-  const Scatter primitive{how == "none" ? std::nullopt : std::optional(combine)};
-  const Value result = in.builder().emit(primitive, {data, indices, updates}, compute_type(data.type),
-                                         Layout::row_major(data.shape()));
-  return cast(result, data.type);
+  if (how == "none") return {};
+  return {how == "mul" ? Fn::mul : how == "min" ? Fn::min : how == "max" ? Fn::max : Fn::add};
 }
 
 Value scatter_within(const Call& in, const Value& data, Index axis) {
@@ -105,8 +98,9 @@ Value scatter_within(const Call& in, const Value& data, Index axis) {
                    slice(data, other, covered, data.size(other) - covered)},
                   other);
   }
-  const Value positions = around_axis(checked(indices, data.size(axis)), axis);
-  return reshape(scatter(in, around_axis(data, axis), positions, around_axis(updates, axis)), data.shape());
+  // Exporters expand the indices of whole rows, which need be checked only once.
+  const Value distinct = indices.with(indices.layout.without_repeats(indices.rank()));
+  return scatter(reduction_of(in), data, checked_indices(distinct, data.size(axis)), updates, axis);
 }
 
 void require_updates(const Value& updates, const Shape& shape) {
@@ -130,11 +124,65 @@ Outputs scatter_nd(const Call& in) {
   const Index end = indices.size(-1);
   const Shape inner = slice_of(data.shape(), end, data.rank());
   require_updates(updates, joined(positions.shape(), inner));
-  const Shape picked{1, positions.count(), element_count(inner)};
-  const Value rows = reshape(data, {1, data.layout.axes(0, end).count(), picked[2]});
-  return reshape(
-      scatter(in, rows, broadcast_to(reshape(positions, {picked[1], 1}), picked), reshape(updates, picked)),
-      data.shape());
+  const Value rows = reshape(data, {data.layout.axes(0, end).count(), element_count(inner)});
+  return reshape(scatter(reduction_of(in), rows, reshape(positions, {positions.count(), 1}),
+                         reshape(updates, {positions.count(), rows.size(1)}), 0),
+                 data.shape());
+}
+
+Outputs tensor_scatter(const Call& in) {
+  constexpr Input starts_input{2, "write_indices"};
+  const Value& cache = in[0];
+  const Value& update = in[1];
+  const Index axis = checked_axis(in.integer("axis", -2), cache.rank());
+  if (axis == 0) fail<ModelError>("'axis' must not be the first, which is the batch");
+  require_rank(update, cache.rank(), cache.rank());
+  const Index room = cache.size(axis);
+  require_updates(update, cache.layout.sliced(axis, 0, std::min(update.size(axis), room)).shape);
+  if (update.count() == 0) return cache;
+  Value positions = iota(in.builder(), update.size(axis), cache.rank() - 1 - axis);
+  if (in.has(starts_input)) {
+    const Value starts = reshape(in[starts_input], joined({cache.size(0)}, Shape(cache.rank() - 1, 1)));
+    const bool is_circular = in.choice("mode", {"linear", "circular"}) == "circular";
+    const auto within = [&](const Value& x) { return x - x / static_cast<double>(room) * static_cast<double>(room); };
+    positions = checked_indices(is_circular ? within(cast(starts, DataType::int32) + positions)
+                                            : starts + cast(positions, starts.type),
+                                room);
+  }
+  return scatter({.has_no_repeats = true}, cache, positions, update, axis);
+}
+
+Outputs reverse_sequence(const Call& in) {
+  constexpr Input lengths_input{1, "sequence_lens"};
+  require_rank(in[0], 2, max_rank);
+  const Shape axes{in.integer("batch_axis", 1), in.integer("time_axis", 0)};
+  const Shape named = checked_axes(axes, in[0].rank());
+  Shape order = all_axes(in[0].rank());
+  std::erase_if(order, [&](Index axis) { return axis == named[0] || axis == named[1]; });
+  order = joined(named, order);
+  const Value x = permute(in[0], order);
+  const Value lengths = checked_indices(reshape(in[lengths_input], {x.size(0), 1}), x.size(1) + 1);
+  const Value times = iota(in.builder(), x.size(1));
+  return permute(pick_in_rows(x, where(times < lengths, lengths - 1 - times, times)), inverse_order(order));
+}
+
+/// The indices count through the whole output, as MaxPool's count through its input.
+Outputs max_unpool(const Call& in) {
+  constexpr Input shape_input{2, "output_shape"};
+  const Value& x = in[0];
+  const Value& indices = in[1];
+  require_rank(x, 3, max_rank);
+  require_updates(x, indices.shape());
+  const std::size_t axes = x.rank() - 2;
+  const Shape size = checked_list("window sizes", in.required<Shape>("kernel_shape"), axes, 1);
+  const Shape strides = checked_list("strides", in.node().get("strides", Shape{}), axes, 1);
+  const Shape pads = checked_list("pads", in.node().get("pads", Shape{}), 2 * axes, 0);
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < axes; ++i) shape[2 + i] = (shape[2 + i] - 1) * strides[i] - pads[i] - pads[axes + i] + size[i];
+  if (in.has(shape_input)) shape = in.integers(shape_input);
+  const Value zeros = broadcast_to(like(x, 0), {element_count(shape)});
+  require_32_bit_positions(zeros);
+  return reshape(scatter({}, zeros, checked_indices(reshape(indices, {x.count()}), zeros.count()), reshape(x, {x.count()}), 0), shape);
 }
 
 Outputs one_hot(const Call& in) {
@@ -156,6 +204,9 @@ constexpr OpRow index_rows[] = {
     {"ScatterElements", 3, 3, "axis reduction", scatter_elements},
     {"Scatter", 3, 3, "axis", scatter_elements},
     {"ScatterND", 3, 3, "reduction", scatter_nd},
+    {"TensorScatter", 2, 3, "axis mode", tensor_scatter},
+    {"ReverseSequence", 2, 2, "batch_axis time_axis", reverse_sequence},
+    {"MaxUnpool", 2, 3, "kernel_shape pads strides", max_unpool},
     {"OneHot", 3, 3, "axis", one_hot},
 };
 

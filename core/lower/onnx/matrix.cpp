@@ -1,10 +1,9 @@
-#include <cmath>
-#include <numbers>
-
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/pauses.hpp"
 #include "lower/onnx/einsum.hpp"
 #include "lower/onnx/op_tables.hpp"
 
@@ -15,66 +14,42 @@ Outputs gemm(const Call& in) {
   constexpr Input a_input{0, "A"};
   constexpr Input b_input{1, "B"};
   constexpr Input c_input{2, "C"};
+  require_rank(in[a_input], in.node().opset < 29 ? 2 : 1, in.node().opset < 29 ? 2 : max_rank);
+  require_rank(in[b_input], 2, 2);
   const auto matrix = [&](Input input, std::string_view transposed) {
-    require_rank(in[input], 2, 2);
-    return in.flag(transposed) ? permute(in[input], {1, 0}) : in[input];
+    return in.flag(transposed) && in[input].rank() > 1 ? move_axis(in[input], -1, -2) : in[input];
   };
   const Value y = matmul(matrix(a_input, "transA"), matrix(b_input, "transB")) * in.real("alpha", 1);
   const float beta = in.real("beta", 1);
   return in.has(c_input) && beta != 0 ? y + broadcast_to(in[c_input] * beta, y.shape()) : y;
 }
 
-/// [length, bins * 2]: the real and imaginary parts of each basis vector, turned by `quarter_turns`.
-Value fourier_basis(const Value& like_this, Index length, Index bins, int quarter_turns) {
-  if (length > 1 << 14)
-    fail<UnsupportedError>("frames of {} samples are not supported; the limit is 16384", length);
-  std::vector<double> basis;
-  for (Index at = 0; at < length * bins; ++at) {
-    const double turns = static_cast<double>(at / bins * (at % bins) % length) /
-                         static_cast<double>(length);  // NOLINT(bugprone-integer-division)
-    const double angle = 2 * std::numbers::pi * (quarter_turns * 0.25 - turns);
-    basis.insert(basis.end(), {std::cos(angle), std::sin(angle)});
-  }
-  const Value exact = like_this.builder->constant(make_constant({length, bins * 2}, basis));
-  return cast(exact, compute_type(like_this.type));
-}
-
-Outputs stft(const Call& in) {
-  constexpr Input signal_input{0, "signal"};
-  constexpr Input frame_step_input{1, "frame_step"};
-  constexpr Input window_input{2, "window"};
-  constexpr Input frame_length_input{3, "frame_length"};
-  const Value signal = cast(in[signal_input].rank() == 2 ? unsqueeze(in[signal_input], 2) : in[signal_input],
-                            compute_type(in[signal_input].type));
-  require_rank(signal, 3, 3);
-  require_float(signal);
-  const auto step = saturating_cast<Index>(in.number(frame_step_input));
-  const Index length = in.has(frame_length_input) ? saturating_cast<Index>(in.number(frame_length_input))
-                       : in.has(window_input)     ? in[window_input].count()
-                                                  : signal.size(1);
-  if (signal.size(2) != 1 && signal.size(2) != 2) {
-    fail<ModelError>("the signal's last axis must have size 1 (real) or 2 (complex), but its shape is {}",
-                     describe(signal.shape()));
-  }
-  if (step < 1 || length < 1 || length > signal.size(1)) {
-    fail<ModelError>("cannot cut a signal of {} samples into frames of {} with a 'frame_step' of {}",
-                     signal.size(1), length, step);
-  }
-  const Index frames = (signal.size(1) - length) / step + 1;
-  const Index bins = in.flag("onesided", true) ? length / 2 + 1 : length;
-
-  // Frames overlap, which strides can say.
-  const auto transform = [&](int part) {
-    const Layout& samples = signal.layout;
-    Value framed =
-        signal.with({{signal.size(0), frames, length},
-                     {samples.stride(0), frames > 1 ? samples.stride(1) * step : 0, samples.stride(1)},
-                     samples.offset + part * samples.stride(2)});
-    if (in.has(window_input)) framed = framed * cast(reshape(in[window_input], {length}), signal.type);
-    return matmul(framed, fourier_basis(signal, length, bins, part));
+/// Gaussian elimination with partial pivoting. Rows stay in their places, and each becomes a pivot once.
+Outputs determinant(const Call& in) {
+  constexpr Index most_unrolled = 8;
+  const Value& x = in[0];
+  require_float(x);
+  require_rank(x, 2, max_rank);
+  const Index size = x.size(-1);
+  if (x.size(-2) != size) fail<ModelError>("expected square matrices, found the shape {}", describe(x.shape()));
+  const Shape batch = slice_of(x.shape(), 0, x.rank() - 2);
+  if (x.count() == 0) return broadcast_to(like(x, 1), batch);
+  const Index count = element_count(batch);
+  const Value rows = iota(in.builder(), size, 1);
+  const auto eliminate = [&](const Value& step, const std::vector<Value>& state) -> std::vector<Value> {
+    const auto& [matrix, is_left, product] = std::tie(state[0], state[1], state[2]);
+    const Value column = gather(matrix, reshape(step, {1}), 2);
+    const Value chosen = extreme_position(Fn::max, where(is_left, abs(column), like(column, -1)), 1);
+    const Value pivot_row = pick_in_rows(matrix, squeeze(chosen, {2}));
+    const Value pivot = gather(pivot_row, reshape(step, {1}), 2);
+    const Value rows_passed = reduce(Fn::add, cast(is_left & (rows < chosen), DataType::int32), {1});
+    return {matrix - where(equal(pivot, 0), like(pivot, 0), column / pivot) * pivot_row,
+            is_left & logical_not(equal(rows, chosen)), product * where((rows_passed & 1) > 0, -pivot, pivot)};
   };
-  const Value spectrum = signal.size(2) == 1 ? transform(0) : transform(0) + transform(1);
-  return cast(reshape(spectrum, {signal.size(0), frames, bins, 2}), in[signal_input].type);
+  const Value matrices = cast(reshape(x, {count, size, size}), compute_type(x.type));
+  const std::vector start{matrices, broadcast_to(in.builder().scalar(1, DataType::boolean), {count, size, 1}),
+                          broadcast_to(like(matrices, 1), {count, 1, 1})};
+  return cast(reshape(repeat(size, most_unrolled, start, eliminate)[2], batch), x.type);
 }
 
 constexpr OpRow matrix_rows[] = {
@@ -82,7 +57,7 @@ constexpr OpRow matrix_rows[] = {
     {"Gemm", 2, 3, "alpha beta transA transB", gemm},
     {"Einsum", 1, any_number, "equation",
      [](const Call& in) -> Outputs { return einsum(in.required<std::string>("equation"), in.inputs()); }},
-    {"STFT", 2, 4, "onesided", stft},
+    {"Det", 1, 1, "", determinant},
 };
 
 }  // namespace

@@ -105,6 +105,15 @@ Outputs lp_norm(const Call& in) {
   return where(equal(norm, like(x, 0)), like(x, 0), x / norm);
 }
 
+Outputs mean_variance_norm(const Call& in) {
+  const Value& x = in[0];
+  require_float(x);
+  Shape axes = checked_axes(in.node().get("axes", Shape{0, 2, 3}), x.rank());
+  if (axes.empty()) axes = all_axes(x.rank());
+  const Value deviation = x - mean(x, axes);
+  return deviation / (sqrt(mean(deviation * deviation, axes)) + in.real("epsilon", 1e-9F));
+}
+
 Outputs local_response_norm(const Call& in) {
   const Value& x = in[0];
   require_rank(x, 2, max_rank);
@@ -128,6 +137,7 @@ constexpr OpRow normalization_rows[] = {
     {"InstanceNormalization", 3, 3, "epsilon", instance_norm},
     {"GroupNormalization", 3, 3, "epsilon num_groups stash_type", group_norm},
     {"LpNormalization", 1, 1, "axis p", lp_norm},
+    {"MeanVarianceNormalization", 1, 1, "axes epsilon", mean_variance_norm},
     {"LRN", 1, 1, "alpha beta bias size", local_response_norm},
     {"BatchNormalization", 5, 5, "epsilon momentum spatial training_mode", batch_norm},
 };

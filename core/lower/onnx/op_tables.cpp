@@ -22,7 +22,7 @@ std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std:
   Node node{std::string(kind), std::move(attributes)};
   node.inputs.resize(inputs.size());
   node.outputs.resize(outputs);
-  return onnx_row(kind).lower(whole.part(node, inputs)).values;
+  return onnx_row(kind).lower({node, whole.builder(), {inputs.begin(), inputs.end()}}).values;
 }
 
 std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind,
@@ -30,7 +30,7 @@ std::vector<Value> lower_in_place_of(const Call& whole, std::string_view kind,
   Node node{std::string(kind), std::move(attributes)};
   node.inputs.resize(inputs.size());
   node.outputs = whole.node().outputs;
-  return onnx_row(kind).lower({node, whole.builder(), std::move(inputs), {}}).values;
+  return onnx_row(kind).lower({node, whole.builder(), std::move(inputs)}).values;
 }
 
 }  // namespace anygpu::detail

@@ -16,6 +16,9 @@ std::span<const OpRow> normalization_ops();
 std::span<const OpRow> index_ops();
 std::span<const OpRow> ranking_ops();
 std::span<const OpRow> resample_ops();
+std::span<const OpRow> sampling_ops();
+std::span<const OpRow> signal_ops();
+std::span<const OpRow> loss_ops();
 std::span<const OpRow> recurrent_ops();
 std::span<const OpRow> attention_ops();
 std::span<const OpRow> quantized_ops();
@@ -24,12 +27,13 @@ std::span<const OpRow> random_ops();
 std::span<const OpRow> qlinear_ops();
 std::span<const OpRow> low_bit_ops();
 std::span<const OpRow> fused_ops();
+std::span<const OpRow> encoder_ops();
 std::span<const OpRow> decoder_ops();
 
 inline constexpr std::array onnx_tables{
     elementwise_ops,   shape_ops,  copy_ops,    matrix_ops,   window_ops,    reduction_ops,
     normalization_ops, index_ops,  ranking_ops, resample_ops, recurrent_ops, attention_ops,
-    quantized_ops,     random_ops, qlinear_ops, low_bit_ops,  fused_ops,     decoder_ops};
+    quantized_ops,     random_ops, qlinear_ops, low_bit_ops,  fused_ops,     decoder_ops, encoder_ops, sampling_ops, signal_ops, loss_ops};
 
 /// Lowers an ONNX op as a part of another. Inputs whose elements it must see have to be `known` already.
 std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,

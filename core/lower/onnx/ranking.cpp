@@ -1,13 +1,12 @@
 // Ops that find, sort or pick elements by their values.
-#include <algorithm>
-#include <bit>
-
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/pauses.hpp"
+#include "lower/common/suppression.hpp"
 #include "lower/onnx/op_tables.hpp"
-#include "lower/onnx/running_sum.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -21,21 +20,14 @@ Outputs arg_extreme(const Call& in) {
   return in.flag("keepdims", true) ? position : squeeze(position, {axis});
 }
 
-/// The positions that sort each row of a matrix. Equal keys keep their order.
-Value sorted_positions(const Value& keys, bool descending) {
-  Value order = broadcast_to(iota(*keys.builder, keys.size(1)), keys.shape());
-  for (Index run = 1; run < keys.size(1); run *= 2) {
-    order = keys.builder->emit(Merge{run, descending}, {keys, order}, int32, Layout::row_major(keys.shape()));
-  }
-  return order;
-}
-
-/// Picks from each row of `table`, which is [rows, length, inner...], by that row of `positions`.
-Value pick_in_rows(const Value& table, const Value& positions) {
-  const Value starts =
-      iota(*table.builder, table.size(0), positions.rank() - 1) * static_cast<double>(table.size(1));
-  const Shape flat = joined({table.size(0) * table.size(1)}, slice_of(table.shape(), 2, table.rank()));
-  return gather(reshape(table, flat), positions + starts, 0);
+Outputs hardmax(const Call& in) {
+  // Before operator set 13, all the axes from the given one on are taken together.
+  const bool flattens = in.node().opset < 13;
+  const Index axis = checked_axis(in.integer("axis", flattens ? 1 : -1), in[0].rank());
+  if (in[0].count() == 0) return in[0];
+  const Value x = flattens ? reshape(in[0], joined(slice_of(in[0].shape(), 0, axis), {in[0].layout.axes(axis, in[0].rank()).count()})) : in[0];
+  const Value is_first = equal(iota(in.builder(), x.size(axis), x.rank() - 1 - axis), extreme_position(Fn::max, x, axis));
+  return reshape(cast(is_first, x.type), in[0].shape());
 }
 
 Outputs top_k(const Call& in) {
@@ -49,94 +41,94 @@ Outputs top_k(const Call& in) {
   const Shape outer = slice_of(x.shape(), 0, x.rank() - 1);
   const Value keys = reshape(x, {element_count(outer), x.size(-1)});
   const bool largest = in.flag("largest", true);
-  const Value order = k == 1 && largest ? extreme_position(Fn::max, keys, 1, false)
-                                        : slice(sorted_positions(keys, largest), 1, 0, k);
+  const Value order =
+      k == 1 && largest ? extreme_position(Fn::max, keys, 1, false) : sorted_positions(keys, largest, k);
   const auto restored = [&](const Value& rows) {
     return move_axis(reshape(rows, joined(outer, {k})), -1, axis);
   };
   return {{restored(pick_in_rows(keys, order)), restored(cast(order, int64))}};
 }
 
-/// The row-major positions of the true elements. Each is found by bisecting the running count.
-Value true_positions(const Call& in, const Value& mask) {
-  const Index size = mask.count();
-  if (size == 0) return iota(in.builder(), 0);
-  const Value counts = running_sum(cast(reshape(mask, {size}), int32), 0);
-  const Value rank = iota(in.builder(), in.read_back(slice(counts, 0, size - 1, 1)));
-  Value position = broadcast_to(like(rank, 0), rank.shape());
-  for (auto bit = std::bit_floor(static_cast<std::uint64_t>(size)); bit != 0; bit /= 2) {
-    const auto step = static_cast<double>(bit);
-    const Value reached = gather(counts, at_most(position + (step - 1), static_cast<double>(size - 1)), 0);
-    position = where(rank < reached, position, position + step);
-  }
-  return position;
-}
-
-/// [count, axes]: the coordinates of row-major positions.
-Value coordinates(const Value& positions, const Shape& shape) {
-  const auto numbers = [&](const Shape& values) { return cast(positions.builder->integers(values), int32); };
-  const Value quotients = unsqueeze(positions, 1) / numbers(Layout::row_major(shape).strides);
-  return quotients - quotients / numbers(shape) * numbers(shape);
-}
-
 Outputs non_zero(const Call& in) {
-  const Value& x = in[0];
-  return cast(permute(coordinates(true_positions(in, cast(x, boolean)), x.shape()), {1, 0}), int64);
+  return cast(coordinates(true_positions(cast(in[0], boolean)), in[0].shape()), int64);
 }
 
-/// Whether each pair of boxes overlaps by more than the threshold, as [rows, a's boxes, b's boxes].
-/// A box is (low y, low x, high y, high x).
-Value overlaps(const Value& a, const Value& b, const Value& threshold) {
-  const auto side = [](const Value& boxes, Index which) { return slice(boxes, 2, which, 1); };
-  const auto other = [&](Index which) { return move_axis(side(b, which), 1, 2); };
-  const auto area = [&](const Value& boxes) {
-    return (side(boxes, 2) - side(boxes, 0)) * (side(boxes, 3) - side(boxes, 1));
-  };
-  const auto shared = [&](Index axis) {
-    return at_least(apply(Fn::at_most, {side(a, axis + 2), other(axis + 2)}) -
-                        apply(Fn::at_least, {side(a, axis), other(axis)}),
-                    0);
-  };
-  const Value common = shared(0) * shared(1);
-  return threshold < common / (area(a) + move_axis(area(b), 1, 2) - common);
+/// Without an axis, these ops take their input as one row.
+std::pair<Value, Index> along_axis_or_flat(const Call& in) {
+  const auto* axis = in.node().find<Index>("axis");
+  if (!axis) return {reshape(in[0], {in[0].count()}), 0};
+  return {in[0], checked_axis(*axis, in[0].rank())};
 }
 
-/// Which of the sorted candidates survive, as [rows, candidates].
-/// It settles 32 candidates at a time, as the bits of one word.
-Value survivors(const Value& boxes, const Value& eligible, const Value& threshold) {
-  constexpr Index word = 32;
-  Builder& builder = *boxes.builder;
-  std::vector<Value> settled;
-  Value alive = eligible;
-  for (Index start = 0; start < boxes.size(1); start += word) {
-    const Index count = std::min(word, boxes.size(1) - start);
-    const Index later = boxes.size(1) - start - count;
-    std::vector<std::uint32_t> powers;
-    for (Index i = 1; i <= count; ++i) powers.push_back(1U << (word - i));
-    const Value bits = builder.constant(make_constant({count}, powers));
-    const Value block = slice(boxes, 1, start, count);
+Outputs compress(const Call& in) {
+  constexpr Input condition_input{1, "condition"};
+  const auto [x, axis] = along_axis_or_flat(in);
+  const Value& condition = in[condition_input];
+  require_rank(condition, 1, 1);
+  const Value considered = slice(condition, 0, 0, std::min(condition.size(0), x.size(axis)));
+  return gather(x, true_positions(cast(considered, boolean)), axis);
+}
 
-    // A box's word holds its own bit and, above it, those of the better boxes that it overlaps.
-    const Value rivals =
-        where(overlaps(block, block, threshold) & (unsqueeze(bits, 1) < bits), bits, like(bits, 0));
-    const Value words =
-        where(slice(alive, 1, 0, count), squeeze(reduce(Fn::add, rivals, {2}), {2}) + bits, like(bits, 0));
-    const Value series = permute(words, {1, 0});
-    const Value admitted =
-        permute(builder.emit(Scan{Fn::admit}, {series}, uint32, Layout::row_major(series.shape())), {1, 0});
-    const Value& kept = settled.emplace_back((admitted & bits) > 0);
-
-    const Value hit = overlaps(block, slice(boxes, 1, start + count, later), threshold) & unsqueeze(kept, 2);
-    alive = slice(alive, 1, count, later) & logical_not(squeeze(reduce(Fn::max, hit, {1}), {1}));
+/// Each row of a matrix of keys, in order.
+struct SortedRows {
+  explicit SortedRows(const Value& keys) : order(sorted_positions(keys, false, keys.size(1))) {
+    const Value sorted = pick_in_rows(keys, order);
+    const Index pairs = keys.size(1) - 1;
+    const Value differs = logical_not(equal(slice(sorted, 1, 1, pairs), slice(sorted, 1, 0, pairs)));
+    is_new = pad_axis(differs, 1, 1, 0, "constant", like(differs, 1));
   }
-  return concat(settled, 1);
+  SortedRows(Value order, Value is_new) : order(std::move(order)), is_new(std::move(is_new)) {}
+
+  /// For each key, how many different ones are less.
+  Value ranks() const {
+    const Value ranks = running(Fn::add, cast(is_new, int32), 1) - 1;
+    return scatter({.has_no_repeats = true}, broadcast_to(like(ranks, 0), ranks.shape()), order, ranks, 1);
+  }
+
+  Value order;
+  Value is_new;  ///< Whether a key differs from the one before it.
+};
+
+/// One row of keys that sort as the columns do. Each round ranks pairs of rows together.
+Value keys_of_columns(Value rows) {
+  const Index count = rows.size(1);
+  if (rows.size(0) == 0) return broadcast_to(rows.builder->scalar(0, int32), {1, count});
+  while (rows.size(0) > 1) {
+    const Value ranks = cast(SortedRows(rows).ranks(), std::in_range<std::int32_t>(count * count) ? int32 : int64);
+    const Value even = pad_axis(ranks, 0, 0, ranks.size(0) % 2, "constant", like(ranks, 0));
+    rows = slice(even, 0, 0, even.size(0) / 2, 2) * static_cast<double>(count) + slice(even, 0, 1, even.size(0) / 2, 2);
+  }
+  return rows;
 }
 
-Value corner_boxes(const Value& boxes, bool centered) {
-  const Value first = slice(boxes, 2, 0, 2);
-  const Value second = slice(boxes, 2, 2, 2);
-  if (centered) return concat({first - second / 2, first + second / 2}, 2);
-  return concat({apply(Fn::min, {first, second}), apply(Fn::max, {first, second})}, 2);
+Outputs unique(const Call& in) {
+  const auto [x, axis] = along_axis_or_flat(in);
+  const Index length = x.size(axis);
+  if (length == 0) {
+    const Value none = in.builder().integers({});
+    return {{x, none, none, none}};
+  }
+  const SortedRows before(keys_of_columns(reshape(move_axis(x, axis, -1), {x.count() / length, length})));
+  const auto [count, kept] = read_back(reduce(Fn::add, cast(before.is_new, int32), {0, 1}), {before.order, before.is_new});
+  const SortedRows sorted(kept[0], kept[1]);
+
+  const Value starts = true_positions(sorted.is_new, count);
+  Value firsts = gather(reshape(sorted.order, {length}), starts, 0);
+  Value counts = pad_axis(starts, 0, -1, 1, "constant", like(starts, static_cast<double>(length))) - starts;
+  Value places = reshape(sorted.ranks(), {length});
+  if (!in.flag("sorted", true)) {
+    const SortedRows by_appearance(unsqueeze(firsts, 0));
+    firsts = gather(firsts, reshape(by_appearance.order, {count}), 0);
+    counts = gather(counts, reshape(by_appearance.order, {count}), 0);
+    places = gather(reshape(by_appearance.ranks(), {count}), places, 0);
+  }
+  return {{gather(x, firsts, axis), cast(firsts, int64), cast(places, int64), cast(counts, int64)}};
+}
+
+Value corners_around_centre(const Value& boxes) {
+  const Value centre = slice(boxes, -1, 0, 2);
+  const Value half = slice(boxes, -1, 2, 2) / 2;
+  return concat({centre - half, centre + half}, -1);
 }
 
 Outputs non_max_suppression(const Call& in) {
@@ -146,40 +138,32 @@ Outputs non_max_suppression(const Call& in) {
   constexpr Input score_threshold_input{4, "score_threshold"};
   const Value& scores = in[1];
   require_rank(scores, 3, 3);
-  const auto [batch, classes, count] = std::tuple(scores.size(0), scores.size(1), scores.size(2));
-  if (in[boxes_input].shape() != Shape{batch, count, 4}) {
-    fail<ModelError>("expected boxes of the shape {}, found {}", describe({batch, count, 4}),
+  if (const Shape expected{scores.size(0), scores.size(2), 4}; in[boxes_input].shape() != expected) {
+    fail<ModelError>("expected boxes of the shape {}, found {}", describe(expected),
                      describe(in[boxes_input].shape()));
   }
-  const Value none = broadcast_to(in.builder().scalar(0, int64), {0, 3});
-  if (!in.has(max_boxes_input) || scores.count() == 0) return none;
+  const auto number_or_zero = [&](Input input) { return in.has(input) ? in.number(input) : 0; };
+  const Suppression how{static_cast<float>(number_or_zero(iou_threshold_input)),
+                        saturating_cast<std::int32_t>(number_or_zero(max_boxes_input)),
+                        in.flag("center_point_box") ? corners_around_centre : ordered_corners};
+  Candidates candidates{in[boxes_input], scores};
+  if (in.has(score_threshold_input)) candidates.passes = reshape(in[score_threshold_input], {}) < scores;
+  const auto [boxes, count] = suppress(candidates, how);
 
-  // Only as many candidates go on as the fullest class has above the threshold.
-  const Value keys = reshape(scores, {batch * classes, count});
-  const Value passes =
-      in.has(score_threshold_input) ? reshape(in[score_threshold_input], {}) < keys : equal(keys, keys);
-  const Value totals = reduce(Fn::add, cast(passes, int32), {1});
-  const Index candidates = in.read_back(reduce(Fn::max, totals, {0}));
-  if (candidates == 0) return none;
-  const Value order =
-      slice(sorted_positions(where(passes, keys, like(keys, -INFINITY)), true), 1, 0, candidates);
-  const Value boxes = pick_in_rows(corner_boxes(in[boxes_input], in.flag("center_point_box")),
-                                   reshape(order, {batch, classes, candidates}));
-
-  const Value kept =
-      survivors(reshape(boxes, {batch * classes, candidates, 4}), iota(in.builder(), candidates) < totals,
-                in.has(iou_threshold_input) ? reshape(in[iou_threshold_input], {}) : like(keys, 0));
-  const Value most = cast(clamp(reshape(in[max_boxes_input], {}), 0, 0x1p30), int32);
-  const Value chosen = true_positions(in, kept & logical_not(most < running_sum(cast(kept, int32), 1)));
-  const Value box = unsqueeze(gather(reshape(order, {order.count()}), chosen, 0), 1);
-  return cast(concat({slice(coordinates(chosen, {batch, classes, candidates}), 1, 0, 2), box}, 1), int64);
+  const Value chosen = true_positions(boxes > -1, count);
+  const Value classes = slice(coordinates(chosen, {scores.size(0), scores.size(1), boxes.size(1)}), 0, 0, 2);
+  const Value numbers = unsqueeze(gather(reshape(boxes, {boxes.count()}), chosen, 0), 0);
+  return permute(cast(concat({classes, numbers}, 0), int64), {1, 0});
 }
 
 constexpr OpRow ranking_rows[] = {
     {"ArgMax", 1, 1, "axis keepdims select_last_index", arg_extreme<Fn::max>},
     {"ArgMin", 1, 1, "axis keepdims select_last_index", arg_extreme<Fn::min>},
+    {"Hardmax", 1, 1, "axis", hardmax},
     {"TopK", 1, 2, "axis k largest sorted", top_k},
     {"NonZero", 1, 1, "", non_zero},
+    {"Compress", 2, 2, "axis", compress},
+    {"Unique", 1, 1, "axis sorted", unique},
     {"NonMaxSuppression", 2, 5, "center_point_box", non_max_suppression},
 };
 

@@ -1,4 +1,4 @@
-// LSTM, GRU and RNN, unrolled over time. The inputs of all the time steps go through one matmul.
+// LSTM, GRU and RNN. The inputs of many time steps go through one matmul.
 #include <algorithm>
 #include <cctype>
 #include <functional>
@@ -6,7 +6,9 @@
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
+#include "lower/common/pauses.hpp"
 #include "lower/onnx/op_tables.hpp"
 
 namespace anygpu::detail {
@@ -154,7 +156,6 @@ class Unrolling {
         activations_(activations_of(in, family_.activations, directions_)) {}
 
   Outputs lower() const {
-    checked_time_steps(x_.size(0));
     std::vector<std::vector<Value>> parts(1 + family_.states);
     for (Index direction = 0; direction < directions_; ++direction) {
       const std::vector<Value> results = unroll(direction);
@@ -197,8 +198,7 @@ class Unrolling {
   std::vector<Value> unroll(Index direction) const {
     const Index width = family_.gates * size_;
     const Value bias = part_of(bias_input, direction, {2 * width});
-    const Value inputs = matmul(x_, permute(part_of(weights_input, direction, {width, x_.size(2)}), {1, 0})) +
-                         slice(bias, 0, 0, width);
+    const Value weights = permute(part_of(weights_input, direction, {width, x_.size(2)}), {1, 0});
     // A constant is packed at upload. Anything else would be copied again in each step.
     const Value recurrence = permute(part_of(recurrence_input, direction, {width, size_}), {1, 0});
     const Cell cell{in_,
@@ -212,29 +212,27 @@ class Unrolling {
     for (std::size_t i = 0; i < family_.states; ++i)
       state.push_back(part_of(state_inputs[i], direction, {x_.size(1), size_}));
 
-    const Index steps = x_.size(0);
     const Value zero = like(x_, 0);
-    const std::optional<Value> lengths =
-        in_.has(lengths_input) ? std::optional(checked_lengths()) : std::nullopt;
-    std::vector<Value> history(steps + 1, broadcast_to(zero, {0, x_.size(1), size_}));
-    for (Index i = 0; i < steps; ++i) {
-      const Index time = direction == 1 || direction_ == "reverse" ? steps - 1 - i : i;
-      const State next = family_.step(cell, squeeze(slice(inputs, 0, time, 1), {0}), state);
-      // Past its length, a sequence keeps its state and gives zeros.
-      const auto if_running = [&](const Value& value, const Value& other) {
-        return lengths ? where(*lengths > static_cast<double>(time), value, other) : value;
-      };
-      history[time] = unsqueeze(if_running(next[0], zero), 0);
-      std::ranges::transform(next, state, state.begin(), if_running);
-    }
-    for (Value& last : state) last = lengths ? where(*lengths > 0, last, zero) : last;
-    state.insert(state.begin(), concat(history, 0));
-    return state;
-  }
-
-  /// Looking them up fails the run if one is longer than the input.
-  Value checked_lengths() const {
-    return gather(iota(in_.builder(), x_.size(0) + 1), reshape(in_[lengths_input], {x_.size(1), 1}), 0);
+    std::optional<Value> lengths;
+    if (in_.has(lengths_input)) lengths = checked_indices(reshape(in_[lengths_input], {x_.size(1), 1}), x_.size(0) + 1);
+    const auto unroll_piece = [&](const Value& piece, const Value& times, State now) {
+      const Value inputs = matmul(piece, weights) + slice(bias, 0, 0, width);
+      std::vector history{broadcast_to(zero, {0, x_.size(1), size_})};
+      for (Index i = 0; i < piece.size(0); ++i) {
+        const State next = family_.step(cell, squeeze(slice(inputs, 0, i, 1), {0}), now);
+        // Past its length, a sequence keeps its state and gives zeros.
+        const auto if_running = [&](const Value& value, const Value& other) {
+          return lengths ? where(slice(times, 0, i, 1) < *lengths, value, other) : value;
+        };
+        history.push_back(unsqueeze(if_running(next[0], zero), 0));
+        std::ranges::transform(next, now, now.begin(), if_running);
+      }
+      return Steps{now, concat(history, 0)};
+    };
+    auto [results, history] = over_time(x_, direction == 1 || direction_ == "reverse", state, unroll_piece);
+    for (Value& last : results) last = lengths ? where(*lengths > 0, last, zero) : last;
+    results.insert(results.begin(), history);
+    return results;
   }
 
   const Call& in_;

@@ -5,7 +5,6 @@
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
-#include "lower/onnx/running_sum.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -36,7 +35,8 @@ Outputs reduction(const Call& in) {
   return in.flag("keepdims", true) ? y : squeeze(y, axes);
 }
 
-Outputs cum_sum(const Call& in) {
+template <Fn combine>
+Outputs cumulative(const Call& in) {
   constexpr Input x_input{0, "x"};
   constexpr Input axis_input{1, "axis"};
   const Index axis = checked_axis(saturating_cast<Index>(in.number(axis_input)), in[x_input].rank());
@@ -45,14 +45,28 @@ Outputs cum_sum(const Call& in) {
     return in.flag("reverse") ? slice(x, axis, length - 1, length, -1) : x;
   };
   Value x = oriented(in[x_input]);
-  if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, 0));
-  return oriented(running_sum(x, axis));
+  if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, combine == Fn::mul));
+  return oriented(running(combine, x, axis));
+}
+
+/// Each round doubles the span that an element sums.
+Outputs log_cum_sum_exp(const Call& in) {
+  Value x = in[0];
+  const Index axis = checked_axis(in.integer("axis", 0), x.rank());
+  for (Index span = 1; span < x.size(axis); span *= 2) {
+    const Value earlier = pad_axis(x, axis, span, -span, "constant", like(x, -INFINITY));
+    const Value peak = apply(Fn::max, {x, earlier});
+    x = where(abs(peak) < INFINITY, peak + log1p(exp(-abs(x - earlier))), peak);
+  }
+  return x;
 }
 
 constexpr std::string_view attributes = "axes keepdims noop_with_empty_axes";
 
 constexpr OpRow reduction_rows[] = {
-    {"CumSum", 2, 2, "exclusive reverse", cum_sum},
+    {"CumSum", 2, 2, "exclusive reverse", cumulative<Fn::add>},
+    {"CumProd", 2, 2, "exclusive reverse", cumulative<Fn::mul>},
+    {"LogCumSumExp", 1, 1, "axis", log_cum_sum_exp},
     {"ReduceSum", 1, 2, attributes, reduction<plain<Fn::add>>},
     {"ReduceProd", 1, 2, attributes, reduction<plain<Fn::mul>>},
     {"ReduceMin", 1, 2, attributes, reduction<plain<Fn::min>>},

@@ -1,9 +1,8 @@
-// Resize and GridSample: gathers of the neighbouring pixels, and their weighted sums.
+// Resize: weighted sums of the neighbouring pixels, along one axis after another.
 #include <algorithm>
 #include <cmath>
 
 #include "base/fail.hpp"
-#include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/resampling.hpp"
@@ -13,9 +12,6 @@ namespace anygpu::detail {
 namespace {
 
 using enum DataType;
-
-/// The type that weighted sums are taken in.
-DataType weighing_type(const Value& x) { return x.type == float64 ? float64 : float32; }
 
 /// The early form has no roi, and always maps coordinates as "asymmetric" does.
 bool is_old_resize(const Call& in) { return in.node().opset < 11 || in.node().kind == "Upsample"; }
@@ -111,86 +107,12 @@ Outputs resize(const Call& in) {
   return cast(x.type != in[0].type && !is_float(in[0].type) ? round(x) : x, in[0].type);
 }
 
-Value reflected(const Value& at, double low, double high) {
-  if (high <= low) return like(at, low);
-  const double span = high - low;
-  return high - abs(apply(Fn::fmod, {abs(at - low), like(at, 2 * span)}) - span);
-}
-
-Value cubic_weight(const Value& distance) {
-  constexpr double a = -0.75;
-  const Value inner = (distance * (a + 2) - (a + 3)) * distance * distance + 1;
-  return where(distance > 1, (((distance - 5) * distance + 8) * distance - 4) * a, inner);
-}
-
-struct GridTaps {
-  Value positions;  ///< Whole numbers, within the image.
-  Value weights;
-  Value inside;
-};
-
-/// The taps along one axis of the image, as a new axis of the grid with `trailing` more after it.
-GridTaps grid_taps(const Call& in, const Value& grid, double size, Index trailing) {
-  const std::string_view mode = in.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
-  const std::string_view padding = in.choice("padding_mode", {"zeros", "border", "reflection"});
-  const double margin = in.flag("align_corners") ? 0 : 0.5;
-  const auto padded = [&](const Value& at) {
-    if (padding == "zeros") return at;
-    return clamp(padding == "border" ? at : reflected(at, -margin, size - 1 + margin), 0, size - 1);
-  };
-  const Value unpadded = margin == 0 ? (grid + 1) / 2 * (size - 1) : ((grid + 1) * size - 1) / 2;
-  const bool cubic = mode.ends_with("cubic");
-  const Value source = cubic ? unpadded : padded(unpadded);
-
-  const Value offsets = cast(iota(in.builder(), mode == "nearest" ? 1 : cubic ? 4 : 2, trailing), grid.type);
-  const Value at = mode == "nearest" ? round(source) : floor(source) + (offsets - (cubic ? 1 : 0));
-  const Value weights = mode == "nearest" ? like(at, 1)
-                        : cubic           ? cubic_weight(abs(at - source))
-                                          : 1 - abs(at - source);
-  const Value position = cubic ? padded(at) : at;
-  return {clamp(position, 0, size - 1), weights, (position > -1) & (position < size)};
-}
-
-Outputs grid_sample(const Call& in) {
-  const Value& x = in[0];
-  const Value& grid = in[1];
-  require_rank(x, 3, 5);
-  const Index axes = x.rank() - 2;
-  const Index pixels = x.layout.axes(2, x.rank()).count();
-  if (grid.rank() != x.rank() || grid.size(0) != x.size(0) || grid.size(-1) != axes || pixels == 0) {
-    fail<ModelError>(
-        "cannot sample the image {} with the grid {}: the image must have pixels, and the grid must have "
-        "its rank, its batch size and one coordinate for each spatial axis",
-        describe(x.shape()), describe(grid.shape()));
-  }
-  const Shape points = slice_of(grid.shape(), 0, axes + 1);
-  const Shape flat = joined({x.size(0), grid.layout.axes(1, -1).count()}, Shape(axes, 1));
-
-  Value position = iota(in.builder(), x.size(0), axes + 1);
-  Value weight = in.builder().scalar(1, weighing_type(x));
-  Value inside = in.builder().scalar(1, boolean);
-  for (Index axis = 0; axis < axes; ++axis) {
-    const auto size = static_cast<double>(x.size(2 + axis));
-    const Value coordinate = cast(reshape(slice(grid, -1, axes - 1 - axis, 1), flat), weighing_type(grid));
-    const GridTaps taps = grid_taps(in, coordinate, size, axes - 1 - axis);
-    position = position * size + cast(taps.positions, int32);
-    weight = weight * cast(taps.weights, weight.type);
-    inside = inside & taps.inside;
-  }
-  const Value samples = gather(reshape(move_axis(x, 1, -1), {x.size(0) * pixels, x.size(1)}), position, 0);
-  const Value terms = weight.rank() == 0 ? samples : cast(samples, weight.type) * unsqueeze(weight, -1);
-  const Value sums = reduce(Fn::add, where(unsqueeze(inside, -1), terms, like(terms, 0)),
-                            slice_of(all_axes(axes + 2), 2, axes + 2));
-  return move_axis(cast(reshape(sums, joined(points, {x.size(1)})), x.type), -1, 1);
-}
-
 constexpr OpRow resample_rows[] = {
     {"Resize", 1, 4,
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
      "keep_aspect_ratio_policy mode nearest_mode",
      resize},
     {"Upsample", 1, 2, "mode scales", resize},
-    {"GridSample", 2, 2, "align_corners mode padding_mode", grid_sample},
 };
 
 }  // namespace

@@ -170,7 +170,8 @@ constexpr OpRow shape_rows[] = {
     {"Size", 1, 1, "",
      [](const Call& in) -> Outputs { return reshape(in.builder().integers({in[0].count()}), {}); }},
     {"ConstantOfShape", 1, 1, "value", constant_of_shape},
-    {"Range", 3, 3, "", range},
+    // stash_type is always met: nothing here is computed in less than float32.
+    {"Range", 3, 3, "stash_type", range},
     {"Reshape", 1, 2, "allowzero shape", reshape_op},
     {"Flatten", 1, 1, "axis", flatten},
     {"Squeeze", 1, 2, "axes", squeeze_op},

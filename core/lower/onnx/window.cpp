@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
 #include "lower/common/convolution.hpp"
 #include "lower/common/geometry.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/pooling.hpp"
+#include "lower/common/resampling.hpp"
 #include "lower/onnx/op_tables.hpp"
 
 namespace anygpu::detail {
@@ -69,7 +71,58 @@ Outputs global_lp_pool(const Call& in) {
   return power(reduce(Fn::add, power(abs(x), like(x, p)), spatial_axes(x)), like(x, 1 / p));
 }
 
+/// Each pixel sums what the windows that cover it hold for it, along one axis after another.
+Outputs col2im(const Call& in) {
+  const Value& x = in[0];
+  require_rank(x, 3, 3);
+  const Shape image = in.integers({1, "image_shape"});
+  WindowRule rule = window_rule(in);
+  rule.size = in.integers({2, "block_shape"});
+  if (image.empty() || image.size() > 3)
+    fail<UnsupportedError>("images of 1 to 3 spatial axes are supported, but 'image_shape' is {}", describe(image));
+  checked_list("sizes in 'image_shape'", image, image.size(), 1);
+  const Geometry geometry(rule, joined({1, 1}, image));
+  const Window& window = geometry.window;
+  const auto [depth, height, width] = geometry.output;
+  const Index channels = x.size(1) / window.taps();
+  if (x.size(1) % window.taps() != 0 || x.size(2) != depth * height * width) {
+    fail<ModelError>("expected [batch, a multiple of {}, {}] for these windows, found {}", window.taps(),
+                     depth * height * width, describe(x.shape()));
+  }
+  const Value blocks = reshape(x, {x.size(0) * channels, window.size[0], window.size[1], window.size[2], depth, height, width});
+  Value y = reshape(permute(blocks, {0, 1, 4, 2, 5, 3, 6}),
+                    {blocks.size(0), window.size[0] * depth, window.size[1] * height, window.size[2] * width});
+  for (std::size_t axis = 3 - image.size(); axis < 3; ++axis) {
+    ResizeTaps taps{window.size[axis]};
+    if (geometry.input[axis] * taps.count > 1 << 26)
+      fail<UnsupportedError>("an axis of {} pixels is too long for blocks of {}", geometry.input[axis], taps.count);
+    for (Index i = 0; i < geometry.input[axis] * taps.count; ++i) {
+      const Index tap = i % taps.count;
+      const Index start = i / taps.count + window.pad[axis] - tap * window.dilation[axis];
+      const Index block = start / window.stride[axis];
+      taps.weights.push_back(start >= 0 && start % window.stride[axis] == 0 && block < geometry.output[axis]);
+      taps.positions.push_back(static_cast<std::int32_t>(tap * geometry.output[axis] + block));
+    }
+    y = resample_axis(y, 1 + static_cast<Index>(axis), taps, true);
+  }
+  return reshape(y, joined({x.size(0), channels}, image));
+}
+
+Outputs causal_conv_with_state(const Call& in) {
+  constexpr Input past_input{3, "past_state"};
+  const Value& x = in[0];
+  require_rank(x, 3, 3);
+  require_rank(in[1], 3, 3);
+  const Shape dilations = checked_list("dilations", {in.integer("dilation", 1)}, 1, 1);
+  const Shape history{x.size(0), x.size(1), (in[1].size(2) - 1) * dilations[0]};
+  const Value all = concat({broadcast_to(in.has(past_input) ? in[past_input] : like(x, 0), history), x}, 2);
+  const Value y = x.count() == 0 ? x : with_bias(in, convolution({.dilations = dilations, .groups = x.size(1)}, all, in[1]));
+  return {{in.choice("activation", {"none", "silu", "swish"}) == "none" ? y : y * sigmoid(y), slice(all, 2, x.size(2), history[2])}};
+}
+
 constexpr OpRow window_rows[] = {
+    {"Col2Im", 3, 3, "dilations pads strides", col2im},
+    {"CausalConvWithState", 2, 4, "activation dilation", causal_conv_with_state},
     {"Conv", 2, 3, convolution_attributes,
      [](const Call& in) -> Outputs { return with_bias(in, convolution(window_rule(in), in[0], in[1])); }},
     {"ConvTranspose", 2, 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",

@@ -1,8 +1,14 @@
 // TFLite's builtins that are no layer and differ from ONNX's op of the same purpose.
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "base/fail.hpp"
+#include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
+#include "lower/common/bits.hpp"
+#include "lower/common/fourier.hpp"
+#include "lower/common/geometry.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/quantization.hpp"
 #include "lower/onnx/op_tables.hpp"
@@ -133,41 +139,65 @@ Outputs select(const Call& in) {
       if_true, if_false);
 }
 
-Outputs scatter_nd(const Call& in) {
-  constexpr Input shape_input{2, "shape"};
-  const Value& indices = in[0];
-  const Value& updates = in[1];
-  return lower_as(in, "ScatterND",
-                  {broadcast_to(like(updates, 0), in.integers(shape_input)), indices, updates},
-                  {{"reduction", std::string("add")}});
+/// A wider type takes the elements of the last axis together, and a narrower one makes such an axis.
+Outputs bitcast(const Call& in) {
+  const Value& x = in[0];
+  const DataType type = in.result().type;
+  const int from = bits_of(x.type);
+  const int to = bits_of(type);
+  if (from == to) return reinterpreted(x, type);
+  const auto unsigned_of = [](int bits) { return bits == 8 ? uint8 : bits == 16 ? uint16 : bits == 32 ? uint32 : uint64; };
+  const DataType wide = compute_type(unsigned_of(std::max({from, to, 32})));
+  const Index parts = std::max(from, to) / std::min(from, to);
+  const Value shifts = cast(iota(in.builder(), parts) * std::min(from, to), wide);
+  const Value bits = cast(reinterpreted(x, unsigned_of(from)), wide);
+  if (to < from) return reinterpreted(cast(unsqueeze(bits, -1) >> shifts, unsigned_of(to)), type);
+  if (x.rank() == 0 || x.size(-1) != parts)
+    fail<ModelError>("expected a last axis of {} to make one {}, found the shape {}", parts, name_of(type), describe(x.shape()));
+  return reinterpreted(cast(squeeze(reduce(Fn::add, bits << shifts, {x.rank() - 1}), {x.rank() - 1}), unsigned_of(to)), type);
 }
 
-/// Gives the indices of the boxes that it keeps, and their count. V5, which takes a sigma, also gives their
-/// scores.
-Outputs non_max_suppression(const Call& in) {
-  constexpr Input max_boxes_input{2, "max_output_size"};
-  constexpr Input iou_threshold_input{3, "iou_threshold"};
-  constexpr Input sigma_input{5, "soft_nms_sigma"};
-  const Value& boxes = in[0];
-  const Value& scores = in[1];
-  const Value& score_threshold = in[4];
-  if (in.has(sigma_input) && in.number(sigma_input) != 0)
-    fail<UnsupportedError>("soft non-maximum suppression is not supported: {} must be 0, but it is {}",
-                           sigma_input.label(), in.number(sigma_input));
-  const auto most = saturating_cast<Index>(in.number(max_boxes_input));
-  // An overlap that just reaches the threshold suppresses here, and not in ONNX.
-  const Value overlap =
-      in.builder().scalar(std::nextafter(static_cast<float>(in.number(iou_threshold_input)), -1.0F), float32);
-  const Value found = lower_as(in, "NonMaxSuppression",
-                               {unsqueeze(boxes, 0), unsqueeze(unsqueeze(scores, 0), 0), in[max_boxes_input],
-                                overlap, score_threshold})[0];
-  const Value indices = cast(squeeze(slice(found, 1, 2, 1), {1}), int32);
-  const auto padded = [&](const Value& x) {
-    return pad_axis(x, 0, 0, most - x.size(0), "constant", like(x, 0));
-  };
-  const Value count = like(indices, static_cast<double>(indices.size(0)));
-  return in.has(sigma_input) ? std::vector{padded(indices), padded(gather(scores, indices, 0)), count}
-                             : std::vector{padded(indices), count};
+/// The range is nudged so that 0 is one of its steps.
+Outputs fake_quant(const Call& in) {
+  const Index bits = in.integer("bits", 8);
+  const float low = in.real("min", -6);
+  const float high = in.real("max", 6);
+  if (bits < 2 || bits > 16 || !(low < high))
+    fail<ModelError>("expected 2 to 16 bits and a range that rises, found {} bits from {} to {}", bits, low, high);
+  const auto steps = static_cast<float>((1 << bits) - (in.flag("narrow_range") ? 2 : 1));
+  const float scale = (high - low) / steps;
+  const float zero = std::round(std::clamp(-low / scale, 0.0F, steps));
+  const float start = -zero * scale;
+  return round_ties_away((clamp(in[0], start, (steps - zero) * scale) - start) * (1 / scale)) * scale + start;
+}
+
+/// Bisects the boundaries, which are in order.
+Outputs bucketize(const Call& in) {
+  const auto& listed = in.required<std::vector<float>>("boundaries");
+  const Value x = cast(in[0], in[0].type == float64 ? float64 : float32);
+  const Value boundaries = numbers(in.builder(), {listed.begin(), listed.end()}, x.type);
+  Value bucket = broadcast_to(in.builder().scalar(0, int32), x.shape());
+  for (std::size_t step = std::bit_floor(listed.size()); step > 0; step /= 2) {
+    const Value further = at_most(bucket + static_cast<double>(step), static_cast<double>(listed.size()));
+    bucket = where(x < gather(boundaries, further - 1, 0), bucket, further);
+  }
+  return bucket;
+}
+
+/// Gives the real and the imaginary part.
+Outputs rfft_2d(const Call& in) {
+  require_rank(in[0], 2, max_rank - 1);
+  const Shape lengths = checked_list("lengths", in.integers({1, "fft_length"}), 2, 1);
+  const Index last = in[0].rank();
+  const Value x = with_length(with_length(unsqueeze(in[0], 0), last - 1, lengths[0]), last, lengths[1]);
+  const Value rows = slice(fourier_transform(x, last), last, 0, lengths[1] / 2 + 1);
+  const Value y = lengths[0] == 1 ? rows : fourier_transform(rows, last - 1);
+  return {{squeeze(slice(y, 0, 0, 1), {0}), squeeze(slice(y, 0, 1, 1), {0})}};
+}
+
+Outputs unique_in_order(const Call& in) {
+  const std::vector<Value> results = lower_as(in, "Unique", {in[0]}, {{"sorted", Index{0}}}, 3);
+  return {{results[0], results[2]}};
 }
 
 constexpr OpRow tflite_rows[] = {
@@ -178,8 +208,13 @@ constexpr OpRow tflite_rows[] = {
     {"tflite.Gather", 2, 2, "axis batch_dims", gather_in_batches},
     {"tflite.OneHot", 4, 4, "axis", one_hot},
     {"tflite.Select", 3, 3, "", select},
-    {"tflite.ScatterNd", 3, 3, "", scatter_nd},
-    {"tflite.NonMaxSuppression", 5, 6, "", non_max_suppression},
+    {"tflite.Bitcast", 1, 1, "", bitcast},
+    {"tflite.FakeQuant", 1, 1, "bits max min narrow_range", fake_quant},
+    {"tflite.Bucketize", 1, 1, "boundaries", bucketize},
+    {"tflite.Rfft2d", 2, 2, "", rfft_2d},
+    {"tflite.Unique", 1, 1, "", unique_in_order},
+    {"tflite.ComplexAbs", 2, 2, "", [](const Call& in) -> Outputs { return sqrt(in[0] * in[0] + in[1] * in[1]); }},
+    {"tflite.Atan2", 2, 2, "", [](const Call& in) -> Outputs { return atan2(in[0], in[1]); }},
     {"tflite.Cast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
     {"tflite.Transpose", 2, 2, "", transpose},
     {"tflite.Where", 1, 1, "",

@@ -1,0 +1,70 @@
+#include "lower/common/indexing.hpp"
+
+#include "base/fail.hpp"
+#include "lower/common/algebra.hpp"
+#include "lower/common/arithmetic.hpp"
+#include "lower/common/movement.hpp"
+#include "lower/common/pauses.hpp"
+
+namespace anygpu::detail {
+
+// Only a Gather reports an index that is out of range.
+Value checked_indices(const Value& indices, Index size) {
+  constexpr Index small = 4096;
+  Builder& builder = *indices.builder;
+  if (size <= std::max(indices.count(), small)) return gather(iota(builder, size), indices, 0);
+  const Value zeros = gather(broadcast_to(builder.scalar(0, DataType::int32), {size}), indices, 0);
+  const Value index = zeros + cast(indices, DataType::int32);
+  const auto end = static_cast<double>(size);
+  return clamp(where(index < 0, index + end, index), 0, end - 1);
+}
+
+Value pick_in_rows(const Value& table, const Value& positions) {
+  const Shape flat = joined({table.size(0) * table.size(1)}, slice_of(table.shape(), 2, table.rank()));
+  if (table.size(0) == 1) return gather(reshape(table, flat), positions, 0);
+  if (!std::in_range<std::int32_t>(flat[0]))
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", flat[0]);
+  const Value starts =
+      iota(*table.builder, table.size(0), positions.rank() - 1) * static_cast<double>(table.size(1));
+  return gather(reshape(table, flat), positions + starts, 0);
+}
+
+Value scatter(const Scatter& how, const Value& data, const Value& indices, const Value& updates, Index axis) {
+  require_same_type(data, updates);
+  const Value rows = around_axis(data, axis);
+  const Value result =
+      data.builder->emit(how, {rows, around_axis(broadcast_to(indices, updates.shape()), axis), around_axis(updates, axis)},
+                         compute_type(data.type), Layout::row_major(rows.shape()));
+  return reshape(how.combine ? cast(result, data.type) : retyped(result, data.type), data.shape());
+}
+
+Value sorted_positions(const Value& keys, bool descending, Index count) {
+  return keys.builder->emit(Sort{descending}, {keys}, DataType::int32, Layout::row_major({keys.size(0), count}));
+}
+
+Value true_positions(const Value& mask, Index count) {
+  const Value flags = retyped(reshape(mask, {mask.count()}), DataType::int32);
+  return mask.builder->emit(Find{}, {flags}, DataType::int32, Layout::row_major({count}));
+}
+
+Value true_positions(const Value& mask) {
+  const Value flat = reshape(mask, {mask.count()});
+  if (!std::in_range<std::int32_t>(flat.count()))
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", flat.count());
+  return true_positions(flat, read_back(reduce(Fn::add, retyped(flat, DataType::int32), {0})).number);
+}
+
+Value coordinates(const Value& positions, const Shape& shape) {
+  if (shape.empty()) return broadcast_to(like(positions, 0), {0, positions.count()});
+  std::vector<Value> rows(shape.size());
+  Value rest = unsqueeze(positions, 0);
+  for (std::size_t axis = shape.size() - 1; axis > 0; --axis) {
+    const auto size = static_cast<double>(shape[axis]);
+    const Value quotient = rest / size;
+    rows[axis] = std::exchange(rest, quotient) - quotient * size;
+  }
+  rows[0] = rest;
+  return concat(rows, 0);
+}
+
+}  // namespace anygpu::detail
