@@ -20,6 +20,11 @@ std::vector<Row> microsoft_rows() {
   const Operand matrix = weights({7, 9}, uint8, 0, 256);
   const Operand matrix_zero_points = weights({9}, uint8, 100, 150);
   const Operand signed_zero_points = weights({2}, int8, -9, 9);
+  const Operand image{{2, 5, 6, 4}};
+  const Operand channels{{4}};
+  const Operand ids{{2, 5}, int32, 0, 9};
+  const Operand table = bytes({9, 7});
+  const Attributes two_groups{{"groups", Index{2}}, {"activation", Index{1}}};
   return {
       {"QLinearAdd QLinearMul",
        {bytes({5, 7}), scale, zero_point, bytes({7}), scale, zero_point, scale, zero_point}},
@@ -57,6 +62,19 @@ std::vector<Row> microsoft_rows() {
        {weights({9, 16}, uint8, 0, 256), {{2, 3}, int64, -9, 9}, scales({9, 2})},
        {{"block_size", Index{16}}}},
       {"FusedMatMul", {x, {{3, 9, 7}}}, {{"transB", Index{1}}, {"alpha", 0.5F}}},
+      {"FusedGemm", {{{5, 7}}, {{7, 9}}, {{9}}}, {{"activation", std::string("Tanh")}}},
+      {"GemmFastGelu", {x, {{7, 9}}, {{9}}}},
+      {"FusedConv", {image, {{4, 5, 3, 3}}, channels}, {{"activation", std::string("Relu")}}},
+      {"NhwcConv", {image, {{4, 3, 3, 4}}, channels}},
+      {"GroupNorm", {image, channels, channels}, two_groups},
+      {"SkipGroupNorm", {image, channels, channels, image}, two_groups},
+      {"BiasSplitGelu", {{{3, 5, 8}}, {{8}}}},
+      {"EmbedLayerNormalization", {ids, ids, {{9, 7}}, {{9, 7}}, {{9, 7}}, {{7}}, {{7}}, {{2, 5}, int32, 0, 2}}, {}, 2},
+      {"QEmbedLayerNormalization",
+       {ids, ids, table, table, table, bytes({7}), bytes({7}), none, scale, scale, scale, scale, scale, zero_point, zero_point,
+        zero_point, zero_point, zero_point}},
+      {"Attention", {x, {{7, 24}}, {{24}}, {{3}, int32, 1, 6}}, {{"num_heads", Index{2}}}},
+      {"QAttention", {bytes(x.shape), weights({7, 24}, int8, -9, 9), {{24}}, scale, scale, none, zero_point}, {{"num_heads", Index{2}}}},
       {"SkipLayerNormalization", {x, x, {{7}}, {{7}}}},
       {"SkipSimplifiedLayerNormalization", {x, x, {{7}}}},
       {"RotaryEmbedding", {{{2, 5, 24}}, {{2, 5}, int64, 0, 9}, {{9, 4}}, {{9, 4}}}},

@@ -1,6 +1,7 @@
 #include "conform/op_samples.hpp"
 
 #include <cmath>
+#include <map>
 #include <random>
 
 #include "api/values.hpp"
@@ -37,7 +38,6 @@ std::vector<Row> make_rows() {
   const Operand scale{{}, float32, 0.0625, 0.0625};
   const Operand zero_point{{}, uint8, 100, 150};
   const Operand list{{2, 3}, float32, -2, 2, Operand::sequence};
-  const Operand square{{4, 4}};
   const Operand none{.role = Operand::absent};
   const auto bytes = [](const Shape& shape) { return Operand{shape, uint8, 110, 140}; };
   const auto recurrent = [&](std::string_view kind, Index gates, std::size_t outputs) {
@@ -47,20 +47,23 @@ std::vector<Row> make_rows() {
                outputs};
   };
   return {
-      {"Sqrt Log Reciprocal ReduceLogSum", {{{3, 5, 7}, float32, 0.1, 9}}},
+      {"Sqrt Log Log1p Reciprocal ReduceLogSum", {{{3, 5, 7}, float32, 0.1, 9}}},
       {"Asin Acos Atanh Tan", {{{3, 5, 7}, float32, -0.9, 0.9}}},
       {"Acosh", {{{3, 5, 7}, float32, 1.1, 9}}},
       {"Pow", {{{3, 5, 7}, float32, 0.1, 3}, {{7}}}},
       {"Mod BitwiseAnd BitwiseOr BitwiseXor", {{{5, 7}, int32, -99, 99}, {{7}, int32, 1, 9}}},
+      {"BitwiseNot", {{{5, 7}, int32, -99, 99}}},
+      {"BitShift", {{{5, 7}, uint8, 0, 256}, {{7}, uint8, 0, 8}}, {{"direction", Text("LEFT")}}},
       {"And Or Xor", {mask, mask}},
       {"Not NonZero", {mask}},
       {"Where", {mask, x, {{7}}}},
       {"Sum Min Max Mean Clip", {x, {{}}, {{}}}},
-      {"Cast", {x}, {{"to", Index{6}}}},
+      {"Cast BitCast", {x}, {{"to", Index{6}}}},
       {"CastLike", {x, {{1}, int8}}},
       {"Dropout", {x, {{}, float32, 0.5, 0.5}, {{}, boolean, 1, 1}}, {{"seed", Index{1}}}, 2},
       {"RandomUniform RandomNormal", {}, {{"shape", Shape{5, 7}}, {"seed", 1.0F}}},
-      {"RandomUniformLike RandomNormalLike", {x}, {{"seed", 1.0F}}},
+      {"RandomUniformLike RandomNormalLike Bernoulli", {x}, {{"seed", 1.0F}}},
+      {"Multinomial", {{{5, 7}}}, {{"seed", 1.0F}, {"sample_size", Index{4}}}},
 
       {"ConstantOfShape", {ints({90, 90})}},
       {"Range", {number(3), number(20003), number(2)}},
@@ -72,23 +75,40 @@ std::vector<Row> make_rows() {
       {"Split", {x, ints({1, 2})}, {}, 2},
       {"Concat", {x, x}, {{"axis", Index{1}}}},
       {"Pad", {x, ints({0, 1, 2, 0, 2, -1})}},
+      {"CenterCropPad", {x, ints({2, 8, 4})}},
+      {"ReverseSequence", {x, {{5}, int64, 1, 4}}},
       {"DepthToSpace SpaceToDepth", {{{1, 8, 4, 6}}}, {{"blocksize", Index{2}}}},
       {"Gather GatherElements", {x, picks}, {{"axis", Index{1}}}},
       {"GatherND", {x, {{4, 2}, int64, -3, 3}}},
       {"Scatter ScatterElements", {x, picks, {picks.shape}}, {{"axis", Index{1}}}},
       {"ScatterND", {x, {{9, 2}, int64, -3, 3}, {{9, 7}}}, {{"reduction", Text("add")}}},
+      {"TensorScatter", {x, {{3, 2, 7}}, {{3}, int64, 0, 4}}},
       {"OneHot", {picks, number(5), {{2}}}},
+      {"Compress", {x, {{5}, boolean, 0, 2}}, {{"axis", Index{1}}}},
+      {"Unique", {{{5, 7}, int32, 0, 20}}, {}, 4},
       {"TopK", {x, ints({3})}, {}, 2},
-      {"CumSum", {x, number(1)}},
+      {"CumSum CumProd", {x, number(1)}},
       {"NonMaxSuppression", {{{1, 40, 4}}, {{1, 2, 40}}, ints({9}), {{1}, float32, 0.3, 0.3}}},
 
       {"MatMul", {x, {{7, 9}}}},
       {"Gemm", {{{5, 7}}, {{9, 7}}, {{9}}}, {{"transB", Index{1}}}},
       {"Einsum", {x, {{3, 9, 7}}}, {{"equation", Text("bij,bkj->bki")}}},
+      {"Det", {{{3, 4, 4}}}},
+      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", {x, {{3, 7}, int64, 0, 5}, {{5}, float32, 0.5, 2}}},
+      {"DFT", {{{3, 12, 2}}}, {{"axis", Index{1}}}},
+      {"HannWindow HammingWindow BlackmanWindow", {number(9000)}},
+      {"MelWeightMatrix", {number(40), number(512), number(16000), number(20), number(8000)}},
       {"STFT", {{{1, 40, 1}}, number(4), {{16}}}},
       {"Conv ConvTranspose",
        {image, {{4, 4, 3, 3}}, channels},
        {{"strides", Shape{2, 2}}, {"pads", Shape{1, 1, 1, 1}}}},
+      {"DeformConv", {image, {{4, 4, 2, 2}}, {{2, 8, 4, 5}}, channels, {{2, 4, 4, 5}}}},
+      {"CausalConvWithState", {{{2, 4, 6}}, {{4, 1, 3}}, channels, {{2, 4, 2}}}, {}, 2},
+      {"Col2Im", {{{2, 12, 20}}, ints({5, 6}), ints({2, 2})}},
+      {"MaxUnpool", {{{1, 1, 2, 3}}, {{1, 1, 2, 3}, int64, 0, 24}}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 2}}}},
+      {"RoiAlign", {image, {{3, 4}, float32, 0, 6}, {{3}, int64, 0, 2}}, {{"output_height", Index{2}}, {"output_width", Index{3}}}},
+      {"MaxRoiPool", {image, {{3, 5}, float32, 0, 2}}, {{"pooled_shape", Shape{2, 2}}, {"spatial_scale", 2.F}}},
+      {"AffineGrid", {{{2, 2, 3}}, ints({2, 4, 5, 6})}},
       {"MaxPool", {image}, {{"kernel_shape", Shape{2, 3}}}, 2},
       {"AveragePool LpPool", {image}, {{"kernel_shape", Shape{2, 3}}}},
       {"Resize", {image, none, none, ints({2, 4, 8, 4})}, {{"mode", Text("linear")}}},
@@ -98,6 +118,7 @@ std::vector<Row> make_rows() {
       {"InstanceNormalization", {image, channels, channels}},
       {"GroupNormalization", {image, channels, channels}, {{"num_groups", Index{2}}}},
       {"BatchNormalization", {image, channels, channels, channels, channels}},
+      {"MeanVarianceNormalization", {image}},
       {"LRN", {image}, {{"size", Index{3}}}},
       {"Attention", {image, image, image}, {{"is_causal", Index{1}}}},
       {"SimplifiedLayerNormalization", {image, {{6}}}},
@@ -120,41 +141,9 @@ std::vector<Row> make_rows() {
        {{{}, boolean, 0, 2}, x},
        {{"then_branch", body("Neg", 1, {}, 1, 1)}, {"else_branch", body("Abs", 1, {}, 1, 1)}}},
       {"Loop", {number(3), none, x}, {{"body", body("Sigmoid", 3, 1, 3, 0)}}},
-      {"tflite.Sum tflite.Reduce tflite.Reverse", {x, ints({1})}},
-      {"tflite.FloorDiv tflite.RightShift", {{{5, 7}, int32, -99, 99}, {{7}, int32, 1, 9}}},
-      {"tflite.BatchMatMul", {x, {{3, 7, 9}}}},
-      {"tflite.Split", {x, number(0)}, {}, 3},
-      {"tflite.Unpack", {x}, {}, 3},
-      {"tflite.Transpose", {x, ints({2, 0, 1})}},
-      {"tflite.Gather", {x, picks}, {{"axis", Index{1}}, {"batch_dims", Index{1}}}},
-      {"tflite.EmbeddingLookup", {picks, {{5, 7}}}},
-      {"tflite.OneHot", {picks, number(5), {{}}, {{}}}},
-      {"tflite.Select", {mask, {{5, 7}}, {{5, 7}}}},
-      {"tflite.Cast", {x}, {}, 1, int32},
-      {"tflite.Where", {mask}},
-      {"tflite.ScatterNd", {{{9, 2}, int64, 0, 3}, {{9, 7}}, ints({3, 5, 7})}},
-      {"tflite.BroadcastArgs", {ints({3, 1}), ints({4})}},
-      {"tflite.NonMaxSuppression", {{{40, 4}}, {{40}}, number(9), {{}, float32, 0.3, 0.3}, {{}}}, {}, 2},
-      {"tflite.BasicLstm", {{{2, 3}}, {{2, 4}}, {{16, 7}}, {{16}}, {{2, 4}}}, {}, 2},
-      {"tflite.Lstm",
-       {{{2, 3, 4}},
-        {{2, 4}},
-        {{2, 4}},
-        none,
-        square,
-        square,
-        square,
-        none,
-        square,
-        square,
-        square,
-        none,
-        none,
-        none,
-        none,
-        channels,
-        channels,
-        channels}},
+      {"Scan", {x, {{4, 7}}}, {{"body", body("Sigmoid", 2, 0, 2, 0)}, {"num_scan_inputs", Index{1}}}, 2},
+      {"SequenceMap", {list}, {{"body", body("Sigmoid", 1, {}, 1, 0)}}},
+      {"Optional OptionalHasElement", {x}},
       {"SequenceLength SequenceErase", {list}},
       {"SequenceAt", {list, number(-1)}},
       {"SequenceInsert", {list, x}},
@@ -164,15 +153,12 @@ std::vector<Row> make_rows() {
 
 /// A kind with no row takes as many float tensors as it requires.
 Row row_of(std::string_view kind) {
-  static const std::vector<Row> rows = make_rows();
+  static const std::map<std::string_view, std::vector<Row>> families{
+      {"", make_rows()}, {"onednn.", onednn_rows()}, {"com.microsoft.", microsoft_rows()}, {"tflite.", tflite_rows()}, {"mediapipe.", mediapipe_rows()}};
   const auto spaced = [](std::string_view text) { return std::string(1, ' ').append(text) + ' '; };
-  static const std::vector<Row> onednn = onednn_rows();
-  static const std::vector<Row> microsoft = microsoft_rows();
-  const std::vector<Row>& family = kind.starts_with("onednn.")          ? onednn
-                                   : kind.starts_with("com.microsoft.") ? microsoft
-                                                                        : rows;
-  const std::string_view name = &family == &rows ? kind : kind.substr(kind.rfind('.') + 1);
-  for (const Row& row : family) {
+  const std::string_view name = kind.substr(kind.rfind('.') + 1);
+  const auto family = families.find(kind.substr(0, kind.size() - name.size()));
+  for (const Row& row : family == families.end() ? std::span<const Row>() : family->second) {
     if (spaced(row.kinds).find(spaced(name)) != std::string::npos) return row;
   }
   return {kind, std::vector(find_op(kind).required_inputs, Operand{{3, 5, 7}})};

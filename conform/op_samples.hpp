@@ -45,6 +45,9 @@ struct Row {
 std::vector<Row> onednn_rows();
 /// The ops of the domain com.microsoft, without that prefix.
 std::vector<Row> microsoft_rows();
+/// Likewise without their prefixes.
+std::vector<Row> tflite_rows();
+std::vector<Row> mediapipe_rows();
 
 Tensor random_tensor(const Operand& operand, std::mt19937& random);
 

@@ -4,7 +4,7 @@
 #include "common.h"
 
 #define overlap OWN(overlap)
-#define box_at(position) LOAD(boxes, AT(boxes, row * p.length + (position)), 0, 4).s0123
+#define box_at(position) LOAD(boxes, AT(boxes, row * p.candidates + (position)), 0, 4).s0123
 
 INLINE bool overlap(float4 a, float4 b, float threshold) {
 #pragma OPENCL FP_CONTRACT OFF

@@ -3,7 +3,7 @@
 
 #include "common.glsl"
 
-#define box_at(position) boxes_load(boxes_at(row * p.length + (position)), 0, 4)
+#define box_at(position) boxes_load(boxes_at(row * p.candidates + (position)), 0, 4)
 
 bool overlap(vec4 a, vec4 b) {
   const vec2 sides = min(a.zw, b.zw) - max(a.xy, b.xy);

@@ -228,7 +228,7 @@ class KernelChoice {
     launch.input("boxes", inputs_[0]);
     launch.scalar_input("limits", inputs_[1], 1);
     launch.scalar_input("kept", inputs_[2], 1);
-    launch.param("length", inputs_[0].size(1));
+    launch.param("candidates", inputs_[0].size(1));
     launch.param("first", rivals.first);
     launch.param("most", most);
     launch.float_param("threshold", rivals.threshold);

@@ -16,12 +16,14 @@ TYPES = set(range(1, 27)) - {TensorProto.STRING, TensorProto.COMPLEX64, TensorPr
 
 # These compare against the numbers that NumPy's own generator drew.
 NUMPY_STREAM = {
-    *("test_bernoulli_expanded", "test_bernoulli_double_expanded", "test_bernoulli_seed_expanded"),
+    *(f"test_bernoulli{case}{form}" for case in ("", "_double", "_seed") for form in ("", "_expanded")),
     *("test_training_dropout", "test_training_dropout_mask"),
     *("test_training_dropout_default", "test_training_dropout_default_mask"),
 }
 # These expect int8 results to wrap, where the operator's text says that they saturate.
 WRAPPING = {f"test_qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)}
+# This reads the indices as positions in a smaller output than the one it asks for, unlike ONNX Runtime and PyTorch.
+OTHER_INDICES = {"test_maxunpool_export_with_output_shape"}
 
 
 def kinds_in(graph):
@@ -30,7 +32,8 @@ def kinds_in(graph):
 
 
 def element_type(value):
-    return (value.sequence_type.elem_type if value.HasField("sequence_type") else value).tensor_type.elem_type
+    inner = getattr(value, value.WhichOneof("value"))
+    return inner.elem_type if value.HasField("tensor_type") else element_type(inner.elem_type)
 
 
 def cases_using_only(kinds):
@@ -41,7 +44,7 @@ def cases_using_only(kinds):
         if (
             kinds_in(graph) <= {*kinds, "Constant"}
             and types <= TYPES
-            and folder.name not in NUMPY_STREAM | WRAPPING
+            and folder.name not in NUMPY_STREAM | WRAPPING | OTHER_INDICES
         ):
             names.append(folder.name)
     return names
@@ -53,12 +56,17 @@ def load_values(folder, role, ports):
         data = (folder / f"{role}_{i}.pb").read_bytes()
         if port.type.HasField("sequence_type"):
             values.append(numpy_helper.to_list(onnx.SequenceProto.FromString(data)))
+        elif port.type.HasField("optional_type"):
+            values.append(numpy_helper.to_optional(onnx.OptionalProto.FromString(data)))
         else:
             values.append(numpy_helper.to_array(TensorProto.FromString(data)))
     return values
 
 
 def assert_close(found, expected, name):
+    if expected is None:
+        assert found is None
+        return
     if isinstance(expected, list):
         assert isinstance(found, list)
         for pair in zip(found, expected, strict=True):
