@@ -19,6 +19,7 @@ std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
   target.tuning.least_blocks = 0;
   std::vector<conform::Spec> specs = conform::primitive_specs();
   specs.insert(specs.end(), {conform::attention_specs().at(0), conform::pad_specs().at(0)});
+  std::ranges::copy(conform::index_specs(), std::back_inserter(specs));
   std::map<std::string, Launch> launches;
   for (const conform::Spec& spec : specs) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
@@ -46,7 +47,7 @@ TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
       launches.push_back(launch);
     }
   }
-  ASSERT_GE(launches.size(), 2U * 19) << "all the kernel files but peak.cl";
+  ASSERT_GE(launches.size(), 2U * 22) << "all the kernel files but peak.cl";
 
   EXPECT_NO_THROW(test::compile_together(launches, *backend));
 }

@@ -100,6 +100,7 @@ class ModelReader {
     Scope scope(model, nullptr, 0);
     read_graph(graph, scope, {opset_among(imports_, newest_opset)});
     model.shortcomings = std::move(shortcomings_);
+    model.warnings = std::move(warnings_);
     for (const Port& port : model.inputs) {
       if (!port.type && model.shortcomings.empty())
         fail<ModelError>("the input '{}' has no element type, which ONNX requires of a model's inputs",
@@ -146,13 +147,17 @@ class ModelReader {
     }
   }
 
-  /// Of two with one name, the later counts.
+  /// Of two with one name, the later counts, as ONNX Runtime says it does. It does so only for small ones.
   void read_initializers(std::string_view graph, Scope& scope) {
+    std::map<std::string_view, std::string_view> chosen;
     const auto define_each = [&](GraphProto list, auto name_of, auto read) {
       const Messages messages = repeated_field(graph, list);
       for (auto message = messages.rbegin(); message != messages.rend(); ++message) {
-        if (const std::string_view name = name_of(*message); !scope.contains(name))
-          define_constant(scope, name, fmt::format("tensor '{}'", name), [&] { return read(*message, source_); });
+        const std::string_view name = name_of(*message);
+        const auto [entry, is_new] = chosen.try_emplace(name, *message);
+        if (is_new) define_constant(scope, name, fmt::format("tensor '{}'", name), [&] { return read(*message, source_); });
+        if (!is_new && entry->second != *message && warnings_.empty())
+          warnings_.push_back(fmt::format("the model has two different initializers named '{}'; the later one is used", name));
       }
     };
     const auto tensor_name = [](std::string_view tensor) { return bytes_field(tensor, TensorProto::name); };
@@ -264,7 +269,7 @@ class ModelReader {
       if (!is_left_blank(node, name, value)) node.attributes[std::string(name)] = std::move(value);
     } catch (const UnsupportedError& error) {
       if (node.kind == "Constant" || type_of(message) == AttributeType::GRAPH) throw;
-      shortcomings_.try_emplace(error.what(), node.label());
+      if (!node.kind.starts_with("unknown.")) shortcomings_.try_emplace(error.what(), node.label());
     }
   }
 
@@ -348,6 +353,7 @@ class ModelReader {
   int highest_opset_ = 0;
   std::map<const Model*, std::vector<Unusable>> unusable_;
   std::map<std::string, std::string> shortcomings_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace

@@ -18,9 +18,12 @@ from dnn_cases import FORWARD
 from gguf_files import Type
 from language import K_FACTORS, config_of, gguf_decoder
 from lite import packed
-from lite_cases import CASES
+from lite_rarer_cases import CASES
 from profiled import saved, small_network, succeeded
 from support import floats
+from test_onnx_files import UNTIDINESS, layers
+from test_tflite_custom import MEDIAPIPE, T, Y, custom_op, detector
+from test_tflite_state import STARTS, running_total
 
 LARGEST = 20_000
 DATA = Path(os.environ.get("ANYGPU_TEST_DATA", "/nonexistent"))
@@ -36,6 +39,20 @@ def onnx_models():
                 model.graph.initializer.append(numpy_helper.from_array(array, port.name))
         yield model.SerializeToString()
     yield small_network()[0].SerializeToString()
+    for change in UNTIDINESS:
+        model, _ = layers()
+        change(model.graph)
+        yield model.SerializeToString()
+
+
+def tflite_models():
+    yield from (packed(graph.model) for graph in CASES.values())
+    for name, options, operands in MEDIAPIPE:
+        yield custom_op(name, list(map(T, operands)), [Y], options, version=2)[0]
+    for flag in (False, True):
+        yield detector(use_regular_nms=flag)[0]
+        yield from (running_total(start, flag) for start in STARTS.values())
+    yield from (path.read_bytes() for path in sorted(DATA.glob("tflite-features/*.tflite")))
 
 
 def onednn_graphs():
@@ -113,7 +130,7 @@ def gguf_models():
 SEEDS = {
     "gguf": gguf_models,
     "onnx": onnx_models,
-    "tflite": lambda: (packed(graph.model) for graph in CASES.values()),
+    "tflite": tflite_models,
     "rten": rten_models,
     "json": onednn_graphs,
     "npy": arrays,

@@ -8,9 +8,12 @@ import onnxruntime
 import pytest
 from decoders import DECODERS
 from huggingface_hub import hf_hub_download
+from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
 
 import anygpu
-from networks import FOLDER, relative_error
+from detector_files import DETECTORS, detector_file, picture
+from networks import FOLDER, NETWORKS, relative_error, tokens
 
 pytestmark = pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
 
@@ -108,6 +111,37 @@ def test_whisper_tiny(device):
 
 def test_vit_base(device):
     assert_matches(FOLDER / "vit.onnx", {"pixel_values": noise(1, 3, 224, 224)}, device)
+
+
+@pytest.mark.parametrize("form", ["float32", "float16", "quantized"])
+def test_what_the_transformer_optimiser_makes_of_minilm(form, device, tmp_path):
+    path, feed = tmp_path / "model.onnx", tokens(2, 20)
+    feed["attention_mask"][1, 12:] = 0
+    optimized = optimize_model(str(NETWORKS["minilm"].path()), "bert", opt_level=0)
+    if form == "float16":
+        optimized.convert_float_to_float16(keep_io_types=True)
+    optimized.save_model_to_file(str(path))
+    if form == "quantized":
+        quantize_dynamic(path, path, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+    kinds = {node.op_type.removeprefix("Q") for node in onnx.load(path).graph.node}
+    assert {"Attention", "EmbedLayerNormalization", "SkipLayerNormalization"} <= kinds
+    exact, peer = (onnxruntime.InferenceSession(each).run(None, feed)[0] for each in (NETWORKS["minilm"].path(), path))
+    [found] = anygpu.Session(path, device, fallback=False).run(None, feed)
+    print(form, device, relative_error(found, exact), relative_error(peer, exact))
+    assert relative_error(found, exact) < max(1e-4, 2 * relative_error(peer, exact))
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_with_its_post_processing(name, device):
+    path = detector_file(name)
+    session, peer = anygpu.Session(path, device, fallback=False), onnxruntime.InferenceSession(path)
+    for seed in range(2):
+        feed = {"image": picture(seed)}
+        found, expected = (np.column_stack(each.run(None, feed)) for each in (session, peer))
+        assert found.shape == expected.shape and len(found) > 5
+        # Detections whose scores differ only by rounding may change places, or drop off the list's end.
+        distances = np.abs(found[:, None] - expected).max(2).min(1)
+        assert np.mean(distances < 0.01) >= 0.98
 
 
 def test_a_piper_voice_without_noise(device):

@@ -31,7 +31,7 @@ def values(shape, dtype=np.float32, low=None, high=None, seed=0):
     random = np.random.default_rng([zlib.crc32(repr((shape, np.dtype(dtype).name)).encode()), seed])
     if np.dtype(dtype).kind == "f":
         return random.uniform(-2 if low is None else low, high or 2, shape).astype(dtype)
-    if dtype is bool:
+    if np.dtype(dtype).kind == "b":
         return random.random(shape) < 0.5
     limits = np.iinfo(dtype if np.dtype(dtype).itemsize <= 2 else np.int8)
     return random.integers(
@@ -97,7 +97,7 @@ class Graph:
         self.table.tensors.append(table)
         return index
 
-    def op(self, name, inputs, outputs, options=None, intermediates=(), **fields):
+    def op(self, name, /, inputs, outputs, options=None, intermediates=(), **fields):
         """Returns the indices of its results, which become the graph's outputs."""
         code, op = schema.OperatorCodeT(), schema.OperatorT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
@@ -111,13 +111,21 @@ class Graph:
         ]
         op.intermediates = [self.tensor(value, True) for value in intermediates]
         if options:
-            op.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
-            op.builtinOptions = getattr(schema, f"{options}OptionsT")()
-            assert set(fields) <= set(vars(op.builtinOptions))
-            vars(op.builtinOptions).update(fields)
+            table = getattr(schema, f"{options}OptionsT")()
+            assert set(fields) <= set(vars(table))
+            vars(table).update(fields)
+            union = "Options" if hasattr(schema.BuiltinOptions, f"{options}Options") else "Options2"
+            setattr(op, f"builtin{union}Type", getattr(getattr(schema, f"Builtin{union}"), f"{options}Options"))
+            setattr(op, f"builtin{union}", table)
         self.table.operators.append(op)
         self.table.outputs = op.outputs
         return op.outputs
+
+    def custom(self, name, inputs, outputs, options=b"", version=1):
+        results = self.op("CUSTOM", inputs, outputs)
+        vars(self.model.operatorCodes[-1]).update(customCode=name, version=version)
+        self.table.operators[-1].customOptions = list(options)
+        return results
 
 
 def new_graph():
@@ -142,14 +150,34 @@ def unpacked(path):
     return schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
 
 
-def litert(data, arrays, reference=True):
+def litert_interpreter(data, reference=True):
     kernels = OpResolverType.BUILTIN_REF if reference else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=data, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
+    return interpreter
+
+
+def litert(data, arrays, reference=True):
+    return invoked(litert_interpreter(data, reference), arrays)
+
+
+def invoked(interpreter, arrays):
     for port, array in zip(interpreter.get_input_details(), arrays, strict=True):
         interpreter.set_tensor(port["index"], array)
     interpreter.invoke()
     return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
+
+
+def assert_streams_like_litert(data, device, steps):
+    """Both runtimes keep the model's variables from one step to the next."""
+    session, interpreter = anygpu.Session(data, device, fallback=False), litert_interpreter(data)
+    state = session.new_state()
+    for step in range(steps):
+        feed = {
+            port["name"]: values(tuple(port["shape"].tolist()), port["dtype"], seed=step)
+            for port in interpreter.get_input_details()
+        }
+        assert_same(session.run(None, feed, state=state), invoked(interpreter, feed.values()))
 
 
 def assert_matches_litert(graph, device, reference=True):

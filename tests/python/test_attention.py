@@ -80,7 +80,7 @@ def test_the_scores_of_a_long_sequence_are_never_stored(device):
     q, k, v = (floats(1, 1, tokens, SIZE, seed=seed) for seed in range(3))
     model, feed = one_op("Attention", [q, k, v], opset=23)
     [used] = anygpu.profile(model.SerializeToString(), feed, device, False, runs=1).data["devices"]
-    assert 4 * q.nbytes <= used["peak_bytes"] < tokens * tokens // 2
+    assert (1 if device == "host" else 4) * q.nbytes <= used["peak_bytes"] < tokens * tokens // 2
 
 
 @pytest.mark.parametrize("name", ["GQA-f32", "gemma2-bf16-f32", "sdpa-plain-implicit-causal-mask-fp32-bs1"])

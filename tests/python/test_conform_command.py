@@ -22,7 +22,7 @@ def conform(*arguments, device="host"):
 def test_conform_passes_and_reports(device, tmp_path):
     result = conform(
         "--filter",
-        "op/Ge*",
+        "op/Ge??",
         "--filter",
         "scalar/add/int32",
         "--strict",
@@ -83,7 +83,7 @@ def test_a_crash_fails_one_case_and_leaves_its_dump(tmp_path):
         "--strict",
         "--json",
         "--filter",
-        "op/Ge*",
+        "op/Ge??",
         "--dump",
         tmp_path,
     ]

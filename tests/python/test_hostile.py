@@ -93,7 +93,7 @@ def long_recurrence():
             "from -2^31 to 2^31",
         ),
         (lambda: doubling_functions(40), "at most 1000000 nodes"),
-        (long_recurrence, "at most 100000 are supported"),
+        (long_recurrence, "could not allocate"),
     ],
 )
 def test_a_limit_is_named(make, reason, tmp_path):

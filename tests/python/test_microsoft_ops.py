@@ -35,6 +35,8 @@ IMAGE, RESULT = stored((2, 6, 7, 5), 0.031, 120), parameters(0.047, 131)
 SIGNED_IMAGE, SIGNED_RESULT = stored((2, 6, 7, 5), 0.031, -9, I8), parameters(0.047, 4, I8)
 WINDOW = {"kernel_shape": [3, 2], "pads": [1, 0, 1, 1], "strides": [2, 1]}
 ROWS, BIAS = floats(2, 5, 24), Const(floats(24, seed=1))
+PROJECTION, HEADS = (ROWS, Const(floats(24, 72)), Const(floats(72))), {"num_heads": 3}
+IDS = values((2, 5), np.int32, 0, 8)
 
 CASES = {
     "QLinearAdd": ([*IMAGE, *stored((6, 1, 5), 0.023, 7), *RESULT], {}),
@@ -63,12 +65,26 @@ CASES = {
     "FusedMatMul": ([floats(2, 24, 5), floats(7, 24)], {"alpha": 0.25, "transA": 1, "transB": 1}),
     "FusedMatMul/batch": ([floats(5, 2, 24), floats(2, 24, 3)], {"transBatchA": 1}),
     "SkipLayerNormalization": ([ROWS, floats(2, 5, 24, seed=1), Const(floats(24)), BIAS, BIAS], {}),
+    "QuickGelu": ([ROWS], {"alpha": 1.3}),
+    "FusedGemm": ([floats(5, 24), floats(24, 24), BIAS], {"activation": "LeakyRelu", "activation_alpha": 0.2}),
+    "FusedConv": (
+        [floats(1, 3, 5, 6), Const(floats(24, 3, 2, 2)), BIAS, floats(1, 24, 4, 5)],
+        {"activation": "Clip", "activation_params": [-0.5, 0.9]},
+    ),
+    "EmbedLayerNormalization": ([IDS, IDS % 2, *(Const(floats(rows, 24)) for rows in (9, 7, 2)), BIAS, BIAS], {"outputs": 2}),
+    "Attention": ([*PROJECTION], HEADS),
+    "Attention/lengths": ([*PROJECTION, np.int32([5, 2])], HEADS),
+    "Attention/padding": ([*PROJECTION, np.int32([5, 4, 2, 0])], HEADS),
+    "Attention/mask": ([*PROJECTION, np.int32(IDS > 2), None, floats(1, 3, 5, 5)], HEADS | {"scale": 0.2}),
+    "Attention/sizes": ([*PROJECTION], HEADS | {"qkv_hidden_sizes": [18, 18, 36], "unidirectional": 1}),
+    "QAttention": ([values((2, 5, 24), U8), Const(values((24, 72), U8)), PROJECTION[2], F32(0.01), F32(0.004), None, U8(120), U8(130)], HEADS),
 }
 
 
 def microsoft_op(kind, operands, **attributes):
     net = Net()
-    return net.model(net.op(kind, *operands, domain="com.microsoft", **attributes)), net.feed
+    net.op(kind, *operands, domain="com.microsoft", **attributes)
+    return net.model(net.nodes[0].output[0]), net.feed
 
 
 def exact_oracle(kind, operands, **attributes):

@@ -94,7 +94,8 @@ def test_the_summary_follows_from_the_events(device):
 
 def test_peak_memory_is_that_of_the_buffers(device):
     data = profile_of(*one_op("Relu", [floats(250_000)]), device).data
-    assert 2_000_000 <= data["devices"][0]["peak_bytes"] < 2_010_000
+    held = 1_000_000 if device == "host" else 2_000_000  # The host reads an input where it is.
+    assert held <= data["devices"][0]["peak_bytes"] < held + 10_000
     assert max(sample["bytes"] for sample in data["memory"]) == data["devices"][0]["peak_bytes"]
     assert data["memory"][-1]["bytes"] == 0
 

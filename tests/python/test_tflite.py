@@ -9,6 +9,7 @@ import anygpu
 from lite import (
     BUILTINS,
     Graph,
+    T,
     assert_matches_litert,
     coded,
     const,
@@ -21,12 +22,14 @@ from lite import (
     unpacked,
     values,
 )
-from lite_cases import CASES
+from lite_rarer_cases import CASES
 from support import ROOT, assert_same, command
 
-# LiteRT 2.3.0 has no reference kernel for the first three, and that of the fourth leaves out the last
+# LiteRT 2.3.0 has no reference kernel for these, bar the last, whose reference kernel leaves out the last
 # channel of each window. Its ordinary kernels stand in.
-WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "LOCAL_RESPONSE_NORMALIZATION")
+WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "SEGMENT_SUM", "STABLEHLO_AND", "STABLEHLO_SHIFT_LEFT", "LOCAL_RESPONSE_NORMALIZATION")
+# test_tflite_state.py checks their distributions.
+RANDOM = {"RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"}
 MODELS = [
     f"{name}_{form}" for name in ("mnist_lstm", "resnet8_cifar10", "vww_96") for form in ("float", "int8")
 ]
@@ -41,8 +44,9 @@ def test_one_builtin_matches_litert(name, device):
 def test_every_builtin_that_is_read_has_a_case():
     known = set(re.findall(r'^ +\{([A-Z0-9_]+), "', (ROOT / "core/formats/tflite_ops.cpp").read_text(), re.M))
     tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
-    assert known == tested
-    assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known)
+    assert known - tested == RANDOM
+    assert tested - known == {"IF", "WHILE", "STABLEHLO_COMPOSITE", "REAL", "IMAG", "COMPLEX_ABS"}
+    assert all(re.search(rf"\b{name}\b", (ROOT / "docs/tflite.md").read_text()) for name in known | tested)
 
 
 @pytest.mark.parametrize("axes", [(1, 2), (-1, 3)])
@@ -76,6 +80,16 @@ def test_quotients_match_litert_wherever_its_shift_does_not_overflow(dtype, devi
     assert np.abs(ours - exact).max() <= 1
     overflows = np.abs(top / bottom / y.scale) < 0.5
     np.testing.assert_array_equal(ours[~overflows], theirs[~overflows])
+
+
+@pytest.mark.parametrize("name", ["MUL", "QUANTIZE", "CONV_2D"])
+def test_all_but_zero_saturates_in_a_tensor_that_calibration_saw_only_as_zeros(name, device):
+    x, one = T(np.int8([-9, 0, 1, 100]).reshape(1, 1, 4, 1), 0.1), const(T(np.ones((1, 1, 1, 1), np.int8), 1.0))
+    operands, options = {"MUL": ([x, one], "Mul"), "QUANTIZE": ([x], None), "CONV_2D": ([x, one], "Conv2D")}[name]
+    strides = {"strideW": 1, "strideH": 1} if name == "CONV_2D" else {}
+    graph = one_builtin(name, operands, T(x.array, 3e-35, 5), options, **strides)
+    (found,) = anygpu.Session(packed(graph.model), device, fallback=False).run(None, graph.feed)
+    assert found.ravel().tolist() == [-128, 5, 127, 127]
 
 
 @pytest.mark.sweep(opencl=5, vulkan=9)
@@ -213,9 +227,9 @@ def test_a_file_that_contradicts_itself_is_refused(change, message):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"builtinCode": 27}, "SVDF"),
+        ({"builtinCode": 15}, "LSH_PROJECTION"),
         ({"builtinCode": 999}, "newer TFLite builtin 999"),
-        ({"builtinCode": 32, "customCode": "TFLite_Detection_PostProcess"}, "TFLite_Detection_PostProcess"),
+        ({"builtinCode": 32, "customCode": "FlexErf"}, "FlexErf"),
         ({"builtinCode": 32, "customCode": "Add"}, "Add"),
         ({"builtinCode": 78}, "(POW): quantised tensors are unsupported for this op"),
     ],
@@ -242,18 +256,19 @@ def test_only_weights_may_have_less_than_a_byte(name):
         anygpu.Session(damaged(lambda _, graph: assign(graph.tensors[0], type=code)), "host")
 
 
-def test_one_message_lists_every_unknown_op():
-    """The complex tensor between the first two must not hide them, nor must the subgraph hide the third."""
+def test_one_message_lists_everything_that_a_file_lacks():
+    """The text between the first two ops must not hide them, nor must the subgraph hide the third."""
     graph = new_graph()
-    (spectrum,) = graph.op("RFFT2D", [coded((4, 4), np.float32), const([4, 4])], plain(np.complex64))
-    (sizes,) = graph.op("COMPLEX_ABS", [spectrum], plain(np.float32))
+    (words,) = graph.op("SKIP_GRAM", [coded((4, 4), np.float32)], plain(np.float32))
+    graph.table.tensors[words].type = schema.TensorType.STRING
+    (sizes,) = graph.op("LSH_PROJECTION", graph.op("RESHAPE", [words, const([-1])], plain(np.float32)), plain(np.float32))
     branches = {"thenSubgraphIndex": 1, "elseSubgraphIndex": 1}
     graph.op("IF", [const(True, bool), sizes], plain(np.float32), "If", **branches)
     Graph(graph.model).op("CUSTOM", [coded((4, 3), np.float32)], plain(np.float32))
     graph.model.operatorCodes[-1].customCode = "Frobnicate"
     with pytest.raises(anygpu.UnsupportedError) as refusal:
         anygpu.Session(packed(graph.model), "host")
-    assert all(name in str(refusal.value) for name in ("RFFT2D", "COMPLEX_ABS", "Frobnicate"))
+    assert all(name in str(refusal.value) for name in ("SKIP_GRAM", "LSH_PROJECTION", "Frobnicate", "string"))
 
 
 def test_every_truncation_is_refused_or_harmless():

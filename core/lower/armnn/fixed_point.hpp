@@ -10,6 +10,9 @@ namespace anygpu::detail {
 /// x * mantissa * 2^(exponent - 31), rounded as the node asks.
 Value rescale(const Call& in, const Value& x, const Value& mantissa, const Value& exponent);
 Value rescale(const Call& in, const Value& x, Multiplier multiplier);
+/// Calibration gives a tensor that was always 0 a tiny scale. No multiplier holds such a ratio, and all but 0
+/// saturates under it.
+inline bool saturates(double ratio) { return ratio >= 0x1p30; }
 /// With one ratio, or one for each position along the last axis. For an int64 `x`, the mantissa is rounded to
 /// 16 bits.
 Value rescale(const Call& in, const Value& x, const std::vector<double>& ratios);

@@ -83,7 +83,7 @@ Value requantized(const Call& in, const Value& quantized, Input input, std::size
   if (!from.is_quantized() && !to.is_quantized()) return quantized;
   const double ratio = double{from.scale()} / to.scale();
   if (from.type == to.type && mean_the_same(from.quantization, to.quantization)) return quantized;
-  return from_centered(rescale(in, to_centered(quantized, from), Multiplier::of(ratio)), to);
+  return from_centered(rescale(in, to_centered(quantized, from), std::vector{ratio}), to);
 }
 
 Value zero_of(const Call& in, Input input) {
