@@ -75,8 +75,16 @@ def on_onednn(graph, feed):
         {str(tensor["id"]) for op in ops for tensor in op[side]} for side in ("outputs", "inputs")
     )
     ended = {str(op["inputs"][0]["id"]) for op in graph["graph"] if op["kind"] == "End"}
+    return ask_oracle(ops, feed, written - read | ended)
+
+
+def seconds_on_onednn(graph, feed):
+    return ask_oracle(graph["graph"], feed, set())
+
+
+def ask_oracle(*request):
     process = oracle()
-    pickle.dump((ops, feed, written - read | ended), process.stdin)
+    pickle.dump(request, process.stdin)
     process.stdin.flush()
     answer = pickle.load(process.stdout)
     if isinstance(answer, str):

@@ -402,8 +402,8 @@ def moves():
     add("RANGE", [T(np.array(3, int32)), const(20), const(4)], plain(int32))
 
 
-def lstm_operands(form, x_shape, batch, cifg, peephole, projection, norm):
-    cells, outputs = 8, 8 if (peephole and form == "integer") or not projection else 5
+def lstm_operands(form, x_shape, batch, cifg, peephole, projection, norm, cells=8):
+    outputs = cells if (peephole and form == "integer") or not projection else 5
     seeds = iter(range(99))
 
     def weights(*shape, present=True, dtype=int8, unit=0.004):

@@ -8,6 +8,7 @@ import os
 import pickle
 import re
 import sys
+import time
 from ctypes import byref, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
@@ -164,12 +165,16 @@ class OneDnn:
             )
             for side in (inputs, outputs)
         ]
-        self.call("graph_compiled_partition_execute", compiled, self.stream, *tensors[0], *tensors[1])
-        self.call("stream_wait", self.stream)
+        for _ in range(len(self.seconds)):
+            start = time.perf_counter()
+            self.call("graph_compiled_partition_execute", compiled, self.stream, *tensors[0], *tensors[1])
+            self.call("stream_wait", self.stream)
+            self.seconds = [*self.seconds[1:], self.seconds[0] + time.perf_counter() - start]
         self.call("graph_compiled_partition_destroy", compiled)
 
     def run(self, ops, feed, wanted, policy):
-        described, memory = {}, {}
+        """With nothing `wanted`, returns the least time of several runs."""
+        described, memory, self.seconds = {}, {}, [0] * (1 if wanted else 9)
         for name, array in feed.items():
             described[int(name)] = LogicalTensor.of(int(name), NAMES[array.dtype], array.shape)
             memory[int(name)] = np.array(array, order="C")
@@ -183,7 +188,7 @@ class OneDnn:
             )
         for partition in self.partitions(ops, described, policy):
             self.execute(partition, described, memory)
-        return {name: memory[int(name)] for name in wanted}
+        return {name: memory[int(name)] for name in wanted} if wanted else min(self.seconds)
 
 
 def answer(library, ops, feed, wanted):
