@@ -61,7 +61,7 @@ set(backend_definitions ANYGPU_WITH_OPENCL=$<BOOL:${ANYGPU_OPENCL}> ANYGPU_WITH_
 target_compile_definitions(anygpu_objects PRIVATE ${backend_definitions} ANYGPU_VERSION="${PROJECT_VERSION}")
 # Highway includes these files again for each instruction set.
 set_source_files_properties(core/host/attention_tiles.cpp core/host/blocked.cpp core/host/chain.cpp core/host/products.cpp
-                            core/host/simd.cpp
+                            core/host/simd.cpp core/host/simd_blocks.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 
 # Both loaders are opened at run time, so only their headers are needed here.

@@ -6,17 +6,14 @@
 namespace anygpu::detail::conform {
 namespace {
 
-void run_command(Instruction instruction, const std::vector<BufferRange>& ranges) {
-  // Each operand gets an array of its own, in the order of the ranges.
+void run_command(Instruction instruction, std::span<std::byte* const> addresses) {
+  // Each operand gets an array of its own, in the order of the addresses.
   std::vector<Array> arrays;
-  const auto array_of = [&](std::size_t operand) {
-    return ranges[operand].buffer->mapped() + ranges[operand].offset;
-  };
   const auto load = [&](View& view) {
     view.storage = static_cast<StorageId>(arrays.size());
     Array& array = arrays.emplace_back(view.count() == 0 ? 0 : view.layout.extent().second);
     for (Index i = 0; i < std::ssize(array); ++i)
-      array[i] = get_number(array_of(view.storage), instruction.forms[view.storage], i);
+      array[i] = get_number(addresses[view.storage], instruction.forms[view.storage], i);
   };
   for (View& view : instruction.inputs) load(view);
   for (View& view : instruction.epilogue.operands) load(view);
@@ -26,21 +23,26 @@ void run_command(Instruction instruction, const std::vector<BufferRange>& ranges
   const View& output = instruction.output;
   for_each_element(output.shape(), [&](const Shape& at) {
     const Index offset = offset_at(output.layout, at);
-    put_number(array_of(output.storage), instruction.forms.back(), offset, arrays.back()[offset]);
+    put_number(addresses[output.storage], instruction.forms.back(), offset, arrays.back()[offset]);
   });
 }
 
 class ReferenceRecording final : public Recording {
  public:
   explicit ReferenceRecording(std::span<const Command> commands)
-      : commands_(commands.begin(), commands.end()) {}
+  {
+    for (const auto& [work, ranges, label] : commands) {
+      auto& addresses = commands_.emplace_back(&std::get<Instruction>(*work), 0).second;
+      for (const auto& [buffer, offset] : ranges) addresses.push_back(buffer->mapped() + offset);
+    }
+  }
 
   void submit(Stream&) override {
-    for (const auto& [work, ranges, label] : commands_) run_command(std::get<Instruction>(*work), ranges);
+    for (const auto& [instruction, addresses] : commands_) run_command(*instruction, addresses);
   }
 
  private:
-  std::vector<Command> commands_;
+  std::vector<std::pair<const Instruction*, std::vector<std::byte*>>> commands_;
 };
 
 class ReferenceBackend final : public Backend {

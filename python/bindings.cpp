@@ -127,6 +127,12 @@ void bind_tensor(nb::module_& module) {
            [](Tensor* self, DataType type, Shape shape, const Bytes<const std::uint8_t>& data) {
              new (self) Tensor(type, std::move(shape), std::as_bytes(std::span(data.data(), data.size())));
            })
+      .def_static("borrow",
+                  [](DataType type, Shape shape, const Bytes<const std::uint8_t>& data) {
+                    return Tensor::borrow(type, std::move(shape), std::as_bytes(std::span(data.data(), data.size())),
+                                          std::make_shared<Bytes<const std::uint8_t>>(data));
+                  })
+      .def_prop_ro("address", [](const Tensor& self) { return reinterpret_cast<std::uintptr_t>(self.data()); })
       .def_prop_ro("type", &Tensor::type)
       .def_prop_ro("shape", &Tensor::shape)
       .def_prop_ro("device", [](const Tensor& self) { return self.device().info().id; })

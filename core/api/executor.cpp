@@ -168,9 +168,11 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) 
   const bool has_tokens =
       std::ranges::any_of(state.carried(), [](const Carried& each) { return each.token_axis.has_value(); });
   const NamedData feed = has_tokens ? with_usual_inputs(inputs, model_.inputs, state.length()) : inputs;
-  return results(
-      run_in_pieces(state, model_, interpreter_, arguments(feed, state.carried()), fed_token_count(feed)),
-      state.carried());
+  std::vector<RunValue> values = arguments(feed, state.carried());
+  for (RunValue& value : values) {
+    if (auto* tensor = std::get_if<Datum>(&value)) *tensor = tensor->owned();  // The state may keep it.
+  }
+  return results(run_in_pieces(state, model_, interpreter_, std::move(values), fed_token_count(feed)), state.carried());
 }
 
 std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) const {

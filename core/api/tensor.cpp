@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "formats/npy.hpp"
 #include "formats/onnx_tensor.hpp"
+#include "host/host_backend.hpp"
 #include "runtime/registry.hpp"
 
 namespace anygpu {
@@ -33,6 +34,8 @@ template <class Byte>
 Elements<Byte> callers_elements(DataType type, Byte* array) {
   return {type, array, 0, std::max(8 / bits_of(type), 1)};
 }
+
+bool is_stored_as_given(DataType type) { return writable_form(type) == type || type == DataType::boolean; }
 
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
   for (const Index size : shape) {
@@ -59,6 +62,14 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
   buffer_ = plain_host()->allocate(padded_bytes(stored_bytes(type_, shape_)));
   convert(callers_elements(type_, data.data()), {writable_form(type_), buffer_->mapped()},
           detail::element_count(shape_));
+}
+
+Tensor Tensor::borrow(DataType type, Shape shape, std::span<const std::byte> data, std::shared_ptr<const void> owner) {
+  check_size(type, shape, data.size());
+  if (data.empty() || !is_stored_as_given(type) || reinterpret_cast<std::uintptr_t>(data.data()) % size_of(type) != 0)
+    return {type, std::move(shape), data};
+  const std::span memory(const_cast<std::byte*>(data.data()), data.size());
+  return {type, std::move(shape), borrow_memory(plain_host(), memory, std::move(owner))};
 }
 
 Tensor Tensor::load(const std::filesystem::path& path) {
@@ -114,6 +125,10 @@ Tensor Tensor::quantized(Quantization quantization) const {
   Tensor result = *this;
   result.quantization_ = std::move(quantization);
   return result;
+}
+
+const std::byte* Tensor::data() const {
+  return buffer_->backend()->capabilities().takes_primitives && is_stored_as_given(type_) ? buffer_->mapped() : nullptr;
 }
 
 void Tensor::read(DataType type, std::span<std::byte> destination) const {

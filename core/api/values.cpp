@@ -10,7 +10,7 @@ Datum datum_of(const Tensor& tensor) {
 }
 
 Tensor tensor_of(const Datum& datum) {
-  return Access::tensor(datum.type, datum.layout.shape, datum.in_buffer().buffer);
+  return Access::tensor(datum.type, datum.layout.shape, datum.in_buffer().owned().buffer);
 }
 
 RunValue from_public(const Data& data) {

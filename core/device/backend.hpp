@@ -43,6 +43,9 @@ class Buffer : public Pinned {
   /// The memory itself, if the host may use it in place whenever no submitted work does.
   virtual std::byte* mapped() const { return nullptr; }
 
+  /// Its memory is the caller's, who may change it after a run, and it has no slack.
+  virtual bool is_borrowed() const { return false; }
+
   /// Both return when done. No submitted work may be using the range.
   virtual void write(std::size_t offset, std::span<const std::byte> data) = 0;
   void read(std::size_t offset, std::span<std::byte> data) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "host/chain.hpp"
@@ -14,6 +15,8 @@ class EpilogueProgram {
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
+
+  bool transposes() const { return output_.is_transposed() || std::ranges::any_of(operands_, &Matrix::is_transposed); }
 
   /// Threads may call this at once for different areas.
   void finish(Block result, const Area& area, Block partner = {}) const;

@@ -1,7 +1,9 @@
 #include "host/host_backend.hpp"
 
+#include <hwy/base.h>
+
 #include <algorithm>
-#include <cstdlib>
+#include <new>
 
 #include "base/fail.hpp"
 #include "device/family.hpp"
@@ -13,14 +15,11 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  HostBuffer(BackendPtr backend, std::size_t size)
-      : Buffer(std::move(backend), size),
-        data_(static_cast<std::byte*>(std::aligned_alloc(64, round_up(static_cast<Index>(size), 64))),
-              std::free) {
-    if (!data_) fail<DeviceError>("the host could not allocate {} bytes: it is out of memory", size);
-  }
+  HostBuffer(BackendPtr backend, std::span<std::byte> memory, std::shared_ptr<const void> owner, bool is_borrowed)
+      : Buffer(std::move(backend), memory.size()), data_(memory.data()), owner_(std::move(owner)), is_borrowed_(is_borrowed) {}
 
-  std::byte* mapped() const override { return data_.get(); }
+  std::byte* mapped() const override { return data_; }
+  bool is_borrowed() const override { return is_borrowed_; }
   void write(std::size_t offset, std::span<const std::byte> data) override {
     std::ranges::copy(data, mapped() + offset);
   }
@@ -30,7 +29,9 @@ class HostBuffer final : public Buffer {
     std::copy_n(mapped() + offset, data.size(), data.data());
   }
 
-  std::unique_ptr<std::byte, void (*)(void*)> data_;
+  std::byte* data_;
+  std::shared_ptr<const void> owner_;
+  bool is_borrowed_;
 };
 
 class HostRecording final : public Recording {
@@ -61,7 +62,11 @@ class HostBackend final : public Backend {
 
   const Capabilities& capabilities() const override { return capabilities_; }
   BufferPtr allocate(std::size_t bytes) override {
-    return std::make_shared<HostBuffer>(shared_from_this(), bytes);
+    constexpr std::align_val_t cache_line{64};
+    void* const data = operator new(bytes, cache_line, std::nothrow);
+    if (!data) fail<DeviceError>("the host could not allocate {} bytes: it is out of memory", bytes);
+    std::shared_ptr<void> owner(data, [](void* memory) { operator delete(memory, cache_line); });
+    return std::make_shared<HostBuffer>(shared_from_this(), std::span(static_cast<std::byte*>(data), bytes), std::move(owner), false);
   }
   RecordingPtr prepare(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(pool_, commands);
@@ -90,5 +95,16 @@ class HostBackend final : public Backend {
 }  // namespace
 
 BackendPtr open_host(int threads) { return std::make_shared<HostBackend>(threads); }
+
+BufferPtr borrow_memory(BackendPtr host, std::span<std::byte> memory, std::shared_ptr<const void> owner) {
+  return std::make_shared<HostBuffer>(std::move(host), memory, std::move(owner), true);
+}
+
+bool has_slack(const Buffer& buffer, std::size_t bytes) {
+  // Reading on within the last page cannot fault, and those lanes are never used. A sanitizer would object.
+  constexpr std::uintptr_t least_page = 4096;
+  const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(buffer.mapped()) + bytes - 1;
+  return buffer.size() >= bytes + read_slack || (!HWY_IS_ASAN && !HWY_IS_TSAN && last % least_page + read_slack < least_page);
+}
 
 }  // namespace anygpu::detail

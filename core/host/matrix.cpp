@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/simd.hpp"
+#include "host/simd_blocks.hpp"
 
 namespace anygpu::detail::host {
 
@@ -21,8 +22,8 @@ Matrix::Matrix(const Array& array, const View& view, Index walked_axes)
       step_(view.size(-1) == 1 ? 1 : view.layout.stride(-1)),
       element_size_(bits_of(form_) / 8) {
   if (form_ == type_) return;
-  widen_ = simd().conversion(form_, type_);
-  narrow_ = simd().conversion(type_, form_);
+  widen_ = simd_blocks().conversion(form_, type_);
+  narrow_ = simd_blocks().conversion(type_, form_);
 }
 
 Block Matrix::block(Index row, Index column) const {
@@ -57,6 +58,8 @@ Block Matrix::load_rows(Index offset, Index row_step, Index rows, Index columns,
   }
   if (step_ == 1 && widen_) {
     widen_(&source, scratch, rows, columns);
+  } else if (row_step == 1 && is_transposable()) {
+    simd().transpose({source.data, step_ * element_size_}, scratch, rows, columns);
   } else {
     for (Index row = 0; row < rows; ++row)
       load_row(offset + row * row_step, columns, scratch.row<std::byte>(row));
@@ -64,9 +67,13 @@ Block Matrix::load_rows(Index offset, Index row_step, Index rows, Index columns,
   return scratch;
 }
 
+/// Rows are evenly spaced until the innermost of their axes starts again.
+bool Matrix::has_even_rows(const Area& area) const {
+  return walk_.rank() <= 1 || area.row % walk_.shape.back() + area.rows <= walk_.shape.back();
+}
+
 Block Matrix::load(const Area& area, Block scratch) const {
-  // Rows are evenly spaced until the innermost of their axes starts again.
-  if (walk_.rank() <= 1 || area.row % walk_.shape.back() + area.rows <= walk_.shape.back()) {
+  if (has_even_rows(area)) {
     return load_rows(offset_of(area.row, area.column), walk_.rank() == 0 ? 0 : walk_.strides.back(),
                      area.rows, area.columns, scratch);
   }
@@ -77,6 +84,8 @@ Block Matrix::load(const Area& area, Block scratch) const {
 
 void Matrix::store(Block values, const Area& area) const {
   if (narrow_ && is_regular()) return narrow_(&values, block(area.row, area.column), area.rows, area.columns);
+  if (is_transposed() && has_even_rows(area))
+    return simd().transpose(values, {data_ + offset_of(area.row, area.column) * element_size_, step_ * element_size_}, area.columns, area.rows);
   for (Index row = 0; row < area.rows; ++row) {
     const Block source{values.row<std::byte>(row)};
     const Index offset = offset_of(area.row + row, area.column);

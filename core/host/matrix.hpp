@@ -49,6 +49,8 @@ class Matrix {
   /// Whether `block` may be used: its columns are contiguous and its rows evenly spaced.
   bool is_regular() const { return step_ == 1 && walk_.rank() <= 1 && element_size_ > 0; }
   Block block(Index row, Index column) const;
+  /// Whether it is the rows that lie side by side, in a form that is quick to transpose.
+  bool is_transposed() const { return walk_.rank() > 0 && walk_.strides.back() == 1 && is_transposable(); }
 
   /// These convert between the form and the compute type. `load` returns the area, which lies in `scratch`
   /// unless it can be used in place.
@@ -59,6 +61,9 @@ class Matrix {
   void store(Block values, const Area& area) const;
 
  private:
+  bool is_transposable() const { return step_ > 1 && form_ == type_ && element_size_ == 4; }
+  bool has_even_rows(const Area& area) const;
+
   std::byte* data_;
   DataType form_;
   DataType type_;

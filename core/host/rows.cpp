@@ -8,92 +8,46 @@
 namespace anygpu::detail::host {
 namespace {
 
-/// A contiguous copy of one row, in a thread's own memory, with room for whole vectors.
+/// The thread's own memory, with room for whole vectors.
 template <class T>
-class Row {
- public:
-  Row(const Matrix& matrix, Index row, Index length)
-      : length_(length), padded_(round_up(length + 1, block_lanes)) {
-    thread_local std::vector<T> memory;
-    memory.resize(std::max<std::size_t>(memory.size(), 2 * padded_));
-    values_ = memory.data();
-    spare_ = values_ + padded_;
-    matrix.load_row(matrix.offset_of(row), length, reinterpret_cast<std::byte*>(values_));
+T* spare_row(Index length) {
+  thread_local std::vector<T> memory;
+  memory.resize(std::max<std::size_t>(memory.size(), length + block_lanes));
+  return memory.data();
+}
+
+/// A contiguous row: the matrix's own, or a copy in `spare`.
+template <class T>
+const T* row_of(const Matrix& matrix, Index row, Index length, T* spare) {
+  return matrix.load_rows(matrix.offset_of(row), 0, 1, length, Block::of(spare)).template row<T>(0);
+}
+
+/// Pairwise, so that rounding errors grow only with the logarithm of the length.
+template <class T>
+T fold(Fn fn, BlockFn function, const T* row, Index length, T* spare) {
+  if constexpr (std::is_same_v<T, float>) return simd().fold(fn, row, length);
+  Index count = round_up(std::max<Index>(length, 1), block_lanes);
+  if (row != spare) std::copy_n(row, length, spare);
+  std::fill(spare + length, spare + count, identity<T>(fn));
+  while (count > block_lanes) {
+    const Index half = count / (2 * block_lanes) * block_lanes;
+    count -= half;
+    function(std::array{Block::of(spare), Block::of(spare + count)}.data(), Block::of(spare), 1, half);
   }
-
-  const T* values() const { return values_; }
-
-  void apply(Fn fn) { call(fn, values_, values_, values_, length_); }
-
-  void apply(Fn fn, T operand) {
-    std::array<T, block_lanes> repeated;
-    repeated.fill(operand);
-    const Block rows = Block::of(values_, block_lanes);
-    function(fn)(std::array{rows, Block::of(repeated.data())}.data(), rows, padded_ / block_lanes,
-                 block_lanes);
-  }
-
-  T fold(Fn fn) {
-    std::copy_n(values_, length_, spare_);
-    return fold_spare(fn);
-  }
-
-  /// The sum of `fn(x)`, or of `fn(x, x)` if it takes two arguments.
-  T sum_of(Fn fn) {
-    call(fn, values_, values_, spare_, length_);
-    return fold_spare(Fn::add);
-  }
-
- private:
-  static BlockFn function(Fn fn) { return block_function(fn, data_type_of<T>(), data_type_of<T>()); }
-
-  static void call(Fn fn, const T* a, const T* b, T* result, Index count) {
-    function(fn)(std::array{Block::of(a), Block::of(b)}.data(), Block::of(result), 1, count);
-  }
-
-  /// Pairwise, so that rounding errors grow only with the logarithm of the length.
-  T fold_spare(Fn fn) {
-    std::fill(spare_ + length_, spare_ + padded_, identity<T>(fn));
-    for (Index count = padded_; count > block_lanes;) {
-      const Index half = count / (2 * block_lanes) * block_lanes;
-      count -= half;
-      call(fn, spare_, spare_ + count, spare_, half);
-    }
-    for (Index half = block_lanes / 2; half > 0; half /= 2) {
-      for (Index i = 0; i < half; ++i) spare_[i] = combine(fn, spare_[i], spare_[half + i]);
-    }
-    return spare_[0];
-  }
-
-  Index length_;
-  Index padded_;
-  T* values_;
-  T* spare_;
-};
-
-void normalize(Row<float>& row, Index length, const Normalize& how) {
-  const auto count = static_cast<float>(length);
-  switch (how.kind) {
-    case Normalize::softmax:
-      row.apply(Fn::sub, std::max(row.fold(Fn::max), how.least_peak()));
-      row.apply(Fn::exp);
-      return row.apply(Fn::mul, 1 / std::max(row.fold(Fn::add), 1.0F));  // Only a masked row sums to less.
-    case Normalize::log_softmax:
-      row.apply(Fn::sub, row.fold(Fn::max));
-      return row.apply(Fn::sub, std::log(row.sum_of(Fn::exp)));
-    case Normalize::standardize: row.apply(Fn::sub, row.fold(Fn::add) / count); [[fallthrough]];
-    case Normalize::root_mean_square:
-      return row.apply(Fn::mul, 1 / std::sqrt(row.sum_of(Fn::mul) / count + how.epsilon));
-  }
+  T total = spare[0];
+  for (Index i = 1; i < block_lanes; ++i) total = combine(fn, total, spare[i]);
+  return total;
 }
 
 template <class T>
 Job reduce_rows(const Instruction& instruction, Arrays arrays, Fn combine) {
   const Matrix input(arrays[0], instruction.inputs[0]);
   const Index length = instruction.inputs[0].size(-1);
-  return area_job({instruction, arrays}, length, [=](const Area& area, Block block) {
+  const BlockFn function = block_function(combine, data_type_of<T>(), data_type_of<T>());
+  return area_job({instruction, arrays}, length / block_lanes, [=](const Area& area, Block block) {
+    T* const spare = spare_row<T>(length);
     for (Index row = 0; row < area.rows; ++row)
-      *block.row<T>(row) = Row<T>(input, area.row + row, length).fold(combine);
+      *block.row<T>(row) = fold(combine, function, row_of(input, area.row + row, length, spare), length, spare);
   });
 }
 
@@ -111,8 +65,8 @@ Job reduce_columns(const Instruction& instruction, Arrays arrays, Fn combine) {
       std::fill_n(total.row<T>(0), round_up(area.columns, block_lanes), identity<T>(combine));
       const Index first = input.offset_of(area.row + row, area.column);
       for (Index i = 0; i < length; ++i) {
-        input.load_row(first + i * stride, area.columns, Block::of(next.data()).data);
-        function(std::array{total, Block::of(next.data())}.data(), total, 1, area.columns);
+        const Block terms = input.load_rows(first + i * stride, 0, 1, area.columns, Block::of(next.data()));
+        function(std::array{total, terms}.data(), total, 1, area.columns);
       }
     }
   });
@@ -200,22 +154,19 @@ Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
 Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize& how) {
   const EpilogueProgram epilogue(instruction, arrays);
   const Matrix input(arrays[0], instruction.inputs[0]);
-  // An area's rows are twice as far apart as floats need, which leaves room after each.
-  if (how.kind == Normalize::softmax && epilogue.columns() <= max_block_columns) {
+  const Index length = epilogue.columns();
+  if (length <= max_block_columns) {
     return area_job(epilogue, 1, [=](const Area& area, Block block) {
-      for (Index row = 0; row < area.rows; ++row) {
-        input.load_row(input.offset_of(area.row + row), area.columns, block.row<std::byte>(row));
-        simd().softmax(block.row<float>(row), area.columns, how.least_peak());
-      }
+      alignas(64) std::array<float, max_block_elements> loaded;
+      const Block rows = input.load(area, Block::of(loaded.data(), round_up(length, block_lanes)));
+      for (Index row = 0; row < area.rows; ++row) simd().normalize(how, rows.row<float>(row), length, block.row<float>(row));
     });
   }
-  return {epilogue.rows(), [=](Index index) {
-            Row<float> row(input, index, epilogue.columns());
-            normalize(row, epilogue.columns(), how);
-            for (Index column = 0; column < epilogue.columns(); column += max_block_elements) {
-              epilogue.finish(Block::of(row.values() + column),
-                              {index, column, 1, std::min(max_block_elements, epilogue.columns() - column)});
-            }
+  return {epilogue.rows(), [=](Index row) {
+            float* const results = spare_row<float>(length);
+            simd().normalize(how, row_of(input, row, length, results), length, results);
+            for (Index column = 0; column < length; column += max_block_elements)
+              epilogue.finish(Block::of(results + column), {row, column, 1, std::min(max_block_elements, length - column)});
           }};
 }
 

@@ -1,11 +1,11 @@
-// Every scalar function on every type, as plain loops. simd.cpp overrides the ones that matter.
+// Every scalar function on every type, as plain loops. simd_blocks.cpp overrides the ones that matter.
 #include "host/scalar.hpp"
 
 #include <bit>
 
 #include "base/data_type.hpp"
 #include "host/block.hpp"
-#include "host/simd.hpp"
+#include "host/simd_blocks.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -157,7 +157,7 @@ BlockFn on_any(Fn fn, DataType result) {
 }  // namespace
 
 BlockFn block_function(Fn fn, DataType result, DataType argument) {
-  if (const BlockFn fast = simd().block_function(fn, result, argument)) return fast;
+  if (const BlockFn fast = simd_blocks().function(fn, result, argument)) return fast;
   return visit_compute_type(argument, [&]<class T>(T) { return on_any<T>(fn, result); });
 }
 

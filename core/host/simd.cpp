@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <cmath>
+#include <numeric>
 
 #include "base/data_type.hpp"
 #include "host/simd_targets.hpp"
@@ -96,124 +97,91 @@ void winograd_output(const float* square, Index pitch, Index columns, float* pix
   }
 }
 
-template <class T, auto function, std::size_t... position>
-void over_block(const Block* args, Block result, Index rows, Index columns) {
-  for (Index row = 0; row < rows; ++row) {
-    const T* const inputs[] = {args[position].template row<T>(row)...};
-    auto* const out = result.row<hn::TFromV<decltype(function(load(inputs[position])...))>>(row);
-    for (Index i = 0; i < columns; i += lanes) store(function(load(inputs[position] + i)...), out + i);
+/// Combines `term` of each element, in lanes. Halving keeps rounding errors to the logarithm of the length.
+template <auto combine, class Term>
+Vector fold_lanes(const float* row, Index length, Vector identity, Term term) {
+  if (length > 64 * lanes) {
+    const Index half = length / (2 * lanes) * lanes;
+    return combine(fold_lanes<combine>(row, half, identity, term), fold_lanes<combine>(row + half, length - half, identity, term));
   }
+  Vector even = identity;
+  Vector odd = identity;
+  Index i = 0;
+  for (; i + 2 * lanes <= length; i += 2 * lanes) {
+    even = combine(even, term(load(row + i)));
+    odd = combine(odd, term(load(row + i + lanes)));
+  }
+  for (; i < length; i += lanes)
+    even = combine(even, hn::IfThenElse(hn::FirstN(floats, std::min(length - i, lanes)), term(load(row + i)), identity));
+  return combine(even, odd);
 }
 
-BlockFn on_floats(Fn fn) {
-  switch (fn) {
-    case Fn::add: return over_block<float, add, 0, 1>;
-    case Fn::sub: return over_block<float, sub, 0, 1>;
-    case Fn::mul: return over_block<float, mul, 0, 1>;
-    case Fn::div: return over_block<float, div, 0, 1>;
-    case Fn::min: return over_block<float, min, 0, 1>;
-    case Fn::round: return over_block<float, round, 0>;
-    case Fn::abs: return over_block<float, abs, 0>;
-#if ANYGPU_CONVERTS_FLOAT16
-    case Fn::to_float16: return over_block<float, to_float16, 0>;
+template <class Term>
+HWY_INLINE Vector sum_of(const float* row, Index length, Term term) {
+  return hn::SumOfLanes(floats, fold_lanes<add>(row, length, all(0), term));
+}
+
+float fold(Fn fn, const float* row, Index length) {
+  const auto same = [](Vector x) HWY_ATTR { return x; };
+  if (fn == Fn::add) return hn::GetLane(sum_of(row, length, same));
+  if (fn == Fn::mul) {
+    std::array<float, lanes> products;
+    store(fold_lanes<mul>(row, length, all(1), same), products.data());
+    return std::reduce(products.begin(), products.end(), 1.0F, std::multiplies());
+  }
+  const Vector extremes = fn == Fn::max ? fold_lanes<max>(row, length, all(-INFINITY), same) : fold_lanes<min>(row, length, all(INFINITY), same);
+  if (!hn::AllFalse(floats, hn::IsNaN(extremes))) return NAN;
+  return hn::GetLane(fn == Fn::max ? hn::MaxOfLanes(floats, extremes) : hn::MinOfLanes(floats, extremes));
+}
+
+void normalize(const Normalize& how, const float* row, Index length, float* result) {
+  const auto same = [](Vector x) HWY_ATTR { return x; };
+  const auto write = [&](const float* from, auto term) HWY_ATTR {
+    for (Index i = 0; i < length; i += lanes) store(term(load(from + i)), result + i);
+  };
+  if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
+    // The maximum may miss a NaN, which reaches the whole row through the sum.
+    const Vector least = all(how.kind == Normalize::softmax ? how.least_peak() : -INFINITY);
+    const Vector peak = hn::MaxOfLanes(floats, fold_lanes<at_least>(row, length, least, same));
+    const auto power = [&](Vector x) HWY_ATTR { return exp(sub(x, peak)); };
+    if (how.kind == Normalize::log_softmax) {
+      const Vector shift = all(std::log(hn::GetLane(sum_of(row, length, power))));
+      return write(row, [&](Vector x) HWY_ATTR { return sub(sub(x, peak), shift); });
+    }
+    write(row, power);
+    // Only a masked row sums to less than 1.
+    const Vector factor = div(all(1), at_least(sum_of(result, length, same), all(1)));
+    return write(result, [&](Vector x) HWY_ATTR { return mul(x, factor); });
+  }
+  const Vector count = all(static_cast<float>(length));
+  const Vector mean = how.kind == Normalize::standardize ? div(sum_of(row, length, same), count) : all(0);
+  const Vector squares = sum_of(row, length, [&](Vector x) HWY_ATTR { return mul(sub(x, mean), sub(x, mean)); });
+  const Vector factor = div(all(1), hn::Sqrt(add(div(squares, count), all(how.epsilon))));
+  write(row, [&](Vector x) HWY_ATTR { return mul(sub(x, mean), factor); });
+}
+
+void transpose(Block from, Block to, Index rows, Index columns) {
+  Index whole_rows = 0;
+  const Index whole_columns = columns / 4 * 4;
+#if HWY_TARGET != HWY_SCALAR
+  constexpr hn::Full128<std::uint32_t> four;
+  for (; whole_rows + 4 <= rows; whole_rows += 4) {
+    for (Index column = 0; column < whole_columns; column += 4) {
+      const auto in = [&](Index n) HWY_ATTR { return hn::LoadU(four, from.row<std::uint32_t>(column + n) + whole_rows); };
+      const auto out = [&](Index n, auto a, auto b) HWY_ATTR {
+        hn::StoreU(hn::InterleaveLower(four, a, b), four, to.row<std::uint32_t>(whole_rows + n) + column);
+        hn::StoreU(hn::InterleaveUpper(four, a, b), four, to.row<std::uint32_t>(whole_rows + n + 1) + column);
+      };
+      const std::array x{in(0), in(1), in(2), in(3)};
+      out(0, hn::InterleaveLower(four, x[0], x[2]), hn::InterleaveLower(four, x[1], x[3]));
+      out(2, hn::InterleaveUpper(four, x[0], x[2]), hn::InterleaveUpper(four, x[1], x[3]));
+    }
+  }
 #endif
-    case Fn::max: return over_block<float, max, 0, 1>;
-    case Fn::at_least: return over_block<float, at_least, 0, 1>;
-    case Fn::at_most: return over_block<float, at_most, 0, 1>;
-    case Fn::exp: return over_block<float, exp, 0>;
-    case Fn::sigmoid: return over_block<float, sigmoid, 0>;
-    case Fn::tanh: return over_block<float, tanh, 0>;
-    case Fn::erf: return over_block<float, erf, 0>;
-    default: return nullptr;
-  }
-}
-
-BlockFn on_integers(Fn fn) {
-  switch (fn) {
-    case Fn::add: return over_block<std::int32_t, integer_add, 0, 1>;
-    case Fn::sub: return over_block<std::int32_t, integer_sub, 0, 1>;
-    case Fn::mul: return over_block<std::int32_t, integer_mul, 0, 1>;
-    case Fn::min:
-    case Fn::at_most: return over_block<std::int32_t, integer_min, 0, 1>;
-    case Fn::max:
-    case Fn::at_least: return over_block<std::int32_t, integer_max, 0, 1>;
-    case Fn::shift_left: return over_block<std::int32_t, shift_left, 0, 1>;
-    case Fn::rescale: return over_block<std::int32_t, saturating_rescale, 0, 1, 2>;
-    default: return nullptr;
-  }
-}
-
-BlockFn block_function(Fn fn, DataType result, DataType argument) {
-  using enum DataType;
-  if (result == argument)
-    return result == float32 ? on_floats(fn) : result == int32 ? on_integers(fn) : nullptr;
-  if (fn == Fn::convert && result == float32 && argument == int32)
-    return over_block<std::int32_t, to_floats, 0>;
-  if (fn == Fn::convert && result == int32 && argument == float32) return over_block<float, to_integers, 0>;
-  return nullptr;
-}
-
-template <class From, class To>
-HWY_INLINE void convert_vector(const From* from, To* to) {
-  if constexpr (std::is_integral_v<From> == std::is_integral_v<To>) {
-    store(load(from), to);
-  } else if constexpr (std::is_integral_v<From>) {
-    store(to_floats(load(from)), to);
-  } else {
-    store(hn::ConvertTo(integers, load(from)), to);
-  }
-}
-
-template <class From, class To>
-void convert_block(const Block* args, Block result, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
-    const From* const from = args[0].row<From>(row);
-    To* const to = result.row<To>(row);
-    Index i = 0;
-    for (; i + lanes <= columns; i += lanes) convert_vector(from + i, to + i);
-    if (i == columns) continue;
-    std::array<To, lanes> last;
-    convert_vector(from + i, last.data());
-    std::copy_n(last.data(), columns - i, to + i);
+    for (Index column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
+      store_element(to.row<std::byte>(row), column, load_element<std::uint32_t>(from.row<std::byte>(column), row));
   }
-}
-
-template <class Narrow>
-BlockFn integer_conversion(DataType from, DataType to) {
-  if (to == DataType::int32) return convert_block<Narrow, std::int32_t>;
-  if (to == DataType::float32) return convert_block<Narrow, float>;
-  return from == DataType::int32 ? convert_block<std::int32_t, Narrow> : convert_block<float, Narrow>;
-}
-
-BlockFn conversion(DataType from, DataType to) {
-  switch (is_narrow(from) ? from : to) {
-    case DataType::int8: return integer_conversion<std::int8_t>(from, to);
-    case DataType::uint8: return integer_conversion<std::uint8_t>(from, to);
-    case DataType::int16: return integer_conversion<std::int16_t>(from, to);
-    case DataType::uint16: return integer_conversion<std::uint16_t>(from, to);
-#if ANYGPU_CONVERTS_FLOAT16
-    case DataType::float16:
-      return is_narrow(from) ? convert_block<hwy::float16_t, float> : convert_block<float, hwy::float16_t>;
-#endif
-    default: return nullptr;
-  }
-}
-
-void softmax(float* row, Index length, float least_peak) {
-  store(all(-INFINITY), row + length);
-  // The maximum may miss a NaN, which reaches the whole row through the sum.
-  Vector peak = all(least_peak);
-  for (Index i = 0; i < length; i += lanes) peak = at_least(peak, load(row + i));
-  peak = hn::MaxOfLanes(floats, peak);
-  Vector sum = all(0);
-  for (Index i = 0; i < length; i += lanes) {
-    const Vector power = exp(sub(load(row + i), peak));
-    store(power, row + i);
-    sum = add(sum, power);
-  }
-  // Only a masked row sums to less than 1.
-  const Vector factor = div(all(1), at_least(hn::SumOfLanes(floats, sum), all(1)));
-  for (Index i = 0; i < length; i += lanes) store(mul(load(row + i), factor), row + i);
 }
 
 void rms_norm(const float* row, const float* gains, Index length, float epsilon, float* result) {
@@ -260,11 +228,11 @@ Simd describe_simd() {
           lanes,
           any_winograd_input,
           any_winograd_output,
-          block_function,
-          softmax,
+          fold,
+          normalize,
+          transpose,
           rms_norm,
-          weighted_sum,
-          conversion};
+          weighted_sum};
 }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE

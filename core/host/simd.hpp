@@ -3,6 +3,7 @@
 #include <span>
 
 #include "host/block.hpp"
+#include "ir/primitives.hpp"
 
 namespace anygpu::detail::host {
 
@@ -21,17 +22,16 @@ struct Simd {
   void (*winograd_input)(Index tile, const float* const* pixels, Index channels, float* square);
   /// From a row for each place, `pitch` apart, to a row of `columns` for each pixel.
   void (*winograd_output)(Index tile, const float* square, Index pitch, Index columns, float* pixels);
-  BlockFn (*block_function)(Fn, DataType result,
-                            DataType argument);  ///< Null for a function that it leaves to the plain loops.
-  /// In place, on a row that is short enough to sum in order, and is followed by room for a vector.
-  void (*softmax)(float* row, Index length, float least_peak);
+  /// Combines the elements of a row, which is followed by room for a vector, by add, mul, min or max.
+  float (*fold)(Fn, const float* row, Index length);
+  /// Both have room for a vector, and may be the same.
+  void (*normalize)(const Normalize&, const float* row, Index length, float* result);
+  /// Of 32-bit elements. The sizes are those of `to`.
+  void (*transpose)(Block from, Block to, Index rows, Index columns);
   /// Scales a row to a mean square of one and multiplies it by the gains. All three have room for a vector.
   void (*rms_norm)(const float* row, const float* gains, Index length, float epsilon, float* result);
   /// Of the rows at the taps' offsets from `first`. The result has room for a vector.
   void (*weighted_sum)(const float* first, std::span<const Tap<float>> taps, Index columns, float* result);
-  /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
-  /// the rarer forms.
-  BlockFn (*conversion)(DataType from, DataType to);
 };
 
 const Simd& simd();

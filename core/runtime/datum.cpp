@@ -56,6 +56,13 @@ Datum Datum::in_buffer() const {
   return {{type, dense}, copy};
 }
 
+Datum Datum::owned() const {
+  if (!buffer || !buffer->is_borrowed()) return *this;
+  const Datum copy{{type, layout}, plain_host()->allocate(padded_bytes(buffer->size()))};
+  copy.buffer->write(0, {buffer->mapped(), buffer->size()});
+  return copy;
+}
+
 Datum Datum::downloaded() const {
   return constant ? *this : Datum{{type, layout, download(*buffer, writable_form(type), layout.count())}};
 }

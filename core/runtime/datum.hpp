@@ -18,6 +18,8 @@ struct Datum : Signature {
 
   /// The same values in a buffer, which lowering may not look into.
   Datum in_buffer() const;
+  /// A copy, if it lies in the caller's memory.
+  Datum owned() const;
   /// The same values as a constant, which lowering may look into.
   Datum downloaded() const;
   /// Writes its elements to that part of a datum in a buffer of the host.

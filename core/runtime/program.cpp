@@ -6,6 +6,7 @@
 
 #include "base/cancellation.hpp"
 #include "base/fail.hpp"
+#include "host/host_backend.hpp"
 #include "memory/arena.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/run_listener.hpp"
@@ -168,12 +169,12 @@ void Program::lay_out(int device) {
 bool Program::is_read_in_place(Slot& slot, const Buffer& input) const {
   const Backend& backend = memories_[slot.device].backend();
   if (!backend.capabilities().takes_primitives) return input.backend().get() == &backend;
-  if (!input.backend()->capabilities().takes_primitives) return false;
-  // The host can read any of its buffers, but must record again for each new one. That takes about as long as
+  if (!input.backend()->capabilities().takes_primitives || !has_slack(input, slot.bytes)) return false;
+  // The host can read any of its buffers, but must record again for each new address. That takes about as long as
   // copying so many bytes for each step.
   constexpr std::size_t bytes_per_step = 32768;
   constexpr std::size_t small_bytes = 65536;
-  const bool comes_again = std::exchange(slot.last_input, input.id()) == input.id();
+  const bool comes_again = std::exchange(slot.last_input, input.mapped()) == input.mapped();
   return slot.is_cache || (slot.bytes > small_bytes && (comes_again || input.backend().get() == &backend ||
                                                         slot.bytes > bytes_per_step * step_count_));
 }
@@ -224,11 +225,13 @@ void Program::submit(const Stage& stage, Recordings& recordings, Streams& stream
     transfer(range_of(storage, plan_.made_on.at(storage)), range_of(storage, stage.device),
              plan_.function.storages[storage].bytes());
   }
+  Backend& backend = memories_[stage.device].backend();
   std::vector<std::uint64_t> buffer_ids;
   for (const Slot& slot : slots_) {
-    if (slot.device == stage.device) buffer_ids.push_back(slot.bound->id());
+    if (slot.device != stage.device) continue;
+    // The host's recordings hold only addresses.
+    buffer_ids.push_back(backend.capabilities().takes_primitives ? reinterpret_cast<std::uintptr_t>(slot.bound->mapped()) : slot.bound->id());
   }
-  Backend& backend = memories_[stage.device].backend();
   const auto known = std::ranges::find(recordings, buffer_ids, &Recorded::buffer_ids);
   if (known != recordings.end()) {
     std::rotate(recordings.begin(), known, known + 1);

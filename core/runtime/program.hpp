@@ -38,7 +38,7 @@ class Program {
     /// Outputs alternate, because the caller often still holds the previous one.
     std::array<BufferPtr, 2> owned;
     Buffer* bound = nullptr;
-    std::uint64_t last_input = 0;  ///< The id of the buffer that the caller passed.
+    const std::byte* last_input = nullptr;  ///< Where the caller's input lay.
     bool is_cache = false;       ///< An input that is written on this device.
     bool is_prefetched = false;  ///< An output is, if the caller read the previous one.
   };

@@ -1,5 +1,7 @@
 """Between NumPy arrays and the library's tensors."""
 
+import functools
+import math
 import sys
 from numbers import Real
 from typing import Any
@@ -9,6 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+
+# Copying less is quicker than sharing it.
+_LEAST_SHARED_BYTES = 1 << 16
 
 
 class Tensor:
@@ -39,8 +44,32 @@ class Tensor:
         return f"<anygpu.Tensor {self._native.type.name} {list(self.shape)} on {self.device}>"
 
 
+class _HostMemory:
+    """Lends NumPy the memory of a tensor."""
+
+    def __init__(self, tensor: _native.Tensor, size: int) -> None:
+        self.tensor = tensor
+        self.__array_interface__ = {"data": (tensor.address, False), "shape": (size,), "typestr": "|u1", "version": 3}
+
+
+def taken_array(tensor: _native.Tensor, shared: set[int]) -> NDArray[Any]:
+    """Takes over the memory of a large result on the host, unless its address is among those `shared`."""
+    dtype, shape = _numpy_type(tensor.type), tensor.shape
+    size = dtype.itemsize * math.prod(shape)
+    if size < _LEAST_SHARED_BYTES or not tensor.address or tensor.address in shared:
+        return Tensor(tensor).numpy()
+    shared.add(tensor.address)
+    return np.asarray(_HostMemory(tensor, size)).view(dtype).reshape(shape)
+
+
+@functools.cache
 def _numpy_type(data_type: _native.DataType) -> np.dtype[Any]:
     return np.dtype(getattr(ml_dtypes, data_type.name, data_type.name))
+
+
+@functools.cache
+def _data_type(dtype: np.dtype[Any]) -> _native.DataType | None:
+    return _native.DataType.__members__.get(dtype.name)
 
 
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
@@ -80,7 +109,7 @@ def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtyp
     return converted
 
 
-def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType | None) -> _native.Tensor:
+def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType | None, borrows: bool = False) -> _native.Tensor:
     if isinstance(value, Tensor):
         return value._native
     try:
@@ -90,8 +119,9 @@ def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType |
     # A list or a number has no type of its own, so it takes the model's.
     if expected and not hasattr(value, "dtype"):
         array = _converted(name, value, array, _numpy_type(expected))
-    data_type = _native.DataType.__members__.get(array.dtype.name)
+    data_type = _data_type(array.dtype)
     if data_type is None:
         wanted = f"the type {expected.name}" if expected else "a numeric type"
         raise _native.InputError(f"input '{name}': expected {wanted}, found {array.dtype.name}")
-    return _native.Tensor(data_type, array.shape, _bytes_of(np.ascontiguousarray(array, data_type.name)))
+    make = _native.Tensor.borrow if borrows and array.nbytes >= _LEAST_SHARED_BYTES else _native.Tensor
+    return make(data_type, array.shape, _bytes_of(np.ascontiguousarray(array, _numpy_type(data_type))))

@@ -22,7 +22,10 @@ class Tensor:
     type: DataType
     shape: list[int]
     device: str
+    address: int
     def __init__(self, type: DataType, shape: tuple[int, ...], data: NDArray[np.uint8], /) -> None: ...
+    @staticmethod
+    def borrow(type: DataType, shape: tuple[int, ...], data: NDArray[np.uint8], /) -> Tensor: ...
     def read(self, data: NDArray[np.uint8], /) -> None: ...
 
 class Dimension:

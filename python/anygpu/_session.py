@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from functools import partial
 from typing import Any, cast
 
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Tensor, to_tensor
+from ._arrays import Tensor, taken_array, to_tensor
 
 Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor] | None]
 Tensors = dict[str, _native.Tensor | list[_native.Tensor]]
@@ -71,8 +72,12 @@ def _device_info(info: _native.DeviceInfo) -> DeviceInfo:
     return DeviceInfo(info.id, info.name, info.driver, info.is_gpu, info.family)
 
 
-def _as_array(tensor: _native.Tensor) -> NDArray[Any]:
-    return Tensor(tensor).numpy()
+def _as_arrays(inputs: Tensors, state: "State | None") -> Callable[[_native.Tensor], NDArray[Any]]:
+    """A result may also be an input, another result or part of the state. Then its array is a copy."""
+    if state:
+        return lambda tensor: Tensor(tensor).numpy()
+    given = (each for value in inputs.values() for each in (value if isinstance(value, list) else [value]))
+    return partial(taken_array, shared={tensor.address for tensor in given})
 
 
 def _port(port: _native.Port) -> Port:
@@ -105,16 +110,16 @@ def _returned(
     return None if port.is_sequence and output.shape == [0] else wrap(output)
 
 
-def tensors_for(ports: Mapping[str, _native.Port], feed: Feed) -> Tensors:
+def tensors_for(ports: Mapping[str, _native.Port], feed: Feed, borrows: bool = False) -> Tensors:
     tensors: Tensors = {}
     for name, value in feed.items():
         port = ports.get(name)
         if value is None and port:
             continue  # An optional that is empty is one that is left out.
         if port and port.is_sequence and isinstance(value, list | tuple):
-            tensors[name] = [to_tensor(name, item, port.type) for item in value]
+            tensors[name] = [to_tensor(name, item, port.type, borrows) for item in value]
         else:
-            tensors[name] = to_tensor(name, cast(ArrayLike, value), port.type if port else None)
+            tensors[name] = to_tensor(name, cast(ArrayLike, value), port.type if port else None, borrows)
     return tensors
 
 
@@ -224,7 +229,8 @@ class Session:
         With a `state`, what it carries is left out of the feed and of the result.
         A long run asks `should_stop` now and then, and raises CancelledError if that says yes.
         """
-        return self._run(output_names, self._tensors(input_feed), _as_array, state, should_stop)
+        inputs = tensors_for(self._inputs, input_feed, borrows=True)
+        return self._run(output_names, inputs, _as_arrays(inputs, state), state, should_stop)
 
     def run_on_device(
         self,
@@ -235,7 +241,8 @@ class Session:
         should_stop: Stop = None,
     ) -> list[Any]:
         """Like `run`, but returns Tensors, which a later run takes without a copy."""
-        return self._run(output_names, self._tensors(input_feed), Tensor, state, should_stop)
+        inputs = tensors_for(self._inputs, input_feed, borrows=True)
+        return self._run(output_names, inputs, Tensor, state, should_stop)
 
     def run_async(
         self,
@@ -247,9 +254,8 @@ class Session:
     ) -> Future[list[Any]]:
         """Like `run`, but copies the inputs and returns at once. Such runs keep the order of their calls."""
         worker = self._workers.setdefault(os.getpid(), ThreadPoolExecutor(1, "anygpu"))
-        return worker.submit(
-            self._run, output_names, self._tensors(input_feed), _as_array, state, should_stop
-        )
+        inputs = tensors_for(self._inputs, input_feed)
+        return worker.submit(self._run, output_names, inputs, _as_arrays(inputs, state), state, should_stop)
 
     def upload(self, array: ArrayLike | Tensor) -> Tensor:
         """Copies an array to the session's device, for use in many runs."""
@@ -257,11 +263,8 @@ class Session:
 
     def placement(self, input_feed: Feed) -> list[Placement]:
         """Says where `run` would put each node for these inputs, and why."""
-        found = self._session.placement(self._tensors(input_feed))
+        found = self._session.placement(tensors_for(self._inputs, input_feed))
         return [Placement(entry.node, entry.op, entry.device or None, entry.reason) for entry in found]
-
-    def _tensors(self, feed: Feed) -> Tensors:
-        return tensors_for(self._inputs, feed)
 
     def _run(
         self,

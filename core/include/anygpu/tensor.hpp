@@ -29,6 +29,10 @@ class ANYGPU_API Tensor {
   Tensor(Shape shape, const std::vector<T>& values)
       : Tensor(data_type_of<T>(), std::move(shape), std::as_bytes(std::span(values))) {}
 
+  /// Uses `data` where it lies. It must not change during a run that takes the tensor, and must last as long as the
+  /// tensor and its copies, which keep `owner` for that purpose. Results and states never refer to it.
+  static Tensor borrow(DataType type, Shape shape, std::span<const std::byte> data, std::shared_ptr<const void> owner = {});
+
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);
   /// Writes a NumPy .npy file. A type that NumPy lacks becomes float32, int8 or uint8.
@@ -45,6 +49,9 @@ class ANYGPU_API Tensor {
 
   /// The same values on `device`; no copy if they are there already.
   Tensor to(const Device& device) const;
+
+  /// The values where they lie, if that is the host's memory. Otherwise null.
+  const std::byte* data() const;
 
   /// Downloads the values. `type` and the size of `destination` must be the tensor's own.
   void read(DataType type, std::span<std::byte> destination) const;

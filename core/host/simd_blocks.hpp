@@ -1,0 +1,18 @@
+#pragma once
+
+#include "host/block.hpp"
+
+namespace anygpu::detail::host {
+
+/// Functions over blocks, for the best instruction set that this CPU has.
+struct SimdBlocks {
+  /// Null for a function that it leaves to the plain loops.
+  BlockFn (*function)(Fn, DataType result, DataType argument);
+  /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
+  /// the rarer forms.
+  BlockFn (*conversion)(DataType from, DataType to);
+};
+
+const SimdBlocks& simd_blocks();
+
+}  // namespace anygpu::detail::host
