@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnxruntime
@@ -91,7 +92,7 @@ def every_kind(pattern: str) -> None:
 
 
 def costly_kinds(pattern: str) -> None:
-    print(f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}{'first':>8}{'MB':>7}{'of I/O':>7}{'work-items':>12}")
+    print(f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}{'first':>8}{'MB':>7}{'of I/O':>7}{'launches':>9}{'widest':>9}")
     for times in (1, 10):
         for contest in onnx_contests(costly_uses(times)):
             name, model, feed, _ = contest
@@ -101,13 +102,14 @@ def costly_kinds(pattern: str) -> None:
             peak = profile["devices"][0]["peak_bytes"]
             moved = sum(x.nbytes for x in [*feed.values(), *anygpu.Session(model, "host").run(None, feed)])
             line = f"{compare((f'{name} x{times}', *contest[1:]))[1]}{profile['first_ms']:8.1f}{peak / 1e6:7.1f}{peak / moved:7.1f}"
-            print(line + (f"{typical_work_items(model, feed):12}" if times == 1 else ""), flush=True)
+            print(line + (launches_on_a_gpu(model, feed) if times == 1 else ""), flush=True)
 
 
-def typical_work_items(model: bytes, feed: dict[str, Any]) -> int:
-    """Of the launch that takes longest through Vulkan."""
-    launch = max(anygpu.profile(model, feed, "vulkan", False, runs=1).data["launches"], key=lambda each: each["share"])
-    return int(launch["groups"] * launch["group_size"])
+def launches_on_a_gpu(model: bytes, feed: dict[str, Any]) -> str:
+    """Their number, and the work-items of the widest, through Vulkan with the kernels of a desktop GPU."""
+    with mock.patch.dict(os.environ, ANYGPU_LIMITS="desktop"):
+        launches = anygpu.profile(model, feed, "vulkan", False, runs=1).data["launches"]
+    return f"{sum(each['calls'] for each in launches):9.0f}{max(each['groups'] * each['group_size'] for each in launches):9}"
 
 
 def detectors(pattern: str) -> None:

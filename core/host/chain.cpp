@@ -65,7 +65,7 @@ class Group {
         case Fn::at_least: return binary<std::int32_t, integer_max>(other);
         case Fn::at_most: return binary<std::int32_t, integer_min>(other);
         case Fn::shift_left: return binary<std::int32_t, shift_left>(other);
-        case Fn::rescale: return rescale_by(other, blocks[link.others[1]]);
+        case Fn::rescale: return rescale_by(other, blocks[link.others[1]], link.has_literals);
         default: return unary<std::int32_t, to_floats>();
       }
     }
@@ -130,10 +130,10 @@ class Group {
   }
 
   /// What follows from a column's multiplier is worked out once for all its rows.
-  HWY_INLINE void rescale_by(Block multipliers, Block exponents) {
+  HWY_INLINE void rescale_by(Block multipliers, Block exponents, bool are_literals) {
     const Integers multiplier = load(at<std::int32_t>(multipliers, 0));
     const Integers exponent = load(at<std::int32_t>(exponents, 0));
-    if (goes_down && multipliers.pitch == 0 && exponents.pitch == 0 &&
+    if ((are_literals || (goes_down && multipliers.pitch == 0 && exponents.pitch == 0)) &&
         hn::AllFalse(integers, hn::Eq(multiplier, all_of(INT32_MIN))))
       return each([&](Index n) HWY_ATTR { values_[n] = rescale(values_[n], multiplier, exponent); });
     each([&](Index n) HWY_ATTR {

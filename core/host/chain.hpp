@@ -17,6 +17,7 @@ struct Link {
   DataType argument;            ///< float32 or int32: the type of the value that it is handed.
   bool is_reversed = false;     ///< That value is the second argument.
   std::array<int, 2> others{};  ///< The positions of its other arguments among the blocks.
+  bool has_literals = false;    ///< They are the same for every element.
 };
 
 struct ChainRun {

@@ -3,7 +3,8 @@
 #include <hwy/base.h>
 
 #include <algorithm>
-#include <new>
+#include <cstdlib>
+#include <memory>
 
 #include "base/fail.hpp"
 #include "device/family.hpp"
@@ -62,10 +63,13 @@ class HostBackend final : public Backend {
 
   const Capabilities& capabilities() const override { return capabilities_; }
   BufferPtr allocate(std::size_t bytes) override {
-    constexpr std::align_val_t cache_line{64};
-    void* const data = operator new(bytes, cache_line, std::nothrow);
+    // For aligned requests glibc maps fresh pages every time, where it would reuse them for plain ones.
+    constexpr std::size_t cache_line = 64;
+    std::size_t room = bytes + cache_line;
+    void* data = std::malloc(room);
     if (!data) fail<DeviceError>("the host could not allocate {} bytes: it is out of memory", bytes);
-    std::shared_ptr<void> owner(data, [](void* memory) { operator delete(memory, cache_line); });
+    std::shared_ptr<void> owner(data, std::free);
+    std::align(cache_line, bytes, data, room);
     return std::make_shared<HostBuffer>(shared_from_this(), std::span(static_cast<std::byte*>(data), bytes), std::move(owner), false);
   }
   RecordingPtr prepare(std::span<const Command> commands) override {

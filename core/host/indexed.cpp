@@ -31,6 +31,19 @@ class Picks {
     return 0;
   }
 
+  /// The same for many.
+  void load(Index first, Index count, Index* picks) const {
+    std::uint64_t highest = 0;
+    const auto copy = [&]<class T>(T) {
+      const T* const given = reinterpret_cast<const T*>(array_.data) + first_ + first;
+      for (Index i = 0; i < count; ++i) highest = std::max<std::uint64_t>(highest, picks[i] = given[i]);
+      return std::cmp_less(highest, choices_);
+    };
+    if (step_ == 1 && (array_.form == DataType::int64 ? copy(Index{}) : array_.form == DataType::int32 && copy(std::int32_t{})))
+      return;
+    for (Index i = 0; i < count; ++i) picks[i] = (*this)[first + i];
+  }
+
  private:
   void note_fault(Index index) const {
     const auto narrowed = [](Index value) {
@@ -59,11 +72,14 @@ Job gather_elements(const Instruction& instruction, Arrays arrays) {
   const auto fill = [=, rows = Matrix(arrays[0], table, 1), picks = Picks(instruction, arrays),
                      stride = table.layout.stride(1), form = arrays[0].form](const Area& area, Block block) {
     std::array<Bits, max_block_elements + block_lanes> picked;
-    const Matrix stored({reinterpret_cast<std::byte*>(picked.data()), form}, table.with(row_of_block));
+    std::array<Index, max_block_elements> positions;
+    picks.load(area.column, area.columns, positions.data());
     for (Index row = 0; row < area.rows; ++row) {
       const Bits* const first = rows.at<Bits>(area.row + row);
-      for (Index i = 0; i < area.columns; ++i) picked[i] = first[picks[area.column + i] * stride];
-      stored.load_row(0, area.columns, block.row<std::byte>(row));
+      Bits* const results = is_narrow(form) ? picked.data() : block.row<Bits>(row);
+      for (Index i = 0, count = area.columns, step = stride; i < count; ++i) results[i] = first[positions[i] * step];
+      if (is_narrow(form))
+        Matrix({reinterpret_cast<std::byte*>(results), form}, table.with(row_of_block)).load_row(0, area.columns, block.row<std::byte>(row));
     }
   };
   return area_job(transposed_epilogue(instruction, arrays), 1, fill, max_block_elements);
@@ -168,7 +184,7 @@ class Blending {
 
 template <class T>
 Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
-  constexpr Index width = 1024;
+  constexpr Index width = 256;
   const auto& [indices, updates] = std::tie(instruction.inputs[0].layout, instruction.inputs[1].layout);
   const Layout& data = instruction.output.layout;
   const Index across = ceil_div(data.size(1), width);
@@ -183,21 +199,31 @@ Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& sca
     const auto [index, index_step, index_pitch] = start(std::int32_t{}, arrays[0], indices);
     const auto [update, update_step, update_pitch] = start(T{}, arrays[1], updates);
     const auto [element, step, pitch] = start(T{}, arrays[2], data);
-    const std::optional<Fn> how = scatter.combine;
-    const bool copies_rows = !how && index_step == 0 && update_step == 1 && step == 1 && columns > 4;
-    for (Index i = 0, count = indices.size(2); i < count; ++i) {
-      if (copies_rows && index[i * index_pitch] >= 0) {
-        std::copy_n(update + i * update_pitch, columns, element + index[i * index_pitch] * pitch);
-        continue;
+    const Index count = indices.size(2);
+    const auto apply = [=](auto updated) {
+      if (columns == 1 || index_step != 0) {
+        for (Index i = 0; i < count; ++i) {
+          for (Index column = 0; column < columns; ++column) {
+            if (const Index at = index[i * index_pitch + column * index_step]; at >= 0)
+              updated(element[at * pitch + column * step], update[i * update_pitch + column * update_step]);
+          }
+        }
+        return;
       }
-      for (Index column = 0; column < columns; ++column) {
-        const Index at = index[i * index_pitch + column * index_step];
-        if (at < 0) continue;
-        T& target = element[at * pitch + column * step];
-        const T value = update[i * update_pitch + column * update_step];
-        target = how ? combine(*how, target, value) : value;
+      for (Index i = 0; i < count; ++i) {
+        if (index[i * index_pitch] < 0) continue;
+        T* const row = element + index[i * index_pitch] * pitch;
+        const T* const values = update + i * update_pitch;
+        if (!scatter.combine && step == 1 && update_step == 1) {
+          std::copy_n(values, columns, row);
+          continue;
+        }
+        for (Index column = 0; column < columns; ++column) updated(row[column * step], values[column * update_step]);
       }
-    }
+    };
+    if (!scatter.combine) return apply([](T& target, T value) { target = value; });
+    if (scatter.combine == Fn::add) return apply([](T& target, T value) { target = add(target, value); });
+    apply([how = *scatter.combine](T& target, T value) { target = combine(how, target, value); });
   };
   return {data.size(0) * across, run};
 }

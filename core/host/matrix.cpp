@@ -20,8 +20,8 @@ Matrix::Matrix(const Array& array, const View& view, Index walked_axes)
       type_(compute_type(view.type)),
       walk_(view.layout.axes(0, walked_axes).coalesced()),
       step_(view.size(-1) == 1 ? 1 : view.layout.stride(-1)),
-      element_size_(bits_of(form_) / 8) {
-  if (form_ == type_) return;
+      element_size_(bits_of(form_) / 8),
+      has_words_(size_of(type_) == 4) {
   widen_ = simd_blocks().conversion(form_, type_);
   narrow_ = simd_blocks().conversion(type_, form_);
 }
@@ -35,11 +35,11 @@ void Matrix::load_row(Index offset, Index columns, std::byte* destination) const
   if (widen_ && step_ == 1) {
     const Block source{data_ + offset * element_size_};
     widen_(&source, {destination}, 1, columns);
-  } else if (step_ == 0 && size_of(type_) == 4) {
-    auto value = form_ == type_ ? load_element<std::uint32_t>(data_, offset) : 0;
+  } else if (step_ == 0 && has_words_) {
+    auto value = form_ == type_ ? load_element<std::int32_t>(data_, offset) : 0;
     if (form_ != type_) convert({form_, data_, offset}, {type_, reinterpret_cast<std::byte*>(&value)}, 1);
-    std::fill_n(reinterpret_cast<std::uint32_t*>(destination), columns, value);
-  } else if (widen_ && columns <= max_block_elements) {
+    simd_blocks().fill(value, reinterpret_cast<std::int32_t*>(destination), columns);
+  } else if (widen_ && form_ != type_ && columns <= max_block_elements) {
     NarrowRow row;
     convert({form_, data_, offset, step_}, {form_, row.data()}, columns);
     const Block source{row.data()};
@@ -91,7 +91,7 @@ void Matrix::store(Block values, const Area& area) const {
     const Index offset = offset_of(area.row + row, area.column);
     if (narrow_ && step_ == 1) {
       narrow_(&source, {data_ + offset * element_size_}, 1, area.columns);
-    } else if (narrow_) {
+    } else if (narrow_ && form_ != type_) {
       NarrowRow narrowed;
       narrow_(&source, {narrowed.data()}, 1, area.columns);
       convert({form_, narrowed.data()}, {form_, data_, offset, step_}, area.columns);

@@ -70,6 +70,7 @@ class Matrix {
   Layout walk_;
   Index step_;
   Index element_size_;  ///< 0 for less than a byte.
+  bool has_words_;      ///< Its compute type has 32 bits.
   BlockFn widen_ = nullptr;
   BlockFn narrow_ = nullptr;
 };

@@ -2,6 +2,7 @@
 #include "host/scalar.hpp"
 
 #include <bit>
+#include <tuple>
 
 #include "base/data_type.hpp"
 #include "host/block.hpp"
@@ -15,10 +16,9 @@ BlockFn lifted(Function) {
   return [](const Block* args, Block result, Index rows, Index columns) {
     [&]<std::size_t... position>(std::index_sequence<position...>) {
       for (Index row = 0; row < rows; ++row) {
-        for (Index i = 0; i < columns; ++i) {
-          result.row<Result>(row)[i] =
-              static_cast<Result>(Function()(args[position].template row<Args>(row)[i]...));
-        }
+        const std::tuple inputs{args[position].template row<Args>(row)...};
+        auto* const results = result.row<Result>(row);
+        for (Index i = 0; i < columns; ++i) results[i] = static_cast<Result>(Function()(std::get<position>(inputs)[i]...));
       }
     }(std::index_sequence_for<Args...>());
   };

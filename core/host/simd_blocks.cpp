@@ -194,7 +194,14 @@ BlockFn integer_conversion(DataType from, DataType to) {
   return from == DataType::int32 ? convert_block<std::int32_t, Narrow> : convert_block<float, Narrow>;
 }
 
+void fill(std::int32_t word, std::int32_t* first, Index count) {
+  Index i = 0;
+  for (; i + lanes <= count; i += lanes) store(all_of(word), first + i);
+  std::fill(first + i, first + count, word);
+}
+
 BlockFn conversion(DataType from, DataType to) {
+  if (from == to) return size_of(from) == 4 ? convert_block<std::int32_t, std::int32_t> : nullptr;
   switch (is_narrow(from) ? from : to) {
     case DataType::int8: return integer_conversion<std::int8_t>(from, to);
     case DataType::uint8: return integer_conversion<std::uint8_t>(from, to);
@@ -210,7 +217,7 @@ BlockFn conversion(DataType from, DataType to) {
 
 }  // namespace
 
-SimdBlocks describe_blocks() { return {block_function, conversion}; }
+SimdBlocks describe_blocks() { return {block_function, conversion, fill}; }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

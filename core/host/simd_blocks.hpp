@@ -8,9 +8,11 @@ namespace anygpu::detail::host {
 struct SimdBlocks {
   /// Null for a function that it leaves to the plain loops.
   BlockFn (*function)(Fn, DataType result, DataType argument);
-  /// Between a narrow form and a compute type, either way. It writes only the block's own columns. Null for
+  /// Between a form and its compute type, either way. It writes only the block's own columns. Null for
   /// the rarer forms.
   BlockFn (*conversion)(DataType from, DataType to);
+  /// Writes only `count` words.
+  void (*fill)(std::int32_t word, std::int32_t* first, Index count);
 };
 
 const SimdBlocks& simd_blocks();

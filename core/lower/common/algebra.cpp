@@ -66,7 +66,9 @@ Value reduce(Fn combine, const Value& x, const Shape& axes) {
 
   // One pass for each evenly strided run of the reduced axes.
   const Layout outer = x.layout.permuted(kept);
-  const Layout runs = x.layout.permuted(reduced).coalesced();
+  Layout runs = x.layout.permuted(reduced).coalesced();
+  // A short run that went first would leave nearly as much as it read.
+  if (runs.rank() > 1 && runs.size(-1) < 16 && runs.size(-2) > 16) runs = runs.moved(-2, -1);
   Value partial =
       x.with({joined(outer.shape, runs.shape), joined(outer.strides, runs.strides), x.layout.offset});
   while (partial.rank() > outer.rank()) {

@@ -30,7 +30,7 @@ Value zero_filled(const Chosen& chosen, const Value& x, Index count) {
 
 /// Takes the best box again and again, and lowers the scores of the others by how much they overlap it.
 Chosen suppress_softly(const Value& boxes, const Value& scores, Index most, float overlap, const Value& least, double sigma) {
-  constexpr Index most_unrolled = 4;
+  constexpr Index most_unrolled = 128;
   const Value sides = row_major(permute(ordered_corners(boxes), {1, 0}));
   const auto area = [](const Value& of) { return (slice(of, 0, 2, 1) - slice(of, 0, 0, 1)) * (slice(of, 0, 3, 1) - slice(of, 0, 1, 1)); };
   const auto step = [&](const Value&, const std::vector<Value>& state) -> std::vector<Value> {
