@@ -22,7 +22,9 @@ DETECTORS = {
 def picture(seed: int = 0) -> NDArray[np.float32]:
     """Squares of several sizes, since pure noise looks the same everywhere."""
     random = np.random.default_rng(seed)
-    layers = [np.kron(random.random((3, 320 // size, 320 // size)), np.ones((size, size))) for size in (4, 16, 64)]
+    layers = [
+        np.kron(random.random((3, 320 // size, 320 // size)), np.ones((size, size))) for size in (4, 16, 64)
+    ]
     return np.asarray(np.mean(layers, 0), np.float32)
 
 
@@ -41,5 +43,7 @@ def detector_file(name: str) -> Path:
             model.roi_heads.box_predictor.cls_score.weight *= 6
         model([torch.from_numpy(picture(seed)) for seed in range(4)])
         image = torch.from_numpy(picture())
-        torch.onnx.export(model.eval(), ([image],), path, input_names=["image"], opset_version=17, dynamo=False)
+        torch.onnx.export(
+            model.eval(), ([image],), path, input_names=["image"], opset_version=17, dynamo=False
+        )
     return path

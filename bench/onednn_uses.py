@@ -16,7 +16,12 @@ def forward_uses() -> Iterator[Any]:
     channels = floats(64, low=0.5)
     first_uses = {use.kind: use for use in reversed(FORWARD)}
     for kind, use in sorted(first_uses.items()):
-        if use.inputs[0] is X or use.inputs[0] is POSITIVE or kind.startswith("Reduce") or kind in ("Round", "GreaterEqual"):
+        if (
+            use.inputs[0] is X
+            or use.inputs[0] is POSITIVE
+            or kind.startswith("Reduce")
+            or kind in ("Round", "GreaterEqual")
+        ):
             if len(use.inputs) == 1 and not kind.startswith("Static"):
                 yield replace(use, inputs=[x if use.inputs[0] is X else positive])
             elif len(use.inputs) == 2 and kind != "RMSNorm":
@@ -39,10 +44,14 @@ def forward_uses() -> Iterator[Any]:
 
 def onednn_uses() -> Iterator[tuple[str, Any, Any]]:
     def described(use: Any) -> tuple[str, Any, Any]:
-        types = ["boolean" if use.kind == "GreaterEqual" else "s32" if use.kind == "GenIndex" else "f32"] * use.outputs
+        types = [
+            "boolean" if use.kind == "GreaterEqual" else "s32" if use.kind == "GenIndex" else "f32"
+        ] * use.outputs
         return (use.kind, *one_kind(use.kind, use.inputs, types, **use.attributes))
 
     for use in forward_uses():
         yield described(use)
         results = list(on_anygpu(*described(use)[1:]).values())
-        yield from (described(backward) for backward, _ in backward_uses(use, results, floats(*results[0].shape))[-2:])
+        yield from (
+            described(backward) for backward, _ in backward_uses(use, results, floats(*results[0].shape))[-2:]
+        )

@@ -47,19 +47,45 @@ def costly_uses(times: int) -> Iterator[Use]:
     yield use("NonMaxSuppression", boxes, floats(1, 1, 6000 * times), sizes(100 * times), number(0.5))
     yield use("TopK", floats(1, 672_000 * times), sizes(300), outputs=2)
     yield use("NonZero", floats(1000 * times, 1000) > 0)
-    yield use("Resize/antialias", floats(1, 3, 1000 * times, 1000), None, None, sizes(1, 3, 224 * times, 224), mode="linear", antialias=1)
+    yield use(
+        "Resize/antialias",
+        floats(1, 3, 1000 * times, 1000),
+        None,
+        None,
+        sizes(1, 3, 224 * times, 224),
+        mode="linear",
+        antialias=1,
+    )
     yield use("CumSum", floats(1_000_000 * times), number(0))
     yield use("CumSum/rows", floats(1000 * times, 1000), number(1))
     rows = np.random.default_rng(0).permutation(20_000 * times)[: 5000 * times, None]
     yield use("ScatterND", floats(20_000 * times, 64), rows, floats(len(rows), 64))
-    yield use("ScatterND/add", floats(100_000 * times), whole(100_000 * times, 1, high=100_000 * times), floats(100_000 * times), reduction="add")
+    yield use(
+        "ScatterND/add",
+        floats(100_000 * times),
+        whole(100_000 * times, 1, high=100_000 * times),
+        floats(100_000 * times),
+        reduction="add",
+    )
     for kind, gates in [("LSTM", 4), ("GRU", 3)]:
-        yield use(kind, floats(5000 * times, 1, 64), weights(1, gates * 128, 64), weights(1, gates * 128, 128), hidden_size=128)
+        yield use(
+            kind,
+            floats(5000 * times, 1, 64),
+            weights(1, gates * 128, 64),
+            weights(1, gates * 128, 128),
+            hidden_size=128,
+        )
     yield use("STFT", floats(1, 441_000 * times, 1), number(1024), Const(np.hanning(4096).astype(F32)))
     net = Net()
     net.input(floats(4000 * times, 256), "rows")
     step = "b (int64 i, bool c, float[1,256] h) => (bool d, float[1,256] k) { d = Identity(c) row = Gather(rows, i) k = Add(h, row) }"
-    yield "Loop", net.model(net.op("Loop", number(100 * times), Const(np.array(True)), floats(1, 256), body=body(step))), net.feed
+    yield (
+        "Loop",
+        net.model(
+            net.op("Loop", number(100 * times), Const(np.array(True)), floats(1, 256), body=body(step))
+        ),
+        net.feed,
+    )
 
 
 def elementwise_uses() -> Iterator[Use]:
@@ -86,7 +112,9 @@ def elementwise_uses() -> Iterator[Use]:
     yield use("Swish", x, opset=24)
     yield use("BitCast", x, to=TensorProto.INT32, opset=26)
     yield use("BitShift", integers.astype(np.uint32), integers.astype(np.uint32), direction="LEFT")
-    yield from (use(f"Cast/{name}", x * 99, to=getattr(TensorProto, name)) for name in ("FLOAT16", "INT64", "BOOL"))
+    yield from (
+        use(f"Cast/{name}", x * 99, to=getattr(TensorProto, name)) for name in ("FLOAT16", "INT64", "BOOL")
+    )
     yield from (use(kind, shape=IMAGE) for kind in ("RandomNormal", "RandomUniform"))
     yield use("Multinomial", floats(8, 32000))
 
@@ -101,7 +129,9 @@ def moving_uses() -> Iterator[Use]:
     yield use("Concat", x, x, axis=1)
     yield use("Split", x, axis=1, num_outputs=2, outputs=2)
     yield use("Slice", x, sizes(1, 1), sizes(112, 112), sizes(2, 3), sizes(2, 2))
-    yield from (use(f"Pad/{mode}", x, sizes(0, 0, 1, 2, 0, 0, 1, 2), mode=mode) for mode in ("constant", "reflect"))
+    yield from (
+        use(f"Pad/{mode}", x, sizes(0, 0, 1, 2, 0, 0, 1, 2), mode=mode) for mode in ("constant", "reflect")
+    )
     yield use("CenterCropPad", x, sizes(1, 64, 100, 120))
     yield from (use(kind, floats(1, 1000), sizes(1000, 1)) for kind in ("Expand", "Tile"))
     yield use("ConstantOfShape", sizes(*IMAGE))
@@ -132,23 +162,34 @@ def reducing_uses() -> Iterator[Use]:
     for kind in ["ArgMax", "ArgMin", "Hardmax", "LogSoftmax", "LpNormalization", "Softmax"]:
         yield use(kind, tokens, axis=2)
         yield use(f"{kind}/channels", x, axis=1)
-    yield from (use(kind, x) for kind in ("GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "MeanVarianceNormalization"))
+    yield from (
+        use(kind, x)
+        for kind in ("GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "MeanVarianceNormalization")
+    )
     yield use("CumProd", 1 + tokens / 99, number(2), opset=26)
     yield use("BatchNormalization", x, *[channels] * 4)
     yield use("InstanceNormalization", x, channels, channels)
     yield use("GroupNormalization", x, channels, channels, num_groups=8)
     yield use("LRN", x, size=5)
-    yield from (use(kind, tokens, weights(768), opset=23) for kind in ("LayerNormalization", "RMSNormalization"))
+    yield from (
+        use(kind, tokens, weights(768), opset=23) for kind in ("LayerNormalization", "RMSNormalization")
+    )
     yield use("SimplifiedLayerNormalization", tokens, weights(768))
     for form in ("", "Simplified"):
         yield use(f"com.microsoft.Skip{form}LayerNormalization", tokens, tokens, weights(768))
-    yield from (use(kind, floats(512, 1000), whole(512, high=1000)) for kind in ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"))
+    yield from (
+        use(kind, floats(512, 1000), whole(512, high=1000))
+        for kind in ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+    )
 
 
 def window_uses() -> Iterator[Use]:
     x, small, filters = floats(*IMAGE), floats(1, 64, 56, 56), weights(64, 64, 3, 3)
     halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    yield from (use(kind, x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4) for kind in ("AveragePool", "LpPool", "MaxPool"))
+    yield from (
+        use(kind, x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        for kind in ("AveragePool", "LpPool", "MaxPool")
+    )
     yield use("MaxPool/indices", x, outputs=2, **halving)
     yield use("MaxUnpool", small, np.arange(small.size).reshape(small.shape) * 4, **halving)
     yield use("Conv", small, filters, pads=[1] * 4)
@@ -156,12 +197,17 @@ def window_uses() -> Iterator[Use]:
     yield use("com.microsoft.FusedConv", small, filters, activation="Relu")
     yield use("ConvTranspose", small, weights(64, 32, 4, 4), strides=[2, 2], pads=[1] * 4)
     yield use("DeformConv", small, filters, floats(1, 18, 56, 56), pads=[1] * 4)
-    yield from (use(f"Resize/{mode}", small, None, Const(F32([1, 1, 2, 2])), mode=mode) for mode in ("nearest", "linear", "cubic"))
+    yield from (
+        use(f"Resize/{mode}", small, None, Const(F32([1, 1, 2, 2])), mode=mode)
+        for mode in ("nearest", "linear", "cubic")
+    )
     yield use("Upsample", small, Const(F32([1, 1, 2, 2])), opset=9)
     yield use("GridSample", x, floats(1, 112, 112, 2))
     yield use("AffineGrid", floats(1, 2, 3), sizes(1, 3, 512, 512))
     regions = np.sort(floats(300, 2, 2, low=0, high=56), 1).reshape(-1, 4)
-    yield use("RoiAlign", small, regions, np.zeros(300, int), output_height=7, output_width=7, sampling_ratio=2)
+    yield use(
+        "RoiAlign", small, regions, np.zeros(300, int), output_height=7, output_width=7, sampling_ratio=2
+    )
     yield use("MaxRoiPool", small, np.insert(regions, 0, 0, 1), pooled_shape=[7, 7])
     yield from (use(f"DFT/{length}", floats(200, length, 2)) for length in (400, 1024))
     yield from (use(f"{name}Window", number(4096)) for name in ("Blackman", "Hamming", "Hann"))
@@ -179,10 +225,32 @@ def product_uses() -> Iterator[Use]:
     yield use("RotaryEmbedding", heads, floats(1, 384, 32), floats(1, 384, 32), opset=23)
     yield use("com.microsoft.RotaryEmbedding", heads, ints(0), weights(384, 32), weights(384, 32))
     yield use("com.microsoft.MultiHeadAttention", x, x, x, num_heads=12)
-    yield use("com.microsoft.GroupQueryAttention", x, x, x, None, None, np.int32([383]), Const(np.int32(384)), num_heads=12, kv_num_heads=12, outputs=3)
+    yield use(
+        "com.microsoft.GroupQueryAttention",
+        x,
+        x,
+        x,
+        None,
+        None,
+        np.int32([383]),
+        Const(np.int32(384)),
+        num_heads=12,
+        kv_num_heads=12,
+        outputs=3,
+    )
     yield use("com.microsoft.Attention", x, weights(768, 2304), weights(2304), num_heads=12)
     ids = whole(1, 384, high=1000, dtype=np.int32)
-    yield use("com.microsoft.EmbedLayerNormalization", ids, None, weights(1000, 768), weights(512, 768), None, weights(768), weights(768), outputs=2)
+    yield use(
+        "com.microsoft.EmbedLayerNormalization",
+        ids,
+        None,
+        weights(1000, 768),
+        weights(512, 768),
+        None,
+        weights(768),
+        weights(768),
+        outputs=2,
+    )
 
 
 def quantized_uses() -> Iterator[Use]:
@@ -197,10 +265,21 @@ def quantized_uses() -> Iterator[Use]:
     yield use("MatMulInteger", rows, matrix, zero, zero)
     yield use("ConvInteger", codes(1, 64, 56, 56), Const(codes(64, 64, 3, 3)), zero, zero)
     yield use("QLinearMatMul", rows, *encoding, matrix, *encoding, number(9.0), zero)
-    yield use("QLinearConv", codes(1, 64, 56, 56), *encoding, Const(codes(64, 64, 3, 3)), *encoding, number(9.0), zero)
+    yield use(
+        "QLinearConv",
+        codes(1, 64, 56, 56),
+        *encoding,
+        Const(codes(64, 64, 3, 3)),
+        *encoding,
+        number(9.0),
+        zero,
+    )
     for kind, operands, attributes in [
         *((f"QLinear{name}", [x, *encoding, x, *encoding, *encoding], {}) for name in ("Add", "Mul")),
-        *((f"QLinear{name}", [x, *encoding, *encoding], {}) for name in ("Sigmoid", "LeakyRelu", "GlobalAveragePool")),
+        *(
+            (f"QLinear{name}", [x, *encoding, *encoding], {})
+            for name in ("Sigmoid", "LeakyRelu", "GlobalAveragePool")
+        ),
         ("QLinearAveragePool", [x, *encoding, *encoding], {"kernel_shape": [2, 2], "strides": [2, 2]}),
         ("QLinearSoftmax", [rows, *encoding, number(1 / 256), Const(U8(0))], {"opset": 13, "axis": 1}),
         ("QLinearConcat", [*encoding, x, *encoding, x, number(0.03), zero], {"axis": 1}),
@@ -208,12 +287,28 @@ def quantized_uses() -> Iterator[Use]:
         ("QGemm", [rows, *encoding, matrix, *encoding], {}),
         ("MatMulIntegerToFloat", [rows, matrix, scale, scale, zero, zero], {}),
         ("DynamicQuantizeMatMul", [floats(384, 768), matrix, scale, zero], {}),
-        ("QAttention", [rows[None], Const(codes(768, 2304)), weights(2304), scale, number(1e-3), None, zero, zero], {"num_heads": 12}),
-        ("MatMulNBits", [floats(384, 768), Const(codes(768, 24, 16)), weights(768, 24)], {"K": 768, "N": 768, "block_size": 32}),
-        ("GatherBlockQuantized", [Const(codes(9000, 384)), whole(384, high=9000), weights(9000, 24)], {"block_size": 32}),
+        (
+            "QAttention",
+            [rows[None], Const(codes(768, 2304)), weights(2304), scale, number(1e-3), None, zero, zero],
+            {"num_heads": 12},
+        ),
+        (
+            "MatMulNBits",
+            [floats(384, 768), Const(codes(768, 24, 16)), weights(768, 24)],
+            {"K": 768, "N": 768, "block_size": 32},
+        ),
+        (
+            "GatherBlockQuantized",
+            [Const(codes(9000, 384)), whole(384, high=9000), weights(9000, 24)],
+            {"block_size": 32},
+        ),
     ]:
         net = Net()
-        yield f"com.microsoft.{kind}", net.model(net.op(kind, *operands, domain="com.microsoft", **attributes)), net.feed
+        yield (
+            f"com.microsoft.{kind}",
+            net.model(net.op(kind, *operands, domain="com.microsoft", **attributes)),
+            net.feed,
+        )
 
 
 def onnx_uses() -> Iterator[Use]:

@@ -88,11 +88,15 @@ def every_kind(pattern: str) -> None:
             ratios[contest[0]], line = compare(contest)
             print(line, flush=True)
     slow = [name for name, ratio in ratios.items() if ratio > 5]
-    print(f"{len(ratios)} uses, median ratio {np.nanmedian(list(ratios.values())):.2f}; over 5: {', '.join(slow) or 'none'}")
+    print(
+        f"{len(ratios)} uses, median ratio {np.nanmedian(list(ratios.values())):.2f}; over 5: {', '.join(slow) or 'none'}"
+    )
 
 
 def costly_kinds(pattern: str) -> None:
-    print(f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}{'first':>8}{'MB':>7}{'of I/O':>7}{'launches':>9}{'widest':>9}")
+    print(
+        f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}{'first':>8}{'MB':>7}{'of I/O':>7}{'launches':>9}{'widest':>9}"
+    )
     for times in (1, 10):
         for contest in onnx_contests(costly_uses(times)):
             name, model, feed, _ = contest

@@ -83,7 +83,8 @@ LoadOptions load_options(const Arguments& arguments) {
   LoadOptions options{arguments.signature};
   for (const std::string& text : arguments.input_shapes) {
     const std::size_t equals = text.rfind('=');
-    if (equals == std::string::npos) throw UsageError(fmt::format("--input-shape: expected NAME=1x128, found '{}'", text));
+    if (equals == std::string::npos)
+      throw UsageError(fmt::format("--input-shape: expected NAME=1x128, found '{}'", text));
     options.input_shapes[text.substr(0, equals)] = parse_shape("--input-shape", text.substr(equals + 1));
   }
   return options;

@@ -50,7 +50,8 @@ void add_conform_options(CLI::App& command, Arguments& arguments) {
 void add_model_options(CLI::App& command, Arguments& arguments) {
   command.add_option("MODEL", arguments.model, "An ONNX, GGUF, TFLite, .rten or oneDNN Graph file")
       ->required();
-  command.add_option("--signature", arguments.signature, "The signature of a TFLite model to use")->type_name("NAME");
+  command.add_option("--signature", arguments.signature, "The signature of a TFLite model to use")
+      ->type_name("NAME");
   command.add_option("--input-shape", arguments.input_shapes, "Replaces a shape that the model fixes")
       ->type_name("NAME=1x128")
       ->allow_extra_args(false);

@@ -10,7 +10,6 @@ struct AttentionSizes {
   Index queries, keys, depth, columns;
 };
 
-
 Expression scaled_by(float scale) {
   Epilogue scoring = Epilogue::of_result(DataType::float32);
   scoring.apply(Fn::mul, {0, scoring.add_literal(scale)});
@@ -64,8 +63,7 @@ void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths)
 }
 
 /// Three heads share the cache of each of two sequences, which has room for so many keys.
-Make cached_attention(Index queries, Index room, Index depth, const Array& lengths,
-                               Index window = 0) {
+Make cached_attention(Index queries, Index room, Index depth, const Array& lengths, Index window = 0) {
   return [=](Fixture& fixture) {
     Instruction attention = attention_over(fixture, {{2, 3}, queries, room, depth, depth}, {2, 1});
     add_lengths(fixture, attention, lengths);

@@ -16,14 +16,16 @@ Instruction giving_positions(Fixture& fixture, const Primitive& primitive, const
 Make random_blend(const Blend& blend, const Shape& table, Index picks, Index taps, DataType type = float32) {
   return [=](Fixture& fixture) {
     const auto reach = static_cast<double>(blend.taps_across > 0 ? table[1] / 2 : table[1]);
-    const std::vector inputs{fixture.input(table, type, -3, 3), fixture.input({picks, taps}, int32, -1, reach),
+    const std::vector inputs{fixture.input(table, type, -3, 3),
+                             fixture.input({picks, taps}, int32, -1, reach),
                              fixture.input({picks, taps}, type, -2, 2)};
     return plain(fixture, blend, inputs, {table[0], picks, table[2]});
   };
 }
 
 /// With `by_rows`, all the columns have the same indices.
-Make random_scatter(std::optional<Fn> combine, const Shape& shape, Index count, DataType type, bool by_rows = false) {
+Make random_scatter(std::optional<Fn> combine, const Shape& shape, Index count, DataType type,
+                    bool by_rows = false) {
   return [=](Fixture& fixture) {
     const Shape picked{shape[0], count, shape[2]};
     const View indices =
@@ -38,7 +40,8 @@ Make random_scatter(std::optional<Fn> combine, const Shape& shape, Index count, 
 Instruction scatter_without_repeats(Fixture& fixture) {
   const View indices = fixture.input_of({1, 4, 1}, int32, {5, -1, 0, 2});
   return plain(fixture, Scatter{.has_no_repeats = true},
-               {fixture.input({2, 6, 7}), indices.with(indices.layout.broadcast_to({2, 4, 7})), fixture.input({2, 4, 7})},
+               {fixture.input({2, 6, 7}), indices.with(indices.layout.broadcast_to({2, 4, 7})),
+                fixture.input({2, 4, 7})},
                {2, 6, 7});
 }
 
@@ -65,7 +68,8 @@ Make random_sort(const Shape& shape, Index count, bool descending, DataType type
       key = static_cast<Number>(fixture.next_seed() % 200) - 100;
       if (is_float(type) && key > 97) key = key == 98 ? -0.0 : NAN;
     }
-    return giving_positions(fixture, Sort{descending}, {fixture.input_of(shape, type, keys)}, {shape[0], count});
+    return giving_positions(fixture, Sort{descending}, {fixture.input_of(shape, type, keys)},
+                            {shape[0], count});
   };
 }
 
@@ -80,7 +84,8 @@ Make crowded_boxes(Index length, Index most, const Array& limits) {
       const Number x = below(20);
       sides.insert(sides.end(), {y, x, y + below(9), x + 2 + below(7)});
     }
-    const std::vector inputs{fixture.input_of({rows, length, 4}, float32, sides), fixture.input_of({rows}, int32, limits)};
+    const std::vector inputs{fixture.input_of({rows, length, 4}, float32, sides),
+                             fixture.input_of({rows}, int32, limits)};
     return giving_positions(fixture, Suppress{0.25F}, inputs, {rows, 1 + most});
   };
 }

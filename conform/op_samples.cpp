@@ -94,7 +94,8 @@ std::vector<Row> make_rows() {
       {"Gemm", {{{5, 7}}, {{9, 7}}, {{9}}}, {{"transB", Index{1}}}},
       {"Einsum", {x, {{3, 9, 7}}}, {{"equation", Text("bij,bkj->bki")}}},
       {"Det", {{{3, 4, 4}}}},
-      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", {x, {{3, 7}, int64, 0, 5}, {{5}, float32, 0.5, 2}}},
+      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+       {x, {{3, 7}, int64, 0, 5}, {{5}, float32, 0.5, 2}}},
       {"DFT", {{{3, 12, 2}}}, {{"axis", Index{1}}}},
       {"HannWindow HammingWindow BlackmanWindow", {number(9000)}},
       {"MelWeightMatrix", {number(40), number(512), number(16000), number(20), number(8000)}},
@@ -105,9 +106,15 @@ std::vector<Row> make_rows() {
       {"DeformConv", {image, {{4, 4, 2, 2}}, {{2, 8, 4, 5}}, channels, {{2, 4, 4, 5}}}},
       {"CausalConvWithState", {{{2, 4, 6}}, {{4, 1, 3}}, channels, {{2, 4, 2}}}, {}, 2},
       {"Col2Im", {{{2, 12, 20}}, ints({5, 6}), ints({2, 2})}},
-      {"MaxUnpool", {{{1, 1, 2, 3}}, {{1, 1, 2, 3}, int64, 0, 24}}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 2}}}},
-      {"RoiAlign", {image, {{3, 4}, float32, 0, 6}, {{3}, int64, 0, 2}}, {{"output_height", Index{2}}, {"output_width", Index{3}}}},
-      {"MaxRoiPool", {image, {{3, 5}, float32, 0, 2}}, {{"pooled_shape", Shape{2, 2}}, {"spatial_scale", 2.F}}},
+      {"MaxUnpool",
+       {{{1, 1, 2, 3}}, {{1, 1, 2, 3}, int64, 0, 24}},
+       {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 2}}}},
+      {"RoiAlign",
+       {image, {{3, 4}, float32, 0, 6}, {{3}, int64, 0, 2}},
+       {{"output_height", Index{2}}, {"output_width", Index{3}}}},
+      {"MaxRoiPool",
+       {image, {{3, 5}, float32, 0, 2}},
+       {{"pooled_shape", Shape{2, 2}}, {"spatial_scale", 2.F}}},
       {"AffineGrid", {{{2, 2, 3}}, ints({2, 4, 5, 6})}},
       {"MaxPool", {image}, {{"kernel_shape", Shape{2, 3}}}, 2},
       {"AveragePool LpPool", {image}, {{"kernel_shape", Shape{2, 3}}}},
@@ -153,8 +160,11 @@ std::vector<Row> make_rows() {
 
 /// A kind with no row takes as many float tensors as it requires.
 Row row_of(std::string_view kind) {
-  static const std::map<std::string_view, std::vector<Row>> families{
-      {"", make_rows()}, {"onednn.", onednn_rows()}, {"com.microsoft.", microsoft_rows()}, {"tflite.", tflite_rows()}, {"mediapipe.", mediapipe_rows()}};
+  static const std::map<std::string_view, std::vector<Row>> families{{"", make_rows()},
+                                                                     {"onednn.", onednn_rows()},
+                                                                     {"com.microsoft.", microsoft_rows()},
+                                                                     {"tflite.", tflite_rows()},
+                                                                     {"mediapipe.", mediapipe_rows()}};
   const auto spaced = [](std::string_view text) { return std::string(1, ' ').append(text) + ' '; };
   const std::string_view name = kind.substr(kind.rfind('.') + 1);
   const auto family = families.find(kind.substr(0, kind.size() - name.size()));

@@ -10,7 +10,8 @@ namespace {
 /// Where the op of a kind's sample runs. It is the sample's last node, and so the last to be placed.
 Placement sample_placement(std::string_view kind, const std::vector<BackendPtr>& backends) {
   // The kernels of an op with a subgraph belong to that, and the framework runs a Wildcard itself.
-  if (kind == "If" || kind == "Loop" || kind == "Scan" || kind == "SequenceMap" || kind == "onednn.Wildcard") return {};
+  if (kind == "If" || kind == "Loop" || kind == "Scan" || kind == "SequenceMap" || kind == "onednn.Wildcard")
+    return {};
   const OpSample sample = sample_of(kind, 1);
   return Executor(sample.model, backends, {}).placement(sample.inputs).back();
 }

@@ -198,18 +198,25 @@ class Element {
     row_.assign(positions.begin(), positions.end());
     std::ranges::stable_sort(row_, {}, [&](Number position) {
       const Number key = input(0, {at[0], static_cast<Index>(position)});
-      return std::pair(std::isnan(key) != sort.descending, std::isnan(key) ? 0 : sort.descending ? -key : key);
+      return std::pair(std::isnan(key) != sort.descending, std::isnan(key)   ? 0
+                                                           : sort.descending ? -key
+                                                                             : key);
     });
     return row_[at[1]];
   }
 
   Number of(Suppress suppress, const Shape& at) {
     if (at[1] > 0) return at[1] <= std::ssize(row_) ? row_[at[1] - 1] : -1;
-    const auto side = [&](Number box, Index which) { return input(0, {at[0], static_cast<Index>(box), which}); };
-    const auto area = [&](Number box) { return (side(box, 2) - side(box, 0)) * (side(box, 3) - side(box, 1)); };
+    const auto side = [&](Number box, Index which) {
+      return input(0, {at[0], static_cast<Index>(box), which});
+    };
+    const auto area = [&](Number box) {
+      return (side(box, 2) - side(box, 0)) * (side(box, 3) - side(box, 1));
+    };
     const auto overlap = [&](Number a, Number b) {
       const auto shared = [&](Index axis) {
-        return std::fmax(std::min(side(a, axis + 2), side(b, axis + 2)) - std::max(side(a, axis), side(b, axis)), 0);
+        return std::fmax(
+            std::min(side(a, axis + 2), side(b, axis + 2)) - std::max(side(a, axis), side(b, axis)), 0);
       };
       const Number common = shared(0) * shared(1);
       return suppress.threshold < static_cast<float>(common > 0 ? common / (area(a) + area(b) - common) : 0);
@@ -301,7 +308,7 @@ class Element {
 
   const std::vector<View>& inputs_;
   const std::vector<Array>& arrays_;
-  Index columns_;  // Of the output.
+  Index columns_;      // Of the output.
   Number centre_ = 0;  // Of the row being normalised.
   Number spread_ = 0;
   Array weights_;  // Of the keys, for the query at hand.

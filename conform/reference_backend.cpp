@@ -29,8 +29,7 @@ void run_command(Instruction instruction, std::span<std::byte* const> addresses)
 
 class ReferenceRecording final : public Recording {
  public:
-  explicit ReferenceRecording(std::span<const Command> commands)
-  {
+  explicit ReferenceRecording(std::span<const Command> commands) {
     for (const auto& [work, ranges, label] : commands) {
       auto& addresses = commands_.emplace_back(&std::get<Instruction>(*work), 0).second;
       for (const auto& [buffer, offset] : ranges) addresses.push_back(buffer->mapped() + offset);

@@ -26,7 +26,8 @@ KERNEL(blend) {
           const int offset = GRID ? index_of_tap(p.down + j) : 0;
           if (offset < 0) continue;
           const Vector weight = GRID ? line_weight * weight_of_tap(p.down + j) : line_weight;
-          total = COMBINE(total, weight * LOAD(x, source + (line + offset) * p.x_choice_stride, column, p.columns));
+          total = COMBINE(total,
+                          weight * LOAD(x, source + (line + offset) * p.x_choice_stride, column, p.columns));
         }
       }
       FINISH(total, row, column);

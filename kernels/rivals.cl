@@ -1,10 +1,11 @@
-// Finds what stands in the way of each box of a batch, with one work-item for each word. The first BATCH_WORDS cover
-// the earlier boxes of the batch. The others share out the boxes that are in `kept` already.
+// Finds what stands in the way of each box of a batch, with one work-item for each word. The first
+// BATCH_WORDS cover the earlier boxes of the batch. The others share out the boxes that are in `kept`
+// already.
 
 #include "common.h"
 
 #define overlap OWN(overlap)
-#define box_at(position) LOAD(boxes, AT(boxes, row * p.candidates + (position)), 0, 4).s0123
+#define box_at(position) LOAD(boxes, AT(boxes, row* p.candidates + (position)), 0, 4).s0123
 
 INLINE bool overlap(float4 a, float4 b, float threshold) {
 #pragma OPENCL FP_CONTRACT OFF

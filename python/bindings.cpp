@@ -129,10 +129,12 @@ void bind_tensor(nb::module_& module) {
            })
       .def_static("borrow",
                   [](DataType type, Shape shape, const Bytes<const std::uint8_t>& data) {
-                    return Tensor::borrow(type, std::move(shape), std::as_bytes(std::span(data.data(), data.size())),
+                    return Tensor::borrow(type, std::move(shape),
+                                          std::as_bytes(std::span(data.data(), data.size())),
                                           std::make_shared<Bytes<const std::uint8_t>>(data));
                   })
-      .def_prop_ro("address", [](const Tensor& self) { return reinterpret_cast<std::uintptr_t>(self.data()); })
+      .def_prop_ro("address",
+                   [](const Tensor& self) { return reinterpret_cast<std::uintptr_t>(self.data()); })
       .def_prop_ro("type", &Tensor::type)
       .def_prop_ro("shape", &Tensor::shape)
       .def_prop_ro("device", [](const Tensor& self) { return self.device().info().id; })
@@ -158,7 +160,8 @@ void bind_graph(nb::module_& module) {
   nb::class_<LoadOptions>(module, "LoadOptions")
       .def(nb::init<std::optional<std::string>, std::map<std::string, Shape>>(), nb::arg().none(), nb::arg());
   nb::class_<Graph>(module, "Graph")
-      .def_static("load", nb::overload_cast<const std::filesystem::path&, const LoadOptions&>(&Graph::load), ReleaseGil())
+      .def_static("load", nb::overload_cast<const std::filesystem::path&, const LoadOptions&>(&Graph::load),
+                  ReleaseGil())
       .def_static("parse",
                   [](const nb::bytes& data, const LoadOptions& options) {
                     return Graph::parse(std::as_bytes(std::span(data.c_str(), data.size())), options);

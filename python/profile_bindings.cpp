@@ -19,7 +19,8 @@ Profile measure(const Model& model, const NamedData& inputs, const SessionOption
                 bool remeasure, std::int64_t past_tokens, const LoadOptions& load) {
   const nb::gil_scoped_release release;
   // Through the saved form, which repairs names that are not valid UTF-8, so that Python can hold them.
-  return Profile::parse(Profile::measure(model, inputs, {session, runs, remeasure, {}, past_tokens, load}).json());
+  return Profile::parse(
+      Profile::measure(model, inputs, {session, runs, remeasure, {}, past_tokens, load}).json());
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Adds the survivors of a batch of boxes to a row of `y`. Each choice depends on those before it, so one invocation
-// makes them all, after its group has brought the words of `rivals` close.
+// Adds the survivors of a batch of boxes to a row of `y`. Each choice depends on those before it, so one
+// invocation makes them all, after its group has brought the words of `rivals` close.
 
 #include "common.glsl"
 
@@ -26,7 +26,8 @@ void main() {
     uint meets = is_beaten[box];
     UNROLL for (int word = 0; word < BATCH_WORDS; ++word) meets |= earlier[box][word] & admitted[word];
     if (meets != 0) continue;
-    UNROLL for (int word = 0; word < BATCH_WORDS; ++word) admitted[word] |= uint(box >> 5 == word) << (box & 31);
+    UNROLL for (int word = 0; word < BATCH_WORDS; ++word) admitted[word] |= uint(box >> 5 == word)
+                                                                            << (box & 31);
     y_data[list + ++count * p.y_step] = p.first + box;
   }
   y_data[list] = count;

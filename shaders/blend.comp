@@ -26,7 +26,8 @@ void main() {
           const int offset = GRID == 1 ? index_of_tap(p.down + j) : 0;
           if (offset < 0) continue;
           const Vector weight = GRID == 1 ? line_weight * weight_of_tap(p.down + j) : line_weight;
-          total = COMBINE(total, weight * x_load(source + (line + offset) * p.x_choice_stride, column, p.columns));
+          total = COMBINE(total,
+                          weight * x_load(source + (line + offset) * p.x_choice_stride, column, p.columns));
         }
       }
       finish(total, row, column);

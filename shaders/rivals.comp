@@ -1,9 +1,10 @@
-// Finds what stands in the way of each box of a batch, with one invocation for each word. The first BATCH_WORDS cover
-// the earlier boxes of the batch. The others share out the boxes that are in `kept` already.
+// Finds what stands in the way of each box of a batch, with one invocation for each word. The first
+// BATCH_WORDS cover the earlier boxes of the batch. The others share out the boxes that are in `kept`
+// already.
 
 #include "common.glsl"
 
-#define box_at(position) boxes_load(boxes_at(row * p.candidates + (position)), 0, 4)
+#define box_at(position) boxes_load(boxes_at(row* p.candidates + (position)), 0, 4)
 
 bool overlap(vec4 a, vec4 b) {
   const vec2 sides = min(a.zw, b.zw) - max(a.xy, b.xy);

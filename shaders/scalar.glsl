@@ -145,5 +145,4 @@ uvec4 philox_u32(uvec4 left, uvec4 right, uvec4 key) {
   return left;
 }
 
-
 #include "floats.glsl"

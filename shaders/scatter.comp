@@ -1,8 +1,8 @@
 // Applies updates to `y` in place. A row of p.choices elements has p.count updates, and those that meet are
 // applied in order by one invocation, so they need no atomics and always give the same result.
 //
-// Unless a row is SHARED, one invocation takes all its updates. Otherwise each has its own. If they are SORTED, `order`
-// lists them by their indices, and one invocation takes each run of equal ones.
+// Unless a row is SHARED, one invocation takes all its updates. Otherwise each has its own. If they are
+// SORTED, `order` lists them by their indices, and one invocation takes each run of equal ones.
 
 #include "common.glsl"
 

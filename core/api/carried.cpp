@@ -145,7 +145,8 @@ Datum starting_value(const Model& model, const Carried& carried, const std::vect
                         : size.value_or(symbols.contains(name) ? symbols[name] : unknown));
   }
   const auto own = std::ranges::find(model.own_caches, model.input_values[carried.input], &OwnCache::past);
-  if (own == model.own_caches.end() || !own->initial) return Datum::zeros(port.type.value_or(DataType::float32), shape);
+  if (own == model.own_caches.end() || !own->initial)
+    return Datum::zeros(port.type.value_or(DataType::float32), shape);
   Datum initial = Datum::of(own->initial);
   initial.layout = initial.layout.broadcast_to(shape);
   return initial.in_buffer();

@@ -26,8 +26,8 @@ std::vector<Carried> usual_carried(const Model& model);
 /// The same caches, and those that `carry` names. It maps outputs to inputs.
 std::vector<Carried> named_carried(const Model& model, const std::map<std::string, std::string>& carry);
 
-/// What the input is before the first run: its initial value or zeros, with no tokens. The `arguments` that are not among
-/// `all` give its other open sizes.
+/// What the input is before the first run: its initial value or zeros, with no tokens. The `arguments` that
+/// are not among `all` give its other open sizes.
 Datum starting_value(const Model& model, const Carried& carried, const std::vector<Carried>& all,
                      const std::vector<RunValue>& arguments);
 

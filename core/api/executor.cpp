@@ -136,8 +136,10 @@ std::vector<Data> Executor::run(const NamedData& inputs) {
   if (Executor* other = for_overridden_weights(inputs)) return other->run(inputs);
   if (!model_.own_caches.empty()) {
     if (!scratch_state_ && model_.has_resource_variables) {
-      warn_("the model has variables, which start afresh in each run without a state; to keep them, pass a state from "
-            "`new_state`");
+      warn_(
+          "the model has variables, which start afresh in each run without a state; to keep them, pass a "
+          "state from "
+          "`new_state`");
     }
     if (!scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
     scratch_state_->truncate(0);
@@ -172,7 +174,8 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) 
   for (RunValue& value : values) {
     if (auto* tensor = std::get_if<Datum>(&value)) *tensor = tensor->owned();  // The state may keep it.
   }
-  return results(run_in_pieces(state, model_, interpreter_, std::move(values), fed_token_count(feed)), state.carried());
+  return results(run_in_pieces(state, model_, interpreter_, std::move(values), fed_token_count(feed)),
+                 state.carried());
 }
 
 std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) const {
@@ -198,8 +201,9 @@ std::vector<Placement> Executor::placement(const NamedData& inputs) {
   const auto turn = take_turn();
   if (Executor* other = for_overridden_weights(inputs)) return other->placement(inputs);
   PlacementReport report(model_);
-  interpreter_.visit_plans(model_, arguments(inputs),
-              [&](const Model& model, const Plan& plan) { report.add(model, plan, programs_.targets()); });
+  interpreter_.visit_plans(model_, arguments(inputs), [&](const Model& model, const Plan& plan) {
+    report.add(model, plan, programs_.targets());
+  });
   return report.for_nodes(declared_nodes_, absorbed_);
 }
 

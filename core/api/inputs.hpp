@@ -9,7 +9,7 @@ namespace anygpu::detail {
 
 /// Throws InputError unless the tensors have the ports' names, types and fixed sizes.
 void check_inputs(const std::vector<const Port*>& ports, const NamedData& inputs,
- const std::set<std::string, std::less<>>& optional);
+                  const std::set<std::string, std::less<>>& optional);
 
 /// For messages.
 std::string quoted_names(const std::vector<Port>& ports);

@@ -64,9 +64,11 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
           detail::element_count(shape_));
 }
 
-Tensor Tensor::borrow(DataType type, Shape shape, std::span<const std::byte> data, std::shared_ptr<const void> owner) {
+Tensor Tensor::borrow(DataType type, Shape shape, std::span<const std::byte> data,
+                      std::shared_ptr<const void> owner) {
   check_size(type, shape, data.size());
-  if (data.empty() || !is_stored_as_given(type) || reinterpret_cast<std::uintptr_t>(data.data()) % size_of(type) != 0)
+  if (data.empty() || !is_stored_as_given(type) ||
+      reinterpret_cast<std::uintptr_t>(data.data()) % size_of(type) != 0)
     return {type, std::move(shape), data};
   const std::span memory(const_cast<std::byte*>(data.data()), data.size());
   return {type, std::move(shape), borrow_memory(plain_host(), memory, std::move(owner))};
@@ -76,8 +78,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
   try {
     const SharedBytes file = SharedBytes::map_file(path);
     return guarding_memory([&] {
-      const ConstantPtr array =
-          is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path});
+      const ConstantPtr array = is_npy(file.text()) ? read_npy(file) : read_onnx_tensor_file({file, path});
       return tensor_of(Datum::of(array));
     });
   } catch (const Error& error) {
@@ -128,7 +129,8 @@ Tensor Tensor::quantized(Quantization quantization) const {
 }
 
 const std::byte* Tensor::data() const {
-  return buffer_->backend()->capabilities().takes_primitives && is_stored_as_given(type_) ? buffer_->mapped() : nullptr;
+  return buffer_->backend()->capabilities().takes_primitives && is_stored_as_given(type_) ? buffer_->mapped()
+                                                                                          : nullptr;
 }
 
 void Tensor::read(DataType type, std::span<std::byte> destination) const {

@@ -115,7 +115,8 @@ void copy_words(const Source& from, const Destination& to, Index count) {
   if (constexpr Index run = 64 / sizeof(Word); source_step == 0 && step == 1 && count >= run) {
     std::array<Word, run> repeated;
     repeated.fill(load_element<Word>(source, source_first));
-    for (; i + run <= count; i += run) std::memcpy(destination + (first + i) * sizeof(Word), repeated.data(), sizeof(repeated));
+    for (; i + run <= count; i += run)
+      std::memcpy(destination + (first + i) * sizeof(Word), repeated.data(), sizeof(repeated));
   }
   for (; i < count; ++i)
     store_element(destination, first + i * step, load_element<Word>(source, source_first + i * source_step));

@@ -21,8 +21,8 @@ bool is_standard_domain(std::string_view domain) { return domain.empty() || doma
 /// Writers that fill in every attribute leave those that they do not mean empty.
 bool is_left_blank(const Node& node, std::string_view name, const Attribute& value) {
   const bool has_no_default = node.kind == "Constant" || node.kind == "Slice" || node.kind == "Unsqueeze" ||
-                              node.kind == "MeanVarianceNormalization" || name == "shape" || name == "equation" ||
-                              (node.kind == "Pad" && name == "pads");
+                              node.kind == "MeanVarianceNormalization" || name == "shape" ||
+                              name == "equation" || (node.kind == "Pad" && name == "pads");
   const auto is_empty = [](const auto& held) {
     if constexpr (requires { held.empty(); }) return held.empty();
     return false;
@@ -65,7 +65,8 @@ std::string qualified(std::string_view domain, std::string_view name, std::strin
 Node node_of_kind(const std::string& op) {
   constexpr std::string_view microsoft = "com.microsoft.";
   // These came before the standard had them, or had them for 4- and 16-bit integers.
-  for (const std::string_view kind : {"QuantizeLinear", "DequantizeLinear", "GridSample", "Trilu", "GatherND"}) {
+  for (const std::string_view kind :
+       {"QuantizeLinear", "DequantizeLinear", "GridSample", "Trilu", "GatherND"}) {
     if (op.starts_with(microsoft) && std::string_view(op).substr(microsoft.size()) == kind)
       return {.kind = std::string(kind), .spelling = op};
   }
@@ -107,9 +108,10 @@ class ModelReader {
                          port.name);
     }
     if (highest_opset_ > newest_opset) {
-      model.warnings.push_back(fmt::format(
-          "the model uses ONNX operator set {}, and anygpu knows them up to {}; its ops run as they are defined there",
-          highest_opset_, newest_opset));
+      model.warnings.push_back(
+          fmt::format("the model uses ONNX operator set {}, and anygpu knows them up to {}; its ops run as "
+                      "they are defined there",
+                      highest_opset_, newest_opset));
     }
     return model;
   }
@@ -155,9 +157,12 @@ class ModelReader {
       for (auto message = messages.rbegin(); message != messages.rend(); ++message) {
         const std::string_view name = name_of(*message);
         const auto [entry, is_new] = chosen.try_emplace(name, *message);
-        if (is_new) define_constant(scope, name, fmt::format("tensor '{}'", name), [&] { return read(*message, source_); });
+        if (is_new)
+          define_constant(scope, name, fmt::format("tensor '{}'", name),
+                          [&] { return read(*message, source_); });
         if (!is_new && entry->second != *message && warnings_.empty())
-          warnings_.push_back(fmt::format("the model has two different initializers named '{}'; the later one is used", name));
+          warnings_.push_back(fmt::format(
+              "the model has two different initializers named '{}'; the later one is used", name));
       }
     };
     const auto tensor_name = [](std::string_view tensor) { return bytes_field(tensor, TensorProto::name); };
@@ -198,7 +203,8 @@ class ModelReader {
       model.output_values.push_back(scope.look_up(port.name));
       if (model.output_values.back() == no_value)
         fail<ModelError>(
-            "the output '{}' has no value: it is an optional input that the function's caller left out", port.name);
+            "the output '{}' has no value: it is an optional input that the function's caller left out",
+            port.name);
     }
     if (model.outputs.empty()) fail_without_outputs();
     settle_unusable(model, scope.depth() == 0);
@@ -223,7 +229,8 @@ class ModelReader {
       return std::in_range<std::uint8_t>(type) ? static_cast<AttributeType>(type) : AttributeType::UNDEFINED;
     // The fields for the first eight types follow the name, in their order.
     for (protozero::pbf_reader fields(attribute.data(), attribute.size()); fields.next(); fields.skip()) {
-      if (fields.tag() >= static_cast<int>(AttributeProto::f) && fields.tag() <= static_cast<int>(AttributeProto::strings))
+      if (fields.tag() >= static_cast<int>(AttributeProto::f) &&
+          fields.tag() <= static_cast<int>(AttributeProto::strings))
         return static_cast<AttributeType>(fields.tag() - 1);
     }
     return AttributeType::INTS;

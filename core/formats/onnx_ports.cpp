@@ -36,17 +36,20 @@ std::string_view other_than_tensor(std::string_view type) {
 void read_type(std::string_view type, OnnxPort& found) {
   Port& port = found.port;
   found.is_optional = !repeated_field(type, TypeProto::optional_type).empty();
-  if (found.is_optional) type = bytes_field(bytes_field(type, TypeProto::optional_type), TypeProto_Optional::elem_type);
+  if (found.is_optional)
+    type = bytes_field(bytes_field(type, TypeProto::optional_type), TypeProto_Optional::elem_type);
   port.is_sequence = !repeated_field(type, TypeProto::sequence_type).empty();
   if (port.is_sequence)
     type = bytes_field(bytes_field(type, TypeProto::sequence_type), TypeProto_Sequence::elem_type);
   if (!type.empty() && repeated_field(type, TypeProto::tensor_type).empty()) {
     fail<UnsupportedError>(
-        "{}{} are unsupported; an input or output must be a tensor, a sequence of tensors, or an optional one of those",
+        "{}{} are unsupported; an input or output must be a tensor, a sequence of tensors, or an optional "
+        "one of those",
         port.is_sequence ? "sequences of " : "", other_than_tensor(type));
   }
   for (Fields fields(bytes_field(type, TypeProto::tensor_type)); fields.next();) {
-    if (Index code = 0; fields.read(TypeProto_Tensor::elem_type, code) && code != 0) port.type = from_onnx_type(code);
+    if (Index code = 0; fields.read(TypeProto_Tensor::elem_type, code) && code != 0)
+      port.type = from_onnx_type(code);
     if (std::string_view shape; fields.read(TypeProto_Tensor::shape, shape)) {
       port.shape.emplace();
       for (const std::string_view axis : repeated_field(shape, TensorShapeProto::dim))

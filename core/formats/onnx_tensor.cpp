@@ -58,14 +58,17 @@ std::size_t parse_size(std::string_view text) {
   return value;
 }
 
-/// Looks beside the model, and then beside its target if it is a link. It refuses a link that leads out of both
-/// folders, unless into the `blobs` of a Hugging Face cache, since that is how its snapshots hold all their files.
+/// Looks beside the model, and then beside its target if it is a link. It refuses a link that leads out of
+/// both folders, unless into the `blobs` of a Hugging Face cache, since that is how its snapshots hold all
+/// their files.
 std::filesystem::path resolved(const std::filesystem::path& model, const std::filesystem::path& location) {
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::path home = fs::canonical(model.has_parent_path() ? model.parent_path() : ".", error);
   const fs::path real_home = error ? fs::path() : fs::canonical(model, error).parent_path();
-  fs::path target = error ? fs::path() : fs::canonical((fs::exists(home / location, error) ? home : real_home) / location, error);
+  fs::path target =
+      error ? fs::path()
+            : fs::canonical((fs::exists(home / location, error) ? home : real_home) / location, error);
   if (error) fail<ModelError>("cannot read the file: {}; copy it along with the model", error.message());
   const fs::path snapshots = target.parent_path().parent_path() / "snapshots";
   const auto lies_in = [](const fs::path& inner, const fs::path& outer) {
@@ -87,8 +90,7 @@ SharedBytes read_external(const TensorFields& tensor, std::size_t expected_lengt
   }
   const std::filesystem::path location = std::filesystem::path(entries["location"]).lexically_normal();
   try {
-    if (!source.path)
-      fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
+    if (!source.path) fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
     if (location.empty() || location.is_absolute() || *location.begin() == "..") {
       fail<ModelError>("expected a path inside the model's folder; for safety, no other file is read");
     }
@@ -137,20 +139,23 @@ ConstantPtr read_onnx_sparse_tensor(std::string_view message, OnnxSource& source
   Shape shape;
   for (Fields fields(message); fields.next();) fields.append(Field::dims, shape);
   if (element_count(shape) > 1 << 28) {
-    fail<UnsupportedError>("sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}",
-                           describe(shape));
+    fail<UnsupportedError>(
+        "sparse tensors of more than 2^28 elements are unsupported, and this one has the shape {}",
+        describe(shape));
   }
   // An index is a row-major position, or else a row of coordinates.
   const Shape sizes = indices->shape.size() == 2 ? shape : Shape{element_count(shape)};
   const Index count = element_count(values->shape);
   if (element_count(indices->shape) != count * std::ssize(sizes))
-    fail<ModelError>("expected indices for {} sparse values, found the shape {}", count, describe(indices->shape));
+    fail<ModelError>("expected indices for {} sparse values, found the shape {}", count,
+                     describe(indices->shape));
   std::vector<std::byte> dense(bytes_for(values->form, element_count(shape)));
   for (Index i = 0, next = 0; i < count; ++i) {
     Index position = 0;
     for (const Index size : sizes) {
       const auto index = indices->at<Index>(next++);
-      if (index < 0 || index >= size) fail<ModelError>("the sparse index {} lies outside the shape {}", index, describe(shape));
+      if (index < 0 || index >= size)
+        fail<ModelError>("the sparse index {} lies outside the shape {}", index, describe(shape));
       position = position * size + index;
     }
     convert({values->form, values->bytes().data(), i}, {values->form, dense.data(), position}, 1);

@@ -8,8 +8,7 @@ Node unknown_op(std::string_view name) {
 
 void fail_undefined_tensor(std::string_view name) {
   fail<ModelError>(
-      "no input, weight or earlier node defines '{}'; the file is damaged, or its nodes form a cycle",
-      name);
+      "no input, weight or earlier node defines '{}'; the file is damaged, or its nodes form a cycle", name);
 }
 
 void fail_without_outputs() { fail<ModelError>("the graph has no outputs, so there is nothing to compute"); }

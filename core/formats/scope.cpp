@@ -28,16 +28,15 @@ ValueId Scope::look_up(std::string_view name) {
   if (!outer_) fail_undefined_tensor(name);
   const ValueId outside = outer_->look_up(name);
   if (outside == no_value) return no_value;
-  const ValueId value = define(name, outer_->may_change(outside) ? nullptr : outer_->model_.constants[outside]);
+  const ValueId value =
+      define(name, outer_->may_change(outside) ? nullptr : outer_->model_.constants[outside]);
   if (model_.constants[value]) return value;
   captured_.push_back(outside);
   model_.inputs.push_back({std::string(name)});
   return model_.input_values.emplace_back(value);
 }
 
-void Scope::make_overridable(const Port& port) {
-  model_.overridable.push_back({port, look_up(port.name)});
-}
+void Scope::make_overridable(const Port& port) { model_.overridable.push_back({port, look_up(port.name)}); }
 
 bool Scope::may_change(ValueId value) const {
   return std::ranges::count(model_.overridable, value, &Overridable::value) > 0;

@@ -26,7 +26,8 @@ std::shared_ptr<const Model> with_outputs(Body body, Values outputs) {
 }
 
 void require_results(const Operands& results, std::size_t count) {
-  if (results.size() != count) fail_damaged("a subgraph gives {} outputs where {} are needed", results.size(), count);
+  if (results.size() != count)
+    fail_damaged("a subgraph gives {} outputs where {} are needed", results.size(), count);
 }
 
 }  // namespace
@@ -80,9 +81,12 @@ bool Reader::read_call_or_variable(Node& node, BuiltinOperator code, const FlatT
   switch (code) {
     case BuiltinOperator::IF: read_if(node, options, operands_of(inputs), outputs); return true;
     case BuiltinOperator::WHILE: read_while(node, options, operands_of(inputs), outputs); return true;
-    case BuiltinOperator::CALL_ONCE: call(options.get<std::int32_t>(CallOnceOptions::init_subgraph_index), body_, {}, true); return true;
+    case BuiltinOperator::CALL_ONCE:
+      call(options.get<std::int32_t>(CallOnceOptions::init_subgraph_index), body_, {}, true);
+      return true;
     case BuiltinOperator::STABLEHLO_COMPOSITE: {
-      const auto graph = op.table(Operator::builtin_options_2).get<std::int32_t>(StableHLOCompositeOptions::decomposition_subgraph_index);
+      const auto graph = op.table(Operator::builtin_options_2)
+                             .get<std::int32_t>(StableHLOCompositeOptions::decomposition_subgraph_index);
       const Operands results = call(graph, body_, operands_of(inputs));
       require_results(results, outputs.size());
       for (std::size_t i = 0; i < outputs.size(); ++i) define(outputs[i], results[i]);
@@ -92,7 +96,8 @@ bool Reader::read_call_or_variable(Node& node, BuiltinOperator code, const FlatT
       file_.has_resource_variables = true;
       define(listed(outputs, 0, "output"),
              {model_.add_value(make_constant<std::int32_t>({}, {0})),
-              fmt::format("variable {}/{}", options.text(VarHandleOptions::container), options.text(VarHandleOptions::shared_name))});
+              fmt::format("variable {}/{}", options.text(VarHandleOptions::container),
+                          options.text(VarHandleOptions::shared_name))});
       return true;
     case BuiltinOperator::READ_VARIABLE: {
       const Index data = listed(outputs, 0, "output");
@@ -118,8 +123,9 @@ void Reader::read_if(Node& node, const FlatTable& options, const Operands& input
   for (const auto& [attribute, slot] : {std::pair("then_branch", IfOptions::then_subgraph_index),
                                         std::pair("else_branch", IfOptions::else_subgraph_index)}) {
     Body branch;
-    const Operands results = call(options.get<std::int32_t>(slot), branch,
-                                  parameters_for(branch, {inputs.begin() + 1, inputs.end()}, body_.variables.size()));
+    const Operands results =
+        call(options.get<std::int32_t>(slot), branch,
+             parameters_for(branch, {inputs.begin() + 1, inputs.end()}, body_.variables.size()));
     require_results(results, outputs.size());
     Values values;
     append_values(values, results);
@@ -152,12 +158,14 @@ void Reader::read_while(Node& node, const FlatTable& options, const Operands& in
   node.inputs.insert(node.inputs.end(), body_.variables.begin(), body_.variables.end());
   node.attributes["body"] = Subgraph{with_outputs(std::move(body), values), node.inputs.size(), 0};
   finish_control(node, outputs, body_.variables.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) define(outputs[i], {values_[outputs[i]], inputs[i].resource});
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    define(outputs[i], {values_[outputs[i]], inputs[i].resource});
 }
 
 void Reader::finish_control(Node& node, const Shape& outputs, std::size_t variables) {
   for (const Index id : outputs) define(id, {node.outputs.emplace_back(model_.add_value())});
-  for (std::size_t i = 0; i < variables; ++i) body_.variables[i] = node.outputs.emplace_back(model_.add_value());
+  for (std::size_t i = 0; i < variables; ++i)
+    body_.variables[i] = node.outputs.emplace_back(model_.add_value());
   if (!node.outputs.empty()) model_.nodes.push_back(std::move(node));
 }
 
@@ -165,7 +173,8 @@ void Reader::finish_control(Node& node, const Shape& outputs, std::size_t variab
 std::string Reader::combining_function(Index graph) const {
   const std::vector<FlatTable> ops = listed(file_.graphs, graph, "subgraph").tables(SubGraph::operators);
   if (ops.size() != 1) return ops.empty() ? "replace" : "a subgraph of several ops";
-  const FlatTable& code = listed(file_.operator_codes, ops[0].get<std::uint32_t>(Operator::opcode_index), "operator code");
+  const FlatTable& code =
+      listed(file_.operator_codes, ops[0].get<std::uint32_t>(Operator::opcode_index), "operator code");
   switch (builtin_of(code)) {
     case BuiltinOperator::STABLEHLO_ADD: return "add";
     case BuiltinOperator::STABLEHLO_MULTIPLY: return "mul";
@@ -198,7 +207,8 @@ std::size_t Reader::variable_in(Index id) {
 
 std::size_t Reader::variable_behind(const Shape& inputs, Index data) {
   const auto resource = resources_.find(listed(inputs, 0, "input"));
-  if (resource == resources_.end()) fail<UnsupportedError>("a variable must come from VAR_HANDLE, but this one does not");
+  if (resource == resources_.end())
+    fail<UnsupportedError>("a variable must come from VAR_HANDLE, but this one does not");
   note_type_of(data);
   return variable(resource->second, tensor(data).fixed_port());
 }
@@ -214,8 +224,11 @@ void Reader::assign_variable(std::size_t number, ValueId value) {
     return;
   }
   if (initializes_) {
-    const ValueId has_run = read_variable(variable(has_run_key, {"has run", DataType::boolean, std::vector<Dimension>()}));
-    value = add_node({.kind = "Where", .name = file_.variables[number].port.name, .inputs = {has_run, read_variable(number), value}});
+    const ValueId has_run =
+        read_variable(variable(has_run_key, {"has run", DataType::boolean, std::vector<Dimension>()}));
+    value = add_node({.kind = "Where",
+                      .name = file_.variables[number].port.name,
+                      .inputs = {has_run, read_variable(number), value}});
   }
   if (number < body_.variables.size()) body_.variables[number] = value;
 }

@@ -33,7 +33,10 @@ constexpr CustomOp custom_ops[] = {
     {"MaxUnpooling2D", "mediapipe.MaxUnpooling2D", 0, pool_fields},
     {"Resampler", "mediapipe.Resampler"},
     {"TransformLandmarks", "mediapipe.TransformLandmarks", 2},
-    {.name = "TransformTensorBilinear", .kind = "mediapipe.TransformTensorBilinear", .version = 2, .integers = "output_height output_width"},
+    {.name = "TransformTensorBilinear",
+     .kind = "mediapipe.TransformTensorBilinear",
+     .version = 2,
+     .integers = "output_height output_width"},
     {.name = "Landmarks2TransformMatrix",
      .kind = "mediapipe.Landmarks2TransformMatrix",
      .version = 2,
@@ -45,7 +48,8 @@ constexpr CustomOp custom_ops[] = {
 Attributes read_struct(const CustomOp& op, std::string_view options) {
   const std::vector<std::string_view> names = pieces(op.struct_fields, ' ');
   if (options.size() < names.size() * sizeof(std::int32_t))
-    fail_damaged("the op's options have {} bytes, which is too few for {} numbers", options.size(), names.size());
+    fail_damaged("the op's options have {} bytes, which is too few for {} numbers", options.size(),
+                 names.size());
   Attributes attributes;
   for (Index i = 0; const std::string_view name : names) {
     const Index value = load_element<std::int32_t>(reinterpret_cast<const std::byte*>(options.data()), i++);
@@ -65,13 +69,15 @@ Attributes read_map(const CustomOp& op, std::string_view options) {
   if (options.empty() || op.integers.empty()) return {};
   const std::vector<std::uint8_t> aligned(options.begin(), options.end());
   std::vector<std::uint8_t> visited;
-  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &visited) || !flexbuffers::GetRoot(aligned).IsMap())
+  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &visited) ||
+      !flexbuffers::GetRoot(aligned).IsMap())
     fail_damaged("the op's options are not a FlexBuffers map");
   const flexbuffers::Map map = flexbuffers::GetRoot(aligned).AsMap();
   Attributes attributes;
   const auto read_each = [&](std::string_view names, auto read) {
     for (const std::string_view name : pieces(names, ' ')) {
-      if (const flexbuffers::Reference value = map[std::string(name)]; !value.IsNull()) attributes.emplace(name, read(value));
+      if (const flexbuffers::Reference value = map[std::string(name)]; !value.IsNull())
+        attributes.emplace(name, read(value));
     }
   };
   read_each(op.integers, [](flexbuffers::Reference value) { return Index{value.AsInt64()}; });
@@ -87,7 +93,8 @@ Attributes read_map(const CustomOp& op, std::string_view options) {
 std::optional<Node> read_custom_op(std::string_view name, int version, std::string_view options) {
   const auto* op = std::ranges::find(custom_ops, name, &CustomOp::name);
   if (op == std::end(custom_ops)) return std::nullopt;
-  if (op->version != 0 && version != op->version) return unknown_op(fmt::format("{} version {}", name, version));
+  if (op->version != 0 && version != op->version)
+    return unknown_op(fmt::format("{} version {}", name, version));
   return Node{.kind = std::string(op->kind),
               .attributes = op->struct_fields.empty() ? read_map(*op, options) : read_struct(*op, options),
               .spelling = std::string(name)};

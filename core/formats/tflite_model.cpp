@@ -26,7 +26,8 @@ using Ports = std::vector<std::pair<Index, Port>>;
 Ports ports_of(const Reader& reader, SubGraph side, const std::optional<FlatTable>& signature) {
   Ports ports;
   if (signature) {
-    for (const FlatTable& entry : signature->tables(side == SubGraph::inputs ? SignatureDef::inputs : SignatureDef::outputs)) {
+    for (const FlatTable& entry :
+         signature->tables(side == SubGraph::inputs ? SignatureDef::inputs : SignatureDef::outputs)) {
       const Index id = entry.get<std::uint32_t>(TensorMap::tensor_index);
       ports.emplace_back(id, reader.tensor(id).port()).second.name = entry.text(TensorMap::name);
     }
@@ -54,7 +55,8 @@ Model read_main(File& file, const std::optional<FlatTable>& signature) {
   }
   Operands arguments;
   for (const Index id : reader.port_tensors(SubGraph::inputs)) {
-    if (!inputs.contains(id)) fail_damaged("the signature has no name for the input '{}'", reader.tensor(id).name);
+    if (!inputs.contains(id))
+      fail_damaged("the signature has no name for the input '{}'", reader.tensor(id).name);
     arguments.push_back({inputs[id]});
   }
   reader.call(arguments);
@@ -68,7 +70,10 @@ Model read_main(File& file, const std::optional<FlatTable>& signature) {
     auto [key, port, initial] = file.variables[i];
     port.name = key;
     const bool says_it_has_run = key == has_run_key;
-    const ValueId present = says_it_has_run ? model.add_value(make_constant(DataType::boolean, DataType::uint8, {}, {std::byte{1}})) : body.variables[i];
+    const ValueId present =
+        says_it_has_run
+            ? model.add_value(make_constant(DataType::boolean, DataType::uint8, {}, {std::byte{1}}))
+            : body.variables[i];
     model.own_caches.push_back({port, pasts[i], present, initial});
   }
   model.has_resource_variables = file.has_resource_variables;
@@ -92,9 +97,10 @@ Model read_tflite_model(const SharedBytes& file, const std::optional<std::string
     fail<UnsupportedError>("version {} of TFLite's schema is unsupported; convert the model to version {}",
                            version, tflite::schema_version);
   }
-  tflite::File parts{file, root.tables(tflite::ModelTable::operator_codes), root.tables(tflite::ModelTable::subgraphs),
-                     root.tables(tflite::ModelTable::buffers)};
-  const std::optional<FlatTable> chosen = signature ? std::optional(tflite::find_signature(root, *signature)) : std::nullopt;
+  tflite::File parts{file, root.tables(tflite::ModelTable::operator_codes),
+                     root.tables(tflite::ModelTable::subgraphs), root.tables(tflite::ModelTable::buffers)};
+  const std::optional<FlatTable> chosen =
+      signature ? std::optional(tflite::find_signature(root, *signature)) : std::nullopt;
   Model model = tflite::read_main(parts, chosen);
   if (parts.variables.empty()) return model;
   parts.items_read = 0;

@@ -49,21 +49,21 @@ Reader::Reader(File& file, Index graph, Body& body, int depth, bool initializes)
       model_(body.model),
       depth_(depth),
       initializes_(initializes) {
-    const std::vector<FlatTable> tensors = graph_.tables(SubGraph::tensors);
-    file.items_read += 1 + tensors.size() + graph_.tables(SubGraph::operators).size();
-    if (depth > max_nesting)
-      fail<UnsupportedError>("the model is nested too deeply: subgraphs may be nested at most {} deep",
-                             max_nesting);
-    if (file.items_read > max_tensors_and_ops) {
-      fail<UnsupportedError>(
-          "the model is too large: it may have at most {} tensors and ops, counting a subgraph each time "
-          "that it is called",
-          max_tensors_and_ops);
-    }
-    for (const FlatTable& table : tensors) tensors_.emplace_back(table, file.buffers, file.bytes);
-    for (TfliteTensor& tensor : tensors_) {
-      tensor.apply_blocks(tensors[values_.size()], tensors_);
-      if (tensor.name.empty()) tensor.name = std::to_string(values_.size());
+  const std::vector<FlatTable> tensors = graph_.tables(SubGraph::tensors);
+  file.items_read += 1 + tensors.size() + graph_.tables(SubGraph::operators).size();
+  if (depth > max_nesting)
+    fail<UnsupportedError>("the model is nested too deeply: subgraphs may be nested at most {} deep",
+                           max_nesting);
+  if (file.items_read > max_tensors_and_ops) {
+    fail<UnsupportedError>(
+        "the model is too large: it may have at most {} tensors and ops, counting a subgraph each time "
+        "that it is called",
+        max_tensors_and_ops);
+  }
+  for (const FlatTable& table : tensors) tensors_.emplace_back(table, file.buffers, file.bytes);
+  for (TfliteTensor& tensor : tensors_) {
+    tensor.apply_blocks(tensors[values_.size()], tensors_);
+    if (tensor.name.empty()) tensor.name = std::to_string(values_.size());
     values_.push_back(tensor.constant || tensor.refusal ? model_.add_value(tensor.constant) : no_value);
   }
 }
@@ -91,7 +91,8 @@ ValueId Reader::add_node(Node node) {
 }
 
 void Reader::read_operator(const FlatTable& op) {
-  const FlatTable& code = listed(file_.operator_codes, op.get<std::uint32_t>(Operator::opcode_index), "operator code");
+  const FlatTable& code =
+      listed(file_.operator_codes, op.get<std::uint32_t>(Operator::opcode_index), "operator code");
   const Shape inputs = op.integers(Operator::inputs);
   const Shape outputs = op.integers(Operator::outputs);
   Node node = unknown_op(operator_name(code));
@@ -105,11 +106,13 @@ void Reader::read_operator(const FlatTable& op) {
                              builtin == BuiltinOperator::COMPLEX_ABS;
     if (takes_parts) return read_complex(std::move(node), builtin, inputs, outputs);
     const int version = code.get<std::int32_t>(OperatorCode::version, 1);
-    if (std::optional<Node> custom = read_custom_op(node.spelling, version, op.text(Operator::custom_options))) {
+    if (std::optional<Node> custom =
+            read_custom_op(node.spelling, version, op.text(Operator::custom_options))) {
       custom->name = node.name;
       node = std::move(*custom);
     }
-    connect(node, node.kind.starts_with("mediapipe.") ? Builtin::refuses : Builtin::computes, inputs, outputs);
+    connect(node, node.kind.starts_with("mediapipe.") ? Builtin::refuses : Builtin::computes, inputs,
+            outputs);
     finish(std::move(node), inputs, outputs);
   } catch (const Error&) {
     rethrow_within(label);
@@ -118,36 +121,44 @@ void Reader::read_operator(const FlatTable& op) {
 
 void Reader::read_builtin(Node node, const Builtin& builtin, const FlatTable& op) {
   const FlatTable options =
-      op.table(builtin.code < BuiltinOperator::STABLEHLO_LOGISTIC ? Operator::builtin_options : Operator::builtin_options_2);
+      op.table(builtin.code < BuiltinOperator::STABLEHLO_LOGISTIC ? Operator::builtin_options
+                                                                  : Operator::builtin_options_2);
   Shape inputs = op.integers(Operator::inputs);
   const Shape outputs = op.integers(Operator::outputs);
-  if (builtin.code == BuiltinOperator::LSTM && options.get<LSTMKernelType>(LSTMOptions::kernel_type) == LSTMKernelType::BASIC) {
+  if (builtin.code == BuiltinOperator::LSTM &&
+      options.get<LSTMKernelType>(LSTMOptions::kernel_type) == LSTMKernelType::BASIC) {
     node.kind = "tflite.BasicLstm";
   } else {
     node.kind = builtin.kind;
     node.attributes = read_options(builtin, options);
     inputs = reordered(inputs, builtin.input_order);
   }
-  if (node.attributes.contains("merges")) return read_both_directions(std::move(node), builtin, inputs, outputs);
-  const bool moves_complex = builtin.quantized == Builtin::moves && outputs.size() == 1 && tensor(outputs[0]).is_complex &&
-                             std::ranges::any_of(inputs, [&](Index id) { return imaginary_parts_.contains(id); });
-  if (moves_complex || builtin.code == BuiltinOperator::RFFT2D) return read_complex(std::move(node), builtin.code, inputs, outputs);
+  if (node.attributes.contains("merges"))
+    return read_both_directions(std::move(node), builtin, inputs, outputs);
+  const bool moves_complex =
+      builtin.quantized == Builtin::moves && outputs.size() == 1 && tensor(outputs[0]).is_complex &&
+      std::ranges::any_of(inputs, [&](Index id) { return imaginary_parts_.contains(id); });
+  if (moves_complex || builtin.code == BuiltinOperator::RFFT2D)
+    return read_complex(std::move(node), builtin.code, inputs, outputs);
   connect(node, builtin.quantized, inputs, outputs);
   adjust(node, builtin.code, op, options);
   finish(std::move(node), inputs, outputs);
 }
 
-void Reader::read_both_directions(Node node, const Builtin& builtin, const Shape& inputs, const Shape& outputs) {
+void Reader::read_both_directions(Node node, const Builtin& builtin, const Shape& inputs,
+                                  const Shape& outputs) {
   const bool merges = node.required<Index>("merges") != 0;
   node.attributes.erase("merges");
   if (outputs.size() != (merges ? 1 : 2)) fail_damaged("the op has {} outputs", outputs.size());
   const auto [orders, auxiliary] = directions_of(builtin.code);
   const auto is_given = [&](std::size_t position) {
-    return position < inputs.size() && inputs[position] != no_tensor && element_count(tensor(inputs[position]).shape) > 0;
+    return position < inputs.size() && inputs[position] != no_tensor &&
+           element_count(tensor(inputs[position]).shape) > 0;
   };
   if (is_given(auxiliary + 1) || is_given(auxiliary + 2))
     file_.shortcomings.try_emplace("weights for an auxiliary input are unsupported", node.label());
-  Node both{.kind = "Concat", .attributes = {{"axis", Index{-1}}}, .name = node.name, .spelling = node.spelling};
+  Node both{
+      .kind = "Concat", .attributes = {{"axis", Index{-1}}}, .name = node.name, .spelling = node.spelling};
   for (std::size_t direction = 0; direction < 2; ++direction) {
     Shape own = reordered(inputs, orders[direction]);
     if (direction == 1 && is_given(auxiliary)) own[0] = inputs[auxiliary];
@@ -163,14 +174,18 @@ void Reader::read_both_directions(Node node, const Builtin& builtin, const Shape
 
 /// A complex tensor is a pair of real ones.
 void Reader::read_complex(Node node, BuiltinOperator code, const Shape& inputs, const Shape& outputs) {
-  if (inputs.empty() || outputs.size() != 1) fail_damaged("the op has {} inputs and {} outputs", inputs.size(), outputs.size());
+  if (inputs.empty() || outputs.size() != 1)
+    fail_damaged("the op has {} inputs and {} outputs", inputs.size(), outputs.size());
   const Index output = outputs[0];
   tensor(output);
   const auto with_part = [&](bool is_imaginary) {
     Node part = node;
     for (const Index id : inputs) {
       const auto imaginary = imaginary_parts_.find(id);
-      part.inputs.push_back(id == no_tensor ? no_value : imaginary == imaginary_parts_.end() ? value_of(id) : is_imaginary ? imaginary->second : values_[id]);
+      part.inputs.push_back(id == no_tensor                       ? no_value
+                            : imaginary == imaginary_parts_.end() ? value_of(id)
+                            : is_imaginary                        ? imaginary->second
+                                                                  : values_[id]);
     }
     return part;
   };
@@ -197,7 +212,9 @@ void Reader::connect(Node& node, Builtin::Quantized quantized, const Shape& inpu
     const Encoding& declared = tensor(id).encoding;
     if (declared.is_quantized() && quantized == Builtin::refuses) {
       file_.shortcomings.try_emplace(
-          fmt::format("quantised tensors are unsupported for this op; leave {} in float when converting the model", node.spelling),
+          fmt::format(
+              "quantised tensors are unsupported for this op; leave {} in float when converting the model",
+              node.spelling),
           node.label());
     }
     return quantized == Builtin::computes ? declared : Encoding{declared.type};
@@ -213,7 +230,8 @@ void Reader::finish(Node node, const Shape& inputs, const Shape& outputs) {
   for (const Index id : outputs) values_[id] = node.outputs.emplace_back(model_.add_value());
   const auto keep = [&](Index position, ValueId next) {
     const Index id = position < std::ssize(inputs) ? inputs[position] : no_tensor;
-    if (id != no_tensor && tensor(id).is_variable && values_[id] == no_value) assign_variable(variable_in(id), next);
+    if (id != no_tensor && tensor(id).is_variable && values_[id] == no_value)
+      assign_variable(variable_in(id), next);
   };
   for (const Index position : state_inputs_of(node.kind)) {
     if (outputs.size() != 1) fail_damaged("the op has {} outputs", outputs.size());
@@ -229,36 +247,38 @@ void Reader::finish(Node node, const Shape& inputs, const Shape& outputs) {
 /// Does what a row in the table of builtins cannot express.
 void Reader::adjust(Node& node, BuiltinOperator code, const FlatTable& op, const FlatTable& options) {
   switch (code) {
-      case BuiltinOperator::AVERAGE_POOL_2D:
-      case BuiltinOperator::L2_POOL_2D:
-      case BuiltinOperator::MAX_POOL_2D:
-      case BuiltinOperator::PAD:
-      case BuiltinOperator::PADV2:
-      case BuiltinOperator::SPACE_TO_BATCH_ND:
-        // TFLite never rescales here, even if the input's scale differs from the result's. It uses the
-        // result's only to pad with zeros or to apply an activation.
-        if (!node.inputs.empty() && !node.results.empty())
-          node.quantizations[0] = node.results[0].quantization;
-        break;
-      case BuiltinOperator::RESHAPE:
-        // If the second input is not a vector, the shape in the options applies.
-        if (const Shape inputs = op.integers(Operator::inputs);
-            inputs.size() == 2 && inputs[1] != no_tensor && tensor(inputs[1]).shape.size() != 1)
-          node.inputs.pop_back();
-        break;
+    case BuiltinOperator::AVERAGE_POOL_2D:
+    case BuiltinOperator::L2_POOL_2D:
+    case BuiltinOperator::MAX_POOL_2D:
+    case BuiltinOperator::PAD:
+    case BuiltinOperator::PADV2:
+    case BuiltinOperator::SPACE_TO_BATCH_ND:
+      // TFLite never rescales here, even if the input's scale differs from the result's. It uses the
+      // result's only to pad with zeros or to apply an activation.
+      if (!node.inputs.empty() && !node.results.empty()) node.quantizations[0] = node.results[0].quantization;
+      break;
+    case BuiltinOperator::RESHAPE:
+      // If the second input is not a vector, the shape in the options applies.
+      if (const Shape inputs = op.integers(Operator::inputs);
+          inputs.size() == 2 && inputs[1] != no_tensor && tensor(inputs[1]).shape.size() != 1)
+        node.inputs.pop_back();
+      break;
     case BuiltinOperator::RANDOM_UNIFORM:
     case BuiltinOperator::RANDOM_STANDARD_NORMAL:
     case BuiltinOperator::MULTINOMIAL: {
-      const std::array seeds{options.get<Index>(RandomOptions::seed), options.get<Index>(RandomOptions::seed2)};
+      const std::array seeds{options.get<Index>(RandomOptions::seed),
+                             options.get<Index>(RandomOptions::seed2)};
       if (seeds != std::array<Index, 2>{})
         node.attributes["seed"] = static_cast<float>(digest_of(std::as_bytes(std::span(seeds))).low >> 40);
       break;
     }
     case BuiltinOperator::STABLEHLO_REDUCE_WINDOW:
-      node.attributes["combine"] = combining_function(options.get<std::int32_t>(StablehloReduceWindowOptions::body_subgraph_index));
+      node.attributes["combine"] =
+          combining_function(options.get<std::int32_t>(StablehloReduceWindowOptions::body_subgraph_index));
       break;
     case BuiltinOperator::STABLEHLO_SCATTER:
-      node.attributes["combine"] = combining_function(options.get<std::int32_t>(StablehloScatterOptions::update_computation_subgraph_index));
+      node.attributes["combine"] = combining_function(
+          options.get<std::int32_t>(StablehloScatterOptions::update_computation_subgraph_index));
       break;
     default: break;
   }

@@ -34,9 +34,15 @@ constexpr BuiltinAttribute ints_option(const char* name, Slot slot) {
   return {name, BuiltinAttribute::ints_field, slot};
 }
 
-constexpr BuiltinAttribute long_option(const char* name, Slot slot) { return {name, BuiltinAttribute::long_field, slot}; }
-constexpr BuiltinAttribute longs_option(const char* name, Slot slot) { return {name, BuiltinAttribute::longs_field, slot}; }
-constexpr BuiltinAttribute floats_option(const char* name, Slot slot) { return {name, BuiltinAttribute::floats_field, slot}; }
+constexpr BuiltinAttribute long_option(const char* name, Slot slot) {
+  return {name, BuiltinAttribute::long_field, slot};
+}
+constexpr BuiltinAttribute longs_option(const char* name, Slot slot) {
+  return {name, BuiltinAttribute::longs_field, slot};
+}
+constexpr BuiltinAttribute floats_option(const char* name, Slot slot) {
+  return {name, BuiltinAttribute::floats_field, slot};
+}
 
 template <class T>
   requires std::is_enum_v<T> || std::is_same_v<T, bool>
@@ -380,7 +386,8 @@ Attribute read_option(const BuiltinAttribute& attribute, const FlatTable& option
     case BuiltinAttribute::ints_field: return options.integers(attribute.slot);
     case BuiltinAttribute::long_field: return options.get<Index>(attribute.slot);
     case BuiltinAttribute::longs_field: return options.integers<Index>(attribute.slot);
-    case BuiltinAttribute::floats_field: return options.vector<float>(attribute.slot).value_or(std::vector<float>());
+    case BuiltinAttribute::floats_field:
+      return options.vector<float>(attribute.slot).value_or(std::vector<float>());
     case BuiltinAttribute::fixed_int: return Index{attribute.integer};
     case BuiltinAttribute::fixed_float: return attribute.real;
     case BuiltinAttribute::fixed_text: return std::string(attribute.text);
@@ -399,7 +406,8 @@ std::uint32_t builtin_code(const FlatTable& operator_code) {
 
 tflite::BuiltinOperator builtin_of(const FlatTable& operator_code) {
   const std::uint32_t code = tflite::builtin_code(operator_code);
-  return code < std::size(tflite::builtin_names) ? static_cast<tflite::BuiltinOperator>(code) : tflite::BuiltinOperator::CUSTOM;
+  return code < std::size(tflite::builtin_names) ? static_cast<tflite::BuiltinOperator>(code)
+                                                 : tflite::BuiltinOperator::CUSTOM;
 }
 
 const Builtin* find_builtin(const FlatTable& operator_code) {

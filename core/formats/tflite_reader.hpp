@@ -7,8 +7,8 @@
 #include "formats/tflite_ops.hpp"
 #include "formats/tflite_tensor.hpp"
 
-// The inside of the TFLite reader. tflite_operators.cpp reads the ops that compute, and tflite_calls.cpp those that
-// call subgraphs or use variables.
+// The inside of the TFLite reader. tflite_operators.cpp reads the ops that compute, and tflite_calls.cpp
+// those that call subgraphs or use variables.
 namespace anygpu::detail::tflite {
 
 using Values = std::vector<ValueId>;

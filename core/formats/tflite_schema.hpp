@@ -16,7 +16,15 @@ enum class SignatureDef : std::uint8_t { inputs, outputs, signature_key, subgrap
 enum class TensorMap : std::uint8_t { name, tensor_index };
 enum class OperatorCode : std::uint8_t { deprecated_builtin_code, custom_code, version, builtin_code };
 enum class SubGraph : std::uint8_t { tensors, inputs, outputs, operators };
-enum class Operator : std::uint8_t { opcode_index, inputs, outputs, builtin_options = 4, custom_options, intermediates = 8, builtin_options_2 = 12 };
+enum class Operator : std::uint8_t {
+  opcode_index,
+  inputs,
+  outputs,
+  builtin_options = 4,
+  custom_options,
+  intermediates = 8,
+  builtin_options_2 = 12
+};
 enum class Tensor : std::uint8_t {
   shape,
   type,
@@ -52,8 +60,20 @@ enum class IndexVector : std::uint8_t { values };
 
 enum class AddOptions : std::uint8_t { fused_activation_function, pot_scale_int16 };
 enum class BatchMatMulOptions : std::uint8_t { adj_x, adj_y, asymmetric_quantize_inputs };
-enum class BidirectionalSequenceLSTMOptions : std::uint8_t { fused_activation_function, cell_clip, proj_clip, merge_outputs, time_major, asymmetric_quantize_inputs };
-enum class BidirectionalSequenceRNNOptions : std::uint8_t { time_major, fused_activation_function, merge_outputs, asymmetric_quantize_inputs };
+enum class BidirectionalSequenceLSTMOptions : std::uint8_t {
+  fused_activation_function,
+  cell_clip,
+  proj_clip,
+  merge_outputs,
+  time_major,
+  asymmetric_quantize_inputs
+};
+enum class BidirectionalSequenceRNNOptions : std::uint8_t {
+  time_major,
+  fused_activation_function,
+  merge_outputs,
+  asymmetric_quantize_inputs
+};
 enum class BucketizeOptions : std::uint8_t { boundaries };
 enum class CallOnceOptions : std::uint8_t { init_subgraph_index };
 enum class ConcatenationOptions : std::uint8_t { axis, fused_activation_function };
@@ -65,7 +85,16 @@ enum class Conv2DOptions : std::uint8_t {
   dilation_w_factor,
   dilation_h_factor
 };
-enum class Conv3DOptions : std::uint8_t { padding, stride_d, stride_w, stride_h, fused_activation_function, dilation_d_factor, dilation_w_factor, dilation_h_factor };
+enum class Conv3DOptions : std::uint8_t {
+  padding,
+  stride_d,
+  stride_w,
+  stride_h,
+  fused_activation_function,
+  dilation_d_factor,
+  dilation_w_factor,
+  dilation_h_factor
+};
 enum class CumsumOptions : std::uint8_t { exclusive, reverse };
 enum class DepthToSpaceOptions : std::uint8_t { block_size };
 enum class DepthwiseConv2DOptions : std::uint8_t {
@@ -118,15 +147,38 @@ enum class ResizeBilinearOptions : std::uint8_t { align_corners = 2, half_pixel_
 enum class ResizeNearestNeighborOptions : std::uint8_t { align_corners, half_pixel_centers };
 enum class ReverseSequenceOptions : std::uint8_t { seq_dim, batch_dim };
 enum class RNNOptions : std::uint8_t { fused_activation_function, asymmetric_quantize_inputs };
-enum class SequenceRNNOptions : std::uint8_t { time_major, fused_activation_function, asymmetric_quantize_inputs };
+enum class SequenceRNNOptions : std::uint8_t {
+  time_major,
+  fused_activation_function,
+  asymmetric_quantize_inputs
+};
 enum class SoftmaxOptions : std::uint8_t { beta };
 enum class SpaceToDepthOptions : std::uint8_t { block_size };
 enum class SqueezeOptions : std::uint8_t { squeeze_dims };
 enum class StableHLOCompositeOptions : std::uint8_t { name, decomposition_subgraph_index };
-enum class StablehloGatherOptions : std::uint8_t { offset_dims, collapsed_slice_dims, start_index_map, index_vector_dim, slice_sizes };
+enum class StablehloGatherOptions : std::uint8_t {
+  offset_dims,
+  collapsed_slice_dims,
+  start_index_map,
+  index_vector_dim,
+  slice_sizes
+};
 enum class StablehloPadOptions : std::uint8_t { edge_padding_low, edge_padding_high, interior_padding };
-enum class StablehloReduceWindowOptions : std::uint8_t { window_dimensions, window_strides, base_dilations, window_dilations, padding, body_subgraph_index };
-enum class StablehloScatterOptions : std::uint8_t { update_window_dims = 1, inserted_window_dims, scatter_dims_to_operand_dims, index_vector_dim, update_computation_subgraph_index = 6 };
+enum class StablehloReduceWindowOptions : std::uint8_t {
+  window_dimensions,
+  window_strides,
+  base_dilations,
+  window_dilations,
+  padding,
+  body_subgraph_index
+};
+enum class StablehloScatterOptions : std::uint8_t {
+  update_window_dims = 1,
+  inserted_window_dims,
+  scatter_dims_to_operand_dims,
+  index_vector_dim,
+  update_computation_subgraph_index = 6
+};
 enum class StridedSliceOptions : std::uint8_t {
   begin_mask,
   end_mask,

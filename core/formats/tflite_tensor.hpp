@@ -18,7 +18,9 @@ struct TfliteTensor {
 
   Port port() const;
   /// With the sizes that it has until it is resized.
-  Port fixed_port() const { return {name, encoding.type, std::vector<Dimension>(shape.begin(), shape.end())}; }
+  Port fixed_port() const {
+    return {name, encoding.type, std::vector<Dimension>(shape.begin(), shape.end())};
+  }
 
   std::string name;
   Encoding encoding;
@@ -28,7 +30,8 @@ struct TfliteTensor {
   ConstantPtr constant;  ///< Null if it has no data.
   /// Why its element type is unsupported, if it is. Then it has neither an encoding nor a constant.
   std::optional<std::string> refusal;
-  bool is_complex = false;  ///< Such a tensor is refused too, except between the ops that take it as two real ones.
+  bool is_complex =
+      false;  ///< Such a tensor is refused too, except between the ops that take it as two real ones.
 };
 
 }  // namespace anygpu::detail

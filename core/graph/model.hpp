@@ -131,7 +131,7 @@ struct Model {
   bool has_resource_variables = false;
   /// What the file needs and anygpu lacks, beside ops and attributes. Each has the first place that needs it.
   std::map<std::string, std::string> shortcomings;
-  std::vector<std::string> warnings;  ///< For each session to pass on.
+  std::vector<std::string> warnings;    ///< For each session to pass on.
   std::optional<Index> context_length;  ///< The most tokens that the file says its decoder takes.
   std::function<Metadata()> read_metadata = [] { return Metadata(); };
 

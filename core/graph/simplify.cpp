@@ -23,7 +23,8 @@ void bypass_identities(Model& model) {
 }
 
 bool is_random(const Node& node) {
-  return node.kind.starts_with("Random") || node.kind == "Bernoulli" || node.kind == "Multinomial" || (node.kind == "Dropout" && node.inputs.size() >= 3);
+  return node.kind.starts_with("Random") || node.kind == "Bernoulli" || node.kind == "Multinomial" ||
+         (node.kind == "Dropout" && node.inputs.size() >= 3);
 }
 
 void seed_own_nodes(Model& model) {

@@ -53,7 +53,8 @@ void EpilogueProgram::link(std::size_t position, const std::vector<int>& readers
   step.chain_source = can_extend(source) ? steps_[source].chain_source : source;
   if (can_extend(source)) step.chain = std::exchange(steps_[source].chain, {});
   const bool has_literals = steps_[second].term.fn == Fn::literal && steps_[third].term.fn == Fn::literal;
-  step.chain.push_back({fn, steps_[first].term.type, is_reversed, {is_reversed ? first : second, third}, has_literals});
+  step.chain.push_back(
+      {fn, steps_[first].term.type, is_reversed, {is_reversed ? first : second, third}, has_literals});
   step.function = nullptr;
 }
 

@@ -16,7 +16,9 @@ class EpilogueProgram {
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
 
-  bool transposes() const { return output_.is_transposed() || std::ranges::any_of(operands_, &Matrix::is_transposed); }
+  bool transposes() const {
+    return output_.is_transposed() || std::ranges::any_of(operands_, &Matrix::is_transposed);
+  }
 
   /// Threads may call this at once for different areas.
   void finish(Block result, const Area& area, Block partner = {}) const;

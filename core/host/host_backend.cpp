@@ -16,13 +16,17 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  HostBuffer(BackendPtr backend, std::span<std::byte> memory, std::shared_ptr<const void> owner, bool is_borrowed)
-      : Buffer(std::move(backend), memory.size()), data_(memory.data()), owner_(std::move(owner)), is_borrowed_(is_borrowed) {}
+  HostBuffer(BackendPtr backend, std::span<std::byte> memory, std::shared_ptr<const void> owner,
+             bool is_borrowed)
+      : Buffer(std::move(backend), memory.size()),
+        data_(memory.data()),
+        owner_(std::move(owner)),
+        is_borrowed_(is_borrowed) {}
 
   std::byte* mapped() const override { return data_; }
   bool is_borrowed() const override { return is_borrowed_; }
   void write(std::size_t offset, std::span<const std::byte> data) override {
-    std::ranges::copy(data, mapped() + offset);
+    std::copy_n(data.data(), data.size(), mapped() + offset);
   }
 
  private:
@@ -70,7 +74,8 @@ class HostBackend final : public Backend {
     if (!data) fail<DeviceError>("the host could not allocate {} bytes: it is out of memory", bytes);
     std::shared_ptr<void> owner(data, std::free);
     std::align(cache_line, bytes, data, room);
-    return std::make_shared<HostBuffer>(shared_from_this(), std::span(static_cast<std::byte*>(data), bytes), std::move(owner), false);
+    return std::make_shared<HostBuffer>(shared_from_this(), std::span(static_cast<std::byte*>(data), bytes),
+                                        std::move(owner), false);
   }
   RecordingPtr prepare(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(pool_, commands);
@@ -108,7 +113,8 @@ bool has_slack(const Buffer& buffer, std::size_t bytes) {
   // Reading on within the last page cannot fault, and those lanes are never used. A sanitizer would object.
   constexpr std::uintptr_t least_page = 4096;
   const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(buffer.mapped()) + bytes - 1;
-  return buffer.size() >= bytes + read_slack || (!HWY_IS_ASAN && !HWY_IS_TSAN && last % least_page + read_slack < least_page);
+  return buffer.size() >= bytes + read_slack ||
+         (!HWY_IS_ASAN && !HWY_IS_TSAN && last % least_page + read_slack < least_page);
 }
 
 }  // namespace anygpu::detail

@@ -5,6 +5,7 @@
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
 #include "host/simd.hpp"
+#include "host/simd_blocks.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -39,9 +40,19 @@ class Picks {
       for (Index i = 0; i < count; ++i) highest = std::max<std::uint64_t>(highest, picks[i] = given[i]);
       return std::cmp_less(highest, choices_);
     };
-    if (step_ == 1 && (array_.form == DataType::int64 ? copy(Index{}) : array_.form == DataType::int32 && copy(std::int32_t{})))
+    if (step_ == 1 &&
+        (array_.form == DataType::int64 ? copy(Index{})
+                                        : array_.form == DataType::int32 && copy(std::int32_t{})))
       return;
     for (Index i = 0; i < count; ++i) picks[i] = (*this)[first + i];
+  }
+
+  /// Gathers words by whole vectors, unless the indices need more care.
+  bool look_up(const std::int32_t* table, Index first, Index count, std::int32_t* results) const {
+    return step_ == 1 && array_.form == DataType::int32 && std::in_range<std::int32_t>(choices_) &&
+           simd_blocks().look_up(table, static_cast<std::int32_t>(choices_),
+                                 reinterpret_cast<const std::int32_t*>(array_.data) + first_ + first, count,
+                                 results);
   }
 
  private:
@@ -71,15 +82,23 @@ Job gather_elements(const Instruction& instruction, Arrays arrays) {
   const Layout row_of_block = Layout::row_major({2});
   const auto fill = [=, rows = Matrix(arrays[0], table, 1), picks = Picks(instruction, arrays),
                      stride = table.layout.stride(1), form = arrays[0].form](const Area& area, Block block) {
+    Index row = 0;
+    while (sizeof(Bits) == 4 && stride == 1 && row < area.rows &&
+           picks.look_up(rows.at<std::int32_t>(area.row + row), area.column, area.columns,
+                         block.row<std::int32_t>(row)))
+      ++row;
+    if (row == area.rows) return;
     std::array<Bits, max_block_elements + block_lanes> picked;
     std::array<Index, max_block_elements> positions;
     picks.load(area.column, area.columns, positions.data());
-    for (Index row = 0; row < area.rows; ++row) {
+    for (; row < area.rows; ++row) {
       const Bits* const first = rows.at<Bits>(area.row + row);
       Bits* const results = is_narrow(form) ? picked.data() : block.row<Bits>(row);
-      for (Index i = 0, count = area.columns, step = stride; i < count; ++i) results[i] = first[positions[i] * step];
+      for (Index i = 0, count = area.columns, step = stride; i < count; ++i)
+        results[i] = first[positions[i] * step];
       if (is_narrow(form))
-        Matrix({reinterpret_cast<std::byte*>(results), form}, table.with(row_of_block)).load_row(0, area.columns, block.row<std::byte>(row));
+        Matrix({reinterpret_cast<std::byte*>(results), form}, table.with(row_of_block))
+            .load_row(0, area.columns, block.row<std::byte>(row));
     }
   };
   return area_job(transposed_epilogue(instruction, arrays), 1, fill, max_block_elements);
@@ -192,8 +211,8 @@ Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& sca
     const Index first = item % across * width;
     const Index columns = std::min(width, data.size(1) - first);
     const auto start = [&]<class Element>(Element, const Array& array, const Layout& layout) {
-      return std::tuple(reinterpret_cast<Element*>(array.data) + layout.offset + item / across * layout.stride(0) +
-                            first * layout.stride(1),
+      return std::tuple(reinterpret_cast<Element*>(array.data) + layout.offset +
+                            item / across * layout.stride(0) + first * layout.stride(1),
                         layout.stride(1), layout.stride(2));
     };
     const auto [index, index_step, index_pitch] = start(std::int32_t{}, arrays[0], indices);
@@ -218,7 +237,8 @@ Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& sca
           std::copy_n(values, columns, row);
           continue;
         }
-        for (Index column = 0; column < columns; ++column) updated(row[column * step], values[column * update_step]);
+        for (Index column = 0; column < columns; ++column)
+          updated(row[column * step], values[column * update_step]);
       }
     };
     if (!scatter.combine) return apply([](T& target, T value) { target = value; });

@@ -85,7 +85,9 @@ Block Matrix::load(const Area& area, Block scratch) const {
 void Matrix::store(Block values, const Area& area) const {
   if (narrow_ && is_regular()) return narrow_(&values, block(area.row, area.column), area.rows, area.columns);
   if (is_transposed() && has_even_rows(area))
-    return simd().transpose(values, {data_ + offset_of(area.row, area.column) * element_size_, step_ * element_size_}, area.columns, area.rows);
+    return simd().transpose(values,
+                            {data_ + offset_of(area.row, area.column) * element_size_, step_ * element_size_},
+                            area.columns, area.rows);
   for (Index row = 0; row < area.rows; ++row) {
     const Block source{values.row<std::byte>(row)};
     const Index offset = offset_of(area.row + row, area.column);

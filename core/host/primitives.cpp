@@ -35,8 +35,9 @@ struct JobChoice {
   Job operator()(Map) const {
     const bool only_copies = instruction.epilogue.expression.back().fn == Fn::operand && arrays.size() == 2 &&
                              arrays[0].form == arrays[1].form;
-    const bool transposes = only_copies && (Matrix(arrays[0], instruction.epilogue.operands[0]).is_transposed() ||
-                                            Matrix(arrays[1], instruction.output).is_transposed());
+    const bool transposes =
+        only_copies && (Matrix(arrays[0], instruction.epilogue.operands[0]).is_transposed() ||
+                        Matrix(arrays[1], instruction.output).is_transposed());
     if (only_copies && !transposes) return copy_job(instruction, arrays);
     return area_job({instruction, arrays}, 1, [](const Area&, Block) {}, max_block_elements);
   }
@@ -84,7 +85,8 @@ Job area_job(EpilogueProgram epilogue, Index cost, std::function<void(const Area
   // A chain is quickest on several rows, if there are any.
   Index width = std::min(epilogue.columns(), epilogue.rows() < chain_vectors ? widest : max_block_columns);
   // Transposing takes whole cache lines only from an area that is high as well.
-  if (widest > max_block_columns && epilogue.transposes()) width = std::min(width, max_block_elements / (2 * block_lanes));
+  if (widest > max_block_columns && epilogue.transposes())
+    width = std::min(width, max_block_elements / (2 * block_lanes));
   const Index pitch = round_up(width, block_lanes);
   const Index fitting = std::max<Index>(max_block_elements / pitch / std::max<Index>(cost / 64, 1), 1);
   const Index height = fitting < chain_vectors ? fitting : fitting / chain_vectors * chain_vectors;

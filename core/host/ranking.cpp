@@ -9,7 +9,8 @@
 namespace anygpu::detail::host {
 namespace {
 
-/// Whether `test` holds for one of a block's positions. It has no branch, so the compiler makes it of vectors.
+/// Whether `test` holds for one of a block's positions. It has no branch, so the compiler makes it of
+/// vectors.
 template <class Test>
 bool holds_for_any(Test test) {
   int found = 0;
@@ -36,8 +37,8 @@ inline std::pair<std::uint64_t, Index> ranked(std::uint64_t key, Index position)
 inline std::int32_t position_of(std::uint64_t entry) { return static_cast<std::int32_t>(entry); }
 inline std::int32_t position_of(std::pair<std::uint64_t, Index> entry) { return position_of(entry.second); }
 
-/// Collects the keys that beat the last of the best so far, and thins them out whenever they are twice as many
-/// as are wanted. Soon most blocks hold none.
+/// Collects the keys that beat the last of the best so far, and thins them out whenever they are twice as
+/// many as are wanted. Soon most blocks hold none.
 template <class T, bool descending>
 const auto& best_of(const T* keys, Index step, Index length, Index wanted) {
   const auto entry_at = [&](Index position) {
@@ -59,7 +60,8 @@ const auto& best_of(const T* keys, Index step, Index length, Index wanted) {
     while (next < length && std::ssize(best) < room) {
       const Index end = std::min(next + block_lanes, length);
       const bool is_whole = step == 1 && end - next == block_lanes;
-      if (is_whole && !holds_for_any([&, block = keys + next](int i) { return may_beat(block[i]); })) next = end;
+      if (is_whole && !holds_for_any([&, block = keys + next](int i) { return may_beat(block[i]); }))
+        next = end;
       for (; next < end; ++next) {
         if (may_beat(keys[next * step])) best.push_back(entry_at(next));
       }
@@ -86,7 +88,8 @@ class KeptBoxes {
 
   void add(const Box& box) {
     if (size_ % block_lanes == 0) blocks_.emplace_back();
-    for (std::size_t side = 0; side < box.size(); ++side) blocks_.back()[side][size_ % block_lanes] = box[side];
+    for (std::size_t side = 0; side < box.size(); ++side)
+      blocks_.back()[side][size_ % block_lanes] = box[side];
     ++size_;
   }
 
@@ -94,11 +97,13 @@ class KeptBoxes {
     if (threshold < 0) return size_ > 0;
     for (const Sides& block : blocks_) {
       const auto touches = [&](int i) {
-        return (block[0][i] < box[2]) & (block[1][i] < box[3]) & (block[2][i] > box[0]) & (block[3][i] > box[1]);
+        return (block[0][i] < box[2]) & (block[1][i] < box[3]) & (block[2][i] > box[0]) &
+               (block[3][i] > box[1]);
       };
       if (!holds_for_any(touches)) continue;
       for (int i = 0; i < block_lanes; ++i) {
-        if (touches(i) && overlap({block[0][i], block[1][i], block[2][i], block[3][i]}, box, threshold)) return true;
+        if (touches(i) && overlap({block[0][i], block[1][i], block[2][i], block[3][i]}, box, threshold))
+          return true;
       }
     }
     return false;
@@ -126,7 +131,8 @@ Job find_job(const Instruction& instruction, Arrays arrays) {
               for (Index block = 0; block < size; block += block_lanes) {
                 if (!holds_for_any([&](int i) { return part[block + i]; })) continue;
                 // Storing each position, to be overwritten if its flag is clear, is quicker than a branch.
-                for (Index i = block; i < std::min(block + block_lanes, size) && found < count; found += part[i++])
+                for (Index i = block; i < std::min(block + block_lanes, size) && found < count;
+                     found += part[i++])
                   results[found * step] = static_cast<std::int32_t>(first + i);
               }
             }

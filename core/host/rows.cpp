@@ -47,7 +47,8 @@ Job reduce_rows(const Instruction& instruction, Arrays arrays, Fn combine) {
   return area_job({instruction, arrays}, length / block_lanes, [=](const Area& area, Block block) {
     T* const spare = spare_row<T>(length);
     for (Index row = 0; row < area.rows; ++row)
-      *block.row<T>(row) = fold(combine, function, row_of(input, area.row + row, length, spare), length, spare);
+      *block.row<T>(row) =
+          fold(combine, function, row_of(input, area.row + row, length, spare), length, spare);
   });
 }
 
@@ -146,7 +147,8 @@ Job reduce_job(const Instruction& instruction, Arrays arrays, Fn combine) {
 Job scan_job(const Instruction& instruction, Arrays arrays, Fn combine) {
   return visit_compute_type(instruction.inputs[0].type, [&]<class T>(T) {
     const bool along = instruction.output.size(-1) == 1;
-    if (combine == Fn::add) return (along ? scan_rows<T, Fn::add> : scan_columns<T, Fn::add>)(instruction, arrays);
+    if (combine == Fn::add)
+      return (along ? scan_rows<T, Fn::add> : scan_columns<T, Fn::add>)(instruction, arrays);
     return (along ? scan_rows<T, Fn::mul> : scan_columns<T, Fn::mul>)(instruction, arrays);
   });
 }
@@ -159,14 +161,16 @@ Job normalize_job(const Instruction& instruction, Arrays arrays, const Normalize
     return area_job(epilogue, 1, [=](const Area& area, Block block) {
       alignas(64) std::array<float, max_block_elements> loaded;
       const Block rows = input.load(area, Block::of(loaded.data(), round_up(length, block_lanes)));
-      for (Index row = 0; row < area.rows; ++row) simd().normalize(how, rows.row<float>(row), length, block.row<float>(row));
+      for (Index row = 0; row < area.rows; ++row)
+        simd().normalize(how, rows.row<float>(row), length, block.row<float>(row));
     });
   }
   return {epilogue.rows(), [=](Index row) {
             float* const results = spare_row<float>(length);
             simd().normalize(how, row_of(input, row, length, results), length, results);
             for (Index column = 0; column < length; column += max_block_elements)
-              epilogue.finish(Block::of(results + column), {row, column, 1, std::min(max_block_elements, length - column)});
+              epilogue.finish(Block::of(results + column),
+                              {row, column, 1, std::min(max_block_elements, length - column)});
           }};
 }
 

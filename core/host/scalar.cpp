@@ -18,7 +18,8 @@ BlockFn lifted(Function) {
       for (Index row = 0; row < rows; ++row) {
         const std::tuple inputs{args[position].template row<Args>(row)...};
         auto* const results = result.row<Result>(row);
-        for (Index i = 0; i < columns; ++i) results[i] = static_cast<Result>(Function()(std::get<position>(inputs)[i]...));
+        for (Index i = 0; i < columns; ++i)
+          results[i] = static_cast<Result>(Function()(std::get<position>(inputs)[i]...));
       }
     }(std::index_sequence_for<Args...>());
   };

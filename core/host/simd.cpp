@@ -102,7 +102,8 @@ template <auto combine, class Term>
 Vector fold_lanes(const float* row, Index length, Vector identity, Term term) {
   if (length > 64 * lanes) {
     const Index half = length / (2 * lanes) * lanes;
-    return combine(fold_lanes<combine>(row, half, identity, term), fold_lanes<combine>(row + half, length - half, identity, term));
+    return combine(fold_lanes<combine>(row, half, identity, term),
+                   fold_lanes<combine>(row + half, length - half, identity, term));
   }
   Vector even = identity;
   Vector odd = identity;
@@ -112,7 +113,8 @@ Vector fold_lanes(const float* row, Index length, Vector identity, Term term) {
     odd = combine(odd, term(load(row + i + lanes)));
   }
   for (; i < length; i += lanes)
-    even = combine(even, hn::IfThenElse(hn::FirstN(floats, std::min(length - i, lanes)), term(load(row + i)), identity));
+    even = combine(
+        even, hn::IfThenElse(hn::FirstN(floats, std::min(length - i, lanes)), term(load(row + i)), identity));
   return combine(even, odd);
 }
 
@@ -129,7 +131,8 @@ float fold(Fn fn, const float* row, Index length) {
     store(fold_lanes<mul>(row, length, all(1), same), products.data());
     return std::reduce(products.begin(), products.end(), 1.0F, std::multiplies());
   }
-  const Vector extremes = fn == Fn::max ? fold_lanes<max>(row, length, all(-INFINITY), same) : fold_lanes<min>(row, length, all(INFINITY), same);
+  const Vector extremes = fn == Fn::max ? fold_lanes<max>(row, length, all(-INFINITY), same)
+                                        : fold_lanes<min>(row, length, all(INFINITY), same);
   if (!hn::AllFalse(floats, hn::IsNaN(extremes))) return NAN;
   return hn::GetLane(fn == Fn::max ? hn::MaxOfLanes(floats, extremes) : hn::MinOfLanes(floats, extremes));
 }
@@ -155,7 +158,8 @@ void normalize(const Normalize& how, const float* row, Index length, float* resu
   }
   const Vector count = all(static_cast<float>(length));
   const Vector mean = how.kind == Normalize::standardize ? div(sum_of(row, length, same), count) : all(0);
-  const Vector squares = sum_of(row, length, [&](Vector x) HWY_ATTR { return mul(sub(x, mean), sub(x, mean)); });
+  const Vector squares =
+      sum_of(row, length, [&](Vector x) HWY_ATTR { return mul(sub(x, mean), sub(x, mean)); });
   const Vector factor = div(all(1), hn::Sqrt(add(div(squares, count), all(how.epsilon))));
   write(row, [&](Vector x) HWY_ATTR { return mul(sub(x, mean), factor); });
 }
@@ -167,7 +171,9 @@ void transpose(Block from, Block to, Index rows, Index columns) {
   constexpr hn::Full128<std::uint32_t> four;
   for (; whole_rows + 4 <= rows; whole_rows += 4) {
     for (Index column = 0; column < whole_columns; column += 4) {
-      const auto in = [&](Index n) HWY_ATTR { return hn::LoadU(four, from.row<std::uint32_t>(column + n) + whole_rows); };
+      const auto in = [&](Index n) HWY_ATTR {
+        return hn::LoadU(four, from.row<std::uint32_t>(column + n) + whole_rows);
+      };
       const auto out = [&](Index n, auto a, auto b) HWY_ATTR {
         hn::StoreU(hn::InterleaveLower(four, a, b), four, to.row<std::uint32_t>(whole_rows + n) + column);
         hn::StoreU(hn::InterleaveUpper(four, a, b), four, to.row<std::uint32_t>(whole_rows + n + 1) + column);
@@ -180,7 +186,8 @@ void transpose(Block from, Block to, Index rows, Index columns) {
 #endif
   for (Index row = 0; row < rows; ++row) {
     for (Index column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
-      store_element(to.row<std::byte>(row), column, load_element<std::uint32_t>(from.row<std::byte>(column), row));
+      store_element(to.row<std::byte>(row), column,
+                    load_element<std::uint32_t>(from.row<std::byte>(column), row));
   }
 }
 
@@ -202,7 +209,8 @@ HWY_INLINE void sum_taps(const float* first, std::span<const Tap<float>> taps, f
   std::fill_n(sums, vectors, all(0));
   for (const auto& [offset, weight] : taps) {
     HWY_UNROLL(4)
-    for (Index i = 0; i < vectors; ++i) sums[i] = hn::MulAdd(all(weight), load(first + offset + i * lanes), sums[i]);
+    for (Index i = 0; i < vectors; ++i)
+      sums[i] = hn::MulAdd(all(weight), load(first + offset + i * lanes), sums[i]);
   }
   for (Index i = 0; i < vectors; ++i) store(sums[i], result + i * lanes);
 }

@@ -34,15 +34,25 @@ using Words = hn::Vec<hn::RebindToUnsigned<decltype(integers)>>;
 constexpr hn::RebindToUnsigned<decltype(integers)> words;
 
 template <class Mask>
-HWY_INLINE Integers flags(Mask mask) { return hn::IfThenElseZero(hn::RebindMask(integers, mask), all_of(1)); }
+HWY_INLINE Integers flags(Mask mask) {
+  return hn::IfThenElseZero(hn::RebindMask(integers, mask), all_of(1));
+}
 template <class V>
-HWY_INLINE Integers equal(V a, V b) { return flags(hn::Eq(a, b)); }
+HWY_INLINE Integers equal(V a, V b) {
+  return flags(hn::Eq(a, b));
+}
 template <class V>
-HWY_INLINE Integers less(V a, V b) { return flags(hn::Lt(a, b)); }
+HWY_INLINE Integers less(V a, V b) {
+  return flags(hn::Lt(a, b));
+}
 HWY_INLINE Integers less_equal(Vector a, Vector b) { return flags(hn::Le(a, b)); }
 HWY_INLINE Integers integer_less_equal(Integers a, Integers b) { return flags(hn::Not(hn::Lt(b, a))); }
-HWY_INLINE Integers unsigned_less(Integers a, Integers b) { return less(hn::BitCast(words, a), hn::BitCast(words, b)); }
-HWY_INLINE Integers select(Integers flag, Integers a, Integers b) { return hn::IfThenElse(hn::Eq(flag, all_of(0)), b, a); }
+HWY_INLINE Integers unsigned_less(Integers a, Integers b) {
+  return less(hn::BitCast(words, a), hn::BitCast(words, b));
+}
+HWY_INLINE Integers select(Integers flag, Integers a, Integers b) {
+  return hn::IfThenElse(hn::Eq(flag, all_of(0)), b, a);
+}
 HWY_INLINE Integers same_bits(Integers x) { return x; }
 HWY_INLINE Integers bit_and(Integers a, Integers b) { return hn::And(a, b); }
 HWY_INLINE Integers bit_or(Integers a, Integers b) { return hn::Or(a, b); }
@@ -65,24 +75,31 @@ HWY_INLINE Vector within(Vector x, float low, float high, Fast fast, Exact exact
   std::array<float, lanes> results;
   store(x, given.data());
   store(fast(), results.data());
-  for (Index i = 0; i < lanes; ++i) results[i] = given[i] > low && given[i] < high ? results[i] : exact(given[i]);
+  for (Index i = 0; i < lanes; ++i)
+    results[i] = given[i] > low && given[i] < high ? results[i] : exact(given[i]);
   return load(results.data());
 }
 
 HWY_INLINE Vector log(Vector x) {
-  return within(x, FLT_MIN, FLT_MAX, [&]() HWY_ATTR { return hn::Log(floats, x); }, [](float y) { return std::log(y); });
+  return within(
+      x, FLT_MIN, FLT_MAX, [&]() HWY_ATTR { return hn::Log(floats, x); },
+      [](float y) { return std::log(y); });
 }
 HWY_INLINE Vector log1p(Vector x) {
-  return within(x, -1, 1e30F, [&]() HWY_ATTR { return hn::Log1p(floats, x); }, [](float y) { return std::log1p(y); });
+  return within(
+      x, -1, 1e30F, [&]() HWY_ATTR { return hn::Log1p(floats, x); }, [](float y) { return std::log1p(y); });
 }
 HWY_INLINE Vector atan(Vector x) {
-  return within(x, -1e30F, 1e30F, [&]() HWY_ATTR { return hn::Atan(floats, x); }, [](float y) { return std::atan(y); });
+  return within(
+      x, -1e30F, 1e30F, [&]() HWY_ATTR { return hn::Atan(floats, x); }, [](float y) { return std::atan(y); });
 }
 HWY_INLINE Vector sin(Vector x) {
-  return within(x, -100, 100, [&]() HWY_ATTR { return hn::Sin(floats, x); }, [](float y) { return std::sin(y); });
+  return within(
+      x, -100, 100, [&]() HWY_ATTR { return hn::Sin(floats, x); }, [](float y) { return std::sin(y); });
 }
 HWY_INLINE Vector cos(Vector x) {
-  return within(x, -100, 100, [&]() HWY_ATTR { return hn::Cos(floats, x); }, [](float y) { return std::cos(y); });
+  return within(
+      x, -100, 100, [&]() HWY_ATTR { return hn::Cos(floats, x); }, [](float y) { return std::cos(y); });
 }
 
 BlockFn on_floats(Fn fn) {
@@ -155,10 +172,13 @@ BlockFn block_function(Fn fn, DataType result, DataType argument) {
   using enum DataType;
   if (size_of(result) != 4 || size_of(argument) != 4) return nullptr;
   if (fn == Fn::select) return over_block<std::int32_t, select, 0, 1, 2>;
-  if (fn == Fn::reinterpret || (fn == Fn::convert && !is_float(result) && !is_float(argument))) return over_block<std::int32_t, same_bits, 0>;
-  if (fn == Fn::convert && result == float32 && argument == int32) return over_block<std::int32_t, to_floats, 0>;
+  if (fn == Fn::reinterpret || (fn == Fn::convert && !is_float(result) && !is_float(argument)))
+    return over_block<std::int32_t, same_bits, 0>;
+  if (fn == Fn::convert && result == float32 && argument == int32)
+    return over_block<std::int32_t, to_floats, 0>;
   if (fn == Fn::convert && result == int32 && argument == float32) return over_block<float, to_integers, 0>;
-  if (argument == uint32) return fn == Fn::less ? over_block<std::int32_t, unsigned_less, 0, 1> : on_words(fn);
+  if (argument == uint32)
+    return fn == Fn::less ? over_block<std::int32_t, unsigned_less, 0, 1> : on_words(fn);
   return argument == float32 ? on_floats(fn) : on_integers(fn);
 }
 
@@ -200,6 +220,17 @@ void fill(std::int32_t word, std::int32_t* first, Index count) {
   std::fill(first + i, first + count, word);
 }
 
+bool look_up(const std::int32_t* table, std::int32_t size, const std::int32_t* indices, Index count,
+             std::int32_t* results) {
+  for (Index i = 0; i < count; i += lanes) {
+    const Integers picks =
+        hn::IfThenElseZero(hn::FirstN(integers, std::min(count - i, lanes)), load(indices + i));
+    if (!hn::AllTrue(words, hn::Lt(hn::BitCast(words, picks), hn::Set(words, size)))) return false;
+    store(hn::GatherIndex(integers, table, picks), results + i);
+  }
+  return true;
+}
+
 BlockFn conversion(DataType from, DataType to) {
   if (from == to) return size_of(from) == 4 ? convert_block<std::int32_t, std::int32_t> : nullptr;
   switch (is_narrow(from) ? from : to) {
@@ -217,7 +248,7 @@ BlockFn conversion(DataType from, DataType to) {
 
 }  // namespace
 
-SimdBlocks describe_blocks() { return {block_function, conversion, fill}; }
+SimdBlocks describe_blocks() { return {block_function, conversion, fill, look_up}; }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

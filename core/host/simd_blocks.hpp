@@ -13,6 +13,9 @@ struct SimdBlocks {
   BlockFn (*conversion)(DataType from, DataType to);
   /// Writes only `count` words.
   void (*fill)(std::int32_t word, std::int32_t* first, Index count);
+  /// Stores whole vectors of the table's words at these indices. False if one is negative or too large.
+  bool (*look_up)(const std::int32_t* table, std::int32_t size, const std::int32_t* indices, Index count,
+                  std::int32_t* results);
 };
 
 const SimdBlocks& simd_blocks();

@@ -18,7 +18,7 @@ enum class Fn : std::uint8_t {
   operand,  ///< An element of a tensor.
   literal,
   // On any type.
-  convert,  ///< Float to integer truncates and saturates; NaN becomes 0.
+  convert,      ///< Float to integer truncates and saturates; NaN becomes 0.
   reinterpret,  ///< The same bits: of a float as the unsigned integer of its width, or the reverse.
   select,
   add,

@@ -194,7 +194,8 @@ struct Merge {
 
 /// Non-maximum suppression. It goes through float32 boxes [rows, length, 4], as far as int32 [rows] says, and
 /// keeps each that overlaps none of those kept before. A box is (low y, low x, high y, high x).
-/// The result is int32 [rows, 1 + most]: how many it kept, their positions, and then -1. It takes no epilogue.
+/// The result is int32 [rows, 1 + most]: how many it kept, their positions, and then -1. It takes no
+/// epilogue.
 struct Suppress {
   float threshold;  ///< Boxes overlap if their intersection over their union is greater.
 };

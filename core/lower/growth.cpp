@@ -78,9 +78,7 @@ class Growth::Step {
     return std::ranges::count_if(node_.inputs, [&](ValueId id) { return growth_.kind_of(id) == wanted; });
   }
 
-  std::vector<Value> plain() const {
-    return find_op(node_.kind).lower({node_, builder_, inputs_}).values;
-  }
+  std::vector<Value> plain() const { return find_op(node_.kind).lower({node_, builder_, inputs_}).values; }
 
   template <class Wanted>
   const Instruction& latest() const {

@@ -18,7 +18,9 @@ std::span<const OpRow> control_ops() {
   static constexpr OpRow rows[] = {
       {"If", 1, 1, "then_branch else_branch"},
       {"Loop", 0, any_number, "body"},
-      {"Scan", 0, any_number, "body directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"},
+      {"Scan", 0, any_number,
+       "body directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes "
+       "scan_output_directions"},
       {"SequenceMap", 1, any_number, "body"},
       {"Optional", 0, 1, "type"},
       {"OptionalHasElement", 0, 1, ""},
@@ -87,8 +89,9 @@ void check_attributes(const OpRow& row, const Node& node) {
     if (std::ranges::count(handled, name) == 0) others.push_back(name);
   }
   if (others.empty()) return;
-  fail<UnsupportedError>("the attribute{} '{}' {} not supported; this op takes {}", others.size() > 1 ? "s" : "",
-                         fmt::join(others, "', '"), others.size() > 1 ? "are" : "is",
+  fail<UnsupportedError>("the attribute{} '{}' {} not supported; this op takes {}",
+                         others.size() > 1 ? "s" : "", fmt::join(others, "', '"),
+                         others.size() > 1 ? "are" : "is",
                          handled.empty() ? "none" : fmt::to_string(fmt::join(handled, ", ")));
 }
 
@@ -131,10 +134,13 @@ std::optional<std::string_view> reason_to_leave_out(std::string_view name) {
   if (name == "ImageDecoder") return "image decoding is out of anygpu's scope, so decode before the model";
   if (name.starts_with("ai.onnx.preview.training.") || name.starts_with("ai.onnx.training."))
     return "ONNX's training ops are out of anygpu's scope";
-  if (name.starts_with("ai.onnx.ml.")) return "the classical machine learning of ai.onnx.ml is out of anygpu's scope";
+  if (name.starts_with("ai.onnx.ml."))
+    return "the classical machine learning of ai.onnx.ml is out of anygpu's scope";
   if (name.starts_with("com.microsoft.nchwc."))
-    return "com.microsoft.nchwc is for one kind of CPU, so save the model at ONNX Runtime's extended level or below";
-  if (name.starts_with("Flex")) return "Flex ops need TensorFlow itself, so convert the model with builtins only";
+    return "com.microsoft.nchwc is for one kind of CPU, so save the model at ONNX Runtime's extended level "
+           "or below";
+  if (name.starts_with("Flex"))
+    return "Flex ops need TensorFlow itself, so convert the model with builtins only";
   return std::nullopt;
 }
 
@@ -163,7 +169,8 @@ struct Findings {
       try {
         if (is_known_op(node.kind)) check_against_op_table(node);
       } catch (const UnsupportedError& error) {
-        if (seen.emplace(node.kind, error.what()).second) unsupported.push_back(fmt::format("{}: {}", place(), error.what()));
+        if (seen.emplace(node.kind, error.what()).second)
+          unsupported.push_back(fmt::format("{}: {}", place(), error.what()));
       } catch (const ModelError& error) {
         if (!invalid) invalid = fmt::format("{}: {}", place(), error.what());
       }

@@ -106,7 +106,8 @@ class SegmentLowering {
       return values_[id] = builder_.constant(model_.constants[id]);
     const auto live = start_.live.find(id);
     if (live == start_.live.end())
-      fail<ModelError>("one of the inputs is a sequence or an empty optional, but this op takes only tensors");
+      fail<ModelError>(
+          "one of the inputs is a sequence or an empty optional, but this op takes only tensors");
     const auto& [type, layout, constant] = live->second;
     segment_.reads.push_back(id);
     if (constant) {
@@ -141,9 +142,9 @@ class SegmentLowering {
       }
       const int computations = builder_.computations();
       if (position == start_.node) resume();
-      std::vector<Value> outputs =
-          growth_ ? growth_->lower(node, std::move(inputs), builder_)
-                  : find_op(node.kind).lower({node, builder_, std::move(inputs)}).values;
+      std::vector<Value> outputs = growth_
+                                       ? growth_->lower(node, std::move(inputs), builder_)
+                                       : find_op(node.kind).lower({node, builder_, std::move(inputs)}).values;
       if (builder_.computations() != computations) {
         for (Value& output : outputs) {
           if (builder_.function().form_of(output) != output.type) output = rounded(output);

@@ -1,4 +1,5 @@
-// The ops that run between programs: those on sequences and optionals, and the lookup of a GGUF file's embeddings.
+// The ops that run between programs: those on sequences and optionals, and the lookup of a GGUF file's
+// embeddings.
 #include "runtime/control.hpp"
 
 #include <algorithm>
@@ -29,13 +30,16 @@ RunValues concat_from_sequence(const Control& in) {
   if (items.empty()) fail<ModelError>("an empty sequence cannot be concatenated");
   for (Datum& item : items) {
     Shape shape = item.layout.shape;
-    if (in.node.get<Index>("new_axis", 0) != 0) shape.insert(shape.begin() + checked_axis(axis, item.layout.rank() + 1), 1);
+    if (in.node.get<Index>("new_axis", 0) != 0)
+      shape.insert(shape.begin() + checked_axis(axis, item.layout.rank() + 1), 1);
     item = item.reshaped(shape);
   }
   return {in.interpreter.call_op(in.node, {"Concat", {{"axis", axis}}}, items, 1)[0]};
 }
 
-bool has_element(const Control& in) { return in.has(0) && !std::holds_alternative<EmptyOptional>(in.value(0)); }
+bool has_element(const Control& in) {
+  return in.has(0) && !std::holds_alternative<EmptyOptional>(in.value(0));
+}
 
 RunValues get_element(const Control& in) {
   if (!has_element(in)) fail<InputError>("the optional is empty, so it has no element to get");
@@ -118,14 +122,17 @@ constexpr ControlRow control_rows[] = {
     {"Scan", run_scan},
     {"SequenceMap", run_sequence_map},
     {"Optional", [](const Control& in) { return RunValues{in.has(0) ? in.value(0) : EmptyOptional()}; }},
-    {"OptionalHasElement", [](const Control& in) { return RunValues{scalar_in_buffer(DataType::boolean, has_element(in))}; }},
+    {"OptionalHasElement",
+     [](const Control& in) { return RunValues{scalar_in_buffer(DataType::boolean, has_element(in))}; }},
     {"OptionalGetElement", get_element},
     {"SequenceEmpty", [](const Control&) { return RunValues{Sequence()}; }},
     {"SequenceConstruct", construct},
-    {"SequenceAt", [](const Control& in) { return RunValues{in.sequence()[position_in_sequence(in, 1, 0, 0)]}; }},
+    {"SequenceAt",
+     [](const Control& in) { return RunValues{in.sequence()[position_in_sequence(in, 1, 0, 0)]}; }},
     {"SequenceInsert",
      [](const Control& in) {
-       return with_item(in.sequence(), position_in_sequence(in, 2, std::ssize(in.sequence()), 1), in.tensor(1));
+       return with_item(in.sequence(), position_in_sequence(in, 2, std::ssize(in.sequence()), 1),
+                        in.tensor(1));
      }},
     {"SequenceErase", erase},
     {"SequenceLength",
@@ -136,7 +143,9 @@ constexpr ControlRow control_rows[] = {
     {"SplitToSequence", split_to_sequence},
     {gguf_lookup_kind, look_up_embeddings},
     {nonce_kind,
-     [](const Control& in) { return RunValues{scalar_in_buffer(DataType::uint32, in.interpreter.next_nonce())}; }},
+     [](const Control& in) {
+       return RunValues{scalar_in_buffer(DataType::uint32, in.interpreter.next_nonce())};
+     }},
 };
 
 }  // namespace

@@ -100,7 +100,8 @@ class Interpreter::Frame {
   Results run(ProgramCache& programs, ProgramCache::Entry& entry) const {
     std::vector<BufferPtr> inputs;
     inputs.reserve(entry.segment.inputs.size());
-    for (const ValueId id : entry.segment.inputs) inputs.push_back(id == no_value ? nullptr : datum(id).buffer);
+    for (const ValueId id : entry.segment.inputs)
+      inputs.push_back(id == no_value ? nullptr : datum(id).buffer);
     if (in_place_) in_place_->bind(entry.segment, inputs);
     return {entry.plan.function, programs.run(model_, entry, inputs)};
   }
@@ -112,7 +113,8 @@ class Interpreter::Frame {
     for (Index trip = 0; trip < pause.trips; ++trip) {
       const auto result = run(programs, entry);
       for (std::size_t i = 0; i < carried.size(); ++i) set(carried[i], result(pause.values[i]).in_buffer());
-      for (std::size_t i = 0; i < stacks.size(); ++i) stacks[i].push(result(pause.values[carried.size() + i]));
+      for (std::size_t i = 0; i < stacks.size(); ++i)
+        stacks[i].push(result(pause.values[carried.size() + i]));
     }
     Sequence values;
     for (const ValueId id : carried) values.push_back(datum(id));
@@ -173,8 +175,7 @@ Sequence Interpreter::call_op(const Node& owner, Node op, const Sequence& inputs
   model.nodes = {std::move(op)};
 
   Sequence results;
-  for (RunValue& result :
-       walk(model, {&owner, outputs}, {inputs.begin(), inputs.end()}, false)) {
+  for (RunValue& result : walk(model, {&owner, outputs}, {inputs.begin(), inputs.end()}, false)) {
     results.push_back(std::get<Datum>(std::move(result)));
   }
   return results;

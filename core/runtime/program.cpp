@@ -170,8 +170,8 @@ bool Program::is_read_in_place(Slot& slot, const Buffer& input) const {
   const Backend& backend = memories_[slot.device].backend();
   if (!backend.capabilities().takes_primitives) return input.backend().get() == &backend;
   if (!input.backend()->capabilities().takes_primitives || !has_slack(input, slot.bytes)) return false;
-  // The host can read any of its buffers, but must record again for each new address. That takes about as long as
-  // copying so many bytes for each step.
+  // The host can read any of its buffers, but must record again for each new address. That takes about as
+  // long as copying so many bytes for each step.
   constexpr std::size_t bytes_per_step = 32768;
   constexpr std::size_t small_bytes = 65536;
   const bool comes_again = std::exchange(slot.last_input, input.mapped()) == input.mapped();
@@ -230,7 +230,9 @@ void Program::submit(const Stage& stage, Recordings& recordings, Streams& stream
   for (const Slot& slot : slots_) {
     if (slot.device != stage.device) continue;
     // The host's recordings hold only addresses.
-    buffer_ids.push_back(backend.capabilities().takes_primitives ? reinterpret_cast<std::uintptr_t>(slot.bound->mapped()) : slot.bound->id());
+    buffer_ids.push_back(backend.capabilities().takes_primitives
+                             ? reinterpret_cast<std::uintptr_t>(slot.bound->mapped())
+                             : slot.bound->id());
   }
   const auto known = std::ranges::find(recordings, buffer_ids, &Recorded::buffer_ids);
   if (known != recordings.end()) {

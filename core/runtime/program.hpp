@@ -39,8 +39,8 @@ class Program {
     std::array<BufferPtr, 2> owned;
     Buffer* bound = nullptr;
     const std::byte* last_input = nullptr;  ///< Where the caller's input lay.
-    bool is_cache = false;       ///< An input that is written on this device.
-    bool is_prefetched = false;  ///< An output is, if the caller read the previous one.
+    bool is_cache = false;                  ///< An input that is written on this device.
+    bool is_prefetched = false;             ///< An output is, if the caller read the previous one.
   };
 
   struct Location {

@@ -63,7 +63,8 @@ Datum ProgramCache::on_device(const Datum& datum) {
   return copy;
 }
 
-ProgramCache::Entry& ProgramCache::plan(const Model& model, const ModelName& name, const SegmentStart& start) {
+ProgramCache::Entry& ProgramCache::plan(const Model& model, const ModelName& name,
+                                        const SegmentStart& start) {
   if (Entry* found = recent_.find(name, start)) return *found;
   const Span span(Activity::plan);
   Segment segment = lower_segment(model, start, evaluate_on_host);

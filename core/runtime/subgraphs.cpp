@@ -11,7 +11,8 @@ namespace {
 /// A subgraph that is called many times. What it captures goes to the device once.
 class Body {
  public:
-  explicit Body(const Control& in) : interpreter_(in.interpreter), graph_(in.node.required<Subgraph>("body")) {
+  explicit Body(const Control& in)
+      : interpreter_(in.interpreter), graph_(in.node.required<Subgraph>("body")) {
     for (std::size_t i = 0; i < graph_.captures; ++i) {
       const RunValue& captured = in.value(graph_.first_capture + i);
       const auto* tensor = std::get_if<Datum>(&captured);
@@ -24,7 +25,8 @@ class Body {
   RunValues operator()(RunValues arguments) const {
     for (RunValue& argument : arguments) {
       // A constant would be folded on the host, and planned again for each call.
-      if (auto* tensor = std::get_if<Datum>(&argument); tensor && tensor->constant) *tensor = tensor->in_buffer();
+      if (auto* tensor = std::get_if<Datum>(&argument); tensor && tensor->constant)
+        *tensor = tensor->in_buffer();
     }
     arguments.insert(arguments.end(), captures_.begin(), captures_.end());
     return interpreter_.call(*graph_.model, std::move(arguments));
@@ -41,7 +43,8 @@ class ScanOutputs {
  public:
   ScanOutputs(const Body& body, std::size_t state_size) : ports_(body.outputs()), first_(state_size) {
     if (ports_.size() < state_size)
-      fail<ModelError>("expected the body to have at least {} outputs for what it carries, found {}", state_size, ports_.size());
+      fail<ModelError>("expected the body to have at least {} outputs for what it carries, found {}",
+                       state_size, ports_.size());
     stacks_.resize(ports_.size() - state_size);
   }
 
@@ -53,7 +56,8 @@ class ScanOutputs {
 
   Sequence stacked() const {
     Sequence all;
-    for (const Stack& stack : stacks_) all.push_back(stack.is_empty() ? none_of(ports_[first_ + all.size()]) : stack.stacked());
+    for (const Stack& stack : stacks_)
+      all.push_back(stack.is_empty() ? none_of(ports_[first_ + all.size()]) : stack.stacked());
     return all;
   }
 
@@ -61,7 +65,8 @@ class ScanOutputs {
   /// What a body that never ran gives, as far as it declares it.
   static Datum none_of(const Port& port) {
     Shape shape{0};
-    for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>())) shape.push_back(axis.size.value_or(0));
+    for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>()))
+      shape.push_back(axis.size.value_or(0));
     return Datum::zeros(port.type.value_or(DataType::float32), shape);
   }
 
@@ -73,7 +78,8 @@ class ScanOutputs {
 /// A copy on the host, with one axis moved and perhaps reversed.
 Datum rearranged(const Datum& x, Index axis, Index destination, bool reverses) {
   const Index length = x.layout.size(axis);
-  const Layout layout = (reverses ? x.layout.sliced(axis, length - 1, length, -1) : x.layout).moved(axis, destination);
+  const Layout layout =
+      (reverses ? x.layout.sliced(axis, length - 1, length, -1) : x.layout).moved(axis, destination);
   Datum result = Datum::zeros(x.type, layout.shape);
   Datum{{x.type, layout, x.constant}, x.buffer}.copy_to(result, result.layout);
   return result;
@@ -90,16 +96,19 @@ RunValues scan_over(const Node& node, const Body& body, Sequence operands) {
     fail<ModelError>("'num_scan_inputs' must be from 1 to {}, but it is {}", operands.size(), count);
   const auto setting = [&](std::string_view name, std::size_t which) {
     const auto* list = node.find<Shape>(name);
-    if (list && which >= list->size()) fail<ModelError>("'{}' is too short: it has {} entries", name, list->size());
+    if (list && which >= list->size())
+      fail<ModelError>("'{}' is too short: it has {} entries", name, list->size());
     return list ? (*list)[which] : 0;
   };
   RunValues state(operands.begin(), operands.end() - count);
   operands.erase(operands.begin(), operands.end() - count);
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    operands[i] = rearranged(operands[i], checked_axis(setting("scan_input_axes", i), operands[i].layout.rank()), 0,
-                             setting(node.opset < 9 ? "directions" : "scan_input_directions", i) != 0);
+    operands[i] =
+        rearranged(operands[i], checked_axis(setting("scan_input_axes", i), operands[i].layout.rank()), 0,
+                   setting(node.opset < 9 ? "directions" : "scan_input_directions", i) != 0);
     if (operands[i].layout.size(0) != operands[0].layout.size(0))
-      fail<ModelError>("the scanned inputs must be equally long, but have {} and {} steps", operands[0].layout.size(0), operands[i].layout.size(0));
+      fail<ModelError>("the scanned inputs must be equally long, but have {} and {} steps",
+                       operands[0].layout.size(0), operands[i].layout.size(0));
   }
   ScanOutputs outputs(body, state.size());
   for (Index step = 0; step < operands[0].layout.size(0); ++step) {
@@ -108,7 +117,8 @@ RunValues scan_over(const Node& node, const Body& body, Sequence operands) {
     outputs.take_from(state);
   }
   for (std::size_t i = 0; const Datum& output : outputs.stacked()) {
-    state.emplace_back(rearranged(output, 0, checked_axis(setting("scan_output_axes", i), output.layout.rank()),
+    state.emplace_back(rearranged(output, 0,
+                                  checked_axis(setting("scan_output_axes", i), output.layout.rank()),
                                   setting("scan_output_directions", i) != 0));
     ++i;
   }
@@ -117,7 +127,8 @@ RunValues scan_over(const Node& node, const Body& body, Sequence operands) {
 
 /// In operator set 8, every operand and result has a batch as its first axis.
 RunValues scan_each_of_batch(const Control& in, const Body& body, const Sequence& operands) {
-  if (in.has(0)) fail<UnsupportedError>("the input 'sequence_lens' is not supported; export with operator set 9 or later");
+  if (in.has(0))
+    fail<UnsupportedError>("the input 'sequence_lens' is not supported; export with operator set 9 or later");
   const auto batch_of = [](const Datum& x) { return x.layout.rank() > 0 ? x.layout.size(0) : 0; };
   const Index batch = operands.empty() ? 0 : batch_of(operands[0]);
   if (batch == 0 || std::ranges::count(operands, batch, batch_of) != std::ssize(operands))
@@ -136,7 +147,8 @@ RunValues scan_each_of_batch(const Control& in, const Body& body, const Sequence
 }  // namespace
 
 RunValues run_if(const Control& in) {
-  const auto& branch = in.node.required<Subgraph>(in.tensor(0).integer() != 0 ? "then_branch" : "else_branch");
+  const auto& branch =
+      in.node.required<Subgraph>(in.tensor(0).integer() != 0 ? "then_branch" : "else_branch");
   RunValues captures;
   for (std::size_t i = 0; i < branch.captures; ++i) captures.push_back(in.value(branch.first_capture + i));
   return in.interpreter.call(*branch.model, std::move(captures));
@@ -180,7 +192,8 @@ RunValues run_sequence_map(const Control& in) {
     for (std::size_t i = 0; i < in.node.listed_inputs(); ++i) {
       const auto* items = std::get_if<Sequence>(&in.value(i));
       if (items && items->size() != length)
-        fail<InputError>("the sequences must be equally long, but have {} and {} tensors", length, items->size());
+        fail<InputError>("the sequences must be equally long, but have {} and {} tensors", length,
+                         items->size());
       arguments.push_back(items ? (*items)[item] : in.value(i));
     }
     for (auto result = results.begin(); const RunValue& value : body(std::move(arguments)))

@@ -234,7 +234,8 @@ class KernelChoice {
     launch.float_param("threshold", rivals.threshold);
     launch.divisor("batch", output_.size(1));
     launch.divisor("words", output_.size(2));
-    return launch.finish(output_.count(), loop_budget::of_rivals(std::min(most, rivals.first), output_.size(2)));
+    return launch.finish(output_.count(),
+                         loop_budget::of_rivals(std::min(most, rivals.first), output_.size(2)));
   }
 
   Step operator()(Admit admit) const {

@@ -233,7 +233,9 @@ class Legalizer {
   }
 
   void rewrite(Sort, Instruction& sort) { sort.inputs[0] = repacker_.widened(sort.inputs[0]); }
-  void rewrite(Suppress, Instruction& suppress) { suppress.inputs[0] = repacker_.widened(suppress.inputs[0]); }
+  void rewrite(Suppress, Instruction& suppress) {
+    suppress.inputs[0] = repacker_.widened(suppress.inputs[0]);
+  }
 
   static void rewrite(JoinShares, Instruction&) {}
   static void rewrite(const Rotate&, Instruction&) {}
@@ -278,7 +280,8 @@ class Legalizer {
     indices.layout = indices.layout.without_repeats(2);
     const Layout dense = Layout::row_major(indices.shape());
     const Shape rows{indices.size(0) * indices.size(1), indices.size(2)};
-    if (!indices.layout.reshaped(rows)) indices = repacker_.copy_of(indices, dense, {{indices.layout, dense}});
+    if (!indices.layout.reshaped(rows))
+      indices = repacker_.copy_of(indices, dense, {{indices.layout, dense}});
     const View order = function_.allocate(DataType::int32, Layout::row_major(rows));
     add({Sort{},
          {indices.with(indices.layout.reshaped(rows).value_or(order.layout))},

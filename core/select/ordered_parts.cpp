@@ -42,16 +42,19 @@ Passes scan_in_blocks(const Instruction& scan, Function& function, const Tuning&
   const View totals = one_for_each(blocks - 1);
   const View before = one_for_each(blocks);
   Passes parts{plain_part(Reduce{combine}, {in_blocks(x, 0, blocks - 1, block).transposed()}, totals),
-              filling(before.with(before.layout.sliced(-2, 0, 1)), combine == Fn::mul ? 1 : 0),
-              plain_part(scan.primitive, {totals}, before.with(before.layout.sliced(-2, 1, blocks - 1)))};
+               filling(before.with(before.layout.sliced(-2, 0, 1)), combine == Fn::mul ? 1 : 0),
+               plain_part(scan.primitive, {totals}, before.with(before.layout.sliced(-2, 1, blocks - 1)))};
   const auto add_blocks = [&](Index first, Index count, Index size) {
     const View output = in_blocks(scan.output, first, count, size);
     const Layout starts = before.layout.sliced(-2, first, count).split(-2, 1).broadcast_to(output.shape());
     Epilogue epilogue = Epilogue::of_result(x.type);
     const int total = epilogue.apply(combine, {epilogue.add_operand(before.with(starts)), 0});
-    const auto read = [&](const View& view) { return epilogue.add_operand(in_blocks(view, first, count, size)); };
+    const auto read = [&](const View& view) {
+      return epilogue.add_operand(in_blocks(view, first, count, size));
+    };
     const int value = epilogue.append(scan.epilogue, read, total);
-    parts.push_back({scan.primitive, {in_blocks(x, first, count, size)}, epilogue.only(value), output, scan.nodes});
+    parts.push_back(
+        {scan.primitive, {in_blocks(x, first, count, size)}, epilogue.only(value), output, scan.nodes});
   };
   add_blocks(0, length / block, block);
   if (length % block != 0) add_blocks(length / block, 1, length % block);
@@ -60,7 +63,9 @@ Passes scan_in_blocks(const Instruction& scan, Function& function, const Tuning&
 
 /// Each flag that is set sends its position to the place that the running count names.
 Passes find_by_counting(const Instruction& find, Function& function) {
-  const auto as_column = [](const View& view) { return view.with(view.layout.split(0, 1).split(0, view.size(0))); };
+  const auto as_column = [](const View& view) {
+    return view.with(view.layout.split(0, 1).split(0, view.size(0)));
+  };
   const View flags = as_column(find.inputs[0]);
   const View places = new_array(function, DataType::int32, flags.shape());
   const View positions = new_array(function, DataType::int32, find.inputs[0].shape());
@@ -72,7 +77,8 @@ Passes find_by_counting(const Instruction& find, Function& function) {
   const View zero = function.add_constant(make_constant<std::int32_t>({}, {0}));
   return {count, plain_part(Iota{}, {}, positions),
           plain_part(Scatter{.has_no_repeats = true},
-                     {zero.with(zero.layout.broadcast_to(output.shape())), places, as_column(positions)}, output)};
+                     {zero.with(zero.layout.broadcast_to(output.shape())), places, as_column(positions)},
+                     output)};
 }
 
 /// Once the runs are as long as the output, each pass halves what is left.
@@ -95,7 +101,8 @@ Passes sort_by_merging(const Instruction& sort, Function& function) {
       return parts;
     }
     const Index left = length / pair * pass.kept + std::min(length % pair, pass.kept);
-    parts.push_back(plain_part(pass, {keys, order}, new_array(function, DataType::int32, {keys.size(0), left})));
+    parts.push_back(
+        plain_part(pass, {keys, order}, new_array(function, DataType::int32, {keys.size(0), left})));
     order = parts.back().output;
   }
 }

@@ -50,7 +50,9 @@ struct ArithmeticOf {
   }
   Arithmetic operator()(PadMatrices) const { return {"pad"}; }
   Arithmetic operator()(const Gather&) const { return {"gather"}; }
-  Arithmetic operator()(const Blend& blend) const { return {"blend", 2 * blend.rows_read(inputs[1].size(1))}; }
+  Arithmetic operator()(const Blend& blend) const {
+    return {"blend", 2 * blend.rows_read(inputs[1].size(1))};
+  }
   Arithmetic operator()(const Scatter&) const { return {"scatter"}; }
   Arithmetic operator()(Iota) const { return {"iota"}; }
   Arithmetic operator()(Scan) const { return {"scan", 1}; }

@@ -49,7 +49,12 @@ class _HostMemory:
 
     def __init__(self, tensor: _native.Tensor, size: int) -> None:
         self.tensor = tensor
-        self.__array_interface__ = {"data": (tensor.address, False), "shape": (size,), "typestr": "|u1", "version": 3}
+        self.__array_interface__ = {
+            "data": (tensor.address, False),
+            "shape": (size,),
+            "typestr": "|u1",
+            "version": 3,
+        }
 
 
 def taken_array(tensor: _native.Tensor, shared: set[int]) -> NDArray[Any]:
@@ -109,7 +114,9 @@ def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtyp
     return converted
 
 
-def to_tensor(name: str, value: ArrayLike | Tensor, expected: _native.DataType | None, borrows: bool = False) -> _native.Tensor:
+def to_tensor(
+    name: str, value: ArrayLike | Tensor, expected: _native.DataType | None, borrows: bool = False
+) -> _native.Tensor:
     if isinstance(value, Tensor):
         return value._native
     try:

@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 from numpy.typing import ArrayLike, NDArray
@@ -102,7 +101,9 @@ def read_graph(path_or_bytes: str | os.PathLike[str] | bytes, options: _native.L
 
 
 def _returned(
-    port: _native.Port, output: _native.Tensor | list[_native.Tensor], wrap: Callable[[_native.Tensor], object]
+    port: _native.Port,
+    output: _native.Tensor | list[_native.Tensor],
+    wrap: Callable[[_native.Tensor], object],
 ) -> object:
     """The library gives an empty optional as an empty value of the kind that its port is not."""
     if isinstance(output, list):

@@ -125,7 +125,9 @@ def test_what_the_transformer_optimiser_makes_of_minilm(form, device, tmp_path):
         quantize_dynamic(path, path, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
     kinds = {node.op_type.removeprefix("Q") for node in onnx.load(path).graph.node}
     assert {"Attention", "EmbedLayerNormalization", "SkipLayerNormalization"} <= kinds
-    exact, peer = (onnxruntime.InferenceSession(each).run(None, feed)[0] for each in (NETWORKS["minilm"].path(), path))
+    exact, peer = (
+        onnxruntime.InferenceSession(each).run(None, feed)[0] for each in (NETWORKS["minilm"].path(), path)
+    )
     [found] = anygpu.Session(path, device, fallback=False).run(None, feed)
     print(form, device, relative_error(found, exact), relative_error(peer, exact))
     assert relative_error(found, exact) < max(1e-4, 2 * relative_error(peer, exact))

@@ -20,16 +20,23 @@ def models_in(package, count):
     with ZipFile(path) as wheel:
         names = [name for name in wheel.namelist() if name.endswith(".tflite")]
         assert len(names) == count
-        return pytest.mark.parametrize("data", [pytest.param(wheel.read(name), id=Path(name).stem) for name in names])
+        return pytest.mark.parametrize(
+            "data", [pytest.param(wheel.read(name), id=Path(name).stem) for name in names]
+        )
 
 
 @DEVICES
 @models_in("mediapipe", 14)
 def test_mediapipe(data, device):
     session = anygpu.Session(data, device, fallback=False)
-    feed = {port.name: values(tuple(size or 1 for size in port.shape), low=0, high=1) for port in session.get_inputs()}
+    feed = {
+        port.name: values(tuple(size or 1 for size in port.shape), low=0, high=1)
+        for port in session.get_inputs()
+    }
     # LiteRT's own kinds of kernel differ by up to 4.4e-4 of an output's largest value.
-    for found, expected in zip(session.run(None, feed), litert_with_formulas(data, feed.values()), strict=True):
+    for found, expected in zip(
+        session.run(None, feed), litert_with_formulas(data, feed.values()), strict=True
+    ):
         assert_same([found], [expected], rtol=0, atol=5e-4 * max(1, np.abs(expected).max()))
 
 
@@ -39,7 +46,9 @@ def test_wake_words_stream_byte_for_byte(data, device):
     # Noise never wakes a model, so every tensor that is assigned to a variable is compared as well.
     model = schema.ModelT.InitFromPackedBuf(data, 0)
     graph, assign = model.subgraphs[0], schema.BuiltinOperator.ASSIGN_VARIABLE
-    kept = [op.inputs[1] for op in graph.operators if model.operatorCodes[op.opcodeIndex].builtinCode == assign]
+    kept = [
+        op.inputs[1] for op in graph.operators if model.operatorCodes[op.opcodeIndex].builtinCode == assign
+    ]
     assert kept
     assert_streams_like_litert(data, device, 50)
     graph.outputs = [*graph.outputs, *kept]

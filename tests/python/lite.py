@@ -115,7 +115,9 @@ class Graph:
             assert set(fields) <= set(vars(table))
             vars(table).update(fields)
             union = "Options" if hasattr(schema.BuiltinOptions, f"{options}Options") else "Options2"
-            setattr(op, f"builtin{union}Type", getattr(getattr(schema, f"Builtin{union}"), f"{options}Options"))
+            setattr(
+                op, f"builtin{union}Type", getattr(getattr(schema, f"Builtin{union}"), f"{options}Options")
+            )
             setattr(op, f"builtin{union}", table)
         self.table.operators.append(op)
         self.table.outputs = op.outputs

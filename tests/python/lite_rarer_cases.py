@@ -13,11 +13,21 @@ X, Y = T(values((3, 5, 7))), plain(float32)
 
 
 def elementwise():
-    add("ATAN2", [T(np.float32([0, 1, -1, 2, -0.5, 0])[:, None].repeat(5, 1)), T(np.float32([[0, 1, -1, 3, -2]] * 6))], Y)
+    add(
+        "ATAN2",
+        [T(np.float32([0, 1, -1, 2, -0.5, 0])[:, None].repeat(5, 1)), T(np.float32([[0, 1, -1, 3, -2]] * 6))],
+        Y,
+    )
     for source, target in [(float32, int32), (float32, uint8), (int16, uint32), (uint8, int8)]:
         add("BITCAST", [T(values((5, 2), source))], plain(target))
     add("FAKE_QUANT", [X], Y, "FakeQuant", min=-1.3, max=0.9, numBits=5)
-    add("BUCKETIZE", [T(np.arange(-9, 9, dtype=float32) / 4)], plain(int32), "Bucketize", boundaries=[-2, -1, 0, 0.5, 1])
+    add(
+        "BUCKETIZE",
+        [T(np.arange(-9, 9, dtype=float32) / 4)],
+        plain(int32),
+        "Bucketize",
+        boundaries=[-2, -1, 0, 0.5, 1],
+    )
     for name in ["ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"]:
         add(f"STABLEHLO_{name}", [X, T(values((3, 5, 7), seed=1))], Y)
     for name in ["AND", "SHIFT_LEFT"]:
@@ -29,7 +39,12 @@ def updates():
         operands = [coded((3, 5, 7), dtype), coded((3, 2, 4), dtype), T(np.int32(start))]
         add("DYNAMIC_UPDATE_SLICE", operands, result(dtype))
     for given in (values((3,)), float32(4)):
-        add("SPARSE_TO_DENSE", [T(np.int32([[0, 1], [2, 0], [3, 4]])), const([4, 5]), T(given), const(-1, float32)], Y, "SparseToDense")
+        add(
+            "SPARSE_TO_DENSE",
+            [T(np.int32([[0, 1], [2, 0], [3, 4]])), const([4, 5]), T(given), const(-1, float32)],
+            Y,
+            "SparseToDense",
+        )
     add("MATRIX_DIAG", [X], Y)
     add("MATRIX_SET_DIAG", [X, T(values((3, 5)))], Y)
     add("SEGMENT_SUM", [T(values((6, 3))), T(np.int32([0, 0, 1, 2, 2, 2]))], Y)
@@ -43,7 +58,16 @@ def volumes():
     x, weights = T(values((2, 4, 5, 6, 3))), const(T(values((2, 3, 2, 3, 3))))
     bias, strides = const(T(values((3,)))), {"strideD": 2, "strideH": 1, "strideW": 3}
     for padding, size in [(0, (2, 8, 5, 18, 3)), (1, (2, 8, 7, 17, 3))]:
-        add("CONV_3D", [x, weights, bias], Y, "Conv3D", padding=padding, dilationHFactor=2, fusedActivationFunction=1, **strides)
+        add(
+            "CONV_3D",
+            [x, weights, bias],
+            Y,
+            "Conv3D",
+            padding=padding,
+            dilationHFactor=2,
+            fusedActivationFunction=1,
+            **strides,
+        )
         add("CONV_3D_TRANSPOSE", [const(size), weights, x, bias], Y, "Conv3D", padding=padding, **strides)
 
 
@@ -66,17 +90,54 @@ def windows():
     for function in (1, 4):
         sizes = [const(each, int64) for each in ([1, 2, 3], [1, 2, 1], [2, 1, 2])]
         add("REDUCE_WINDOW", [X, fill, *sizes], Y, "ReduceWindow", reduceFunction=function)
-    add("STABLEHLO_PAD", [X, fill], Y, "StablehloPad", edgePaddingLow=[0, 1, -1], edgePaddingHigh=[1, 0, 2], interiorPadding=[0, 1, 2])
+    add(
+        "STABLEHLO_PAD",
+        [X, fill],
+        Y,
+        "StablehloPad",
+        edgePaddingLow=[0, 1, -1],
+        edgePaddingHigh=[1, 0, 2],
+        interiorPadding=[0, 1, 2],
+    )
     picks = T(np.int64([[1], [4], [0], [1]]))
-    add("STABLEHLO_GATHER", [X, picks], Y, "StablehloGather", offsetDims=[0, 2], collapsedSliceDims=[1], startIndexMap=[1], indexVectorDim=1, sliceSizes=[3, 1, 6])
+    add(
+        "STABLEHLO_GATHER",
+        [X, picks],
+        Y,
+        "StablehloGather",
+        offsetDims=[0, 2],
+        collapsedSliceDims=[1],
+        startIndexMap=[1],
+        indexVectorDim=1,
+        sliceSizes=[3, 1, 6],
+    )
     next(reversed(CASES.values())).table.tensors[-1].shape = [3, 4, 6]
     for combiner in ["STABLEHLO_ADD", "STABLEHLO_MAXIMUM"]:
         with_combiner(
-            combiner, "STABLEHLO_REDUCE_WINDOW", [X, T(np.zeros(1, float32))], Y, "StablehloReduceWindow", windowDimensions=[1, 2, 3], windowStrides=[1, 2, 2],
-            baseDilations=[1, 1, 2], windowDilations=[1, 2, 1], padding=[0, 0, 1, 1, 2, -1], bodySubgraphIndex=1)
+            combiner,
+            "STABLEHLO_REDUCE_WINDOW",
+            [X, T(np.zeros(1, float32))],
+            Y,
+            "StablehloReduceWindow",
+            windowDimensions=[1, 2, 3],
+            windowStrides=[1, 2, 2],
+            baseDilations=[1, 1, 2],
+            windowDilations=[1, 2, 1],
+            padding=[0, 0, 1, 1, 2, -1],
+            bodySubgraphIndex=1,
+        )
         with_combiner(
-            combiner, "STABLEHLO_SCATTER", [X, picks, T(values((3, 4, 7)))], Y, "StablehloScatter", updateWindowDims=[0, 2], insertedWindowDims=[1],
-            scatterDimsToOperandDims=[1], indexVectorDim=1, updateComputationSubgraphIndex=1)
+            combiner,
+            "STABLEHLO_SCATTER",
+            [X, picks, T(values((3, 4, 7)))],
+            Y,
+            "StablehloScatter",
+            updateWindowDims=[0, 2],
+            insertedWindowDims=[1],
+            scatterDimsToOperandDims=[1],
+            indexVectorDim=1,
+            updateComputationSubgraphIndex=1,
+        )
 
 
 def zeros(*shape):
@@ -85,7 +146,9 @@ def zeros(*shape):
 
 def rnn_operands(batch, seed, hybrid=False):
     def weights(*shape):
-        return const(T(values(shape, int8, -127, seed=seed), 0.004) if hybrid else T(values(shape, seed=seed) / 4))
+        return const(
+            T(values(shape, int8, -127, seed=seed), 0.004) if hybrid else T(values(shape, seed=seed) / 4)
+        )
 
     return [weights(5, 6), weights(5, 5), const(T(values((5,), seed=seed))), zeros(batch, 5)]
 
@@ -102,15 +165,34 @@ def recurrences():
         add("BIDIRECTIONAL_SEQUENCE_RNN", operands, outputs, "BidirectionalSequenceRNN", **options)
         ahead, back = (lstm_operands("float", (3, 2, 6), batch, cifg, 1, 1, 0)[0] for cifg in (0, 1))
         operands = [*ahead[:18], *back[1:18], *ahead[18:20], *back[18:20], *[None] * 9]
-        add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, outputs, "BidirectionalSequenceLSTM", cellClip=0.9, **options)
+        add(
+            "BIDIRECTIONAL_SEQUENCE_LSTM",
+            operands,
+            outputs,
+            "BidirectionalSequenceLSTM",
+            cellClip=0.9,
+            **options,
+        )
     long_operands = lstm_operands("float", (2, 150, 6), 2, 0, 0, 0, 0)
-    add("UNIDIRECTIONAL_SEQUENCE_LSTM/long", *long_operands, "UnidirectionalSequenceLSTM", fusedActivationFunction=4)
+    add(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM/long",
+        *long_operands,
+        "UnidirectionalSequenceLSTM",
+        fusedActivationFunction=4,
+    )
 
     weights = [const(T(values(shape))) for shape in [(8, 6), (8, 5), (4,)]]
     add("SVDF", [T(values((2, 6))), *weights, zeros(2, 40)], Y, "SVDF", rank=2, fusedActivationFunction=1)
     weights = [const(coded((8, 6), int8)), const(coded((8, 5), int16)), const(T(values((4,), int32), 1e-8))]
     state = replace(coded(np.zeros((2, 40), int16), int16, 9), variable=True)
-    add("SVDF", [coded((2, 6), int8, 2, 5), *weights, state], result(int8, 20, -3), "SVDF", rank=2, fusedActivationFunction=1)
+    add(
+        "SVDF",
+        [coded((2, 6), int8, 2, 5), *weights, state],
+        result(int8, 20, -3),
+        "SVDF",
+        rank=2,
+        fusedActivationFunction=1,
+    )
 
 
 def soft_suppression():
@@ -125,7 +207,15 @@ def composite():
     graph = new_graph()
     body = Graph(graph.model)
     body.op("MUL", body.op("SIN", [X], Y) * 2, Y, "Mul")
-    graph.op("STABLEHLO_COMPOSITE", [X], Y, "StableHLOComposite", name="any.name", decompositionSubgraphIndex=1, compositeAttributes=[0])
+    graph.op(
+        "STABLEHLO_COMPOSITE",
+        [X],
+        Y,
+        "StableHLOComposite",
+        name="any.name",
+        decompositionSubgraphIndex=1,
+        compositeAttributes=[0],
+    )
     CASES["STABLEHLO_COMPOSITE"] = graph
 
 

@@ -49,11 +49,22 @@ def bilinear(image, x, y):
 
 
 def resample(_, images, points):
-    return [np.array([[[bilinear(image, *point) for point in row] for row in own] for image, own in zip(images, points, strict=True)])]
+    return [
+        np.array(
+            [
+                [[bilinear(image, *point) for point in row] for row in own]
+                for image, own in zip(images, points, strict=True)
+            ]
+        )
+    ]
 
 
 def transform_image(options, images, matrix):
-    size, matrix, (_, height, width, channels) = flexbuffers.Loads(options), matrix.reshape(4, 4), images.shape
+    size, matrix, (_, height, width, channels) = (
+        flexbuffers.Loads(options),
+        matrix.reshape(4, 4),
+        images.shape,
+    )
     output = np.zeros((1, size["output_height"], size["output_width"], channels))
     for row, column in np.ndindex(output.shape[1:3]):
         x, y = matrix[:2] @ [column + 0.5, row + 0.5, 0, 1] - 0.5
@@ -111,11 +122,18 @@ def litert_with_formulas(data, arrays):
     """LiteRT runs the builtins. Each custom op is cut out, and its results are fed back in the next pass."""
     model = schema.ModelT.InitFromPackedBuf(data, 0)
     graph = model.subgraphs[0]
-    custom = {op: code.decode() for op in graph.operators if (code := model.operatorCodes[op.opcodeIndex].customCode)}
+    custom = {
+        op: code.decode()
+        for op in graph.operators
+        if (code := model.operatorCodes[op.opcodeIndex].customCode)
+    }
     graph.operators, model.signatureDefs = [op for op in graph.operators if op not in custom], []
     outputs, feed = list(graph.outputs), dict(zip(graph.inputs, arrays, strict=True))
     feed |= {index: np.ones(graph.tensors[index].shape, np.float32) for op in custom for index in op.outputs}
-    graph.inputs, graph.outputs = list(feed), list({*outputs, *(index for op in custom for index in op.inputs)})
+    graph.inputs, graph.outputs = (
+        list(feed),
+        list({*outputs, *(index for op in custom for index in op.inputs)}),
+    )
     interpreter = litert_interpreter(packed(model), reference=False)
 
     def tensors():

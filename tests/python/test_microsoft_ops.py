@@ -66,18 +66,36 @@ CASES = {
     "FusedMatMul/batch": ([floats(5, 2, 24), floats(2, 24, 3)], {"transBatchA": 1}),
     "SkipLayerNormalization": ([ROWS, floats(2, 5, 24, seed=1), Const(floats(24)), BIAS, BIAS], {}),
     "QuickGelu": ([ROWS], {"alpha": 1.3}),
-    "FusedGemm": ([floats(5, 24), floats(24, 24), BIAS], {"activation": "LeakyRelu", "activation_alpha": 0.2}),
+    "FusedGemm": (
+        [floats(5, 24), floats(24, 24), BIAS],
+        {"activation": "LeakyRelu", "activation_alpha": 0.2},
+    ),
     "FusedConv": (
         [floats(1, 3, 5, 6), Const(floats(24, 3, 2, 2)), BIAS, floats(1, 24, 4, 5)],
         {"activation": "Clip", "activation_params": [-0.5, 0.9]},
     ),
-    "EmbedLayerNormalization": ([IDS, IDS % 2, *(Const(floats(rows, 24)) for rows in (9, 7, 2)), BIAS, BIAS], {"outputs": 2}),
+    "EmbedLayerNormalization": (
+        [IDS, IDS % 2, *(Const(floats(rows, 24)) for rows in (9, 7, 2)), BIAS, BIAS],
+        {"outputs": 2},
+    ),
     "Attention": ([*PROJECTION], HEADS),
     "Attention/lengths": ([*PROJECTION, np.int32([5, 2])], HEADS),
     "Attention/padding": ([*PROJECTION, np.int32([5, 4, 2, 0])], HEADS),
     "Attention/mask": ([*PROJECTION, np.int32(IDS > 2), None, floats(1, 3, 5, 5)], HEADS | {"scale": 0.2}),
     "Attention/sizes": ([*PROJECTION], HEADS | {"qkv_hidden_sizes": [18, 18, 36], "unidirectional": 1}),
-    "QAttention": ([values((2, 5, 24), U8), Const(values((24, 72), U8)), PROJECTION[2], F32(0.01), F32(0.004), None, U8(120), U8(130)], HEADS),
+    "QAttention": (
+        [
+            values((2, 5, 24), U8),
+            Const(values((24, 72), U8)),
+            PROJECTION[2],
+            F32(0.01),
+            F32(0.004),
+            None,
+            U8(120),
+            U8(130),
+        ],
+        HEADS,
+    ),
 }
 
 

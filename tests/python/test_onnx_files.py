@@ -10,7 +10,16 @@ from onnx import TensorProto, helper, numpy_helper, parser
 
 import anygpu
 from networks import NETWORKS, relative_error
-from support import Const, Net, assert_matches_onnx_runtime, assert_same, floats, one_op, onnx_runtime, open_session
+from support import (
+    Const,
+    Net,
+    assert_matches_onnx_runtime,
+    assert_same,
+    floats,
+    one_op,
+    onnx_runtime,
+    open_session,
+)
 
 WEIGHTS = floats(3, 2, 3, 3)
 
@@ -44,7 +53,13 @@ def make_weights_sparse(graph):
     graph.sparse_initializer.append(helper.make_sparse_tensor(kept, places, WEIGHTS.shape))
 
 
-UNTIDINESS = [reverse_nodes, list_weights_twice, add_unused_tensors, add_blank_attributes, make_weights_sparse]
+UNTIDINESS = [
+    reverse_nodes,
+    list_weights_twice,
+    add_unused_tensors,
+    add_blank_attributes,
+    make_weights_sparse,
+]
 
 
 @pytest.mark.parametrize("change", UNTIDINESS)
@@ -75,7 +90,9 @@ def test_external_data_may_lie_beside_the_target_of_a_link(tmp_path):
     model, feed = layers()
     expected = onnx_runtime(model).run(None, feed)
     (tmp_path / "store").mkdir()
-    onnx.save(model, tmp_path / "store/real.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    onnx.save(
+        model, tmp_path / "store/real.onnx", save_as_external_data=True, location="data", size_threshold=0
+    )
     (tmp_path / "link.onnx").symlink_to("store/real.onnx")
     assert_same(anygpu.Session(tmp_path / "link.onnx", "host").run(None, feed), expected)
 
@@ -129,7 +146,12 @@ def test_an_ort_file_is_recognised(tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "domain", "remark"),
-    [("StringSplit", "", "string"), ("ImageDecoder", "", "image"), ("Adam", "ai.onnx.preview.training", "train"), ("Scaler", "ai.onnx.ml", "ai.onnx.ml")],
+    [
+        ("StringSplit", "", "string"),
+        ("ImageDecoder", "", "image"),
+        ("Adam", "ai.onnx.preview.training", "train"),
+        ("Scaler", "ai.onnx.ml", "ai.onnx.ml"),
+    ],
 )
 def test_what_stays_out_says_so(kind, domain, remark):
     with pytest.raises(anygpu.UnsupportedError, match=f"{kind}.*; .*{remark}"):
@@ -141,4 +163,6 @@ def test_one_message_names_everything_that_a_file_lacks():
     y = net.op("Frobnicate", net.op("Relu", np.complex64([1]), leak=1))
     with pytest.raises(anygpu.UnsupportedError) as refusal:
         open_session(net.model(net.op("Twiddle", y, Const(np.array(["cat"], object)))))
-    assert all(name in str(refusal.value) for name in ("Frobnicate", "Twiddle", "complex64", "string", "leak"))
+    assert all(
+        name in str(refusal.value) for name in ("Frobnicate", "Twiddle", "complex64", "string", "leak")
+    )

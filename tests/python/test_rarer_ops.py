@@ -25,7 +25,16 @@ def suppression(count, classes, most, least=-1):
 def long_recurrence(kind, gates, states, steps, **attributes):
     weights = [Const(floats(*shape) / 2) for shape in [(2, gates * 5, 4), (2, gates * 5, 5), (2, gates * 10)]]
     lengths = np.int32([steps, 70, 1])
-    return case(kind, floats(steps, 3, 4), *weights, lengths, hidden_size=5, direction="bidirectional", outputs=1 + states, **attributes)
+    return case(
+        kind,
+        floats(steps, 3, 4),
+        *weights,
+        lengths,
+        hidden_size=5,
+        direction="bidirectional",
+        outputs=1 + states,
+        **attributes,
+    )
 
 
 IMAGE = floats(2, 6, 9, 11)
@@ -48,30 +57,83 @@ CASES = [
     case("CumSum", whole(700, 5, low=-9, high=9, dtype=F32), Const(np.array(0))),
     case("CumProd", floats(2, 300, low=0.9, high=1.1), Const(np.array(-1)), opset=26),
     *(
-        case("ScatterND", whole(90, 7, low=1, high=9), whole(400, 1, low=-90, high=90), whole(400, 7, low=-1, high=3), reduction=how)
+        case(
+            "ScatterND",
+            whole(90, 7, low=1, high=9),
+            whole(400, 1, low=-90, high=90),
+            whole(400, 7, low=-1, high=3),
+            reduction=how,
+        )
         for how in ("none", "add", "mul", "max", "min")
     ),
-    case("ScatterElements", floats(3, 50), whole(3, 300, low=0, high=50), floats(3, 300), axis=1, reduction="add"),
+    case(
+        "ScatterElements",
+        floats(3, 50),
+        whole(3, 300, low=0, high=50),
+        floats(3, 300),
+        axis=1,
+        reduction="add",
+    ),
     case("TensorScatter", floats(2, 3, 9, 4), floats(2, 3, 4, 4), ints(7, 1), mode="circular", opset=24),
     case("ReverseSequence", floats(3, 8, 2), ints(8, 1, 4), batch_axis=0, time_axis=1),
     *(
-        case("Resize", floats(1, 2, 61, 47), None, None, Const(ints(1, 2, 13, 20)), mode=mode, antialias=1, exclude_outside=outside)
+        case(
+            "Resize",
+            floats(1, 2, 61, 47),
+            None,
+            None,
+            Const(ints(1, 2, 13, 20)),
+            mode=mode,
+            antialias=1,
+            exclude_outside=outside,
+        )
         for mode, outside in [("linear", 0), ("linear", 1), ("cubic", 0), ("cubic", 1)]
     ),
     *(
-        case("RoiAlign", IMAGE, REGIONS, whole(7, low=0, high=2), output_height=3, output_width=2, spatial_scale=0.5, sampling_ratio=ratio, mode=mode)
+        case(
+            "RoiAlign",
+            IMAGE,
+            REGIONS,
+            whole(7, low=0, high=2),
+            output_height=3,
+            output_width=2,
+            spatial_scale=0.5,
+            sampling_ratio=ratio,
+            mode=mode,
+        )
         for ratio, mode in [(0, "avg"), (2, "avg"), (1, "max")]
     ),
     case("MaxRoiPool", IMAGE, np.insert(REGIONS, 0, 1, 1), pooled_shape=[2, 3], spatial_scale=0.4),
-    case("DeformConv", IMAGE, floats(4, 3, 3, 2), floats(2, 36, 5, 9) * 3, floats(4), floats(2, 18, 5, 9), group=2, offset_group=3, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 1, 0]),
+    case(
+        "DeformConv",
+        IMAGE,
+        floats(4, 3, 3, 2),
+        floats(2, 36, 5, 9) * 3,
+        floats(4),
+        floats(2, 18, 5, 9),
+        group=2,
+        offset_group=3,
+        strides=[2, 1],
+        dilations=[1, 2],
+        pads=[1, 0, 1, 0],
+    ),
     *(
         case("GridSample", IMAGE, floats(2, 5, 4, 2) * 1.7, mode=mode, padding_mode=padding)
         for mode in ("linear", "nearest", "cubic")
         for padding in ("zeros", "border", "reflection")
     ),
     case("AffineGrid", floats(2, 3, 4), Const(ints(2, 1, 3, 4, 5)), align_corners=1),
-    case("Col2Im", floats(2, 18, 25), Const(ints(9, 6)), Const(ints(3, 2)), strides=[2, 1], pads=[1, 0, 1, 0]),
-    case("MaxUnpool", floats(1, 1, 2, 2), ints(6, 8, 16, 24).reshape(1, 1, 2, 2), Const(ints(1, 1, 5, 5)), kernel_shape=[2, 2], strides=[2, 2]),
+    case(
+        "Col2Im", floats(2, 18, 25), Const(ints(9, 6)), Const(ints(3, 2)), strides=[2, 1], pads=[1, 0, 1, 0]
+    ),
+    case(
+        "MaxUnpool",
+        floats(1, 1, 2, 2),
+        ints(6, 8, 16, 24).reshape(1, 1, 2, 2),
+        Const(ints(1, 1, 5, 5)),
+        kernel_shape=[2, 2],
+        strides=[2, 2],
+    ),
     case("Det", floats(5, 6, 6)),
     case("Hardmax", whole(4, 9, 3, low=0, high=3, dtype=F32), axis=1),
     case("MelWeightMatrix", *map(Const, [np.array(20), np.array(400), np.array(16000), F32(20), F32(7600)])),
@@ -94,7 +156,9 @@ def run(kind, operands, device, **attributes):
 
 def assert_spectrum(found, expected):
     assert found.shape == (*expected.shape, 2)
-    np.testing.assert_allclose(found[..., 0] + 1j * found[..., 1], expected, atol=2e-6 * np.abs(expected).max())
+    np.testing.assert_allclose(
+        found[..., 0] + 1j * found[..., 1], expected, atol=2e-6 * np.abs(expected).max()
+    )
 
 
 @pytest.mark.sweep(opencl=5, vulkan=3)
@@ -159,7 +223,11 @@ FORMULAS = {
     "SwiGLU": ([ROWS, OTHERS], NEW, lambda a, b: [silu(a) * b]),
     "GeGLU": ([ROWS, OTHERS], NEW | {"approximate": "tanh"}, lambda a, b: [tanh_gelu(a) * b]),
     "LogCumSumExp": ([ROWS * 50], NEW | {"axis": 1}, lambda x: [np.logaddexp.accumulate(x, 1)]),
-    "CausalConvWithState": ([floats(2, 4, 6), floats(4, 1, 3), floats(4), floats(2, 4, 2)], NEW | {"outputs": 2}, causal_convolution),
+    "CausalConvWithState": (
+        [floats(2, 4, 6), floats(4, 1, 3), floats(4), floats(2, 4, 2)],
+        NEW | {"outputs": 2},
+        causal_convolution,
+    ),
     "GroupNorm": ([PIXELS, floats(8), floats(8, seed=1)], NORM, group_norm),
     "SkipGroupNorm": ([PIXELS, floats(8), floats(8, seed=1), floats(2, 3, 5, 8, seed=1)], NORM, group_norm),
     "BiasAdd": ([ROWS, floats(40), OTHERS], MICROSOFT, lambda *terms: [sum(terms)]),
@@ -177,11 +245,14 @@ def test_matches_its_formula(kind, device):
     assert_same(run(kind, operands, device, **attributes), expected)
 
 
-@pytest.mark.parametrize(("kind", "operands", "attributes"), [
-    case("ScatterND", floats(9, 2), ints(*range(200))[:, None], floats(200, 2)),
-    case("RoiAlign", IMAGE, REGIONS, ints(0, 1, 2, 0, 0, 0, 0)),
-    case("MaxUnpool", floats(1, 1, 2), ints(0, 9).reshape(1, 1, 2), kernel_shape=[2], strides=[2]),
-])
+@pytest.mark.parametrize(
+    ("kind", "operands", "attributes"),
+    [
+        case("ScatterND", floats(9, 2), ints(*range(200))[:, None], floats(200, 2)),
+        case("RoiAlign", IMAGE, REGIONS, ints(0, 1, 2, 0, 0, 0, 0)),
+        case("MaxUnpool", floats(1, 1, 2), ints(0, 9).reshape(1, 1, 2), kernel_shape=[2], strides=[2]),
+    ],
+)
 def test_an_index_out_of_range_is_named(kind, operands, attributes, device):
     with pytest.raises(anygpu.InputError, match="out of range"):
         run(kind, operands, device, **attributes)

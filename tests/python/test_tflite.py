@@ -27,7 +27,15 @@ from support import ROOT, assert_same, command
 
 # LiteRT 2.3.0 has no reference kernel for these, bar the last, whose reference kernel leaves out the last
 # channel of each window. Its ordinary kernels stand in.
-WITHOUT_REFERENCE = ("CEIL", "ELU", "ROUND", "SEGMENT_SUM", "STABLEHLO_AND", "STABLEHLO_SHIFT_LEFT", "LOCAL_RESPONSE_NORMALIZATION")
+WITHOUT_REFERENCE = (
+    "CEIL",
+    "ELU",
+    "ROUND",
+    "SEGMENT_SUM",
+    "STABLEHLO_AND",
+    "STABLEHLO_SHIFT_LEFT",
+    "LOCAL_RESPONSE_NORMALIZATION",
+)
 # test_tflite_state.py checks their distributions.
 RANDOM = {"RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"}
 MODELS = [
@@ -84,8 +92,13 @@ def test_quotients_match_litert_wherever_its_shift_does_not_overflow(dtype, devi
 
 @pytest.mark.parametrize("name", ["MUL", "QUANTIZE", "CONV_2D"])
 def test_all_but_zero_saturates_in_a_tensor_that_calibration_saw_only_as_zeros(name, device):
-    x, one = T(np.int8([-9, 0, 1, 100]).reshape(1, 1, 4, 1), 0.1), const(T(np.ones((1, 1, 1, 1), np.int8), 1.0))
-    operands, options = {"MUL": ([x, one], "Mul"), "QUANTIZE": ([x], None), "CONV_2D": ([x, one], "Conv2D")}[name]
+    x, one = (
+        T(np.int8([-9, 0, 1, 100]).reshape(1, 1, 4, 1), 0.1),
+        const(T(np.ones((1, 1, 1, 1), np.int8), 1.0)),
+    )
+    operands, options = {"MUL": ([x, one], "Mul"), "QUANTIZE": ([x], None), "CONV_2D": ([x, one], "Conv2D")}[
+        name
+    ]
     strides = {"strideW": 1, "strideH": 1} if name == "CONV_2D" else {}
     graph = one_builtin(name, operands, T(x.array, 3e-35, 5), options, **strides)
     (found,) = anygpu.Session(packed(graph.model), device, fallback=False).run(None, graph.feed)
@@ -261,7 +274,9 @@ def test_one_message_lists_everything_that_a_file_lacks():
     graph = new_graph()
     (words,) = graph.op("SKIP_GRAM", [coded((4, 4), np.float32)], plain(np.float32))
     graph.table.tensors[words].type = schema.TensorType.STRING
-    (sizes,) = graph.op("LSH_PROJECTION", graph.op("RESHAPE", [words, const([-1])], plain(np.float32)), plain(np.float32))
+    (sizes,) = graph.op(
+        "LSH_PROJECTION", graph.op("RESHAPE", [words, const([-1])], plain(np.float32)), plain(np.float32)
+    )
     branches = {"thenSubgraphIndex": 1, "elseSubgraphIndex": 1}
     graph.op("IF", [const(True, bool), sizes], plain(np.float32), "If", **branches)
     Graph(graph.model).op("CUSTOM", [coded((4, 3), np.float32)], plain(np.float32))

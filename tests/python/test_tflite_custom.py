@@ -18,10 +18,22 @@ IMAGE = values((1, 6, 8, 5))
 MATRIX = np.float32([[[0.8, 0.3, 0, -1.1], [-0.2, 0.9, 0, 1.3], [0, 0, 1, 0], [0, 0, 0, 1]]])
 POOL = struct.pack("6i", 1, 2, 3, 2, 3, 0)
 CROP = {"output_height": 7, "output_width": 9}
-LANDMARKS = {"left_rotation_idx": 1, "right_rotation_idx": 4, "subset_idxs": [1, 2, 4, 7], "target_rotation_radians": 0.4, "scale_x": 1.5, "scale_y": 1.2, "multiplier": 0.5}
+LANDMARKS = {
+    "left_rotation_idx": 1,
+    "right_rotation_idx": 4,
+    "subset_idxs": [1, 2, 4, 7],
+    "target_rotation_radians": 0.4,
+    "scale_x": 1.5,
+    "scale_y": 1.2,
+    "multiplier": 0.5,
+}
 MEDIAPIPE = [
     *(
-        ("Convolution2DTransposeBias", struct.pack("3i", padding, 2, 3), [IMAGE, values((4, *size, 5)), values((4,))])
+        (
+            "Convolution2DTransposeBias",
+            struct.pack("3i", padding, 2, 3),
+            [IMAGE, values((4, *size, 5)), values((4,))],
+        )
         for padding, size in product((1, 2), [(3, 2), (4, 4)])
     ),
     ("MaxPoolingWithArgmax2D", POOL, [IMAGE]),
@@ -49,12 +61,28 @@ def test_mediapipes_ops_match_their_formulas(name, options, arrays, device):
 
 
 def detector(dtype=float32, **changes):
-    options = {"max_detections": 12, "max_classes_per_detection": 1, "detections_per_class": 5, "num_classes": 3}
-    options |= {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.4, "x_scale": 10.0, "y_scale": 9.0, "w_scale": 5.0, "h_scale": 4.0}
+    options = {
+        "max_detections": 12,
+        "max_classes_per_detection": 1,
+        "detections_per_class": 5,
+        "num_classes": 3,
+    }
+    options |= {
+        "nms_score_threshold": 0.3,
+        "nms_iou_threshold": 0.4,
+        "x_scale": 10.0,
+        "y_scale": 9.0,
+        "w_scale": 5.0,
+        "h_scale": 4.0,
+    }
     anchors = values((50, 4), low=0.2, high=0.8)
     if dtype == uint8:
         scores = np.random.default_rng(0).permutation(200).astype(uint8).reshape(1, 50, 4)
-        operands = [coded((1, 50, 4), uint8), T(scores, 1 / 255), const(T((anchors * 255).astype(uint8), 1 / 255))]
+        operands = [
+            coded((1, 50, 4), uint8),
+            T(scores, 1 / 255),
+            const(T((anchors * 255).astype(uint8), 1 / 255)),
+        ]
     else:
         operands = [T(values((1, 50, 4))), T(values((1, 50, 4), low=0, high=1, seed=1)), const(T(anchors))]
     return custom_op("TFLite_Detection_PostProcess", operands, [Y] * 4, flexbuffers.Dumps(options | changes))
@@ -63,7 +91,9 @@ def detector(dtype=float32, **changes):
 @pytest.mark.sweep(opencl=5, vulkan=3)
 @pytest.mark.parametrize("dtype", [float32, uint8])
 @pytest.mark.parametrize("regular", [False, True])
-@pytest.mark.parametrize("changes", [{}, {"nms_score_threshold": 0.75, "nms_iou_threshold": 0.1}, {"num_classes": 4}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"nms_score_threshold": 0.75, "nms_iou_threshold": 0.1}, {"num_classes": 4}]
+)
 def test_detections_match_litert(changes, regular, dtype, device):
     data, feed = detector(dtype, use_regular_nms=regular, **changes)
     *found, count = anygpu.Session(data, device, fallback=False).run(None, feed)

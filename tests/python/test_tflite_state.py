@@ -6,11 +6,26 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy import float32, int32
 
 import anygpu
-from lite import Graph, T, assert_streams_like_litert, const, invoked, litert, litert_interpreter, new_graph, one_builtin, packed, plain, values
+from lite import (
+    Graph,
+    T,
+    assert_streams_like_litert,
+    const,
+    invoked,
+    litert,
+    litert_interpreter,
+    new_graph,
+    one_builtin,
+    packed,
+    plain,
+    values,
+)
 from lite_rarer_cases import CASES
 from support import assert_same, command
 
-RECURRENT = [name for name, graph in CASES.items() if any(tensor.isVariable for tensor in graph.table.tensors)]
+RECURRENT = [
+    name for name, graph in CASES.items() if any(tensor.isVariable for tensor in graph.table.tensors)
+]
 ROW, Y = T(values((1, 4))), plain(float32)
 
 
@@ -95,8 +110,12 @@ def test_each_signature_matches_litert(device, test_data):
 def test_converted_files_match_litert(name, device, test_data):
     data = (test_data / f"tflite-features/{name}.tflite").read_bytes()
     interpreter = litert_interpreter(data)
-    feed = {port["name"]: values(tuple(port["shape"]), port["dtype"]) for port in interpreter.get_input_details()}
-    assert_same(anygpu.Session(data, device, fallback=False).run(None, feed), invoked(interpreter, feed.values()))
+    feed = {
+        port["name"]: values(tuple(port["shape"]), port["dtype"]) for port in interpreter.get_input_details()
+    }
+    assert_same(
+        anygpu.Session(data, device, fallback=False).run(None, feed), invoked(interpreter, feed.values())
+    )
 
 
 def test_input_shapes_replace_those_of_the_file(tmp_path):
@@ -113,11 +132,15 @@ def test_input_shapes_replace_those_of_the_file(tmp_path):
     with pytest.raises(anygpu.InputError, match="given for 'x', but the model's inputs are 't0'"):
         anygpu.Session(data, "host", input_shapes={"x": [1]})
     (tmp_path / "pool.tflite").write_bytes(data)
-    assert "[2, 6, 10, 3]" in command("inspect", tmp_path / "pool.tflite", "--input-shape", "t0=2x6x10x3").stdout
+    assert (
+        "[2, 6, 10, 3]" in command("inspect", tmp_path / "pool.tflite", "--input-shape", "t0=2x6x10x3").stdout
+    )
 
 
 def draws(name, operands, output, device):
-    session = anygpu.Session(packed(one_builtin(name, operands, output, "Random", seed=3).model), device, False)
+    session = anygpu.Session(
+        packed(one_builtin(name, operands, output, "Random", seed=3).model), device, False
+    )
     return session.run(None, {})[0]
 
 

@@ -59,8 +59,8 @@ class ANYGPU_API Session {
   /// Returns at once. The run goes on in a thread of its own, and may outlive the session.
   std::future<std::vector<Tensor>> run_async(NamedTensors inputs, RunOptions options = {});
 
-  /// The same for a graph that takes or gives sequences or optionals. An optional input is empty if it is left
-  /// out. An empty optional tensor comes back as an empty sequence, and the reverse as an empty tensor.
+  /// The same for a graph that takes or gives sequences or optionals. An optional input is empty if it is
+  /// left out. An empty optional tensor comes back as an empty sequence, and the reverse as an empty tensor.
   std::vector<Data> run_data(const NamedData& inputs);
   std::vector<Data> run_data(const NamedData& inputs, const RunOptions& options);
 

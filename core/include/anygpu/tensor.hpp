@@ -29,9 +29,10 @@ class ANYGPU_API Tensor {
   Tensor(Shape shape, const std::vector<T>& values)
       : Tensor(data_type_of<T>(), std::move(shape), std::as_bytes(std::span(values))) {}
 
-  /// Uses `data` where it lies. It must not change during a run that takes the tensor, and must last as long as the
-  /// tensor and its copies, which keep `owner` for that purpose. Results and states never refer to it.
-  static Tensor borrow(DataType type, Shape shape, std::span<const std::byte> data, std::shared_ptr<const void> owner = {});
+  /// Uses `data` where it lies. It must not change during a run that takes the tensor, and must last as long
+  /// as the tensor and its copies, which keep `owner` for that purpose. Results and states never refer to it.
+  static Tensor borrow(DataType type, Shape shape, std::span<const std::byte> data,
+                       std::shared_ptr<const void> owner = {});
 
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);

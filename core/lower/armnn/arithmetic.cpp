@@ -62,7 +62,9 @@ Outputs arithmetic(const Call& in) {
   if (const auto sum = sum_by_shifts(in, function == Parameters::sub)) return *sum;
   if (const double ratio = double{in.encoding(0).scale()} * in.encoding(1).scale() / in.result().scale();
       function == Parameters::mul && saturates(ratio))
-    return activated(in, from_centered(rescale(in, to_centered(in, 0) * to_centered(in, 1), std::vector{ratio}), in.result()));
+    return activated(
+        in,
+        from_centered(rescale(in, to_centered(in, 0) * to_centered(in, 1), std::vector{ratio}), in.result()));
   Parameters how = derive_arithmetic(function, in.encoding(0), in.encoding(1), in.result(), clamp_of(in));
   if (in.flag("float32_ratio")) {
     const Multiplier ratio =

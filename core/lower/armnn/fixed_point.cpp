@@ -45,7 +45,10 @@ Value rescale(const Call& in, const Value& x, const std::vector<double>& ratios)
   if (std::ranges::any_of(ratios, saturates)) {
     std::vector<double> others = ratios;
     std::ranges::replace_if(others, saturates, 0);
-    return rescale(in, x, others) + cast(clamp(x, -1, 1) * row_of(x, ratios, [](double ratio) { return saturates(ratio) ? 1 << 20 : 0; }), int32);
+    return rescale(in, x, others) +
+           cast(clamp(x, -1, 1) *
+                    row_of(x, ratios, [](double ratio) { return saturates(ratio) ? 1 << 20 : 0; }),
+                int32);
   }
   const Value mantissa = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).mantissa; });
   const Value exponent = row_of(x, ratios, [](double ratio) { return Multiplier::of(ratio).exponent; });

@@ -147,7 +147,8 @@ class IntegerCell {
   Value stored(const Value& state, Input input) const { return cast(state, in_[input].type); }
 
   Value from_input(Gate gate, const Value& x) const {
-    Value sums = times_transposed(to_centered(x, in_.encoding(lstm_input)), to_centered(in_, input_weights[gate]));
+    Value sums =
+        times_transposed(to_centered(x, in_.encoding(lstm_input)), to_centered(in_, input_weights[gate]));
     if (!in_.has(norm_weights[gate])) sums = sums + in_[biases[gate]];
     return saturated(scaled(sums, scale(input_weights[gate]) * scale(lstm_input) / sum_scale(gate)));
   }
@@ -225,7 +226,8 @@ State first_state(const Call& in, const Cell& cell, Index batch) {
   const Value& recurrence = in[recurrent_weights[forget_gate]];
   require_rank(recurrence, 2, 2);
   const State given = cell.start();
-  return {broadcast_to(given.output, {batch, recurrence.size(1)}), broadcast_to(given.cell, {batch, recurrence.size(0)})};
+  return {broadcast_to(given.output, {batch, recurrence.size(1)}),
+          broadcast_to(given.cell, {batch, recurrence.size(0)})};
 }
 
 /// The state after each step of [steps, batch, size].
@@ -256,7 +258,8 @@ Outputs lstm_layer(const Call& in) {
   enum Output : std::uint8_t { scratch, next_output_state, next_cell_state, output };
   const RealCell cell(in);
   require_rank(in[lstm_input], 2, 2);
-  const State state = unrolled(in, cell, unsqueeze(cell.input(), 0), first_state(in, cell, in[lstm_input].size(0)))[0];
+  const State state =
+      unrolled(in, cell, unsqueeze(cell.input(), 0), first_state(in, cell, in[lstm_input].size(0)))[0];
   return {{cell.result(concat(state.gates, 1), scratch), cell.result(state.output, next_output_state),
            cell.result(state.cell, next_cell_state), cell.result(state.output, output)}};
 }
@@ -365,7 +368,8 @@ constexpr OpRow lstm_rows[] = {
     {"armnn.Lstm", 3, 24, "activation cell_clip projection_clip", lstm_layer},
     {"armnn.QuantizedLstm", 15, 15, "", quantized_lstm},
     {"tflite.Lstm", 3, 24,
-     "activation asymmetric backwards cell_clip diagonal dynamic_range hidden_zero_point inner_scales projection_clip "
+     "activation asymmetric backwards cell_clip diagonal dynamic_range hidden_zero_point inner_scales "
+     "projection_clip "
      "time_major",
      sequence_lstm},
     {"tflite.BasicLstm", 5, 5, "", basic_lstm},

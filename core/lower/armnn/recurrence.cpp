@@ -22,19 +22,18 @@ Value weighted(const Call& in, const Value& x, Input weights) {
 }
 
 Value recurrent_activation(const Call& in, const Value& x) {
-    switch (const Index function = in.integer("activation", FusedActivation::relu)) {
-      case FusedActivation::none: return x;
-      case FusedActivation::relu: return at_least(x, 0);
-      case FusedActivation::relu1: return clamp(x, -1, 1);
-      case FusedActivation::relu6: return clamp(x, 0, 6);
-      case FusedActivation::tanh: return tanh(x);
-      case FusedActivation::sigmoid: return sigmoid(x);
-      default:
-        fail<UnsupportedError>("a recurrent layer cannot use {}; it supports none, the ReLUs, tanh and sigmoid",
-                               describe_activation(function));
-    }
+  switch (const Index function = in.integer("activation", FusedActivation::relu)) {
+    case FusedActivation::none: return x;
+    case FusedActivation::relu: return at_least(x, 0);
+    case FusedActivation::relu1: return clamp(x, -1, 1);
+    case FusedActivation::relu6: return clamp(x, 0, 6);
+    case FusedActivation::tanh: return tanh(x);
+    case FusedActivation::sigmoid: return sigmoid(x);
+    default:
+      fail<UnsupportedError>("a recurrent layer cannot use {}; it supports none, the ReLUs, tanh and sigmoid",
+                             describe_activation(function));
   }
-
+}
 
 Steps over_input(const Call& in, const Value& input, std::vector<Value> state, const Unroll& unroll) {
   require_rank(input, 2, 3);

@@ -92,7 +92,8 @@ Value mean(const Value& x, const Shape& axes) {
 
 Value running(Fn combine, const Value& x, Index axis) {
   const Value series = around_axis(x, axis);
-  return wrapped(reshape(x.builder->emit(Scan{combine}, {series}, x.type, Layout::row_major(series.shape())), x.shape()));
+  return wrapped(reshape(x.builder->emit(Scan{combine}, {series}, x.type, Layout::row_major(series.shape())),
+                         x.shape()));
 }
 
 Value extreme_position(Fn extreme, const Value& x, Index axis, bool last) {

@@ -105,7 +105,8 @@ Value logical_not(const Value& x) { return apply(Fn::bit_xor, {x, x.builder->sca
 Value atan2(const Value& y, const Value& x) {
   using std::numbers::pi;
   const auto has_minus_sign = [](const Value& each) { return (each < 0) | (like(each, 1) / each < 0); };
-  const Value slope = where(equal(y, 0) & equal(x, x), like(y, 0), where(equal(abs(y), abs(x)), like(y, 1), abs(y / x)));
+  const Value slope =
+      where(equal(y, 0) & equal(x, x), like(y, 0), where(equal(abs(y), abs(x)), like(y, 1), abs(y / x)));
   const Value acute = apply(Fn::atan, {slope});
   const Value angle = where(has_minus_sign(x), pi - acute, acute);
   return where(has_minus_sign(y), -angle, angle);

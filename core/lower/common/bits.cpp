@@ -14,7 +14,8 @@ DataType unsigned_like(DataType type) { return size_of(type) == 8 ? DataType::ui
 
 double code_of(DataType form, float value) {
   std::uint32_t code = 0;
-  convert({DataType::float32, reinterpret_cast<const std::byte*>(&value)}, {form, reinterpret_cast<std::byte*>(&code)}, 1);
+  convert({DataType::float32, reinterpret_cast<const std::byte*>(&value)},
+          {form, reinterpret_cast<std::byte*>(&code)}, 1);
   return code;
 }
 
@@ -26,10 +27,13 @@ Value bits_of_float(const Value& x) {
   if (x.type == DataType::float8_e8m0) return wide >> 23 & 0xff;
   const Minifloat format = x.type == DataType::float16 ? Minifloat{16, 10, 15} : Minifloat::of(x.type);
   const Value size = abs(retyped(x, DataType::float32));
-  const Value normal = ((wide & 0x7fffffff) >> (23 - format.fraction_bits)) - ((127 - format.bias) << format.fraction_bits);
-  const Value subnormal = cast(size * std::ldexp(1, format.bias - 1 + format.fraction_bits), DataType::uint32);
+  const Value normal =
+      ((wide & 0x7fffffff) >> (23 - format.fraction_bits)) - ((127 - format.bias) << format.fraction_bits);
+  const Value subnormal =
+      cast(size * std::ldexp(1, format.bias - 1 + format.fraction_bits), DataType::uint32);
   Value code = where(size < std::ldexp(1, 1 - format.bias), subnormal, normal);
-  if (format.specials == Minifloat::as_ieee) code = where(equal(size, INFINITY), like(code, code_of(x.type, INFINITY)), code);
+  if (format.specials == Minifloat::as_ieee)
+    code = where(equal(size, INFINITY), like(code, code_of(x.type, INFINITY)), code);
   if (format.specials != Minifloat::none) code = where(is_nan(size), like(code, code_of(x.type, NAN)), code);
   return code | (wide >> 31) << (format.bits - 1);
 }

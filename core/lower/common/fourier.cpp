@@ -72,7 +72,8 @@ Value transform_by_chirp(const Value& x, Index sign) {
     return distance < length ? std::conj(chirp_at(distance)) / static_cast<double>(padded) : 0;
   });
   const Value spectrum = transform(with_length(complex_product(x, chirp), 1, padded), -1);
-  return complex_product(slice(transform(complex_product(spectrum, transform(filter, -1)), 1), 1, 0, length), chirp);
+  return complex_product(slice(transform(complex_product(spectrum, transform(filter, -1)), 1), 1, 0, length),
+                         chirp);
 }
 
 Value transform(const Value& x, Index sign) {
@@ -80,17 +81,18 @@ Value transform(const Value& x, Index sign) {
   const Index radix = radix_for(length);
   if (radix == 0) return transform_by_chirp(x, sign);
   const Index rest = length / radix;
-  const Value waves =
-      complex_constant(x, {radix, radix}, [&](Index i) { return turn(sign * (i / radix) * (i % radix), radix); });
+  const Value waves = complex_constant(
+      x, {radix, radix}, [&](Index i) { return turn(sign * (i / radix) * (i % radix), radix); });
   const Value turned = concat({-slice(waves, 0, 1, 1), slice(waves, 0, 0, 1)}, 0);
   const Value matrix = reshape(parts == 1 ? waves : concat({waves, turned}, 2), {2 * radix, parts * radix});
   const Value sums = matmul(matrix, reshape(x, {parts * radix, rest * columns}));
   if (rest == 1) return reshape(sums, {2, length, columns});
 
   // The pass's own frequencies join the columns, which leaves the last pass's results in order.
-  const Value twiddles =
-      complex_constant(x, {radix, rest, 1}, [&](Index i) { return turn(sign * (i / rest) * (i % rest), length); });
-  const Value next = permute(complex_product(reshape(sums, {2, radix, rest, columns}), twiddles), {0, 2, 1, 3});
+  const Value twiddles = complex_constant(
+      x, {radix, rest, 1}, [&](Index i) { return turn(sign * (i / rest) * (i % rest), length); });
+  const Value next =
+      permute(complex_product(reshape(sums, {2, radix, rest, columns}), twiddles), {0, 2, 1, 3});
   return reshape(transform(reshape(row_major(next), {2, rest, radix * columns}), sign), {2, length, columns});
 }
 
@@ -106,7 +108,8 @@ Value fourier_transform(const Value& x, Index axis, bool inverse) {
   shape[0] = 2;
   const Value spectrum =
       x.count() == 0 ? broadcast_to(like(moved, 0), shape)
-                     : transform(reshape(moved, {x.size(0), length, moved.count() / x.size(0) / length}), inverse ? 1 : -1);
+                     : transform(reshape(moved, {x.size(0), length, moved.count() / x.size(0) / length}),
+                                 inverse ? 1 : -1);
   return move_axis(retyped(reshape(spectrum, shape), x.type), 1, axis);
 }
 

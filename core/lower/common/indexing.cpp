@@ -32,14 +32,15 @@ Value pick_in_rows(const Value& table, const Value& positions) {
 Value scatter(const Scatter& how, const Value& data, const Value& indices, const Value& updates, Index axis) {
   require_same_type(data, updates);
   const Value rows = around_axis(data, axis);
-  const Value result =
-      data.builder->emit(how, {rows, around_axis(broadcast_to(indices, updates.shape()), axis), around_axis(updates, axis)},
-                         compute_type(data.type), Layout::row_major(rows.shape()));
+  const Value result = data.builder->emit(
+      how, {rows, around_axis(broadcast_to(indices, updates.shape()), axis), around_axis(updates, axis)},
+      compute_type(data.type), Layout::row_major(rows.shape()));
   return reshape(how.combine ? cast(result, data.type) : retyped(result, data.type), data.shape());
 }
 
 Value sorted_positions(const Value& keys, bool descending, Index count) {
-  return keys.builder->emit(Sort{descending}, {keys}, DataType::int32, Layout::row_major({keys.size(0), count}));
+  return keys.builder->emit(Sort{descending}, {keys}, DataType::int32,
+                            Layout::row_major({keys.size(0), count}));
 }
 
 Value true_positions(const Value& mask, Index count) {
@@ -50,7 +51,8 @@ Value true_positions(const Value& mask, Index count) {
 Value true_positions(const Value& mask) {
   const Value flat = reshape(mask, {mask.count()});
   if (!std::in_range<std::int32_t>(flat.count()))
-    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", flat.count());
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported",
+                           flat.count());
   return true_positions(flat, read_back(reduce(Fn::add, retyped(flat, DataType::int32), {0})).number);
 }
 

@@ -66,7 +66,8 @@ Steps over_time(const Value& sequence, bool backwards, std::vector<Value> state,
     });
     const Value stacked = state.back();
     state.pop_back();
-    outputs.push_back(reshape(stacked, joined({pieces * piece}, slice_of(stacked.shape(), 2, stacked.rank()))));
+    outputs.push_back(
+        reshape(stacked, joined({pieces * piece}, slice_of(stacked.shape(), 2, stacked.rank()))));
   }
   const Index first = pieces * piece;
   if (pieces > 0 && first == steps) return {std::move(state), oriented(outputs[0])};

@@ -5,8 +5,8 @@
 
 #include "lower/common/builder.hpp"
 
-// A lowering may pause, to let a run happen before it goes on. The segment then ends and runs, and the node is
-// lowered again from its start. This time the pause returns what the run gave. The work before a pause is
+// A lowering may pause, to let a run happen before it goes on. The segment then ends and runs, and the node
+// is lowered again from its start. This time the pause returns what the run gave. The work before a pause is
 // dead code then, unless a later value depends on it, in which case it is done again.
 namespace anygpu::detail {
 
@@ -26,8 +26,8 @@ Resumption read_back(const Value& number, std::vector<Value> kept = {});
 /// shapes, and then any other values.
 using Trip = std::function<std::vector<Value>(const Value& number, std::vector<Value> state)>;
 
-/// Gives the last state, and then each other value with those of all the trips stacked along a new first axis.
-/// There must be at least one trip. Up to `most_unrolled` are lowered one by one, and more only once.
+/// Gives the last state, and then each other value with those of all the trips stacked along a new first
+/// axis. There must be at least one trip. Up to `most_unrolled` are lowered one by one, and more only once.
 std::vector<Value> repeat(Index trips, Index most_unrolled, std::vector<Value> state, const Trip& trip);
 
 /// The state after some time steps, and what they gave as [steps, ...].

@@ -40,8 +40,9 @@ Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool ski
   }
   Shape shape = ordered.shape();
   shape[axis] = table[0];
-  const Value sums = emit_blend({}, around_axis(ordered, axis), builder.constant(make_constant(table, positions)),
-                                reshape(numbers(builder, taps.weights, compute_type(x.type)), table));
+  const Value sums =
+      emit_blend({}, around_axis(ordered, axis), builder.constant(make_constant(table, positions)),
+                 reshape(numbers(builder, taps.weights, compute_type(x.type)), table));
   return permute(reshape(wrapped(sums), shape), inverse_order(order));
 }
 
@@ -55,10 +56,12 @@ AxisTaps linear_taps(const Value& coordinates, Index size) {
 Value sample(const Value& images, const Value& image, std::vector<AxisTaps> taps, Fn combine) {
   const Layout pixels = Layout::row_major(slice_of(images.shape(), 0, images.rank() - 1));
   if (!std::in_range<std::int32_t>(pixels.count()))
-    fail<UnsupportedError>("sampling {} is not supported: it must have fewer than 2^31 pixels", describe(images.shape()));
+    fail<UnsupportedError>("sampling {} is not supported: it must have fewer than 2^31 pixels",
+                           describe(images.shape()));
   for (Index axis = 1; AxisTaps & each : taps) {
     // Large sizes are not exact in float32, so a position that was computed in it may lie just past the end.
-    Value offsets = at_most(each.positions, static_cast<double>(pixels.size(axis) - 1)) * static_cast<double>(pixels.stride(axis));
+    Value offsets = at_most(each.positions, static_cast<double>(pixels.size(axis) - 1)) *
+                    static_cast<double>(pixels.stride(axis));
     if (axis++ == 1) offsets = offsets + unsqueeze(image, -1) * static_cast<double>(pixels.stride(0));
     each.positions = where(each.positions < 0, like(offsets, -1), offsets);
   }
@@ -72,7 +75,8 @@ Value sample(const Value& images, const Value& image, std::vector<AxisTaps> taps
   if (pixels.count() == 0) return broadcast_to(like(images, 0), joined(points, {images.size(-1)}));
   const auto table_of = [&](Value AxisTaps::* part) {
     std::vector<Value> parts;
-    for (const AxisTaps& each : taps) parts.push_back(broadcast_to(each.*part, joined(points, {each.positions.size(-1)})));
+    for (const AxisTaps& each : taps)
+      parts.push_back(broadcast_to(each.*part, joined(points, {each.positions.size(-1)})));
     const Value all = concat(parts, -1);
     return reshape(all, {element_count(points), all.size(-1)});
   };

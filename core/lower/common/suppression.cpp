@@ -18,7 +18,8 @@ Survivors suppress(const Candidates& candidates, const Suppression& how) {
   Builder& builder = *scores.builder;
   const auto [batch, classes, length] = std::tuple(scores.size(0), scores.size(1), scores.size(2));
   const Index rows = batch * classes;
-  if (how.most <= 0 || scores.count() == 0) return {broadcast_to(builder.scalar(0, DataType::int32), {rows, 0}), 0};
+  if (how.most <= 0 || scores.count() == 0)
+    return {broadcast_to(builder.scalar(0, DataType::int32), {rows, 0}), 0};
 
   const Value passes = candidates.passes.value_or(equal(scores, scores));
   const Value keys = reshape(where(passes, scores, like(scores, -INFINITY)), {rows, length});
@@ -46,7 +47,8 @@ Survivors suppress(const Candidates& candidates, const Suppression& how) {
     }
     const auto [number, kept] = read_back(answer, {survivors});
     if (number >= 0) return {kept[0], number};
-    count = std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(-number))), std::max(8 * count, likely));
+    count = std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(-number))),
+                     std::max(8 * count, likely));
   }
 }
 

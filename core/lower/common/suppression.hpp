@@ -12,8 +12,8 @@ struct Suppression {
   Value (*corners)(const Value& boxes);
 };
 
-/// Boxes are [batch, count, 4], and their scores [batch, classes, count]. If some scores do not pass, `passes`
-/// says which do. The survivors of each class come best first.
+/// Boxes are [batch, count, 4], and their scores [batch, classes, count]. If some scores do not pass,
+/// `passes` says which do. The survivors of each class come best first.
 struct Candidates {
   Value boxes;
   Value scores;

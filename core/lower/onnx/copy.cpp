@@ -96,7 +96,8 @@ Outputs space_to_depth(const Call& in) {
   const Index block = block_size(in);
   const Value& x = in[0];
   const auto [n, c, h, w] = std::tuple(x.size(0), x.size(1), x.size(2) / block, x.size(3) / block);
-  const Shape order = in.choice("mode", {"DCR", "CRD"}) == "DCR" ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
+  const Shape order =
+      in.choice("mode", {"DCR", "CRD"}) == "DCR" ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
   return reshape(permute(reshape(x, {n, c, h, block, w, block}), order), {n, c * block * block, h, w});
 }
 

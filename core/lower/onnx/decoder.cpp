@@ -249,11 +249,13 @@ std::optional<Value> multi_head_bias(const Call& in, const Value& keys) {
         mask_input.label(), describe(mask.shape()), batch);
   // A mask of one axis holds where each row's keys end, and then perhaps where they start.
   const auto is_before = [&](Index first) {
-    return cast(iota(in.builder(), keys.size(2)), mask.type) < reshape(slice(mask, 0, first, batch), {batch, 1, 1, 1});
+    return cast(iota(in.builder(), keys.size(2)), mask.type) <
+           reshape(slice(mask, 0, first, batch), {batch, 1, 1, 1});
   };
-  const Value is_seen = has_starts         ? is_before(0) & logical_not(is_before(batch))
-                        : mask.rank() == 1 ? is_before(0)
-                        : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
+  const Value is_seen =
+      has_starts         ? is_before(0) & logical_not(is_before(batch))
+      : mask.rank() == 1 ? is_before(0)
+                         : reshape(mask, {batch, 1, mask.rank() == 3 ? mask.size(1) : 1, mask.size(-1)}) > 0;
   const Value bias = where(is_seen, like(keys, 0), like(keys, in.real("mask_filter_value", -10'000)));
   return in.has(bias_input) ? bias + in[bias_input] : bias;
 }

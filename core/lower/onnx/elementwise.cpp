@@ -186,7 +186,9 @@ constexpr OpRow elementwise_rows[] = {
     {"CastLike", 2, 2, "saturate round_mode",
      [](const Call& in) -> Outputs { return cast_op(in, in[1].type); }},
     {"BitCast", 1, 1, "to",
-     [](const Call& in) -> Outputs { return reinterpreted(in[0], from_onnx_type(in.required<Index>("to"))); }},
+     [](const Call& in) -> Outputs {
+       return reinterpreted(in[0], from_onnx_type(in.required<Index>("to")));
+     }},
     {"Identity", 1, 1, "", [](const Call& in) -> Outputs { return in[0]; }},
 
     {"Relu", 1, 1, "", [](const Call& in) -> Outputs { return at_least(in[0], 0); }},

@@ -1,5 +1,5 @@
-// The embeddings and the self-attention of com.microsoft, which ONNX Runtime's transformer optimiser writes, and
-// the forms that its quantiser makes of them.
+// The embeddings and the self-attention of com.microsoft, which ONNX Runtime's transformer optimiser writes,
+// and the forms that its quantiser makes of them.
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -26,9 +26,11 @@ Outputs embed_and_normalize(const Call& in, const std::optional<Value>& position
     require_rank(in[table], 2, 2);
     return real(gather(in[table], indices, 0), table);
   };
-  Value sum = rows(word_table, ids) + rows(position_table, positions.value_or(iota(in.builder(), ids.size(1))));
+  Value sum =
+      rows(word_table, ids) + rows(position_table, positions.value_or(iota(in.builder(), ids.size(1))));
   if (in.has(segments_input) && in.has(segment_table)) sum = sum + rows(segment_table, in[segments_input]);
-  const Value y = normalize_along({Normalize::standardize, in.real("epsilon", 1e-12F)}, sum, -1) * real(in[gains_input], gains_input) +
+  const Value y = normalize_along({Normalize::standardize, in.real("epsilon", 1e-12F)}, sum, -1) *
+                      real(in[gains_input], gains_input) +
                   real(in[shifts_input], shifts_input);
   const Value mask = broadcast_to(in.has(mask_input) ? in[mask_input] : like(ids, 0), ids.shape());
   return {{y, squeeze(reduce(Fn::add, cast(equal(mask, 1), DataType::int32), {1}), {1}), sum}};
@@ -38,10 +40,13 @@ Outputs embed_layer_norm(const Call& in) {
   return embed_and_normalize(in, in.optional({8, "position_ids"}), [](const Value& x, Input) { return x; });
 }
 
-/// The five tensors have their scales in the five inputs after the mask, and their zero points in the next five.
+/// The five tensors have their scales in the five inputs after the mask, and their zero points in the next
+/// five.
 Outputs quantized_embed_layer_norm(const Call& in) {
   return embed_and_normalize(in, std::nullopt, [&](const Value& codes, Input input) {
-    const auto parameter = [&](std::size_t distance) { return cast(reshape(in[input.position + distance], {}), DataType::float32); };
+    const auto parameter = [&](std::size_t distance) {
+      return cast(reshape(in[input.position + distance], {}), DataType::float32);
+    };
     return (cast(codes, DataType::float32) - parameter(11)) * parameter(6);
   });
 }
@@ -60,16 +65,19 @@ Outputs self_attention(const Call& in, const SelfAttention& given) {
   require_rank(given.projected, 3, 3);
   const Index width = given.projected.size(2);
   const Shape sizes = in.node().get("qkv_hidden_sizes", Shape(3, width / 3));
-  const std::vector<Value> parts = lower_as(in, "Split", {given.projected}, {{"axis", Index{2}}, {"split", sizes}}, 3);
+  const std::vector<Value> parts =
+      lower_as(in, "Split", {given.projected}, {{"axis", Index{2}}, {"split", sizes}}, 3);
   const auto past = [&](Index which) -> std::optional<Value> {
     if (!given.past) return std::nullopt;
     if (given.past->rank() != 5 || given.past->size(0) != 2)
-      fail<ModelError>("expected the past as [2, batch, heads, tokens, size], found {}", describe(given.past->shape()));
+      fail<ModelError>("expected the past as [2, batch, heads, tokens, size], found {}",
+                       describe(given.past->shape()));
     return squeeze(slice(*given.past, 0, which, 1), {0});
   };
-  const std::vector<Value> results =
-      lower_in_place_of(in, "com.microsoft.MultiHeadAttention",
-                        {parts[0], parts[1], parts[2], std::nullopt, given.mask, given.bias, past(0), past(1)}, in.node().attributes);
+  const std::vector<Value> results = lower_in_place_of(
+      in, "com.microsoft.MultiHeadAttention",
+      {parts[0], parts[1], parts[2], std::nullopt, given.mask, given.bias, past(0), past(1)},
+      in.node().attributes);
   if (!in.wants(1)) return results[0];
   return {{results[0], concat({unsqueeze(results[1], 0), unsqueeze(results[2], 0)}, 0)}};
 }
@@ -77,15 +85,17 @@ Outputs self_attention(const Call& in, const SelfAttention& given) {
 Outputs projecting_attention(const Call& in) {
   constexpr Input bias_input{2, "bias"};
   const Value product = matmul(in[0], in[1]);
-  return self_attention(in, {in.has(bias_input) ? product + in[bias_input] : product, in.optional({3, "mask_index"}),
-                             in.optional({4, "past"}), in.optional({5, "attention_bias"})});
+  return self_attention(
+      in, {in.has(bias_input) ? product + in[bias_input] : product, in.optional({3, "mask_index"}),
+           in.optional({4, "past"}), in.optional({5, "attention_bias"})});
 }
 
 Outputs quantized_attention(const Call& in) {
-  const Value projected = lower_in_place_of(in, "com.microsoft.MatMulIntegerToFloat",
-                                            {in[0], in[1], in[{3, "input_scale"}], in[{4, "weight_scale"}],
-                                             in.optional({6, "input_zero_point"}), in.optional({7, "weight_zero_point"}), in[{2, "bias"}]},
-                                            {})[0];
+  const Value projected = lower_in_place_of(
+      in, "com.microsoft.MatMulIntegerToFloat",
+      {in[0], in[1], in[{3, "input_scale"}], in[{4, "weight_scale"}], in.optional({6, "input_zero_point"}),
+       in.optional({7, "weight_zero_point"}), in[{2, "bias"}]},
+      {})[0];
   return self_attention(in, {projected, in.optional({5, "mask_index"}), in.optional({8, "past"})});
 }
 
@@ -93,10 +103,12 @@ constexpr OpRow encoder_rows[] = {
     {"com.microsoft.EmbedLayerNormalization", 1, 9, "epsilon mask_index_type", embed_layer_norm},
     {"com.microsoft.QEmbedLayerNormalization", 1, 18, "epsilon mask_index_type", quantized_embed_layer_norm},
     {"com.microsoft.Attention", 2, 7,
-     "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale unidirectional",
+     "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim "
+     "scale unidirectional",
      projecting_attention},
     {"com.microsoft.QAttention", 5, 9,
-     "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes scale unidirectional", quantized_attention},
+     "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes scale unidirectional",
+     quantized_attention},
 };
 
 }  // namespace

@@ -40,17 +40,22 @@ Outputs skip_layer_norm(const Call& in) {
 
 /// The attribute "activation" names a standard op, whose own attributes have these values in order.
 Value with_named_activation(const Call& in, const Value& x, const std::vector<float>& parameters) {
-  const std::string_view kind = in.choice("activation", {"Identity", "Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "HardSwish",
-                                                       "LeakyRelu", "Elu", "ThresholdedRelu", "Selu", "HardSigmoid", "Clip"});
-  const std::array<const char*, 2> names{kind == "Clip" ? "min" : "alpha", kind == "Clip" ? "max" : kind == "Selu" ? "gamma" : "beta"};
+  const std::string_view kind =
+      in.choice("activation", {"Identity", "Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "HardSwish",
+                               "LeakyRelu", "Elu", "ThresholdedRelu", "Selu", "HardSigmoid", "Clip"});
+  const std::array<const char*, 2> names{kind == "Clip" ? "min" : "alpha", kind == "Clip"   ? "max"
+                                                                           : kind == "Selu" ? "gamma"
+                                                                                            : "beta"};
   Attributes attributes;
-  for (std::size_t i = 0; i < std::min(parameters.size(), names.size()); ++i) attributes[names[i]] = parameters[i];
+  for (std::size_t i = 0; i < std::min(parameters.size(), names.size()); ++i)
+    attributes[names[i]] = parameters[i];
   return lower_as(in, kind, {x}, attributes)[0];
 }
 
 Outputs fused_conv(const Call& in) {
   const Value y = lower_in_place_of(in, "Conv", {in[0], in[1], in.optional(2)}, in.node().attributes)[0];
-  return with_named_activation(in, plus_optional(y, in, {3, "Z"}), in.node().get<std::vector<float>>("activation_params", {}));
+  return with_named_activation(in, plus_optional(y, in, {3, "Z"}),
+                               in.node().get<std::vector<float>>("activation_params", {}));
 }
 
 Outputs fused_gemm(const Call& in) {
@@ -58,7 +63,8 @@ Outputs fused_gemm(const Call& in) {
   for (const char* name : {"activation_alpha", "activation_beta", "activation_gamma"}) {
     if (const auto* value = in.node().find<float>(name)) parameters.push_back(*value);
   }
-  return with_named_activation(in, lower_in_place_of(in, "Gemm", {in[0], in[1], in.optional(2)}, in.node().attributes)[0], parameters);
+  return with_named_activation(
+      in, lower_in_place_of(in, "Gemm", {in[0], in[1], in.optional(2)}, in.node().attributes)[0], parameters);
 }
 
 Outputs nhwc_conv(const Call& in) {
@@ -66,7 +72,10 @@ Outputs nhwc_conv(const Call& in) {
     require_rank(x, 3, 5);
     return move_axis(x, -1, 1);
   };
-  return move_axis(lower_in_place_of(in, "Conv", {channels_first(in[0]), channels_first(in[1]), in.optional(2)}, in.node().attributes)[0], 1, -1);
+  return move_axis(
+      lower_in_place_of(in, "Conv", {channels_first(in[0]), channels_first(in[1]), in.optional(2)},
+                        in.node().attributes)[0],
+      1, -1);
 }
 
 Outputs bias_split_gelu(const Call& in) {
@@ -85,17 +94,22 @@ Outputs image_group_norm(const Call& in) {
   Value x = move_axis(in[0], channel_axis, 1);
   if (in.has(skip_input)) {
     const Value& skip = in[skip_input];
-    x = x + (skip.rank() == 4 ? move_axis(skip, channel_axis, 1) : reshape(skip, {x.size(0), x.size(1), 1, 1}));
+    x = x +
+        (skip.rank() == 4 ? move_axis(skip, channel_axis, 1) : reshape(skip, {x.size(0), x.size(1), 1, 1}));
   }
   if (in.has(bias_input)) x = x + per_channel(in[bias_input], x);
-  const Value y = lower_as(in, "GroupNormalization", {x, cast(in[1], x.type), cast(in[2], x.type)},
-                           {{"num_groups", in.required<Index>("groups")}, {"epsilon", in.real("epsilon", 1e-5F)}})[0];
-  return {{move_axis(in.flag("activation") ? y * sigmoid(y) : y, 1, channel_axis), move_axis(x, 1, channel_axis)}};
+  const Value y =
+      lower_as(in, "GroupNormalization", {x, cast(in[1], x.type), cast(in[2], x.type)},
+               {{"num_groups", in.required<Index>("groups")}, {"epsilon", in.real("epsilon", 1e-5F)}})[0];
+  return {{move_axis(in.flag("activation") ? y * sigmoid(y) : y, 1, channel_axis),
+           move_axis(x, 1, channel_axis)}};
 }
 
 constexpr OpRow fused_rows[] = {
-    {"com.microsoft.FusedConv", 2, 4, "activation activation_params auto_pad dilations group kernel_shape pads strides", fused_conv},
-    {"com.microsoft.FusedGemm", 2, 3, "activation activation_alpha activation_beta activation_gamma alpha beta transA transB", fused_gemm},
+    {"com.microsoft.FusedConv", 2, 4,
+     "activation activation_params auto_pad dilations group kernel_shape pads strides", fused_conv},
+    {"com.microsoft.FusedGemm", 2, 3,
+     "activation activation_alpha activation_beta activation_gamma alpha beta transA transB", fused_gemm},
     {"com.microsoft.NhwcConv", 2, 3, convolution_attributes, nhwc_conv},
     {"com.microsoft.GroupNorm", 3, 3, "activation channels_last epsilon groups", image_group_norm},
     {"com.microsoft.SkipGroupNorm", 4, 5, "activation channels_last epsilon groups", image_group_norm},

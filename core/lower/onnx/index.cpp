@@ -144,7 +144,9 @@ Outputs tensor_scatter(const Call& in) {
   if (in.has(starts_input)) {
     const Value starts = reshape(in[starts_input], joined({cache.size(0)}, Shape(cache.rank() - 1, 1)));
     const bool is_circular = in.choice("mode", {"linear", "circular"}) == "circular";
-    const auto within = [&](const Value& x) { return x - x / static_cast<double>(room) * static_cast<double>(room); };
+    const auto within = [&](const Value& x) {
+      return x - x / static_cast<double>(room) * static_cast<double>(room);
+    };
     positions = checked_indices(is_circular ? within(cast(starts, DataType::int32) + positions)
                                             : starts + cast(positions, starts.type),
                                 room);
@@ -178,11 +180,14 @@ Outputs max_unpool(const Call& in) {
   const Shape strides = checked_list("strides", in.node().get("strides", Shape{}), axes, 1);
   const Shape pads = checked_list("pads", in.node().get("pads", Shape{}), 2 * axes, 0);
   Shape shape = x.shape();
-  for (std::size_t i = 0; i < axes; ++i) shape[2 + i] = (shape[2 + i] - 1) * strides[i] - pads[i] - pads[axes + i] + size[i];
+  for (std::size_t i = 0; i < axes; ++i)
+    shape[2 + i] = (shape[2 + i] - 1) * strides[i] - pads[i] - pads[axes + i] + size[i];
   if (in.has(shape_input)) shape = in.integers(shape_input);
   const Value zeros = broadcast_to(like(x, 0), {element_count(shape)});
   require_32_bit_positions(zeros);
-  return reshape(scatter({}, zeros, checked_indices(reshape(indices, {x.count()}), zeros.count()), reshape(x, {x.count()}), 0), shape);
+  return reshape(scatter({}, zeros, checked_indices(reshape(indices, {x.count()}), zeros.count()),
+                         reshape(x, {x.count()}), 0),
+                 shape);
 }
 
 Outputs one_hot(const Call& in) {

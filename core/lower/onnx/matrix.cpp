@@ -31,7 +31,8 @@ Outputs determinant(const Call& in) {
   require_float(x);
   require_rank(x, 2, max_rank);
   const Index size = x.size(-1);
-  if (x.size(-2) != size) fail<ModelError>("expected square matrices, found the shape {}", describe(x.shape()));
+  if (x.size(-2) != size)
+    fail<ModelError>("expected square matrices, found the shape {}", describe(x.shape()));
   const Shape batch = slice_of(x.shape(), 0, x.rank() - 2);
   if (x.count() == 0) return broadcast_to(like(x, 1), batch);
   const Index count = element_count(batch);
@@ -44,7 +45,8 @@ Outputs determinant(const Call& in) {
     const Value pivot = gather(pivot_row, reshape(step, {1}), 2);
     const Value rows_passed = reduce(Fn::add, cast(is_left & (rows < chosen), DataType::int32), {1});
     return {matrix - where(equal(pivot, 0), like(pivot, 0), column / pivot) * pivot_row,
-            is_left & logical_not(equal(rows, chosen)), product * where((rows_passed & 1) > 0, -pivot, pivot)};
+            is_left & logical_not(equal(rows, chosen)),
+            product * where((rows_passed & 1) > 0, -pivot, pivot)};
   };
   const Value matrices = cast(reshape(x, {count, size, size}), compute_type(x.type));
   const std::vector start{matrices, broadcast_to(in.builder().scalar(1, DataType::boolean), {count, size, 1}),

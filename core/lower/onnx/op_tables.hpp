@@ -31,9 +31,10 @@ std::span<const OpRow> encoder_ops();
 std::span<const OpRow> decoder_ops();
 
 inline constexpr std::array onnx_tables{
-    elementwise_ops,   shape_ops,  copy_ops,    matrix_ops,   window_ops,    reduction_ops,
-    normalization_ops, index_ops,  ranking_ops, resample_ops, recurrent_ops, attention_ops,
-    quantized_ops,     random_ops, qlinear_ops, low_bit_ops,  fused_ops,     decoder_ops, encoder_ops, sampling_ops, signal_ops, loss_ops};
+    elementwise_ops,   shape_ops,    copy_ops,    matrix_ops,   window_ops,    reduction_ops,
+    normalization_ops, index_ops,    ranking_ops, resample_ops, recurrent_ops, attention_ops,
+    quantized_ops,     random_ops,   qlinear_ops, low_bit_ops,  fused_ops,     decoder_ops,
+    encoder_ops,       sampling_ops, signal_ops,  loss_ops};
 
 /// Lowers an ONNX op as a part of another. Inputs whose elements it must see have to be `known` already.
 std::vector<Value> lower_as(const Call& whole, std::string_view kind, const std::vector<Value>& inputs,

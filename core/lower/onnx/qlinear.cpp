@@ -63,7 +63,13 @@ Outputs qlinear_average(const Call& in, std::string_view kind) {
   const bool reads_bytes = !in.flag("count_include_pad");
   Value x = reads_bytes ? cast(in[0], float32) : real_operand(in, 0);
   require_rank(x, channels_last ? 3 : 0, max_rank);
-  Value y = lower_as(in, kind, {channels_last ? move_axis(x, -1, 1) : x}, in.node().attributes)[0];
+  const auto image = [&](const Value& each) { return channels_last ? move_axis(each, -1, 1) : each; };
+  const Shape pixels = slice_of(all_axes(x.rank()), std::min<Index>(2, x.rank()), x.rank());
+  const auto count = static_cast<double>(image(x).layout.permuted(pixels).count());
+  // A sum of integers reads the bytes where they lie.
+  Value y = kind == "GlobalAveragePool" && count < 0x1p23
+                ? cast(reduce(Fn::add, cast(image(in[0]), int32), pixels), float32) / count
+                : lower_as(in, kind, {image(x)}, in.node().attributes)[0];
   if (channels_last) y = move_axis(y, 1, -1);
   return unary_result(in, reads_bytes ? real_of(in, y, 1) : y);
 }

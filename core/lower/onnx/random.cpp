@@ -28,7 +28,9 @@ std::uint32_t key_of(const Call& in) { return std::bit_cast<std::uint32_t>(in.re
 template <bool normal, bool like_input>
 Outputs random(const Call& in) {
   constexpr Input shape_input{0, "shape"};  // Only TFLite gives it so.
-  const Shape shape = like_input ? in[0].shape() : in.has(shape_input) ? in.integers(shape_input) : in.required<Shape>("shape");
+  const Shape shape = like_input            ? in[0].shape()
+                      : in.has(shape_input) ? in.integers(shape_input)
+                                            : in.required<Shape>("shape");
   const DataType type = in.type("dtype", like_input ? in[0].type : float32);
   if (!is_float(type)) fail<ModelError>("'dtype' must be a floating-point type, but it is {}", name_of(type));
   const std::uint32_t key = key_of(in);
@@ -45,14 +47,17 @@ Outputs bernoulli(const Call& in) {
   return cast(uniform(in, in[0].shape(), key_of(in)) < cast(in[0], float32), in.type("dtype", in[0].type));
 }
 
-/// Each draw bisects the running sum of its row's probabilities. TFLite gives the number of draws as an input.
+/// Each draw bisects the running sum of its row's probabilities. TFLite gives the number of draws as an
+/// input.
 Outputs multinomial(const Call& in) {
   constexpr Input samples_input{1, "num_samples"};
   const Value& logits = in[0];
   require_rank(logits, 2, 2);
   const Index classes = logits.size(1);
-  const Index samples = in.has(samples_input) ? saturating_cast<std::int32_t>(in.number(samples_input)) : in.integer("sample_size", 1);
-  if (classes == 0) fail<ModelError>("there are no classes to draw from: the shape is {}", describe(logits.shape()));
+  const Index samples = in.has(samples_input) ? saturating_cast<std::int32_t>(in.number(samples_input))
+                                              : in.integer("sample_size", 1);
+  if (classes == 0)
+    fail<ModelError>("there are no classes to draw from: the shape is {}", describe(logits.shape()));
   const Value sums = running(Fn::add, normalize_along({Normalize::softmax}, cast(logits, float32), 1), 1);
   const Value bar = uniform(in, {logits.size(0), samples}, key_of(in)) * slice(sums, 1, classes - 1, 1);
   const auto last = static_cast<double>(classes - 1);

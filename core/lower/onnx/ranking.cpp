@@ -25,8 +25,11 @@ Outputs hardmax(const Call& in) {
   const bool flattens = in.node().opset < 13;
   const Index axis = checked_axis(in.integer("axis", flattens ? 1 : -1), in[0].rank());
   if (in[0].count() == 0) return in[0];
-  const Value x = flattens ? reshape(in[0], joined(slice_of(in[0].shape(), 0, axis), {in[0].layout.axes(axis, in[0].rank()).count()})) : in[0];
-  const Value is_first = equal(iota(in.builder(), x.size(axis), x.rank() - 1 - axis), extreme_position(Fn::max, x, axis));
+  const Value x = flattens ? reshape(in[0], joined(slice_of(in[0].shape(), 0, axis),
+                                                   {in[0].layout.axes(axis, in[0].rank()).count()}))
+                           : in[0];
+  const Value is_first =
+      equal(iota(in.builder(), x.size(axis), x.rank() - 1 - axis), extreme_position(Fn::max, x, axis));
   return reshape(cast(is_first, x.type), in[0].shape());
 }
 
@@ -94,9 +97,11 @@ Value keys_of_columns(Value rows) {
   const Index count = rows.size(1);
   if (rows.size(0) == 0) return broadcast_to(rows.builder->scalar(0, int32), {1, count});
   while (rows.size(0) > 1) {
-    const Value ranks = cast(SortedRows(rows).ranks(), std::in_range<std::int32_t>(count * count) ? int32 : int64);
+    const Value ranks =
+        cast(SortedRows(rows).ranks(), std::in_range<std::int32_t>(count * count) ? int32 : int64);
     const Value even = pad_axis(ranks, 0, 0, ranks.size(0) % 2, "constant", like(ranks, 0));
-    rows = slice(even, 0, 0, even.size(0) / 2, 2) * static_cast<double>(count) + slice(even, 0, 1, even.size(0) / 2, 2);
+    rows = slice(even, 0, 0, even.size(0) / 2, 2) * static_cast<double>(count) +
+           slice(even, 0, 1, even.size(0) / 2, 2);
   }
   return rows;
 }
@@ -109,7 +114,8 @@ Outputs unique(const Call& in) {
     return {{x, none, none, none}};
   }
   const SortedRows before(keys_of_columns(reshape(move_axis(x, axis, -1), {x.count() / length, length})));
-  const auto [count, kept] = read_back(reduce(Fn::add, cast(before.is_new, int32), {0, 1}), {before.order, before.is_new});
+  const auto [count, kept] =
+      read_back(reduce(Fn::add, cast(before.is_new, int32), {0, 1}), {before.order, before.is_new});
   const SortedRows sorted(kept[0], kept[1]);
 
   const Value starts = true_positions(sorted.is_new, count);

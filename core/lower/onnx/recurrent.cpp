@@ -214,7 +214,8 @@ class Unrolling {
 
     const Value zero = like(x_, 0);
     std::optional<Value> lengths;
-    if (in_.has(lengths_input)) lengths = checked_indices(reshape(in_[lengths_input], {x_.size(1), 1}), x_.size(0) + 1);
+    if (in_.has(lengths_input))
+      lengths = checked_indices(reshape(in_[lengths_input], {x_.size(1), 1}), x_.size(0) + 1);
     const auto unroll_piece = [&](const Value& piece, const Value& times, State now) {
       const Value inputs = matmul(piece, weights) + slice(bias, 0, 0, width);
       std::vector history{broadcast_to(zero, {0, x_.size(1), size_})};

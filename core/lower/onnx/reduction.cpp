@@ -45,7 +45,8 @@ Outputs cumulative(const Call& in) {
     return in.flag("reverse") ? slice(x, axis, length - 1, length, -1) : x;
   };
   Value x = oriented(in[x_input]);
-  if (in.flag("exclusive") && length > 0) x = pad_axis(x, axis, 1, -1, "constant", like(x, combine == Fn::mul));
+  if (in.flag("exclusive") && length > 0)
+    x = pad_axis(x, axis, 1, -1, "constant", like(x, combine == Fn::mul));
   return oriented(running(combine, x, axis));
 }
 

@@ -41,9 +41,12 @@ Outputs range(const Call& in) {
       std::ceil(in[start_input].type == DataType::float32 ? static_cast<float>(steps) : steps);
   if (!std::isfinite(count))
     fail<ModelError>("the range from {} to {} in steps of {} has no finite length", start, limit, step);
-  const Value positions =
-      cast(iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0))), in[start_input].type);
-  return positions * reshape(in[delta_input], {}) + reshape(in[start_input], {});
+  const Value positions = iota(in.builder(), saturating_cast<Index>(std::max(count, 0.0)));
+  const DataType type = in[start_input].type;
+  // 64-bit arithmetic is slow on every device.
+  if (!is_float(type) && std::abs(start) + std::abs(limit) + std::abs(step) < 0x1p31)
+    return cast(positions * step + start, type);
+  return cast(positions, type) * reshape(in[delta_input], {}) + reshape(in[start_input], {});
 }
 
 Outputs reshape_op(const Call& in) {

@@ -33,7 +33,8 @@ Value parts_first(const Value& signal) {
 /// The spectrum of a real signal is its own mirror image, with the imaginary part negated.
 Value whole_spectrum(const Value& half, Index axis, Index length) {
   const Value first = with_length(with_length(half, 0, 2), axis, length / 2 + 1);
-  const Value signs = reshape(numbers(*half.builder, {1, -1}, half.type), joined({2}, Shape(half.rank() - 1, 1)));
+  const Value signs =
+      reshape(numbers(*half.builder, {1, -1}, half.type), joined({2}, Shape(half.rank() - 1, 1)));
   const Index mirrored = length - first.size(axis);
   return concat({first, slice(first, axis, mirrored, mirrored, -1) * signs}, axis);
 }
@@ -52,8 +53,10 @@ Outputs dft(const Call& in) {
   const Index length = in.has(length_input) ? size_from(in, length_input, 1)
                        : inverse && is_half ? 2 * (x.size(axis) - 1)
                                             : x.size(axis);
-  if (length < 1) fail<ModelError>("the signal {} is too short along axis {}", describe(in[0].shape()), stated);
-  Value y = fourier_transform(inverse && is_half ? whole_spectrum(x, axis, length) : with_length(x, axis, length), axis, inverse);
+  if (length < 1)
+    fail<ModelError>("the signal {} is too short along axis {}", describe(in[0].shape()), stated);
+  Value y = fourier_transform(
+      inverse && is_half ? whole_spectrum(x, axis, length) : with_length(x, axis, length), axis, inverse);
   if (is_half) y = inverse ? slice(y, 0, 0, 1) : slice(y, axis, 0, length / 2 + 1);
   return move_axis(inverse ? y / static_cast<double>(length) : y, 0, -1);
 }
@@ -121,7 +124,8 @@ Outputs mel_weight_matrix(const Call& in) {
     const double hertz = 700 * (std::pow(10, (low + step * static_cast<double>(edge)) / 2595) - 1);
     const double bin = std::floor(static_cast<double>(length + 1) * hertz / rate);
     if (!(bin >= 0 && bin <= static_cast<double>(bins)))
-      fail<ModelError>("the bands reach {:g} Hz, but must lie between 0 and half the sample rate of {:g}", hertz, rate);
+      fail<ModelError>("the bands reach {:g} Hz, but must lie between 0 and half the sample rate of {:g}",
+                       hertz, rate);
     edge = static_cast<Index>(bin);
   }
   std::vector<double> weights(bins * bands);
@@ -129,7 +133,8 @@ Outputs mel_weight_matrix(const Call& in) {
     const Index peak = edges[band + 1];
     for (Index bin = edges[band]; bin < std::min(std::max(edges[band + 2], peak + 1), bins); ++bin) {
       const Index foot = edges[bin < peak ? band : band + 2];
-      weights[bin * bands + band] = bin == peak ? 1 : static_cast<double>(bin - foot) / static_cast<double>(peak - foot);
+      weights[bin * bands + band] =
+          bin == peak ? 1 : static_cast<double>(bin - foot) / static_cast<double>(peak - foot);
     }
   }
   return reshape(table_in_output_type(in, weights), {bins, bands});
@@ -138,7 +143,8 @@ Outputs mel_weight_matrix(const Call& in) {
 constexpr OpRow signal_rows[] = {
     {"DFT", 1, 3, "axis inverse onesided", dft},
     {"STFT", 2, 4, "onesided", stft},
-    {"HannWindow", 1, 1, "output_datatype periodic", [](const Call& in) -> Outputs { return cosine_window(in, 0.5, 0.5, 0); }},
+    {"HannWindow", 1, 1, "output_datatype periodic",
+     [](const Call& in) -> Outputs { return cosine_window(in, 0.5, 0.5, 0); }},
     {"HammingWindow", 1, 1, "alpha beta output_datatype periodic", hamming_window},
     {"BlackmanWindow", 1, 1, "output_datatype periodic",
      [](const Call& in) -> Outputs { return cosine_window(in, 0.42, 0.5, 0.08); }},

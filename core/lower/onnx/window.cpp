@@ -79,7 +79,8 @@ Outputs col2im(const Call& in) {
   WindowRule rule = window_rule(in);
   rule.size = in.integers({2, "block_shape"});
   if (image.empty() || image.size() > 3)
-    fail<UnsupportedError>("images of 1 to 3 spatial axes are supported, but 'image_shape' is {}", describe(image));
+    fail<UnsupportedError>("images of 1 to 3 spatial axes are supported, but 'image_shape' is {}",
+                           describe(image));
   checked_list("sizes in 'image_shape'", image, image.size(), 1);
   const Geometry geometry(rule, joined({1, 1}, image));
   const Window& window = geometry.window;
@@ -89,13 +90,16 @@ Outputs col2im(const Call& in) {
     fail<ModelError>("expected [batch, a multiple of {}, {}] for these windows, found {}", window.taps(),
                      depth * height * width, describe(x.shape()));
   }
-  const Value blocks = reshape(x, {x.size(0) * channels, window.size[0], window.size[1], window.size[2], depth, height, width});
-  Value y = reshape(permute(blocks, {0, 1, 4, 2, 5, 3, 6}),
-                    {blocks.size(0), window.size[0] * depth, window.size[1] * height, window.size[2] * width});
+  const Value blocks = reshape(
+      x, {x.size(0) * channels, window.size[0], window.size[1], window.size[2], depth, height, width});
+  Value y =
+      reshape(permute(blocks, {0, 1, 4, 2, 5, 3, 6}),
+              {blocks.size(0), window.size[0] * depth, window.size[1] * height, window.size[2] * width});
   for (std::size_t axis = 3 - image.size(); axis < 3; ++axis) {
     ResizeTaps taps{window.size[axis]};
     if (geometry.input[axis] * taps.count > 1 << 26)
-      fail<UnsupportedError>("an axis of {} pixels is too long for blocks of {}", geometry.input[axis], taps.count);
+      fail<UnsupportedError>("an axis of {} pixels is too long for blocks of {}", geometry.input[axis],
+                             taps.count);
     for (Index i = 0; i < geometry.input[axis] * taps.count; ++i) {
       const Index tap = i % taps.count;
       const Index start = i / taps.count + window.pad[axis] - tap * window.dilation[axis];
@@ -116,8 +120,11 @@ Outputs causal_conv_with_state(const Call& in) {
   const Shape dilations = checked_list("dilations", {in.integer("dilation", 1)}, 1, 1);
   const Shape history{x.size(0), x.size(1), (in[1].size(2) - 1) * dilations[0]};
   const Value all = concat({broadcast_to(in.has(past_input) ? in[past_input] : like(x, 0), history), x}, 2);
-  const Value y = x.count() == 0 ? x : with_bias(in, convolution({.dilations = dilations, .groups = x.size(1)}, all, in[1]));
-  return {{in.choice("activation", {"none", "silu", "swish"}) == "none" ? y : y * sigmoid(y), slice(all, 2, x.size(2), history[2])}};
+  const Value y = x.count() == 0
+                      ? x
+                      : with_bias(in, convolution({.dilations = dilations, .groups = x.size(1)}, all, in[1]));
+  return {{in.choice("activation", {"none", "silu", "swish"}) == "none" ? y : y * sigmoid(y),
+           slice(all, 2, x.size(2), history[2])}};
 }
 
 constexpr OpRow window_rows[] = {

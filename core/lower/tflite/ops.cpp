@@ -146,15 +146,19 @@ Outputs bitcast(const Call& in) {
   const int from = bits_of(x.type);
   const int to = bits_of(type);
   if (from == to) return reinterpreted(x, type);
-  const auto unsigned_of = [](int bits) { return bits == 8 ? uint8 : bits == 16 ? uint16 : bits == 32 ? uint32 : uint64; };
+  const auto unsigned_of = [](int bits) {
+    return bits == 8 ? uint8 : bits == 16 ? uint16 : bits == 32 ? uint32 : uint64;
+  };
   const DataType wide = compute_type(unsigned_of(std::max({from, to, 32})));
   const Index parts = std::max(from, to) / std::min(from, to);
   const Value shifts = cast(iota(in.builder(), parts) * std::min(from, to), wide);
   const Value bits = cast(reinterpreted(x, unsigned_of(from)), wide);
   if (to < from) return reinterpreted(cast(unsqueeze(bits, -1) >> shifts, unsigned_of(to)), type);
   if (x.rank() == 0 || x.size(-1) != parts)
-    fail<ModelError>("expected a last axis of {} to make one {}, found the shape {}", parts, name_of(type), describe(x.shape()));
-  return reinterpreted(cast(squeeze(reduce(Fn::add, bits << shifts, {x.rank() - 1}), {x.rank() - 1}), unsigned_of(to)), type);
+    fail<ModelError>("expected a last axis of {} to make one {}, found the shape {}", parts, name_of(type),
+                     describe(x.shape()));
+  return reinterpreted(
+      cast(squeeze(reduce(Fn::add, bits << shifts, {x.rank() - 1}), {x.rank() - 1}), unsigned_of(to)), type);
 }
 
 /// The range is nudged so that 0 is one of its steps.
@@ -163,7 +167,8 @@ Outputs fake_quant(const Call& in) {
   const float low = in.real("min", -6);
   const float high = in.real("max", 6);
   if (bits < 2 || bits > 16 || !(low < high))
-    fail<ModelError>("expected 2 to 16 bits and a range that rises, found {} bits from {} to {}", bits, low, high);
+    fail<ModelError>("expected 2 to 16 bits and a range that rises, found {} bits from {} to {}", bits, low,
+                     high);
   const auto steps = static_cast<float>((1 << bits) - (in.flag("narrow_range") ? 2 : 1));
   const float scale = (high - low) / steps;
   const float zero = std::round(std::clamp(-low / scale, 0.0F, steps));
@@ -213,7 +218,8 @@ constexpr OpRow tflite_rows[] = {
     {"tflite.Bucketize", 1, 1, "boundaries", bucketize},
     {"tflite.Rfft2d", 2, 2, "", rfft_2d},
     {"tflite.Unique", 1, 1, "", unique_in_order},
-    {"tflite.ComplexAbs", 2, 2, "", [](const Call& in) -> Outputs { return sqrt(in[0] * in[0] + in[1] * in[1]); }},
+    {"tflite.ComplexAbs", 2, 2, "",
+     [](const Call& in) -> Outputs { return sqrt(in[0] * in[0] + in[1] * in[1]); }},
     {"tflite.Atan2", 2, 2, "", [](const Call& in) -> Outputs { return atan2(in[0], in[1]); }},
     {"tflite.Cast", 1, 1, "", [](const Call& in) -> Outputs { return cast(in[0], in.result().type); }},
     {"tflite.Transpose", 2, 2, "", transpose},

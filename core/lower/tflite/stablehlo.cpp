@@ -22,17 +22,21 @@ Shape per_axis(const Value& x, std::string_view name, const Shape& values, Index
 /// negative, to crop.
 Value spread_out(Value x, const Value& fill, const Shape& between, const Shape& before, const Shape& after) {
   if (std::ssize(before) != x.rank() || std::ssize(after) != x.rank())
-    fail<ModelError>("expected pads for {} axes, found {} and {}", x.rank(), describe(before), describe(after));
+    fail<ModelError>("expected pads for {} axes, found {} and {}", x.rank(), describe(before),
+                     describe(after));
   const Value filler = reshape(fill, {});
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (const Index length = x.size(axis); between[axis] > 0 && length > 1) {
       Shape shape = x.shape();
       shape[axis] = element_count({length, between[axis] + 1});
-      const Value spaced = reshape(pad_axis(unsqueeze(x, axis + 1), axis + 1, 0, between[axis], "constant", filler), shape);
+      const Value spaced =
+          reshape(pad_axis(unsqueeze(x, axis + 1), axis + 1, 0, between[axis], "constant", filler), shape);
       x = slice(spaced, axis, 0, shape[axis] - between[axis]);
     }
-    const Value padded = pad_axis(x, axis, std::max<Index>(before[axis], 0), std::max<Index>(after[axis], 0), "constant", filler);
-    x = pad_axis(padded, axis, std::min<Index>(before[axis], 0), std::min<Index>(after[axis], 0), "constant", filler);
+    const Value padded = pad_axis(x, axis, std::max<Index>(before[axis], 0), std::max<Index>(after[axis], 0),
+                                  "constant", filler);
+    x = pad_axis(padded, axis, std::min<Index>(before[axis], 0), std::min<Index>(after[axis], 0), "constant",
+                 filler);
   }
   return x;
 }
@@ -60,12 +64,14 @@ Value reduce_windows(Fn combine, Value x, const Value& initial, const WindowRule
   const Shape dilations = per_axis(x, "dilations", rule.dilations, 1);
   for (Index axis = 0; axis < x.rank(); ++axis) {
     const Index room = x.size(axis) - (size[axis] - 1) * dilations[axis];
-    const Layout starts = x.layout.sliced(axis, 0, room > 0 ? ceil_div(room, strides[axis]) : 0, strides[axis]);
+    const Layout starts =
+        x.layout.sliced(axis, 0, room > 0 ? ceil_div(room, strides[axis]) : 0, strides[axis]);
     if (starts.count() == 0 || size[axis] == 1) {
       x = x.with(starts);
       continue;
     }
-    const Layout windows{joined(starts.shape, {size[axis]}), joined(starts.strides, {x.layout.stride(axis) * dilations[axis]}), starts.offset};
+    const Layout windows{joined(starts.shape, {size[axis]}),
+                         joined(starts.strides, {x.layout.stride(axis) * dilations[axis]}), starts.offset};
     x = squeeze(reduce(combine, x.with(windows), {x.rank()}), {x.rank()});
   }
   return apply(combine, {x, reshape(initial, {})});
@@ -75,9 +81,11 @@ Outputs reduce_window(const Call& in) {
   // The last two are "all" and "any".
   constexpr std::array functions{Fn::add, Fn::mul, Fn::min, Fn::max, Fn::min, Fn::max};
   const Index function = in.integer("function", 1);
-  if (function < 1 || function > std::ssize(functions)) fail<ModelError>("there is no reducing function {}", function);
+  if (function < 1 || function > std::ssize(functions))
+    fail<ModelError>("there is no reducing function {}", function);
   return reduce_windows(functions[function - 1], in[0], in[1],
-                        {in.integers({2, "window_shape"}), in.integers({3, "window_strides"}), in.integers({4, "window_dilations"})});
+                        {in.integers({2, "window_shape"}), in.integers({3, "window_strides"}),
+                         in.integers({4, "window_dilations"})});
 }
 
 Outputs hlo_reduce_window(const Call& in) {
@@ -91,8 +99,8 @@ Outputs hlo_reduce_window(const Call& in) {
   return reduce_windows(*combine, x, in[1], {list("size"), list("strides"), list("dilations")});
 }
 
-/// Windows into the data, one for each vector of indices. A gather's result and a scatter's updates hold them,
-/// with their own axes among those of the indices.
+/// Windows into the data, one for each vector of indices. A gather's result and a scatter's updates hold
+/// them, with their own axes among those of the indices.
 class IndexedWindows {
  public:
   explicit IndexedWindows(const Call& in) : in_(in), data_(in[0]) {
@@ -104,9 +112,12 @@ class IndexedWindows {
     std::erase_if(kept_, [&](Index each) { return std::ranges::count(dropped, each) > 0; });
     const Index rank = indices_.rank() - 1 + std::ssize(kept_);
     window_axes_ = checked_axes(in.required<Shape>("window_axes"), rank);
-    if (std::ssize(indexed_) != indices_.size(-1) || window_axes_.size() != kept_.size() || is_float(indices_.type))
-      fail<ModelError>("the indices {} and the lists of axes do not suit the data {}", describe(in[1].shape()), describe(data_.shape()));
-    if (!std::in_range<std::int32_t>(data_.count())) fail<UnsupportedError>("the data must have fewer than 2^31 elements");
+    if (std::ssize(indexed_) != indices_.size(-1) || window_axes_.size() != kept_.size() ||
+        is_float(indices_.type))
+      fail<ModelError>("the indices {} and the lists of axes do not suit the data {}",
+                       describe(in[1].shape()), describe(data_.shape()));
+    if (!std::in_range<std::int32_t>(data_.count()))
+      fail<UnsupportedError>("the data must have fewer than 2^31 elements");
     order_ = all_axes(rank);
     std::erase_if(order_, [&](Index each) { return std::ranges::count(window_axes_, each) > 0; });
     order_ = joined(order_, window_axes_);
@@ -127,7 +138,8 @@ class IndexedWindows {
     Shape size(data_.rank(), 1);
     for (std::size_t i = 0; i < kept_.size(); ++i) size[kept_[i]] = updates.size(window_axes_[i]);
     const Value places = reshape(broadcast_to(positions(size, false), updates.shape()), {updates.count()});
-    return reshape(scatter({combining_function(in_)}, reshape(data_, {data_.count()}), places, reshape(updates, {updates.count()}), 0),
+    return reshape(scatter({combining_function(in_)}, reshape(data_, {data_.count()}), places,
+                           reshape(updates, {updates.count()}), 0),
                    data_.shape());
   }
 
@@ -144,14 +156,16 @@ class IndexedWindows {
       if (const auto found = std::ranges::find(indexed_, axis); found != indexed_.end()) {
         const Value start = reshape(slice(indices_, -1, found - indexed_.begin(), 1), batch);
         const auto reach = static_cast<double>(size[axis]);
-        at = cast(moves_inside ? clamp(start, 0, length - reach) : clamp(start, -reach, length), DataType::int32);
+        at = cast(moves_inside ? clamp(start, 0, length - reach) : clamp(start, -reach, length),
+                  DataType::int32);
       }
       if (const auto found = std::ranges::find(kept_, axis); found != kept_.end())
         at = at + iota(builder, size[axis], kept_.end() - 1 - found);
       position = position * length + at;
       if (!moves_inside) is_outside = is_outside | (at < 0) | (at > length - 1);
     }
-    return permute(moves_inside ? position : where(is_outside, like(position, -1), position), inverse_order(order_));
+    return permute(moves_inside ? position : where(is_outside, like(position, -1), position),
+                   inverse_order(order_));
   }
 
   const Call& in_;

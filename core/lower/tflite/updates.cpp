@@ -18,7 +18,8 @@ Outputs scatter_nd(const Call& in) {
   constexpr Input shape_input{2, "shape"};
   const Value& indices = in[0];
   const Value& updates = in[1];
-  return lower_as(in, "ScatterND", {broadcast_to(like(updates, 0), in.integers(shape_input)), indices, updates},
+  return lower_as(in, "ScatterND",
+                  {broadcast_to(like(updates, 0), in.integers(shape_input)), indices, updates},
                   {{"reduction", std::string("add")}});
 }
 
@@ -32,8 +33,8 @@ Outputs sparse_to_dense(const Call& in) {
                    broadcast_to(in[values_input], {indices.size(0)})});
 }
 
-/// The start is moved so that the whole update fits. Each element of the result is picked from one side or the
-/// other, which keeps a narrow cache narrow.
+/// The start is moved so that the whole update fits. Each element of the result is picked from one side or
+/// the other, which keeps a narrow cache narrow.
 Outputs dynamic_update_slice(const Call& in) {
   const Value& x = in[0];
   const Value starts = reshape(in[{2, "start_indices"}], {x.rank()});
@@ -46,11 +47,13 @@ Outputs dynamic_update_slice(const Call& in) {
     if (size > x.size(axis))
       fail<ModelError>("the update {} does not fit in {}", describe(in[1].shape()), describe(x.shape()));
     if (size == x.size(axis)) continue;
-    const Value start = cast(clamp(slice(starts, 0, axis, 1), 0, static_cast<double>(x.size(axis) - size)), DataType::int32);
+    const Value start =
+        cast(clamp(slice(starts, 0, axis, 1), 0, static_cast<double>(x.size(axis) - size)), DataType::int32);
     const Value offsets = iota(in.builder(), x.size(axis)) - start;
     const auto last = static_cast<double>(size - 1);
     if (size > 1) update = gather(update, clamp(offsets, 0, last), axis);
-    is_covered = is_covered & reshape((offsets > -1) & (offsets < last + 1), joined({x.size(axis)}, Shape(x.rank() - 1 - axis, 1)));
+    is_covered = is_covered & reshape((offsets > -1) & (offsets < last + 1),
+                                      joined({x.size(axis)}, Shape(x.rank() - 1 - axis, 1)));
   }
   return where(is_covered, update, x);
 }
@@ -64,7 +67,8 @@ Outputs matrix_diag(const Call& in) {
   if (length != std::min(others.size(-2), others.size(-1)))
     fail<ModelError>("a diagonal of {} does not fit matrices of {}", length, describe(others.shape()));
   const Value diagonal = unsqueeze(in[0], others.size(-1) == length ? -2 : -1);
-  return where(equal(iota(in.builder(), others.size(-2), 1), iota(in.builder(), others.size(-1))), diagonal, others);
+  return where(equal(iota(in.builder(), others.size(-2), 1), iota(in.builder(), others.size(-1))), diagonal,
+               others);
 }
 
 /// Without a count, the segments go up to the highest id. A negative id is in none.
@@ -73,10 +77,13 @@ Outputs segments(const Call& in) {
   const Value& x = in[0];
   const Value& given = in[1];
   if (given.rank() > x.rank() || given.shape() != slice_of(x.shape(), 0, given.rank()))
-    fail<ModelError>("the ids {} do not match the first axes of {}", describe(given.shape()), describe(x.shape()));
+    fail<ModelError>("the ids {} do not match the first axes of {}", describe(given.shape()),
+                     describe(x.shape()));
   const Value ids = reshape(given, {given.count()});
-  const Index count = in.has(count_input) ? saturating_cast<std::int32_t>(in.number(count_input))
-                                          : read_back(at_least(reduce(Fn::max, cast(ids, DataType::int32), {0}), -1)).number + 1;
+  const Index count =
+      in.has(count_input)
+          ? saturating_cast<std::int32_t>(in.number(count_input))
+          : read_back(at_least(reduce(Fn::max, cast(ids, DataType::int32), {0}), -1)).number + 1;
   const Fn combine = combining_function(in).value_or(Fn::add);
   constexpr double largest = std::numeric_limits<float>::max();
   const double start = combine == Fn::min ? largest : combine == Fn::max ? -largest : combine == Fn::mul;
@@ -84,7 +91,8 @@ Outputs segments(const Call& in) {
   const Value empty = broadcast_to(like(x, start), joined({count}, inner));
   if (count == 0) return empty;
   const Value checked = checked_indices(at_least(ids, 0), count);
-  const Value rows = reshape(where(ids < 0, like(checked, -1), checked), joined({ids.count()}, Shape(inner.size(), 1)));
+  const Value rows =
+      reshape(where(ids < 0, like(checked, -1), checked), joined({ids.count()}, Shape(inner.size(), 1)));
   return scatter({combine}, empty, rows, reshape(x, joined({ids.count()}, inner)), 0);
 }
 

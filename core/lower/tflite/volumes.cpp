@@ -19,7 +19,8 @@ WindowRule volume_rule(const Call& in) {
   return rule;
 }
 
-/// Both kinds of filter are [depth, height, width, two axes of channels], which ONNX has in the reverse order.
+/// Both kinds of filter are [depth, height, width, two axes of channels], which ONNX has in the reverse
+/// order.
 Value volume_filters(const Call& in) { return permute(in[1], {4, 3, 0, 1, 2}); }
 
 Value finished_volume(const Call& in, const Value& channels_first) {
@@ -49,7 +50,8 @@ Outputs conv_3d_transpose(const Call& in) {
   return finished_volume(in, y);
 }
 
-constexpr std::string_view volume_attributes = "activation dilation_x dilation_y dilation_z padding stride_x stride_y stride_z";
+constexpr std::string_view volume_attributes =
+    "activation dilation_x dilation_y dilation_z padding stride_x stride_y stride_z";
 
 constexpr OpRow volume_rows[] = {
     {"tflite.Conv3d", 2, 3, volume_attributes, conv_3d},
