@@ -44,6 +44,8 @@ CASES = [
     suppression(1500, 3, 2000, 0.2),
     suppression(9, 2, 5, 2),
     case("TopK", whole(2, 9000, low=0, high=500, dtype=F32), Const(ints(300)), outputs=2),
+    case("TopK", whole(2, 40_007, low=0, high=9000, dtype=F32), Const(ints(50)), outputs=2),
+    case("TopK", whole(300_001, low=0, high=9000), Const(ints(200)), largest=0, outputs=2),
     case("TopK", floats(700, 3), Const(ints(700)), axis=0, largest=0, outputs=2),
     case("TopK", whole(5, 77, low=-9, high=9), ints(1), outputs=2),
     case("NonZero", floats(30, 7, 50) > 0.3),
@@ -152,6 +154,14 @@ def test_matches_onnx_runtime(kind, operands, attributes, device):
 def run(kind, operands, device, **attributes):
     model, feed = one_op(kind, operands, **attributes)
     return open_session(model, device).run(None, feed)
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+def test_nan_is_the_largest_key_of_a_long_row(largest, device):
+    x = np.full(20_005, np.nan if not largest else 1, F32)
+    x[[7, 300, 9000, 9001, 20_004]] = np.inf, -3, np.nan, np.inf, 2
+    _, found = run("TopK", [x, Const(ints(6))], device, largest=largest, outputs=2)
+    assert found.tolist() == ([9000, 7, 9001, 20_004, 0, 1] if largest else [300, 20_004, 7, 9001, 0, 1])
 
 
 def assert_spectrum(found, expected):

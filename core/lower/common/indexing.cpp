@@ -7,6 +7,17 @@
 #include "lower/common/pauses.hpp"
 
 namespace anygpu::detail {
+namespace {
+
+/// Along the last of three axes. NaN counts as the largest.
+Value best_keys(const Value& blocks, bool descending) {
+  const auto along = [](Fn fn, const Value& x) { return squeeze(reduce(fn, x, {2}), {2}); };
+  if (descending || !is_float(blocks.type)) return along(descending ? Fn::max : Fn::min, blocks);
+  const Value least = along(Fn::min, where(is_nan(blocks), like(blocks, INFINITY), blocks));
+  return where(along(Fn::min, is_nan(blocks)), like(least, NAN), least);
+}
+
+}  // namespace
 
 // Only a Gather reports an index that is out of range.
 Value checked_indices(const Value& indices, Index size) {
@@ -38,9 +49,29 @@ Value scatter(const Scatter& how, const Value& data, const Value& indices, const
   return reshape(how.combine ? cast(result, data.type) : retyped(result, data.type), data.shape());
 }
 
+// The first `count` of a long row lie in the `count` blocks that have the best keys, so only those are
+// sorted.
 Value sorted_positions(const Value& keys, bool descending, Index count) {
-  return keys.builder->emit(Sort{descending}, {keys}, DataType::int32,
-                            Layout::row_major({keys.size(0), count}));
+  constexpr Index block = 16;
+  constexpr Index longest_sorted_whole = 16384;
+  Builder& builder = *keys.builder;
+  const auto [rows, length] = std::pair(keys.size(0), keys.size(1));
+  const auto sorted = [&](const Value& x, bool from_the_top) {
+    return builder.emit(Sort{from_the_top}, {x}, DataType::int32, Layout::row_major({rows, count}));
+  };
+  if (length <= std::max(longest_sorted_whole, 2 * block * count) || count == 0 ||
+      !std::in_range<std::int32_t>(keys.count()))
+    return sorted(keys, descending);
+  const Index rest = length % block;
+  const Value whole = slice(keys, 1, 0, length - rest);
+  const Value best =
+      sorted_positions(best_keys(whole.with(whole.layout.split(1, block)), descending), descending, count);
+  const Value starts = unsqueeze(pick_in_rows(best, sorted(best, false)), 2) * block;
+  const Value positions =
+      concat({reshape(starts + iota(builder, block), {rows, count * block}),
+              broadcast_to(iota(builder, rest) + static_cast<double>(length - rest), {rows, rest})},
+             1);
+  return pick_in_rows(positions, sorted(pick_in_rows(keys, positions), descending));
 }
 
 Value true_positions(const Value& mask, Index count) {
