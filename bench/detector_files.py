@@ -1,7 +1,7 @@
 """Exports torchvision's detectors, with their post-processing, into build/models. Needs torchvision.
 
-Their weights are random. Their batch norms are then fitted to an image and their heads made to disagree, so that
-scores spread out and boxes overlap as a trained detector's do.
+Their weights are random. Their batch norms are then fitted to an image and their heads made to disagree,
+so that scores spread out and boxes overlap as a trained detector's do.
 """
 
 import warnings

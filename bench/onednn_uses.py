@@ -11,7 +11,7 @@ from support import floats
 IMAGE = (1, 112, 112, 64)
 
 
-def forward_uses() -> Iterator[Any]:
+def forward_uses() -> Iterator[Use]:
     x, positive, small = floats(*IMAGE), floats(*IMAGE, low=0.3), floats(1, 56, 56, 64)
     channels = floats(64, low=0.5)
     first_uses = {use.kind: use for use in reversed(FORWARD)}
@@ -43,7 +43,7 @@ def forward_uses() -> Iterator[Any]:
 
 
 def onednn_uses() -> Iterator[tuple[str, Any, Any]]:
-    def described(use: Any) -> tuple[str, Any, Any]:
+    def described(use: Use) -> tuple[str, Any, Any]:
         types = [
             "boolean" if use.kind == "GreaterEqual" else "s32" if use.kind == "GenIndex" else "f32"
         ] * use.outputs

@@ -1,9 +1,10 @@
-"""A use of each ONNX op at a size that models have, and of the costly ones at any multiple of their usual size."""
+"""A use of each ONNX op at a size that models have. The costly ones can be scaled up."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, TensorProto, parser
 
 from support import Const, Net, floats, ints
@@ -13,7 +14,7 @@ F32, U8 = np.float32, np.uint8
 IMAGE, TOKENS = (1, 64, 112, 112), (1, 384, 768)
 
 
-def use(name: str, *operands: object, opset: int = 21, **attributes: Any) -> Use:
+def use(name: str, *operands: object, opset: int = 21, **attributes: object) -> Use:
     """`name` is a kind, perhaps with a domain before it and a label after a slash."""
     net = Net(opset)
     domain, _, kind = name.split("/")[0].rpartition(".")
@@ -21,19 +22,19 @@ def use(name: str, *operands: object, opset: int = 21, **attributes: Any) -> Use
     return name, net.model(*net.nodes[0].output), net.feed
 
 
-def whole(*shape: int, high: int, dtype: type = np.int64) -> Any:
-    return floats(*shape, low=0, high=high - 0.01).astype(dtype)
+def whole(*shape: int, high: int, dtype: type = np.int64) -> NDArray[Any]:
+    return np.asarray(floats(*shape, low=0, high=high - 0.01), dtype)
 
 
-def number(value: float) -> Any:
+def number(value: float) -> Const:
     return Const(np.array(value) if isinstance(value, int) else F32(value))
 
 
-def sizes(*values: int) -> Any:
+def sizes(*values: int) -> Const:
     return Const(ints(*values))
 
 
-def weights(*shape: int) -> Any:
+def weights(*shape: int) -> Const:
     return Const(floats(*shape) / 16)
 
 
@@ -78,7 +79,8 @@ def costly_uses(times: int) -> Iterator[Use]:
     yield use("STFT", floats(1, 441_000 * times, 1), number(1024), Const(np.hanning(4096).astype(F32)))
     net = Net()
     net.input(floats(4000 * times, 256), "rows")
-    step = "b (int64 i, bool c, float[1,256] h) => (bool d, float[1,256] k) { d = Identity(c) row = Gather(rows, i) k = Add(h, row) }"
+    step = """b (int64 i, bool c, float[1,256] h) => (bool d, float[1,256] k)
+        { d = Identity(c) row = Gather(rows, i) k = Add(h, row) }"""
     yield (
         "Loop",
         net.model(
@@ -91,9 +93,10 @@ def costly_uses(times: int) -> Iterator[Use]:
 def elementwise_uses() -> Iterator[Use]:
     x, y, positive = floats(*IMAGE), floats(*IMAGE, seed=1), floats(*IMAGE, low=1, high=4)
     integers, mask = whole(*IMAGE, high=30, dtype=np.int32), x > 0
-    unary = """Abs Acos Asin Asinh Atan Atanh Bernoulli Ceil Celu Cos Cosh Dropout Elu Erf Exp Floor Gelu HardSigmoid HardSwish
-        Identity IsInf IsNaN LeakyRelu Mish Neg RandomNormalLike RandomUniformLike Relu Round Selu Shrink Sigmoid Sign Sin Sinh
-        Softplus Softsign Tan Tanh ThresholdedRelu com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu"""
+    unary = """Abs Acos Asin Asinh Atan Atanh Bernoulli Ceil Celu Cos Cosh Dropout Elu Erf Exp Floor Gelu
+        HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Mish Neg RandomNormalLike RandomUniformLike
+        Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh ThresholdedRelu
+        com.microsoft.Gelu com.microsoft.FastGelu com.microsoft.QuickGelu"""
     for kinds, operands in [
         (unary, [x]),
         ("Acosh Log Reciprocal Sqrt", [positive]),
@@ -144,13 +147,14 @@ def moving_uses() -> Iterator[Use]:
     yield use("Scatter", table, picks, floats(1000, 300), axis=1, opset=10)
     yield use("TensorScatter", floats(1, 8, 2048, 64), floats(1, 8, 16, 64), ints(99), opset=24)
     yield use("ReverseSequence", floats(200, 16, 256), whole(16, high=200) + 1)
-    yield use("OneHot", picks[0], number(3000), Const(F32([0, 1])))
+    yield use("OneHot", picks[0], number(3000), Const(np.array([0, 1], F32)))
     yield use("Compress", table, floats(1000) > 0, axis=0)
     yield use("Unique", whole(100_000, high=30000), outputs=4)
     yield use("TopK/rows", table, sizes(5), outputs=2)
     yield use("Col2Im", floats(1, 576, 3136), sizes(56, 56), sizes(3, 3), pads=[1] * 4)
     yield use("SplitToSequence", x, number(8), axis=1)
-    step = "b (float[1,256] h, float[1,256] x) => (float[1,256] k, float[1,256] y) { s = Add(h, x) k = Tanh(s) y = Neg(k) }"
+    step = """b (float[1,256] h, float[1,256] x) => (float[1,256] k, float[1,256] y)
+        { s = Add(h, x) k = Tanh(s) y = Neg(k) }"""
     yield use("Scan", floats(1, 256), floats(500, 1, 256), body=body(step), num_scan_inputs=1, outputs=2)
 
 
@@ -185,7 +189,7 @@ def reducing_uses() -> Iterator[Use]:
 
 def window_uses() -> Iterator[Use]:
     x, small, filters = floats(*IMAGE), floats(1, 64, 56, 56), weights(64, 64, 3, 3)
-    halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    halving: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
     yield from (
         use(kind, x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         for kind in ("AveragePool", "LpPool", "MaxPool")
@@ -198,10 +202,10 @@ def window_uses() -> Iterator[Use]:
     yield use("ConvTranspose", small, weights(64, 32, 4, 4), strides=[2, 2], pads=[1] * 4)
     yield use("DeformConv", small, filters, floats(1, 18, 56, 56), pads=[1] * 4)
     yield from (
-        use(f"Resize/{mode}", small, None, Const(F32([1, 1, 2, 2])), mode=mode)
+        use(f"Resize/{mode}", small, None, Const(np.array([1, 1, 2, 2], F32)), mode=mode)
         for mode in ("nearest", "linear", "cubic")
     )
-    yield use("Upsample", small, Const(F32([1, 1, 2, 2])), opset=9)
+    yield use("Upsample", small, Const(np.array([1, 1, 2, 2], F32)), opset=9)
     yield use("GridSample", x, floats(1, 112, 112, 2))
     yield use("AffineGrid", floats(1, 2, 3), sizes(1, 3, 512, 512))
     regions = np.sort(floats(300, 2, 2, low=0, high=56), 1).reshape(-1, 4)
@@ -232,7 +236,7 @@ def product_uses() -> Iterator[Use]:
         x,
         None,
         None,
-        np.int32([383]),
+        np.array([383], np.int32),
         Const(np.int32(384)),
         num_heads=12,
         kv_num_heads=12,
@@ -254,7 +258,7 @@ def product_uses() -> Iterator[Use]:
 
 
 def quantized_uses() -> Iterator[Use]:
-    def codes(*shape: int) -> Any:
+    def codes(*shape: int) -> NDArray[Any]:
         return whole(*shape, high=256, dtype=U8)
 
     x, rows, matrix = codes(*IMAGE), codes(384, 768), Const(codes(768, 768))
@@ -274,7 +278,7 @@ def quantized_uses() -> Iterator[Use]:
         number(9.0),
         zero,
     )
-    for kind, operands, attributes in [
+    microsoft: list[tuple[str, list[Any], dict[str, Any]]] = [
         *((f"QLinear{name}", [x, *encoding, x, *encoding, *encoding], {}) for name in ("Add", "Mul")),
         *(
             (f"QLinear{name}", [x, *encoding, *encoding], {})
@@ -302,7 +306,8 @@ def quantized_uses() -> Iterator[Use]:
             [Const(codes(9000, 384)), whole(384, high=9000), weights(9000, 24)],
             {"block_size": 32},
         ),
-    ]:
+    ]
+    for kind, operands, attributes in microsoft:
         net = Net()
         yield (
             f"com.microsoft.{kind}",

@@ -24,6 +24,7 @@ from onnx_uses import costly_uses, onnx_uses
 from tflite_uses import tflite_uses
 
 THREADS = len(os.sched_getaffinity(0))
+HEADING = f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}"
 # A name, the model, its feed, and what measures the peer.
 Contest = tuple[str, bytes, dict[str, Any], Callable[[], float]]
 
@@ -38,7 +39,7 @@ def least_seconds(run: Callable[[], object]) -> float:
     return min(times)
 
 
-def peer_session(model: bytes | os.PathLike[str]) -> Any:
+def peer_session(model: bytes | os.PathLike[str]) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = THREADS, 4
     options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -81,22 +82,19 @@ def compare(contest: Contest) -> tuple[float, str]:
 
 
 def every_kind(pattern: str) -> None:
-    print(f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}")
+    print(HEADING)
     ratios = {}
     for contest in contests():
         if re.search(pattern, contest[0]):
             ratios[contest[0]], line = compare(contest)
             print(line, flush=True)
     slow = [name for name, ratio in ratios.items() if ratio > 5]
-    print(
-        f"{len(ratios)} uses, median ratio {np.nanmedian(list(ratios.values())):.2f}; over 5: {', '.join(slow) or 'none'}"
-    )
+    median = np.nanmedian(list(ratios.values()))
+    print(f"{len(ratios)} uses, median ratio {median:.2f}; over 5: {', '.join(slow) or 'none'}")
 
 
 def costly_kinds(pattern: str) -> None:
-    print(
-        f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}{'first':>8}{'MB':>7}{'of I/O':>7}{'launches':>9}{'widest':>9}"
-    )
+    print(f"{HEADING}{'first':>8}{'MB':>7}{'of I/O':>7}{'launches':>9}{'widest':>9}")
     for times in (1, 10):
         for contest in onnx_contests(costly_uses(times)):
             name, model, feed, _ = contest
@@ -105,7 +103,8 @@ def costly_kinds(pattern: str) -> None:
             profile = anygpu.profile(model, feed, "host", runs=1).data
             peak = profile["devices"][0]["peak_bytes"]
             moved = sum(x.nbytes for x in [*feed.values(), *anygpu.Session(model, "host").run(None, feed)])
-            line = f"{compare((f'{name} x{times}', *contest[1:]))[1]}{profile['first_ms']:8.1f}{peak / 1e6:7.1f}{peak / moved:7.1f}"
+            _, line = compare((f"{name} x{times}", *contest[1:]))
+            line += f"{profile['first_ms']:8.1f}{peak / 1e6:7.1f}{peak / moved:7.1f}"
             print(line + (launches_on_a_gpu(model, feed) if times == 1 else ""), flush=True)
 
 
@@ -113,7 +112,8 @@ def launches_on_a_gpu(model: bytes, feed: dict[str, Any]) -> str:
     """Their number, and the work-items of the widest, through Vulkan with the kernels of a desktop GPU."""
     with mock.patch.dict(os.environ, ANYGPU_LIMITS="desktop"):
         launches = anygpu.profile(model, feed, "vulkan", False, runs=1).data["launches"]
-    return f"{sum(each['calls'] for each in launches):9.0f}{max(each['groups'] * each['group_size'] for each in launches):9}"
+    widest = max(each["groups"] * each["group_size"] for each in launches)
+    return f"{sum(each['calls'] for each in launches):9.0f}{widest:9}"
 
 
 def detectors(pattern: str) -> None:

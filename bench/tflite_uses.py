@@ -85,7 +85,7 @@ def uses_in(dtype: type) -> Iterator[Use]:
     yield use("GATHER", [const(coded((9000, 768), dtype)), T(values((384,), int32, 0, 8999))], y, "Gather")
     yield use(
         "DYNAMIC_UPDATE_SLICE",
-        [coded((1, 2048, 8, 64), dtype), coded((1, 1, 8, 64), dtype), T(int32([0, 99, 0, 0]))],
+        [coded((1, 2048, 8, 64), dtype), coded((1, 1, 8, 64), dtype), T(np.array([0, 99, 0, 0], int32))],
         y,
     )
 
@@ -149,7 +149,7 @@ def other_uses() -> Iterator[Use]:
     yield use("SCATTER_ND", [T(rows.array[:, None]), table, const([1000, 1000])], Y)
     yield use(
         "SPARSE_TO_DENSE",
-        [T(np.arange(0, 10**6, 50, int32)), const([10**6]), const(1, float32), const(0, float32)],
+        [T(np.arange(0, 10**6, 50, dtype=int32)), const([10**6]), const(1, float32), const(0, float32)],
         Y,
         "SparseToDense",
     )

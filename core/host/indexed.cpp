@@ -201,49 +201,64 @@ class Blending {
   Index down_;
 };
 
+/// A part of an operand of a Scatter: some columns, at each position along the axis.
+template <class T>
+struct Strip {
+  T* first;
+  Index step;
+  Index pitch;
+
+  T& at(Index position, Index column) const { return first[position * pitch + column * step]; }
+};
+
+template <class T>
+struct Updates {
+  Strip<std::int32_t> indices;
+  Strip<T> values;
+  Strip<T> data;
+  Index count;
+  Index columns;
+
+  template <class Update>
+  void apply(Update update) const {
+    const Updates own = *this;  // A copy, which no store can change.
+    for (Index i = 0; i < own.count; ++i) {
+      for (Index column = 0; column < own.columns; ++column) {
+        if (const Index at = own.indices.at(i, column); at >= 0)
+          update(own.data.at(at, column), own.values.at(i, column));
+      }
+    }
+  }
+
+  void replace() const {
+    if (columns == 1 || indices.step != 0 || values.step != 1 || data.step != 1)
+      return apply([](T& target, T value) { target = value; });
+    for (Index i = 0; i < count; ++i) {
+      if (const Index at = indices.at(i, 0); at >= 0) std::copy_n(&values.at(i, 0), columns, &data.at(at, 0));
+    }
+  }
+};
+
 template <class T>
 Job scatter_of(const Instruction& instruction, Arrays arrays, const Scatter& scatter) {
   constexpr Index width = 256;
-  const auto& [indices, updates] = std::tie(instruction.inputs[0].layout, instruction.inputs[1].layout);
+  const auto& [indices, values] = std::tie(instruction.inputs[0].layout, instruction.inputs[1].layout);
   const Layout& data = instruction.output.layout;
   const Index across = ceil_div(data.size(1), width);
   const auto run = [=, arrays = std::vector(arrays.begin(), arrays.end())](Index item) {
     const Index first = item % across * width;
-    const Index columns = std::min(width, data.size(1) - first);
-    const auto start = [&]<class Element>(Element, const Array& array, const Layout& layout) {
-      return std::tuple(reinterpret_cast<Element*>(array.data) + layout.offset +
-                            item / across * layout.stride(0) + first * layout.stride(1),
-                        layout.stride(1), layout.stride(2));
+    const auto strip = [&]<class Element>(Element, const Array& array, const Layout& layout) {
+      return Strip<Element>{reinterpret_cast<Element*>(array.data) + layout.offset +
+                                item / across * layout.stride(0) + first * layout.stride(1),
+                            layout.stride(1), layout.stride(2)};
     };
-    const auto [index, index_step, index_pitch] = start(std::int32_t{}, arrays[0], indices);
-    const auto [update, update_step, update_pitch] = start(T{}, arrays[1], updates);
-    const auto [element, step, pitch] = start(T{}, arrays[2], data);
-    const Index count = indices.size(2);
-    const auto apply = [=](auto updated) {
-      if (columns == 1 || index_step != 0) {
-        for (Index i = 0; i < count; ++i) {
-          for (Index column = 0; column < columns; ++column) {
-            if (const Index at = index[i * index_pitch + column * index_step]; at >= 0)
-              updated(element[at * pitch + column * step], update[i * update_pitch + column * update_step]);
-          }
-        }
-        return;
-      }
-      for (Index i = 0; i < count; ++i) {
-        if (index[i * index_pitch] < 0) continue;
-        T* const row = element + index[i * index_pitch] * pitch;
-        const T* const values = update + i * update_pitch;
-        if (!scatter.combine && step == 1 && update_step == 1) {
-          std::copy_n(values, columns, row);
-          continue;
-        }
-        for (Index column = 0; column < columns; ++column)
-          updated(row[column * step], values[column * update_step]);
-      }
-    };
-    if (!scatter.combine) return apply([](T& target, T value) { target = value; });
-    if (scatter.combine == Fn::add) return apply([](T& target, T value) { target = add(target, value); });
-    apply([how = *scatter.combine](T& target, T value) { target = combine(how, target, value); });
+    const Updates<T> updates{strip(std::int32_t{}, arrays[0], indices), strip(T{}, arrays[1], values),
+                             strip(T{}, arrays[2], data), indices.size(2),
+                             std::min(width, data.size(1) - first)};
+    if (!scatter.combine) return updates.replace();
+    if (scatter.combine == Fn::add)
+      return updates.apply([](T& target, T value) { target = add(target, value); });
+    updates.apply([how = *scatter.combine](T& target, T value) { target = combine(how, target, value); });
   };
   return {data.size(0) * across, run};
 }

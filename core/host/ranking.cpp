@@ -76,7 +76,7 @@ using Box = std::array<float, 4>;
 bool overlap(const Box& a, const Box& b, float threshold) {
   const float height = std::min(a[2], b[2]) - std::max(a[0], b[0]);
   const float width = std::min(a[3], b[3]) - std::max(a[1], b[1]);
-  if (!(height > 0 && width > 0)) return threshold < 0;
+  if (const bool meet = height > 0 && width > 0; !meet) return threshold < 0;
   const float common = height * width;
   return threshold < common / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - common);
 }
@@ -97,8 +97,8 @@ class KeptBoxes {
     if (threshold < 0) return size_ > 0;
     for (const Sides& block : blocks_) {
       const auto touches = [&](int i) {
-        return (block[0][i] < box[2]) & (block[1][i] < box[3]) & (block[2][i] > box[0]) &
-               (block[3][i] > box[1]);
+        return int{block[0][i] < box[2]} & int{block[1][i] < box[3]} & int{block[2][i] > box[0]} &
+               int{block[3][i] > box[1]};
       };
       if (!holds_for_any(touches)) continue;
       for (int i = 0; i < block_lanes; ++i) {

@@ -42,7 +42,10 @@ Tensor input_for(const Port& port) {
 
 void run_model(std::string_view bytes) {
   using Clock = std::chrono::steady_clock;
-  const Graph graph = Graph::parse(std::as_bytes(std::span(bytes)));
+  LoadOptions options;
+  if (is_tflite(bytes) && bytes.find("multiply") != std::string_view::npos)
+    options.signature = "multiply";  // A seed has it.
+  const Graph graph = Graph::parse(std::as_bytes(std::span(bytes)), options);
   graph.metadata();
   NamedData inputs;
   for (const Port& port : graph.inputs())

@@ -22,7 +22,7 @@ NUMPY_STREAM = {
 }
 # These expect int8 results to wrap, where the operator's text says that they saturate.
 WRAPPING = {f"test_qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)}
-# This reads the indices as positions in a smaller output than the one it asks for, unlike ONNX Runtime and PyTorch.
+# This counts the indices in a smaller shape than its output's, unlike ONNX Runtime and PyTorch.
 OTHER_INDICES = {"test_maxunpool_export_with_output_shape"}
 
 

@@ -21,7 +21,7 @@ double code_of(DataType form, float value) {
 
 /// Narrow floats are computed as float32, so their own bits have to be worked out.
 Value bits_of_float(const Value& x) {
-  const Value wide = x.builder->map(Fn::reinterpret, {x}, unsigned_like(x.type));
+  Value wide = x.builder->map(Fn::reinterpret, {x}, unsigned_like(x.type));
   if (!is_narrow(x.type)) return wide;
   if (x.type == DataType::bfloat16) return wide >> 16;
   if (x.type == DataType::float8_e8m0) return wide >> 23 & 0xff;

@@ -75,6 +75,7 @@ Value sample(const Value& images, const Value& image, std::vector<AxisTaps> taps
   if (pixels.count() == 0) return broadcast_to(like(images, 0), joined(points, {images.size(-1)}));
   const auto table_of = [&](Value AxisTaps::* part) {
     std::vector<Value> parts;
+    parts.reserve(taps.size());
     for (const AxisTaps& each : taps)
       parts.push_back(broadcast_to(each.*part, joined(points, {each.positions.size(-1)})));
     const Value all = concat(parts, -1);

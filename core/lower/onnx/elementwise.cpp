@@ -33,7 +33,7 @@ Outputs mean_op(const Call& in) {
 
 /// The remainder with the sign of the divisor, or with `truncate` that of the dividend.
 Value modulo(const Value& a, const Value& b, bool truncate) {
-  const Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
+  Value rest = is_float(a.type) ? apply(Fn::fmod, {a, b}) : a - a / b * b;
   if (truncate) return rest;
   const Value floored = where(((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0)), rest + b, rest);
   return is_float(a.type) ? where(equal(rest, 0), where(b < 0, like(a, -0.0), like(a, 0)), floored) : floored;

@@ -29,7 +29,7 @@ Value negative_log_likelihood(const Call& in, const Value& x) {
   const auto counted = [&](const Value& each) {
     return broadcast_to(where(is_ignored, like(x, 0), each), target.shape());
   };
-  const Value losses = counted(-picked * weights);
+  Value losses = counted(-picked * weights);
   const std::string_view reduction = in.choice("reduction", {"mean", "sum", "none"});
   if (reduction == "none") return losses;
   const auto total = [](const Value& each) {

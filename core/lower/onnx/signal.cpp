@@ -123,7 +123,7 @@ Outputs mel_weight_matrix(const Call& in) {
   for (Index& edge : edges) {
     const double hertz = 700 * (std::pow(10, (low + step * static_cast<double>(edge)) / 2595) - 1);
     const double bin = std::floor(static_cast<double>(length + 1) * hertz / rate);
-    if (!(bin >= 0 && bin <= static_cast<double>(bins)))
+    if (std::isnan(bin) || bin < 0 || bin > static_cast<double>(bins))
       fail<ModelError>("the bands reach {:g} Hz, but must lie between 0 and half the sample rate of {:g}",
                        hertz, rate);
     edge = static_cast<Index>(bin);
