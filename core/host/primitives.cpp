@@ -39,6 +39,7 @@ struct JobChoice {
         only_copies && (Matrix(arrays[0], instruction.epilogue.operands[0]).is_transposed() ||
                         Matrix(arrays[1], instruction.output).is_transposed());
     if (only_copies && !transposes) return copy_job(instruction, arrays);
+    if (std::optional<Job> job = tabulated_job(instruction, arrays)) return std::move(*job);
     return area_job({instruction, arrays}, 1, [](const Area&, Block) {}, max_block_elements);
   }
   Job operator()(const MatMul&) const { return gemm_job(instruction, arrays, nullptr); }

@@ -16,6 +16,8 @@ struct Job {
 /// For an instruction that `legalize` returned.
 Job job_for(const Instruction& instruction, Arrays arrays);
 
+/// Empty unless the Map is a long function of one or two large arrays of bytes.
+std::optional<Job> tabulated_job(const Instruction& map, Arrays arrays);
 /// MatMul has no window.
 Job gemm_job(const Instruction& instruction, Arrays arrays, const Window* window);
 Job depthwise_job(const Instruction& instruction, Arrays arrays, const Window& window);

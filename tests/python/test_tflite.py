@@ -168,6 +168,14 @@ def test_all_pairs_of_bytes_match_litert(name, dtype, device):
         )
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_large_arrays_of_bytes_match_litert(dtype):
+    """The host looks these up in a table."""
+    a, b = (coded((3, 50_001), dtype, reach, offset) for reach, offset in [(2, 5), (3.1, -7)])
+    assert_matches_litert(one_builtin("SUB", [a, b], result(dtype, 4.3, 9), "Sub"), "host")
+    assert_matches_litert(one_builtin("LEAKY_RELU", [a], result(dtype, 1.7), "LeakyRelu", alpha=0.2), "host")
+
+
 def test_the_command_names_the_macaw(device, test_data):
     images = test_data / "images"
     model = test_data / "tflite/mobilenet_v2_224_uint8.tflite"

@@ -54,10 +54,11 @@ std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& 
   const Value inverse = like(x, 1) / sqrt(variance);
   // Each use recomputes it, so that it fuses and is never stored.
   const auto normal = [&] { return (x - center) * inverse; };
-  const Value g = gamma ? dy * *gamma : dy;
-  const Value dx = (g - mean(g, axes) - normal() * mean(g * normal(), axes)) * inverse;
-  return {dx, squeeze(reduce(Fn::add, dy * normal(), shared), shared),
-          squeeze(reduce(Fn::add, dy, shared), shared)};
+  const auto scaled = [&](const Value& each) { return gamma ? each * *gamma : each; };
+  const Value g = scaled(dy);
+  const Value aligned = dy * normal();
+  const Value dx = (g - mean(g, axes) - normal() * mean(scaled(aligned), axes)) * inverse;
+  return {dx, squeeze(reduce(Fn::add, aligned, shared), shared), squeeze(reduce(Fn::add, dy, shared), shared)};
 }
 
 Outputs batch_norm_backward(const Call& in) {
