@@ -40,7 +40,7 @@ def detector_file(name: str) -> Path:
             module.train().momentum = None
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         if name == "faster_rcnn":
-            model.roi_heads.box_predictor.cls_score.weight *= 6
+            model.roi_heads.box_predictor.cls_score.weight *= 20
         model([torch.from_numpy(picture(seed)) for seed in range(4)])
         image = torch.from_numpy(picture())
         torch.onnx.export(

@@ -10,10 +10,11 @@
 #define EACH_SUM(i, v) EACH(i, STEPS) EACH(v, VECTORS)
 
 // Copies the rows of a tile as floats. Those past its end repeat the last.
-#define STAGE_ROWS(name, stride, depth, tile)                                                \
-  KEEP_ROLLED for (int k = 0; k < rounded_count; ++k) {                                      \
-    const int at = AT(name, share.batch) + (first_key + min(k, count - 1)) * stride;         \
-    EACH(i, PADDED(depth) / LANES) store_lanes(LOAD(name, at, i* LANES, depth), i, tile[k]); \
+#define STAGE_ROWS(name, stride, depth, tile)                                        \
+  KEEP_ROLLED for (int k = 0; k < rounded_count; ++k) {                              \
+    const int at = AT(name, share.batch) + (first_key + min(k, count - 1)) * stride; \
+    EACH(i, PADDED(depth) / LANES)                                                   \
+    store_lanes(LOAD(name, at, i* LANES, depth), i, tile + k * PADDED(depth));       \
   }
 
 INLINE void add_products(Vector sums[STEPS][VECTORS], const float* left, int sum_pitch, int step_pitch,
@@ -50,14 +51,14 @@ KERNEL(attention) {
   for (int first_key = share.begin; first_key < share.end; first_key += TILE_KEYS) {
     const int count = min(share.end - first_key, TILE_KEYS);
     const int rounded_count = (count + STEPS - 1) / STEPS * STEPS;
-    float key_tile[TILE_KEYS][PADDED(DEPTH)], value_tile[TILE_KEYS][PADDED(VALUE_DEPTH)];
+    float key_tile[TILE_KEYS * PADDED(DEPTH)], value_tile[TILE_KEYS * PADDED(VALUE_DEPTH)];
     STAGE_ROWS(keys, p.key_stride, DEPTH, key_tile)
     STAGE_ROWS(values, p.value_stride, VALUE_DEPTH, value_tile)
 
     Vector weights[TILE_KEYS * VECTORS], sums[STEPS][VECTORS], decays[VECTORS];
     KEEP_ROLLED for (int k = 0; k < count; k += STEPS) {
       EACH_SUM(i, v) sums[i][v] = 0;
-      add_products(sums, key_tile[k], PADDED(DEPTH), 1, columns, DEPTH);
+      add_products(sums, key_tile + k * PADDED(DEPTH), PADDED(DEPTH), 1, columns, DEPTH);
       EACH_SUM(i, v) weights[(k + i) * VECTORS + v] = sums[i][v];
     }
     KEEP_ROLLED for (int v = 0; v < VECTORS; ++v) {
@@ -82,7 +83,7 @@ KERNEL(attention) {
     }
     KEEP_ROLLED for (int e = 0; e < VALUE_DEPTH; e += STEPS) {
       EACH_SUM(i, v) sums[i][v] = results[(e + i) * VECTORS + v] * decays[v];
-      add_products(sums, value_tile[0] + e, 1, PADDED(VALUE_DEPTH), weights, count);
+      add_products(sums, value_tile + e, 1, PADDED(VALUE_DEPTH), weights, count);
       EACH_SUM(i, v) results[(e + i) * VECTORS + v] = sums[i][v];
     }
   }

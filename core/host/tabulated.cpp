@@ -35,26 +35,33 @@ std::optional<Job> tabulated_job(const Instruction& map, Arrays arrays) {
   constexpr std::size_t least_terms = 8;
   constexpr Index item_elements = 8192;
   const std::vector<View>& operands = map.epilogue.operands;
-  const auto is_one_run = [](const View& view) { return view.layout.axes(0, -1).count() == 1 && view.layout.has_unit_columns(); };
+  const auto is_one_run = [](const View& view) {
+    return view.layout.axes(0, -1).count() == 1 && view.layout.has_unit_columns();
+  };
   const Index count = map.output.count();
   if (operands.empty() || operands.size() > 2 || map.epilogue.expression.size() < least_terms ||
       count < 2 * byte_codes * (operands.size() == 2 ? byte_codes : 8) || !is_one_run(map.output) ||
       !std::ranges::all_of(operands, is_one_run) || !std::ranges::all_of(arrays, is_byte, &Array::form))
     return std::nullopt;
-  const auto start = [](const Array& array, const View& view) { return reinterpret_cast<std::uint8_t*>(array.data) + view.layout.offset; };
-  return Job{ceil_div(count, item_elements),
-             [count, table = std::make_shared<const Table>(table_of(map, arrays)), columns = start(arrays[0], operands[0]),
-              rows = operands.size() == 2 ? start(arrays[1], operands[1]) : nullptr, output = start(arrays.back(), map.output)](Index item) {
-               const std::uint8_t* const entries = table->data();
-               const Index first = item * item_elements;
-               const Index end = std::min(first + item_elements, count);
-               if (rows) {
-                 std::transform(columns + first, columns + end, rows + first, output + first,
-                                [entries](int column, int row) { return entries[row * byte_codes + column]; });
-               } else {
-                 std::transform(columns + first, columns + end, output + first, [entries](int code) { return entries[code]; });
-               }
-             }};
+  const auto start = [](const Array& array, const View& view) {
+    return reinterpret_cast<std::uint8_t*>(array.data) + view.layout.offset;
+  };
+  return Job{
+      ceil_div(count, item_elements), [count, table = std::make_shared<const Table>(table_of(map, arrays)),
+                                       columns = start(arrays[0], operands[0]),
+                                       rows = operands.size() == 2 ? start(arrays[1], operands[1]) : nullptr,
+                                       output = start(arrays.back(), map.output)](Index item) {
+        const std::uint8_t* const entries = table->data();
+        const Index first = item * item_elements;
+        const Index end = std::min(first + item_elements, count);
+        if (rows) {
+          std::transform(columns + first, columns + end, rows + first, output + first,
+                         [entries](int column, int row) { return entries[row * byte_codes + column]; });
+        } else {
+          std::transform(columns + first, columns + end, output + first,
+                         [entries](int code) { return entries[code]; });
+        }
+      }};
 }
 
 }  // namespace anygpu::detail::host

@@ -140,7 +140,7 @@ def test_a_detector_with_its_post_processing(name, device):
     for seed in range(2):
         feed = {"image": picture(seed)}
         found, expected = (np.column_stack(each.run(None, feed)) for each in (session, peer))
-        assert found.shape == expected.shape and len(found) > 5
+        assert found.shape == expected.shape and len(found) == (300 if name == "ssdlite" else 100)
         # Detections whose scores differ only by rounding may change places, or drop off the list's end.
         distances = np.abs(found[:, None] - expected).max(2).min(1)
         assert np.mean(distances < 0.01) >= 0.98

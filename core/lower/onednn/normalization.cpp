@@ -58,7 +58,8 @@ std::vector<Value> norm_gradients(const Value& x, const Value& dy, const Value& 
   const Value g = scaled(dy);
   const Value aligned = dy * normal();
   const Value dx = (g - mean(g, axes) - normal() * mean(scaled(aligned), axes)) * inverse;
-  return {dx, squeeze(reduce(Fn::add, aligned, shared), shared), squeeze(reduce(Fn::add, dy, shared), shared)};
+  return {dx, squeeze(reduce(Fn::add, aligned, shared), shared),
+          squeeze(reduce(Fn::add, dy, shared), shared)};
 }
 
 Outputs batch_norm_backward(const Call& in) {
