@@ -44,7 +44,7 @@ KERNEL(attention) {
   EACH(v, VECTORS) {
     peaks[v] = -FLT_MAX;
     totals[v] = 0;
-    ends[v] = share.length + min(share.first_query + v * LANES + lane_numbers() - p.first_lag, 0);
+    ends[v] = share.length + min(share.first_query + v * LANES + lane_numbers() - p.first_lag, (i32v)(0));
   }
   KEEP_ROLLED for (int e = 0; e < PADDED(VALUE_DEPTH) * VECTORS; ++e) results[e] = 0;
 

@@ -13,6 +13,9 @@ INLINE bool overlap(float4 a, float4 b, float threshold) {
   if (!(sides.x > 0 && sides.y > 0)) return threshold < 0;
   const float common = sides.x * sides.y;
   const float all = (a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - common;
+  // A correctly rounded quotient is costly, and matters only beside the threshold.
+  const float excess = common - threshold * all;
+  if (all > 0 && fabs(excess) > 1e-5f * all) return excess > 0;
   return threshold < div_f32((f32v)(common), (f32v)(all)).s0;
 }
 

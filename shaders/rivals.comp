@@ -11,6 +11,9 @@ bool overlap(vec4 a, vec4 b) {
   if (!(sides.x > 0 && sides.y > 0)) return p.threshold < 0;
   precise float both = sides.x * sides.y;
   precise float either = (a.z - a.x) * (a.w - a.y) + (b.z - b.x) * (b.w - b.y) - both;
+  // A correctly rounded quotient is costly, and matters only beside the threshold.
+  const float excess = both - p.threshold * either;
+  if (either > 0 && abs(excess) > 1e-5 * either) return excess > 0;
   return p.threshold < div_f32(vec4(both), vec4(either)).x;
 }
 
