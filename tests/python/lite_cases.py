@@ -115,7 +115,8 @@ def activations():
 
 
 def conversions():
-    halves = T(np.arange(-300, 300, dtype=float32) / 8)
+    eighths = np.arange(-300, 300, dtype=float32) / 8
+    halves = T(np.stack([eighths, np.nextafter(eighths, float32(0))]))
     for dtype in (uint8, int8, int16):
         add("QUANTIZE/ties", [halves], T(np.empty(0, dtype), 0.25, 0 if dtype == int16 else 3))
         add("QUANTIZE", [every_code(float32, 3)], result(dtype, 2, 7))

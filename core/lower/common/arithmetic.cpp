@@ -113,8 +113,9 @@ Value atan2(const Value& y, const Value& x) {
 }
 
 Value round_ties_away(const Value& x) {
-  const Value whole = floor(abs(x));
-  const Value size = where(abs(x) - whole < 0.5, whole, whole + 1);
+  // Adding a whole half would round the number just below a half up to 1.
+  const Value size =
+      floor(abs(x) + (x.type == float64 ? std::nextafter(0.5, 0.0) : std::nextafter(0.5F, 0.0F)));
   return where(x < 0, -size, size);
 }
 
