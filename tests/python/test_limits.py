@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -53,9 +54,10 @@ def test_conform_passes(profile, api):
     report = json.loads(result.stdout)
     assert report["name"].endswith(f" as {profile}")
     others = {case["name"]: case["detail"] for case in report["cases"] if case["status"] != "pass"}
-    assert {
-        name: why for name, why in others.items() if not why.endswith(("no float64", "no 64-bit integers"))
-    } == {}
+    refused = {name for name, why in others.items() if not why.endswith(("no float64", "no 64-bit integers"))}
+    # Four bindings leave no room for these merged launches, so a plan for such a device never has them.
+    merged = {case["name"] for case in report["cases"] if re.search("_gated|rotate_normalized", case["name"])}
+    assert refused == (merged if profile == "minimum" else set())
     assert [name for name in others if name.startswith("op/")] == []
     assert result.returncode == 0
 
