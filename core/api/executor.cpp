@@ -138,8 +138,7 @@ std::vector<Data> Executor::run(const NamedData& inputs) {
     if (!scratch_state_ && model_.has_resource_variables) {
       warn_(
           "the model has variables, which start afresh in each run without a state; to keep them, pass a "
-          "state from "
-          "`new_state`");
+          "state from `new_state`");
     }
     if (!scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
     scratch_state_->truncate(0);

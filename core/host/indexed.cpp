@@ -91,14 +91,15 @@ Job gather_elements(const Instruction& instruction, Arrays arrays) {
     std::array<Bits, max_block_elements + block_lanes> picked;
     std::array<Index, max_block_elements> positions;
     picks.load(area.column, area.columns, positions.data());
+    std::optional<Matrix> narrow;
+    if (is_narrow(form))
+      narrow.emplace(Array{reinterpret_cast<std::byte*>(picked.data()), form}, table.with(row_of_block));
     for (; row < area.rows; ++row) {
       const Bits* const first = rows.at<Bits>(area.row + row);
-      Bits* const results = is_narrow(form) ? picked.data() : block.row<Bits>(row);
+      Bits* const results = narrow ? picked.data() : block.row<Bits>(row);
       for (Index i = 0, count = area.columns, step = stride; i < count; ++i)
         results[i] = first[positions[i] * step];
-      if (is_narrow(form))
-        Matrix({reinterpret_cast<std::byte*>(results), form}, table.with(row_of_block))
-            .load_row(0, area.columns, block.row<std::byte>(row));
+      if (narrow) narrow->load_row(0, area.columns, block.row<std::byte>(row));
     }
   };
   return area_job(transposed_epilogue(instruction, arrays), 1, fill, max_block_elements);

@@ -30,7 +30,6 @@ void over_block(const Block* args, Block result, Index rows, Index columns) {
   }
 }
 
-using Words = hn::Vec<hn::RebindToUnsigned<decltype(integers)>>;
 constexpr hn::RebindToUnsigned<decltype(integers)> words;
 
 template <class Mask>
@@ -67,7 +66,7 @@ HWY_INLINE Vector sqrt(Vector x) { return hn::Sqrt(x); }
 HWY_INLINE Vector floor(Vector x) { return hn::Floor(x); }
 HWY_INLINE Vector ceil(Vector x) { return hn::Ceil(x); }
 
-/// Highway's functions hold only within a range. A vector with a lane outside it goes to the C library.
+/// Highway's functions hold only within a range. A lane outside it goes to the C library.
 template <class Fast, class Exact>
 HWY_INLINE Vector within(Vector x, float low, float high, Fast fast, Exact exact) {
   if (hn::AllTrue(floats, hn::And(hn::Gt(x, all(low)), hn::Lt(x, all(high))))) return fast();

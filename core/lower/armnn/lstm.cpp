@@ -369,8 +369,7 @@ constexpr OpRow lstm_rows[] = {
     {"armnn.QuantizedLstm", 15, 15, "", quantized_lstm},
     {"tflite.Lstm", 3, 24,
      "activation asymmetric backwards cell_clip diagonal dynamic_range hidden_zero_point inner_scales "
-     "projection_clip "
-     "time_major",
+     "projection_clip time_major",
      sequence_lstm},
     {"tflite.BasicLstm", 5, 5, "", basic_lstm},
 };

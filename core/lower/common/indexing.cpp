@@ -1,5 +1,7 @@
 #include "lower/common/indexing.hpp"
 
+#include <bit>
+
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -8,6 +10,11 @@
 
 namespace anygpu::detail {
 namespace {
+
+void require_32_bit_count(Index positions) {
+  if (!std::in_range<std::int32_t>(positions))
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", positions);
+}
 
 /// Along the last of three axes. NaN counts as the largest.
 Value best_keys(const Value& blocks, bool descending) {
@@ -33,8 +40,7 @@ Value checked_indices(const Value& indices, Index size) {
 Value pick_in_rows(const Value& table, const Value& positions) {
   const Shape flat = joined({table.size(0) * table.size(1)}, slice_of(table.shape(), 2, table.rank()));
   if (table.size(0) == 1) return gather(reshape(table, flat), positions, 0);
-  if (!std::in_range<std::int32_t>(flat[0]))
-    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", flat[0]);
+  require_32_bit_count(flat[0]);
   const Value starts =
       iota(*table.builder, table.size(0), positions.rank() - 1) * static_cast<double>(table.size(1));
   return gather(reshape(table, flat), positions + starts, 0);
@@ -74,6 +80,15 @@ Value sorted_positions(const Value& keys, bool descending, Index count) {
   return pick_in_rows(positions, sorted(pick_in_rows(keys, positions), descending));
 }
 
+Value bisect(const Value& keys, Index count, const std::function<Value(const Value&)>& bounds_at) {
+  Value passed = broadcast_to(keys.builder->scalar(0, DataType::int32), keys.shape());
+  for (auto step = std::bit_floor(static_cast<std::uint64_t>(count)); step > 0; step /= 2) {
+    const Value further = at_most(passed + static_cast<double>(step), static_cast<double>(count));
+    passed = where(keys < bounds_at(further - 1), passed, further);
+  }
+  return passed;
+}
+
 Value true_positions(const Value& mask, Index count) {
   const Value flags = retyped(reshape(mask, {mask.count()}), DataType::int32);
   return mask.builder->emit(Find{}, {flags}, DataType::int32, Layout::row_major({count}));
@@ -81,9 +96,7 @@ Value true_positions(const Value& mask, Index count) {
 
 Value true_positions(const Value& mask) {
   const Value flat = reshape(mask, {mask.count()});
-  if (!std::in_range<std::int32_t>(flat.count()))
-    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported",
-                           flat.count());
+  require_32_bit_count(flat.count());
   return true_positions(flat, read_back(reduce(Fn::add, retyped(flat, DataType::int32), {0})).number);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "lower/common/builder.hpp"
 
 // Functions of Values that compute indices, or follow them.
@@ -17,6 +19,9 @@ Value scatter(const Scatter& how, const Value& data, const Value& indices, const
 
 /// The first `count` positions in the order of each row of a matrix. Equal keys keep their order.
 Value sorted_positions(const Value& keys, bool descending, Index count);
+
+/// For each key, how many of `count` ascending bounds do not exceed it. `bounds_at` takes int32 positions.
+Value bisect(const Value& keys, Index count, const std::function<Value(const Value&)>& bounds_at);
 
 /// The row-major positions of the true elements, of which there must be `count`.
 Value true_positions(const Value& mask, Index count);

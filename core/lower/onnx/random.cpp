@@ -60,12 +60,7 @@ Outputs multinomial(const Call& in) {
     fail<ModelError>("there are no classes to draw from: the shape is {}", describe(logits.shape()));
   const Value sums = running(Fn::add, normalize_along({Normalize::softmax}, cast(logits, float32), 1), 1);
   const Value bar = uniform(in, {logits.size(0), samples}, key_of(in)) * slice(sums, 1, classes - 1, 1);
-  const auto last = static_cast<double>(classes - 1);
-  Value drawn = broadcast_to(in.builder().scalar(0, int32), bar.shape());
-  for (auto bit = std::bit_floor(static_cast<std::uint64_t>(classes - 1)); bit != 0; bit /= 2) {
-    const Value further = at_most(drawn + static_cast<double>(bit), last);
-    drawn = where(bar < pick_in_rows(sums, further - 1), drawn, further);
-  }
+  const Value drawn = bisect(bar, classes - 1, [&](const Value& at) { return pick_in_rows(sums, at); });
   return cast(drawn, in.type("dtype", int32));
 }
 

@@ -1,6 +1,5 @@
 // TFLite's builtins that are no layer and differ from ONNX's op of the same purpose.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/fail.hpp"
@@ -9,6 +8,7 @@
 #include "lower/common/bits.hpp"
 #include "lower/common/fourier.hpp"
 #include "lower/common/geometry.hpp"
+#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/quantization.hpp"
 #include "lower/onnx/op_tables.hpp"
@@ -181,12 +181,7 @@ Outputs bucketize(const Call& in) {
   const auto& listed = in.required<std::vector<float>>("boundaries");
   const Value x = cast(in[0], in[0].type == float64 ? float64 : float32);
   const Value boundaries = numbers(in.builder(), {listed.begin(), listed.end()}, x.type);
-  Value bucket = broadcast_to(in.builder().scalar(0, int32), x.shape());
-  for (std::size_t step = std::bit_floor(listed.size()); step > 0; step /= 2) {
-    const Value further = at_most(bucket + static_cast<double>(step), static_cast<double>(listed.size()));
-    bucket = where(x < gather(boundaries, further - 1, 0), bucket, further);
-  }
-  return bucket;
+  return bisect(x, std::ssize(listed), [&](const Value& at) { return gather(boundaries, at, 0); });
 }
 
 /// Gives the real and the imaginary part.
