@@ -1,6 +1,5 @@
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
 #include <memory>
@@ -18,14 +17,20 @@ namespace anygpu::detail::opencl {
   X(GetDeviceIDs)                  \
   X(GetDeviceInfo)                 \
   X(CreateContext)                 \
+  X(RetainContext) \
   X(ReleaseContext)                \
   X(CreateCommandQueue)            \
+  X(GetCommandQueueInfo) \
+  X(RetainCommandQueue) \
   X(ReleaseCommandQueue)           \
   X(CreateBuffer)                  \
   X(CreateImage)                   \
+  X(GetMemObjectInfo) \
+  X(RetainMemObject) \
   X(ReleaseMemObject)              \
   X(EnqueueReadBuffer)             \
   X(EnqueueWriteBuffer)            \
+  X(EnqueueCopyBuffer) \
   X(EnqueueMapBuffer)              \
   X(EnqueueUnmapMemObject)         \
   X(CreateProgramWithSource)       \
@@ -41,6 +46,7 @@ namespace anygpu::detail::opencl {
   X(EnqueueNDRangeKernel)          \
   X(EnqueueMarkerWithWaitList)     \
   X(WaitForEvents)                 \
+  X(GetEventInfo) \
   X(GetEventProfilingInfo)         \
   X(ReleaseEvent)                  \
   X(Flush)                         \
@@ -84,11 +90,25 @@ auto create(std::string_view action, Function function, Args... args) {
   return Owned<std::remove_const_t<decltype(handle)>>(handle);
 }
 
+/// Another reference to an object, through one of the clRetain functions.
+template <class Function, class Handle>
+Owned<Handle> retained(Function retain, Handle handle) {
+  check(retain(handle), "retain an object");
+  return Owned<Handle>(handle);
+}
+
+/// Calls one of the clGet...Info functions for a number or a handle.
+template <class T, class Function, class Handle>
+T info_of(std::string_view action, Function function, Handle handle, cl_uint name) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer.
+  check(function(handle, name, sizeof(T), static_cast<void*>(&value), nullptr), action);
+  return value;
+}
+
 template <class T>
 T property(cl_device_id device, cl_device_info name) {
-  T value{};
-  check(cl().GetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr), "query a device");
-  return value;
+  return info_of<T>("query a device", cl().GetDeviceInfo, device, name);
 }
 
 /// Calls one of the clGet...Info functions for a string.

@@ -7,10 +7,9 @@
 
 namespace anygpu::detail::opencl {
 
-OpenClBuffer::OpenClBuffer(BackendPtr backend, cl_context context, std::size_t size)
-    : Buffer(std::move(backend), size),
-      context_(context),
-      memory_(create("allocate a buffer", cl().CreateBuffer, context, CL_MEM_READ_WRITE, size, nullptr)) {}
+OpenClBuffer::OpenClBuffer(BackendPtr backend, cl_context context, Owned<cl_mem> memory, std::size_t size,
+                           Loan loan, std::byte* host)
+    : Buffer(std::move(backend), size, loan), context_(context), memory_(std::move(memory)), host_(host) {}
 
 OpenClBuffer::~OpenClBuffer() {
   for (const auto& each : replays_) {

@@ -12,10 +12,14 @@ namespace anygpu::detail::opencl {
 
 class OpenClBuffer final : public Buffer {
  public:
-  OpenClBuffer(BackendPtr backend, cl_context context, std::size_t size);
+  /// `host` is the memory that the buffer was made to use, if any.
+  OpenClBuffer(BackendPtr backend, cl_context context, Owned<cl_mem> memory, std::size_t size,
+               Loan loan = Loan::none, std::byte* host = nullptr);
   ~OpenClBuffer() override;
 
   cl_mem handle() const { return memory_.get(); }
+  const void* callers_handle() const override { return is_borrowed() ? handle() : nullptr; }
+  std::byte* host_memory() const { return host_; }
   /// A view for reading texels of four elements, which spans as much of the buffer as the device allows.
   cl_mem image(DataType form);
   void write(std::size_t offset, std::span<const std::byte> data) override;
@@ -32,6 +36,7 @@ class OpenClBuffer final : public Buffer {
 
   cl_context context_;
   Owned<cl_mem> memory_;
+  std::byte* host_;
   /// An image keeps its buffer's memory, so no recording may own one.
   std::map<DataType, Owned<cl_mem>> images_;
   std::vector<std::weak_ptr<ReplayCache>> replays_;

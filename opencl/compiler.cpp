@@ -7,7 +7,9 @@
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/span.hpp"
+#include "base/watched_run.hpp"
 #include "device/backend.hpp"
+#include "device/compile_jobs.hpp"
 #include "device/kernel_source.hpp"
 #include "device/limits.hpp"
 #include "joint_source.hpp"
@@ -39,12 +41,43 @@ std::span<const std::byte> bytes_of(const std::string& text) { return std::as_by
 }  // namespace
 
 void Compiler::build(const std::set<KernelVariant>& variants) {
-  const std::scoped_lock lock(mutex_);
   std::vector<KernelVariant> missing;
-  std::ranges::copy_if(variants, std::back_inserter(missing), [&](const KernelVariant& variant) {
-    return !places_.contains(variant) && !load(variant);
+  {
+    const std::scoped_lock lock(mutex_);
+    std::ranges::copy_if(variants, std::back_inserter(missing),
+                         [&](const KernelVariant& variant) { return !places_.contains(variant); });
+  }
+  if (missing.empty()) return;
+  report_kernels(missing.size(), 0);
+  std::erase_if(missing, [&](const KernelVariant& variant) {
+    check_cancelled();
+    const bool is_cached = load(variant);
+    report_kernels(0, is_cached ? 1 : 0);
+    return is_cached;
   });
-  if (!missing.empty()) compile(missing);
+
+  // Each program has a fixed cost, but nothing can be reported or cancelled within one.
+  constexpr std::size_t most_in_a_program = 6;
+  const bool in_turn = device_.capabilities.compiles_in_turn;
+  const std::size_t threads = in_turn ? 1 : compile_threads();
+  const std::size_t share = (missing.size() + threads - 1) / threads;
+  const std::size_t batch = in_turn && !is_progress_watched() ? share : std::min(share, most_in_a_program);
+  std::vector<CompileJob> jobs;
+  for (std::size_t first = 0; first < missing.size(); first += batch) {
+    const auto part = std::span(missing).subspan(first, std::min(batch, missing.size() - first));
+    jobs.push_back({part.size(), [this, part] { compile(part); }});
+  }
+  run_compile_jobs(jobs, threads);
+}
+
+bool Compiler::has_program(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return programs_.contains(name);
+}
+
+void Compiler::keep(const std::string& name, Owned<cl_program> program) {
+  const std::scoped_lock lock(mutex_);
+  programs_.try_emplace(name, std::move(program));
 }
 
 Owned<cl_kernel> Compiler::kernel_for(const Launch& launch) {
@@ -98,8 +131,8 @@ bool Compiler::load(const KernelVariant& variant) {
   if (!entry) return false;
   const std::string text(reinterpret_cast<const char*>(entry->data()), entry->size());
   const Place place{text.substr(0, text.find(' ')), text.substr(text.find(' ') + 1)};
-  const auto binary = programs_.contains(place.program) ? std::nullopt : cached(place.program);
-  if (!binary && !programs_.contains(place.program)) return false;
+  const auto binary = has_program(place.program) ? std::nullopt : cached(place.program);
+  if (!binary && !has_program(place.program)) return false;
 
   const Span span(Activity::cache_hit, variant.name);
   if (binary) {
@@ -108,8 +141,9 @@ bool Compiler::load(const KernelVariant& variant) {
             ? from_source({reinterpret_cast<const char*>(binary->data()), binary->size()}, variant.name)
             : from_binary(*binary);
     if (!program) return false;
-    programs_[place.program] = std::move(program);
+    keep(place.program, std::move(program));
   }
+  const std::scoped_lock lock(mutex_);
   places_[variant] = place;
   return true;
 }
@@ -130,7 +164,7 @@ Owned<cl_program> Compiler::from_source(const std::string& source, std::string_v
   return program;
 }
 
-void Compiler::compile(const std::vector<KernelVariant>& variants) {
+void Compiler::compile(std::span<const KernelVariant> variants) {
   std::set<std::string_view> kernels;
   for (const KernelVariant& variant : variants) kernels.insert(variant.name);
   const std::string names = fmt::to_string(fmt::join(kernels, ", "));
@@ -138,15 +172,17 @@ void Compiler::compile(const std::vector<KernelVariant>& variants) {
 
   const std::string source = joint_source(variants);
   const std::string name = digest_of(bytes_of(source)).hex();
-  cl_program program = programs_.try_emplace(name, from_source(source, names)).first->second.get();
-  for (std::size_t i = 0; i < variants.size(); ++i) places_[variants[i]] = {name, joint_name(variants[i], i)};
-  if (!cache_.is_usable()) return;
-
-  const std::vector<std::byte> binary = driver_caches_ ? std::vector<std::byte>() : binary_of(program);
-  if (!driver_caches_ && binary.empty()) return;
-  cache(name, driver_caches_ ? bytes_of(source) : binary);
-  for (const KernelVariant& variant : variants) {
-    cache("place of " + kernel_source(variant, opencl_c), bytes_of(name + ' ' + places_[variant].kernel));
+  Owned<cl_program> program = from_source(source, names);
+  const std::vector<std::byte> binary =
+      driver_caches_ || !cache_.is_usable() ? std::vector<std::byte>() : binary_of(program.get());
+  keep(name, std::move(program));
+  const bool is_cached = driver_caches_ || !binary.empty();
+  if (is_cached) cache(name, driver_caches_ ? bytes_of(source) : binary);
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    const Place place{name, joint_name(variants[i], i)};
+    if (is_cached) cache("place of " + kernel_source(variants[i], opencl_c), bytes_of(name + ' ' + place.kernel));
+    const std::scoped_lock lock(mutex_);
+    places_[variants[i]] = place;
   }
 }
 

@@ -19,7 +19,7 @@ class Compiler {
   cl_context context() const { return context_; }
   const FoundDevice& device() const { return device_; }
 
-  /// Builds the variants that are new as one program.
+  /// Builds the variants that are new, several in each program.
   void build(const std::set<KernelVariant>& variants);
   /// Of a variant that is built: a kernel object of the caller's own, since it holds its arguments.
   Owned<cl_kernel> kernel_for(const Launch& launch);
@@ -37,8 +37,10 @@ class Compiler {
   std::optional<std::vector<std::byte>> cached(std::string_view subject) const;
   void cache(std::string_view subject, std::span<const std::byte> payload) const;
   std::string key_of(std::string_view subject) const;
+  bool has_program(const std::string& name);
+  void keep(const std::string& name, Owned<cl_program> program);
   bool load(const KernelVariant& variant);
-  void compile(const std::vector<KernelVariant>& variants);
+  void compile(std::span<const KernelVariant> variants);
   Owned<cl_program> from_binary(const std::vector<std::byte>& binary) const;
 
   cl_context context_;
@@ -48,7 +50,7 @@ class Compiler {
   bool driver_caches_ = device_.capabilities.caches_own_binaries;
   std::map<std::string, Owned<cl_program>> programs_;
   std::map<KernelVariant, Place> places_;
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< For the two maps. It is not held while the driver compiles.
 };
 
 }  // namespace anygpu::detail::opencl

@@ -130,6 +130,11 @@ void require_usable(cl_device_id device) {
 
 }  // namespace
 
+FoundDevice describe_device(cl_platform_id platform, cl_device_id device) {
+  require_usable(device);
+  return {device, capabilities_of(platform, device), language_of(device).options};
+}
+
 std::vector<FoundDevice> find_devices() {
   cl_uint count = 0;
   if (cl().GetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
@@ -148,8 +153,7 @@ std::vector<FoundDevice> find_devices() {
     }
     for (cl_device_id device : devices) {
       try {
-        require_usable(device);
-        found.push_back({device, capabilities_of(platform, device), language_of(device).options});
+        found.push_back(describe_device(platform, device));
       } catch (const DeviceError& error) {
         reasons.emplace_back(error.what());
       }

@@ -16,4 +16,7 @@ struct FoundDevice {
 /// The devices of all platforms, GPUs first. Throws DeviceError if there are none.
 std::vector<FoundDevice> find_devices();
 
+/// Throws DeviceError with the reason if anygpu cannot use it.
+FoundDevice describe_device(cl_platform_id platform, cl_device_id device);
+
 }  // namespace anygpu::detail::opencl

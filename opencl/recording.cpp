@@ -111,7 +111,8 @@ void OpenClRecording::submit(Stream& stream) {
     stream.wait();  // Nothing else orders the two queues.
     return run_timed();
   }
-  if (!replays_ || !replays_->enqueue(dispatches_, own(stream), replay_source_)) {
+  // A replay cannot be enqueued again while it is pending.
+  if (!replays_ || own(stream).runs_ahead() || !replays_->enqueue(dispatches_, own(stream), replay_source_)) {
     for (const auto& work : work_) std::visit([&](const auto& each) { each.enqueue(queue); }, work);
   }
   check(cl().Flush(queue), "start the queue");

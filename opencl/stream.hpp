@@ -8,7 +8,7 @@
 
 namespace anygpu::detail::opencl {
 
-/// An in-order queue of its own. Events are its fences, since only they report a command that failed.
+/// An in-order queue: its own, or the app's. Events are its fences, since only they report a command that failed.
 class OpenClStream final : public Stream {
  public:
   OpenClStream(Owned<cl_command_queue> queue, std::size_t most_in_flight)
@@ -24,7 +24,15 @@ class OpenClStream final : public Stream {
 
   void upload(std::span<const std::byte> data, const BufferRange& to) override;
   void prefetch(Buffer& buffer) override;
+  void copy(const BufferRange& from, const BufferRange& to, std::size_t bytes) override;
+  void show_to_device(Buffer& alias, std::size_t bytes) override;
+  void show_to_host(Buffer& alias, std::size_t bytes) override;
   void wait() override;
+
+  void run_ahead() override { runs_ahead_ = true; }
+  bool runs_ahead() const { return runs_ahead_; }
+  void flush() override;
+  bool is_done() override;
 
  private:
   void add_fence();
@@ -37,6 +45,8 @@ class OpenClStream final : public Stream {
   std::deque<Owned<cl_event>> fences_;  ///< The oldest first.
   bool has_work_ = false;
   bool has_launches_ = false;
+  bool runs_ahead_ = false;
+  bool is_flushed_ = false;  ///< The last fence follows all the work.
 };
 
 inline OpenClStream& own(Stream& stream) { return static_cast<OpenClStream&>(stream); }

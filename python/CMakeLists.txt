@@ -3,7 +3,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS bindings.cpp profile_bindings.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS bindings.cpp dlpack_bindings.cpp profile_bindings.cpp)
 target_include_directories(_native PRIVATE "${PROJECT_SOURCE_DIR}/core")  # For helpers that are headers alone.
 target_link_libraries(_native PRIVATE anygpu)
 find_library_relatively(_native .)

@@ -14,6 +14,7 @@
 
 #include "anygpu/anygpu.hpp"
 #include "base/data_type.hpp"
+#include "dlpack_bindings.hpp"
 #include "profile_bindings.hpp"
 
 namespace nb = nanobind;
@@ -52,21 +53,43 @@ class NativeSession {
   Session session_;
 };
 
-/// Runs without the GIL, but takes it now and then to notice Ctrl-C and to ask `should_stop`.
-std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop,
-                      State* state) {
+/// For work without the GIL. It takes that now and then, to notice Ctrl-C and to ask `should_stop`.
+RunOptions polling(const nb::object& should_stop) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds poll_interval(50);
-  Clock::time_point next = Clock::now() + poll_interval;
-  const auto ask = [&] {
+  static constexpr std::chrono::milliseconds poll_interval(50);
+  return {[&should_stop, next = Clock::now() + poll_interval]() mutable {
     if (Clock::now() < next) return false;
     const nb::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     next = Clock::now() + poll_interval;
     return !should_stop.is_none() && static_cast<bool>(nb::bool_(should_stop()));
+  }};
+}
+
+std::vector<Data> run(NativeSession& self, const NamedData& inputs, const nb::object& should_stop,
+                      State* state) {
+  const RunOptions options = polling(should_stop);
+  const nb::gil_scoped_release release;
+  return state ? self.session().run_data(inputs, *state, options) : self.session().run_data(inputs, options);
+}
+
+std::vector<Tensor> run_into(NativeSession& self, const NamedTensors& inputs, const NamedTensors& outputs,
+                             const nb::object& should_stop, State* state) {
+  const RunOptions options = polling(should_stop);
+  const nb::gil_scoped_release release;
+  return state ? self.session().run_into(inputs, outputs, *state, options)
+               : self.session().run_into(inputs, outputs, options);
+}
+
+void prepare(NativeSession& self, const std::map<std::string, Shape>& shapes, const nb::object& should_stop,
+             const nb::object& on_progress) {
+  RunOptions options = polling(should_stop);
+  options.on_progress = [&](std::size_t built, std::size_t total) {
+    const nb::gil_scoped_acquire lock;
+    if (!on_progress.is_none()) on_progress(built, total);
   };
   const nb::gil_scoped_release release;
-  return state ? self.session().run_data(inputs, *state, {ask}) : self.session().run_data(inputs, {ask});
+  self.session().prepare(shapes, options);
 }
 
 State new_state(NativeSession& self, std::optional<std::int64_t> capacity,
@@ -133,6 +156,12 @@ void bind_tensor(nb::module_& module) {
                                           std::as_bytes(std::span(data.data(), data.size())),
                                           std::make_shared<Bytes<const std::uint8_t>>(data));
                   })
+      .def_static("wrap",
+                  [](DataType type, Shape shape, const Bytes<std::uint8_t>& data) {
+                    return Tensor::wrap(type, std::move(shape),
+                                        std::as_writable_bytes(std::span(data.data(), data.size())),
+                                        std::make_shared<Bytes<std::uint8_t>>(data));
+                  })
       .def_prop_ro("address",
                    [](const Tensor& self) { return reinterpret_cast<std::uintptr_t>(self.data()); })
       .def_prop_ro("type", &Tensor::type)
@@ -188,6 +217,10 @@ void bind_session(nb::module_& module) {
   nb::class_<SessionOptions>(module, "Options")
       .def_static("of", options_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
                   nb::arg(), nb::arg(), nb::arg());
+  nb::class_<MemoryUse>(module, "MemoryUse")
+      .def_ro("weight_bytes", &MemoryUse::weight_bytes)
+      .def_ro("working_bytes", &MemoryUse::working_bytes)
+      .def_ro("plans", &MemoryUse::plans);
   nb::class_<State>(module, "State")
       .def_prop_ro("length", &State::length)
       .def_prop_ro("outputs", &State::outputs)
@@ -195,6 +228,10 @@ void bind_session(nb::module_& module) {
   nb::class_<NativeSession>(module, "Session")
       .def(nb::init<const Graph&, SessionOptions>(), ReleaseGil())
       .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("run_into", run_into, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("prepare", prepare, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("memory", [](NativeSession& self) { return self.session().memory(); }, ReleaseGil())
+      .def("release_plans", [](NativeSession& self) { self.session().release_plans(); }, ReleaseGil())
       .def("new_state", new_state, nb::arg().none(), nb::arg().none())
       .def(
           "placement",
@@ -213,6 +250,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   module.attr("version") = anygpu::version();
   anygpu::bind_errors(module);
   anygpu::bind_tensor(module);
+  anygpu::bind_dlpack(module);
   anygpu::bind_graph(module);
   anygpu::bind_session(module);
   anygpu::bind_profile(module);

@@ -21,11 +21,11 @@ LAYERS = [
     ["core/runtime"],
     ["core/include/anygpu"],
     ["core/api"],
-    ["core/profile", "core/tune", "core/check", "conform"],
-    ["cli", "python"],
+    ["core/profile", "core/tune", "core/check", "core/c", "core/offload", "conform", "interop"],
+    ["cli", "python", "plugins/litert", "plugins/onnxruntime"],
 ]
 HEIGHTS = {place: height for height, layer in enumerate(LAYERS) for place in layer}
-LIBRARY_FOLDERS = ("core", "opencl", "vulkan", "conform", "cli", "python")
+LIBRARY_FOLDERS = ("core", "opencl", "vulkan", "interop", "conform", "cli", "python", "plugins")
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # The standard's headers have no extension, and a library's lie in its folder; what is left is the system's.

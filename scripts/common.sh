@@ -63,6 +63,11 @@ install_onednn() {
   ! command -v micromamba >/dev/null || conda_install "$PWD/build/onednn" 'onednn=3.13.4=*omp*'
 }
 
+# Its wheel has no headers. Without them the provider is not built, and its tests are skipped, or in CI fail.
+install_onnxruntime_headers() {
+  ! command -v micromamba >/dev/null || conda_install "$PWD/build/onnxruntime" --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
+}
+
 # The peers that use WebGPU find no adapter in Debian's lavapipe.
 install_lavapipe() { ! command -v micromamba >/dev/null || conda_install "$PWD/build/lavapipe" mesa-lavapipe=26.2.3; }
 
@@ -70,13 +75,14 @@ install_llama_cpp() { conda_install "$PWD/build/llama.cpp" llama.cpp=9222; }
 
 install_everything() {
   install_python
-  together 'apt_install_lists debian debian-develop' 'pip_install develop' install_onednn
+  together 'apt_install_lists debian debian-develop' 'pip_install develop' 'install_onednn && install_onnxruntime_headers'
 }
 
 # Takes extra CMake options.
 configure() {
   apt_install_lists debian
-  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
+  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING \
+    -DCMAKE_INCLUDE_PATH="$PWD/build/onnxruntime/include" "$@"
 }
 
 # Debian 12's glslang and Vulkan headers predate cooperative matrices. This builds the command with conda-forge's.

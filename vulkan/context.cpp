@@ -62,7 +62,7 @@ std::uint32_t compute_queues(const vk::QueueFamilyProperties& family) {
 }  // namespace
 
 Instance::Instance()
-    : loader(open_loader()), has_labels(wants_labels(loader)), instance(open_instance(loader, has_labels)) {
+    : loader(open_loader()), has_labels(wants_labels(loader)), instance(open_instance(loader, has_labels), true) {
   for (const vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
     if (physical.getProperties().apiVersion < VK_API_VERSION_1_1) continue;
     const auto families = physical.getQueueFamilyProperties();
@@ -80,6 +80,19 @@ Instance::Instance()
     devices[i].capabilities.info.id = fmt::format("vulkan:{}", i);
 }
 
+Instance::Instance(const Handles& apps)
+    : loader(open_loader()), has_labels(false), instance({loader, apps.instance}, false) {
+  const vk::raii::PhysicalDevice physical(instance, apps.physical_device);
+  if (physical.getProperties().apiVersion < VK_API_VERSION_1_1)
+    fail<DeviceError>("the app's device has Vulkan 1.0, and anygpu needs 1.1");
+  const auto families = physical.getQueueFamilyProperties();
+  if (apps.queue_family >= families.size() || compute_queues(families[apps.queue_family]) == 0)
+    fail<InputError>("the app's device has no queue family {} that can compute", apps.queue_family);
+  FoundDevice& found = devices.emplace_back(describe_device(physical, apps.queue_family));
+  keep_enabled_features(found, *reinterpret_cast<const vk::DeviceCreateInfo*>(apps.create_info));
+  found.capabilities.info.id = "vulkan:app";
+}
+
 std::vector<Capabilities> list_devices() {
   return guarded([] {
     const Instance instance;
@@ -92,28 +105,46 @@ std::vector<Capabilities> list_devices() {
 
 Context::Context(std::size_t index, bool low_priority)
     : found_(device_at(instance_.devices, "vulkan", index)),
-      device_(open_logical_device(found_, low_priority)) {
+      device_(open_logical_device(found_, low_priority), true) {
   for (std::uint32_t i = 0; i < found_.queue_count; ++i) {
     vk::raii::Queue queue(device_, found_.queue_family, i);
     set_name(*queue, "anygpu queue");
-    queues_.emplace_back(std::move(queue));
+    queues_.emplace_back(std::move(queue), nullptr);
   }
 }
 
-void Queue::submit(std::span<const vk::CommandBuffer> commands, vk::Fence fence) {
-  const std::scoped_lock lock(mutex_);
-  queue_.submit(vk::SubmitInfo{.commandBufferCount = static_cast<std::uint32_t>(commands.size()),
-                               .pCommandBuffers = commands.data()},
-                fence);
+Context::Context(const Handles& apps)
+    : instance_(apps),
+      found_(instance_.devices[0]),
+      device_({found_.physical, apps.device}, false),
+      full_barrier_(std::make_unique<CommandList>(*this, true)) {
+  using Access = vk::AccessFlagBits;
+  using Stage = vk::PipelineStageFlagBits;
+  const vk::MemoryBarrier barrier{.srcAccessMask = Access::eMemoryWrite,
+                                  .dstAccessMask = Access::eMemoryRead | Access::eMemoryWrite};
+  (*full_barrier_)->pipelineBarrier(Stage::eAllCommands, Stage::eAllCommands, {}, barrier, {}, {});
+  (*full_barrier_)->end();
+  queues_.emplace_back(vk::raii::Queue(device_, apps.queue), full_barrier_->handle());
 }
 
-CommandList::CommandList(const Context& context)
+Context::~Context() = default;
+
+void Queue::submit(std::vector<vk::CommandBuffer> commands, vk::Fence fence, vk::SubmitInfo rest) {
+  if (opening_) commands.insert(commands.begin(), opening_);
+  rest.commandBufferCount = commands.size();
+  rest.pCommandBuffers = commands.data();
+  const std::scoped_lock lock(mutex_);
+  queue_.submit(rest, fence);
+}
+
+CommandList::CommandList(const Context& context, bool may_overlap)
     : context_(context),
       pool_(context.device(), {.queueFamilyIndex = context.found().queue_family}),
       commands_(std::move(
           vk::raii::CommandBuffers(context.device(), {.commandPool = *pool_, .commandBufferCount = 1})[0])) {
   context.set_name(*commands_, "anygpu commands");
-  commands_.begin({});
+  commands_.begin({.flags = may_overlap ? vk::CommandBufferUsageFlagBits::eSimultaneousUse
+                                        : vk::CommandBufferUsageFlags()});
 }
 
 void CommandList::restart() {

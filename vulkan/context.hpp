@@ -5,14 +5,34 @@
 #include <mutex>
 #include <vector>
 
+#include "anygpu/types/vulkan.hpp"
 #include "device/backend.hpp"
 #include "features.hpp"
 
 namespace anygpu::detail::vulkan {
 
+using anygpu::vulkan::Handles;
+
+/// Gives a handle of the app's back undestroyed.
+template <class Handle>
+class MaybeOwned : public Handle {
+ public:
+  MaybeOwned(Handle handle, bool is_owned) : Handle(std::move(handle)), is_owned_(is_owned) {}
+  MaybeOwned(const MaybeOwned&) = delete;
+  MaybeOwned& operator=(const MaybeOwned&) = delete;
+  ~MaybeOwned() {
+    if (!is_owned_) this->release();
+  }
+
+ private:
+  bool is_owned_;
+};
+
 /// An instance and its usable devices, GPUs first. Throws DeviceError if there are none.
 struct Instance {
   Instance();
+  /// With the app's one device.
+  explicit Instance(const Handles& apps);
 
   struct InUse : Pinned {
     InUse() { driver_use.begin(); }
@@ -20,27 +40,35 @@ struct Instance {
   } in_use;
   vk::raii::Context loader;
   bool has_labels;
-  vk::raii::Instance instance;
+  MaybeOwned<vk::raii::Instance> instance;
   std::vector<FoundDevice> devices;
 };
 
 /// A queue that streams may have to share.
 class Queue {
  public:
-  explicit Queue(vk::raii::Queue queue) : queue_(std::move(queue)) {}
+  /// `opening` starts each submission, unless it is null.
+  Queue(vk::raii::Queue queue, vk::CommandBuffer opening) : queue_(std::move(queue)), opening_(opening) {}
 
-  void submit(std::span<const vk::CommandBuffer> commands, vk::Fence fence);
+  /// `rest` has all but the commands.
+  void submit(std::vector<vk::CommandBuffer> commands, vk::Fence fence, vk::SubmitInfo rest = {});
 
  private:
   vk::raii::Queue queue_;
+  vk::CommandBuffer opening_;
   std::mutex mutex_;
 };
+
+class CommandList;
 
 /// An open device and its compute queues.
 class Context {
  public:
   Context(std::size_t index, bool low_priority);
+  explicit Context(const Handles& apps);
+  ~Context();
 
+  bool is_adopted() const { return full_barrier_ != nullptr; }
   const FoundDevice& found() const { return found_; }
   const vk::raii::Device& device() const { return device_; }
 
@@ -61,7 +89,9 @@ class Context {
  private:
   Instance instance_;
   const FoundDevice& found_;
-  vk::raii::Device device_;
+  MaybeOwned<vk::raii::Device> device_;
+  /// Orders what is submitted to the app's queue after all the app's own work there.
+  std::unique_ptr<CommandList> full_barrier_;
   std::deque<Queue> queues_;
   std::atomic<std::size_t> turn_ = 0;
 };
@@ -69,7 +99,8 @@ class Context {
 /// A command buffer with a pool of its own, so that threads need not share one. It starts out recording.
 class CommandList {
  public:
-  explicit CommandList(const Context& context);
+  /// If it `may_overlap`, it can be submitted again before it has ended.
+  explicit CommandList(const Context& context, bool may_overlap = false);
 
   const vk::raii::CommandBuffer* operator->() const { return &commands_; }
   vk::CommandBuffer handle() const { return *commands_; }

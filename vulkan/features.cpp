@@ -20,6 +20,7 @@ constexpr const char* model_extension = VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAM
 constexpr const char* controls_extension = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
 constexpr const char* portability_extension = "VK_KHR_portability_subset";
 constexpr const char* priority_extension = VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME;
+constexpr const char* host_memory_extension = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
 
 /// Runs from this many threads at once can each have a queue.
 constexpr std::uint32_t most_queues = 4;
@@ -137,16 +138,75 @@ Capabilities capabilities_of(const vk::raii::PhysicalDevice& physical) {
   return limited(without_known_faults(capabilities, {"vulkan", properties.vendorID, version}));
 }
 
+/// The structure of this type that extends `info`, or one with every feature off.
+template <class Features>
+Features enabled_in(const vk::DeviceCreateInfo& info) {
+  const auto* link = static_cast<const vk::BaseInStructure*>(info.pNext);
+  while (link && link->sType != Features::structureType) link = link->pNext;
+  return link ? *reinterpret_cast<const Features*>(link) : Features();
+}
+
+bool enables(const vk::DeviceCreateInfo& info, std::string_view extension) {
+  return std::ranges::count(std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount), extension) > 0;
+}
+
+bool enables_matrices([[maybe_unused]] const vk::DeviceCreateInfo& info) {
+#ifdef VK_KHR_cooperative_matrix
+  const auto core_12 = enabled_in<vk::PhysicalDeviceVulkan12Features>(info);
+  return enabled_in<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>(info).cooperativeMatrix &&
+         (core_12.shaderInt8 || enabled_in<vk::PhysicalDeviceShaderFloat16Int8Features>(info).shaderInt8) &&
+         (core_12.vulkanMemoryModel ||
+          enabled_in<vk::PhysicalDeviceVulkanMemoryModelFeatures>(info).vulkanMemoryModel) &&
+         (enabled_in<vk::PhysicalDeviceVulkan13Features>(info).computeFullSubgroups ||
+          enabled_in<vk::PhysicalDeviceSubgroupSizeControlFeatures>(info).computeFullSubgroups);
+#else
+  return false;
+#endif
+}
+
 }  // namespace
+
+void keep_enabled_features(FoundDevice& found, const vk::DeviceCreateInfo& info) {
+  const vk::PhysicalDeviceFeatures core =
+      info.pEnabledFeatures ? *info.pEnabledFeatures : enabled_in<vk::PhysicalDeviceFeatures2>(info).features;
+  const auto core_12 = enabled_in<vk::PhysicalDeviceVulkan12Features>(info);
+  const bool has_shorts = enabled_in<vk::PhysicalDeviceVulkan11Features>(info).storageBuffer16BitAccess ||
+                          enabled_in<vk::PhysicalDevice16BitStorageFeatures>(info).storageBuffer16BitAccess;
+  const bool has_bytes = core_12.storageBuffer8BitAccess ||
+                         enabled_in<vk::PhysicalDevice8BitStorageFeatures>(info).storageBuffer8BitAccess;
+  const bool has_halves =
+      core_12.shaderFloat16 || enabled_in<vk::PhysicalDeviceShaderFloat16Int8Features>(info).shaderFloat16;
+  const bool has_dots = enabled_in<vk::PhysicalDeviceVulkan13Features>(info).shaderIntegerDotProduct ||
+                        enabled_in<vk::PhysicalDeviceShaderIntegerDotProductFeatures>(info).shaderIntegerDotProduct;
+
+  Capabilities& capabilities = found.capabilities;
+  capabilities.info.has_int64 &= core.shaderInt64 == VK_TRUE;
+  capabilities.info.has_float64 &= core.shaderFloat64 == VK_TRUE;
+  capabilities.has_narrow_stores &= has_shorts && has_bytes;
+  capabilities.has_f16_math &= has_shorts && has_halves;
+  if (!has_dots) capabilities.byte_dots = Feature::absent;
+  if (!capabilities.has_f16_math || !enables_matrices(info))
+    capabilities.f16_matrices = capabilities.byte_matrices = {};
+  found.has_statistics = false;
+  if (!enables(info, host_memory_extension)) found.import_alignment = 0;
+  if (enables(info, controls_extension)) return;
+  found.keeps_special_floats = found.keeps_special_doubles = false;
+  found.keeps_special_halves = found.rounds_halves_to_nearest = false;
+}
 
 FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family) {
   const auto controls =
       properties_of<vk::PhysicalDeviceFloatControlsProperties>(physical, controls_extension);
+  const auto host_memory =
+      properties_of<vk::PhysicalDeviceExternalMemoryHostPropertiesEXT>(physical, host_memory_extension);
+  // A card would fetch each access over its bus.
+  const bool is_discrete = physical.getProperties().deviceType == vk::PhysicalDeviceType::eDiscreteGpu;
   return {.physical = physical,
           .queue_family = queue_family,
           .queue_count = std::min(physical.getQueueFamilyProperties()[queue_family].queueCount, most_queues),
           .capabilities = capabilities_of(physical),
           .has_statistics = offers(physical, statistics_extension),
+          .import_alignment = is_discrete ? 0 : host_memory.minImportedHostPointerAlignment,
           .keeps_special_floats = controls.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE,
           .keeps_special_doubles = controls.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE,
           .keeps_special_halves = controls.shaderSignedZeroInfNanPreserveFloat16 == VK_TRUE,
@@ -183,6 +243,7 @@ vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority
   enable(capabilities.has_matrix_cores(), matrix_extension, matrices);
 #endif
   if (offers(found.physical, controls_extension)) extensions.push_back(controls_extension);
+  if (found.import_alignment > 0) extensions.push_back(host_memory_extension);
   if (offers(found.physical, portability_extension)) extensions.push_back(portability_extension);
 
   // A queue's own priority counts only within the process.

@@ -14,6 +14,7 @@ struct FoundDevice {
   std::uint32_t queue_count;  ///< As many as are used.
   Capabilities capabilities;
   bool has_statistics = false;
+  std::size_t import_alignment = 0;  ///< Of the host's memory that it can work in. 0 if it cannot.
   /// Whether shaders can ask it to keep infinities, NaN and signed zeros, in each type.
   bool keeps_special_floats = false;
   bool keeps_special_doubles = false;
@@ -22,6 +23,9 @@ struct FoundDevice {
 };
 
 FoundDevice describe_device(const vk::raii::PhysicalDevice& physical, std::uint32_t queue_family);
+
+/// Leaves it with what the app turned on when it made its logical device.
+void keep_enabled_features(FoundDevice& found, const vk::DeviceCreateInfo& info);
 
 vk::raii::Device open_logical_device(const FoundDevice& found, bool low_priority);
 

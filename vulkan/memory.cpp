@@ -5,15 +5,6 @@
 #include "stream.hpp"
 
 namespace anygpu::detail::vulkan {
-namespace {
-
-using Usage = vk::BufferUsageFlagBits;
-
-constexpr vk::BufferUsageFlags every_usage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer |
-                                             Usage::eUniformBuffer | Usage::eTransferSrc |
-                                             Usage::eTransferDst;
-
-}  // namespace
 
 Allocation::Allocation(Allocator& allocator, std::size_t size, Purpose purpose)
     : allocator_(allocator),
@@ -62,10 +53,27 @@ void Allocation::read(std::size_t offset, std::span<std::byte> data) const {
 VulkanBuffer::VulkanBuffer(BackendPtr backend, Allocator& allocator, std::size_t size)
     : Buffer(std::move(backend), size),
       allocator_(allocator),
-      allocation_(allocator, size, Purpose::compute) {}
+      allocation_(std::make_unique<Allocation>(allocator, size, Purpose::compute)),
+      handle_(allocation_->handle()) {}
+
+VulkanBuffer::VulkanBuffer(BackendPtr backend, Allocator& allocator, vk::Buffer handle, std::size_t size,
+                           Loan loan, std::shared_ptr<const void> owner)
+    : Buffer(std::move(backend), size, loan), allocator_(allocator), handle_(handle), owner_(std::move(owner)) {}
+
+Allocation* VulkanBuffer::visible_allocation() const {
+  return allocation_ && allocation_->is_host_visible() ? allocation_.get() : nullptr;
+}
+
+Allocation* VulkanBuffer::cached_allocation() const {
+  return allocation_ && allocation_->is_host_cached() ? allocation_.get() : nullptr;
+}
 
 std::byte* VulkanBuffer::mapped() const {
-  return guarded([&] { return allocation_.mapped(); });
+  return guarded([&] { return allocation_ ? allocation_->mapped() : nullptr; });
+}
+
+const void* VulkanBuffer::callers_handle() const {
+  return is_borrowed() ? reinterpret_cast<const void*>(static_cast<VkBuffer>(handle_)) : nullptr;
 }
 
 void VulkanBuffer::write(std::size_t offset, std::span<const std::byte> data) {
@@ -82,7 +90,7 @@ vk::Buffer VulkanBuffer::prefetch_target() {
 
 void VulkanBuffer::copy_out(std::size_t offset, std::span<std::byte> data) const {
   guarded([&] {
-    if (allocation_.is_host_cached()) return allocation_.read(offset, data);
+    if (const Allocation* cached = cached_allocation()) return cached->read(offset, data);
     if (is_prefetched_ && host_copy_) return host_copy_->read(offset, data);
     own(*backend()->open_stream()).download(handle(), offset, data);
   });

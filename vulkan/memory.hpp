@@ -7,6 +7,9 @@
 
 namespace anygpu::detail::vulkan {
 
+inline constexpr vk::BufferUsageFlags every_usage =
+    vk::BufferUsageFlags(anygpu::vulkan::buffer_usage) | vk::BufferUsageFlagBits::eUniformBuffer;
+
 /// A VkBuffer with its part of a block of memory.
 class Allocation : Pinned {
  public:
@@ -41,11 +44,17 @@ class Allocation : Pinned {
 class VulkanBuffer final : public Buffer {
  public:
   VulkanBuffer(BackendPtr backend, Allocator& allocator, std::size_t size);
+  /// Stands for a buffer that is not the allocator's, and keeps `owner` for as long.
+  VulkanBuffer(BackendPtr backend, Allocator& allocator, vk::Buffer handle, std::size_t size, Loan loan,
+               std::shared_ptr<const void> owner = {});
 
-  Allocation& allocation() { return allocation_; }
-  vk::Buffer handle() const { return allocation_.handle(); }
+  vk::Buffer handle() const { return handle_; }
+  /// Each is null unless the host can reach the buffer's memory in that way.
+  Allocation* visible_allocation() const;
+  Allocation* cached_allocation() const;
 
   std::byte* mapped() const override;
+  const void* callers_handle() const override;
   void write(std::size_t offset, std::span<const std::byte> data) override;
 
   /// Staging memory to which the caller will copy the contents, and from which they are read until
@@ -57,7 +66,9 @@ class VulkanBuffer final : public Buffer {
   void copy_out(std::size_t offset, std::span<std::byte> data) const override;
 
   Allocator& allocator_;
-  Allocation allocation_;
+  std::unique_ptr<Allocation> allocation_;
+  vk::Buffer handle_;
+  std::shared_ptr<const void> owner_;
   std::optional<Allocation> host_copy_;
   bool is_prefetched_ = false;
 };

@@ -1,6 +1,10 @@
 #include "pipelines.hpp"
 
+#include <set>
+
 #include "base/span.hpp"
+#include "base/watched_run.hpp"
+#include "device/compile_jobs.hpp"
 #include "device/kernel_source.hpp"
 #include "glsl.hpp"
 #include "spirv.hpp"
@@ -46,11 +50,29 @@ std::string identity_of(const FoundDevice& device) {
 
 }  // namespace
 
-const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
+void Pipelines::build_all(std::span<const Launch* const> launches) {
+  std::set<KernelVariant> missing;
+  std::vector<CompileJob> jobs;
+  for (const Launch* launch : launches) {
+    if (!find(launch->kernel) && missing.insert(launch->kernel).second)
+      jobs.push_back({1, [this, launch] { pipeline_for(*launch); }});
+  }
+  report_kernels(jobs.size(), 0);
+  if (!jobs.empty()) run_compile_jobs(jobs, compile_threads());
+}
+
+const Pipeline* Pipelines::find(const KernelVariant& kernel) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = built_.find(launch.kernel); found != built_.end()) return found->second;
+  const auto found = built_.find(kernel);
+  return found == built_.end() ? nullptr : &found->second;
+}
+
+const Pipeline& Pipelines::pipeline_for(const Launch& launch) {
+  if (const Pipeline* found = find(launch.kernel)) return *found;
   try {
-    return built_.emplace(launch.kernel, build(launch)).first->second;
+    Pipeline pipeline = build(launch);
+    const std::scoped_lock lock(mutex_);
+    return built_.emplace(launch.kernel, std::move(pipeline)).first->second;
   } catch (const vk::Error& error) {
     const std::string& id = context_.found().capabilities.info.id;
     throw CompileError(

@@ -26,11 +26,14 @@ class Pipelines {
   Pipelines(const Context& context, std::filesystem::path cache_dir)
       : context_(context), cache_(std::move(cache_dir)) {}
 
+  /// Builds those that are new, several at a time.
+  void build_all(std::span<const Launch* const> launches);
   const Pipeline& pipeline_for(const Launch& launch);
   /// Empty if the driver offers none.
   const Statistics& statistics_for(const Launch& launch);
 
  private:
+  const Pipeline* find(const KernelVariant& kernel);
   Pipeline build(const Launch& launch) const;
   std::vector<std::uint32_t> spirv_of(const std::string& source) const;
 
@@ -38,7 +41,7 @@ class Pipelines {
   KernelCache cache_;
   std::map<KernelVariant, Pipeline> built_;
   std::map<KernelVariant, Statistics> statistics_;
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< For the two maps. It is not held while a pipeline is built.
 };
 
 }  // namespace anygpu::detail::vulkan

@@ -49,7 +49,7 @@ VulkanRecording::VulkanRecording(Backend& backend, const Context& context, Pipel
       params_(backend.allocate(total_param_bytes(commands))),
       packed_params_(params_->size()),
       descriptors_(pool_for(device_, commands)),
-      commands_(context) {
+      commands_(context, context.is_adopted()) {
   if (timed) timestamps_.emplace(context, commands_, commands.size());
   std::size_t offset = 0;
   Hazards hazards;

@@ -14,10 +14,7 @@ constexpr std::size_t most_staging_bytes = std::size_t{32} << 20;
 
 }  // namespace
 
-VulkanStream::VulkanStream(Allocator& allocator, Queue& queue) : allocator_(allocator), queue_(queue) {
-  while (fences_.size() < most_submissions_in_flight(context_.found().capabilities))
-    fences_.emplace_back(context_.device(), vk::FenceCreateInfo());
-}
+VulkanStream::VulkanStream(Allocator& allocator, Queue& queue) : allocator_(allocator), queue_(queue) {}
 
 void VulkanStream::add_launches(vk::CommandBuffer commands) {
   end_copies();
@@ -31,12 +28,12 @@ void VulkanStream::upload(std::span<const std::byte> data, const BufferRange& to
   VulkanBuffer& buffer = own(*to.buffer);
   buffer.forget_prefetched();
   guarded([&] {
-    if (buffer.allocation().is_host_visible()) return buffer.allocation().write(to.offset, data);
+    if (Allocation* visible = buffer.visible_allocation()) return visible->write(to.offset, data);
     for (std::size_t done = 0; done < data.size(); done += most_staging_bytes) {
       const std::size_t size = std::min(most_staging_bytes, data.size() - done);
       const std::size_t staged_at = reserve_staging(size);
       staging_.back().write(staged_at, data.subspan(done, size));
-      copy(staging_.back().handle(), buffer.handle(), {staged_at, to.offset + done, size});
+      add_copy(staging_.back().handle(), buffer.handle(), {staged_at, to.offset + done, size});
     }
   });
 }
@@ -45,7 +42,7 @@ void VulkanStream::download(vk::Buffer source, std::size_t offset, std::span<std
   for (std::size_t done = 0; done < data.size(); done += most_staging_bytes) {
     const std::size_t size = std::min(most_staging_bytes, data.size() - done);
     const std::size_t staged_at = reserve_staging(size);
-    copy(source, staging_.back().handle(), {offset + done, staged_at, size});
+    add_copy(source, staging_.back().handle(), {offset + done, staged_at, size});
     wait();
     staging_.back().read(staged_at, data.subspan(done, size));
   }
@@ -53,20 +50,43 @@ void VulkanStream::download(vk::Buffer source, std::size_t offset, std::span<std
 
 void VulkanStream::prefetch(Buffer& buffer) {
   VulkanBuffer& source = own(buffer);
-  if (source.allocation().is_host_cached()) return;
-  guarded([&] { copy(source.handle(), source.prefetch_target(), {.size = source.size()}); });
+  if (source.cached_allocation()) return;
+  guarded([&] { add_copy(source.handle(), source.prefetch_target(), {.size = source.size()}); });
+}
+
+void VulkanStream::copy(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
+  if (bytes == 0) return;
+  own(*to.buffer).forget_prefetched();
+  guarded([&] { add_copy(own(*from.buffer).handle(), own(*to.buffer).handle(), {from.offset, to.offset, bytes}); });
+}
+
+void VulkanStream::flush() {
+  guarded([&] {
+    end_copies();
+    if (!batch_.empty()) submit_batch();
+  });
+}
+
+bool VulkanStream::is_done() {
+  return guarded([&] { return pending_.empty() || pending_.back().getStatus() == vk::Result::eSuccess; });
+}
+
+void VulkanStream::submit(const vk::SubmitInfo& semaphores) {
+  flush();
+  guarded([&] { submit_batch(semaphores); });
 }
 
 void VulkanStream::wait() {
+  runs_ahead_ = false;
   guarded([&] {
     end_copies();
     try {
       if (!batch_.empty()) submit_batch();
     } catch (const vk::Error&) {
-      wait_until(submitted_);  // Earlier submissions must not outlive their buffers.
+      wait_for_oldest(pending_.size());  // Earlier submissions must not outlive their buffers.
       throw;
     }
-    wait_until(submitted_);
+    wait_for_oldest(pending_.size());
   });
   while (staging_.size() > 1) staging_.pop_front();
   staging_used_ = copy_lists_used_ = 0;
@@ -82,7 +102,7 @@ std::size_t VulkanStream::reserve_staging(std::size_t bytes) {
   return std::exchange(staging_used_, end);
 }
 
-void VulkanStream::copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region) {
+void VulkanStream::add_copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region) {
   if (!is_recording_copies_) {
     if (copy_lists_used_ < copy_lists_.size()) {
       copy_lists_[copy_lists_used_].restart();
@@ -102,22 +122,26 @@ void VulkanStream::end_copies() {
   batch_.push_back(copies.handle());
 }
 
-void VulkanStream::submit_batch() {
-  const std::vector<vk::CommandBuffer> batch = std::exchange(batch_, {});
+void VulkanStream::submit_batch(const vk::SubmitInfo& rest) {
+  std::vector<vk::CommandBuffer> batch = std::exchange(batch_, {});
   batch_has_launches_ = false;
-  if (submitted_ - finished_ == fences_.size()) wait_until(finished_ + 1);
-  queue_.submit(batch, *fences_[submitted_ % fences_.size()]);
-  ++submitted_;
+  if (!runs_ahead_ && pending_.size() >= most_submissions_in_flight(context_.found().capabilities))
+    wait_for_oldest(1);
+  if (idle_fences_.empty()) idle_fences_.emplace_back(context_.device(), vk::FenceCreateInfo());
+  queue_.submit(std::move(batch), *idle_fences_.back(), rest);
+  pending_.push_back(std::move(idle_fences_.back()));
+  idle_fences_.pop_back();
 }
 
-void VulkanStream::wait_until(std::size_t finished) {
-  std::vector<vk::Fence> fences;
-  for (std::size_t i = finished_; i < finished; ++i) fences.push_back(*fences_[i % fences_.size()]);
+void VulkanStream::wait_for_oldest(std::size_t count) {
+  std::vector<vk::Fence> fences(count);
+  for (std::size_t i = 0; i < count; ++i) fences[i] = *pending_[i];
   if (fences.empty()) return;
   while (context_.device().waitForFences(fences, VK_TRUE, UINT64_MAX) == vk::Result::eTimeout) {
   }
   context_.device().resetFences(fences);
-  finished_ = finished;
+  std::move(pending_.begin(), pending_.begin() + count, std::back_inserter(idle_fences_));
+  pending_.erase(pending_.begin(), pending_.begin() + count);
 }
 
 }  // namespace anygpu::detail::vulkan

@@ -18,14 +18,22 @@ class VulkanStream final : public Stream {
 
   void upload(std::span<const std::byte> data, const BufferRange& to) override;
   void prefetch(Buffer& buffer) override;
+  void copy(const BufferRange& from, const BufferRange& to, std::size_t bytes) override;
   void wait() override;
+
+  void run_ahead() override { runs_ahead_ = true; }
+  void flush() override;
+  bool is_done() override;
+
+  /// A submission of semaphores alone.
+  void submit(const vk::SubmitInfo& semaphores);
 
  private:
   std::size_t reserve_staging(std::size_t bytes);
-  void copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region);
+  void add_copy(vk::Buffer source, vk::Buffer destination, const vk::BufferCopy& region);
   void end_copies();
-  void submit_batch();
-  void wait_until(std::size_t finished);
+  void submit_batch(const vk::SubmitInfo& rest = {});
+  void wait_for_oldest(std::size_t count);
 
   Allocator& allocator_;
   const Context& context_ = allocator_.context();
@@ -35,6 +43,7 @@ class VulkanStream final : public Stream {
   /// it.
   std::vector<vk::CommandBuffer> batch_;
   bool batch_has_launches_ = false;
+  bool runs_ahead_ = false;
 
   std::deque<CommandList> copy_lists_;
   std::size_t copy_lists_used_ = 0;
@@ -43,9 +52,8 @@ class VulkanStream final : public Stream {
   std::deque<Allocation> staging_;  ///< All but the last were outgrown, and last only until the next wait.
   std::size_t staging_used_ = 0;
 
-  std::vector<vk::raii::Fence> fences_;  ///< Submissions take them in rotation.
-  std::size_t submitted_ = 0;
-  std::size_t finished_ = 0;
+  std::deque<vk::raii::Fence> pending_;  ///< One for each submission in flight, the oldest first.
+  std::vector<vk::raii::Fence> idle_fences_;
 };
 
 inline VulkanStream& own(Stream& stream) { return static_cast<VulkanStream&>(stream); }

@@ -17,6 +17,11 @@ struct Access {
   static Op op(Node node) { return Op(std::make_shared<const Node>(std::move(node))); }
   static const Node& node(const Op& op) { return *op.node_; }
   static const Model& model(const Graph& graph) { return *graph.model_; }
+  static Graph graph(Model model) {
+    Graph graph;
+    *graph.model_ = std::move(model);
+    return graph;
+  }
   static Executor& executor(const Session& session) { return *session.executor_; }
 };
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "api/destinations.hpp"
 #include "api/inputs.hpp"
 #include "api/prompts.hpp"
+#include "api/rehearsal.hpp"
 #include "base/fail.hpp"
 #include "lower/common/call.hpp"
+#include "lower/op_table.hpp"
 #include "runtime/report.hpp"
 #include "runtime/run_listener.hpp"
 
@@ -112,15 +115,17 @@ std::vector<RunValue> Executor::arguments(const NamedData& inputs) const {
   return values;
 }
 
-std::vector<Data> Executor::results(const std::vector<RunValue>& values,
-                                    const std::vector<Carried>& carried) const {
-  std::vector<Data> outputs;
+std::vector<Data> Executor::results(const std::vector<RunValue>& values, const std::vector<Carried>& carried,
+                                    const NamedTensors& outputs) const {
+  std::vector<Data> all;
   for (const std::size_t output : not_carried(values.size(), carried, &Carried::output)) {
-    const Quantization& meaning = model_.outputs[output].quantization;
-    outputs.push_back(meaning.scales.empty() ? to_public(values[output], model_.outputs[output])
-                                             : tensor_of(std::get<Datum>(values[output])).quantized(meaning));
+    const Port& port = model_.outputs[output];
+    const auto given = outputs.find(port.name);
+    if (given != outputs.end()) deliver(values[output], given->second, port.name);
+    Data& result = all.emplace_back(given == outputs.end() ? to_public(values[output], port) : given->second);
+    if (!port.quantization.scales.empty()) result = std::get<Tensor>(result).quantized(port.quantization);
   }
-  return outputs;
+  return all;
 }
 
 std::vector<Port> Executor::outputs(const KeptState* state) const {
@@ -131,9 +136,13 @@ std::vector<Port> Executor::outputs(const KeptState* state) const {
   return ports;
 }
 
-std::vector<Data> Executor::run(const NamedData& inputs) {
+std::vector<Data> Executor::run(const NamedData& inputs, const NamedTensors& outputs) {
   const auto turn = take_turn();
-  if (Executor* other = for_overridden_weights(inputs)) return other->run(inputs);
+  return run_afresh(inputs, outputs, false);
+}
+
+std::vector<Data> Executor::run_afresh(const NamedData& inputs, const NamedTensors& outputs, bool may_enqueue) {
+  if (Executor* other = for_overridden_weights(inputs)) return other->run(inputs, outputs);
   if (!model_.own_caches.empty()) {
     if (!scratch_state_ && model_.has_resource_variables) {
       warn_(
@@ -142,22 +151,27 @@ std::vector<Data> Executor::run(const NamedData& inputs) {
     }
     if (!scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
     scratch_state_->truncate(0);
-    return run_with(inputs, *scratch_state_);
+    return run_with(inputs, *scratch_state_, outputs);
   }
+  if (!outputs.empty()) check_destinations(outputs, model_.outputs, inputs);
+  Destinations destinations = destinations_in(model_, outputs);
+  destinations.may_enqueue = may_enqueue;
   try {
-    return results(interpreter_.call(model_, arguments(inputs)), {});
+    return results(interpreter_.call(model_, arguments(inputs), nullptr, outputs.empty() ? nullptr : &destinations), {},
+                   outputs);
   } catch (const ModelError&) {
     check_symbols_agree(model_.inputs, inputs);
     throw;
   }
 }
 
-std::vector<Data> Executor::run(const NamedData& inputs, KeptState& state) {
+std::vector<Data> Executor::run(const NamedData& inputs, KeptState& state, const NamedTensors& outputs) {
   const auto turn = take_turn();
-  return run_with(inputs, state);
+  return run_with(inputs, state, outputs);
 }
 
-std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) {
+std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state, const NamedTensors& outputs) {
+  if (!outputs.empty()) check_destinations(outputs, this->outputs(&state), inputs);
   for (const Carried& each : state.carried()) {
     if (const std::string& name = model_.inputs[each.input].name; inputs.contains(name))
       fail<InputError>("the state carries the input '{}', so leave it out of the feed", name);
@@ -173,8 +187,90 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state) 
   for (RunValue& value : values) {
     if (auto* tensor = std::get_if<Datum>(&value)) *tensor = tensor->owned();  // The state may keep it.
   }
-  return results(run_in_pieces(state, model_, interpreter_, std::move(values), fed_token_count(feed)),
-                 state.carried());
+  std::optional<KeptState::Mark> before;
+  if (!outputs.empty()) before = state.mark();
+  values = run_in_pieces(state, model_, interpreter_, std::move(values), fed_token_count(feed));
+  try {
+    return results(values, state.carried(), outputs);
+  } catch (...) {
+    if (before) state.go_back_to(std::move(*before));
+    throw;
+  }
+}
+
+void Executor::enqueue(const NamedData& inputs, const NamedTensors& outputs, const std::function<void()>& await) {
+  const auto turn = take_turn();
+  try {
+    for (const Port& port : this->outputs()) {
+      if (!outputs.contains(port.name))
+        fail<InputError>("a run that is enqueued needs a tensor for each output, but '{}' has none", port.name);
+    }
+    // Uploading weights waits for the queue, so it must not stand behind what the app has yet to signal.
+    if (model_.own_caches.empty() && !for_overridden_weights(inputs)) {
+      SegmentStart start(model_);
+      for (std::size_t i = 0; const RunValue& value : arguments(inputs)) {
+        if (const auto* tensor = std::get_if<Datum>(&value)) start.live.emplace(model_.input_values[i], *tensor);
+        ++i;
+      }
+      if (ProgramCache::Entry* entry = plan_first_segment(start)) programs_.load(model_, *entry);
+    }
+  } catch (...) {
+    await();
+    throw;
+  }
+  await();
+  run_afresh(inputs, outputs, true);
+}
+
+void Executor::wait() {
+  const auto turn = take_turn();
+  programs_.wait();
+}
+
+void Executor::rehearse(const std::map<std::string, Shape>& shapes) {
+  const auto turn = take_turn();
+  programs_.wait();
+  const NamedData zeros = zeros_for(model_, usual_carried_, shapes);
+  const std::uint32_t nonce = interpreter_.nonce();
+  const std::size_t earlier_runs = programs_.runs_begun();
+  // Zeros may be no valid indices or sizes. What follows from those is left to the first real run.
+  const auto forgive_values = [&] {
+    if (programs_.runs_begun() == earlier_runs) throw;
+  };
+  try {
+    if (lacks_caches(zeros)) {
+      const std::unique_ptr<KeptState> state = new_state({});
+      run_with(zeros, *state, {});
+      if (fed_token_count(zeros)) run_with(next_token_like(zeros), *state, {});
+    } else {
+      run_afresh(zeros, {}, false);
+    }
+  } catch (const InputError&) {
+    forgive_values();
+  } catch (const ModelError&) {
+    forgive_values();
+  } catch (...) {
+    interpreter_.go_back_to_nonce(nonce);
+    throw;
+  }
+  interpreter_.go_back_to_nonce(nonce);
+}
+
+MemoryUse Executor::memory() {
+  const auto turn = take_turn();
+  MemoryUse use = programs_.memory();
+  for (const auto& [fed, other] : remade_) {
+    const MemoryUse more = other ? other->memory() : MemoryUse();
+    use = {use.weight_bytes + more.weight_bytes, use.working_bytes + more.working_bytes, use.plans + more.plans};
+  }
+  return use;
+}
+
+void Executor::release_plans() {
+  const auto turn = take_turn();
+  remade_.clear();
+  if (scratch_state_) scratch_state_ = new_state({.carry = std::map<std::string, std::string>()});
+  programs_.release();
 }
 
 std::unique_ptr<KeptState> Executor::new_state(const StateOptions& options) const {
@@ -212,11 +308,30 @@ void Executor::visit_plans(const NamedData& inputs, const Interpreter::Observer&
   interpreter_.visit_plans(model_, arguments(inputs), observer);
 }
 
-void Executor::check_support(const std::vector<TensorType>& inputs) {
+ProgramCache::Entry* Executor::plan_first_segment(const SegmentStart& start) {
+  if (model_.nodes.empty() || !find_op(model_.nodes[0].kind).lower) return nullptr;
+  return &programs_.plan(model_, {&model_, 0}, start);
+}
+
+std::optional<std::vector<Shape>> Executor::plan_for(const std::vector<TensorType>& inputs) {
+  const auto turn = take_turn();
   SegmentStart start(model_);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     start.live[model_.input_values[i]] = {inputs[i].type, Layout::row_major(inputs[i].shape)};
-  programs_.plan(model_, {&model_, 0}, start);
+  const ProgramCache::Entry* entry = plan_first_segment(start);
+  std::vector<Shape> shapes;
+  for (const ValueId id : model_.output_values) {
+    if (model_.constants[id]) {
+      shapes.push_back(model_.constants[id]->shape);
+    } else if (start.live.contains(id)) {
+      shapes.push_back(start.live.at(id).layout.shape);
+    } else if (entry && entry->segment.results.contains(id)) {
+      shapes.push_back(entry->segment.results.at(id).shape());
+    } else {
+      return std::nullopt;
+    }
+  }
+  return shapes;
 }
 
 }  // namespace anygpu::detail

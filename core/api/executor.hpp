@@ -18,9 +18,19 @@ class Executor {
   Executor(const Model& model, const std::vector<BackendPtr>& backends, const SessionOptions& options,
            bool optimize = true);
 
-  std::vector<Data> run(const NamedData& inputs);
+  /// Writes the results that `outputs` names into those tensors.
+  std::vector<Data> run(const NamedData& inputs, const NamedTensors& outputs = {});
   /// Leaves out the outputs that the state carries.
-  std::vector<Data> run(const NamedData& inputs, KeptState& state);
+  std::vector<Data> run(const NamedData& inputs, KeptState& state, const NamedTensors& outputs = {});
+  /// Runs on an adopted device, without waiting if the model allows it. It calls `await` once, when all that
+  /// blocks has been done or has failed.
+  void enqueue(const NamedData& inputs, const NamedTensors& outputs, const std::function<void()>& await);
+  void wait();
+  /// Runs on zeros of these shapes.
+  void rehearse(const std::map<std::string, Shape>& shapes);
+  MemoryUse memory();
+  void release_plans();
+
   std::unique_ptr<KeptState> new_state(const StateOptions& options) const;
   void truncate(KeptState& state, Index length);
   /// Whether the model has caches, of which these inputs give none.
@@ -30,7 +40,8 @@ class Executor {
   /// Shows `observer` each plan that `run` would follow.
   void visit_plans(const NamedData& inputs, const Interpreter::Observer& observer);
   /// Plans for inputs of these types and shapes. Throws what `run` would if the model cannot take them.
-  void check_support(const std::vector<TensorType>& inputs);
+  /// Returns the shapes of the outputs, unless only a run can tell.
+  std::optional<std::vector<Shape>> plan_for(const std::vector<TensorType>& inputs);
 
   const BackendPtr& preferred() const { return preferred_; }
   /// Those that `run` returns, with this state or without one.
@@ -45,8 +56,11 @@ class Executor {
   std::vector<RunValue> arguments(const NamedData& inputs, const std::vector<Carried>& carried) const;
   /// For a run without a state, in which caches that are left out are empty.
   std::vector<RunValue> arguments(const NamedData& inputs) const;
-  std::vector<Data> results(const std::vector<RunValue>& values, const std::vector<Carried>& carried) const;
-  std::vector<Data> run_with(const NamedData& inputs, KeptState& state);
+  std::vector<Data> results(const std::vector<RunValue>& values, const std::vector<Carried>& carried, const NamedTensors& outputs) const;
+  /// Null if the model has no node, or starts with a control op.
+  ProgramCache::Entry* plan_first_segment(const SegmentStart& start);
+  std::vector<Data> run_afresh(const NamedData& inputs, const NamedTensors& outputs, bool may_enqueue);
+  std::vector<Data> run_with(const NamedData& inputs, KeptState& state, const NamedTensors& outputs);
 
   std::vector<Node> declared_nodes_;
   Model model_;

@@ -133,6 +133,19 @@ NamedData with_usual_inputs(NamedData feed, const std::vector<Port>& ports, Inde
   return feed;
 }
 
+NamedData next_token_like(NamedData feed) {
+  feed.erase(mask_name);
+  feed.erase("position_ids");
+  const Tensor* const tokens = fed_tokens(feed);
+  for (auto& [name, data] : feed) {
+    if (!tokens || std::get_if<Tensor>(&data) != tokens) continue;
+    Shape shape = tokens->shape();
+    shape[1] = 1;
+    data = tensor_of(Datum::zeros(tokens->type(), shape));
+  }
+  return feed;
+}
+
 std::vector<RunValue> run_in_pieces(KeptState& state, const Model& model, Interpreter& interpreter,
                                     std::vector<RunValue> arguments, std::optional<Index> tokens) {
   if (!tokens || *tokens <= piece_tokens || !has_usual_ports(model, state.carried(), arguments, *tokens))

@@ -13,6 +13,9 @@ std::optional<Index> fed_token_count(const NamedData& feed);
 /// follow `past` others. Throws InputError for a mask that does not cover them all.
 NamedData with_usual_inputs(NamedData feed, const std::vector<Port>& ports, Index past);
 
+/// A feed of one token of zeros, to follow this one.
+NamedData next_token_like(NamedData feed);
+
 /// Runs a long prompt in pieces, so that its intermediate tensors stay small. A failure leaves the state as
 /// it was.
 std::vector<RunValue> run_in_pieces(KeptState& state, const Model& model, Interpreter& interpreter,

@@ -4,7 +4,7 @@
 #include "api/executor.hpp"
 #include "api/guard.hpp"
 #include "api/options.hpp"
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
 #include "base/fail.hpp"
 #include "os/environment.hpp"
 
@@ -26,6 +26,15 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
   for (const Graph::Value result : graph.add_all(op, values))
     graph.add_output(std::to_string(graph.outputs().size()), result);
   return {Access::model(graph), {Access::backend(device)}, {}};
+}
+
+std::shared_ptr<Executor> executor_of(const Graph& graph, const std::vector<BackendPtr>& backends,
+                                      const SessionOptions& options) {
+  const char* passes = os::environment("ANYGPU_PASSES");
+  return guarding_memory([&] {
+    return std::make_shared<Executor>(Access::model(graph), backends, options,
+                                      !passes || std::string_view(passes) != "off");
+  });
 }
 
 template <class Ports>
@@ -53,13 +62,24 @@ std::vector<Port> State::outputs() const { return executor_->outputs(kept_.get()
 
 Session::Session(const Graph& graph, const SessionOptions& options) {
   const SessionOptions complete = checked_options(options);
-  const char* passes = os::environment("ANYGPU_PASSES");
-  const std::vector<BackendPtr> backends =
-      open_preferred(options.device, options.fallback, options.device_options, complete.on_warning);
-  executor_ = guarding_memory([&] {
-    return std::make_shared<Executor>(Access::model(graph), backends, complete,
-                                      !passes || std::string_view(passes) != "off");
-  });
+  executor_ = executor_of(
+      graph, open_preferred(options.device, options.fallback, options.device_options, complete.on_warning), complete);
+}
+
+Session::Session(const Device& device, const Graph& graph, const SessionOptions& options) {
+  const SessionOptions complete = checked_options(options);
+  std::vector backends{Access::backend(device)};
+  if (options.fallback && !backends[0]->capabilities().takes_primitives)
+    backends.push_back(open_backend("host", options.device_options, {}));
+  executor_ = executor_of(graph, backends, complete);
+}
+
+void Session::prepare(const std::map<std::string, Shape>& shapes, const RunOptions& options) {
+  // Work whose progress is watched comes in small pieces, between which it can be cancelled.
+  const RunOptions watching{options.should_stop,
+                            options.on_progress || !options.should_stop ? options.on_progress : [](auto, auto) {}};
+  const WatchedRun watched(watching);
+  guarding_memory([&] { executor_->rehearse(shapes); });
 }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs) { return run(inputs, {}); }
@@ -84,7 +104,7 @@ std::future<std::vector<Tensor>> Session::run_async(NamedTensors inputs, RunOpti
 std::vector<Data> Session::run_data(const NamedData& inputs) { return run_data(inputs, {}); }
 
 std::vector<Data> Session::run_data(const NamedData& inputs, const RunOptions& options) {
-  const CancellationScope scope(options.should_stop);
+  const WatchedRun watched(options);
   return guarding_memory([&] { return executor_->run(inputs); });
 }
 
@@ -92,9 +112,31 @@ State Session::new_state(const StateOptions& options) { return {executor_, execu
 
 std::vector<Data> Session::run_data(const NamedData& inputs, State& state, const RunOptions& options) {
   if (state.executor_ != executor_) fail<InputError>("the state belongs to another session");
-  const CancellationScope scope(options.should_stop);
+  const WatchedRun watched(options);
   return guarding_memory([&] { return executor_->run(inputs, *state.kept_); });
 }
+
+std::vector<Tensor> Session::run_into(const NamedTensors& inputs, const NamedTensors& outputs,
+                                      const RunOptions& options) {
+  const WatchedRun watched(options);
+  return only_tensors(guarding_memory([&] { return executor_->run({inputs.begin(), inputs.end()}, outputs); }),
+                      [&] { return executor_->outputs(); });
+}
+
+std::vector<Tensor> Session::run_into(const NamedTensors& inputs, const NamedTensors& outputs, State& state,
+                                      const RunOptions& options) {
+  if (state.executor_ != executor_) fail<InputError>("the state belongs to another session");
+  const WatchedRun watched(options);
+  return only_tensors(
+      guarding_memory([&] { return executor_->run({inputs.begin(), inputs.end()}, *state.kept_, outputs); }),
+      [&] { return state.outputs(); });
+}
+
+void Session::wait() { executor_->wait(); }
+
+MemoryUse Session::memory() const { return executor_->memory(); }
+
+void Session::release_plans() { executor_->release_plans(); }
 
 std::vector<Placement> Session::placement(const NamedData& inputs) {
   return guarding_memory([&] { return executor_->placement(inputs); });
@@ -104,7 +146,7 @@ Device Session::device() const { return Access::device(executor_->preferred()); 
 
 Support query_support(const Device& device, const Op& op, const std::vector<TensorType>& inputs) {
   try {
-    guarding_memory([&] { executor_for_one(device, op, inputs).check_support(inputs); });
+    guarding_memory([&] { executor_for_one(device, op, inputs).plan_for(inputs); });
     return {};
   } catch (const UnsupportedError& error) {
     return {Support::unsupported, error.what()};

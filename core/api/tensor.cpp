@@ -37,7 +37,29 @@ Elements<Byte> callers_elements(DataType type, Byte* array) {
 
 bool is_stored_as_given(DataType type) { return writable_form(type) == type || type == DataType::boolean; }
 
+bool is_aligned(const std::byte* data, DataType type) {
+  return reinterpret_cast<std::uintptr_t>(data) % size_of(type) == 0;
+}
+
 void check_size(DataType type, const Shape& shape, std::size_t bytes) {
+  if (const std::size_t expected = checked_bytes(type, shape); bytes != expected) {
+    fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape),
+                     bytes);
+  }
+}
+
+/// The size of a tensor that lies in so much of the caller's memory.
+std::size_t bytes_within(DataType type, const Shape& shape, std::size_t room) {
+  const std::size_t bytes = checked_bytes(type, shape);
+  if (room < bytes + spare_bytes) check_size(type, shape, room);
+  return bytes;
+}
+
+}  // namespace
+
+static_assert(spare_bytes >= read_slack + array_alignment);
+
+std::size_t detail::checked_bytes(DataType type, const Shape& shape) {
   for (const Index size : shape) {
     if (size < 0) fail<InputError>("the shape {} has a negative size", describe(shape));
   }
@@ -45,13 +67,8 @@ void check_size(DataType type, const Shape& shape, std::size_t bytes) {
     fail<UnsupportedError>("the shape {} is unsupported: a tensor may have at most {} axes", describe(shape),
                            max_rank);
   }
-  if (const std::size_t expected = element_count(shape) * size_of(type); bytes != expected) {
-    fail<InputError>("expected {} bytes for {} {}, found {}", expected, name_of(type), describe(shape),
-                     bytes);
-  }
+  return element_count(shape) * size_of(type);
 }
-
-}  // namespace
 
 Tensor::Tensor(DataType type, Shape shape, std::shared_ptr<Buffer> buffer)
     : type_(type), shape_(std::move(shape)), buffer_(std::move(buffer)) {}
@@ -66,12 +83,28 @@ Tensor::Tensor(DataType type, Shape shape, std::span<const std::byte> data)
 
 Tensor Tensor::borrow(DataType type, Shape shape, std::span<const std::byte> data,
                       std::shared_ptr<const void> owner) {
-  check_size(type, shape, data.size());
-  if (data.empty() || !is_stored_as_given(type) ||
-      reinterpret_cast<std::uintptr_t>(data.data()) % size_of(type) != 0)
-    return {type, std::move(shape), data};
+  const std::size_t bytes = bytes_within(type, shape, data.size());
+  if (bytes == 0 || !is_stored_as_given(type) || !is_aligned(data.data(), type))
+    return {type, std::move(shape), data.first(bytes)};
   const std::span memory(const_cast<std::byte*>(data.data()), data.size());
-  return {type, std::move(shape), borrow_memory(plain_host(), memory, std::move(owner))};
+  return {type, std::move(shape), borrow_memory(plain_host(), memory, std::move(owner), Loan::read_only)};
+}
+
+Tensor Tensor::wrap(DataType type, Shape shape, std::span<std::byte> data, std::shared_ptr<const void> owner) {
+  bytes_within(type, shape, data.size());
+  if (!is_aligned(data.data(), type))
+    fail<InputError>("memory for {} must start at a multiple of {} bytes", name_of(type), size_of(type));
+  return wrapping(type, std::move(shape), borrow_memory(plain_host(), data, std::move(owner), Loan::writable));
+}
+
+Tensor detail::wrapping(DataType type, Shape shape, BufferPtr buffer) {
+  if (buffer->size() < checked_bytes(type, shape))
+    check_size(type, shape, buffer->size());
+  if (!is_stored_as_given(type)) {
+    fail<UnsupportedError>("a tensor of {} cannot wrap memory, since devices keep that type as {}", name_of(type),
+                           name_of(writable_form(type)));
+  }
+  return Access::tensor(type, std::move(shape), std::move(buffer));
 }
 
 Tensor Tensor::load(const std::filesystem::path& path) {

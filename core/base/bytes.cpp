@@ -13,6 +13,12 @@ SharedBytes::SharedBytes(std::vector<std::byte> bytes) {
   owner_ = std::move(owner);
 }
 
+SharedBytes SharedBytes::borrow(std::span<const std::byte> bytes) {
+  SharedBytes result;
+  result.span_ = bytes;
+  return result;
+}
+
 SharedBytes SharedBytes::map_file(const std::filesystem::path& path) {
   try {
     os::MappedFile file = os::map_file(path);

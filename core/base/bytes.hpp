@@ -15,6 +15,8 @@ class SharedBytes {
   SharedBytes() = default;
   explicit SharedBytes(std::vector<std::byte> bytes);
 
+  /// Memory that the caller keeps for as long as it is read.
+  static SharedBytes borrow(std::span<const std::byte> bytes);
   /// Throws ModelError with the system's reason, which does not repeat the path.
   static SharedBytes map_file(const std::filesystem::path& path);
 

@@ -4,7 +4,8 @@
 
 namespace anygpu::detail {
 
-Buffer::Buffer(BackendPtr backend, std::size_t size) : backend_(std::move(backend)), size_(size) {
+Buffer::Buffer(BackendPtr backend, std::size_t size, Loan loan)
+    : backend_(std::move(backend)), size_(size), loan_(loan) {
   if (SpanListener* listener = active_listener()) listener->note_allocated(id_, backend_->id(), size_);
 }
 
@@ -31,6 +32,11 @@ void transfer(const BufferRange& from, const BufferRange& to, std::size_t bytes)
     return to.buffer->write(to.offset, {source + from.offset, bytes});
   if (std::byte* target = to.buffer->mapped())
     return from.buffer->read(from.offset, {target + to.offset, bytes});
+  if (from.buffer->backend() == to.buffer->backend()) {
+    const StreamPtr stream = to.buffer->backend()->open_stream();
+    stream->copy(from, to, bytes);
+    return stream->wait();
+  }
   std::vector<std::byte> staged(bytes);
   from.buffer->read(from.offset, staged);
   to.buffer->write(to.offset, staged);

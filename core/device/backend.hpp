@@ -30,9 +30,12 @@ struct Pinned {
   virtual ~Pinned() = default;
 };
 
-class Buffer : public Pinned {
+/// What the library may do with memory that is the caller's, who may change it after a run.
+enum class Loan : std::uint8_t { none, read_only, writable };
+
+class Buffer : public Pinned, public std::enable_shared_from_this<Buffer> {
  public:
-  Buffer(std::shared_ptr<Backend> backend, std::size_t size);
+  Buffer(std::shared_ptr<Backend> backend, std::size_t size, Loan loan = Loan::none);
   ~Buffer() override;
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
@@ -43,8 +46,13 @@ class Buffer : public Pinned {
   /// The memory itself, if the host may use it in place whenever no submitted work does.
   virtual std::byte* mapped() const { return nullptr; }
 
-  /// Its memory is the caller's, who may change it after a run, and it has no slack.
-  virtual bool is_borrowed() const { return false; }
+  Loan loan() const { return loan_; }
+  /// Then it may have no slack.
+  bool is_borrowed() const { return loan_ != Loan::none; }
+  /// The driver's name for a buffer that is the caller's. Several Buffers may stand for one.
+  virtual const void* callers_handle() const { return nullptr; }
+  /// The same memory as a buffer of another device, if that can work in it. It lasts as long as this one.
+  virtual Buffer* alias_on(Backend& /*device*/) { return nullptr; }
 
   /// Both return when done. No submitted work may be using the range.
   virtual void write(std::size_t offset, std::span<const std::byte> data) = 0;
@@ -60,6 +68,7 @@ class Buffer : public Pinned {
 
   std::shared_ptr<Backend> backend_;
   std::size_t size_;
+  Loan loan_;
   std::uint64_t id_ = ++serial;
   mutable std::atomic<bool> was_read_ = false;
 };
@@ -77,7 +86,21 @@ class Stream : public Pinned {
   /// Brings a buffer's contents to the host, so that reading it after `wait` needs no trip to the device.
   /// They stay there until it is next written.
   virtual void prefetch(Buffer& /*buffer*/) {}
+  /// Between two buffers of its device.
+  virtual void copy(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
+    to.buffer->write(to.offset, {from.buffer->mapped() + from.offset, bytes});
+  }
+  /// For a result of `Backend::import_pages`: shows the device what the host wrote in its first bytes.
+  virtual void show_to_device(Buffer& /*alias*/, std::size_t /*bytes*/) {}
+  virtual void show_to_host(Buffer& /*alias*/, std::size_t /*bytes*/) {}
   virtual void wait() {}
+
+  /// Until the next `wait`, lets any number of submissions be in flight, so that none blocks the host.
+  virtual void run_ahead() {}
+  /// Hands the device all that it has been given.
+  virtual void flush() {}
+  /// Whether all that was flushed has ended.
+  virtual bool is_done() { return true; }
 };
 
 /// Dropping it waits for its work, so an exception cannot free memory that the device is still using.
@@ -101,7 +124,8 @@ using Statistics = std::map<std::string, double>;
 /// Commands made ready to run any number of times. It owns none of their buffers, nor its device.
 class Recording : public Pinned {
  public:
-  /// Adds the commands to a stream of its device, as one submission. Its last one must have finished.
+  /// Adds the commands to a stream of its device, as one submission. Its last one must have finished, unless
+  /// the device is adopted.
   virtual void submit(Stream& stream) = 0;
   /// Of the last submission, once it has finished. Only `prepare_timed` gives a recording that has them.
   virtual Timings timings() const { return {}; }
@@ -116,7 +140,11 @@ class Backend : public Pinned, public std::enable_shared_from_this<Backend> {
  public:
   virtual const Capabilities& capabilities() const = 0;
   virtual BufferPtr allocate(std::size_t bytes) = 0;
-  /// Compiles the kernels that are new to this device, or throws CompileError.
+  /// A buffer in whole pages of the host's memory. Null unless the device shares that memory.
+  virtual BufferPtr import_pages(std::span<std::byte> /*pages*/, Loan /*loan*/) { return nullptr; }
+  /// Compiles the kernels that are new to this device, several at a time, or throws CompileError.
+  virtual void compile(std::span<const Launch* const> /*launches*/) {}
+  /// Compiles what is still new in the same way.
   virtual RecordingPtr prepare(std::span<const Command> commands) = 0;
   /// The same for a profile. Unless a device overrides it, each command is fenced and timed by the host.
   virtual RecordingPtr prepare_timed(std::span<const Command> commands);

@@ -19,6 +19,9 @@ inline constexpr std::size_t read_slack = 256;
 /// No device asks for a coarser alignment of a binding.
 inline constexpr Index array_alignment = 256;
 
+/// The unit in which a device shares the host's memory. Where pages are larger, its driver asks for more.
+inline constexpr std::size_t least_page = 4096;
+
 /// What an array takes of a buffer.
 constexpr std::size_t padded_bytes(std::size_t bytes) {
   return round_up(static_cast<Index>(bytes + read_slack), array_alignment);

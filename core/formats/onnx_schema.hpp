@@ -98,7 +98,8 @@ enum class AttributeType : std::uint8_t {
   FLOATS,
   INTS,
   STRINGS,
-  SPARSE_TENSOR = 11
+  SPARSE_TENSOR = 11,
+  TYPE_PROTO = 13
 };
 enum class DataLocation : std::uint8_t { DEFAULT, EXTERNAL };
 

@@ -88,6 +88,7 @@ SharedBytes read_external(const TensorFields& tensor, std::size_t expected_lengt
     entries[bytes_field(entry, onnx::StringStringEntryProto::key)] =
         bytes_field(entry, onnx::StringStringEntryProto::value);
   }
+  if (!source.lent.empty()) return source.lent.at(parse_size(entries["offset"]));
   const std::filesystem::path location = std::filesystem::path(entries["location"]).lexically_normal();
   try {
     if (!source.path) fail<ModelError>("a model read from memory cannot refer to files; open it by its path");

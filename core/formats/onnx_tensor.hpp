@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/constant.hpp"
 
@@ -16,6 +17,8 @@ struct OnnxSource {
   /// External data lies beside it. A model that is read from memory has none.
   std::optional<std::filesystem::path> path;
   std::map<std::filesystem::path, SharedBytes> external_files;
+  /// Of a model that a plug-in wrote. The offset of a tensor's external data is then a position in this list.
+  std::vector<SharedBytes> lent = {};
 };
 
 /// Reads a TensorProto, which lies in `source`, without copying its raw data.

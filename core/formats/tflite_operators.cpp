@@ -60,7 +60,7 @@ Reader::Reader(File& file, Index graph, Body& body, int depth, bool initializes)
         "that it is called",
         max_tensors_and_ops);
   }
-  for (const FlatTable& table : tensors) tensors_.emplace_back(table, file.buffers, file.bytes);
+  for (const FlatTable& table : tensors) tensors_.emplace_back(table, file.buffers);
   for (TfliteTensor& tensor : tensors_) {
     tensor.apply_blocks(tensors[values_.size()], tensors_);
     if (tensor.name.empty()) tensor.name = std::to_string(values_.size());
@@ -230,8 +230,9 @@ void Reader::finish(Node node, const Shape& inputs, const Shape& outputs) {
   for (const Index id : outputs) values_[id] = node.outputs.emplace_back(model_.add_value());
   const auto keep = [&](Index position, ValueId next) {
     const Index id = position < std::ssize(inputs) ? inputs[position] : no_tensor;
-    if (id != no_tensor && tensor(id).is_variable && values_[id] == no_value)
-      assign_variable(variable_in(id), next);
+    if (id == no_tensor || !tensor(id).is_variable) return;
+    if (values_[id] == no_value) return assign_variable(variable_in(id), next);
+    values_[id] = next;  // The caller feeds it, and may take it as an output too.
   };
   for (const Index position : state_inputs_of(node.kind)) {
     if (outputs.size() != 1) fail_damaged("the op has {} outputs", outputs.size());

@@ -27,10 +27,9 @@ struct Variable {
 inline constexpr std::string_view has_run_key = "has run";
 
 struct File {
-  const SharedBytes& bytes;
   std::vector<FlatTable> operator_codes;
   std::vector<FlatTable> graphs;
-  std::vector<FlatTable> buffers;
+  TfliteBuffers buffers;
   std::size_t items_read = 0;  ///< Graphs may call each other many times over.
   std::map<std::string, std::string> shortcomings = {};
   /// A first reading finds them, since each subgraph of an IF or a WHILE takes and gives them all.

@@ -161,8 +161,13 @@ SharedBytes densified(const FlatTable& sparsity, std::string_view values, DataTy
 
 }  // namespace
 
-TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>& buffers,
-                           const SharedBytes& file)
+SharedBytes TfliteBuffers::at(Index buffer) const {
+  if (buffer < std::ssize(lent)) return lent[buffer];
+  return buffer == 0 && tables.empty() ? SharedBytes()
+                                       : file.part(data_of(listed(tables, buffer, "buffer"), file.text()));
+}
+
+TfliteTensor::TfliteTensor(const FlatTable& table, const TfliteBuffers& buffers)
     : name(table.text(tflite::Tensor::name)),
       shape(table.integers(tflite::Tensor::shape)),
       is_variable(table.get<std::uint8_t>(tflite::Tensor::is_variable) != 0) {
@@ -181,13 +186,11 @@ TfliteTensor::TfliteTensor(const FlatTable& table, const std::vector<FlatTable>&
     encoding = {*type, quantization_of(table.table(tflite::Tensor::quantization), *type, shape)};
     check_quantization(encoding, shape);
 
-    const Index buffer = table.get<std::uint32_t>(tflite::Tensor::buffer);
-    const std::string_view data =
-        buffer == 0 && buffers.empty() ? "" : data_of(listed(buffers, buffer, "buffer"), file.text());
+    const SharedBytes data = buffers.at(table.get<std::uint32_t>(tflite::Tensor::buffer));
     if (const FlatTable sparsity = table.table(tflite::Tensor::sparsity); sparsity.exists()) {
-      constant = make_weight(*type, shape, densified(sparsity, data, *type, shape));
-    } else if (!data.empty()) {
-      constant = make_weight(*type, shape, file.part(data));
+      constant = make_weight(*type, shape, densified(sparsity, data.text(), *type, shape));
+    } else if (!data.span().empty()) {
+      constant = make_weight(*type, shape, data);
     }
     if (bits_of(*type) < 8 && !constant)
       fail<UnsupportedError>("{} is supported only for weights, but this tensor is computed", name_of(*type));

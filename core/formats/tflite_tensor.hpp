@@ -7,10 +7,18 @@
 
 namespace anygpu::detail {
 
+/// Where a model's tensors have their data.
+struct TfliteBuffers {
+  const SharedBytes& file;
+  std::vector<FlatTable> tables;
+  std::span<const SharedBytes> lent;  ///< Of a model that a plug-in wrote, in place of the tables.
+
+  SharedBytes at(Index buffer) const;
+};
+
 /// What a TFLite file says of one tensor.
 struct TfliteTensor {
-  /// `buffers` are the model's, and lie in `file`.
-  TfliteTensor(const FlatTable& table, const std::vector<FlatTable>& buffers, const SharedBytes& file);
+  TfliteTensor(const FlatTable& table, const TfliteBuffers& buffers);
 
   /// Makes weights that are quantised in blocks a float32 constant in the blocked form. Their scales are
   /// among the subgraph's other tensors.

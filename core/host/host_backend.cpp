@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 
 #include "base/fail.hpp"
 #include "device/family.hpp"
@@ -16,17 +17,21 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  HostBuffer(BackendPtr backend, std::span<std::byte> memory, std::shared_ptr<const void> owner,
-             bool is_borrowed)
-      : Buffer(std::move(backend), memory.size()),
-        data_(memory.data()),
-        owner_(std::move(owner)),
-        is_borrowed_(is_borrowed) {}
+  HostBuffer(BackendPtr backend, std::span<std::byte> memory, std::shared_ptr<const void> owner, Loan loan)
+      : Buffer(std::move(backend), memory.size(), loan), data_(memory.data()), owner_(std::move(owner)) {}
 
   std::byte* mapped() const override { return data_; }
-  bool is_borrowed() const override { return is_borrowed_; }
   void write(std::size_t offset, std::span<const std::byte> data) override {
     std::copy_n(data.data(), data.size(), mapped() + offset);
+  }
+
+  Buffer* alias_on(Backend& device) override {
+    if (!is_borrowed() || reinterpret_cast<std::uintptr_t>(data_) % least_page != 0 || size() % least_page != 0)
+      return nullptr;
+    const std::scoped_lock lock(mutex_);
+    const BackendPtr key = device.shared_from_this();
+    if (!aliases_.contains(key)) aliases_[key] = device.import_pages({data_, size()}, loan());
+    return aliases_[key].get();
   }
 
  private:
@@ -36,7 +41,8 @@ class HostBuffer final : public Buffer {
 
   std::byte* data_;
   std::shared_ptr<const void> owner_;
-  bool is_borrowed_;
+  std::map<BackendPtr, BufferPtr> aliases_;  ///< After the owner, so that they go before the memory.
+  std::mutex mutex_;
 };
 
 class HostRecording final : public Recording {
@@ -75,7 +81,7 @@ class HostBackend final : public Backend {
     std::shared_ptr<void> owner(data, std::free);
     std::align(cache_line, bytes, data, room);
     return std::make_shared<HostBuffer>(shared_from_this(), std::span(static_cast<std::byte*>(data), bytes),
-                                        std::move(owner), false);
+                                        std::move(owner), Loan::none);
   }
   RecordingPtr prepare(std::span<const Command> commands) override {
     return std::make_unique<HostRecording>(pool_, commands);
@@ -105,13 +111,12 @@ class HostBackend final : public Backend {
 
 BackendPtr open_host(int threads) { return std::make_shared<HostBackend>(threads); }
 
-BufferPtr borrow_memory(BackendPtr host, std::span<std::byte> memory, std::shared_ptr<const void> owner) {
-  return std::make_shared<HostBuffer>(std::move(host), memory, std::move(owner), true);
+BufferPtr borrow_memory(BackendPtr host, std::span<std::byte> memory, std::shared_ptr<const void> owner, Loan loan) {
+  return std::make_shared<HostBuffer>(std::move(host), memory, std::move(owner), loan);
 }
 
 bool has_slack(const Buffer& buffer, std::size_t bytes) {
   // Reading on within the last page cannot fault, and those lanes are never used. A sanitizer would object.
-  constexpr std::uintptr_t least_page = 4096;
   const std::uintptr_t last = reinterpret_cast<std::uintptr_t>(buffer.mapped()) + bytes - 1;
   return buffer.size() >= bytes + read_slack ||
          (!HWY_IS_ASAN && !HWY_IS_TSAN && last % least_page + read_slack < least_page);

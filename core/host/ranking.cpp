@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
 

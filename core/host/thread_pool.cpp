@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
 #include "os/environment.hpp"
 
 namespace anygpu::detail {

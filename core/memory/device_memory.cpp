@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/span.hpp"
+#include "base/watched_run.hpp"
 #include "memory/arena.hpp"
 #include "memory/packing.hpp"
 
@@ -36,7 +38,9 @@ class WeightUploader {
       pending.source = storage.constant->data;
     }
     bytes_ += storage.bytes();
-    if (bytes_ >= batch_bytes) wait();
+    if (bytes_ < batch_bytes) return;
+    wait();
+    check_cancelled();
   }
 
   void wait() {
@@ -106,6 +110,22 @@ std::vector<DeviceMemory::Uploaded> DeviceMemory::upload(std::span<const Storage
     uploaded.push_back({resident.buffer.lock(), resident.offset});
   }
   return uploaded;
+}
+
+std::size_t DeviceMemory::weight_bytes() const {
+  std::set<BufferPtr> counted{nullptr};
+  std::size_t bytes = 0;
+  for (const auto& [key, resident] : resident_) {
+    const auto [buffer, is_new] = counted.insert(resident.buffer.lock());
+    if (is_new) bytes += (*buffer)->size();
+  }
+  return bytes;
+}
+
+std::size_t DeviceMemory::arena_bytes() const {
+  std::size_t bytes = 0;
+  for (const BufferPtr& chunk : arena_) bytes += chunk ? chunk->size() : 0;
+  return bytes;
 }
 
 Buffer& DeviceMemory::arena_chunk(std::size_t index, std::size_t bytes) {

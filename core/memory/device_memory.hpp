@@ -28,6 +28,11 @@ class DeviceMemory {
   /// The sum of all the uploads so far.
   std::size_t uploaded_bytes() const { return uploaded_bytes_; }
 
+  /// What is on the device now.
+  std::size_t weight_bytes() const;
+  std::size_t arena_bytes() const;
+
+  void release_arena() { arena_.clear(); }
   /// An arena's chunk, which is replaced by a larger one when a program needs more.
   Buffer& arena_chunk(std::size_t index, std::size_t bytes);
 

@@ -58,8 +58,9 @@ Datum Datum::in_buffer() const {
 
 Datum Datum::owned() const {
   if (!buffer || !buffer->is_borrowed()) return *this;
-  const Datum copy{{type, layout}, plain_host()->allocate(padded_bytes(buffer->size()))};
-  copy.buffer->write(0, {buffer->mapped(), buffer->size()});
+  const std::size_t bytes = bytes_for(writable_form(type), layout.count());
+  const Datum copy{{type, layout}, buffer->backend()->allocate(padded_bytes(bytes))};
+  transfer({buffer.get(), 0}, {copy.buffer.get(), 0}, bytes);
   return copy;
 }
 

@@ -1,6 +1,8 @@
 #include "runtime/interpreter.hpp"
 
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
 #include "runtime/control.hpp"
@@ -10,8 +12,8 @@ namespace anygpu::detail {
 /// One call of a model: its live values, and how far it has got.
 class Interpreter::Frame {
  public:
-  Frame(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place)
-      : model_(model), in_place_(in_place), start_(model) {
+  Frame(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place, const Destinations* destinations)
+      : model_(model), in_place_(in_place), destinations_(destinations), start_(model) {
     if (arguments.size() != model.input_values.size()) {
       fail<ModelError>("the subgraph is given {} inputs, but declares {}", arguments.size(),
                        model.input_values.size());
@@ -103,7 +105,29 @@ class Interpreter::Frame {
     for (const ValueId id : entry.segment.inputs)
       inputs.push_back(id == no_value ? nullptr : datum(id).buffer);
     if (in_place_) in_place_->bind(entry.segment, inputs);
-    return {entry.plan.function, programs.run(model_, entry, inputs)};
+    Program::Ports ports{inputs};
+    const bool fills_all = destinations_ && add_destinations(entry, ports);
+    const bool may_enqueue = fills_all && destinations_->may_enqueue && entry.segment.end == model_.nodes.size();
+    return {entry.plan.function, programs.run(model_, entry, std::move(ports), may_enqueue)};
+  }
+
+  /// Returns whether the segment fills them all.
+  bool add_destinations(const ProgramCache::Entry& entry, Program::Ports& ports) const {
+    const std::vector<StorageId>& outputs = entry.plan.function.outputs;
+    ports.outputs.resize(outputs.size());
+    std::size_t added = 0;
+    for (const auto& [id, tensor] : destinations_->tensors) {
+      const auto result = entry.segment.results.find(id);
+      if (result == entry.segment.results.end()) continue;
+      const View& view = result->second;
+      const auto position = std::ranges::find(outputs, view.storage) - outputs.begin();
+      if (position == std::ssize(outputs) || ports.outputs[position] || view.type != tensor.type ||
+          view.shape() != tensor.layout.shape)
+        continue;
+      ports.outputs[position] = tensor.buffer;
+      ++added;
+    }
+    return added == model_.output_values.size();
   }
 
   void run_trips(ProgramCache& programs, ProgramCache::Entry& entry, const Segment::Paused& pause) {
@@ -124,15 +148,16 @@ class Interpreter::Frame {
 
   const Model& model_;
   const InPlaceCall* in_place_;
+  const Destinations* destinations_;
   std::map<ValueId, RunValue> values_;
   SegmentStart start_;
 };
 
 std::vector<RunValue> Interpreter::walk(const Model& model, const ModelName& name,
                                         std::vector<RunValue> arguments, bool skip_last,
-                                        const InPlaceCall* in_place) {
+                                        const InPlaceCall* in_place, const Destinations* destinations) {
   check_cancelled();
-  Frame frame(model, std::move(arguments), in_place);
+  Frame frame(model, std::move(arguments), in_place, destinations);
   while (frame.start().node < model.nodes.size()) {
     if (!find_op(model.nodes[frame.start().node].kind).lower) {
       frame.run_control_node(*this);
@@ -154,8 +179,8 @@ std::vector<RunValue> Interpreter::walk(const Model& model, const ModelName& nam
 }
 
 std::vector<RunValue> Interpreter::call(const Model& model, std::vector<RunValue> arguments,
-                                        const InPlaceCall* in_place) {
-  return walk(model, {&model, 0}, std::move(arguments), false, in_place);
+                                        const InPlaceCall* in_place, const Destinations* destinations) {
+  return walk(model, {&model, 0}, std::move(arguments), false, in_place, destinations);
 }
 
 void Interpreter::visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer) {

@@ -17,6 +17,13 @@ struct InPlaceCall {
   std::function<void(const Segment&, std::vector<BufferPtr>& inputs)> bind;
 };
 
+/// The caller's own tensors for some of a model's outputs. A program that computes one of just that type and
+/// shape writes it there.
+struct Destinations {
+  std::map<ValueId, Datum> tensors;
+  bool may_enqueue = false;  ///< The call may end before they are filled.
+};
+
 /// Walks a model: segments run as programs, and the control ops between them run here.
 class Interpreter {
  public:
@@ -27,7 +34,7 @@ class Interpreter {
 
   /// `model` must stay at its address for as long as the cache lives.
   std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments,
-                             const InPlaceCall* in_place = nullptr);
+                             const InPlaceCall* in_place = nullptr, const Destinations* destinations = nullptr);
 
   /// Shows `observer` the plan of each segment, and runs all but the last.
   void visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
@@ -39,11 +46,13 @@ class Interpreter {
 
   Index max_loop_iterations() const { return max_loop_iterations_; }
   std::uint32_t next_nonce() { return nonce_++; }
+  std::uint32_t nonce() const { return nonce_; }
+  void go_back_to_nonce(std::uint32_t nonce) { nonce_ = nonce; }
 
  private:
   class Frame;
   std::vector<RunValue> walk(const Model& model, const ModelName& name, std::vector<RunValue> arguments,
-                             bool skip_last, const InPlaceCall* in_place = nullptr);
+                             bool skip_last, const InPlaceCall* in_place = nullptr, const Destinations* destinations = nullptr);
 
   ProgramCache& programs_;
   Index max_loop_iterations_;

@@ -4,72 +4,14 @@
 #include <optional>
 #include <utility>
 
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
 #include "base/fail.hpp"
 #include "host/host_backend.hpp"
-#include "memory/arena.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/run_listener.hpp"
 
 namespace anygpu::detail {
 namespace {
-
-/// When each storage is in use on one device. Time ticks once for each stage's transfers and once for each
-/// step.
-std::map<StorageId, Lifetime> lifetimes_on(const Plan& plan, int device) {
-  std::map<StorageId, Lifetime> lifetimes;
-  std::size_t time = 0;
-  const auto touch = [&](StorageId storage) {
-    const std::size_t bytes = padded_bytes(plan.function.storages[storage].bytes());
-    lifetimes.try_emplace(storage, bytes, time).first->second.last = time;
-  };
-  for (const Stage& stage : plan.stages) {
-    for (const StorageId storage : stage.arrivals) {
-      if (stage.device == device || plan.made_on.at(storage) == device) touch(storage);
-    }
-    for (const Step& step : stage.steps) {
-      ++time;
-      if (stage.device == device) std::ranges::for_each(step.storages, touch);
-    }
-    ++time;
-  }
-  return lifetimes;
-}
-
-std::map<StorageId, std::size_t> positions_in(const std::vector<StorageId>& list) {
-  std::map<StorageId, std::size_t> positions;
-  for (std::size_t i = 0; i < list.size(); ++i) positions.emplace(list[i], i);
-  return positions;
-}
-
-/// What the launches on one device ask of its temporaries. Every other array that is written has a buffer to
-/// itself, and constants are uploaded within a texture's reach.
-TextureRules texture_rules(const Plan& plan, int device, const Capabilities& capabilities,
-                           const std::vector<StorageId>& temporaries) {
-  if (!capabilities.has_pointers) return {};
-  TextureRules rules{.most_bytes = capabilities.max_textured_bytes};
-  const auto positions = positions_in(temporaries);
-  for (const Stage& stage : plan.stages) {
-    if (stage.device != device) continue;
-    for (const Step& step : stage.steps) {
-      const auto* launch = std::get_if<Launch>(&step.work);
-      if (!launch) continue;
-      std::vector<std::size_t> textured;
-      std::vector<std::size_t> written;
-      for (std::size_t i = 0; i < launch->bindings.size(); ++i) {
-        const auto position = positions.find(step.storages[i]);
-        if (position == positions.end()) continue;
-        if (launch->bindings[i].texel_lanes > 0) textured.push_back(position->second);
-        if (launch->bindings[i].is_written) written.push_back(position->second);
-      }
-      for (const std::size_t read : textured) {
-        rules.arrays.push_back(read);
-        for (const std::size_t rival : written) rules.rivals.emplace_back(read, rival);
-      }
-    }
-  }
-  return rules;
-}
 
 /// A profile times each copy on its own.
 void upload_to(Stream& stream, std::span<const std::byte> data, Buffer& buffer) {
@@ -90,6 +32,8 @@ class Program::Streams {
     return *streams_[device];
   }
 
+  const StreamPtr& share(int device) const { return streams_[device]; }
+
   void wait() {
     for (const StreamPtr& stream : streams_) {
       if (stream) stream->wait();
@@ -101,104 +45,59 @@ class Program::Streams {
   std::vector<StreamPtr> streams_;
 };
 
-Program::Program(const Plan& plan, std::span<DeviceMemory> memories) : plan_(plan), memories_(memories) {
+void Program::compile() {
+  std::vector<std::vector<const Launch*>> launches(memories_.size());
   for (const Stage& stage : plan_.stages) {
-    step_count_ += stage.steps.size();
     for (const Step& step : stage.steps) {
-      if (!step.fault) continue;
-      BufferPtr& fault = faults_[stage.device];
-      if (!fault) fault = memories_[stage.device].backend().allocate(padded_bytes(sizeof(IndexFault)));
-      add_slot(*step.fault, {.role = Slot::fixed, .device = stage.device, .owned = {fault}});
+      if (const auto* launch = std::get_if<Launch>(&step.work)) launches[stage.device].push_back(launch);
     }
   }
-  for (int device = 0; device < std::ssize(memories_); ++device) lay_out(device);
+  for (std::size_t device = 0; device < launches.size(); ++device) {
+    if (!launches[device].empty()) memories_[device].backend().compile(launches[device]);
+  }
+  is_compiled_ = true;
 }
 
-void Program::add_slot(StorageId storage, Slot slot, std::size_t offset) {
-  locations_[{storage, slot.device}] = {slots_.size(), offset};
-  slots_.push_back(std::move(slot));
-}
-
-void Program::lay_out(int device) {
-  const Function& function = plan_.function;
-  const auto inputs = positions_in(function.inputs);
-  const auto outputs = positions_in(function.outputs);
-  std::vector<StorageId> constant_ids;
-  std::vector<const Storage*> constants;
-  std::vector<StorageId> temporary_ids;
-  std::vector<Lifetime> temporaries;
-  for (const auto& [id, lifetime] : lifetimes_on(plan_, device)) {
-    const Storage& storage = function.storages[id];
-    if (locations_.contains({id, device})) continue;
-    if (storage.constant) {
-      constant_ids.push_back(id);
-      constants.push_back(&storage);
-    } else if (inputs.contains(id)) {
-      add_slot(id, {Slot::input, device, inputs.at(id), storage.bytes()});
-      const auto writer = plan_.made_on.find(id);
-      slots_.back().is_cache = writer != plan_.made_on.end() && writer->second == device;
-    } else if (outputs.contains(id) && plan_.made_on.at(id) == device) {
-      add_slot(id, {Slot::output, device, outputs.at(id), storage.bytes()});
-    } else {
-      temporary_ids.push_back(id);
-      temporaries.push_back(lifetime);
-    }
+/// Null if the slot's device cannot work in the caller's buffer, or does better with a copy.
+Buffer* Program::in_place(Slot& slot, Buffer& callers) const {
+  Backend& backend = memories_[slot.device].backend();
+  const bool has_spare_room = callers.is_borrowed() && callers.size() >= padded_bytes(slot.bytes);
+  if (!backend.capabilities().takes_primitives) {
+    if (callers.backend().get() == &backend) return has_spare_room || !callers.is_borrowed() ? &callers : nullptr;
+    return has_spare_room ? callers.alias_on(backend) : nullptr;
   }
-
-  const std::size_t earlier_bytes = memories_[device].uploaded_bytes();
-  const auto uploaded = memories_[device].upload(constants);
-  uploaded_bytes_ += memories_[device].uploaded_bytes() - earlier_bytes;
-  for (std::size_t i = 0; i < uploaded.size(); ++i) {
-    add_slot(constant_ids[i], {.role = Slot::fixed, .device = device, .owned = {uploaded[i].buffer}},
-             uploaded[i].offset);
-  }
-  const Capabilities& capabilities = memories_[device].backend().capabilities();
-  // OpenCL kernels count elements, which may be bytes, from the start of a buffer in 31 bits.
-  std::uint64_t chunk_bytes =
-      std::min<std::uint64_t>(capabilities.info.max_buffer_bytes, std::numeric_limits<std::int32_t>::max());
-  for (const Lifetime& temporary : temporaries)
-    chunk_bytes = std::max<std::uint64_t>(chunk_bytes, temporary.bytes);
-  const ArenaPlan arena =
-      plan_arena(temporaries, chunk_bytes, texture_rules(plan_, device, capabilities, temporary_ids));
-  for (std::size_t i = 0; i < temporaries.size(); ++i) {
-    const auto [chunk, offset] = arena.places[i];
-    add_slot(temporary_ids[i], {Slot::arena, device, chunk, arena.chunk_bytes[chunk]}, offset);
-  }
-}
-
-bool Program::is_read_in_place(Slot& slot, const Buffer& input) const {
-  const Backend& backend = memories_[slot.device].backend();
-  if (!backend.capabilities().takes_primitives) return input.backend().get() == &backend;
-  if (!input.backend()->capabilities().takes_primitives || !has_slack(input, slot.bytes)) return false;
-  // The host can read any of its buffers, but must record again for each new address. That takes about as
+  if (!callers.backend()->capabilities().takes_primitives || !has_slack(callers, slot.bytes)) return nullptr;
+  // The host can use any of its buffers, but must record again for each new address. That takes about as
   // long as copying so many bytes for each step.
   constexpr std::size_t bytes_per_step = 32768;
   constexpr std::size_t small_bytes = 65536;
-  const bool comes_again = std::exchange(slot.last_input, input.mapped()) == input.mapped();
-  return slot.is_cache || (slot.bytes > small_bytes && (comes_again || input.backend().get() == &backend ||
-                                                        slot.bytes > bytes_per_step * step_count_));
+  const bool comes_again = std::exchange(slot.last_address, callers.mapped()) == callers.mapped();
+  const bool pays = slot.bytes > small_bytes && (comes_again || callers.backend().get() == &backend ||
+                                                 slot.bytes > bytes_per_step * step_count_);
+  return slot.is_cache || has_spare_room || pays ? &callers : nullptr;
 }
 
-void Program::bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs) {
+void Program::bind(Slot& slot, Ports& ports) {
   DeviceMemory& memory = memories_[slot.device];
-  if (slot.role == Slot::arena) {
-    slot.bound = &memory.arena_chunk(slot.index, slot.bytes);
+  if (slot.role == Slot::fixed || slot.role == Slot::arena) {
+    slot.bound = slot.role == Slot::fixed ? slot.owned[0].get() : &memory.arena_chunk(slot.index, slot.bytes);
     return;
   }
-  if (slot.role == Slot::input && is_read_in_place(slot, *inputs[slot.index])) {
-    slot.bound = inputs[slot.index].get();
+  slot.callers = (slot.role == Slot::input ? ports.inputs[slot.index] : ports.outputs[slot.index]).get();
+  if (slot.callers) {
+    slot.bound = in_place(slot, *slot.callers);
+    if (!slot.bound && !slot.staging) slot.staging = memory.backend().allocate(padded_bytes(slot.bytes));
+    if (!slot.bound) slot.bound = slot.staging.get();
+    slot.is_prefetched = slot.role == Slot::output && slot.is_staged() && slot.callers->mapped();
     return;
   }
   BufferPtr& buffer = slot.owned[0];
-  if (slot.role == Slot::output) {
-    const auto was_read = [](const BufferPtr& earlier) { return earlier && earlier->take_was_read(); };
-    slot.is_prefetched = std::ranges::count_if(slot.owned, was_read) > 0;
-    if (buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
-  }
-  if (slot.role != Slot::fixed && buffer.use_count() != 1)
-    buffer = memory.backend().allocate(padded_bytes(slot.bytes));
+  const auto was_read = [](const BufferPtr& earlier) { return earlier && earlier->take_was_read(); };
+  slot.is_prefetched = std::ranges::count_if(slot.owned, was_read) > 0;
+  if (buffer.use_count() > 1) std::swap(buffer, slot.owned[1]);
+  if (buffer.use_count() != 1) buffer = memory.backend().allocate(padded_bytes(slot.bytes));
   slot.bound = buffer.get();
-  if (slot.role == Slot::output) outputs[slot.index] = buffer;
+  ports.outputs[slot.index] = buffer;
 }
 
 BufferRange Program::range_of(StorageId storage, int device) const {
@@ -206,13 +105,17 @@ BufferRange Program::range_of(StorageId storage, int device) const {
   return {slots_[location.slot].bound, location.offset};
 }
 
-void Program::upload(std::span<const BufferPtr> inputs, Streams& streams) {
+void Program::upload(Streams& streams) {
   for (const Slot& slot : slots_) {
-    if (slot.role != Slot::input || slot.bound == inputs[slot.index].get()) continue;
-    if (const std::byte* data = inputs[slot.index]->mapped()) {
+    if (slot.role != Slot::input) continue;
+    if (slot.is_aliased()) streams.on(slot.device).show_to_device(*slot.bound, slot.bytes);
+    if (!slot.is_staged()) continue;
+    if (const std::byte* data = slot.callers->mapped()) {
       upload_to(streams.on(slot.device), {data, slot.bytes}, *slot.bound);
+    } else if (slot.callers->backend() == slot.bound->backend()) {
+      streams.on(slot.device).copy({slot.callers, 0}, {slot.bound, 0}, slot.bytes);
     } else {
-      transfer({inputs[slot.index].get(), 0}, {slot.bound, 0}, slot.bytes);
+      transfer({slot.callers, 0}, {slot.bound, 0}, slot.bytes);
     }
   }
 }
@@ -238,8 +141,9 @@ void Program::submit(const Stage& stage, Recordings& recordings, Streams& stream
   if (known != recordings.end()) {
     std::rotate(recordings.begin(), known, known + 1);
   } else {
-    const std::size_t most_kept = plan_.function.caches.empty() ? 2 : 8;
-    if (recordings.size() == most_kept) recordings.pop_back();
+    const auto is_borrowed = [](const Slot& slot) { return slot.bound->is_borrowed(); };
+    const bool may_rotate = !plan_.function.caches.empty() || std::ranges::any_of(slots_, is_borrowed);
+    if (recordings.size() >= (may_rotate ? 8 : 2)) recordings.pop_back();
     const Span span(Activity::record);
     std::vector<Command> commands;
     for (const Step& step : stage.steps) {
@@ -253,6 +157,16 @@ void Program::submit(const Stage& stage, Recordings& recordings, Streams& stream
                        std::move(buffer_ids)});
   }
   recordings[0].recording->submit(streams.on(stage.device));
+}
+
+/// Does what the outputs' own devices can towards filling the caller's.
+void Program::deliver(Streams& streams) const {
+  for (const Slot& slot : slots_) {
+    if (slot.role != Slot::output) continue;
+    if (slot.is_aliased()) streams.on(slot.device).show_to_host(*slot.bound, slot.bytes);
+    if (slot.is_staged() && slot.callers->backend() == slot.bound->backend())
+      streams.on(slot.device).copy({slot.bound, 0}, {slot.callers, 0}, slot.bytes);
+  }
 }
 
 void Program::finish(Streams& streams) {
@@ -269,33 +183,31 @@ void Program::finish(Streams& streams) {
   streams.wait();
 }
 
-/// A cache that lies on another device was updated in a copy.
-void Program::write_back(std::span<const BufferPtr> inputs) const {
+/// A cache or an output that lies on another device was written in a copy.
+void Program::write_back() const {
   for (const Slot& slot : slots_) {
-    if (slot.is_cache && slot.bound != inputs[slot.index].get())
-      transfer({slot.bound, 0}, {inputs[slot.index].get(), 0}, slot.bytes);
+    if ((slot.is_cache || slot.role == Slot::output) && slot.is_staged() &&
+        slot.callers->backend() != slot.bound->backend())
+      transfer({slot.bound, 0}, {slot.callers, 0}, slot.bytes);
   }
 }
 
-void Program::check_indices(const NodeLabel& label) const {
-  for (const auto& [device, buffer] : faults_) {
-    IndexFault fault;
-    buffer->read(0, std::as_writable_bytes(std::span(&fault, 1)));
-    if (fault.index == 0) continue;
-    const bool is_huge = fault.index == std::numeric_limits<std::int32_t>::max();
-    fail<InputError>("{}: {} is out of range for an axis of size {}", label(fault.node),
-                     is_huge ? "an index beyond 32 bits" : fmt::format("index {}", fault.index),
-                     fault.choices);
-  }
+void check_index_fault(const Buffer& fault, const NodeLabel& label) {
+  IndexFault found;
+  fault.read(0, std::as_writable_bytes(std::span(&found, 1)));
+  if (found.index == 0) return;
+  const bool is_huge = found.index == std::numeric_limits<std::int32_t>::max();
+  fail<InputError>("{}: {} is out of range for an axis of size {}", label(found.node),
+                   is_huge ? "an index beyond 32 bits" : fmt::format("index {}", found.index), found.choices);
 }
 
-std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const NodeLabel& label) {
-  std::vector<BufferPtr> outputs(plan_.function.outputs.size());
+void Program::start(Ports& ports, Streams& streams, const NodeLabel& label) {
+  if (!is_compiled_) compile();
+  ports.outputs.resize(plan_.function.outputs.size());
   {
     const Span span(Activity::allocate);
-    for (Slot& slot : slots_) bind(slot, inputs, outputs);
+    for (Slot& slot : slots_) bind(slot, ports);
   }
-  Streams streams(memories_);
   // A run that failed may have left a fault behind, or a recording whose parameters never arrived.
   if (!std::exchange(last_run_succeeded_, false)) {
     static constexpr IndexFault no_fault;
@@ -303,19 +215,50 @@ std::vector<BufferPtr> Program::run(std::span<const BufferPtr> inputs, const Nod
       streams.on(device).upload(std::as_bytes(std::span(&no_fault, 1)), {fault.get(), 0});
     recorded_.assign(plan_.stages.size(), {});
   }
-  upload(inputs, streams);
+  upload(streams);
   for (std::size_t i = 0; i < plan_.stages.size(); ++i) submit(plan_.stages[i], recorded_[i], streams, label);
+  deliver(streams);
+}
+
+std::vector<BufferPtr> Program::run(Ports ports, const NodeLabel& label) {
+  Streams streams(memories_);
+  start(ports, streams, label);
   finish(streams);
-  check_indices(label);
-  write_back(inputs);
+  for (const auto& [device, fault] : faults_) check_index_fault(*fault, label);
+  write_back();
   last_run_succeeded_ = true;
-  return outputs;
+  return std::move(ports.outputs);
+}
+
+bool Program::can_enqueue(const Ports& ports) const {
+  const auto is_there = [&](const BufferPtr& buffer) {
+    return buffer && buffer->backend().get() == &memories_[0].backend();
+  };
+  return std::ranges::all_of(plan_.stages, [](const Stage& stage) { return stage.device == 0; }) &&
+         ports.outputs.size() == plan_.function.outputs.size() && std::ranges::all_of(ports.outputs, is_there) &&
+         std::ranges::all_of(ports.inputs, is_there);
+}
+
+EnqueuedRun Program::enqueue(Ports ports, const NodeLabel& label) {
+  Streams streams(memories_);
+  streams.on(0).run_ahead();
+  start(ports, streams, label);
+  streams.on(0).flush();
+  EnqueuedRun run{{}, faults_.empty() ? nullptr : faults_.begin()->second, streams.share(0)};
+  const Buffer* last = nullptr;  // Neighbouring slots mostly lie in one buffer.
+  for (const Slot& slot : slots_) {
+    if (std::exchange(last, slot.bound) != slot.bound) run.in_use.push_back(slot.bound->shared_from_this());
+    if (slot.is_staged()) run.in_use.push_back(slot.callers->shared_from_this());
+  }
+  for (const Recordings& recordings : recorded_) run.in_use.push_back(recordings[0].recording);
+  last_run_succeeded_ = true;
+  return run;
 }
 
 std::size_t Program::buffer_bytes() const {
   std::size_t bytes = 0;
   for (const Slot& slot : slots_) {
-    for (const BufferPtr& buffer : slot.owned)
+    for (const BufferPtr& buffer : {slot.owned[0], slot.owned[1], slot.staging})
       bytes += buffer && slot.role != Slot::fixed ? buffer->size() : 0;
   }
   return bytes;
@@ -324,6 +267,7 @@ std::size_t Program::buffer_bytes() const {
 void Program::release_buffers() {
   for (Slot& slot : slots_) {
     if (slot.role != Slot::fixed) slot.owned = {};
+    slot.staging = nullptr;
   }
 }
 

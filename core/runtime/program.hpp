@@ -10,15 +10,35 @@
 
 namespace anygpu::detail {
 
+/// Work that a device has been given, and that no one has waited for.
+struct EnqueuedRun {
+  std::vector<std::shared_ptr<const void>> in_use;
+  BufferPtr fault;   ///< An IndexFault, if the work gathers.
+  StreamPtr stream;  ///< Last, so that it is waited for before the rest is freed.
+};
+
+/// Throws InputError if the buffer's IndexFault is set.
+void check_index_fault(const Buffer& fault, const NodeLabel& label);
+
 /// A plan with its memory. It records its commands once, and again only when a buffer is replaced.
 class Program {
  public:
   /// `memories` match the plan's targets. Both they and the plan must outlive the program.
   Program(const Plan& plan, std::span<DeviceMemory> memories);
 
-  /// Takes and returns buffers in the order of the function's inputs and outputs. Inputs may be on any
-  /// device. The work on one device is one chain of submissions, with one wait at its end.
-  std::vector<BufferPtr> run(std::span<const BufferPtr> inputs, const NodeLabel& label);
+  /// In the order of the function's inputs and outputs, and on any device.
+  struct Ports {
+    std::span<const BufferPtr> inputs;
+    std::vector<BufferPtr> outputs = {};  ///< The program supplies those that are null or left out.
+  };
+
+  /// Returns the outputs. The work on one device is one chain of submissions, with one wait at its end.
+  std::vector<BufferPtr> run(Ports ports, const NodeLabel& label);
+
+  /// Whether all the work and all the ports are on the first device.
+  bool can_enqueue(const Ports& ports) const;
+  /// Like `run`, but without the wait. The device must be adopted, so that its one queue orders the runs.
+  EnqueuedRun enqueue(Ports ports, const NodeLabel& label);
 
   /// Of the constants that no other program had put on a device.
   std::size_t uploaded_bytes() const { return uploaded_bytes_; }
@@ -37,10 +57,15 @@ class Program {
     std::size_t bytes = 0;
     /// Outputs alternate, because the caller often still holds the previous one.
     std::array<BufferPtr, 2> owned;
+    BufferPtr staging;  ///< Stands in for a buffer of the caller's that the device cannot work in.
     Buffer* bound = nullptr;
-    const std::byte* last_input = nullptr;  ///< Where the caller's input lay.
+    Buffer* callers = nullptr;                ///< The input or output that this run was given.
+    const std::byte* last_address = nullptr;  ///< Of the previous one.
     bool is_cache = false;                  ///< An input that is written on this device.
     bool is_prefetched = false;             ///< An output is, if the caller read the previous one.
+
+    bool is_staged() const { return callers && bound == staging.get(); }
+    bool is_aliased() const { return callers && bound != callers && !is_staged(); }
   };
 
   struct Location {
@@ -53,21 +78,23 @@ class Program {
     std::vector<std::uint64_t> buffer_ids;
   };
 
-  /// The latest first. Outputs alternate, and so may states.
+  /// The latest first. Outputs alternate, and states and the caller's buffers may take turns.
   using Recordings = std::vector<Recorded>;
 
   class Streams;
 
   void lay_out(int device);
   void add_slot(StorageId storage, Slot slot, std::size_t offset = 0);
-  bool is_read_in_place(Slot& slot, const Buffer& input) const;
-  void bind(Slot& slot, std::span<const BufferPtr> inputs, std::vector<BufferPtr>& outputs);
+  void compile();
+  Buffer* in_place(Slot& slot, Buffer& callers) const;
+  void bind(Slot& slot, Ports& ports);
   BufferRange range_of(StorageId storage, int device) const;
-  void upload(std::span<const BufferPtr> inputs, Streams& streams);
+  void start(Ports& ports, Streams& streams, const NodeLabel& label);
+  void upload(Streams& streams);
   void submit(const Stage& stage, Recordings& recordings, Streams& streams, const NodeLabel& label);
+  void deliver(Streams& streams) const;
   void finish(Streams& streams);
-  void write_back(std::span<const BufferPtr> inputs) const;
-  void check_indices(const NodeLabel& label) const;
+  void write_back() const;
 
   const Plan& plan_;
   std::span<DeviceMemory> memories_;
@@ -77,6 +104,7 @@ class Program {
   std::vector<Recordings> recorded_;  ///< One for each stage.
   std::size_t step_count_ = 0;
   std::size_t uploaded_bytes_ = 0;
+  bool is_compiled_ = false;
   bool last_run_succeeded_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "runtime/run_listener.hpp"
 #include "runtime/self_test.hpp"
 #include "select/tuning_file.hpp"
@@ -84,20 +85,67 @@ void ProgramCache::warn_of(const Plan& plan, const NodeLabel& label) {
       fresh.size() > 1 ? fmt::format(" (and {} more; `anygpu inspect` lists them)", fresh.size() - 1) : ""));
 }
 
-std::map<StorageId, BufferPtr> ProgramCache::run(const Model& model, Entry& entry,
-                                                 const std::vector<BufferPtr>& inputs) {
-  if (RunListener* listener = active_run_listener()) listener->enter(model, entry.plan);
+Program& ProgramCache::load(const Model& model, Entry& entry) {
   if (!entry.program) {
     const Span span(Activity::allocate);
     warn_of(entry.plan, labeller(model));
     entry.program = std::make_unique<Program>(entry.plan, memories_);
   }
+  return *entry.program;
+}
+
+std::map<StorageId, BufferPtr> ProgramCache::run(const Model& model, Entry& entry, Program::Ports ports,
+                                                 bool may_enqueue) {
+  if (RunListener* listener = active_run_listener()) listener->enter(model, entry.plan);
+  Program& program = load(model, entry);
+  ++runs_begun_;
+  if (may_enqueue && program.can_enqueue(ports)) {
+    while (!enqueued_.empty() && enqueued_.front().stream->is_done()) {
+      const EnqueuedRun ended = std::move(enqueued_.front());
+      enqueued_.pop_front();
+      ended.stream->wait();  // It reports a failure.
+    }
+    const EnqueuedRun& run = enqueued_.emplace_back(program.enqueue(ports, labeller(model)));
+    if (run.fault) unread_faults_.try_emplace(run.fault, labeller(model));
+  } else {
+    wait();
+    ports.outputs = program.run(ports, labeller(model));
+  }
   const Function& function = entry.plan.function;
-  const std::vector<BufferPtr> outputs = entry.program->run(inputs, labeller(model));
   std::map<StorageId, BufferPtr> buffers;
-  for (std::size_t i = 0; i < inputs.size(); ++i) buffers[function.inputs[i]] = inputs[i];
-  for (std::size_t i = 0; i < outputs.size(); ++i) buffers[function.outputs[i]] = outputs[i];
+  for (std::size_t i = 0; i < ports.inputs.size(); ++i) buffers[function.inputs[i]] = ports.inputs[i];
+  for (std::size_t i = 0; i < ports.outputs.size(); ++i) buffers[function.outputs[i]] = ports.outputs[i];
   return buffers;
+}
+
+void ProgramCache::wait() {
+  if (enqueued_.empty() && unread_faults_.empty()) return;
+  for (const EnqueuedRun& run : std::exchange(enqueued_, {})) run.stream->wait();
+  while (!unread_faults_.empty()) {
+    const auto fault = unread_faults_.extract(unread_faults_.begin());
+    try {
+      check_index_fault(*fault.key(), fault.mapped());
+    } catch (const InputError&) {
+      static constexpr IndexFault no_fault;
+      fault.key()->write(0, std::as_bytes(std::span(&no_fault, 1)));
+      rethrow_within("a run that was enqueued");
+    }
+  }
+}
+
+MemoryUse ProgramCache::memory() const {
+  MemoryUse use = recent_.memory();
+  for (const DeviceMemory& memory : memories_) {
+    use.weight_bytes += memory.weight_bytes();
+    use.working_bytes += memory.arena_bytes();
+  }
+  return use;
+}
+
+void ProgramCache::release() {
+  wait();
+  recent_.clear();
+  for (DeviceMemory& memory : memories_) memory.release_arena();
 }
 
 }  // namespace anygpu::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -28,8 +29,19 @@ class ProgramCache {
   /// The entry lasts until the next call.
   Entry& plan(const Model& model, const ModelName& name, const SegmentStart& start);
 
-  /// Takes the buffers of the segment's inputs, and returns those of its inputs and outputs by storage.
-  std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, const std::vector<BufferPtr>& inputs);
+  /// Puts the entry's constants on their devices, unless they are there.
+  Program& load(const Model& model, Entry& entry);
+
+  /// Returns the buffers of the segment's inputs and outputs by storage. If it `may_enqueue` and the program
+  /// can, it does not wait for them to be filled.
+  std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, Program::Ports ports, bool may_enqueue);
+  std::size_t runs_begun() const { return runs_begun_; }
+  /// For the runs that were enqueued. Throws InputError if one met an index that is out of range.
+  void wait();
+
+  MemoryUse memory() const;
+  /// Forgets all programs, and frees their memory.
+  void release();
 
   /// Forgets all programs, and plans later ones with simpler kernels, or at last for the other devices. False
   /// if nothing is left to try.
@@ -45,6 +57,9 @@ class ProgramCache {
   std::vector<DeviceMemory> memories_;
   RecentPlans recent_;
   std::set<std::string> warned_nodes_;
+  std::size_t runs_begun_ = 0;
+  std::map<BufferPtr, NodeLabel> unread_faults_;
+  std::deque<EnqueuedRun> enqueued_;  ///< The oldest first.
 };
 
 }  // namespace anygpu::detail

@@ -55,6 +55,16 @@ PlannedSegment& RecentPlans::add(const ModelName& model, const SegmentStart& sta
   return entries.front().planned;
 }
 
+MemoryUse RecentPlans::memory() const {
+  MemoryUse use;
+  for (const auto& [site, entries] : sites_) {
+    use.plans += entries.size();
+    for (const Entry& entry : entries)
+      use.working_bytes += entry.planned.program ? entry.planned.program->buffer_bytes() : 0;
+  }
+  return use;
+}
+
 void RecentPlans::charge_older(Entries& entries) {
   std::size_t rank = 0;
   std::size_t buffer_bytes = 0;

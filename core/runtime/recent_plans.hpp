@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "anygpu/types/session.hpp"
 #include "runtime/premises.hpp"
 #include "runtime/program.hpp"
 
@@ -29,6 +30,8 @@ class RecentPlans {
   /// May drop others.
   PlannedSegment& add(const ModelName& model, const SegmentStart& start, PlannedSegment planned);
   void clear() { *this = {}; }
+  /// The plans, and the buffers of their inputs and outputs.
+  MemoryUse memory() const;
 
  private:
   struct Entry {

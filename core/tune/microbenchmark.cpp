@@ -94,7 +94,7 @@ std::string Microbenchmark::Variant::fingerprint() const {
 
 BufferPtr Microbenchmark::Variant::run() {
   if (!program_) program_.emplace(plan_, memories_);
-  return program_->run(benchmark_.inputs_, benchmark_label)[0];
+  return program_->run({benchmark_.inputs_}, benchmark_label)[0];
 }
 
 bool Microbenchmark::Variant::is_correct() {

@@ -14,6 +14,9 @@ from . import _native
 
 # Copying less is quicker than sharing it.
 _LEAST_SHARED_BYTES = 1 << 16
+_DLPACK_CPU = 1
+# Those of the host, CUDA's and ROCm's pinned memory too, which PyTorch reports for a tensor on the CPU.
+_DLPACK_HOST_DEVICES = (_DLPACK_CPU, 3, 11)
 
 
 class Tensor:
@@ -40,6 +43,26 @@ class Tensor:
         self._native.read(_bytes_of(array))
         return array
 
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Lends the memory of a tensor on the host, as read-only. Any other is downloaded."""
+        # Before its version 1, DLPack could not say that memory is read-only.
+        shares = bool(self._native.address) and not copy and (max_version or (0, 0)) >= (1, 0)
+        if copy is False and not shares:
+            raise BufferError(f"this tensor on {self.device} cannot be exported without a copy")
+        array = _view_of(self._native) if shares else self.numpy()
+        exported = _native.to_dlpack(array.view(f"u{array.itemsize}"), self._native.type, shares)
+        return exported.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
+
     def __repr__(self) -> str:
         return f"<anygpu.Tensor {self._native.type.name} {list(self.shape)} on {self.device}>"
 
@@ -57,14 +80,18 @@ class _HostMemory:
         }
 
 
+def _view_of(tensor: _native.Tensor) -> NDArray[Any]:
+    dtype, shape = _numpy_type(tensor.type), tensor.shape
+    return np.asarray(_HostMemory(tensor, dtype.itemsize * math.prod(shape))).view(dtype).reshape(shape)
+
+
 def taken_array(tensor: _native.Tensor, shared: set[int]) -> NDArray[Any]:
     """Takes over the memory of a large result on the host, unless its address is among those `shared`."""
-    dtype, shape = _numpy_type(tensor.type), tensor.shape
-    size = dtype.itemsize * math.prod(shape)
+    size = _numpy_type(tensor.type).itemsize * math.prod(tensor.shape)
     if size < _LEAST_SHARED_BYTES or not tensor.address or tensor.address in shared:
         return Tensor(tensor).numpy()
     shared.add(tensor.address)
-    return np.asarray(_HostMemory(tensor, size)).view(dtype).reshape(shape)
+    return _view_of(tensor)
 
 
 @functools.cache
@@ -114,11 +141,41 @@ def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtyp
     return converted
 
 
+def _from_dlpack(role: str, value: Any) -> NDArray[Any]:  # noqa: ANN401
+    """A read-only view of the same memory."""
+    device_type, _ = value.__dlpack_device__()
+    if device_type not in _DLPACK_HOST_DEVICES:
+        raise _native.InputError(f"{role} is on DLPack's device {device_type!r}; move it to the CPU first")
+    try:
+        data_type, bits = _native.from_dlpack(value)
+    except (TypeError, _native.InputError) as error:
+        # nanobind hides why the array's owner refused, so it is asked again.
+        reason: Exception = error
+        try:
+            value.__dlpack__()
+        except (BufferError, RuntimeError) as refusal:
+            reason = refusal
+        raise _native.InputError(f"{role} cannot be read through DLPack: {reason}") from None
+    return bits.view(_numpy_type(data_type))
+
+
+def wrapped(name: str, array: NDArray[Any]) -> _native.Tensor:
+    """A tensor that a run writes into the array."""
+    if not (isinstance(array, np.ndarray) and array.flags.c_contiguous and array.flags.writeable):
+        raise _native.InputError(f"output '{name}': expected a writable NumPy array that is C-contiguous")
+    data_type = _data_type(array.dtype)
+    if data_type is None or not array.dtype.isnative:
+        raise _native.InputError(f"output '{name}': no tensor has the type {array.dtype}")
+    return _native.Tensor.wrap(data_type, array.shape, _bytes_of(array))
+
+
 def to_tensor(
     name: str, value: ArrayLike | Tensor, expected: _native.DataType | None, borrows: bool = False
 ) -> _native.Tensor:
     if isinstance(value, Tensor):
         return value._native
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        value = _from_dlpack(f"input '{name}'", value)
     try:
         array = np.asarray(value)
     except ValueError as error:

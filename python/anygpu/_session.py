@@ -12,7 +12,7 @@ from typing import Any, cast
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Tensor, taken_array, to_tensor
+from ._arrays import Tensor, taken_array, to_tensor, wrapped
 
 Feed = Mapping[str, ArrayLike | Tensor | Sequence[ArrayLike | Tensor] | None]
 Tensors = dict[str, _native.Tensor | list[_native.Tensor]]
@@ -67,6 +67,15 @@ class Placement:
     reason: str
 
 
+@dataclass(frozen=True)
+class MemoryUse:
+    """What a session holds on all its devices, without its states."""
+
+    weight_bytes: int
+    working_bytes: int
+    plans: int
+
+
 def _device_info(info: _native.DeviceInfo) -> DeviceInfo:
     return DeviceInfo(info.id, info.name, info.driver, info.is_gpu, info.family)
 
@@ -89,9 +98,12 @@ def _port(port: _native.Port) -> Port:
     return Port(port.name, shape, spelled if element else None, quantization)
 
 
+def _plain_shapes(shapes: Shapes | None) -> dict[str, list[int]]:
+    return {name: list(map(operator.index, shape)) for name, shape in (shapes or {}).items()}
+
+
 def load_options(signature: str | None, input_shapes: Shapes | None) -> _native.LoadOptions:
-    shapes = {name: list(map(operator.index, shape)) for name, shape in (input_shapes or {}).items()}
-    return _native.LoadOptions(signature, shapes)
+    return _native.LoadOptions(signature, _plain_shapes(input_shapes))
 
 
 def read_graph(path_or_bytes: str | os.PathLike[str] | bytes, options: _native.LoadOptions) -> _native.Graph:
@@ -216,6 +228,29 @@ class Session:
         tokens = None if capacity is None else _token_count("a state's capacity", capacity)
         return State(self._session.new_state(tokens, None if carry is None else dict(carry)))
 
+    def prepare(
+        self,
+        shapes: Shapes | None = None,
+        *,
+        on_progress: Callable[[int, int], object] | None = None,
+        should_stop: Stop = None,
+    ) -> None:
+        """Does now what the first run with inputs of these shapes would do first: plan, upload and compile.
+
+        An input whose shape the model fixes need not be named. `on_progress` is told how many kernels are
+        built, of how many.
+        """
+        self._session.prepare(_plain_shapes(shapes), should_stop, on_progress)
+        self._pass_on_warnings()
+
+    def memory(self) -> MemoryUse:
+        use = self._session.memory()
+        return MemoryUse(use.weight_bytes, use.working_bytes, use.plans)
+
+    def release_plans(self) -> None:
+        """Frees all that `memory` counts. The next run plans and uploads again, but compiles nothing."""
+        self._session.release_plans()
+
     def run(
         self,
         output_names: Sequence[str] | None,
@@ -232,6 +267,22 @@ class Session:
         """
         inputs = tensors_for(self._inputs, input_feed, borrows=True)
         return self._run(output_names, inputs, _as_arrays(inputs, state), state, should_stop)
+
+    def run_into(
+        self,
+        outputs: Mapping[str, NDArray[Any]],
+        input_feed: Feed,
+        *,
+        state: State | None = None,
+        should_stop: Stop = None,
+    ) -> None:
+        """Like `run`, but writes the named outputs into these arrays, which have their types and shapes."""
+        inputs = tensors_for(self._inputs, input_feed, borrows=True)
+        if sequences := [name for name, value in inputs.items() if isinstance(value, list)]:
+            raise _native.InputError(f"input '{sequences[0]}' is a sequence, which only `run` takes")
+        tensors = {name: wrapped(name, array) for name, array in outputs.items()}
+        self._session.run_into(inputs, tensors, should_stop, state._native if state else None)
+        self._pass_on_warnings()
 
     def run_on_device(
         self,

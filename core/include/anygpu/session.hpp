@@ -51,6 +51,12 @@ class ANYGPU_API State {
 class ANYGPU_API Session {
  public:
   explicit Session(const Graph& graph, const SessionOptions& options = {});
+  /// On a device that is already open, in place of `options.device`.
+  Session(const Device& device, const Graph& graph, const SessionOptions& options = {});
+
+  /// Does now what the first run with these shapes would do first, by running on zeros. An input whose shape
+  /// the graph fixes need not be named.
+  void prepare(const std::map<std::string, Shape>& shapes = {}, const RunOptions& options = {});
 
   /// Returns the graph's outputs in order, each on the device that computed it.
   std::vector<Tensor> run(const NamedTensors& inputs);
@@ -68,6 +74,20 @@ class ANYGPU_API Session {
   /// Reads the state and updates it. A run that fails leaves it as it was.
   std::vector<Tensor> run(const NamedTensors& inputs, State& state, const RunOptions& options = {});
   std::vector<Data> run_data(const NamedData& inputs, State& state, const RunOptions& options = {});
+
+  /// Like `run`, but writes the outputs that are named into those tensors, which come from `wrap` and have
+  /// the results' types and shapes. If it fails, what they hold is undefined.
+  std::vector<Tensor> run_into(const NamedTensors& inputs, const NamedTensors& outputs,
+                               const RunOptions& options = {});
+  std::vector<Tensor> run_into(const NamedTensors& inputs, const NamedTensors& outputs, State& state,
+                               const RunOptions& options = {});
+
+  /// For runs that were enqueued on an adopted device. Throws InputError if one met an index out of range.
+  void wait();
+
+  MemoryUse memory() const;
+  /// Frees all that `memory` counts. The next run plans and uploads again, but compiles nothing.
+  void release_plans();
 
   /// Says where `run` would put each node. Runs only what later shapes and branches depend on.
   std::vector<Placement> placement(const NamedData& inputs);

@@ -19,7 +19,11 @@ namespace detail {
 class Buffer;
 }  // namespace detail
 
-/// An immutable row-major array that lives on a device. Copies share the data.
+/// Kernels reach past the end of an array, so a device works in the caller's memory only if that has so much
+/// room after the tensor. The room holds nothing that must be kept.
+inline constexpr std::size_t spare_bytes = 512;
+
+/// A row-major array that lives on a device. Copies share the data, which only `Session::run_into` changes.
 class ANYGPU_API Tensor {
  public:
   /// Copies `data` into a tensor on the host.
@@ -31,8 +35,11 @@ class ANYGPU_API Tensor {
 
   /// Uses `data` where it lies. It must not change during a run that takes the tensor, and must last as long
   /// as the tensor and its copies, which keep `owner` for that purpose. Results and states never refer to it.
+  /// It is exactly the tensor's size, or has `spare_bytes` or more to spare.
   static Tensor borrow(DataType type, Shape shape, std::span<const std::byte> data,
                        std::shared_ptr<const void> owner = {});
+  /// The same for memory that `Session::run_into` may also write.
+  static Tensor wrap(DataType type, Shape shape, std::span<std::byte> data, std::shared_ptr<const void> owner = {});
 
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);

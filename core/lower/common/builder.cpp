@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "anygpu/error.hpp"
-#include "base/cancellation.hpp"
+#include "base/watched_run.hpp"
 #include "passes/passes.hpp"
 
 namespace anygpu::detail {

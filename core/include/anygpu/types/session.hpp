@@ -39,6 +39,15 @@ struct StateOptions {
 struct RunOptions {
   /// Asked between submissions, on the thread that runs. If it says yes, the run throws CancelledError.
   std::function<bool()> should_stop;
+  /// Told on the same thread how many kernels are built, of those that the run is so far known to lack.
+  std::function<void(std::size_t built, std::size_t total)> on_progress = {};
+};
+
+/// What a session holds on all its devices, without its states.
+struct MemoryUse {
+  std::uint64_t weight_bytes = 0;
+  std::uint64_t working_bytes = 0;  ///< For intermediate tensors, inputs and outputs.
+  std::size_t plans = 0;
 };
 
 /// Where one node of the graph runs.

@@ -1,0 +1,88 @@
+"""Times models through the two plug-ins against anygpu used directly, after checking each result."""
+
+import argparse
+import functools
+import statistics
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from ai_edge_litert.interpreter import Interpreter, load_delegate
+from numpy.typing import NDArray
+
+import anygpu
+from compare import TOLERANCE, median_ms
+from networks import NETWORKS, relative_error
+
+ROUNDS = 7
+Run = Callable[[], list[NDArray[Any]]]
+
+
+@functools.cache
+def provider_devices() -> list[Any]:
+    name = anygpu.onnxruntime_ep.get_ep_name()
+    onnxruntime.register_execution_provider_library(name, anygpu.onnxruntime_ep.get_library_path())
+    return [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
+
+
+def provider_options(options: Mapping[str, str]) -> Any:  # noqa: ANN401
+    settings = onnxruntime.SessionOptions()
+    settings.add_provider_for_devices(provider_devices(), dict(options))
+    return settings
+
+
+def onnx_runs(name: str, device: str) -> tuple[Run, Run]:
+    path, inputs = NETWORKS[name].path(), NETWORKS[name].inputs()
+    settings = provider_options({"device": device, "fallback": "0"})
+    settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    return (
+        partial(anygpu.Session(path, device, fallback=False).run, None, inputs),
+        partial(onnxruntime.InferenceSession(path, settings, enable_fallback=False).run, None, inputs),
+    )
+
+
+def tflite_runs(path: str, device: str) -> tuple[Run, Run]:
+    delegate = load_delegate(anygpu.litert_delegate.get_library_path(), {"device": device, "fallback": "0"})
+    interpreter = Interpreter(path, experimental_delegates=[delegate])
+    interpreter.allocate_tensors()
+    inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+    random = np.random.default_rng(0)
+    feed = {port["name"]: random.uniform(0, 100, port["shape"]).astype(port["dtype"]) for port in inputs}
+
+    def delegated() -> list[NDArray[Any]]:
+        for port in inputs:
+            interpreter.set_tensor(port["index"], feed[port["name"]])
+        interpreter.invoke()
+        return [interpreter.get_tensor(port["index"]) for port in outputs]
+
+    return partial(anygpu.Session(path, device, fallback=False).run, None, feed), delegated
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tflite", nargs="*", help="TFLite files to time through the delegate")
+    parser.add_argument("--device", action="append", help="may be repeated; default: all")
+    parser.add_argument("--seconds", type=float, default=3, help="of timed runs for each way, model and device")
+    arguments = parser.parse_args()
+
+    print(f"{'device':10}{'plug-in':10}{'model':28}{'direct ms':>10}{'through ms':>12}{'ratio':>7}")
+    models = [("provider", name, onnx_runs) for name in NETWORKS]
+    for device in arguments.device or [each.id for each in anygpu.devices()]:
+        for plugin, model, runs_of in models + [("delegate", path, tflite_runs) for path in arguments.tflite]:
+            runs = runs_of(model, device)
+            error = relative_error(*(run()[0].astype(np.float64) for run in runs))
+            if not error <= TOLERANCE:
+                sys.exit(f"{model} on {device}: the results differ by {error}")
+            # Taking turns spreads a noisy machine's slow spells over both.
+            rounds = [[median_ms(run, arguments.seconds / ROUNDS) for run in runs] for _ in range(ROUNDS)]
+            direct, through = map(statistics.median, zip(*rounds, strict=True))
+            row = f"{device:10}{plugin:10}{Path(model).stem:28}"
+            print(f"{row}{direct:10.2f}{through:12.2f}{through / direct:7.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
