@@ -1,15 +1,18 @@
-"""Times models through the two plug-ins against anygpu used directly, after checking each result."""
+"""Times models through the two plug-ins against anygpu used directly, and a one-op model from C."""
 
 import argparse
 import functools
 import statistics
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, load_delegate
 from numpy.typing import NDArray
@@ -62,6 +65,15 @@ def tflite_runs(path: str, device: str) -> tuple[Run, Run]:
     return partial(anygpu.Session(path, device, fallback=False).run, None, feed), delegated
 
 
+def time_from_c() -> None:
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 21]> relu (float[16] x) => (float[16] y) { y = Relu(x) }'
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "relu.onnx"))
+        subprocess.run([Path(__file__).parent.parent / "build/bench/bench_overhead", path], check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tflite", nargs="*", help="TFLite files to time through the delegate")
@@ -69,6 +81,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3, help="of timed runs for each way, model and device")
     arguments = parser.parse_args()
 
+    time_from_c()
     print(f"{'device':10}{'plug-in':10}{'model':28}{'direct ms':>10}{'through ms':>12}{'ratio':>7}")
     models = [("provider", name, onnx_runs) for name in NETWORKS]
     for device in arguments.device or [each.id for each in anygpu.devices()]:

@@ -14,7 +14,7 @@ namespace nb = nanobind;
 namespace anygpu {
 namespace {
 
-using AnyArray = nb::ndarray<nb::ro, nb::device::cpu>;
+using AnyArray = nb::ndarray<nb::ro>;
 
 struct DlpackType {
   DataType type;

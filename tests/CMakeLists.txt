@@ -16,17 +16,22 @@ set(caches "$ENV{XDG_CACHE_HOME}")
 if(NOT caches)
   set(caches "$ENV{HOME}/.cache")
 endif()
+set(test_environment "ANYGPU_CACHE_DIR=${caches}/anygpu-tests")
+set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+               VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+set(failure_signs "Validation (Error|Warning|Performance);\\] 0 tests")
 function(add_suite name filter)
   add_test(NAME ${name} COMMAND anygpu_tests --gtest_brief=1 --gtest_filter=${filter})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "ANYGPU_CACHE_DIR=${caches}/anygpu-tests;${ARGN}" TIMEOUT 3600
-                                          FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);\\] 0 tests")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${ARGN}" TIMEOUT 3600
+                                          FAIL_REGULAR_EXPRESSION "${failure_signs}")
 endfunction()
 
 if(ANYGPU_OPENCL)
   add_suite(opencl "*/opencl")
 endif()
 if(ANYGPU_VULKAN)
-  add_suite(vulkan "*/vulkan:Vulkan*" VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-            VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+  add_suite(vulkan "*/vulkan:Vulkan*" ${validation})
 endif()
 add_suite(core "-*/opencl:*/vulkan:Vulkan*")
+
+add_subdirectory(interop)

@@ -51,6 +51,7 @@ TEST_P(Threads, ARunReturnsAtOnceAndMayOutliveItsSession) {
 }
 
 TEST_P(Threads, ARunCanBeCancelledWhereverItAsksAndTheNextWorks) {
+  Session(graph, options()).run(rows_of(20, 1));  // A run that compiles asks more often.
   int questions = 0;
   Session(graph, options()).run(rows_of(20, 1), {[&] { return ++questions < 0; }});
   ASSERT_GT(questions, 2);

@@ -57,7 +57,10 @@ class Claims {
 
   bool is_supported(int index) const {
     try {
-      const LiteExcerpt alone = excerpt_of(graph_, {&index, 1}, items_of(graph_.op(index).node.outputs));
+      std::vector<int> outputs;
+      std::ranges::copy_if(items_of(graph_.op(index).node.outputs), std::back_inserter(outputs),
+                           [&](int id) { return graph_.is_used(id); });
+      const LiteExcerpt alone = excerpt_of(graph_, {&index, 1}, outputs);
       const Support::Status status = offload_->query(alone.excerpt).status;
       if (status != Support::invalid) return status == Support::supported;
       detail::Offload::borrowing_graph(alone.excerpt);  // It throws if the fault lies not in the shapes.
@@ -92,7 +95,10 @@ constexpr Registration kernel_registration{
           });
           return kernel;
         },
-    .free = [](Context*, void* kernel) { delete static_cast<Kernel*>(kernel); },
+    .free = [](Context* context, void* kernel) {
+      if (kernel) static_cast<Kernel*>(kernel)->return_memory(*context);
+      delete static_cast<Kernel*>(kernel);
+    },
     .prepare = call_kernel<&Kernel::prepare>,
     .invoke = call_kernel<&Kernel::invoke>,
     .custom_name = "anygpu",

@@ -1,5 +1,7 @@
 #include "kernel.hpp"
 
+#include <utility>
+
 #include "base/fail.hpp"
 
 namespace anygpu::litert {
@@ -25,8 +27,13 @@ Kernel::Kernel(std::shared_ptr<const detail::Offload> offload, const LiteExcerpt
 
 Session& Kernel::session() { return session_ ? *session_ : session_.emplace(offload_->open(graph_)); }
 
+void Kernel::return_memory(Context& context) noexcept {
+  for (const auto& [id, memory] : std::exchange(withheld_, {})) context.tensors[id].data = memory;
+}
+
 void Kernel::prepare(Context& context) {
   if (outputs_.empty()) return;
+  return_memory(context);
   std::vector<TensorType> inputs;
   for (std::size_t i = 0; const Port& port : graph_.inputs())
     inputs.push_back({type_of(port), shape_of(context.tensors[inputs_[i++]])});
@@ -45,6 +52,7 @@ void Kernel::prepare(Context& context) {
 
 void Kernel::invoke(Context& context) {
   if (outputs_.empty()) return;
+  return_memory(context);
   NamedTensors inputs;
   for (std::size_t i = 0; const Port& port : graph_.inputs()) {
     const LiteTensor& input = context.tensors[inputs_[i++]];
@@ -61,8 +69,10 @@ void Kernel::invoke(Context& context) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (written.contains(graph_.outputs()[i].name)) continue;
     if (context.tensors[outputs_[i]].is_variable == 0) resize(context, outputs_[i], results[i].shape());
-    const LiteTensor& output = context.tensors[outputs_[i]];
+    LiteTensor& output = context.tensors[outputs_[i]];
     results[i].read(results[i].type(), {output.data, output.bytes});
+    if (output.allocation == Allocation::dynamic && output.bytes == 0)
+      withheld_[outputs_[i]] = std::exchange(output.data, nullptr);
   }
 }
 

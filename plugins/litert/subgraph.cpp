@@ -104,6 +104,7 @@ void Subgraph::add_op(int index) {
 
   const std::span inputs = items_of(node->inputs);
   const std::span outputs = items_of(node->outputs);
+  read_.insert(inputs.begin(), inputs.end());
   if ((op.is(BuiltinOperator::DEQUANTIZE) || op.is(BuiltinOperator::DENSIFY)) && inputs.size() == 1 &&
       outputs.size() == 1 && inputs[0] != no_tensor &&
       (tensor(inputs[0]).allocation == Allocation::constant || unpackers_.contains(inputs[0])))

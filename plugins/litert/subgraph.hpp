@@ -45,6 +45,8 @@ class Subgraph {
   const std::vector<int>& plan() const { return plan_; }
   const Op& op(int index) const { return ops_.at(index); }
   const std::set<int>& outputs() const { return outputs_; }
+  /// Whether an op or the caller reads the tensor. Some ops have outputs that are only scratch space.
+  bool is_used(int id) const { return read_.contains(id) || outputs_.contains(id); }
 
   /// The index of the op that only unpacks a weight into this tensor, or -1. Each partition that reads such a
   /// tensor repeats the op, so that it has a constant.
@@ -57,6 +59,7 @@ class Subgraph {
   std::vector<int> plan_;
   std::map<int, Op> ops_;
   std::set<int> outputs_;
+  std::set<int> read_;
   std::map<int, int> unpackers_;
 };
 

@@ -15,7 +15,7 @@ from . import _native
 # Copying less is quicker than sharing it.
 _LEAST_SHARED_BYTES = 1 << 16
 _DLPACK_CPU = 1
-# Those of the host, CUDA's and ROCm's pinned memory too, which PyTorch reports for a tensor on the CPU.
+# With CUDA's and ROCm's pinned memory, which PyTorch reports for some tensors on the CPU.
 _DLPACK_HOST_DEVICES = (_DLPACK_CPU, 3, 11)
 
 
@@ -141,21 +141,22 @@ def _converted(name: str, value: ArrayLike, guess: NDArray[Any], target: np.dtyp
     return converted
 
 
+def _capsule_of(value: Any) -> object:  # noqa: ANN401
+    try:
+        return value.__dlpack__(max_version=(1, 0))
+    except TypeError:  # It predates DLPack 1, and the protocol says to ask again in this way.
+        return value.__dlpack__()
+
+
 def _from_dlpack(role: str, value: Any) -> NDArray[Any]:  # noqa: ANN401
     """A read-only view of the same memory."""
     device_type, _ = value.__dlpack_device__()
     if device_type not in _DLPACK_HOST_DEVICES:
         raise _native.InputError(f"{role} is on DLPack's device {device_type!r}; move it to the CPU first")
     try:
-        data_type, bits = _native.from_dlpack(value)
-    except (TypeError, _native.InputError) as error:
-        # nanobind hides why the array's owner refused, so it is asked again.
-        reason: Exception = error
-        try:
-            value.__dlpack__()
-        except (BufferError, RuntimeError) as refusal:
-            reason = refusal
-        raise _native.InputError(f"{role} cannot be read through DLPack: {reason}") from None
+        data_type, bits = _native.from_dlpack(_capsule_of(value))
+    except (BufferError, RuntimeError, _native.InputError) as error:
+        raise _native.InputError(f"{role} cannot be read through DLPack: {error}") from None
     return bits.view(_numpy_type(data_type))
 
 

@@ -3,9 +3,11 @@
 import sys
 
 import numpy as np
+import pytest
 
 from profiled import saved, succeeded
-from support import ROOT, command, floats, one_op
+from spies import VALIDATION, acting_as
+from support import ROOT, Const, command, floats, one_op
 
 EXAMPLES = ROOT / "build/examples"
 
@@ -28,6 +30,23 @@ def test_build_graph():
         "host: float64 products: yes",
     } <= set(lines)
     assert lines[0].endswith("the device has no float64")
+
+
+def test_run_model_in_c(tmp_path):
+    model, _ = one_op("Mul", [floats(3), Const(np.float32([2, 3, 4]))])
+    lines = succeeded(saved(model, tmp_path), "vulkan", program=EXAMPLES / "run_model").stdout.splitlines()
+    assert lines[-2:] == ["built 1 of 1 kernels", "mul0: 2 3 4"]
+    assert "missing.onnx" in command("missing.onnx", program=EXAMPLES / "run_model").stderr
+
+
+@pytest.mark.usefixtures("cache_for_spies")
+def test_frames_stay_on_the_apps_gpu():
+    result = succeeded(program=EXAMPLES / "frames/frames", **acting_as(""), **VALIDATION)
+    # Each band has two edges of 64 pixels.
+    assert result.stdout == "".join(f"{128 * bands} pixels on edges\n" for bands in (1, 2, 3))
+    assert "Validation" not in result.stderr
+    events = set(result.stderr.split("submitting frames\n")[1].split("submitted\n")[0].splitlines())
+    assert {"spy: launch", "spy: submit"} <= events and not {"spy: copy", "spy: idle"} & events
 
 
 def test_classify(network_path, test_data):

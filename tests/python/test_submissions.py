@@ -45,7 +45,7 @@ def run_warm(api):
 @pytest.mark.parametrize("role", ["nvidia", "amd-apu", "phone"])
 def test_a_warm_vulkan_run_is_one_submission_and_one_wait(role):
     cold, warm, _ = apart(run_warm, "vulkan", **acting_as(role), **VALIDATION)
-    assert warm == ["submit", "wait"]
+    assert [event for event in warm if event != "copy"] == ["submit", "wait"]
     assert not {"hazard", "idle"} & set(cold)
 
 

@@ -31,6 +31,7 @@ cl_program program_of(cl_context context, const std::string& source, cl_int* sta
 
 cl_program create_from_source(cl_context context, cl_uint count, const char** texts, const size_t* lengths,
                               cl_int* status) {
+  report("compile");
   std::string source;
   for (cl_uint i = 0; i < count; ++i)
     source.append(texts[i], lengths && lengths[i] > 0 ? lengths[i] : std::strlen(texts[i]));

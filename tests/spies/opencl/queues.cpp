@@ -38,9 +38,18 @@ auto report_if_blocking(cl_command_queue queue, cl_mem buffer, cl_bool blocks, R
   return (driver.*transfer)(queue, buffer, blocks, rest...);
 }
 
-template <auto transfer, class Result, class... Rest>
-void intercept_transfer(Result (*&entry)(cl_command_queue, cl_mem, cl_bool, Rest...)) {
-  entry = report_if_blocking<transfer, Rest...>;
+/// "copy", unless it is between a buffer and the very memory that the buffer uses.
+void report_unless_in_place(cl_mem buffer, size_t offset, const void* memory) {
+  char* own = nullptr;
+  driver.clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof(char*), static_cast<void*>(&own), nullptr);
+  if (!own || own + offset != memory) report("copy");
+}
+
+template <auto transfer, class Memory, class... Rest>
+cl_int read_or_write(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
+                     Memory* memory, Rest... rest) {
+  report_unless_in_place(buffer, offset, memory);
+  return report_if_blocking<transfer>(queue, buffer, blocks, offset, size, memory, rest...);
 }
 
 }  // namespace
@@ -60,9 +69,16 @@ void intercept_queues(cl_icd_dispatch& layer) {
     report("wait");
     return driver.clWaitForEvents(count, events);
   };
-  intercept_transfer<&cl_icd_dispatch::clEnqueueReadBuffer>(layer.clEnqueueReadBuffer);
-  intercept_transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>(layer.clEnqueueWriteBuffer);
-  intercept_transfer<&cl_icd_dispatch::clEnqueueMapBuffer>(layer.clEnqueueMapBuffer);
+  layer.clEnqueueReadBuffer = read_or_write<&cl_icd_dispatch::clEnqueueReadBuffer>;
+  layer.clEnqueueWriteBuffer = read_or_write<&cl_icd_dispatch::clEnqueueWriteBuffer>;
+  layer.clEnqueueMapBuffer = [](auto... arguments) {
+    report("map");
+    return report_if_blocking<&cl_icd_dispatch::clEnqueueMapBuffer>(arguments...);
+  };
+  layer.clEnqueueCopyBuffer = [](auto... arguments) {
+    report("copy");
+    return driver.clEnqueueCopyBuffer(arguments...);
+  };
 }
 
 }  // namespace spy

@@ -15,6 +15,11 @@ void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   ORIGINAL(vkCmdDispatch)(commands, x, y, z);
 }
 
+void copy_buffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy* regions) {
+  report("copy");
+  ORIGINAL(vkCmdCopyBuffer)(commands, from, to, count, regions);
+}
+
 void check_binding(const VkDescriptorBufferInfo& binding, VkDeviceSize alignment, VkDeviceSize most) {
   require(binding.offset % alignment == 0, "a binding is misaligned");
   require(binding.range == VK_WHOLE_SIZE || binding.range <= most, "a binding is too large");
@@ -56,7 +61,7 @@ void pipeline_barrier(VkCommandBuffer commands, VkPipelineStageFlags source, VkP
 }  // namespace
 
 std::vector<Hook> command_hooks() {
-  return {HOOK(vkCmdDispatch, dispatch, always),
+  return {HOOK(vkCmdDispatch, dispatch, always), HOOK(vkCmdCopyBuffer, copy_buffer, always),
           HOOK(vkUpdateDescriptorSets, update_descriptors, is_stand_in),
           HOOK(vkCmdPipelineBarrier, pipeline_barrier, always)};
 }

@@ -76,6 +76,7 @@ VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo* info,
 /// Starts empty, so that nothing compiled in another role can be found there.
 VkResult create_cache(VkDevice device, const VkPipelineCacheCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkPipelineCache* cache) {
+  if (info->initialDataSize == 0) report("compile");
   const VkPipelineCacheCreateInfo empty{.sType = info->sType, .flags = info->flags};
   return ORIGINAL(vkCreatePipelineCache)(device, &empty, allocator, cache);
 }
