@@ -1,4 +1,5 @@
-/* What a warm run of a model with one small float32 input and output costs from C. Usage: bench_overhead MODEL */
+/* What a warm run of a model with one small float32 input and output costs from C. Usage: bench_overhead
+ * MODEL */
 #define _POSIX_C_SOURCE 200809L
 #include <anygpu/anygpu.h>
 #include <stdio.h>
@@ -53,7 +54,8 @@ int main(int argc, char** argv) {
   check(anygpu_session_open(argc > 1 ? argv[1] : NULL, &options, &session));
   check(anygpu_tensor_borrow(ANYGPU_FLOAT32, shape, 1, x, sizeof x, &input));
   check(anygpu_tensor_wrap(ANYGPU_FLOAT32, shape, 1, y, sizeof y, &output));
-  printf("Relu from C on the host: %.2f us into the caller's memory, ", median_time(session, input, output, y));
+  printf("Relu from C on the host: %.2f us into the caller's memory, ",
+         median_time(session, input, output, y));
   printf("%.2f us with a new tensor\n", median_time(session, input, NULL, y));
   anygpu_tensor_free(input);
   anygpu_tensor_free(output);

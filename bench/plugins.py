@@ -78,7 +78,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tflite", nargs="*", help="TFLite files to time through the delegate")
     parser.add_argument("--device", action="append", help="may be repeated; default: all")
-    parser.add_argument("--seconds", type=float, default=3, help="of timed runs for each way, model and device")
+    parser.add_argument(
+        "--seconds", type=float, default=3, help="of timed runs for each way, model and device"
+    )
     arguments = parser.parse_args()
 
     time_from_c()

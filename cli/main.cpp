@@ -65,8 +65,9 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   command.add_flag_callback(
       "--no-fallback", [&] { arguments.session.fallback = false; },
       "Fail if the first device cannot run everything");
-  command.add_option("--threads", arguments.session.device_options.threads,
-                     "Threads of the host device; default: one for each core")
+  command
+      .add_option("--threads", arguments.session.device_options.threads,
+                  "Threads of the host device; default: one for each core")
       ->check(CLI::Range(0, 1024));
   command.add_flag("--low-priority", arguments.session.device_options.low_priority,
                    "Let other work on the GPU go first");

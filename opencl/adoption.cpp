@@ -31,7 +31,8 @@ BackendPtr adopt(cl_command_queue queue, const DeviceOptions& options) {
   if (!queue) fail<InputError>("expected an OpenCL queue, found null");
   const auto properties = queue_property<cl_command_queue_properties>(queue, CL_QUEUE_PROPERTIES);
   if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
-    fail<InputError>("the OpenCL queue runs its commands out of order; give anygpu one that keeps their order");
+    fail<InputError>(
+        "the OpenCL queue runs its commands out of order; give anygpu one that keeps their order");
   auto* const handle = queue_property<cl_device_id>(queue, CL_QUEUE_DEVICE);
   FoundDevice device = describe_device(property<cl_platform_id>(handle, CL_DEVICE_PLATFORM), handle);
   device.capabilities.info.id = "opencl:app";
@@ -58,7 +59,8 @@ BufferPtr wrap(Backend& device, cl_mem memory, std::size_t bytes) {
 void await(Backend& device, std::span<const cl_event> events) {
   cl_command_queue queue = adopted(device).apps_queue();
   if (events.empty()) return;
-  check(cl().EnqueueMarkerWithWaitList(queue, events.size(), events.data(), nullptr), "wait for the app's events");
+  check(cl().EnqueueMarkerWithWaitList(queue, events.size(), events.data(), nullptr),
+        "wait for the app's events");
 }
 
 cl_event mark(Backend& device) {

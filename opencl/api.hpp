@@ -17,20 +17,20 @@ namespace anygpu::detail::opencl {
   X(GetDeviceIDs)                  \
   X(GetDeviceInfo)                 \
   X(CreateContext)                 \
-  X(RetainContext) \
+  X(RetainContext)                 \
   X(ReleaseContext)                \
   X(CreateCommandQueue)            \
-  X(GetCommandQueueInfo) \
-  X(RetainCommandQueue) \
+  X(GetCommandQueueInfo)           \
+  X(RetainCommandQueue)            \
   X(ReleaseCommandQueue)           \
   X(CreateBuffer)                  \
   X(CreateImage)                   \
-  X(GetMemObjectInfo) \
-  X(RetainMemObject) \
+  X(GetMemObjectInfo)              \
+  X(RetainMemObject)               \
   X(ReleaseMemObject)              \
   X(EnqueueReadBuffer)             \
   X(EnqueueWriteBuffer)            \
-  X(EnqueueCopyBuffer) \
+  X(EnqueueCopyBuffer)             \
   X(EnqueueMapBuffer)              \
   X(EnqueueUnmapMemObject)         \
   X(CreateProgramWithSource)       \
@@ -46,7 +46,7 @@ namespace anygpu::detail::opencl {
   X(EnqueueNDRangeKernel)          \
   X(EnqueueMarkerWithWaitList)     \
   X(WaitForEvents)                 \
-  X(GetEventInfo) \
+  X(GetEventInfo)                  \
   X(GetEventProfilingInfo)         \
   X(ReleaseEvent)                  \
   X(Flush)                         \

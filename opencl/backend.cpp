@@ -10,16 +10,17 @@
 
 namespace anygpu::detail::opencl {
 
-OpenClBackend::OpenClBackend(FoundDevice device, Owned<cl_context> context, Owned<cl_command_queue> apps_queue,
-                             const DeviceOptions& options)
+OpenClBackend::OpenClBackend(FoundDevice device, Owned<cl_context> context,
+                             Owned<cl_command_queue> apps_queue, const DeviceOptions& options)
     : device_(std::move(device)),
       context_(std::move(context)),
       apps_queue_(std::move(apps_queue)),
       compiler_(context_.get(), device_, options.cache_dir),
       replay_source_(*this, compiler_, options.cache_dir),
       streams_([this, low_priority = options.low_priority] {
-        return std::make_unique<OpenClStream>(apps_queue_ ? retained(cl().RetainCommandQueue, apps_queue_.get())
-                                                          : open_queue(context_.get(), device_, low_priority),
+        return std::make_unique<OpenClStream>(apps_queue_
+                                                  ? retained(cl().RetainCommandQueue, apps_queue_.get())
+                                                  : open_queue(context_.get(), device_, low_priority),
                                               most_submissions_in_flight(device_.capabilities));
       }) {
   streams_.lend();  // A device that can make no queue should fail to open.
@@ -39,8 +40,8 @@ BufferPtr OpenClBackend::import_pages(std::span<std::byte> pages, Loan loan) {
   Owned<cl_mem> memory(
       cl().CreateBuffer(context(), access | CL_MEM_USE_HOST_PTR, pages.size(), pages.data(), nullptr));
   if (!memory) return nullptr;
-  return os::make_process_bound<OpenClBuffer>(shared_from_this(), context(), std::move(memory), pages.size(), loan,
-                                              pages.data());
+  return os::make_process_bound<OpenClBuffer>(shared_from_this(), context(), std::move(memory), pages.size(),
+                                              loan, pages.data());
 }
 
 void OpenClBackend::compile(std::span<const Launch* const> launches) {

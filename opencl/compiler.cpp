@@ -180,7 +180,8 @@ void Compiler::compile(std::span<const KernelVariant> variants) {
   if (is_cached) cache(name, driver_caches_ ? bytes_of(source) : binary);
   for (std::size_t i = 0; i < variants.size(); ++i) {
     const Place place{name, joint_name(variants[i], i)};
-    if (is_cached) cache("place of " + kernel_source(variants[i], opencl_c), bytes_of(name + ' ' + place.kernel));
+    if (is_cached)
+      cache("place of " + kernel_source(variants[i], opencl_c), bytes_of(name + ' ' + place.kernel));
     const std::scoped_lock lock(mutex_);
     places_[variants[i]] = place;
   }

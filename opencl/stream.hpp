@@ -8,7 +8,8 @@
 
 namespace anygpu::detail::opencl {
 
-/// An in-order queue: its own, or the app's. Events are its fences, since only they report a command that failed.
+/// An in-order queue: its own, or the app's. Events are its fences, since only they report a command that
+/// failed.
 class OpenClStream final : public Stream {
  public:
   OpenClStream(Owned<cl_command_queue> queue, std::size_t most_in_flight)

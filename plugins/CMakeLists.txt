@@ -23,7 +23,8 @@ endfunction()
 add_plugin(litert anygpu_litert_delegate tflite_plugin_create_delegate tflite_plugin_destroy_delegate)
 target_include_directories(anygpu_litert_delegate SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}")
 
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime/core/session/onnxruntime_ep_c_api.h)
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime/core/session/onnxruntime_ep_c_api.h
+          HINTS "${PROJECT_SOURCE_DIR}/build/onnxruntime/include")  # Where the scripts install them.
 if(ONNXRUNTIME_INCLUDE_DIR)
   add_plugin(onnxruntime anygpu_onnxruntime_ep CreateEpFactories ReleaseEpFactory)
   target_include_directories(anygpu_onnxruntime_ep SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}")

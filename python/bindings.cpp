@@ -230,8 +230,10 @@ void bind_session(nb::module_& module) {
       .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none())
       .def("run_into", run_into, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
       .def("prepare", prepare, nb::arg(), nb::arg().none(), nb::arg().none())
-      .def("memory", [](NativeSession& self) { return self.session().memory(); }, ReleaseGil())
-      .def("release_plans", [](NativeSession& self) { self.session().release_plans(); }, ReleaseGil())
+      .def(
+          "memory", [](NativeSession& self) { return self.session().memory(); }, ReleaseGil())
+      .def(
+          "release_plans", [](NativeSession& self) { self.session().release_plans(); }, ReleaseGil())
       .def("new_state", new_state, nb::arg().none(), nb::arg().none())
       .def(
           "placement",

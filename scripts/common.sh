@@ -81,8 +81,7 @@ install_everything() {
 # Takes extra CMake options.
 configure() {
   apt_install_lists debian
-  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING \
-    -DCMAKE_INCLUDE_PATH="$PWD/build/onnxruntime/include" "$@"
+  cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
 }
 
 # Debian 12's glslang and Vulkan headers predate cooperative matrices. This builds the command with conda-forge's.

@@ -34,4 +34,6 @@ if(ANYGPU_VULKAN)
 endif()
 add_suite(core "-*/opencl:*/vulkan:Vulkan*")
 
-add_subdirectory(interop)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(interop)
+endif()

@@ -16,14 +16,17 @@ std::string outcome_of(anygpu_error* error) {
 
 #define EXPECT_OK(call) EXPECT_EQ(outcome_of(call), "0 ")
 #define EXPECT_FAILS(call, kind, part) \
-  EXPECT_THAT(outcome_of(call), testing::AllOf(testing::StartsWith(std::to_string(kind)), testing::HasSubstr(part)))
+  EXPECT_THAT(outcome_of(call),        \
+              testing::AllOf(testing::StartsWith(std::to_string(kind)), testing::HasSubstr(part)))
 
 class CApi : public test::PerDevice {
  protected:
   /// A protobuf field of fewer than 128 bytes.
   template <class Field>
   static std::string field(Field number, const std::string& bytes) {
-    return std::string{static_cast<char>(static_cast<int>(number) << 3 | 2), static_cast<char>(bytes.size())} + bytes;
+    return std::string{static_cast<char>(static_cast<int>(number) << 3 | 2),
+                       static_cast<char>(bytes.size())} +
+           bytes;
   }
 
   /// after = before + x and y = -after, on floats of the shape [n, 2].
@@ -34,7 +37,8 @@ class CApi : public test::PerDevice {
       return field(1, name) + field(2, field(1, "\x08\x01" + field(2, shape)));
     };
     const auto node = [](const std::string& op, const std::string& inputs, const std::string& output) {
-      return field(GraphProto::node, inputs + field(NodeProto::output, output) + field(NodeProto::op_type, op));
+      return field(GraphProto::node,
+                   inputs + field(NodeProto::output, output) + field(NodeProto::op_type, op));
     };
     const std::string graph =
         node("Add", field(NodeProto::input, "before") + field(NodeProto::input, "x"), "after") +
@@ -84,7 +88,8 @@ TEST_P(CApi, ARunGivesNewTensorsOrFillsTheCallers) {
   EXPECT_OK(anygpu_tensor_get_info(fresh.tensor, &info));
   EXPECT_EQ(std::tuple(info.type, info.rank, info.shape[1], info.bytes), std::tuple(ANYGPU_FLOAT32, 2, 2, 8));
   EXPECT_EQ(info.data != nullptr, GetParam() == "host");
-  EXPECT_FAILS(anygpu_tensor_read(fresh.tensor, ANYGPU_INT32, y_values.data(), 8), ANYGPU_INPUT_ERROR, "float32");
+  EXPECT_FAILS(anygpu_tensor_read(fresh.tensor, ANYGPU_INT32, y_values.data(), 8), ANYGPU_INPUT_ERROR,
+               "float32");
   EXPECT_OK(anygpu_tensor_read(fresh.tensor, ANYGPU_FLOAT32, y_values.data(), 8));
   EXPECT_EQ(y_values, (std::array{2.F, 4.F}));
   anygpu_tensor_free(fresh.tensor);
@@ -120,7 +125,8 @@ TEST_P(CApi, AStateCarriesAValueAndOutlivesItsSession) {
 
 TEST_P(CApi, ASessionIsPreparedReportsItsMemoryAndReleasesIt) {
   const std::array<anygpu_named_shape, 2> shapes{{{"before", shape.data(), 2}, {"x", shape.data(), 2}}};
-  EXPECT_FAILS(anygpu_session_prepare(session, shapes.data(), 1, nullptr), ANYGPU_INPUT_ERROR, "give its shape");
+  EXPECT_FAILS(anygpu_session_prepare(session, shapes.data(), 1, nullptr), ANYGPU_INPUT_ERROR,
+               "give its shape");
   EXPECT_OK(anygpu_session_prepare(session, shapes.data(), 2, nullptr));
   anygpu_memory_use use{sizeof use};
   EXPECT_OK(anygpu_session_get_memory(session, &use));
@@ -159,7 +165,8 @@ TEST_P(CApi, EachErrorHasItsKindAndSetsNoResult) {
   EXPECT_FAILS(anygpu_session_open("absent-é.onnx", nullptr, &none), ANYGPU_MODEL_ERROR, "absent-é.onnx");
   EXPECT_FAILS(anygpu_session_open(nullptr, nullptr, &none), ANYGPU_INPUT_ERROR, "'path' is null");
   chosen.device = "vulkan:99";
-  EXPECT_FAILS(anygpu_session_parse(model.data(), model.size(), &chosen, &none), ANYGPU_DEVICE_ERROR, "vulkan");
+  EXPECT_FAILS(anygpu_session_parse(model.data(), model.size(), &chosen, &none), ANYGPU_DEVICE_ERROR,
+               "vulkan");
   EXPECT_EQ(none, nullptr);
 
   anygpu_named_tensor output{"y", nullptr};
@@ -167,8 +174,10 @@ TEST_P(CApi, EachErrorHasItsKindAndSetsNoResult) {
   EXPECT_FAILS(run_doubling(output, &stopping), ANYGPU_CANCELLED_ERROR, "cancelled");
   output.name = "z";
   EXPECT_FAILS(run_doubling(output), ANYGPU_INPUT_ERROR, "no output named 'z'");
-  EXPECT_FAILS(anygpu_tensor_create(99, nullptr, 0, &x, 4, &output.tensor), ANYGPU_INPUT_ERROR, "element type");
-  EXPECT_FAILS(anygpu_tensor_create(ANYGPU_INT8, nullptr, 1, &x, 1, &output.tensor), ANYGPU_INPUT_ERROR, "'shape'");
+  EXPECT_FAILS(anygpu_tensor_create(99, nullptr, 0, &x, 4, &output.tensor), ANYGPU_INPUT_ERROR,
+               "element type");
+  EXPECT_FAILS(anygpu_tensor_create(ANYGPU_INT8, nullptr, 1, &x, 1, &output.tensor), ANYGPU_INPUT_ERROR,
+               "'shape'");
   EXPECT_EQ(output.tensor, nullptr);
 }
 

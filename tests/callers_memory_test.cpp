@@ -66,7 +66,8 @@ TEST_P(CallersMemory, AnyOtherIsFilledToItsEndAndNoFurther) {
 
 TEST_P(CallersMemory, OtherResultsDoNotReferToIt) {
   pages[0].floats.fill(5);
-  const std::vector<Tensor> results = session.run_into({{"x", wrapped(pages[0].all())}}, {{"y", wrapped(pages[1].all())}});
+  const std::vector<Tensor> results =
+      session.run_into({{"x", wrapped(pages[0].all())}}, {{"y", wrapped(pages[1].all())}});
   pages[0] = pages[1] = {};
   EXPECT_EQ(results[1].values<float>(), std::vector(count, -5.F));
   EXPECT_EQ(results[2].values<float>(), std::vector(count, 5.F));
@@ -78,10 +79,13 @@ TEST_P(CallersMemory, AnOutputThatDoesNotFitIsRefused) {
   };
   const Tensor y = wrapped(pages[1].all());
   EXPECT_THAT(run({{"z", y}}), throws<InputError>("no output named 'z'"));
-  EXPECT_THAT(run({{"sum", y}}), throws<InputError>("gives float32 [1], but the tensor for it is float32 [1000]"));
+  EXPECT_THAT(run({{"sum", y}}),
+              throws<InputError>("gives float32 [1], but the tensor for it is float32 [1000]"));
   EXPECT_THAT(run({{"y", Tensor({count}, std::vector<float>(count))}}), throws<InputError>("immutable"));
-  EXPECT_THAT(run({{"y", Tensor::borrow(DataType::float32, {count}, pages[1].all())}}), throws<InputError>("immutable"));
-  EXPECT_THAT(run({{"y", wrapped(pages[0].exactly(count - 1))}}), throws<InputError>("overlaps the input 'x'"));
+  EXPECT_THAT(run({{"y", Tensor::borrow(DataType::float32, {count}, pages[1].all())}}),
+              throws<InputError>("immutable"));
+  EXPECT_THAT(run({{"y", wrapped(pages[0].exactly(count - 1))}}),
+              throws<InputError>("overlaps the input 'x'"));
   EXPECT_THAT(run({{"y", y}, {"same", y}}), throws<InputError>("overlaps the output 'same'"));
   EXPECT_NO_THROW(run({{"y", wrapped(pages[0].exactly(count))}})());
   EXPECT_THAT([&] { wrapped(pages[1].all().subspan(1)); }, throws<InputError>("multiple of 4 bytes"));

@@ -34,7 +34,8 @@ struct SemaphoreList {
 
 BackendPtr adopt(const Handles& apps, const DeviceOptions& options) {
   if (!apps.instance || !apps.physical_device || !apps.device || !apps.create_info || !apps.queue)
-    fail<InputError>("expected an instance, a physical device, a device, its create_info and a queue; one is null");
+    fail<InputError>(
+        "expected an instance, a physical device, a device, its create_info and a queue; one is null");
   return guarded([&] { return os::make_process_bound<VulkanBackend>(apps, options); });
 }
 

@@ -27,8 +27,8 @@ BufferPtr VulkanBackend::import_pages(std::span<std::byte> pages, Loan loan) {
   return guarded([&]() -> BufferPtr {
     const std::shared_ptr<const HostPages> imported = import_host_pages(context_, pages);
     if (!imported) return nullptr;
-    return os::make_process_bound<VulkanBuffer>(shared_from_this(), allocator_, *imported->buffer, pages.size(),
-                                                loan, imported);
+    return os::make_process_bound<VulkanBuffer>(shared_from_this(), allocator_, *imported->buffer,
+                                                pages.size(), loan, imported);
   });
 }
 

@@ -62,7 +62,9 @@ std::uint32_t compute_queues(const vk::QueueFamilyProperties& family) {
 }  // namespace
 
 Instance::Instance()
-    : loader(open_loader()), has_labels(wants_labels(loader)), instance(open_instance(loader, has_labels), true) {
+    : loader(open_loader()),
+      has_labels(wants_labels(loader)),
+      instance(open_instance(loader, has_labels), true) {
   for (const vk::raii::PhysicalDevice& physical : vk::raii::PhysicalDevices(instance)) {
     if (physical.getProperties().apiVersion < VK_API_VERSION_1_1) continue;
     const auto families = physical.getQueueFamilyProperties();

@@ -147,7 +147,8 @@ Features enabled_in(const vk::DeviceCreateInfo& info) {
 }
 
 bool enables(const vk::DeviceCreateInfo& info, std::string_view extension) {
-  return std::ranges::count(std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount), extension) > 0;
+  return std::ranges::count(std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount), extension) >
+         0;
 }
 
 bool enables_matrices([[maybe_unused]] const vk::DeviceCreateInfo& info) {
@@ -176,8 +177,9 @@ void keep_enabled_features(FoundDevice& found, const vk::DeviceCreateInfo& info)
                          enabled_in<vk::PhysicalDevice8BitStorageFeatures>(info).storageBuffer8BitAccess;
   const bool has_halves =
       core_12.shaderFloat16 || enabled_in<vk::PhysicalDeviceShaderFloat16Int8Features>(info).shaderFloat16;
-  const bool has_dots = enabled_in<vk::PhysicalDeviceVulkan13Features>(info).shaderIntegerDotProduct ||
-                        enabled_in<vk::PhysicalDeviceShaderIntegerDotProductFeatures>(info).shaderIntegerDotProduct;
+  const bool has_dots =
+      enabled_in<vk::PhysicalDeviceVulkan13Features>(info).shaderIntegerDotProduct ||
+      enabled_in<vk::PhysicalDeviceShaderIntegerDotProductFeatures>(info).shaderIntegerDotProduct;
 
   Capabilities& capabilities = found.capabilities;
   capabilities.info.has_int64 &= core.shaderInt64 == VK_TRUE;

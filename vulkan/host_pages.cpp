@@ -22,8 +22,8 @@ std::shared_ptr<const HostPages> import_host_pages(const Context& context, std::
           !(offered.memoryTypes[type].propertyFlags & vk::MemoryPropertyFlagBits::eHostCoherent))
         continue;
       const vk::ImportMemoryHostPointerInfoEXT source{.handleType = kind, .pHostPointer = pages.data()};
-      vk::raii::DeviceMemory memory(device,
-                                    {.pNext = &source, .allocationSize = pages.size(), .memoryTypeIndex = type});
+      vk::raii::DeviceMemory memory(
+          device, {.pNext = &source, .allocationSize = pages.size(), .memoryTypeIndex = type});
       buffer.bindMemory(*memory, 0);
       return std::make_shared<const HostPages>(HostPages{std::move(memory), std::move(buffer)});
     }

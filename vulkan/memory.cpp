@@ -58,7 +58,10 @@ VulkanBuffer::VulkanBuffer(BackendPtr backend, Allocator& allocator, std::size_t
 
 VulkanBuffer::VulkanBuffer(BackendPtr backend, Allocator& allocator, vk::Buffer handle, std::size_t size,
                            Loan loan, std::shared_ptr<const void> owner)
-    : Buffer(std::move(backend), size, loan), allocator_(allocator), handle_(handle), owner_(std::move(owner)) {}
+    : Buffer(std::move(backend), size, loan),
+      allocator_(allocator),
+      handle_(handle),
+      owner_(std::move(owner)) {}
 
 Allocation* VulkanBuffer::visible_allocation() const {
   return allocation_ && allocation_->is_host_visible() ? allocation_.get() : nullptr;

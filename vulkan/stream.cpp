@@ -57,7 +57,9 @@ void VulkanStream::prefetch(Buffer& buffer) {
 void VulkanStream::copy(const BufferRange& from, const BufferRange& to, std::size_t bytes) {
   if (bytes == 0) return;
   own(*to.buffer).forget_prefetched();
-  guarded([&] { add_copy(own(*from.buffer).handle(), own(*to.buffer).handle(), {from.offset, to.offset, bytes}); });
+  guarded([&] {
+    add_copy(own(*from.buffer).handle(), own(*to.buffer).handle(), {from.offset, to.offset, bytes});
+  });
 }
 
 void VulkanStream::flush() {

@@ -141,7 +141,8 @@ std::vector<Data> Executor::run(const NamedData& inputs, const NamedTensors& out
   return run_afresh(inputs, outputs, false);
 }
 
-std::vector<Data> Executor::run_afresh(const NamedData& inputs, const NamedTensors& outputs, bool may_enqueue) {
+std::vector<Data> Executor::run_afresh(const NamedData& inputs, const NamedTensors& outputs,
+                                       bool may_enqueue) {
   if (Executor* other = for_overridden_weights(inputs)) return other->run(inputs, outputs);
   if (!model_.own_caches.empty()) {
     if (!scratch_state_ && model_.has_resource_variables) {
@@ -157,8 +158,9 @@ std::vector<Data> Executor::run_afresh(const NamedData& inputs, const NamedTenso
   Destinations destinations = destinations_in(model_, outputs);
   destinations.may_enqueue = may_enqueue;
   try {
-    return results(interpreter_.call(model_, arguments(inputs), nullptr, outputs.empty() ? nullptr : &destinations), {},
-                   outputs);
+    return results(
+        interpreter_.call(model_, arguments(inputs), nullptr, outputs.empty() ? nullptr : &destinations), {},
+        outputs);
   } catch (const ModelError&) {
     check_symbols_agree(model_.inputs, inputs);
     throw;
@@ -198,18 +200,21 @@ std::vector<Data> Executor::run_with(const NamedData& inputs, KeptState& state, 
   }
 }
 
-void Executor::enqueue(const NamedData& inputs, const NamedTensors& outputs, const std::function<void()>& await) {
+void Executor::enqueue(const NamedData& inputs, const NamedTensors& outputs,
+                       const std::function<void()>& await) {
   const auto turn = take_turn();
   try {
     for (const Port& port : this->outputs()) {
       if (!outputs.contains(port.name))
-        fail<InputError>("a run that is enqueued needs a tensor for each output, but '{}' has none", port.name);
+        fail<InputError>("a run that is enqueued needs a tensor for each output, but '{}' has none",
+                         port.name);
     }
     // Uploading weights waits for the queue, so it must not stand behind what the app has yet to signal.
     if (model_.own_caches.empty() && !for_overridden_weights(inputs)) {
       SegmentStart start(model_);
       for (std::size_t i = 0; const RunValue& value : arguments(inputs)) {
-        if (const auto* tensor = std::get_if<Datum>(&value)) start.live.emplace(model_.input_values[i], *tensor);
+        if (const auto* tensor = std::get_if<Datum>(&value))
+          start.live.emplace(model_.input_values[i], *tensor);
         ++i;
       }
       if (ProgramCache::Entry* entry = plan_first_segment(start)) programs_.load(model_, *entry);
@@ -261,7 +266,8 @@ MemoryUse Executor::memory() {
   MemoryUse use = programs_.memory();
   for (const auto& [fed, other] : remade_) {
     const MemoryUse more = other ? other->memory() : MemoryUse();
-    use = {use.weight_bytes + more.weight_bytes, use.working_bytes + more.working_bytes, use.plans + more.plans};
+    use = {use.weight_bytes + more.weight_bytes, use.working_bytes + more.working_bytes,
+           use.plans + more.plans};
   }
   return use;
 }

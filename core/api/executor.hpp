@@ -56,7 +56,8 @@ class Executor {
   std::vector<RunValue> arguments(const NamedData& inputs, const std::vector<Carried>& carried) const;
   /// For a run without a state, in which caches that are left out are empty.
   std::vector<RunValue> arguments(const NamedData& inputs) const;
-  std::vector<Data> results(const std::vector<RunValue>& values, const std::vector<Carried>& carried, const NamedTensors& outputs) const;
+  std::vector<Data> results(const std::vector<RunValue>& values, const std::vector<Carried>& carried,
+                            const NamedTensors& outputs) const;
   /// Null if the model has no node, or starts with a control op.
   ProgramCache::Entry* plan_first_segment(const SegmentStart& start);
   std::vector<Data> run_afresh(const NamedData& inputs, const NamedTensors& outputs, bool may_enqueue);

@@ -47,7 +47,8 @@ NamedData zeros_for(const Model& model, const std::vector<Carried>& caches,
   for (const Port& port : model.inputs) {
     if (zeros.contains(port.name) || left_out.contains(port.name)) continue;
     const std::optional<Shape> shape = fixed_shape(port);
-    if (!shape) fail<InputError>("input '{}' has sizes that the model leaves open, so give its shape", port.name);
+    if (!shape)
+      fail<InputError>("input '{}' has sizes that the model leaves open, so give its shape", port.name);
     zeros.emplace(port.name, zeros_like(port, *shape));
   }
   return zeros;

@@ -4,8 +4,8 @@
 #include "api/executor.hpp"
 #include "api/guard.hpp"
 #include "api/options.hpp"
-#include "base/watched_run.hpp"
 #include "base/fail.hpp"
+#include "base/watched_run.hpp"
 #include "os/environment.hpp"
 
 namespace anygpu {
@@ -63,7 +63,8 @@ std::vector<Port> State::outputs() const { return executor_->outputs(kept_.get()
 Session::Session(const Graph& graph, const SessionOptions& options) {
   const SessionOptions complete = checked_options(options);
   executor_ = executor_of(
-      graph, open_preferred(options.device, options.fallback, options.device_options, complete.on_warning), complete);
+      graph, open_preferred(options.device, options.fallback, options.device_options, complete.on_warning),
+      complete);
 }
 
 Session::Session(const Device& device, const Graph& graph, const SessionOptions& options) {
@@ -76,8 +77,9 @@ Session::Session(const Device& device, const Graph& graph, const SessionOptions&
 
 void Session::prepare(const std::map<std::string, Shape>& shapes, const RunOptions& options) {
   // Work whose progress is watched comes in small pieces, between which it can be cancelled.
-  const RunOptions watching{options.should_stop,
-                            options.on_progress || !options.should_stop ? options.on_progress : [](auto, auto) {}};
+  const RunOptions watching{options.should_stop, options.on_progress || !options.should_stop
+                                                     ? options.on_progress
+                                                     : [](auto, auto) {}};
   const WatchedRun watched(watching);
   guarding_memory([&] { executor_->rehearse(shapes); });
 }
@@ -119,8 +121,9 @@ std::vector<Data> Session::run_data(const NamedData& inputs, State& state, const
 std::vector<Tensor> Session::run_into(const NamedTensors& inputs, const NamedTensors& outputs,
                                       const RunOptions& options) {
   const WatchedRun watched(options);
-  return only_tensors(guarding_memory([&] { return executor_->run({inputs.begin(), inputs.end()}, outputs); }),
-                      [&] { return executor_->outputs(); });
+  return only_tensors(
+      guarding_memory([&] { return executor_->run({inputs.begin(), inputs.end()}, outputs); }),
+      [&] { return executor_->outputs(); });
 }
 
 std::vector<Tensor> Session::run_into(const NamedTensors& inputs, const NamedTensors& outputs, State& state,

@@ -90,19 +90,20 @@ Tensor Tensor::borrow(DataType type, Shape shape, std::span<const std::byte> dat
   return {type, std::move(shape), borrow_memory(plain_host(), memory, std::move(owner), Loan::read_only)};
 }
 
-Tensor Tensor::wrap(DataType type, Shape shape, std::span<std::byte> data, std::shared_ptr<const void> owner) {
+Tensor Tensor::wrap(DataType type, Shape shape, std::span<std::byte> data,
+                    std::shared_ptr<const void> owner) {
   bytes_within(type, shape, data.size());
   if (!is_aligned(data.data(), type))
     fail<InputError>("memory for {} must start at a multiple of {} bytes", name_of(type), size_of(type));
-  return wrapping(type, std::move(shape), borrow_memory(plain_host(), data, std::move(owner), Loan::writable));
+  return wrapping(type, std::move(shape),
+                  borrow_memory(plain_host(), data, std::move(owner), Loan::writable));
 }
 
 Tensor detail::wrapping(DataType type, Shape shape, BufferPtr buffer) {
-  if (buffer->size() < checked_bytes(type, shape))
-    check_size(type, shape, buffer->size());
+  if (buffer->size() < checked_bytes(type, shape)) check_size(type, shape, buffer->size());
   if (!is_stored_as_given(type)) {
-    fail<UnsupportedError>("a tensor of {} cannot wrap memory, since devices keep that type as {}", name_of(type),
-                           name_of(writable_form(type)));
+    fail<UnsupportedError>("a tensor of {} cannot wrap memory, since devices keep that type as {}",
+                           name_of(type), name_of(writable_form(type)));
   }
   return Access::tensor(type, std::move(shape), std::move(buffer));
 }

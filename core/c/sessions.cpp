@@ -63,7 +63,9 @@ RunOptions run_options(const anygpu_run_options& options) {
   RunOptions result;
   if (options.should_stop) result.should_stop = [&] { return options.should_stop(options.context) != 0; };
   if (options.on_progress)
-    result.on_progress = [&](std::size_t built, std::size_t total) { options.on_progress(options.context, built, total); };
+    result.on_progress = [&](std::size_t built, std::size_t total) {
+      options.on_progress(options.context, built, total);
+    };
   return result;
 }
 
@@ -99,7 +101,8 @@ void run(anygpu_session& session, std::span<const anygpu_named_tensor> inputs,
   const std::vector<Tensor> results =
       options.state ? session.session.run_into(fed, written, options.state->state, run_options(options))
                     : session.session.run_into(fed, written, run_options(options));
-  for (Wanted& each : wanted) each.handle = std::make_unique<anygpu_tensor>(anygpu_tensor{results[each.position]});
+  for (Wanted& each : wanted)
+    each.handle = std::make_unique<anygpu_tensor>(anygpu_tensor{results[each.position]});
   for (Wanted& each : wanted) *each.place = each.handle.release();
 }
 
@@ -140,8 +143,9 @@ anygpu_error* anygpu_session_get_input(const anygpu_session* session, size_t ind
 }
 
 anygpu_error* anygpu_session_get_output(const anygpu_session* session, size_t index, anygpu_port* port) {
-  return catching(
-      [&] { hand_back(item_of(required(session, "session").outputs, index, "output").shown(), port, "port"); });
+  return catching([&] {
+    hand_back(item_of(required(session, "session").outputs, index, "output").shown(), port, "port");
+  });
 }
 
 anygpu_error* anygpu_session_prepare(anygpu_session* session, const anygpu_named_shape* shapes, size_t count,
@@ -152,8 +156,8 @@ anygpu_error* anygpu_session_prepare(anygpu_session* session, const anygpu_named
   });
 }
 
-anygpu_error* anygpu_session_run(anygpu_session* session, const anygpu_named_tensor* inputs, size_t input_count,
-                                 anygpu_named_tensor* outputs, size_t output_count,
+anygpu_error* anygpu_session_run(anygpu_session* session, const anygpu_named_tensor* inputs,
+                                 size_t input_count, anygpu_named_tensor* outputs, size_t output_count,
                                  const anygpu_run_options* options) {
   return catching([&] {
     run(required(session, "session"), array_of(inputs, input_count, "inputs"),

@@ -5,7 +5,8 @@ using namespace anygpu::detail::c;
 
 namespace {
 
-static_assert(ANYGPU_UINT2 + 1 == anygpu::detail::data_type_count && ANYGPU_SPARE_BYTES == anygpu::spare_bytes);
+static_assert(ANYGPU_UINT2 + 1 == anygpu::detail::data_type_count &&
+              ANYGPU_SPARE_BYTES == anygpu::spare_bytes);
 
 anygpu::DataType type_of(int32_t code) {
   if (code < 0 || code >= anygpu::detail::data_type_count)
@@ -45,7 +46,8 @@ anygpu_error* anygpu_tensor_wrap(int32_t type, const int64_t* shape, size_t rank
                     [](const auto&... parts) { return anygpu::Tensor::wrap(parts...); });
 }
 
-anygpu_error* anygpu_tensor_to(const anygpu_tensor* tensor, const anygpu_device* device, anygpu_tensor** moved) {
+anygpu_error* anygpu_tensor_to(const anygpu_tensor* tensor, const anygpu_device* device,
+                               anygpu_tensor** moved) {
   return catching([&] {
     required(moved, "moved");
     *moved = new anygpu_tensor{required(tensor, "tensor").tensor.to(required(device, "device").device)};
@@ -66,7 +68,8 @@ anygpu_error* anygpu_tensor_get_info(const anygpu_tensor* tensor, anygpu_tensor_
 
 anygpu_error* anygpu_tensor_read(const anygpu_tensor* tensor, int32_t type, void* data, size_t bytes) {
   return catching([&] {
-    required(tensor, "tensor").tensor.read(type_of(type), array_of(static_cast<std::byte*>(data), bytes, "data"));
+    required(tensor, "tensor")
+        .tensor.read(type_of(type), array_of(static_cast<std::byte*>(data), bytes, "data"));
   });
 }
 

@@ -25,11 +25,14 @@ constexpr Fault faults[] = {
      [](Capabilities& capabilities) {
        if (capabilities.subgroup_size != 8) capabilities.f16_matrices = capabilities.byte_matrices = {};
      }},
-    // PoCL compiles every kernel a second time when asked for a binary, and one program at a time. Measured on 3.1.
+    // PoCL compiles every kernel a second time when asked for a binary, and one program at a time. Measured
+    // on 3.1.
     {[](const DriverIdentity&, const DeviceInfo& info) {
        return info.driver.starts_with("Portable Computing Language");
      },
-     [](Capabilities& capabilities) { capabilities.caches_own_binaries = capabilities.compiles_in_turn = true; }},
+     [](Capabilities& capabilities) {
+       capabilities.caches_own_binaries = capabilities.compiles_in_turn = true;
+     }},
     // Early Adreno drivers let a texture read pass the barrier after a copy. ncnn, src/gpu.cpp.
     {[](const DriverIdentity& driver, const DeviceInfo&) {
        return driver.api == "vulkan" && driver.vendor == qualcomm_vendor &&

@@ -87,7 +87,8 @@ Model read_main(File& file, const std::optional<FlatTable>& signature) {
 
 bool is_tflite(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
 
-Model read_tflite_model(const SharedBytes& file, const std::optional<std::string>& signature, std::span<const SharedBytes> lent) {
+Model read_tflite_model(const SharedBytes& file, const std::optional<std::string>& signature,
+                        std::span<const SharedBytes> lent) {
   const std::string_view buffer = file.text().substr(0, FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size(),
                                  max_nesting, 64 * max_nodes);
@@ -98,7 +99,8 @@ Model read_tflite_model(const SharedBytes& file, const std::optional<std::string
                            version, tflite::schema_version);
   }
   tflite::File parts{root.tables(tflite::ModelTable::operator_codes),
-                     root.tables(tflite::ModelTable::subgraphs), {file, root.tables(tflite::ModelTable::buffers), lent}};
+                     root.tables(tflite::ModelTable::subgraphs),
+                     {file, root.tables(tflite::ModelTable::buffers), lent}};
   const std::optional<FlatTable> chosen =
       signature ? std::optional(tflite::find_signature(root, *signature)) : std::nullopt;
   Model model = tflite::read_main(parts, chosen);

@@ -26,7 +26,8 @@ class HostBuffer final : public Buffer {
   }
 
   Buffer* alias_on(Backend& device) override {
-    if (!is_borrowed() || reinterpret_cast<std::uintptr_t>(data_) % least_page != 0 || size() % least_page != 0)
+    if (!is_borrowed() || reinterpret_cast<std::uintptr_t>(data_) % least_page != 0 ||
+        size() % least_page != 0)
       return nullptr;
     const std::scoped_lock lock(mutex_);
     const BackendPtr key = device.shared_from_this();
@@ -111,7 +112,8 @@ class HostBackend final : public Backend {
 
 BackendPtr open_host(int threads) { return std::make_shared<HostBackend>(threads); }
 
-BufferPtr borrow_memory(BackendPtr host, std::span<std::byte> memory, std::shared_ptr<const void> owner, Loan loan) {
+BufferPtr borrow_memory(BackendPtr host, std::span<std::byte> memory, std::shared_ptr<const void> owner,
+                        Loan loan) {
   return std::make_shared<HostBuffer>(std::move(host), memory, std::move(owner), loan);
 }
 

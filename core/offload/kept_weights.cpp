@@ -51,7 +51,8 @@ std::vector<SharedBytes> kept_weights(std::span<const Excerpt::Weight> weights, 
   std::size_t other_bytes = 0;
   for (const auto& [bytes, file, offset] : weights) {
     if (!file.empty() && !files.contains(file)) files[file] = SharedBytes::map_file(file);
-    if (in_files.emplace_back(file.empty() ? std::nullopt : part_of(files[file], offset, bytes.size()))) continue;
+    if (in_files.emplace_back(file.empty() ? std::nullopt : part_of(files[file], offset, bytes.size())))
+      continue;
     others.push_back(bytes);
     other_bytes += bytes.size();
   }

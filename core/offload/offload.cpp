@@ -76,8 +76,8 @@ Graph with_open_shapes(Model model) {
 
 Offload::Offload(const std::map<std::string, std::string>& options, Warn on_warning)
     : options_(options_from(options, std::move(on_warning))),
-      device_(Access::device(
-          open_preferred(options_.device, options_.fallback, options_.device_options, options_.on_warning)[0])) {}
+      device_(Access::device(open_preferred(options_.device, options_.fallback, options_.device_options,
+                                            options_.on_warning)[0])) {}
 
 Support Offload::query(const Excerpt& excerpt) const {
   bool has_open_sizes = false;
@@ -85,7 +85,8 @@ Support Offload::query(const Excerpt& excerpt) const {
     const Model model = model_of(excerpt, borrowed_weights(excerpt));
     std::vector<TensorType> inputs;
     for (const Port& port : model.inputs) {
-      if (!port.type || !port.shape || port.is_sequence || model.optional_ports.contains(port.name)) return {};
+      if (!port.type || !port.shape || port.is_sequence || model.optional_ports.contains(port.name))
+        return {};
       Shape& shape = inputs.emplace_back(*port.type).shape;
       for (const Dimension& axis : *port.shape) {
         shape.push_back(axis.size.value_or(1));

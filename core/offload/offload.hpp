@@ -9,11 +9,12 @@
 
 #include "anygpu/session.hpp"
 
-// What the plug-ins for other runtimes call. It is exported from the library, but is no part of the public API.
+// What the plug-ins for other runtimes call. It is exported from the library, but is no part of the public
+// API.
 namespace anygpu::detail {
 
-/// Some nodes of another runtime's graph, written as an ONNX or TFLite model so that the reader of that format
-/// maps their ops.
+/// Some nodes of another runtime's graph, written as an ONNX or TFLite model so that the reader of that
+/// format maps their ops.
 struct Excerpt {
   struct Weight {
     std::span<const std::byte> bytes;
@@ -29,7 +30,8 @@ struct Excerpt {
 class ANYGPU_API Offload {
  public:
   /// Throws InputError for an option that is unknown or has a wrong value.
-  Offload(const std::map<std::string, std::string>& options, std::function<void(const std::string&)> on_warning);
+  Offload(const std::map<std::string, std::string>& options,
+          std::function<void(const std::string&)> on_warning);
 
   /// A dry run on the device alone, with 1 for each size that is open.
   Support query(const Excerpt& excerpt) const;
@@ -49,7 +51,8 @@ class ANYGPU_API Offload {
 };
 
 /// Plans a run, and returns the shapes of its outputs unless only the run can tell.
-ANYGPU_API std::optional<std::vector<Shape>> plan_run(Session& session, const std::vector<TensorType>& inputs);
+ANYGPU_API std::optional<std::vector<Shape>> plan_run(Session& session,
+                                                      const std::vector<TensorType>& inputs);
 
 /// These take and give elements as ONNX stores them, with several in a byte if they are small. The tensor may
 /// borrow the bytes.

@@ -1,7 +1,7 @@
 #include "runtime/interpreter.hpp"
 
-#include "base/watched_run.hpp"
 #include <algorithm>
+#include "base/watched_run.hpp"
 
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
@@ -12,7 +12,8 @@ namespace anygpu::detail {
 /// One call of a model: its live values, and how far it has got.
 class Interpreter::Frame {
  public:
-  Frame(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place, const Destinations* destinations)
+  Frame(const Model& model, std::vector<RunValue> arguments, const InPlaceCall* in_place,
+        const Destinations* destinations)
       : model_(model), in_place_(in_place), destinations_(destinations), start_(model) {
     if (arguments.size() != model.input_values.size()) {
       fail<ModelError>("the subgraph is given {} inputs, but declares {}", arguments.size(),
@@ -107,7 +108,8 @@ class Interpreter::Frame {
     if (in_place_) in_place_->bind(entry.segment, inputs);
     Program::Ports ports{inputs};
     const bool fills_all = destinations_ && add_destinations(entry, ports);
-    const bool may_enqueue = fills_all && destinations_->may_enqueue && entry.segment.end == model_.nodes.size();
+    const bool may_enqueue =
+        fills_all && destinations_->may_enqueue && entry.segment.end == model_.nodes.size();
     return {entry.plan.function, programs.run(model_, entry, std::move(ports), may_enqueue)};
   }
 

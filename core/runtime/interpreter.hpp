@@ -34,7 +34,8 @@ class Interpreter {
 
   /// `model` must stay at its address for as long as the cache lives.
   std::vector<RunValue> call(const Model& model, std::vector<RunValue> arguments,
-                             const InPlaceCall* in_place = nullptr, const Destinations* destinations = nullptr);
+                             const InPlaceCall* in_place = nullptr,
+                             const Destinations* destinations = nullptr);
 
   /// Shows `observer` the plan of each segment, and runs all but the last.
   void visit_plans(const Model& model, std::vector<RunValue> arguments, const Observer& observer);
@@ -52,7 +53,8 @@ class Interpreter {
  private:
   class Frame;
   std::vector<RunValue> walk(const Model& model, const ModelName& name, std::vector<RunValue> arguments,
-                             bool skip_last, const InPlaceCall* in_place = nullptr, const Destinations* destinations = nullptr);
+                             bool skip_last, const InPlaceCall* in_place = nullptr,
+                             const Destinations* destinations = nullptr);
 
   ProgramCache& programs_;
   Index max_loop_iterations_;

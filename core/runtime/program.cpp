@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "base/watched_run.hpp"
 #include "base/fail.hpp"
+#include "base/watched_run.hpp"
 #include "host/host_backend.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/run_listener.hpp"
@@ -63,7 +63,8 @@ Buffer* Program::in_place(Slot& slot, Buffer& callers) const {
   Backend& backend = memories_[slot.device].backend();
   const bool has_spare_room = callers.is_borrowed() && callers.size() >= padded_bytes(slot.bytes);
   if (!backend.capabilities().takes_primitives) {
-    if (callers.backend().get() == &backend) return has_spare_room || !callers.is_borrowed() ? &callers : nullptr;
+    if (callers.backend().get() == &backend)
+      return has_spare_room || !callers.is_borrowed() ? &callers : nullptr;
     return has_spare_room ? callers.alias_on(backend) : nullptr;
   }
   if (!callers.backend()->capabilities().takes_primitives || !has_slack(callers, slot.bytes)) return nullptr;
@@ -235,8 +236,8 @@ bool Program::can_enqueue(const Ports& ports) const {
     return buffer && buffer->backend().get() == &memories_[0].backend();
   };
   return std::ranges::all_of(plan_.stages, [](const Stage& stage) { return stage.device == 0; }) &&
-         ports.outputs.size() == plan_.function.outputs.size() && std::ranges::all_of(ports.outputs, is_there) &&
-         std::ranges::all_of(ports.inputs, is_there);
+         ports.outputs.size() == plan_.function.outputs.size() &&
+         std::ranges::all_of(ports.outputs, is_there) && std::ranges::all_of(ports.inputs, is_there);
 }
 
 EnqueuedRun Program::enqueue(Ports ports, const NodeLabel& label) {

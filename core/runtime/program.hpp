@@ -61,8 +61,8 @@ class Program {
     Buffer* bound = nullptr;
     Buffer* callers = nullptr;                ///< The input or output that this run was given.
     const std::byte* last_address = nullptr;  ///< Of the previous one.
-    bool is_cache = false;                  ///< An input that is written on this device.
-    bool is_prefetched = false;             ///< An output is, if the caller read the previous one.
+    bool is_cache = false;                    ///< An input that is written on this device.
+    bool is_prefetched = false;               ///< An output is, if the caller read the previous one.
 
     bool is_staged() const { return callers && bound == staging.get(); }
     bool is_aliased() const { return callers && bound != callers && !is_staged(); }

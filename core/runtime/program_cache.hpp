@@ -34,7 +34,8 @@ class ProgramCache {
 
   /// Returns the buffers of the segment's inputs and outputs by storage. If it `may_enqueue` and the program
   /// can, it does not wait for them to be filled.
-  std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, Program::Ports ports, bool may_enqueue);
+  std::map<StorageId, BufferPtr> run(const Model& model, Entry& entry, Program::Ports ports,
+                                     bool may_enqueue);
   std::size_t runs_begun() const { return runs_begun_; }
   /// For the runs that were enqueued. Throws InputError if one met an index that is out of range.
   void wait();

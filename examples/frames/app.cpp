@@ -11,7 +11,9 @@ constexpr std::array<vk::DescriptorSetLayoutBinding, 2> two_buffers{
 
 std::uint32_t compute_family(const vk::raii::PhysicalDevice& physical) {
   const auto families = physical.getQueueFamilyProperties();
-  const auto computes = [](const auto& family) { return !!(family.queueFlags & vk::QueueFlagBits::eCompute); };
+  const auto computes = [](const auto& family) {
+    return !!(family.queueFlags & vk::QueueFlagBits::eCompute);
+  };
   return std::ranges::find_if(families, computes) - families.begin();
 }
 
@@ -20,7 +22,8 @@ std::uint32_t compute_family(const vk::raii::PhysicalDevice& physical) {
 App::App()
     : instance_(loader_, {.pApplicationInfo = &application}),
       physical_(std::move(vk::raii::PhysicalDevices(instance_).at(0))),
-      queue_info_{.queueFamilyIndex = compute_family(physical_), .queueCount = 1, .pQueuePriorities = &priority_},
+      queue_info_{
+          .queueFamilyIndex = compute_family(physical_), .queueCount = 1, .pQueuePriorities = &priority_},
       device_(physical_, device_info_),
       queue_(device_, queue_info_.queueFamilyIndex, 0),
       command_pool_(device_, {.queueFamilyIndex = queue_info_.queueFamilyIndex}),
@@ -37,11 +40,13 @@ anygpu::vulkan::Handles App::handles() const {
 }
 
 const App::Buffer& App::new_buffer(vk::DeviceSize size, vk::MemoryPropertyFlags properties) {
-  vk::raii::Buffer buffer(device_, {.size = size, .usage = vk::BufferUsageFlags(anygpu::vulkan::buffer_usage)});
+  vk::raii::Buffer buffer(device_,
+                          {.size = size, .usage = vk::BufferUsageFlags(anygpu::vulkan::buffer_usage)});
   const vk::MemoryRequirements needs = buffer.getMemoryRequirements();
   const auto types = physical_.getMemoryProperties().memoryTypes;
   std::uint32_t type = 0;
-  while ((needs.memoryTypeBits >> type & 1) == 0 || (types.at(type).propertyFlags & properties) != properties) ++type;
+  while ((needs.memoryTypeBits >> type & 1) == 0 || (types.at(type).propertyFlags & properties) != properties)
+    ++type;
   vk::raii::DeviceMemory memory(device_, {.allocationSize = needs.size, .memoryTypeIndex = type});
   buffer.bindMemory(*memory, 0);
   buffers_.push_back({std::move(buffer), std::move(memory), size});
@@ -63,17 +68,19 @@ void App::dispatch(const Commands& commands, std::span<const std::uint32_t> spir
           .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"},
           .layout = *layout_});
   const vk::DescriptorPoolSize room{storage, two_buffers.size()};
-  descriptor_pools_.emplace_back(device_,
-                                 vk::DescriptorPoolCreateInfo{.maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &room});
+  descriptor_pools_.emplace_back(
+      device_, vk::DescriptorPoolCreateInfo{.maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &room});
   const vk::DescriptorSet set = (*device_).allocateDescriptorSets(
       {.descriptorPool = *descriptor_pools_.back(), .descriptorSetCount = 1, .pSetLayouts = &*set_layout_},
       *device_.getDispatcher())[0];
   for (std::uint32_t binding = 0; const Buffer* buffer : {&from, &to}) {
     const vk::DescriptorBufferInfo whole{*buffer->buffer, 0, buffer->size};
-    device_.updateDescriptorSets(
-        vk::WriteDescriptorSet{
-            .dstSet = set, .dstBinding = binding++, .descriptorCount = 1, .descriptorType = storage, .pBufferInfo = &whole},
-        {});
+    device_.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = set,
+                                                        .dstBinding = binding++,
+                                                        .descriptorCount = 1,
+                                                        .descriptorType = storage,
+                                                        .pBufferInfo = &whole},
+                                 {});
   }
   commands.bindPipeline(vk::PipelineBindPoint::eCompute, *pipelines_.back());
   commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *layout_, 0, set, {});
@@ -82,14 +89,16 @@ void App::dispatch(const Commands& commands, std::span<const std::uint32_t> spir
 
 void App::barrier(const Commands& commands) {
   using Stage = vk::PipelineStageFlagBits;
-  const vk::MemoryBarrier all{.srcAccessMask = vk::AccessFlagBits::eMemoryWrite,
-                              .dstAccessMask = vk::AccessFlagBits::eMemoryRead | vk::AccessFlagBits::eMemoryWrite};
+  const vk::MemoryBarrier all{
+      .srcAccessMask = vk::AccessFlagBits::eMemoryWrite,
+      .dstAccessMask = vk::AccessFlagBits::eMemoryRead | vk::AccessFlagBits::eMemoryWrite};
   commands.pipelineBarrier(Stage::eAllCommands, Stage::eAllCommands | Stage::eHost, {}, all, {}, {});
 }
 
-void App::submit(vk::Semaphore wait, const std::function<void(const Commands&)>& record, vk::Semaphore signal) {
-  const Commands& commands = submitted_.emplace_back(
-      std::move(vk::raii::CommandBuffers(device_, {.commandPool = *command_pool_, .commandBufferCount = 1})[0]));
+void App::submit(vk::Semaphore wait, const std::function<void(const Commands&)>& record,
+                 vk::Semaphore signal) {
+  const Commands& commands = submitted_.emplace_back(std::move(
+      vk::raii::CommandBuffers(device_, {.commandPool = *command_pool_, .commandBufferCount = 1})[0]));
   commands.begin({});
   record(commands);
   commands.end();

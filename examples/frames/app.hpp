@@ -46,7 +46,8 @@ class App {
   float priority_ = 1;
   vk::DeviceQueueCreateInfo queue_info_;
   vk::PhysicalDeviceVulkan12Features features_{.timelineSemaphore = VK_TRUE};
-  vk::DeviceCreateInfo device_info_{.pNext = &features_, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue_info_};
+  vk::DeviceCreateInfo device_info_{
+      .pNext = &features_, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue_info_};
   vk::raii::Device device_;
   vk::raii::Queue queue_;
   vk::raii::CommandPool command_pool_;

@@ -46,7 +46,8 @@ void process_frames(App& app) {
   anygpu::Session session(device, edge_finder());
   session.prepare();
   const auto tensor_in = [&](const App::Buffer& buffer) {
-    return anygpu::vulkan::wrap(device, *buffer.buffer, buffer.size, anygpu::DataType::float32, {1, 1, side, side});
+    return anygpu::vulkan::wrap(device, *buffer.buffer, buffer.size, anygpu::DataType::float32,
+                                {1, 1, side, side});
   };
   const anygpu::NamedTensors inputs{{"grey", tensor_in(grey)}};
   const anygpu::NamedTensors outputs{{"edges", tensor_in(edges)}};
@@ -75,7 +76,8 @@ void process_frames(App& app) {
 
   app.device().waitIdle();
   for (const App::Buffer* count : counts)
-    std::cout << *static_cast<const std::uint32_t*>(count->memory.mapMemory(0, count->size)) << " pixels on edges\n";
+    std::cout << *static_cast<const std::uint32_t*>(count->memory.mapMemory(0, count->size))
+              << " pixels on edges\n";
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-/// LiteRT's C structs, as a delegate sees them. Its packages hold no headers. A struct that LiteRT allocates is
-/// declared only as far as it is read, and pointers that are never followed are `void*`.
+/// LiteRT's C structs, as a delegate sees them. Its packages hold no headers. A struct that LiteRT allocates
+/// is declared only as far as it is read, and pointers that are never followed are `void*`.
 namespace anygpu::litert {
 
 // NOLINTBEGIN(performance-enum-size): these are C's enums.
@@ -19,7 +19,9 @@ template <class T>
 struct Array {
   int size;
 
-  std::span<const T> items() const { return {reinterpret_cast<const T*>(this + 1), static_cast<std::size_t>(size)}; }
+  std::span<const T> items() const {
+    return {reinterpret_cast<const T*>(this + 1), static_cast<std::size_t>(size)};
+  }
 };
 
 using Ints = Array<int>;

@@ -95,10 +95,11 @@ constexpr Registration kernel_registration{
           });
           return kernel;
         },
-    .free = [](Context* context, void* kernel) {
-      if (kernel) static_cast<Kernel*>(kernel)->return_memory(*context);
-      delete static_cast<Kernel*>(kernel);
-    },
+    .free =
+        [](Context* context, void* kernel) {
+          if (kernel) static_cast<Kernel*>(kernel)->return_memory(*context);
+          delete static_cast<Kernel*>(kernel);
+        },
     .prepare = call_kernel<&Kernel::prepare>,
     .invoke = call_kernel<&Kernel::invoke>,
     .custom_name = "anygpu",
@@ -120,9 +121,9 @@ Status take_over(Context* context, Delegate* delegate) {
 
 extern "C" {
 
-ANYGPU_API anygpu::litert::Delegate* tflite_plugin_create_delegate(const char* const* keys, const char* const* values,
-                                                                   std::size_t count,
-                                                                   void (*report_error)(const char*)) noexcept {
+ANYGPU_API anygpu::litert::Delegate* tflite_plugin_create_delegate(
+    const char* const* keys, const char* const* values, std::size_t count,
+    void (*report_error)(const char*)) noexcept {
   using namespace anygpu::litert;
   try {
     std::map<std::string, std::string> options;

@@ -44,10 +44,12 @@ class GraphWriter {
         .list(schema::Operator::outputs, positions_of(items_of(op.node.outputs)))
         .list(schema::Operator::intermediates, positions_of(items_of(op.node.intermediates)));
     if (op.is(BuiltinOperator::CUSTOM)) {
-      table.list(schema::Operator::custom_options, std::span(op.node.custom_options, op.node.custom_options_size));
+      table.list(schema::Operator::custom_options,
+                 std::span(op.node.custom_options, op.node.custom_options_size));
     } else if (op.node.params) {
-      table.child(op.code < static_cast<int>(BuiltinOperator::STABLEHLO_LOGISTIC) ? schema::Operator::builtin_options
-                                                                                  : schema::Operator::builtin_options_2,
+      table.child(op.code < static_cast<int>(BuiltinOperator::STABLEHLO_LOGISTIC)
+                      ? schema::Operator::builtin_options
+                      : schema::Operator::builtin_options_2,
                   options_of(op));
     }
     ops_.push_back(table.finish());
@@ -55,28 +57,31 @@ class GraphWriter {
 
   Written finish(std::span<const int> inputs, std::span<const int> outputs) {
     Table table(model_.builder);
-    table.list(schema::SubGraph::inputs, positions_of(inputs)).list(schema::SubGraph::outputs, positions_of(outputs));
+    table.list(schema::SubGraph::inputs, positions_of(inputs))
+        .list(schema::SubGraph::outputs, positions_of(outputs));
     return table.list(schema::SubGraph::operators, ops_).list(schema::SubGraph::tensors, tensors_).finish();
   }
 
  private:
   std::size_t add_code(const Subgraph::Op& op) {
-    model_.codes.push_back(
-        Table(model_.builder)
-            .number(schema::OperatorCode::builtin_code, op.code)
-            .number<std::int32_t>(schema::OperatorCode::version, op.version)
-            .text(schema::OperatorCode::custom_code, op.is(BuiltinOperator::CUSTOM) ? op.custom_name : nullptr)
-            .finish());
+    model_.codes.push_back(Table(model_.builder)
+                               .number(schema::OperatorCode::builtin_code, op.code)
+                               .number<std::int32_t>(schema::OperatorCode::version, op.version)
+                               .text(schema::OperatorCode::custom_code,
+                                     op.is(BuiltinOperator::CUSTOM) ? op.custom_name : nullptr)
+                               .finish());
     return model_.codes.size() - 1;
   }
 
   Written options_of(const Subgraph::Op& op) {
     const bool is_known = op.code < std::ssize(schema::builtin_names);
-    const schema::Params* layout = is_known ? schema::find_params(static_cast<BuiltinOperator>(op.code)) : nullptr;
+    const schema::Params* layout =
+        is_known ? schema::find_params(static_cast<BuiltinOperator>(op.code)) : nullptr;
     if (!layout) fail<UnsupportedError>("the delegate does not read this op's options");
     const std::span inputs = items_of(op.node.inputs);
     Table table(model_.builder);
-    write_options(table, *layout, op.node.params, inputs.empty() ? 0 : items_of(graph_.tensor(inputs[0]).dims).size(),
+    write_options(table, *layout, op.node.params,
+                  inputs.empty() ? 0 : items_of(graph_.tensor(inputs[0]).dims).size(),
                   [&](int index, Param::Kind role) { return add_graph(op, index, role); });
     return table.finish();
   }
@@ -94,13 +99,14 @@ class GraphWriter {
     for (const int op : callee.plan()) writer.add_op(op);
     --model_.depth;
     const std::vector<int> results(callee.outputs().begin(), callee.outputs().end());
-    model_.graphs.push_back(role == Param::combining_graph ? writer.finish({}, {})
-                                                           : writer.finish(arguments_of(callee, caller), results));
+    model_.graphs.push_back(role == Param::combining_graph
+                                ? writer.finish({}, {})
+                                : writer.finish(arguments_of(callee, caller), results));
     return static_cast<std::int32_t>(model_.graphs.size() - 1);
   }
 
-  /// LiteRT does not tell a delegate the order of a subgraph's ports. It is certain only for one result, and for
-  /// arguments that come first and bear the converter's names.
+  /// LiteRT does not tell a delegate the order of a subgraph's ports. It is certain only for one result, and
+  /// for arguments that come first and bear the converter's names.
   static std::vector<int> arguments_of(const Subgraph& callee, const Subgraph::Op& caller) {
     std::vector<int> arguments;
     for (int id = 0; id < caller.node.inputs->size; ++id) {
@@ -138,7 +144,8 @@ class GraphWriter {
       table.number<std::uint32_t>(schema::Tensor::buffer, model_.weights.size());
       model_.weights.push_back({{tensor.data, tensor.bytes}});
     }
-    if (tensor.quantization.kind != Quantized::no) table.child(schema::Tensor::quantization, quantization_of(tensor));
+    if (tensor.quantization.kind != Quantized::no)
+      table.child(schema::Tensor::quantization, quantization_of(tensor));
     if (tensor.sparsity) table.child(schema::Tensor::sparsity, sparsity_of(*tensor.sparsity));
     return table.finish();
   }
@@ -147,21 +154,26 @@ class GraphWriter {
     using Field = schema::QuantizationParameters;
     Table table(model_.builder);
     if (tensor.quantization.kind == Quantized::affine) {
-      const auto& [scales, zero_points, axis] = *static_cast<const AffineQuantization*>(tensor.quantization.params);
+      const auto& [scales, zero_points, axis] =
+          *static_cast<const AffineQuantization*>(tensor.quantization.params);
       const std::span points = items_of(zero_points);
       return table.list(Field::scale, items_of(scales))
           .list(Field::zero_point, std::vector<std::int64_t>(points.begin(), points.end()))
           .number(Field::quantized_dimension, axis)
           .finish();
     }
-    if (tensor.quantization.kind != Quantized::blockwise) fail<UnsupportedError>("this quantisation is unsupported");
-    const auto& [scales, zero_points, size] = *static_cast<const BlockwiseQuantization*>(tensor.quantization.params);
+    if (tensor.quantization.kind != Quantized::blockwise)
+      fail<UnsupportedError>("this quantisation is unsupported");
+    const auto& [scales, zero_points, size] =
+        *static_cast<const BlockwiseQuantization*>(tensor.quantization.params);
     Table blocks(model_.builder);
     blocks.number(schema::BlockwiseQuantization::scales, position_of(scales))
-        .number(schema::BlockwiseQuantization::zero_points, zero_points > 0 ? position_of(zero_points) : no_tensor)
+        .number(schema::BlockwiseQuantization::zero_points,
+                zero_points > 0 ? position_of(zero_points) : no_tensor)
         .number(schema::BlockwiseQuantization::block_size, size);
     return table.child(Field::details, blocks.finish())
-        .number(Field::details_type, static_cast<std::uint8_t>(schema::QuantizationDetails::BlockwiseQuantization))
+        .number(Field::details_type,
+                static_cast<std::uint8_t>(schema::QuantizationDetails::BlockwiseQuantization))
         .finish();
   }
 
@@ -172,7 +184,8 @@ class GraphWriter {
       return Table(model_.builder).list(schema::IndexVector::values, items_of(items)).finish();
     };
     std::vector<Written> levels;
-    for (const auto& [format, dense_size, segments, indices] : std::span(sparsity.levels, sparsity.level_count)) {
+    for (const auto& [format, dense_size, segments, indices] :
+         std::span(sparsity.levels, sparsity.level_count)) {
       Table level(model_.builder);
       level.number<std::uint8_t>(Field::format, format).number<std::int32_t>(Field::dense_size, dense_size);
       if (static_cast<schema::DimensionType>(format) != schema::DimensionType::DENSE) {
@@ -213,8 +226,9 @@ LiteExcerpt excerpt_of(const Subgraph& graph, std::span<const int> ops, std::spa
                            .list(schema::ModelTable::subgraphs, model.graphs)
                            .finish(),
                        "TFL3");
-  result.excerpt = {{reinterpret_cast<const char*>(model.builder.GetBufferPointer()), model.builder.GetSize()},
-                    std::move(model.weights)};
+  result.excerpt = {
+      {reinterpret_cast<const char*>(model.builder.GetBufferPointer()), model.builder.GetSize()},
+      std::move(model.weights)};
   return result;
 }
 

@@ -7,7 +7,9 @@
 namespace anygpu::litert {
 namespace {
 
-Shape shape_of(const LiteTensor& tensor) { return {items_of(tensor.dims).begin(), items_of(tensor.dims).end()}; }
+Shape shape_of(const LiteTensor& tensor) {
+  return {items_of(tensor.dims).begin(), items_of(tensor.dims).end()};
+}
 
 DataType type_of(const Port& port) { return port.type.value_or(DataType::float32); }
 

@@ -16,8 +16,9 @@ class Members {
   T next() {
     T value;
     offset_ = (offset_ + alignof(T) - 1) / alignof(T) * alignof(T);
-    std::memcpy(static_cast<void*>(&value), start_ + offset_, sizeof value);  // NOLINT(bugprone-sizeof-expression)
-    offset_ += sizeof value;  // NOLINT(bugprone-sizeof-expression)
+    std::memcpy(static_cast<void*>(&value), start_ + offset_,
+                sizeof value);  // NOLINT(bugprone-sizeof-expression)
+    offset_ += sizeof value;    // NOLINT(bugprone-sizeof-expression)
     return value;
   }
 
@@ -45,8 +46,8 @@ void write_counted(Table& table, detail::Slot slot, Members& members) {
 
 }  // namespace
 
-void write_options(Table& table, const detail::tflite::Params& layout, const std::byte* params, std::size_t rank,
-                   const WriteGraph& write_graph) {
+void write_options(Table& table, const detail::tflite::Params& layout, const std::byte* params,
+                   std::size_t rank, const WriteGraph& write_graph) {
   using enum detail::tflite::Param::Kind;
   constexpr int most_choices = 15;
   const auto axes = static_cast<std::int64_t>(rank);
@@ -56,7 +57,9 @@ void write_options(Table& table, const detail::tflite::Params& layout, const std
       case none: return;
       case flag: table.number<std::uint8_t>(slot, within(members.next<std::uint8_t>(), 1)); break;
       case choice: table.number<std::uint8_t>(slot, within(members.next<int>(), most_choices)); break;
-      case choice_from_1: table.number<std::uint8_t>(slot, within(members.next<int>() - 1LL, most_choices)); break;
+      case choice_from_1:
+        table.number<std::uint8_t>(slot, within(members.next<int>() - 1LL, most_choices));
+        break;
       case number: table.number(slot, members.next<std::int32_t>()); break;
       case narrowed_number: table.number<std::int64_t>(slot, members.next<int>()); break;
       case long_number: table.number(slot, members.next<std::int64_t>()); break;
@@ -64,7 +67,9 @@ void write_options(Table& table, const detail::tflite::Params& layout, const std
       case counted_numbers: write_counted<std::int32_t>(table, slot, members); break;
       case counted_longs: write_counted<std::int64_t>(table, slot, members); break;
       case longs_by_axis: write_first(table, slot, members.next<std::array<std::int64_t, 8>>(), axes); break;
-      case longs_by_side: write_first(table, slot, members.next<std::array<std::int64_t, 16>>(), 2 * axes); break;
+      case longs_by_side:
+        write_first(table, slot, members.next<std::array<std::int64_t, 16>>(), 2 * axes);
+        break;
       case real_list: {
         const std::size_t count = within(members.next<int>(), INT32_MAX);
         table.list(slot, std::span(members.next<const float*>(), count));

@@ -10,7 +10,7 @@ using WriteGraph = std::function<std::int32_t(int index, detail::tflite::Param::
 
 /// Fills the schema's table of a builtin's options from LiteRT's struct. `rank` is that of its first input.
 /// Throws UnsupportedError for a member that no file could have given.
-void write_options(Table& table, const detail::tflite::Params& layout, const std::byte* params, std::size_t rank,
-                   const WriteGraph& write_graph);
+void write_options(Table& table, const detail::tflite::Params& layout, const std::byte* params,
+                   std::size_t rank, const WriteGraph& write_graph);
 
 }  // namespace anygpu::litert

@@ -17,12 +17,13 @@ struct ElementType {
 };
 
 /// In the order of LiteRT's numbers, which start at 1.
-constexpr ElementType element_types[] = {
-    {0, 32},  {2, 32},  {3, 8},   {4, 64}, {5, 0},  {6, 8},   {7, 16},  {8, 64}, {9, 8},   {1, 16}, {10, 64},
-    {11, 128}, {12, 64}, {13, 0}, {14, 0}, {15, 32}, {16, 16}, {17, 4}, {18, 16}, {19, 2}, {20, 4}};
+constexpr ElementType element_types[] = {{0, 32}, {2, 32},  {3, 8},   {4, 64},  {5, 0},    {6, 8},   {7, 16},
+                                         {8, 64}, {9, 8},   {1, 16},  {10, 64}, {11, 128}, {12, 64}, {13, 0},
+                                         {14, 0}, {15, 32}, {16, 16}, {17, 4},  {18, 16},  {19, 2},  {20, 4}};
 
 const ElementType* element_type_of(const LiteTensor& tensor) {
-  return tensor.type >= 1 && tensor.type <= std::ssize(element_types) ? &element_types[tensor.type - 1] : nullptr;
+  return tensor.type >= 1 && tensor.type <= std::ssize(element_types) ? &element_types[tensor.type - 1]
+                                                                      : nullptr;
 }
 
 void confirm(bool holds, std::string_view what) {
@@ -36,7 +37,8 @@ void confirm(bool holds, std::string_view what) {
 void confirm_numbers(const LiteTensor& tensor) {
   constexpr int most_types = 64;
   confirm(tensor.type >= 0 && tensor.type < most_types, "a tensor's type");
-  confirm(tensor.allocation >= Allocation::none && tensor.allocation <= Allocation::last, "a tensor's allocation");
+  confirm(tensor.allocation >= Allocation::none && tensor.allocation <= Allocation::last,
+          "a tensor's allocation");
   confirm(tensor.buffer_handle == -1 || tensor.delegate, "a tensor's buffer handle");
   confirm(tensor.is_stale <= 1 && tensor.is_variable <= 1, "a tensor's flags");
   confirm(tensor.quantization.kind >= Quantized::no && tensor.quantization.kind <= Quantized::last &&
@@ -100,7 +102,8 @@ void Subgraph::add_op(int index) {
   const auto is_tensor = [&](int id) { return id >= no_tensor && std::cmp_less(id, context_.tensor_count); };
   for (const Ints* ids : {node->inputs, node->outputs, node->intermediates})
     confirm(std::ranges::all_of(items_of(ids), is_tensor), "a node's tensors");
-  const Op& op = ops_[index] = {*node, registration->builtin_code, registration->custom_name, registration->version};
+  const Op& op =
+      ops_[index] = {*node, registration->builtin_code, registration->custom_name, registration->version};
 
   const std::span inputs = items_of(node->inputs);
   const std::span outputs = items_of(node->outputs);

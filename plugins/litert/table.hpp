@@ -12,8 +12,8 @@ namespace anygpu::litert {
 
 using Written = flatbuffers::Offset<void>;
 
-/// A FlatBuffers table that is being written. It holds its fields back until `finish`, so that those which are
-/// tables or vectors can be written meanwhile.
+/// A FlatBuffers table that is being written. It holds its fields back until `finish`, so that those which
+/// are tables or vectors can be written meanwhile.
 class Table {
  public:
   explicit Table(flatbuffers::FlatBufferBuilder& builder) : builder_(builder) {}
@@ -46,7 +46,9 @@ class Table {
   }
 
  private:
-  static flatbuffers::voffset_t offset_of(detail::Slot slot) { return flatbuffers::FieldIndexToOffset(slot.index); }
+  static flatbuffers::voffset_t offset_of(detail::Slot slot) {
+    return flatbuffers::FieldIndexToOffset(slot.index);
+  }
 
   flatbuffers::FlatBufferBuilder& builder_;
   std::vector<std::function<void()>> fields_;

@@ -25,7 +25,9 @@ DeviceMemory::DeviceMemory()
   using Allocator = Linked<OrtAllocator>;
   allocator_.owner = this;
   allocator_.version = ORT_API_VERSION;
-  allocator_.Info = [](const OrtAllocator* self) { return static_cast<const Allocator*>(self)->owner->info(); };
+  allocator_.Info = [](const OrtAllocator* self) {
+    return static_cast<const Allocator*>(self)->owner->info();
+  };
   allocator_.Alloc = allocator_.Reserve = [](OrtAllocator* self, std::size_t bytes) noexcept -> void* {
     try {
       return static_cast<Allocator*>(self)->owner->allocate(bytes);
@@ -33,7 +35,9 @@ DeviceMemory::DeviceMemory()
       return nullptr;
     }
   };
-  allocator_.Free = [](OrtAllocator* self, void* start) { static_cast<Allocator*>(self)->owner->release(start); };
+  allocator_.Free = [](OrtAllocator* self, void* start) {
+    static_cast<Allocator*>(self)->owner->release(start);
+  };
 
   using Transfer = Linked<OrtDataTransferImpl>;
   transfer_.owner = this;
@@ -80,7 +84,8 @@ bool DeviceMemory::holds(const OrtMemoryDevice* device) const {
 void DeviceMemory::evict(Range range, bool is_overwritten) {
   std::byte* const end = range.data() + range.size();
   auto next = residents_.lower_bound(range.data());
-  if (next != residents_.begin() && std::prev(next)->first + std::prev(next)->second.bytes > range.data()) --next;
+  if (next != residents_.begin() && std::prev(next)->first + std::prev(next)->second.bytes > range.data())
+    --next;
   for (; next != residents_.end() && next->first < end; next = residents_.erase(next)) {
     const auto& [start, resident] = *next;
     const bool is_lost = is_overwritten && start >= range.data() && start + resident.bytes <= end;

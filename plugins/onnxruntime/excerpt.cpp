@@ -16,7 +16,9 @@ class Message {
  public:
   explicit Message(std::string& bytes) : writer_(bytes) {}
 
-  void add(Field field, std::string_view bytes) { writer_.add_string(tag(field), bytes.data(), bytes.size()); }
+  void add(Field field, std::string_view bytes) {
+    writer_.add_string(tag(field), bytes.data(), bytes.size());
+  }
   void add(Field field, std::int64_t number) { writer_.add_int64(tag(field), number); }
   void add_float(Field field, float number) { writer_.add_float(tag(field), number); }
 
@@ -44,7 +46,8 @@ std::string holding(Field field, const Value& value) {
 std::int64_t onnx_code_of(ONNXTensorElementDataType type) {
   constexpr std::int64_t float8_e8m0 = 24;
   const std::int64_t code = type;
-  if (code == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2 || code == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2) return code + 1;
+  if (code == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2 || code == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2)
+    return code + 1;
   return code == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2 + 1 ? float8_e8m0 : code;
 }
 
@@ -69,7 +72,8 @@ std::string tensor_type(Ort::ConstTensorTypeAndShapeInfo tensor) {
 std::string type_proto(Ort::ConstTypeInfo type) {
   switch (type ? type.GetONNXType() : ONNX_TYPE_UNKNOWN) {
     case ONNX_TYPE_UNKNOWN: return {};
-    case ONNX_TYPE_TENSOR: return holding(TypeProto::tensor_type, tensor_type(type.GetTensorTypeAndShapeInfo()));
+    case ONNX_TYPE_TENSOR:
+      return holding(TypeProto::tensor_type, tensor_type(type.GetTensorTypeAndShapeInfo()));
     case ONNX_TYPE_SEQUENCE:
       return holding(TypeProto::sequence_type,
                      holding(TypeProto_Sequence::elem_type,
@@ -104,7 +108,8 @@ std::string tensor_proto(const std::string& name, Ort::ConstValue value, std::op
     tensor.add(TensorProto::data_type, onnx_code_of(info.GetElementType()));
     for (const std::int64_t size : info.GetShape()) tensor.add(TensorProto::dims, size);
     const std::span<const std::byte> bytes = bytes_of(value);
-    if (!lent) return tensor.add(TensorProto::raw_data, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    if (!lent)
+      return tensor.add(TensorProto::raw_data, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     tensor.add(TensorProto::data_location, static_cast<std::int64_t>(DataLocation::EXTERNAL));
     tensor.add(TensorProto::external_data, holding(StringStringEntryProto::key, "offset") +
                                                holding(StringStringEntryProto::value, std::to_string(*lent)));
@@ -155,13 +160,15 @@ AttributeType add_value(Message<AttributeProto>& message, Ort::ConstOpAttr attri
 
 class GraphWriter {
  public:
-  GraphWriter(Ort::ConstGraph graph, detail::Excerpt& excerpt) : model_(graph.GetModelPath()), excerpt_(excerpt) {}
+  GraphWriter(Ort::ConstGraph graph, detail::Excerpt& excerpt)
+      : model_(graph.GetModelPath()), excerpt_(excerpt) {}
 
   std::string graph_proto(std::span<const Ort::ConstNode> nodes, std::span<const Ort::ConstValueInfo> inputs,
                           std::span<const Ort::ConstValueInfo> initializers,
                           std::span<const Ort::ConstValueInfo> outputs) {
     return written<GraphProto>([&](auto& graph) {
-      for (const Ort::ConstValueInfo& each : initializers) graph.add(GraphProto::initializer, initializer(each));
+      for (const Ort::ConstValueInfo& each : initializers)
+        graph.add(GraphProto::initializer, initializer(each));
       for (const Ort::ConstValueInfo& each : inputs) graph.add(GraphProto::input, value_info(each));
       for (const Ort::ConstNode& each : nodes) graph.add(GraphProto::node, node_proto(each));
       for (const Ort::ConstValueInfo& each : outputs) graph.add(GraphProto::output, value_info(each));
@@ -197,7 +204,8 @@ class GraphWriter {
         if (type == ORT_OP_ATTR_GRAPH) continue;
         message.add(NodeProto::attribute, written<AttributeProto>([&](auto& inner) {
                       inner.add(AttributeProto::name, attribute.GetName());
-                      inner.add(AttributeProto::type, static_cast<std::int64_t>(add_value(inner, attribute, type)));
+                      inner.add(AttributeProto::type,
+                                static_cast<std::int64_t>(add_value(inner, attribute, type)));
                     }));
       }
       for (const auto& [name, body] : node.GetSubgraphs()) {
@@ -232,7 +240,8 @@ std::vector<Ort::ConstValueInfo> outputs_of(Ort::ConstNode node) { return withou
 
 bool is_sequence(Ort::ConstValueInfo value) {
   const Ort::ConstTypeInfo type = type_of(value);
-  if (!type || type.GetONNXType() != ONNX_TYPE_OPTIONAL) return type && type.GetONNXType() == ONNX_TYPE_SEQUENCE;
+  if (!type || type.GetONNXType() != ONNX_TYPE_OPTIONAL)
+    return type && type.GetONNXType() == ONNX_TYPE_SEQUENCE;
   return type.GetOptionalTypeInfo().GetOptionalElementType().GetONNXType() == ONNX_TYPE_SEQUENCE;
 }
 
@@ -246,7 +255,8 @@ detail::Excerpt excerpt_of(Ort::ConstGraph graph, std::span<const Ort::ConstNode
   std::vector<Ort::ConstValueInfo> constants;
   for (const Ort::ConstNode& node : nodes) {
     for (const Ort::ConstValueInfo& input : inputs_of(node)) {
-      if (seen.insert(input.GetName()).second) (input.IsConstantInitializer() ? constants : inputs).push_back(input);
+      if (seen.insert(input.GetName()).second)
+        (input.IsConstantInitializer() ? constants : inputs).push_back(input);
     }
   }
   detail::Excerpt excerpt;

@@ -21,8 +21,9 @@ class Factory : public OrtEpFactory {
         if (count > 0 && most > 0) devices[(*offered)++] = own(self).device_among({hardware, count});
       });
     };
-    CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, std::size_t,
-                  const OrtSessionOptions* options, const OrtLogger* logger, OrtEp** provider) noexcept {
+    CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
+                  std::size_t, const OrtSessionOptions* options, const OrtLogger* logger,
+                  OrtEp** provider) noexcept {
       return catching([&] { *provider = new Provider(options, logger, own(self).memory_); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete static_cast<Provider*>(provider); };
@@ -39,12 +40,15 @@ class Factory : public OrtEpFactory {
  private:
   static Factory& own(OrtEpFactory* self) { return *static_cast<Factory*>(self); }
 
-  /// The option `device` chooses where a session runs, so the hardware matters only to ONNX Runtime's policies.
+  /// The option `device` chooses where a session runs, so the hardware matters only to ONNX Runtime's
+  /// policies.
   OrtEpDevice* device_among(std::span<const OrtHardwareDevice* const> hardware) {
-    const auto gpu = std::ranges::find(hardware, OrtHardwareDeviceType_GPU, Ort::GetApi().HardwareDevice_Type);
+    const auto gpu =
+        std::ranges::find(hardware, OrtHardwareDeviceType_GPU, Ort::GetApi().HardwareDevice_Type);
     const OrtEpApi& api = Ort::GetEpApi();
     OrtEpDevice* device = nullptr;
-    Ort::ThrowOnError(api.CreateEpDevice(this, gpu == hardware.end() ? hardware[0] : *gpu, nullptr, nullptr, &device));
+    Ort::ThrowOnError(
+        api.CreateEpDevice(this, gpu == hardware.end() ? hardware[0] : *gpu, nullptr, nullptr, &device));
     Ort::ThrowOnError(api.EpDevice_AddAllocatorInfo(device, memory_.info()));
     return device;
   }
@@ -58,8 +62,8 @@ class Factory : public OrtEpFactory {
 extern "C" {
 
 ANYGPU_API OrtStatus* CreateEpFactories(const char* /*registered_name*/, const OrtApiBase* base,
-                                        const OrtLogger* /*logger*/, OrtEpFactory** factories, std::size_t most,
-                                        std::size_t* count) noexcept {
+                                        const OrtLogger* /*logger*/, OrtEpFactory** factories,
+                                        std::size_t most, std::size_t* count) noexcept {
   *count = 0;
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
   if (!api) return base->GetApi(1)->CreateStatus(ORT_EP_FAIL, "anygpu's provider needs a newer ONNX Runtime");

@@ -8,7 +8,8 @@ namespace anygpu::ort {
 /// Runs one partition, which ONNX Runtime sees as one node.
 class FusedNode : public OrtNodeComputeInfo {
  public:
-  FusedNode(Ort::ConstGraph partition, Ort::ConstNode node, const detail::Offload& offload, DeviceMemory& memory);
+  FusedNode(Ort::ConstGraph partition, Ort::ConstNode node, const detail::Offload& offload,
+            DeviceMemory& memory);
 
  private:
   void run(Ort::KernelContext context);

@@ -38,13 +38,14 @@ std::vector<Links> links_of(const std::vector<Ort::ConstNode>& nodes) {
   return links;
 }
 
-/// The nodes of a stage that are not claimed run before those that are. A stage ends only where a path leaves it
-/// through such a node, so no two could be merged without a cycle.
+/// The nodes of a stage that are not claimed run before those that are. A stage ends only where a path leaves
+/// it through such a node, so no two could be merged without a cycle.
 std::vector<int> stages_of(const std::vector<Links>& links, const std::vector<bool>& is_claimed) {
   std::vector<int> stages(links.size());
   for (std::size_t node = 0; node < links.size(); ++node) {
     for (const std::size_t producer : links[node].producers)
-      stages[node] = std::max(stages[node], stages[producer] + (is_claimed[producer] && !is_claimed[node] ? 1 : 0));
+      stages[node] =
+          std::max(stages[node], stages[producer] + (is_claimed[producer] && !is_claimed[node] ? 1 : 0));
   }
   // What is made of weights alone joins its first reader, for which it is then a constant.
   for (std::size_t node = links.size(); node-- > 0;) {
@@ -60,7 +61,9 @@ bool leave_out_sequences(const std::vector<Links>& links, const std::vector<int>
                          std::vector<bool>& is_claimed) {
   bool has_changed = false;
   for (std::size_t node = links.size(); node-- > 0;) {
-    const auto is_outside = [&](std::size_t reader) { return !is_claimed[reader] || stages[reader] != stages[node]; };
+    const auto is_outside = [&](std::size_t reader) {
+      return !is_claimed[reader] || stages[reader] != stages[node];
+    };
     if (is_claimed[node] &&
         (links[node].returns_sequence || std::ranges::any_of(links[node].sequence_consumers, is_outside))) {
       is_claimed[node] = false;

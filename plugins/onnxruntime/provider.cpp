@@ -28,7 +28,8 @@ std::map<std::string, std::string> own_options(const OrtSessionOptions* options)
 Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger, DeviceMemory& memory)
     : OrtEp{ORT_API_VERSION},
       logger_(logger),
-      offload_(own_options(options), [this](const std::string& message) { log(ORT_LOGGING_LEVEL_WARNING, message); }),
+      offload_(own_options(options),
+               [this](const std::string& message) { log(ORT_LOGGING_LEVEL_WARNING, message); }),
       memory_(memory) {
   GetName = [](const OrtEp*) noexcept { return provider_name; };
   GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
@@ -53,7 +54,8 @@ Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger, De
 
 void Provider::log(OrtLoggingLevel level, const std::string& message) const {
   if (level >= logger_.GetLoggingSeverityLevel())
-    const Ort::Status ignored = logger_.LogMessage(level, ORT_TSTR("anygpu"), 0, provider_name, message.c_str());
+    const Ort::Status ignored =
+        logger_.LogMessage(level, ORT_TSTR("anygpu"), 0, provider_name, message.c_str());
 }
 
 Support Provider::support_for(Ort::ConstGraph graph, Ort::ConstNode node) const {
@@ -72,13 +74,16 @@ void Provider::claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) const
   const std::vector<Ort::ConstNode> nodes = graph.GetNodes();
   std::vector<bool> is_claimed(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (!nodes[i].GetEpName().empty()) continue;  // It is another provider's, or a partition from an earlier call.
+    if (!nodes[i].GetEpName().empty())
+      continue;  // It is another provider's, or a partition from an earlier call.
     const auto [status, reason] = support_for(graph, nodes[i]);
     is_claimed[i] = status == Support::supported;
-    if (!is_claimed[i]) log(ORT_LOGGING_LEVEL_INFO, "leaving '" + nodes[i].GetName() + "' to ONNX Runtime: " + reason);
+    if (!is_claimed[i])
+      log(ORT_LOGGING_LEVEL_INFO, "leaving '" + nodes[i].GetName() + "' to ONNX Runtime: " + reason);
   }
   // The partitions keep their own weights, so ONNX Runtime may free its copies.
-  const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION, .drop_constant_initializers = true};
+  const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION,
+                                    .drop_constant_initializers = true};
   for (const std::vector<const OrtNode*>& members : partitions_of(nodes, is_claimed)) {
     Ort::ThrowOnError(
         Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, members.data(), members.size(), &fusion));

@@ -5,7 +5,17 @@ from ._arrays import Tensor
 from ._native import CancelledError, DeviceError, Error, InputError, ModelError, UnsupportedError
 from ._native import version as __version__
 from ._profile import NodeChange, Profile, profile
-from ._session import DeviceInfo, FallbackWarning, MemoryUse, Placement, Port, Quantization, Session, State, devices
+from ._session import (
+    DeviceInfo,
+    FallbackWarning,
+    MemoryUse,
+    Placement,
+    Port,
+    Quantization,
+    Session,
+    State,
+    devices,
+)
 
 __all__ = [
     "CancelledError",

@@ -1,5 +1,6 @@
 """Between NumPy arrays and the library's tensors."""
 
+import contextlib
 import functools
 import math
 import sys
@@ -148,16 +149,28 @@ def _capsule_of(value: Any) -> object:  # noqa: ANN401
         return value.__dlpack__()
 
 
-def _from_dlpack(role: str, value: Any) -> NDArray[Any]:  # noqa: ANN401
+def _from_dlpack(name: str, value: Any) -> NDArray[Any]:  # noqa: ANN401
     """A read-only view of the same memory."""
     device_type, _ = value.__dlpack_device__()
     if device_type not in _DLPACK_HOST_DEVICES:
-        raise _native.InputError(f"{role} is on DLPack's device {device_type!r}; move it to the CPU first")
+        raise _native.InputError(
+            f"input '{name}' is on DLPack's device {device_type!r}; move it to the CPU first"
+        )
     try:
         data_type, bits = _native.from_dlpack(_capsule_of(value))
     except (BufferError, RuntimeError, _native.InputError) as error:
-        raise _native.InputError(f"{role} cannot be read through DLPack: {error}") from None
+        raise _native.InputError(f"input '{name}' cannot be read through DLPack: {error}") from None
     return bits.view(_numpy_type(data_type))
+
+
+def _as_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    """Its owner's own conversion comes first, since that may also download it."""
+    if not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    if hasattr(value, "__array__"):
+        with contextlib.suppress(TypeError):  # PyTorch's refuses the types that NumPy lacks.
+            return np.asarray(value)
+    return _from_dlpack(name, value)
 
 
 def wrapped(name: str, array: NDArray[Any]) -> _native.Tensor:
@@ -175,10 +188,8 @@ def to_tensor(
 ) -> _native.Tensor:
     if isinstance(value, Tensor):
         return value._native
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        value = _from_dlpack(f"input '{name}'", value)
     try:
-        array = np.asarray(value)
+        array = _as_array(name, value)
     except ValueError as error:
         raise _native.InputError(f"input '{name}' cannot be made into an array: {error}") from None
     # A list or a number has no type of its own, so it takes the model's.

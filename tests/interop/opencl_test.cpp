@@ -64,7 +64,8 @@ TEST_F(AppsOpenCl, RunsQueueUpBehindAnEventThatIsSetOnlyLater) {
   }
   cl_event gate = clCreateUserEvent(context, nullptr);
   std::vector<cl_event> ends;
-  for (const auto& [x, y] : std::exchange(ports, {})) ends.push_back(opencl::enqueue(session, {{"x", x}}, {{"y", y}}, {gate}));
+  for (const auto& [x, y] : std::exchange(ports, {}))
+    ends.push_back(opencl::enqueue(session, {{"x", x}}, {{"y", y}}, {gate}));
   cl_int status = CL_COMPLETE;
   clGetEventInfo(ends[0], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   EXPECT_GT(status, CL_COMPLETE);
@@ -91,14 +92,17 @@ TEST_F(AppsOpenCl, WrappedTensorsMixWithOthersInOrdinaryRuns) {
 TEST_F(AppsOpenCl, AnIndexOutOfRangeIsReportedByTheNextWait) {
   Session session(device, look_up());
   const Tensor y = holding(std::vector{0.F}, {1});
-  for (const int index : {70, 5}) clReleaseEvent(opencl::enqueue(session, {{"x", holding(std::vector{index}, {1})}}, {{"y", y}}));
+  for (const int index : {70, 5})
+    clReleaseEvent(opencl::enqueue(session, {{"x", holding(std::vector{index}, {1})}}, {{"y", y}}));
   EXPECT_THAT([&] { session.wait(); }, throws<InputError>("'pick' (Gather): index 70 is out of range"));
   EXPECT_EQ(y.values<float>(), std::vector{105.F});
   EXPECT_EQ(session.run({{"x", Tensor({1}, std::vector{6})}})[0].values<float>(), std::vector{106.F});
 }
 
 TEST_F(AppsOpenCl, WhatDoesNotFitIsRefused) {
-  const auto wrap = [&](const Device& on, cl_mem buffer) { opencl::wrap(on, buffer, DataType::float32, {width}); };
+  const auto wrap = [&](const Device& on, cl_mem buffer) {
+    opencl::wrap(on, buffer, DataType::float32, {width});
+  };
   EXPECT_THAT([&] { wrap(device, new_buffer(100)); }, throws<InputError>("expected 256 bytes"));
   EXPECT_THAT([&] { wrap(device, nullptr); }, throws<InputError>("found null"));
   EXPECT_THAT([&] { wrap(Device("opencl"), new_buffer(row_bytes)); }, throws<InputError>("opencl::adopt"));
@@ -107,7 +111,8 @@ TEST_F(AppsOpenCl, WhatDoesNotFitIsRefused) {
   EXPECT_THAT([&] { wrap(device, buffers.back()); }, throws<InputError>("another context"));
   clReleaseContext(other);
 
-  cl_command_queue unordered = clCreateCommandQueue(context, handle, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr);
+  cl_command_queue unordered =
+      clCreateCommandQueue(context, handle, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr);
   EXPECT_THAT([&] { opencl::adopt(unordered); }, throws<InputError>("out of order"));
   clReleaseCommandQueue(unordered);
 

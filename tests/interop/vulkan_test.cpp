@@ -20,7 +20,8 @@ class AppsVulkan : public testing::Test {
   template <class T>
   Shared holding(const std::vector<T>& values, const Shape& shape, std::size_t spare = spare_bytes) {
     using enum vk::MemoryPropertyFlagBits;
-    const App::Buffer& buffer = app.new_buffer(std::span(values).size_bytes() + spare, eHostVisible | eHostCoherent);
+    const App::Buffer& buffer =
+        app.new_buffer(std::span(values).size_bytes() + spare, eHostVisible | eHostCoherent);
     void* mapped = buffer.memory.mapMemory(0, buffer.size);
     std::memcpy(mapped, values.data(), std::span(values).size_bytes());
     return {vulkan::wrap(device, *buffer.buffer, buffer.size, data_type_of<T>(), shape), mapped};
@@ -43,12 +44,14 @@ TEST_F(AppsVulkan, RunsQueueUpBehindASemaphoreThatIsSignalledOnlyLater) {
   std::vector<std::pair<Shared, Shared>> ports;
   for (std::uint64_t frame = 0; frame < frames; ++frame) {
     const std::size_t spare = frame % 3 == 0 ? 0 : spare_bytes;
-    ports.emplace_back(holding(counting_from(0), {1, width}, spare), holding(counting_from(0), {1, width}, spare));
+    ports.emplace_back(holding(counting_from(0), {1, width}, spare),
+                       holding(counting_from(0), {1, width}, spare));
   }
   // Each comes twice, so that its commands are submitted again while they are pending.
   for (std::uint64_t run = 0; run < 2 * frames; ++run) {
     const auto& [x, y] = ports[run / 2];
-    vulkan::enqueue(session, {{"x", x.tensor}}, {{"y", y.tensor}}, {.wait = {{gate, 1}}, .signal = {{done, run + 1}}});
+    vulkan::enqueue(session, {{"x", x.tensor}}, {{"y", y.tensor}},
+                    {.wait = {{gate, 1}}, .signal = {{done, run + 1}}});
   }
   EXPECT_FALSE(reaches(done, 1, 0));
 
@@ -103,7 +106,9 @@ TEST_F(AppsVulkan, OnlyTheFeaturesThatTheAppTurnedOnAreUsed) {
 
 TEST_F(AppsVulkan, WhatDoesNotFitIsRefused) {
   const App::Buffer& buffer = app.new_buffer(100, {});
-  const auto wrap = [&](const Device& on) { vulkan::wrap(on, *buffer.buffer, buffer.size, DataType::float32, {width}); };
+  const auto wrap = [&](const Device& on) {
+    vulkan::wrap(on, *buffer.buffer, buffer.size, DataType::float32, {width});
+  };
   EXPECT_THAT([&] { wrap(device); }, throws<InputError>("expected 256 bytes"));
   EXPECT_THAT([&] { wrap(Device("host")); }, throws<InputError>("vulkan::adopt"));
   vulkan::Handles handles = app.handles();

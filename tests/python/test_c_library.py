@@ -23,7 +23,9 @@ def exported_by(path):
 
 def test_the_c_symbols_are_those_of_the_list_and_of_the_header():
     listed = set((ROOT / "tests/c_symbols.txt").read_text().split())
-    declared = re.findall(r"ANYGPU_C_API [^(;]*\b(anygpu_\w+)\(", (ROOT / "core/include/anygpu/anygpu.h").read_text())
+    declared = re.findall(
+        r"ANYGPU_C_API [^(;]*\b(anygpu_\w+)\(", (ROOT / "core/include/anygpu/anygpu.h").read_text()
+    )
     # Weak symbols are the standard library's templates, and those of C++ have a namespace.
     plain = {name for kind, name in exported_by(LIBRARY) if kind not in "WVu" and "anygpu::" not in name}
     assert plain == listed == set(declared)
@@ -57,12 +59,26 @@ def run_in_pages(api, spare):
     weights = floats(64, 64)
     data = one_op("MatMul", [floats(64, 64), Const(weights)])[0].SerializeToString()
     session, device = pointer(), ctypes.create_string_buffer(api.encode())
-    call("session_parse", data, size(len(data)), (size * 2)(16, ctypes.addressof(device)), ctypes.byref(session))
+    call(
+        "session_parse",
+        data,
+        size(len(data)),
+        (size * 2)(16, ctypes.addressof(device)),
+        ctypes.byref(session),
+    )
     arrays, ports = [], []
     for name in (b"x0", b"matmul0"):
         array, tensor = np.frombuffer(mmap.mmap(-1, 5 * 4096), np.float32, 64 * 64).reshape(64, 64), pointer()
         room = size(5 * 4096 if spare else array.nbytes)
-        call("tensor_wrap", 9, (ctypes.c_int64 * 2)(64, 64), size(2), pointer(array.ctypes.data), room, ctypes.byref(tensor))
+        call(
+            "tensor_wrap",
+            9,
+            (ctypes.c_int64 * 2)(64, 64),
+            size(2),
+            pointer(array.ctypes.data),
+            room,
+            ctypes.byref(tensor),
+        )
         arrays.append(array)
         ports += [(pointer * 2)(ctypes.cast(name, pointer), tensor), size(1)]
     for seed in range(3):

@@ -37,7 +37,9 @@ def what_runs(interpreter):
     while pending:
         op = producers.get(pending.pop(0))
         if op and found.setdefault(op["index"], op["op_name"]):
-            pending += [index for index in op["inputs"].tolist() if producers.get(index, op)["index"] not in found]
+            pending += [
+                index for index in op["inputs"].tolist() if producers.get(index, op)["index"] not in found
+            ]
     return list(found.values())
 
 
@@ -117,7 +119,9 @@ def test_a_composite_whose_arguments_may_be_in_another_order_is_left(test_data):
 def with_a_hash_in_the_middle():
     """Weights of float16 lie behind an op that only LiteRT has."""
     graph, y = new_graph(), plain(np.float32)
-    [weights] = graph.op("DEQUANTIZE", [T(values((2, 4), np.float16), constant=True)], T(np.empty((2, 4), np.float32)))
+    [weights] = graph.op(
+        "DEQUANTIZE", [T(values((2, 4), np.float16), constant=True)], T(np.empty((2, 4), np.float32))
+    )
     [keys] = graph.op("NEG", [T(np.int32([-7, -3, -5]))], plain(np.int32))
     table = [const([3, 5, 7]), T(values((3, 4)), constant=True)]
     rows, _ = graph.op("HASHTABLE_LOOKUP", [keys, *table], [y, plain(np.uint8)])
@@ -181,7 +185,9 @@ def test_a_failed_run_is_an_error_of_literts_and_the_next_works(device):
     assert_same(invoked(interpreter, [x, np.int32([2])]), [x[2:]])
 
 
-@pytest.mark.parametrize(("options", "message"), [({"device": "cuda"}, "unknown device"), ({"x": "1"}, "option 'x'")])
+@pytest.mark.parametrize(
+    ("options", "message"), [({"device": "cuda"}, "unknown device"), ({"x": "1"}, "option 'x'")]
+)
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         load_delegate(LIBRARY, options)
@@ -202,7 +208,9 @@ def refusal_of_tensors(stride, size):
 
     functions = {
         1: ctypes.CFUNCTYPE(ctypes.c_int, pointer, ctypes.POINTER(pointer))(give_plan),
-        5: ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p)(lambda _, __, text: messages.append(text)),
+        5: ctypes.CFUNCTYPE(None, pointer, pointer, ctypes.c_char_p)(
+            lambda _, __, text: messages.append(text)
+        ),
         8: ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 0),
         19: ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 0),
     }
@@ -211,7 +219,9 @@ def refusal_of_tensors(stride, size):
         context[position] = ctypes.cast(function, pointer)
     delegate = load_delegate(LIBRARY, {"device": "host"})
     handle = delegate._get_native_delegate_pointer()
-    prepare = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)(ctypes.cast(handle, ctypes.POINTER(pointer))[1])
+    prepare = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)(
+        ctypes.cast(handle, ctypes.POINTER(pointer))[1]
+    )
     assert prepare(context, handle) == len(messages)
     return b"".join(messages).decode()
 

@@ -117,7 +117,9 @@ def test_a_loop_of_onnx_runtimes_runs_partitions_in_its_body(device, tmp_path):
 
 def test_unpacked_weights_join_the_partition_that_reads_them(tmp_path):
     net = Net()
-    weights = net.op("DequantizeLinear", Const(np.arange(6, dtype=np.int8).reshape(3, 2)), Const(np.float32(0.5)))
+    weights = net.op(
+        "DequantizeLinear", Const(np.arange(6, dtype=np.int8).reshape(3, 2)), Const(np.float32(0.5))
+    )
     x = net.op("Binarizer", floats(4, 3), domain="ai.onnx.ml")
     assert who_runs(net.model(net.op("MatMul", x, weights)), net.feed, tmp_path) == ["Binarizer", "anygpu"]
 
@@ -164,7 +166,8 @@ def test_a_bound_value_may_be_updated_and_written_in_parts(device):
     model, feed = one_op("Neg", [floats(4)])
     session = through_provider(model, device)
     x, both = (
-        onnxruntime.OrtValue.ortvalue_from_numpy(array, *ON_DEVICE) for array in (floats(4), np.ones(8, np.float32))
+        onnxruntime.OrtValue.ortvalue_from_numpy(array, *ON_DEVICE)
+        for array in (floats(4), np.ones(8, np.float32))
     )
     binding = session.io_binding()
     binding.bind_ortvalue_input("x0", x)
@@ -201,7 +204,12 @@ def test_64_mebibytes_of_weights_are_held_once(external, tmp_path):
         x = net.op("MatMul", x, Const(np.full((2048, 2048), factor / 2048, np.float32)))
     onnx.save(net.model(x), tmp_path / "large.onnx", save_as_external_data=external)
     cache = tmp_path / "cache"
-    apart(measure_weights, str(tmp_path / "large.onnx"), str(saved(small_network()[0], tmp_path)), ANYGPU_CACHE_DIR=str(cache))
+    apart(
+        measure_weights,
+        str(tmp_path / "large.onnx"),
+        str(saved(small_network()[0], tmp_path)),
+        ANYGPU_CACHE_DIR=str(cache),
+    )
     assert not list(cache.glob("weights*"))
 
 
@@ -214,7 +222,9 @@ def test_an_initializer_may_be_replaced(device):
 
 def test_precision_is_passed_on():
     model, feed = one_op("MatMul", [floats(16, 64), Const(floats(64, 16))])
-    exact, rounded = (through_provider(model, "vulkan", precision=each).run(None, feed) for each in ("f32", "f16"))
+    exact, rounded = (
+        through_provider(model, "vulkan", precision=each).run(None, feed) for each in ("f32", "f16")
+    )
     assert 1e-5 < relative_error(rounded[0], exact[0]) < 1e-2
 
 

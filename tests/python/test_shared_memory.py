@@ -51,7 +51,9 @@ def test_an_array_may_be_unaligned_or_end_with_its_mapping(offset):
 def test_a_run_writes_into_arrays(device):
     net = Net()
     x = net.input(X, "x")
-    session = open_session(net.model(net.op("Neg", x, name="y"), net.op("ArgMax", x, keepdims=0, name="z")), device)
+    session = open_session(
+        net.model(net.op("Neg", x, name="y"), net.op("ArgMax", x, keepdims=0, name="z")), device
+    )
     y, z = np.empty_like(X), np.empty(101, np.int64)
     for x in (X, X * 2, X * 3):
         session.run_into({"y": y, "z": z}, {"x": x})
@@ -107,6 +109,14 @@ def test_dlpack_carries_the_types_that_numpy_lacks():
     assert result.dtype == array.dtype and (result == -array).all()
     with pytest.raises(BufferError, match="int4"):
         session.upload(np.zeros(3, ml_dtypes.int4)).__dlpack__()
+
+
+def test_an_array_that_can_download_itself_still_does():
+    class OnAGpu(Foreign):
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    assert_same(open_session(one_op("Neg", [X])[0]).run(None, {"x0": OnAGpu(X, (2, 0))}), [-X])
 
 
 def test_dlpack_that_cannot_be_read_is_refused():

@@ -30,7 +30,9 @@ def prepare_and_run(api):
 @pytest.mark.parametrize(("api", "role"), [("opencl", "arm"), ("vulkan", "nvidia")])
 def test_after_prepare_the_first_run_compiles_and_allocates_nothing(api, role, no_cache):
     _, first_run = apart(prepare_and_run, api, **acting_as(role))
-    assert "wait" in first_run and not [event for event in first_run if event.startswith(("compile", "allocate"))]
+    assert "wait" in first_run and not [
+        event for event in first_run if event.startswith(("compile", "allocate"))
+    ]
 
 
 def cancel_prepare(api):
@@ -119,7 +121,9 @@ def test_a_shipped_cache_that_is_read_only_compiles_nothing(api, role, tmp_path)
     arguments = ("bench", saved(model, tmp_path), "--device", api, "--no-fallback", "--runs", "1")
 
     def log_with(cache):
-        return succeeded(*arguments, ANYGPU_CACHE_DIR=str(cache), ANYGPU_CACHE_LOG="1", **acting_as(role)).stderr
+        return succeeded(
+            *arguments, ANYGPU_CACHE_DIR=str(cache), ANYGPU_CACHE_LOG="1", **acting_as(role)
+        ).stderr
 
     cold = log_with(tmp_path / "warmed")
     assert "missed" in cold and "spy: compile" in cold

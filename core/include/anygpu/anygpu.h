@@ -3,8 +3,8 @@
  * A function that can fail returns an error, which the caller frees, or NULL if it succeeded. Its results are
  * set only on success. Handles may be freed in any order, and each `free` accepts NULL. Text is UTF-8.
  *
- * A struct that starts with `struct_size` may gain fields. Fill it with zeros, which are the defaults, and set
- * that field to its sizeof. A pointer to options may also be NULL. */
+ * A struct that starts with `struct_size` may gain fields. Fill it with zeros, which are the defaults, and
+ * set that field to its sizeof. A pointer to options may also be NULL. */
 #ifndef ANYGPU_H
 #define ANYGPU_H
 
@@ -125,7 +125,8 @@ enum {
   ANYGPU_UINT2 = 22
 };
 
-/* The room after a tensor that lets a device work in the caller's memory. It holds nothing that must be kept. */
+/* The room after a tensor that lets a device work in the caller's memory. It holds nothing that must be kept.
+ */
 #define ANYGPU_SPARE_BYTES 512
 
 /* Its pointers last as long as the tensor. */
@@ -142,8 +143,8 @@ typedef struct anygpu_tensor_info {
 /* Copies the data. */
 ANYGPU_C_API anygpu_error* anygpu_tensor_create(int32_t type, const int64_t* shape, size_t rank,
                                                 const void* data, size_t bytes, anygpu_tensor** tensor);
-/* Uses the data where it lies, so it must last as long as the tensor and must not change during a run. `bytes`
- * is the tensor's size, or at least ANYGPU_SPARE_BYTES more. */
+/* Uses the data where it lies, so it must last as long as the tensor and must not change during a run.
+ * `bytes` is the tensor's size, or at least ANYGPU_SPARE_BYTES more. */
 ANYGPU_C_API anygpu_error* anygpu_tensor_borrow(int32_t type, const int64_t* shape, size_t rank,
                                                 const void* data, size_t bytes, anygpu_tensor** tensor);
 /* The same for memory that a run may also write. */
@@ -211,7 +212,8 @@ ANYGPU_C_API anygpu_error* anygpu_session_get_input(const anygpu_session* sessio
                                                     anygpu_port* port);
 ANYGPU_C_API anygpu_error* anygpu_session_get_output(const anygpu_session* session, size_t index,
                                                      anygpu_port* port);
-/* Does now what the first run with these shapes would do first. A shape that the model fixes may be left out. */
+/* Does now what the first run with these shapes would do first. A shape that the model fixes may be left out.
+ */
 ANYGPU_C_API anygpu_error* anygpu_session_prepare(anygpu_session* session, const anygpu_named_shape* shapes,
                                                   size_t count, const anygpu_run_options* options);
 /* An output whose tensor is NULL is given a new one, which the caller frees. Any other must come from

@@ -39,7 +39,8 @@ class ANYGPU_API Tensor {
   static Tensor borrow(DataType type, Shape shape, std::span<const std::byte> data,
                        std::shared_ptr<const void> owner = {});
   /// The same for memory that `Session::run_into` may also write.
-  static Tensor wrap(DataType type, Shape shape, std::span<std::byte> data, std::shared_ptr<const void> owner = {});
+  static Tensor wrap(DataType type, Shape shape, std::span<std::byte> data,
+                     std::shared_ptr<const void> owner = {});
 
   /// Reads a NumPy .npy file or an ONNX TensorProto (.pb).
   static Tensor load(const std::filesystem::path& path);

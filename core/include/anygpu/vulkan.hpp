@@ -6,8 +6,8 @@
 // Works on a Vulkan device that the app made. anygpu.hpp leaves this header out, since it needs Vulkan's.
 namespace anygpu::vulkan {
 
-/// A device that submits all its work to the app's queue, which no other thread may use during a call that runs,
-/// uploads or reads. The app's objects must outlive it, and so its sessions and tensors.
+/// A device that submits all its work to the app's queue, which no other thread may use during a call that
+/// runs, uploads or reads. The app's objects must outlive it, and so its sessions and tensors.
 ANYGPU_API Device adopt(const Handles& handles, const DeviceOptions& options = {});
 
 /// A tensor at the start of a buffer of `size` bytes, which has `buffer_usage` and outlives the runs that use

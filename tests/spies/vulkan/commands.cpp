@@ -15,7 +15,8 @@ void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   ORIGINAL(vkCmdDispatch)(commands, x, y, z);
 }
 
-void copy_buffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy* regions) {
+void copy_buffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
+                 const VkBufferCopy* regions) {
   report("copy");
   ORIGINAL(vkCmdCopyBuffer)(commands, from, to, count, regions);
 }
