@@ -1,6 +1,5 @@
 /* What a warm run of a model with one small float32 input and output costs from C. Usage: bench_overhead
  * MODEL */
-#define _POSIX_C_SOURCE 200809L
 #include <anygpu/anygpu.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -174,10 +174,10 @@ TEST_P(CApi, EachErrorHasItsKindAndSetsNoResult) {
   EXPECT_FAILS(run_doubling(output, &stopping), ANYGPU_CANCELLED_ERROR, "cancelled");
   output.name = "z";
   EXPECT_FAILS(run_doubling(output), ANYGPU_INPUT_ERROR, "no output named 'z'");
-  EXPECT_FAILS(anygpu_tensor_create(99, nullptr, 0, &x, 4, &output.tensor), ANYGPU_INPUT_ERROR,
+  EXPECT_FAILS(anygpu_tensor_create(99, nullptr, 0, x_values.data(), 4, &output.tensor), ANYGPU_INPUT_ERROR,
                "element type");
-  EXPECT_FAILS(anygpu_tensor_create(ANYGPU_INT8, nullptr, 1, &x, 1, &output.tensor), ANYGPU_INPUT_ERROR,
-               "'shape'");
+  EXPECT_FAILS(anygpu_tensor_create(ANYGPU_INT8, nullptr, 1, x_values.data(), 1, &output.tensor),
+               ANYGPU_INPUT_ERROR, "'shape'");
   EXPECT_EQ(output.tensor, nullptr);
 }
 

@@ -12,9 +12,12 @@ constexpr std::uint32_t no_vendor = 0;
 constexpr std::uint32_t device_number = 1000;
 constexpr std::align_val_t alignment{64};
 
-template <class Value>
-std::span<std::byte> range_of(const Value& value) {
-  return {static_cast<std::byte*>(const_cast<void*>(value.GetTensorRawData())), value.GetTensorSizeInBytes()};
+const OrtEpApi& ep_api() noexcept { return *Ort::GetApi().GetEpApi(); }
+
+std::span<std::byte> range_of(const OrtValue* tensor) {
+  const Ort::ConstValue value(tensor);
+  const auto* start = static_cast<const std::byte*>(value.GetTensorRawData());
+  return {const_cast<std::byte*>(start), value.GetTensorSizeInBytes()};
 }
 
 }  // namespace
@@ -48,7 +51,7 @@ DeviceMemory::DeviceMemory()
     const DeviceMemory& memory = *static_cast<const Transfer*>(self)->owner;
     const auto is_reachable = [&](const OrtMemoryDevice* device) {
       return memory.holds(device) ||
-             Ort::GetEpApi().MemoryDevice_GetDeviceType(device) == OrtMemoryInfoDeviceType_CPU;
+             ep_api().MemoryDevice_GetDeviceType(device) == OrtMemoryInfoDeviceType_CPU;
     };
     return (memory.holds(from) || memory.holds(to)) && is_reachable(from) && is_reachable(to);
   };
@@ -76,7 +79,7 @@ void DeviceMemory::release(void* start) {
 }
 
 bool DeviceMemory::holds(const OrtMemoryDevice* device) const {
-  const OrtEpApi& api = Ort::GetEpApi();
+  const OrtEpApi& api = ep_api();
   return api.MemoryDevice_AreEqual(device, api.MemoryInfo_GetMemoryDevice(info_));
 }
 
@@ -109,7 +112,7 @@ void DeviceMemory::copy(Ort::ConstValue from, Ort::UnownedValue to) {
   if (source.empty() || source.data() == target.data()) return;
   const std::optional<Resident> resident = resident_at(source);
   const bool is_on_device = resident && resident->tensor;
-  if (holds(Ort::GetEpApi().Value_GetMemoryDevice(to))) {
+  if (holds(ep_api().Value_GetMemoryDevice(to))) {
     if (is_on_device) return assign(to, *resident->tensor);
     const std::scoped_lock lock(mutex_);
     evict(target, true);
@@ -121,7 +124,7 @@ void DeviceMemory::copy(Ort::ConstValue from, Ort::UnownedValue to) {
 Tensor DeviceMemory::tensor_of(Ort::ConstValue value, DataType type, const Device& device) {
   const Range range = range_of(value);
   const Shape shape = value.GetTensorTypeAndShapeInfo().GetShape();
-  if (range.empty() || !holds(Ort::GetEpApi().Value_GetMemoryDevice(value)))
+  if (range.empty() || !holds(ep_api().Value_GetMemoryDevice(value)))
     return detail::from_packed(type, shape, range);
   const std::optional<Resident> resident = resident_at(range);
   if (resident && resident->tensor) {
@@ -129,16 +132,17 @@ Tensor DeviceMemory::tensor_of(Ort::ConstValue value, DataType type, const Devic
     detail::read_packed(*resident->tensor, range);
   }
   Tensor tensor = detail::from_packed(type, shape, range);
-  if (resident) tensor = tensor.to(device);
+  const bool moves = resident && range.size() + spare_bytes <= device.info().max_buffer_bytes;
+  if (moves) tensor = tensor.to(device);
   const std::scoped_lock lock(mutex_);
-  residents_[range.data()] = {range.size(), resident ? std::optional(tensor) : std::nullopt};
+  residents_[range.data()] = {range.size(), moves ? std::optional(tensor) : std::nullopt};
   return tensor;
 }
 
 void DeviceMemory::assign(Ort::UnownedValue value, const Tensor& tensor) {
   const Range range = range_of(value);
   if (range.empty()) return;
-  if (!holds(Ort::GetEpApi().Value_GetMemoryDevice(value))) return detail::read_packed(tensor, range);
+  if (!holds(ep_api().Value_GetMemoryDevice(value))) return detail::read_packed(tensor, range);
   const std::scoped_lock lock(mutex_);
   evict(range, true);
   residents_[range.data()] = {range.size(), tensor};

@@ -24,7 +24,8 @@ class Factory : public OrtEpFactory {
     CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
                   std::size_t, const OrtSessionOptions* options, const OrtLogger* logger,
                   OrtEp** provider) noexcept {
-      return catching([&] { *provider = new Provider(options, logger, own(self).memory_); });
+      return catching(
+          [&] { *provider = std::make_unique<Provider>(options, logger, own(self).memory_).release(); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete static_cast<Provider*>(provider); };
     CreateAllocator = [](OrtEpFactory* self, const OrtMemoryInfo*, const OrtKeyValuePairs*,
@@ -69,7 +70,7 @@ ANYGPU_API OrtStatus* CreateEpFactories(const char* /*registered_name*/, const O
   if (!api) return base->GetApi(1)->CreateStatus(ORT_EP_FAIL, "anygpu's provider needs a newer ONNX Runtime");
   Ort::InitApi(api);
   return anygpu::ort::catching([&] {
-    if (most > 0) factories[0] = new anygpu::ort::Factory;
+    if (most > 0) factories[0] = std::make_unique<anygpu::ort::Factory>().release();
     *count = std::min<std::size_t>(most, 1);
   });
 }

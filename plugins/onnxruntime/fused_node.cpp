@@ -11,8 +11,8 @@ FusedNode::FusedNode(Ort::ConstGraph partition, Ort::ConstNode node, const detai
       graph_(offload.owning_graph(excerpt_of(partition, partition.GetNodes(), node.GetOutputs()))),
       session_(offload.open(graph_)) {
   std::map<std::string, std::size_t> positions;
-  for (const Ort::ConstValueInfo& input : node.GetInputs())
-    positions.emplace(input.GetName(), positions.size());
+  for (std::size_t i = 0; const Ort::ConstValueInfo& input : node.GetInputs())
+    positions.emplace(input.GetName(), i++);
   for (const Port& port : graph_.inputs()) {
     if (!positions.contains(port.name))
       throw Error("ONNX Runtime does not pass the value '" + port.name + "' to the partition that reads it");

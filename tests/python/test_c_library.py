@@ -48,7 +48,7 @@ def test_the_numbers_of_the_types_are_the_librarys():
 
 
 def run_in_pages(api, spare):
-    """Calls the C API as Rust or Swift would, on whole pages that have room to spare, or on the bare arrays."""
+    """Calls the C API as Rust or Swift would, on whole pages with room to spare, or on the bare arrays."""
     c, size, pointer = ctypes.CDLL(str(LIBRARY)), ctypes.c_size_t, ctypes.c_void_p
 
     def call(name, *arguments):

@@ -56,7 +56,7 @@ def assert_runs_whole_as_directly(data, feed, device):
     assert_same_bytes(invoked(interpreter, feed.values()), expected)
 
 
-# Each struct of options is pinned by the cases of its ops: LiteRT fills it from the same file that anygpu reads.
+# This pins each struct of options: LiteRT fills it from the same file that anygpu reads directly.
 @pytest.mark.sweep(opencl=97, vulkan=61)
 @pytest.mark.parametrize("name", [name for name in CASES if not name.startswith(LEFT_TO_LITERT)])
 def test_one_builtin_gives_the_same_bytes_as_directly(name, device):
@@ -180,7 +180,7 @@ def test_it_works_beside_xnnpack_and_serves_several_interpreters():
 def test_a_failed_run_is_an_error_of_literts_and_the_next_works(device):
     graph = one_builtin("GATHER", [T(values((3,))), T(np.int32([1]))], plain(np.float32), "Gather")
     interpreter, x = delegated(packed(graph.model), device), values((3,))
-    with pytest.raises(RuntimeError, match="anygpu: .*index 5 is out of range"):
+    with pytest.raises(RuntimeError, match=r"anygpu: .*index 5 is out of range"):
         invoked(interpreter, [x, np.int32([5])])
     assert_same(invoked(interpreter, [x, np.int32([2])]), [x[2:]])
 

@@ -1,13 +1,16 @@
 """The programs in examples/."""
 
+import re
 import sys
 
 import numpy as np
 import pytest
 
+import anygpu
+import lite
 from profiled import saved, succeeded
 from spies import VALIDATION, acting_as
-from support import ROOT, Const, command, floats, one_op
+from support import ROOT, Const, command, floats, missing, one_op
 
 EXAMPLES = ROOT / "build/examples"
 
@@ -47,6 +50,29 @@ def test_frames_stay_on_the_apps_gpu():
     assert "Validation" not in result.stderr
     events = set(result.stderr.split("submitting frames\n")[1].split("submitted\n")[0].splitlines())
     assert {"spy: launch", "spy: submit"} <= events and not {"spy: copy", "spy: idle"} & events
+
+
+@pytest.mark.parametrize(
+    ("module", "use"),
+    [
+        ("onnxruntime_ep", "assert session.get_providers()[0] == name; y = session.run(None, {'x0': x})"),
+        ("litert_delegate", "interpreter.allocate_tensors(); y = lite.invoked(interpreter, [x])"),
+    ],
+)
+def test_the_readme_shows_a_plug_in(module, use, tmp_path):
+    try:
+        getattr(anygpu, module).get_library_path()
+    except anygpu.UnsupportedError as error:
+        missing(str(error))
+    saved(one_op("Neg", [floats(3)])[0], tmp_path)
+    negation = lite.one_builtin("NEG", [lite.T(floats(3))], lite.plain(np.float32))
+    (tmp_path / "model.tflite").write_bytes(lite.packed(negation.model))
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    [shown] = [block for block in blocks if module in block]
+    before = f"import os, anygpu, lite, numpy, onnxruntime; os.chdir({str(tmp_path)!r})"
+    script = f"{before}\n{shown}x = numpy.float32([1, 2, 3]); {use}; print(y[0])"
+    paths = f"{ROOT / 'build/python'}:{ROOT / 'tests/python'}"
+    assert succeeded("-c", script, program=sys.executable, PYTHONPATH=paths).stdout == "[-1. -2. -3.]\n"
 
 
 def test_classify(network_path, test_data):

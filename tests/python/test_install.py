@@ -114,7 +114,9 @@ def test_pip_installs_the_package(build, tmp_path):
         path.name for path in site.rglob("*") if path.is_file() and b"KERNEL(conv)" in path.read_bytes()
     ]
     assert holders == ["libanygpu.so"]
-    assert {"py.typed", "_native.pyi"} <= {path.name for path in (tmp_path / "site/anygpu").iterdir()}
+    assert {"py.typed", "_native.pyi", "libanygpu_litert_delegate.so"} <= {
+        path.name for path in (tmp_path / "site/anygpu").iterdir()
+    }
     onnx.save(one_op("Neg", [floats(1)])[0], tmp_path / "model.onnx")
     script = (
         "import anygpu; session = anygpu.Session('model.onnx', 'vulkan', False);"

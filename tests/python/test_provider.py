@@ -110,8 +110,9 @@ def test_a_subgraph_is_taken_whole_or_else_node_by_node(condition, device, tmp_p
 
 def test_a_loop_of_onnx_runtimes_runs_partitions_in_its_body(device, tmp_path):
     model = parsed("""main (int64 n, float[3] x) => (float[3] y, float[m, 3] all) {
-        y, all = Loop(n, , x) <body = b (int64 i, bool c, float[3] v) => (bool go, float[3] w, float[3] each) {
-            go = Identity(c)  s = ai.onnx.ml.Scaler<scale=[2.0], offset=[0.0]>(v)  w = Add(s, x)  each = Neg(w) }> }""")
+        y, all = Loop(n, , x) <body = b (int64 i, bool c, float[3] v) => (bool go, float[3] w, float[3] e) {
+            go = Identity(c)  s = ai.onnx.ml.Scaler<scale=[2.0], offset=[0.0]>(v)
+            w = Add(s, x)  e = Neg(w) }> }""")
     assert who_runs(model, {"n": np.array(4), "x": floats(3)}, tmp_path, device).count("Scaler") == 4
 
 
