@@ -25,7 +25,8 @@ std::vector<SharedBytes> spilled(std::span<const std::span<const std::byte>> arr
   std::ofstream file(path, std::ios::binary);
   std::vector<std::size_t> offsets;
   for (std::size_t end = 0; const std::span<const std::byte> array : arrays) {
-    offsets.push_back(round_up(static_cast<Index>(end), alignment));
+    // An empty one would otherwise start past the file's end.
+    offsets.push_back(array.empty() ? end : round_up(static_cast<Index>(end), alignment));
     file.seekp(static_cast<std::streamoff>(offsets.back()));
     file.write(reinterpret_cast<const char*>(array.data()), std::ssize(array));
     end = offsets.back() + array.size();

@@ -1,5 +1,6 @@
 """Real models against ONNX Runtime, with fallback off. `scripts/test-slow models` exports them first."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from onnxruntime.transformers.optimizer import optimize_model
 import anygpu
 from detector_files import DETECTORS, detector_file, picture
 from networks import FOLDER, NETWORKS, relative_error, tokens
+from provider import through_provider
 
 pytestmark = pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
 
@@ -133,10 +135,11 @@ def test_what_the_transformer_optimiser_makes_of_minilm(form, device, tmp_path):
     assert relative_error(found, exact) < max(1e-4, 2 * relative_error(peer, exact))
 
 
+@pytest.mark.parametrize("open_session", [partial(anygpu.Session, fallback=False), through_provider])
 @pytest.mark.parametrize("name", DETECTORS)
-def test_a_detector_with_its_post_processing(name, device):
+def test_a_detector_with_its_post_processing(name, open_session, device):
     path = detector_file(name)
-    session, peer = anygpu.Session(path, device, fallback=False), onnxruntime.InferenceSession(path)
+    session, peer = open_session(path, device), onnxruntime.InferenceSession(path)
     for seed in range(2):
         feed = {"image": picture(seed)}
         found, expected = (np.column_stack(each.run(None, feed)) for each in (session, peer))

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import anygpu
-from lite import assert_streams_like_litert, packed, schema, values
+from lite import assert_streams_like_litert, invoked, packed, schema, values
 from mediapipe_oracle import litert_with_formulas
 from support import assert_same
+from test_delegate import assert_same_bytes, delegated, what_runs
 
 WHEELS = Path(__file__).parents[2] / "build" / "wheels"
 DEVICES = pytest.mark.parametrize("device", ["host", "opencl", "vulkan"])
@@ -53,3 +54,32 @@ def test_wake_words_stream_byte_for_byte(data, device):
     assert_streams_like_litert(data, device, 50)
     graph.outputs = [*graph.outputs, *kept]
     assert_streams_like_litert(packed(model), device, 50)
+
+
+def assert_delegate_streams_as_directly(interpreter, session, state):
+    for step in range(5):
+        feed = {
+            port["name"]: values(tuple(port["shape"].tolist()), port["dtype"], 0, seed=step)
+            for port in interpreter.get_input_details()
+        }
+        assert_same_bytes(invoked(interpreter, feed.values()), session.run(None, feed, state=state))
+
+
+@DEVICES
+@models_in("mediapipe", 14)
+def test_mediapipe_through_the_delegate(data, device):
+    if b"Landmarks2TransformMatrix" in data:  # LiteRT hides the version of an op that is not registered.
+        with pytest.raises(RuntimeError, match="unresolved custom op"):
+            delegated(data, device)
+        return
+    interpreter = delegated(data, device)
+    assert what_runs(interpreter) == ["DELEGATE"]
+    assert_delegate_streams_as_directly(interpreter, anygpu.Session(data, device, fallback=False), None)
+
+
+@DEVICES
+@models_in("pymicro_wakeword", 4)
+def test_wake_words_through_the_delegate(data, device):
+    interpreter, session = delegated(data, device), anygpu.Session(data, device, fallback=False)
+    assert set(what_runs(interpreter)) == {"DELEGATE", "READ_VARIABLE", "VAR_HANDLE"}
+    assert_delegate_streams_as_directly(interpreter, session, session.new_state())

@@ -214,6 +214,18 @@ def test_64_mebibytes_of_weights_are_held_once(external, tmp_path):
     assert not list(cache.glob("weights*"))
 
 
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_large_weights_may_be_followed_by_an_empty_one(has_cache, tmp_path):
+    model, feed = one_op("Concat", [floats(2), Const(floats(2**20 + 1)), Const(floats(0))], axis=0)
+
+    def as_written(settings):
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+
+    cache = str(tmp_path) if has_cache else "/dev/null"
+    found = through_provider(model, configure=as_written, cache_dir=cache).run(None, feed)
+    assert_same(found, [np.concatenate([feed["x0"], floats(2**20 + 1)])])
+
+
 def test_an_initializer_may_be_replaced(device):
     model = parsed("main (float[2] x, float[2] w) => (float[2] y) <float[2] w = {1, 2}> { y = Add(x, w) }")
     session, x = through_provider(model, device), floats(2)
