@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,10 +19,9 @@ from ai_edge_litert.interpreter import Interpreter, load_delegate
 from numpy.typing import NDArray
 
 import anygpu
-from compare import TOLERANCE, median_ms
+from compare import TOLERANCE
 from networks import NETWORKS, relative_error
 
-ROUNDS = 7
 Run = Callable[[], list[NDArray[Any]]]
 
 
@@ -65,6 +65,22 @@ def tflite_runs(path: str, device: str) -> tuple[Run, Run]:
     return partial(anygpu.Session(path, device, fallback=False).run, None, feed), delegated
 
 
+def timed_in_turns(runs: tuple[Run, Run], seconds: float) -> tuple[float, ...]:
+    """The medians of both times in ms, and of their ratio. Neighbouring runs share a slow spell."""
+
+    def ms_of(run: Run) -> float:
+        start = time.perf_counter()
+        run()
+        return (time.perf_counter() - start) * 1e3
+
+    rows: list[tuple[float, float, float]] = []
+    deadline = time.perf_counter() + seconds
+    while len(rows) < 5 or time.perf_counter() < deadline:
+        direct, through = map(ms_of, runs)
+        rows.append((direct, through, through / direct))
+    return tuple(map(statistics.median, zip(*rows, strict=True)))
+
+
 def time_from_c() -> None:
     model = onnx.parser.parse_model(
         '<ir_version: 10, opset_import: ["": 21]> relu (float[16] x) => (float[16] y) { y = Relu(x) }'
@@ -78,9 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tflite", nargs="*", help="TFLite files to time through the delegate")
     parser.add_argument("--device", action="append", help="may be repeated; default: all")
-    parser.add_argument(
-        "--seconds", type=float, default=3, help="of timed runs for each way, model and device"
-    )
+    parser.add_argument("--seconds", type=float, default=5, help="of timed runs for each model and device")
     arguments = parser.parse_args()
 
     time_from_c()
@@ -92,11 +106,9 @@ def main() -> None:
             error = relative_error(*(run()[0].astype(np.float64) for run in runs))
             if not error <= TOLERANCE:
                 sys.exit(f"{model} on {device}: the results differ by {error}")
-            # Taking turns spreads a noisy machine's slow spells over both.
-            rounds = [[median_ms(run, arguments.seconds / ROUNDS) for run in runs] for _ in range(ROUNDS)]
-            direct, through = map(statistics.median, zip(*rounds, strict=True))
+            direct, through, ratio = timed_in_turns(runs, arguments.seconds)
             row = f"{device:10}{plugin:10}{Path(model).stem:28}"
-            print(f"{row}{direct:10.2f}{through:12.2f}{through / direct:7.2f}", flush=True)
+            print(f"{row}{direct:10.2f}{through:12.2f}{ratio:7.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -81,6 +81,23 @@ def test_classical_machine_learning_is_left(tmp_path):
     assert who_runs(model, {"x": floats(3, 2)}, tmp_path) == ["anygpu", "Scaler", "anygpu"]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_graph_has_the_fewest_partitions_possible(seed, tmp_path):
+    """No fewer will do than the most stretches of claimed nodes on any one path."""
+    random, net = np.random.default_rng(seed), Net()
+    stretches, claimed = {net.input(floats(2, 3)): 0}, set()
+    for step in range(25):
+        sources = [str(name) for name in random.choice(list(stretches)[-6:], 2)]
+        if random.random() < 0.3:
+            name = net.op("Scaler", sources[0], scale=[0.5 + step / 64], offset=[0.1], domain="ai.onnx.ml")
+            stretches[name] = stretches[sources[0]]
+        else:
+            claimed.add(name := net.op("Sub", *sources))
+            stretches[name] = max(stretches[each] + (each not in claimed) for each in sources)
+    kinds = who_runs(net.model(*list(stretches)[1:]), net.feed, tmp_path)
+    assert kinds.count("anygpu") == max(stretches.values()) and set(kinds) == {"anygpu", "Scaler"}
+
+
 def leave_doubles(folder):
     model = parsed("""main (float[3] x) => (float[3] y) {
         a = Relu(x)  b = Cast<to=11>(a)  c = Sqrt(b)  d = Cast<to=1>(c)  y = Neg(d) }""")
