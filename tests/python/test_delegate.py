@@ -1,14 +1,17 @@
 """anygpu as an external delegate of LiteRT."""
 
+import copy
 import ctypes
+import functools
 import re
+from itertools import islice
 
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
 import anygpu
-from lite import BUILTINS, T, const, invoked, litert, new_graph, one_builtin, packed, plain, unpacked, values
+from lite import T, const, invoked, litert, new_graph, one_builtin, packed, plain, schema, unpacked, values
 from lite_cases import CASES
 from support import ALL_CASES, ROOT, assert_same
 from test_tflite import RANDOM
@@ -16,14 +19,19 @@ from test_tflite import RANDOM
 LIBRARY = anygpu.litert_delegate.get_library_path()
 # A delegate is not told the order of a subgraph's ports, and no complex tensor may leave an op.
 LEFT_TO_LITERT = ("IF", "WHILE", "STABLEHLO_COMPOSITE", "RFFT2D")
+WHOLE = {name: graph for name, graph in CASES.items() if not name.startswith(LEFT_TO_LITERT)}
 
 
-def delegated(data, device="host", **options):
-    interpreter = Interpreter(
+def with_delegate(data, device="host"):
+    return Interpreter(
         model_content=data,
-        experimental_delegates=[load_delegate(LIBRARY, {"device": device, "fallback": "0", **options})],
+        experimental_delegates=[load_delegate(LIBRARY, {"device": device, "fallback": "0"})],
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     )
+
+
+def delegated(data, device="host"):
+    interpreter = with_delegate(data, device)
     interpreter.allocate_tensors()
     return interpreter
 
@@ -56,11 +64,10 @@ def assert_runs_whole_as_directly(data, feed, device):
     assert_same_bytes(invoked(interpreter, feed.values()), expected)
 
 
-# This pins each struct of options: LiteRT fills it from the same file that anygpu reads directly.
 @pytest.mark.sweep(opencl=97, vulkan=61)
-@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith(LEFT_TO_LITERT)])
+@pytest.mark.parametrize("name", WHOLE)
 def test_one_builtin_gives_the_same_bytes_as_directly(name, device):
-    assert_runs_whole_as_directly(packed(CASES[name].model), CASES[name].feed, device)
+    assert_runs_whole_as_directly(packed(WHOLE[name].model), WHOLE[name].feed, device)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name.startswith(LEFT_TO_LITERT)])
@@ -77,11 +84,91 @@ def test_seeds_are_passed_on(name):
     assert_runs_whole_as_directly(packed(graph.model), graph.feed, "host")
 
 
-def test_every_struct_of_options_is_pinned():
-    text = (ROOT / "core/formats/tflite_params.hpp").read_text()
-    declared = set(re.findall(r"\{([A-Z][A-Z0-9_]+)[,}]", text))
-    tested = {BUILTINS[code.builtinCode] for graph in CASES.values() for code in graph.model.operatorCodes}
-    assert len(declared) > 60 and declared - tested == RANDOM
+def declared_members():
+    pairs = set(re.findall(r"(\w+)Options::(\w+)", (ROOT / "core/formats/tflite_params.hpp").read_text()))
+    return sorted((table, re.sub("_(.)", lambda letter: letter[1].upper(), field)) for table, field in pairs)
+
+
+def near(value):
+    if isinstance(value, bool):
+        return [not value]
+    if np.ndim(value):
+        items = list(value)
+        return (
+            [items[::-1], items[1:], [each + 1 for each in items], [items[0] + 1, *items[1:]]]
+            if items
+            else []
+        )
+    return [value + 0.25, value / 64] if isinstance(value, float) else [value + 1, abs(value - 1), value ^ 15]
+
+
+def direct_bytes(data, feed):
+    try:
+        return [(each.shape, each.tobytes()) for each in anygpu.Session(data, "host").run(None, feed)]
+    except anygpu.Error:
+        return None
+
+
+@functools.cache
+def with_weights_of_bytes():
+    """The float cases of the recurrent ops, made hybrid, since only then do they quantise their inputs."""
+    names = [
+        name for name in WHOLE if re.match(r"\w*(RNN|LSTM|SVDF)\b.*-float32", name) and "basic" not in name
+    ]
+    graphs = [copy.deepcopy(WHOLE[name]) for name in names]
+    for graph in graphs:
+        for tensor in graph.table.tensors:
+            if tensor.buffer and len(tensor.shape) == 2 and tensor.type == schema.TensorType.FLOAT32:
+                graph.model.buffers[tensor.buffer].data = (
+                    values(tuple(tensor.shape), np.int8).view(np.uint8).ravel()
+                )
+                tensor.type, tensor.quantization = schema.TensorType.INT8, schema.QuantizationParametersT()
+                tensor.quantization.scale, tensor.quantization.zeroPoint = [0.004], [0]
+    return graphs
+
+
+def models_that_hinge_on(table, field):
+    """Cases in which that one option is changed, so that their results change or they are refused."""
+    for graph in [*WHOLE.values(), *with_weights_of_bytes()]:
+        op = graph.table.operators[-1]
+        if type(op.builtinOptions or op.builtinOptions2).__name__ != f"{table}OptionsT":
+            continue
+        model = copy.deepcopy(graph.model)
+        op, usual = model.subgraphs[0].operators[-1], direct_bytes(packed(model), graph.feed)
+        options = op.builtinOptions or op.builtinOptions2
+        for value in near([] if getattr(options, field) is None else getattr(options, field)):
+            setattr(options, field, value)
+            if (changed := direct_bytes(data := packed(model), graph.feed)) != usual:
+                yield data, graph.feed, changed is None
+
+
+def assert_is_left_or_refused(data, feed):
+    try:
+        interpreter = with_delegate(data)
+    except ValueError as error:  # LiteRT's own reader may refuse it first.
+        assert "anygpu" not in str(error)
+        return
+    if "DELEGATE" in what_runs(interpreter):
+        with pytest.raises(RuntimeError, match="anygpu"):
+            interpreter.allocate_tensors()
+            invoked(interpreter, feed.values())
+
+
+# LiteRT fills each struct from the same file that anygpu reads directly, so a misplaced member shows.
+def test_the_structs_of_options_are_pinned_member_by_member():
+    unpinned = set()
+    for table, field in declared_members():
+        models = list(islice(models_that_hinge_on(table, field), 3))
+        for data, feed, is_refused in models:
+            if is_refused:
+                assert_is_left_or_refused(data, feed)
+            else:
+                assert_runs_whole_as_directly(data, feed, "host")
+        if not models:
+            unpinned.add(f"{table}.{field}")
+    unread = {"DepthwiseConv2D.depthMultiplier", "Pack.valuesCount", "Unpack.num"}
+    with_tests_of_their_own = {"Random.seed", "Random.seed2", "StableHLOComposite.decompositionSubgraphIndex"}
+    assert unpinned == unread | with_tests_of_their_own
 
 
 def test_every_model_of_the_test_data_runs_whole_and_gives_the_same_bytes(device, test_data):

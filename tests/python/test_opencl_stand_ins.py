@@ -238,8 +238,9 @@ def test_some_of_a_crowd_fail(spy):
     assert statuses == [0, INVALID_BUILD_OPTIONS, 0, DEVICE_NOT_AVAILABLE, 0]
 
 
-def test_queues_flushes_and_waits_are_reported(spy):
+def test_queues_flushes_transfers_and_waits_are_reported(spy):
     spy("", probe.wait_in_every_way)
-    assert spy.lines == ["spy: queue", "spy: flush"] + ["spy: wait"] * 5
+    events = "queue flush" + " copy copy map" + " copy wait copy wait map wait" + " wait wait"
+    assert spy.lines == [f"spy: {event}" for event in events.split()]
     spy("", probe.wait_in_every_way, SPY_QUIET="1")
     assert spy.lines == []
