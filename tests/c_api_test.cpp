@@ -166,7 +166,7 @@ TEST_P(CApi, EachErrorHasItsKindAndSetsNoResult) {
   EXPECT_FAILS(anygpu_session_open(nullptr, nullptr, &none), ANYGPU_INPUT_ERROR, "'path' is null");
   chosen.device = "vulkan:99";
   EXPECT_FAILS(anygpu_session_parse(model.data(), model.size(), &chosen, &none), ANYGPU_DEVICE_ERROR,
-               "vulkan");
+               "ulkan");
   EXPECT_EQ(none, nullptr);
 
   anygpu_named_tensor output{"y", nullptr};

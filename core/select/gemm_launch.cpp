@@ -1,5 +1,7 @@
 #include "select/gemm_launch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 

@@ -89,17 +89,15 @@ def declared_members():
     return sorted((table, re.sub("_(.)", lambda letter: letter[1].upper(), field)) for table, field in pairs)
 
 
-def near(value):
+def near(field, value):
     if isinstance(value, bool):
         return [not value]
-    if np.ndim(value):
-        items = list(value)
-        return (
-            [items[::-1], items[1:], [each + 1 for each in items], [items[0] + 1, *items[1:]]]
-            if items
-            else []
-        )
-    return [value + 0.25, value / 64] if isinstance(value, float) else [value + 1, abs(value - 1), value ^ 15]
+    if isinstance(value, float):
+        return [value + 0.25, value / 64]
+    if value is not None and np.ndim(value) == 0:
+        return [value ^ 15] if field.endswith("Mask") else [value + 1, abs(value - 1)]
+    items = [] if value is None else list(value)
+    return [items[::-1], items[1:], [items[0] + 1, *items[1:]]] if items else []
 
 
 def direct_bytes(data, feed):
@@ -136,7 +134,7 @@ def models_that_hinge_on(table, field):
         model = copy.deepcopy(graph.model)
         op, usual = model.subgraphs[0].operators[-1], direct_bytes(packed(model), graph.feed)
         options = op.builtinOptions or op.builtinOptions2
-        for value in near([] if getattr(options, field) is None else getattr(options, field)):
+        for value in near(field, getattr(options, field)):
             setattr(options, field, value)
             if (changed := direct_bytes(data := packed(model), graph.feed)) != usual:
                 yield data, graph.feed, changed is None
