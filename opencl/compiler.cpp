@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/hash.hpp"
+#include "base/shape.hpp"
 #include "base/span.hpp"
 #include "base/watched_run.hpp"
 #include "device/backend.hpp"
@@ -60,7 +61,7 @@ void Compiler::build(const std::set<KernelVariant>& variants) {
   constexpr std::size_t most_in_a_program = 6;
   const bool in_turn = device_.capabilities.compiles_in_turn;
   const std::size_t threads = in_turn ? 1 : compile_threads();
-  const std::size_t share = (missing.size() + threads - 1) / threads;
+  const std::size_t share = ceil_div(missing.size(), threads);
   const std::size_t batch = in_turn && !is_progress_watched() ? share : std::min(share, most_in_a_program);
   std::vector<CompileJob> jobs;
   for (std::size_t first = 0; first < missing.size(); first += batch) {

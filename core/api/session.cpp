@@ -77,9 +77,8 @@ Session::Session(const Device& device, const Graph& graph, const SessionOptions&
 
 void Session::prepare(const std::map<std::string, Shape>& shapes, const RunOptions& options) {
   // Work whose progress is watched comes in small pieces, between which it can be cancelled.
-  const RunOptions watching{options.should_stop, options.on_progress || !options.should_stop
-                                                     ? options.on_progress
-                                                     : [](auto, auto) {}};
+  RunOptions watching = options;
+  if (watching.should_stop && !watching.on_progress) watching.on_progress = [](auto, auto) {};
   const WatchedRun watched(watching);
   guarding_memory([&] { executor_->rehearse(shapes); });
 }

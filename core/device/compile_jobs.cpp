@@ -12,7 +12,7 @@
 namespace anygpu::detail {
 
 std::size_t compile_threads() {
-  constexpr int most = 8;  // A driver's compiler may take a hundred megabytes.
+  constexpr int most = 8;  // Bounds the memory that the driver's compilers take together.
   // A profile hears only of its own thread.
   return active_listener() ? 1 : std::min(os::usable_cores(), most);
 }

@@ -25,8 +25,8 @@ constexpr Fault faults[] = {
      [](Capabilities& capabilities) {
        if (capabilities.subgroup_size != 8) capabilities.f16_matrices = capabilities.byte_matrices = {};
      }},
-    // PoCL compiles every kernel a second time when asked for a binary, and one program at a time. Measured
-    // on 3.1.
+    // PoCL compiles every kernel a second time when asked for a binary, as measured on 3.1. It is also taken
+    // to build one program at a time.
     {[](const DriverIdentity&, const DeviceInfo& info) {
        return info.driver.starts_with("Portable Computing Language");
      },

@@ -1,9 +1,9 @@
 #include "runtime/interpreter.hpp"
 
 #include <algorithm>
-#include "base/watched_run.hpp"
 
 #include "base/fail.hpp"
+#include "base/watched_run.hpp"
 #include "lower/op_table.hpp"
 #include "runtime/control.hpp"
 
