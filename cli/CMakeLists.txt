@@ -1,19 +1,11 @@
-find_package(CLI11 REQUIRED)
-find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
-find_library(STB_LIBRARY stb REQUIRED)
-find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
-find_library(EXIF_LIBRARY exif REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(anygpu_cli ${sources})
 compile_folders_as_units(anygpu_cli)
 # The flag parser takes a minute to optimise, and runs for a millisecond.
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
-target_include_directories(anygpu_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}" "${EXIF_INCLUDE_DIR}")
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS ${unoptimised})
 # For the library's few unpublished entry points, and for helpers that are headers alone.
 target_include_directories(anygpu_cli PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/core")
-target_link_libraries(anygpu_cli PRIVATE anygpu CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json "${STB_LIBRARY}"
-                                         "${EXIF_LIBRARY}")
+target_link_libraries(anygpu_cli PRIVATE anygpu CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json anygpu_stb anygpu_exif)
 
 set_target_properties(anygpu_cli PROPERTIES OUTPUT_NAME anygpu RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 if(SKBUILD)

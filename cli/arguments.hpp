@@ -44,7 +44,17 @@ struct ProfileArguments {
   bool remeasure = false;
 };
 
+struct ReportArguments {
+  std::vector<std::string> devices;
+  std::vector<std::filesystem::path> models;
+  std::filesystem::path output = "anygpu-report.txt";
+  double budget = 300;  ///< In seconds.
+};
+
 constexpr int usual_runs = 20;
+
+/// The largest relative L2 error at which a device agrees with the host.
+inline double usual_tolerance(const std::string& precision) { return precision == "f16-math" ? 2e-2 : 1e-4; }
 
 struct Arguments {
   std::filesystem::path model;
@@ -58,6 +68,7 @@ struct Arguments {
   std::optional<std::filesystem::path> labels;
   ConformArguments conform;
   ProfileArguments profile;
+  ReportArguments report;
   std::optional<int> runs;
   std::optional<std::int64_t> prompt;  ///< In tokens.
   std::optional<double> tolerance;
@@ -75,5 +86,6 @@ void check_command(const Arguments& arguments);
 void tune_command(const Arguments& arguments);
 void ops_command(const Arguments& arguments);
 void conform_command(const Arguments& arguments);
+void report_command(const Arguments& arguments);
 
 }  // namespace anygpu::cli

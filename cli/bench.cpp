@@ -7,7 +7,7 @@
 #include "api/tensors.hpp"
 #include "decoders.hpp"
 #include "inputs.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {

@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 #include "inputs.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
@@ -32,7 +32,7 @@ void check_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model, load_options(arguments));
   const NamedTensors inputs = given_or_random_inputs(graph, arguments);
   const double tolerance =
-      arguments.tolerance.value_or(arguments.session.precision == "f16-math" ? 2e-2 : 1e-4);
+      arguments.tolerance.value_or(usual_tolerance(arguments.session.precision));
   const detail::CheckReport report = detail::check_against_host(graph, {inputs.begin(), inputs.end()},
                                                                 arguments.session, tolerance, show_progress);
   show_progress("");

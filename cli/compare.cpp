@@ -3,8 +3,9 @@
 #include "arguments.hpp"
 #include "base/fail.hpp"
 #include "files.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -14,7 +15,7 @@ Profile read_profile(const std::filesystem::path& path) {
   try {
     return Profile::parse(text);
   } catch (const Error& error) {
-    detail::fail<InputError>("{}: {}", path.string(), error.what());
+    detail::fail<InputError>("{}: {}", detail::os::text_of(path), error.what());
   }
 }
 

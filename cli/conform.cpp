@@ -3,24 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "arguments.hpp"
 #include "base/fail.hpp"
+#include "case_results.hpp"
 #include "files.hpp"
-#include "os/environment.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
 namespace {
 
-using detail::conform::CaseResult;
-using detail::conform::DeviceSurvey;
 using CaseResults = std::vector<CaseResult>;
-
-/// In the order of CaseResult::Status.
-constexpr std::array case_status_names{"pass", "fail", "unsupported", "expected fail", "unexpected pass"};
 
 bool is_unexpected(const CaseResult& result) {
   return result.status == CaseResult::fail || result.status == CaseResult::unexpected_pass;
@@ -30,18 +24,11 @@ bool is_skipped(const CaseResult& result) {
   return result.status == CaseResult::unsupported || result.status == CaseResult::expected_fail;
 }
 
-bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return detail::os::matches_wildcards(pattern, name); });
-}
-
 std::vector<std::string> chosen_cases(std::vector<std::string> names, const ConformArguments& options) {
   const auto [shard, shards] = options.shard;
   if (shard < 1 || shard > shards)
     detail::fail<UsageError>("--shard: expected I/N with I from 1 to N, found {}/{}", shard, shards);
-  if (!options.filters.empty())
-    std::erase_if(names, [&](const std::string& name) { return !matches_any(options.filters, name); });
-  if (names.empty()) detail::fail<Error>("--filter matches no case; `anygpu conform --list` names them all");
+  names = filtered_cases(std::move(names), options.filters);
   if (std::ssize(names) < shard)
     detail::fail<Error>("--shard: share {}/{} is empty, as there are too few cases ({})", shard, shards,
                         names.size());
@@ -73,18 +60,6 @@ detail::conform::SuiteOptions suite_options(const Arguments& arguments) {
           }};
 }
 
-std::string repeat_command(const DeviceSurvey& device, const ConformArguments& options,
-                           const CaseResult& result) {
-  return fmt::format("anygpu conform --device {} --seed {}{} --filter {}", device.id, options.seed,
-                     options.strict ? " --strict" : "", result.name);
-}
-
-void print_case(const DeviceSurvey& device, const ConformArguments& options, const CaseResult& result) {
-  fmt::print("{}: {}: {}\n", case_status_names.at(result.status), result.name, printable(result.detail));
-  if (result.status == CaseResult::fail)
-    fmt::print("  repeat with: {}\n", repeat_command(device, options, result));
-}
-
 void update_features(const DeviceSurvey& device, const CaseResults& results) {
   for (const std::string& feature : device.untried_features) {
     try {
@@ -97,20 +72,11 @@ void update_features(const DeviceSurvey& device, const CaseResults& results) {
   }
 }
 
-Json status_counts(const CaseResults& results) {
-  Json counts;
-  for (std::size_t status = 0; status < case_status_names.size(); ++status) {
-    counts[case_status_names.at(status)] =
-        std::ranges::count(results, static_cast<CaseResult::Status>(status), &CaseResult::status);
-  }
-  return counts;
-}
-
 Json json_report(const DeviceSurvey& device, const ConformArguments& options, const CaseResults& results) {
   Json cases = Json::array();
   for (const CaseResult& result : results) {
     cases.push_back({{"name", result.name},
-                     {"status", case_status_names.at(result.status)},
+                     {"status", status_name(result)},
                      {"detail", result.detail},
                      {"seconds", result.seconds}});
     if (result.status == CaseResult::fail) cases.back()["repeat"] = repeat_command(device, options, result);
@@ -142,7 +108,7 @@ std::string junit_report(const DeviceSurvey& device, const CaseResults& results)
                        xml_text(result.name), result.seconds);
     if (result.status != CaseResult::pass) {
       xml += fmt::format(R"(<{} message="{}: {}"/>)", is_unexpected(result) ? "failure" : "skipped",
-                         case_status_names.at(result.status), xml_text(result.detail));
+                         status_name(result), xml_text(result.detail));
     }
     xml += "</testcase>\n";
   }
@@ -162,8 +128,9 @@ void conform_command(const Arguments& arguments) {
   detail::conform::run_cases(suite, names, [&](const CaseResult& result) {
     results.push_back(result);
     show_progress("");
-    if (!arguments.json && result.status != CaseResult::pass) print_case(device, options, result);
+    if (!arguments.json && result.status != CaseResult::pass) fmt::print("{}", case_text(device, options, result));
     show_progress(fmt::format("{} of {} cases", results.size(), names.size()));
+    return true;
   });
   show_progress("");
   update_features(device, results);

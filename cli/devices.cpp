@@ -1,7 +1,8 @@
+#include "devices.hpp"
+
 #include <fmt/format.h>
 
 #include "arguments.hpp"
-#include "report.hpp"
 #include "runtime/registry.hpp"
 #include "terminal.hpp"
 
@@ -22,7 +23,7 @@ Json matrices_of(const detail::Capabilities& device, bool is_built) {
 
 }  // namespace
 
-void devices_command(const Arguments& arguments) {
+Json describe_devices() {
   const detail::DeviceSurvey survey = detail::survey_devices();
   Json records = Json::array();
   for (const detail::Capabilities& capabilities : survey.devices) {
@@ -40,8 +41,13 @@ void devices_command(const Arguments& arguments) {
                        {"max_group_size", device.max_group_size},
                        {"driver", device.driver}});
   }
-  arguments.json ? print_json(records) : print_records(records);
-  for (const std::string& problem : survey.problems) print_message("note", problem);
+  return {{"devices", records}, {"problems", survey.problems}};
+}
+
+void devices_command(const Arguments& arguments) {
+  const Json found = describe_devices();
+  arguments.json ? print_json(found["devices"]) : print_records(found["devices"]);
+  for (const Json& problem : found["problems"]) print_message("note", cell_text(problem));
 }
 
 }  // namespace anygpu::cli

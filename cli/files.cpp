@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/fail.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 
@@ -16,7 +17,7 @@ std::string read_text(const std::filesystem::path& path) {
   for (std::array<char, 4096> block{}; file; text.append(block.data(), file.gcount()))
     file.read(block.data(), block.size());
   if (!file.eof()) {
-    detail::fail<InputError>("{}: cannot read the file: {}", path.string(),
+    detail::fail<InputError>("{}: cannot read the file: {}", detail::os::text_of(path),
                              std::generic_category().message(errno));
   }
   return text;
@@ -41,7 +42,7 @@ void write_file(const std::filesystem::path& path, const std::string& text) {
   file << text << '\n';
   file.close();
   if (!file) {
-    detail::fail<Error>("{}: cannot write the file: {}", path.string(),
+    detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path),
                         std::generic_category().message(errno));
   }
 }

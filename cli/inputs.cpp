@@ -9,6 +9,7 @@
 #include "api/tensors.hpp"
 #include "base/data_type.hpp"
 #include "image.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -23,7 +24,7 @@ std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::st
   }
   const std::size_t equals = text.find('=');
   std::error_code ignored;
-  const bool nameless = equals == std::string::npos || std::filesystem::exists(text, ignored);
+  const bool nameless = equals == std::string::npos || std::filesystem::exists(detail::os::path_of(text), ignored);
   if (nameless && names.size() == 1) return {graph.inputs()[0], text};
   const std::string known = names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
   if (nameless)
@@ -94,7 +95,8 @@ NamedTensors given_inputs(const Graph& graph, const Arguments& arguments) {
   const std::map<std::string, Shape> shapes = stated_shapes(graph, arguments);
   NamedTensors inputs;
   for (const std::string& text : arguments.inputs) {
-    const auto [port, path] = split_assignment(graph, "--input", text);
+    const auto [port, file] = split_assignment(graph, "--input", text);
+    const std::filesystem::path path = detail::os::path_of(file);
     if (inputs.contains(port.name))
       throw UsageError(fmt::format("--input gives two files for '{}'", port.name));
     try {

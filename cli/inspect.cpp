@@ -2,7 +2,7 @@
 
 #include "api/outline.hpp"
 #include "inputs.hpp"
-#include "report.hpp"
+#include "records.hpp"
 
 namespace anygpu::cli {
 namespace {

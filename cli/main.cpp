@@ -1,6 +1,11 @@
+#include <array>
+
 #include <CLI/CLI.hpp>
 
 #include "arguments.hpp"
+#include "conform/conform.hpp"
+#include "os/environment.hpp"
+#include "report_worker.hpp"
 #include "terminal.hpp"
 
 namespace anygpu::cli {
@@ -129,7 +134,23 @@ void add_profile_commands(CLI::App& app, Arguments& arguments) {
   }
 }
 
-int dispatch(int argc, char** argv) {
+void add_report_command(CLI::App& app, Arguments& arguments) {
+  ReportArguments& options = arguments.report;
+  CLI::App& report = *app.add_subcommand("report", "Test and time this machine's GPUs, and write a file for a bug report");
+  report.callback([&arguments] { report_command(arguments); });
+  report.add_option("MODEL", options.models, "Models to check and profile as well, on random inputs")->check(CLI::ExistingFile);
+  report.add_option("--device", options.devices, "Only these; default: every OpenCL and Vulkan device")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  report.add_option("--filter", arguments.conform.filters, "Only conformance cases whose names match; may be repeated")
+      ->allow_extra_args(false);
+  report.add_option("--budget", options.budget, "Seconds after which nothing new is started")
+      ->check(CLI::Range(0.0, 1e6))
+      ->capture_default_str();
+  report.add_option("--output", options.output, "The file to write; default anygpu-report.txt")->type_name("FILE");
+}
+
+int dispatch(const std::vector<std::string>& words) {
   Arguments arguments;
   arguments.session.on_warning = [](const std::string& message) { print_message("warning", message); };
   CLI::App app("Runs neural networks on any GPU that has an OpenCL or Vulkan driver.", "anygpu");
@@ -178,8 +199,9 @@ int dispatch(int argc, char** argv) {
   add_conform_options(add_command(app, "conform", "Check every op and kernel variant on a device", arguments,
                                   conform_command),
                       arguments);
+  add_report_command(app, arguments);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));  // The parser takes them from the back.
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_usage;
@@ -192,7 +214,9 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using namespace anygpu::cli;
   try {
-    return dispatch(argc, argv);
+    const std::vector<std::string> words = anygpu::detail::os::program_arguments(argc, argv);
+    anygpu::detail::os::serve_if_child(words, std::array{anygpu::detail::conform::child_work(), report_work()});
+    return dispatch(words);
   } catch (const UsageError& error) {
     print_message("error", error.what());
     return exit_usage;

@@ -2,7 +2,7 @@
 
 #include "arguments.hpp"
 #include "conform/conform.hpp"
-#include "report.hpp"
+#include "records.hpp"
 
 namespace anygpu::cli {
 

@@ -1,14 +1,18 @@
 #include "picture.hpp"
 
 #include <fmt/format.h>
-#include <libexif/exif-data.h>
+#include <libexif/exif-loader.h>
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
 #include <algorithm>
 #include <memory>
+#include <span>
+#include <utility>
 
 #include "anygpu/error.hpp"
+#include "files.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -21,9 +25,10 @@ struct Orientation {
 };
 
 /// A camera stores its sensor's rows, and notes in the Exif data how it was held.
-Orientation orientation_of(const std::filesystem::path& path) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_file(path.c_str()),
-                                                            exif_data_unref);
+Orientation orientation_of(std::span<unsigned char> file) {
+  const std::unique_ptr<ExifLoader, void (*)(ExifLoader*)> loader(exif_loader_new(), exif_loader_unref);
+  exif_loader_write(loader.get(), file.data(), static_cast<unsigned>(file.size()));
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_loader_get_data(loader.get()), exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
@@ -42,17 +47,22 @@ Orientation orientation_of(const std::filesystem::path& path) {
 }  // namespace
 
 Picture read_picture(const std::filesystem::path& path, int channels) {
+  std::string bytes = read_text(path);
+  if (!std::in_range<int>(bytes.size()))
+    throw InputError(fmt::format("{}: an image may take at most 2 GiB", detail::os::text_of(path)));
+  auto* const file = reinterpret_cast<unsigned char*>(bytes.data());
+  const auto size = static_cast<int>(bytes.size());
   int columns = 0;
   int rows = 0;
   const std::unique_ptr<stbi_us, void (*)(void*)> stored(
-      stbi_load_16(path.c_str(), &columns, &rows, nullptr, channels), stbi_image_free);
+      stbi_load_16_from_memory(file, size, &columns, &rows, nullptr, channels), stbi_image_free);
   if (!stored) {
-    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}", path.string(),
+    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}", detail::os::text_of(path),
                                  stbi_failure_reason()));
   }
-  const auto [swaps_axes, flips_columns, flips_rows] = orientation_of(path);
+  const auto [swaps_axes, flips_columns, flips_rows] = orientation_of({file, bytes.size()});
   Picture picture{swaps_axes ? rows : columns, swaps_axes ? columns : rows, channels,
-                  stbi_is_16_bit(path.c_str()) != 0};
+                  stbi_is_16_bit_from_memory(file, size) != 0};
   picture.samples.resize(std::size_t{1} * rows * columns * channels);
   auto next = picture.samples.begin();
   for (int y = 0; y < picture.height; ++y) {

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <cctype>
+#include <regex>
 #include <set>
 
 #include "api/tensors.hpp"
 #include "files.hpp"
 #include "inputs.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -63,13 +66,22 @@ void add_summary(Json& record, const Tensor& tensor) {
 
 /// A name from a model may hold anything, so it is reduced to one plain file name that is not yet `taken`.
 std::string file_name_for(std::string name, std::set<std::string>& taken) {
-  name.resize(std::min<std::size_t>(name.size(), 200));
-  for (char& c : name) {
-    if (c == '/' || c == '\\' || static_cast<unsigned char>(c) < 0x20) c = '_';
-  }
-  if (name.empty() || name[0] == '.') name.insert(name.begin(), '_');
+  // Windows forbids more characters, ignores case, and keeps some names for devices.
+  constexpr bool is_windows = std::filesystem::path::preferred_separator == '\\';
+  constexpr std::string_view forbidden = is_windows ? "/\\:*?\"<>|" : "/\\";
+  static const std::regex device(R"((con|prn|aux|nul|com\d|lpt\d) *(\..*)?)", std::regex::icase);
+  const auto key_of = [](std::string text) {
+    if (is_windows) std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return text;
+  };
+
+  std::size_t size = std::min<std::size_t>(name.size(), 200);
+  while (size > 0 && (name[size] & 0xc0) == 0x80) --size;  // Not within a character.
+  name.resize(size);
+  std::ranges::replace_if(name, [&](char c) { return forbidden.find(c) != std::string_view::npos || static_cast<unsigned char>(c) < 0x20; }, '_');
+  if (name.empty() || name[0] == '.' || (is_windows && std::regex_match(name, device))) name.insert(name.begin(), '_');
   std::string candidate = name;
-  for (int suffix = 2; !taken.insert(candidate).second; ++suffix)
+  for (int suffix = 2; !taken.insert(key_of(candidate)).second; ++suffix)
     candidate = fmt::format("{}_{}", name, suffix);
   return candidate + ".npy";
 }
@@ -114,9 +126,9 @@ void run_command(const Arguments& arguments) {
     Json& record = report["outputs"].emplace_back(
         Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
     if (arguments.output_dir) {
-      const std::filesystem::path path = *arguments.output_dir / file_name_for(name, taken);
+      const std::filesystem::path path = *arguments.output_dir / detail::os::path_of(file_name_for(name, taken));
       outputs[i].save(path);
-      record["file"] = path.string();
+      record["file"] = detail::os::text_of(path);
     } else {
       add_summary(record, outputs[i]);
     }

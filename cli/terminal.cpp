@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "os/environment.hpp"
 
@@ -27,7 +28,7 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-void print_table(std::vector<Row> rows) {
+std::string table_text(std::vector<Row> rows) {
   std::vector<std::size_t> widths(rows[0].size());
   for (Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
@@ -35,21 +36,25 @@ void print_table(std::vector<Row> rows) {
       widths[i] = std::max(widths[i], width_of(row[i]));
     }
   }
+  std::string text;
   for (const Row& row : rows) {
     for (std::size_t i = 0; i + 1 < row.size(); ++i)
-      fmt::print("{}{:{}}", row[i], "", widths[i] - width_of(row[i]) + 2);
-    fmt::print("{}\n", row.back());
+      text += fmt::format("{}{:{}}", row[i], "", widths[i] - width_of(row[i]) + 2);
+    text += row.back() + '\n';
   }
+  return text;
 }
+
+void print_table(std::vector<Row> rows) { fmt::print("{}", table_text(std::move(rows))); }
 
 void print_message(std::string_view kind, std::string_view message) {
   show_progress("");
   std::fflush(stdout);  // So that the message follows the report when both go to one file.
-  std::fputs(fmt::format("anygpu: {}: {}\n", kind, printable(message)).c_str(), stderr);
+  detail::os::write_to_stderr(fmt::format("anygpu: {}: {}\n", kind, printable(message)));
 }
 
 void show_progress(std::string_view status) {
-  if (detail::os::is_stderr_a_terminal()) std::fputs(fmt::format("\r\033[K{}", status).c_str(), stderr);
+  if (detail::os::is_stderr_a_terminal()) detail::os::write_to_stderr(fmt::format("\r\033[K{}", status));
 }
 
 }  // namespace anygpu::cli

@@ -12,6 +12,7 @@ using Row = std::vector<std::string>;
 std::string printable(std::string_view text);
 
 /// The first row is the header.
+std::string table_text(std::vector<Row> rows);
 void print_table(std::vector<Row> rows);
 
 /// "anygpu: kind: message" on standard error.

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "inputs.hpp"
-#include "report.hpp"
+#include "records.hpp"
 #include "terminal.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::cli {
 
@@ -30,7 +31,7 @@ void tune_command(const Arguments& arguments) {
 
   if (arguments.json) {
     return print_json({{"device", report.device},
-                       {"file", report.file.string()},
+                       {"file", detail::os::text_of(report.file)},
                        {"complete", report.is_complete},
                        {"rejected", rejected},
                        {"results", results}});
@@ -40,7 +41,7 @@ void tune_command(const Arguments& arguments) {
   print_records(rejected);
   fmt::print("\n{}The results are in {}\n",
              report.is_complete ? "" : "The budget ran out before all candidates were tried. ",
-             printable(report.file.string()));
+             printable(detail::os::text_of(report.file)));
 }
 
 }  // namespace anygpu::cli

@@ -3,6 +3,8 @@ file(GLOB paths RELATIVE "${ROOT}" "${ROOT}/kernels/*" "${ROOT}/shaders/*" "${RO
 set(rows "")
 foreach(path IN LISTS paths)
   file(READ "${ROOT}/${path}" text)
+  # MSVC takes at most 16 kB in one literal, so each paragraph gets its own.
+  string(REPLACE "\n\n" "\n)embedded\" R\"embedded(\n" text "${text}")
   string(APPEND rows "{\"${path}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"device/kernel_source.hpp\"

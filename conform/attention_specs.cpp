@@ -50,7 +50,7 @@ void add_attention_mask(Instruction& attention, const View& mask) {
 void add_lengths(Fixture& fixture, Instruction& attention, const Array& lengths) {
   constexpr Index offset = 3;
   Array stored;
-  for (const Number length : lengths) stored.push_back(length - offset);
+  for (const Number length : lengths) stored.emplace_back(length.real() - offset);
   how_of(attention).length_offset = offset;
   attention.inputs.push_back(
       like_scores(attention, fixture.input_of({std::ssize(lengths), 1, 1, 1}, DataType::int32, stored)));
@@ -112,7 +112,7 @@ Instruction grouped_attention(Fixture& fixture) {
 Instruction attention_of_halves(Fixture& fixture) {
   const auto halves = [&](const Shape& shape) {
     Array values(element_count(shape));
-    for (Number& value : values) value = static_cast<Number>(fixture.next_seed() % 513) / 256 - 1;
+    for (Number& value : values) value = static_cast<double>(fixture.next_seed() % 513) / 256 - 1;
     return fixture.in_form(fixture.input_of(shape, DataType::float32, values), DataType::float16);
   };
   const View by_key = halves({2, 45, 32});
@@ -128,9 +128,9 @@ Instruction attention_of_halves(Fixture& fixture) {
 Make attention_with_special_masks(Attention::Undefined undefined, Index queries) {
   return [=](Fixture& fixture) {
     constexpr Index keys = 600;
-    constexpr Number never = -INFINITY;
-    constexpr Number lowest = std::numeric_limits<float>::lowest();
-    const std::function<Number(Index)> rows[] = {
+    constexpr double never = -INFINITY;
+    constexpr double lowest = std::numeric_limits<float>::lowest();
+    const std::function<double(Index)> rows[] = {
         [](Index) { return never; },
         [](Index key) { return key == 0 ? 0 : never; },
         [](Index key) { return key == keys - 1 ? 0 : never; },
@@ -143,7 +143,7 @@ Make attention_with_special_masks(Attention::Undefined undefined, Index queries)
     };
     Array mask;
     for (const auto& row : rows) {
-      for (Index key = 0; key < keys; ++key) mask.push_back(row(key));
+      for (Index key = 0; key < keys; ++key) mask.emplace_back(row(key));
     }
     Instruction attention =
         attention_over(fixture, {{std::ssize(rows) / queries}, queries, keys, 32, 32}, {1});

@@ -12,20 +12,21 @@
 #include "runtime/registry.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
 
 using Seconds = std::chrono::duration<double>;
-/// What a child process sends to its parent, one to a line.
-using Reply = nlohmann::json;
+/// What a child process and its parent send each other, one to a line.
+using Message = nlohmann::json;
 namespace fs = std::filesystem;
 
 /// Opening a device gets at least this long, however short the time limit for a case is.
 constexpr double least_seconds_to_open = 60;
 
-std::string one_line(const Reply& reply) {
-  return reply.dump(-1, ' ', true, Reply::error_handler_t::replace);
+std::string one_line(const Message& message) {
+  return message.dump(-1, ' ', true, Message::error_handler_t::replace);
 }
 
 BackendPtr open_tested_device(const SuiteOptions& options) {
@@ -77,7 +78,7 @@ Outcome run_case(const SuiteOptions& options, const Case& chosen, BackendPtr bac
 /// A child that crashes or runs out of time fails the case that it was running.
 Outcome outcome_from(const std::optional<std::string>& line, const os::ChildProcess& child) {
   if (!line) return {Outcome::failed, child.fate()};
-  const Reply reply = Reply::parse(*line);
+  const Message reply = Message::parse(*line);
   return {reply.at("status"), reply.at("detail")};
 }
 
@@ -89,51 +90,74 @@ CaseResult::Status case_status(const SuiteOptions& options, const std::string& n
   return failed ? CaseResult::fail : CaseResult::pass;
 }
 
+std::string request_for(const SuiteOptions& options, std::optional<std::span<const std::string>> names) {
+  Message request{{"device", options.device}, {"seed", options.seed}, {"strict", options.strict}};
+  // As bytes, since a path need not be UTF-8.
+  if (const std::string dump = os::text_of(options.dump.value_or("")); options.dump)
+    request["dump"] = std::vector(dump.begin(), dump.end());
+  if (names) request["cases"] = std::vector(names->begin(), names->end());
+  return one_line(request);
+}
+
+Message survey_in_child(const SuiteOptions& options) {
+  try {
+    const BackendPtr backend = open_tested_device(options);
+    const DeviceInfo& info = backend->capabilities().info;
+    std::vector<std::string> names;
+    std::ranges::transform(all_cases(options, backend), std::back_inserter(names), &Case::name);
+    return {{"id", info.id},
+            {"name", info.name},
+            {"driver", info.driver},
+            {"cases", names},
+            {"untried", untried_candidates(backend->capabilities())}};
+  } catch (const Error& error) {
+    return {{"error", error.what()}};
+  }
+}
+
+void serve_request(const std::string& text, const os::SendLine& send) {
+  const Message request = Message::parse(text);
+  SuiteOptions options{.device = request.at("device"), .seed = request.at("seed"), .strict = request.at("strict")};
+  if (request.contains("dump")) {
+    const std::vector<char> bytes = request.at("dump");
+    options.dump = os::path_of({bytes.data(), bytes.size()});
+  }
+  if (!request.contains("cases")) return send(one_line(survey_in_child(options)));
+
+  const BackendPtr backend = open_tested_device(options);
+  const std::vector<Case> cases = all_cases(options, backend);
+  for (const std::string& name : request.at("cases").get<std::vector<std::string>>()) {
+    const Outcome outcome = run_case(options, *std::ranges::find(cases, name, &Case::name), backend);
+    send(one_line({{"status", outcome.status}, {"detail", outcome.detail}}));
+  }
+}
+
 }  // namespace
 
+os::ChildWork child_work() { return {"conform", serve_request}; }
+
 DeviceSurvey survey_device(const SuiteOptions& options) {
-  os::ChildProcess child([&](const os::ChildProcess::Send& send) {
-    try {
-      const BackendPtr backend = open_tested_device(options);
-      const DeviceInfo& info = backend->capabilities().info;
-      std::vector<std::string> names;
-      std::ranges::transform(all_cases(options, backend), std::back_inserter(names), &Case::name);
-      send(one_line({{"id", info.id},
-                     {"name", info.name},
-                     {"driver", info.driver},
-                     {"cases", names},
-                     {"untried", untried_candidates(backend->capabilities())}}));
-    } catch (const Error& error) {
-      send(one_line({{"error", error.what()}}));
-    }
-  });
+  os::ChildProcess child(child_work(), request_for(options, std::nullopt));
   const std::optional<std::string> line =
       child.next_line(Seconds(std::max(options.timeout_seconds, least_seconds_to_open)));
   if (!line) fail<DeviceError>("cannot open the device {}: the attempt {}", options.device, child.fate());
-  const Reply reply = Reply::parse(*line);
+  const Message reply = Message::parse(*line);
   if (reply.contains("error")) throw DeviceError(reply.at("error").get<std::string>());
   return {reply.at("id"), reply.at("name"), reply.at("driver"), reply.at("cases"), reply.at("untried")};
 }
 
 void run_cases(const SuiteOptions& options, const std::vector<std::string>& names,
-               const std::function<void(const CaseResult&)>& on_result) {
+               const std::function<bool(const CaseResult&)>& on_result) {
   // One child runs all the cases that are left. If it dies, a new one goes on with the next.
   for (std::size_t next = 0; next < names.size();) {
-    os::ChildProcess child([&](const os::ChildProcess::Send& send) {
-      const BackendPtr backend = open_tested_device(options);
-      const std::vector<Case> cases = all_cases(options, backend);
-      for (const std::string& name : std::span(names).subspan(next)) {
-        const Outcome outcome = run_case(options, *std::ranges::find(cases, name, &Case::name), backend);
-        send(one_line({{"status", outcome.status}, {"detail", outcome.detail}}));
-      }
-    });
+    os::ChildProcess child(child_work(), request_for(options, std::span(names).subspan(next)));
     for (bool is_alive = true; is_alive && next < names.size(); ++next) {
       const auto start = std::chrono::steady_clock::now();
       const std::optional<std::string> line = child.next_line(Seconds(options.timeout_seconds));
       const Seconds taken = std::chrono::steady_clock::now() - start;
       is_alive = line.has_value();
       const Outcome outcome = outcome_from(line, child);
-      on_result({names[next], case_status(options, names[next], outcome), outcome.detail, taken.count()});
+      if (!on_result({names[next], case_status(options, names[next], outcome), outcome.detail, taken.count()})) return;
     }
   }
 }

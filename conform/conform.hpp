@@ -9,6 +9,7 @@
 
 #include "anygpu/export.hpp"
 #include "anygpu/types/session.hpp"
+#include "os/child_pipe.hpp"
 
 // What `anygpu conform` and `anygpu ops` call. It is exported from the library, but is no part of the public
 // API.
@@ -44,9 +45,11 @@ struct CaseResult {
 // These two use the driver only in child processes, so that its crash or hang fails just one case. The
 // calling process must not have opened a device, since a driver's threads do not survive a fork.
 ANYGPU_API DeviceSurvey survey_device(const SuiteOptions& options);
-/// `names` must come from the survey's cases. `on_result` hears of each as it ends.
+/// `names` must come from the survey's cases. `on_result` hears of each as it ends, and says whether to go on.
 ANYGPU_API void run_cases(const SuiteOptions& options, const std::vector<std::string>& names,
-                          const std::function<void(const CaseResult&)>& on_result);
+                          const std::function<bool(const CaseResult&)>& on_result);
+/// What those children do, for os::serve_if_child.
+ANYGPU_API os::ChildWork child_work();
 
 /// Turns an untried feature on in the device's tuning file if all its cases passed, and off if one failed.
 /// Returns its new state if that changed. Throws Error if the file cannot be read or written.

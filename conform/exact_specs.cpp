@@ -27,7 +27,7 @@ Arguments whole_quotients() {
   return pairs_of(Index{128} * 256, [](Index i) {
     const Index divisor = i % 128 + 1;
     const Index halves = i / 128 - 64;
-    return std::pair<Number, Number>(divisor * halves / 2.0L, divisor);
+    return std::pair<Number, Number>(static_cast<double>(divisor * halves) / 2, divisor);
   });
 }
 

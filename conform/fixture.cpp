@@ -28,11 +28,17 @@ Bytes image_of(const Fixture& fixture, std::size_t id) {
 }
 
 /// How many times the tolerance the two differ by.
-Number excess(Number found, Number expected, DataType type, const Tolerance& tolerance) {
-  if (found == expected || (std::isnan(found) && std::isnan(expected))) return 0;
-  if (!is_float(type) || !std::isfinite(found) || !std::isfinite(expected)) return INFINITY;
-  return std::abs(found - expected) /
-         (tolerance.relative * std::max<Number>(std::abs(expected), tolerance.floor));
+double excess(Number found, Number expected, DataType type, const Tolerance& tolerance) {
+  const double ours = found.real();
+  const double theirs = expected.real();
+  if (found == expected || (std::isnan(ours) && std::isnan(theirs))) return 0;
+  if (!is_float(type) || !std::isfinite(ours) || !std::isfinite(theirs)) return INFINITY;
+  return std::abs(ours - theirs) / (tolerance.relative * std::max(std::abs(theirs), tolerance.floor));
+}
+
+std::string digits_of(Number value, DataType type) {
+  if (is_float(type)) return fmt::format("{:.{}g}", value.real(), type == DataType::float32 ? 9 : 17);
+  return value < 0 ? fmt::to_string(value.as<std::int64_t>()) : fmt::to_string(value.as<std::uint64_t>());
 }
 
 /// Compares the output's elements, and then poisons them again in `bytes`.
@@ -50,12 +56,10 @@ std::string worst_element(const View& output, DataType form, const Array& expect
 }  // namespace
 
 void WorstElement::compare(const Shape& at, Number found, Number expected) {
-  const Number error = excess(found, expected, type_, tolerance_);
+  const double error = excess(found, expected, type_, tolerance_);
   if (error <= worst_) return;
   worst_ = error;
-  const int digits = type_ == DataType::float32 ? 9 : 20;
-  detail_ =
-      fmt::format("at {}: expected {:.{}g}, found {:.{}g}", describe(at), expected, digits, found, digits);
+  detail_ = fmt::format("at {}: expected {}, found {}", describe(at), digits_of(expected, type_), digits_of(found, type_));
 }
 
 Tensor Fixture::array(StorageId id) const {
@@ -97,7 +101,7 @@ View Fixture::input_of(const Shape& shape, DataType type, const Array& values) {
   auto value = values.begin();
   for_each_element(shape, [&](const Shape& at) {
     arrays.back()[offset_at(view.layout, at)] =
-        type == DataType::float32 ? static_cast<float>(*value) : *value;
+        type == DataType::float32 ? value->as<float>() : *value;
     assigned.back()[offset_at(view.layout, at)] = true;
     ++value;
   });
@@ -124,7 +128,7 @@ View Fixture::in_form(const View& view, DataType form) {
 View Fixture::blocked(const Blocks& blocks, const Layout& layout) {
   const ConstantPtr constant = make_blocked(DataType::float32, blocks);
   Array& values = arrays.emplace_back(element_count(constant->shape));
-  for (Index i = 0; i < std::ssize(values); ++i) values[i] = constant->at<Number>(i);
+  for (Index i = 0; i < std::ssize(values); ++i) values[i] = constant->at<double>(i);
   assigned.emplace_back(values.size(), true);
   return function.add_constant(constant).with(layout);
 }

@@ -82,7 +82,7 @@ class WorstElement {
  private:
   DataType type_;
   Tolerance tolerance_;
-  Number worst_ = 1;
+  double worst_ = 1;
   std::string detail_;
 };
 

@@ -65,7 +65,7 @@ Make random_sort(const Shape& shape, Index count, bool descending, DataType type
   return [=](Fixture& fixture) {
     Array keys(element_count(shape));
     for (Number& key : keys) {
-      key = static_cast<Number>(fixture.next_seed() % 200) - 100;
+      key = static_cast<double>(fixture.next_seed() % 200) - 100;
       if (is_float(type) && key > 97) key = key == 98 ? -0.0 : NAN;
     }
     return giving_positions(fixture, Sort{descending}, {fixture.input_of(shape, type, keys)},
@@ -79,9 +79,9 @@ Make crowded_boxes(Index length, Index most, const Array& limits) {
     const Index rows = std::ssize(limits);
     Array sides;
     for (Index i = 0; i < rows * length; ++i) {
-      const auto below = [&](std::uint32_t end) { return static_cast<Number>(fixture.next_seed() % end); };
-      const Number y = below(20);
-      const Number x = below(20);
+      const auto below = [&](std::uint32_t end) { return static_cast<double>(fixture.next_seed() % end); };
+      const double y = below(20);
+      const double x = below(20);
       sides.insert(sides.end(), {y, x, y + below(9), x + 2 + below(7)});
     }
     const std::vector inputs{fixture.input_of({rows, length, 4}, float32, sides),

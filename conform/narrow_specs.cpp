@@ -17,7 +17,7 @@ Array values_of(DataType form, Index count) {
     const auto code = static_cast<std::uint64_t>(bits_of(form) == 16 ? i * 2731 : i * 7);
     const Number value = get_number(reinterpret_cast<const std::byte*>(&code), form, 0);
     // A device may flush what is subnormal as a float32.
-    values.push_back(std::abs(value) < 0x1p-126 ? 0 : value);
+    values.push_back(std::abs(value.real()) < 0x1p-126 ? 0 : value);
   }
   return values;
 }

@@ -12,6 +12,10 @@
 namespace anygpu::detail::conform {
 namespace {
 
+Number element_of(const Constant& array, Index position) {
+  return visit_compute_type(array.type, [&]<class T>(T) { return Number(array.at<T>(position)); });
+}
+
 std::string difference(const Tensor& found, const Tensor& expected) {
   if (found.type() != expected.type() || found.shape() != expected.shape()) {
     return fmt::format("expected {} {}, found {} {}", name_of(expected.type()), describe(expected.shape()),
@@ -22,7 +26,7 @@ std::string difference(const Tensor& found, const Tensor& expected) {
   WorstElement worst(found.type(), {1e-4, 1});
   Index position = 0;
   for_each_element(found.shape(), [&](const Shape& at) {
-    worst.compare(at, ours->at<Number>(position), theirs->at<Number>(position));
+    worst.compare(at, element_of(*ours, position), element_of(*theirs, position));
     ++position;
   });
   return worst.detail();

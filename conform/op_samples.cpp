@@ -191,7 +191,10 @@ Tensor random_tensor(const Operand& operand, std::mt19937& random) {
 
 OpSample sample_of(std::string_view kind, std::uint32_t seed) {
   if (std::optional<OpSample> sample = layer_sample(kind, seed)) return std::move(*sample);
-  const Row row = row_of(kind);
+  return sample_of(kind, row_of(kind), seed);
+}
+
+OpSample sample_of(std::string_view kind, const Row& row, std::uint32_t seed) {
   std::mt19937 random(seed);
   OpSample sample;
   Model& model = sample.model;

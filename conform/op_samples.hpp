@@ -56,5 +56,7 @@ std::optional<OpSample> layer_sample(std::string_view kind, std::uint32_t seed);
 
 /// A small, typical use of an op kind, with seeded inputs. The op is the model's last node.
 OpSample sample_of(std::string_view kind, std::uint32_t seed);
+/// The same with these operands.
+OpSample sample_of(std::string_view kind, const Row& row, std::uint32_t seed);
 
 }  // namespace anygpu::detail::conform

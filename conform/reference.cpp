@@ -18,8 +18,8 @@ Number value_of(const Expression& expression, Leaf leaf) {
         arity > 0                ? reference_function(term.fn, term.type, expression[term.args[0]].type, args)
         : term.fn == Fn::literal ? get_number(reinterpret_cast<const std::byte*>(&term.bits), term.type, 0)
                                  : leaf(term);
-    values.push_back(term.type == DataType::float32   ? static_cast<float>(value)
-                     : term.type == DataType::float64 ? static_cast<double>(value)
+    values.push_back(term.type == DataType::float32   ? value.as<float>()
+                     : term.type == DataType::float64 ? value.real()
                                                       : value);
   }
   return values.back();
@@ -39,11 +39,11 @@ class Element {
     Shape left = at;
     Shape right = at;
     Number sum = 0;
-    const Number spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
+    const double spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
     for (Index k = 0; k < inputs_[0].size(-1); ++k) {
       left.back() = right[at.size() - 2] = k;
       const Number factor =
-          how.epsilon ? input(0, left) / spread * input(inputs_.size() - 1, {k}) : input(0, left);
+          how.epsilon ? real(0, left) / spread * real(inputs_.size() - 1, {k}) : input(0, left);
       sum = combine(Fn::add, sum, combine(Fn::mul, factor, input(weights, right)));
     }
     return sum;
@@ -51,20 +51,20 @@ class Element {
 
   Number of(const Conv& conv, const Shape& at) const {
     const Index group = at[0];
-    Number sum = 0;
+    double sum = 0;
     for_each_tap(conv.window, slice_of(at, 1, 5), [&](const Shape& tap, const Shape& pixel) {
       for (Index channel = 0; channel < inputs_[0].size(-1); ++channel) {
-        sum += input(0, {group, pixel[0], pixel[1], pixel[2], pixel[3], channel}) *
-               input(1, {group, tap[0], tap[1], tap[2], channel, at[5]});
+        sum += real(0, {group, pixel[0], pixel[1], pixel[2], pixel[3], channel}) *
+               real(1, {group, tap[0], tap[1], tap[2], channel, at[5]});
       }
     });
     return sum;
   }
 
   Number of(const Depthwise& depthwise, const Shape& at) const {
-    Number sum = 0;
+    double sum = 0;
     for_each_tap(depthwise.window, at, [&](const Shape& tap, const Shape& pixel) {
-      sum += input(0, joined(pixel, {at[4]})) * input(1, joined(tap, {at[4]}));
+      sum += real(0, joined(pixel, {at[4]})) * real(1, joined(tap, {at[4]}));
     });
     return sum;
   }
@@ -78,22 +78,24 @@ class Element {
   }
 
   Number of(Reduce reduce, const Shape& at) const {
-    return fold(reduce.combine, joined(at, {0}), [](Number x) { return x; });
+    Number total = identity(reduce.combine);
+    for (Index i = 0; i < inputs_[0].size(-1); ++i) total = combine(reduce.combine, total, input(0, joined(at, {i})));
+    return total;
   }
 
   Number of(const Normalize& how, const Shape& at) {
-    const auto count = static_cast<Number>(inputs_[0].size(-1));
+    const auto count = static_cast<double>(inputs_[0].size(-1));
     const bool is_softmax = how.kind == Normalize::softmax || how.kind == Normalize::log_softmax;
     if (at.back() == 0) {
       centre_ = how.kind == Normalize::root_mean_square ? 0
-                : is_softmax                            ? fold(Fn::max, at, [](Number x) { return x; })
-                             : fold(Fn::add, at, [&](Number x) { return x / count; });
-      spread_ = fold(Fn::add, at, [&](Number x) {
+                : is_softmax                            ? fold(Fn::max, at, [](double x) { return x; })
+                             : fold(Fn::add, at, [&](double x) { return x / count; });
+      spread_ = fold(Fn::add, at, [&](double x) {
         return is_softmax ? std::exp(x - centre_) : (x - centre_) * (x - centre_);
       });
     }
     if (how.zeroes_masked_rows && centre_ == -INFINITY) return 0;
-    const Number shifted = input(0, at) - centre_;
+    const double shifted = real(0, at) - centre_;
     if (how.kind == Normalize::softmax) return std::exp(shifted) / spread_;
     if (how.kind == Normalize::log_softmax) return shifted - std::log(spread_);
     return shifted / std::sqrt(spread_ / count + how.epsilon);
@@ -103,17 +105,17 @@ class Element {
     const std::size_t row = at.size() - 2;
     if (at.back() == 0) weigh_keys(how, at);
     Shape value = at;
-    Number sum = 0;
+    double sum = 0;
     for (value[row] = 0; value[row] < std::ssize(weights_); ++value[row])
-      sum += weights_[value[row]] * input(2, value);
+      sum += weights_[value[row]] * real(2, value);
     return sum;
   }
 
   /// `at` is a position in the input.
   Number of(const Rotate& how, const Shape& at) const {
-    const Number spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
+    const double spread = how.epsilon ? root_mean_square(at, *how.epsilon) : 1;
     const auto element = [&](Index column) {
-      return input(0, {at[0], at[1], at[2], column}) / spread * (how.epsilon ? input(1, {column}) : 1);
+      return real(0, {at[0], at[1], at[2], column}) / spread * (how.epsilon ? real(1, {column}) : 1);
     };
     const Index column = at[3];
     if (column >= how.turned) return element(column);
@@ -123,14 +125,14 @@ class Element {
     const Index distance = how.is_interleaved ? 1 : pairs;
     const std::size_t cosines = how.cosines_input();
     const Shape angle{at[0], at[1], is_second && inputs_[cosines].size(2) > pairs ? pairs + pair : pair};
-    const Number other = is_second ? element(column - distance) : -element(column + distance);
-    return element(column) * input(cosines, angle) + other * input(cosines + 1, angle);
+    const double other = is_second ? element(column - distance) : -element(column + distance);
+    return element(column) * real(cosines, angle) + other * real(cosines + 1, angle);
   }
 
   /// Where in the output the result for a position goes.
   Shape destination(const Primitive& primitive, Shape at) const {
     if (const auto* how = std::get_if<Rotate>(&primitive); how && how->position_offset)
-      at[1] += static_cast<Index>(input(inputs_.size() - 1, {at[0]})) + *how->position_offset;
+      at[1] += index(inputs_.size() - 1, {at[0]}) + *how->position_offset;
     return at;
   }
 
@@ -150,12 +152,12 @@ class Element {
   static Number of(const WinogradInput&, const Shape&) { return NAN; }
   static Number of(WinogradOutput, const Shape&) { return NAN; }
 
-  static Number of(Iota, const Shape& at) { return static_cast<Number>(at[0]); }
+  static Number of(Iota, const Shape& at) { return at[0]; }
 
   Number of(const Scatter& scatter, const Shape& at) const {
     Number value = input(0, at);
     for (Index i = 0; i < inputs_[1].size(1); ++i) {
-      if (input(1, {at[0], i, at[2]}) != static_cast<Number>(at[1])) continue;
+      if (input(1, {at[0], i, at[2]}) != at[1]) continue;
       const Number update = input(2, {at[0], i, at[2]});
       value = scatter.combine ? combine(*scatter.combine, value, update) : update;
     }
@@ -166,15 +168,15 @@ class Element {
     const Index down = inputs_[1].size(1) - blend.taps_across;
     Number total = identity(blend.combine);
     for_each_element({down, std::max<Index>(blend.taps_across, 1)}, [&](const Shape& pair) {
-      Number index = 0;
+      Index row = 0;
       Number weight = 1;
       for (const Index tap : blend.taps_across > 0 ? Shape{pair[0], down + pair[1]} : Shape{pair[0]}) {
         if (input(1, {at[1], tap}) < 0) return;
-        index += input(1, {at[1], tap});
+        row += index(1, {at[1], tap});
         weight = combine(Fn::mul, weight, input(2, {at[1], tap}));
       }
       total = combine(blend.combine, total,
-                      combine(Fn::mul, weight, input(0, {at[0], static_cast<Index>(index), at[2]})));
+                      combine(Fn::mul, weight, input(0, {at[0], row, at[2]})));
     });
     return total;
   }
@@ -187,7 +189,7 @@ class Element {
 
   Number of(Find, const Shape& at) {
     for (Index i = 0; at[0] == 0 && i < inputs_[0].size(0); ++i) {
-      if (input(0, {i}) != 0) row_.push_back(static_cast<Number>(i));
+      if (input(0, {i}) != 0) row_.emplace_back(i);
     }
     return row_.at(at[0]);
   }
@@ -196,19 +198,18 @@ class Element {
     if (at[1] > 0) return row_[at[1]];
     const Shape positions = all_axes(inputs_[0].size(1));
     row_.assign(positions.begin(), positions.end());
-    std::ranges::stable_sort(row_, {}, [&](Number position) {
-      const Number key = input(0, {at[0], static_cast<Index>(position)});
-      return std::pair(std::isnan(key) != sort.descending, std::isnan(key)   ? 0
-                                                           : sort.descending ? -key
-                                                                             : key);
-    });
+    const auto rank = [&](Number position) {
+      const Number key = input(0, {at[0], position.as<Index>()});
+      return std::isnan(key.real()) ? std::pair(true, Number()) : std::pair(false, key);
+    };
+    std::ranges::stable_sort(row_, [&](Number a, Number b) { return sort.descending ? rank(b) < rank(a) : rank(a) < rank(b); });
     return row_[at[1]];
   }
 
   Number of(Suppress suppress, const Shape& at) {
     if (at[1] > 0) return at[1] <= std::ssize(row_) ? row_[at[1] - 1] : -1;
     const auto side = [&](Number box, Index which) {
-      return input(0, {at[0], static_cast<Index>(box), which});
+      return real(0, {at[0], box.as<Index>(), which});
     };
     const auto area = [&](Number box) {
       return (side(box, 2) - side(box, 0)) * (side(box, 3) - side(box, 1));
@@ -218,27 +219,31 @@ class Element {
         return std::fmax(
             std::min(side(a, axis + 2), side(b, axis + 2)) - std::max(side(a, axis), side(b, axis)), 0);
       };
-      const Number common = shared(0) * shared(1);
+      const double common = shared(0) * shared(1);
       return suppress.threshold < static_cast<float>(common > 0 ? common / (area(a) + area(b) - common) : 0);
     };
     row_.clear();
-    for (Index i = 0; i < static_cast<Index>(input(1, {at[0]})) && std::ssize(row_) + 1 < columns_; ++i) {
-      const auto box = static_cast<Number>(i);
+    for (Index i = 0; i < index(1, {at[0]}) && std::ssize(row_) + 1 < columns_; ++i) {
+      const Number box = i;
       if (std::ranges::none_of(row_, [&](Number kept) { return overlap(kept, box); })) row_.push_back(box);
     }
-    return static_cast<Number>(row_.size());
+    return row_.size();
   }
 
   Number of(const Gather&, const Shape& at) const {
-    const auto index = static_cast<Index>(input(1, {at[1]}));
-    return input(0, {at[0], index < 0 ? index + inputs_[0].size(1) : index, at[2]});
+    const Index row = index(1, {at[1]});
+    return input(0, {at[0], row < 0 ? row + inputs_[0].size(1) : row, at[2]});
   }
 
  private:
   Number input(std::size_t which, const Shape& at) const {
-    return arrays_[inputs_[which].storage].at(offset_at(inputs_[which].layout, at)) -
-           inputs_[which].zero_point;
+    const View& view = inputs_[which];
+    const Number stored = arrays_[view.storage].at(offset_at(view.layout, at));
+    return view.zero_point == 0 ? stored : stored.real() - view.zero_point;
   }
+
+  double real(std::size_t which, const Shape& at) const { return input(which, at).real(); }
+  Index index(std::size_t which, const Shape& at) const { return input(which, at).as<Index>(); }
 
   Number combine(Fn fn, Number a, Number b) const {
     const DataType type = compute_type(inputs_[0].type);
@@ -252,43 +257,43 @@ class Element {
   }
 
   /// Of the first input's row at `at`.
-  Number root_mean_square(const Shape& at, float epsilon) const {
-    const Number squares = fold(Fn::add, at, [](Number x) { return x * x; });
-    return std::sqrt(squares / static_cast<Number>(inputs_[0].size(-1)) + epsilon);
+  double root_mean_square(const Shape& at, float epsilon) const {
+    const double squares = fold(Fn::add, at, [](double x) { return x * x; });
+    return std::sqrt(squares / static_cast<double>(inputs_[0].size(-1)) + epsilon);
   }
 
   /// The softmax of the scores of the query at `at`, over the keys that count.
   void weigh_keys(const Attention& how, Shape at) {
     Index length = inputs_[1].size(-1);
     if (how.length_offset)
-      length = std::min(length, static_cast<Index>(input(inputs_.size() - 1, at)) + *how.length_offset);
+      length = std::min(length, index(inputs_.size() - 1, at) + *how.length_offset);
     const Index last_seen =
         how.fresh_keys ? std::min(length - *how.fresh_keys + at.end()[-2], length - 1) : length - 1;
     weights_.clear();
-    Number peak = -INFINITY;
+    double peak = -INFINITY;
     for (Index& key = at.back() = 0; key < length; ++key) {
       const bool is_seen = key <= last_seen && (how.window == 0 || key > last_seen - how.window);
       const auto leaf = [&](const Term& term) {
         return term.fn == Fn::result ? of(MatMul{}, at) : input(Attention::first_operand + term.args[0], at);
       };
-      weights_.push_back(is_seen ? value_of(how.scoring, leaf) : -INFINITY);
-      peak = combine(Fn::max, peak, weights_.back());
+      weights_.push_back(is_seen ? value_of(how.scoring, leaf).real() : -INFINITY);
+      peak = combine(Fn::max, peak, weights_.back()).real();
     }
-    Number total = 0;
-    for (Number& weight : weights_) total += weight = std::exp(weight - peak);
+    double total = 0;
+    for (double& weight : weights_) total += weight = std::exp(weight - peak);
     const bool is_zeroed = how.undefined == Attention::zero
                                ? std::isnan(total)
                                : how.undefined == Attention::zero_if_all_masked && peak == -INFINITY;
-    for (Number& weight : weights_) weight = is_zeroed ? 0 : weight / total;
+    for (double& weight : weights_) weight = is_zeroed ? 0 : weight / total;
   }
 
   /// Over the last axis of the first input.
   template <class Change>
-  Number fold(Fn fn, Shape at, Change change) const {
+  double fold(Fn fn, Shape at, Change change) const {
     Number total = identity(fn);
     for (at.back() = 0; at.back() < inputs_[0].size(-1); ++at.back())
-      total = combine(fn, total, change(input(0, at)));
-    return total;
+      total = combine(fn, total, change(real(0, at)));
+    return total.real();
   }
 
   /// `at` starts with [n, z, y, x] of the output, and `visit` gets each tap with its [n, z, y, x] in the
@@ -309,9 +314,9 @@ class Element {
   const std::vector<View>& inputs_;
   const std::vector<Array>& arrays_;
   Index columns_;      // Of the output.
-  Number centre_ = 0;  // Of the row being normalised.
-  Number spread_ = 0;
-  Array weights_;  // Of the keys, for the query at hand.
+  double centre_ = 0;  // Of the row being normalised.
+  double spread_ = 0;
+  std::vector<double> weights_;  // Of the keys, for the query at hand.
   Array row_;      // The results of a primitive that makes a whole row at once.
 };
 

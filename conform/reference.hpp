@@ -2,25 +2,24 @@
 
 #include <vector>
 
+#include "conform/number.hpp"
 #include "ir/function.hpp"
 
-// What the primitives mean, written as plainly as possible: one element at a time, in extended precision.
+// What the primitives mean, written as plainly as possible: one element at a time, in double precision.
 // It shares no code with the selector, the kernels or the host device.
 namespace anygpu::detail::conform {
 
-/// Holds every int64 and every double exactly.
-using Number = long double;
 using Array = std::vector<Number>;
 
 inline void put_number(std::byte* array, DataType form, Index index, Number value) {
   visit_compute_type(form, [&]<class T>(T computed) {
-    computed = static_cast<T>(value);
+    computed = value.as<T>();
     convert({data_type_of<T>(), reinterpret_cast<const std::byte*>(&computed)}, {form, array, index}, 1);
   });
 }
 
 inline Number get_number(const std::byte* array, DataType form, Index index) {
-  return load_as<Number>(form, array, index);
+  return visit_compute_type(form, [&]<class T>(T) { return Number(load_as<T>(form, array, index)); });
 }
 
 /// `arrays` has one entry for each storage.

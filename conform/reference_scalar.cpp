@@ -6,78 +6,78 @@
 namespace anygpu::detail::conform {
 namespace {
 
-__extension__ using Wide = __int128;
-__extension__ using UnsignedWide = unsigned __int128;
+/// The two's complement of an integer of any type, extended to 64 bits.
+using Bits = std::uint64_t;
 
 bool is_signed(DataType type) { return type == DataType::int32 || type == DataType::int64; }
-Wide modulus(DataType type) { return Wide{1} << (8 * size_of(type)); }
-Wide lowest(DataType type) { return is_signed(type) ? -modulus(type) / 2 : 0; }
 
-Wide wrapped(Wide value, DataType type) {
-  return ((value - lowest(type)) & (modulus(type) - 1)) + lowest(type);
+Number wrapped(Bits bits, DataType type) {
+  return visit_compute_type(type, [&]<class T>(T) { return Number(static_cast<T>(bits)); });
 }
 
-Wide product(Wide a, Wide b, DataType type) {
-  return wrapped(static_cast<std::uint64_t>(static_cast<UnsignedWide>(a) * static_cast<UnsignedWide>(b)),
-                 type);
+Bits magnitude(Number a) { return a < 0 ? 0 - a.as<Bits>() : a.as<Bits>(); }
+
+Bits quotient(Number a, Number b) {
+  const Bits size = b == 0 ? 0 : magnitude(a) / magnitude(b);
+  return (a < 0) == (b < 0) ? size : 0 - size;
 }
 
-Wide integer_power(Wide base, Wide exponent, DataType type) {
-  if (exponent < 0) return base == 1 || base == -1 ? integer_power(base, -exponent, type) : 0;
+Bits integer_power(Bits base, Bits exponent) {
   if (exponent == 0) return 1;
-  const Wide root = integer_power(base, exponent / 2, type);
-  return product(product(root, root, type), exponent % 2 == 1 ? base : 1, type);
+  const Bits root = integer_power(base, exponent / 2);
+  return root * root * (exponent % 2 == 1 ? base : 1);
 }
 
-bool is_within_width(Wide count, DataType type) { return count >= 0 && count < 8 * Wide{size_of(type)}; }
+/// The quotient by 2^bits. A tie goes up.
+std::int64_t shifted_to_nearest(std::int64_t value, int bits) { return ((value >> (bits - 1)) + 1) >> 1; }
 
-Number rescaled(Fn fn, Number x, Number multiplier, int exponent) {
-  const auto as_int32 = [](Number a) {
-    return static_cast<Number>(wrapped(static_cast<Wide>(a), DataType::int32));
-  };
-  const auto ties_up = [](Number a) { return std::floor(a + 0.5L); };
-  if (fn == Fn::rescale_once) return as_int32(ties_up(std::ldexp(x * multiplier, exponent - 31)));
-  const Number product =
-      ties_up(std::ldexp(as_int32(std::ldexp(x, std::max(exponent, 0))) * multiplier, -31));
-  return std::round(std::ldexp(std::min(product, 0x1p31L - 1), std::min(exponent, 0)));
+Number rescaled(Fn fn, std::int64_t x, std::int64_t multiplier, int exponent) {
+  if (fn == Fn::rescale_once) return static_cast<std::int32_t>(shifted_to_nearest(x * multiplier, 31 - exponent));
+  const std::int64_t raised = static_cast<std::int32_t>(x << std::max(exponent, 0));
+  const auto product = static_cast<double>(shifted_to_nearest(raised * multiplier, 31));
+  return std::round(std::ldexp(std::min(product, 0x1p31 - 1), std::min(exponent, 0)));
 }
 
-Wide on_integers(Fn fn, DataType type, Wide a, Wide b) {
+Bits on_integers(Fn fn, DataType type, Number first, Number second) {
+  const auto a = first.as<Bits>();
+  const auto b = second.as<Bits>();
+  const bool is_within_width = second >= 0 && second < 8 * size_of(type);
+  const Bits sign = first < 0 ? ~Bits{0} : 0;
   switch (fn) {
     case Fn::add: return a + b;
     case Fn::sub: return a - b;
-    case Fn::mul: return product(a, b, type);
-    case Fn::div: return b == 0 ? 0 : a / b;
-    case Fn::pow: return integer_power(a, b, type);
-    case Fn::neg: return -a;
-    case Fn::abs: return a < 0 ? -a : a;
+    case Fn::mul: return a * b;
+    case Fn::div: return quotient(first, second);
+    case Fn::pow: return second < 0 && magnitude(first) != 1 ? 0 : integer_power(a, magnitude(second));
+    case Fn::neg: return 0 - a;
+    case Fn::abs: return magnitude(first);
     case Fn::bit_and: return a & b;
     case Fn::bit_or: return a | b;
     case Fn::bit_xor: return a ^ b;
-    case Fn::shift_left: return is_within_width(b, type) ? product(a, Wide{1} << b, type) : 0;
-    case Fn::shift_right: return a >> (is_within_width(b, type) ? b : 64);
-    case Fn::mul_high: return a * b / modulus(type);
-    case Fn::leading_zeros: return a == 0 ? 32 : 31 - std::ilogb(static_cast<Number>(a));
+    case Fn::shift_left: return is_within_width ? a << b : 0;
+    case Fn::shift_right: return is_within_width ? ((a ^ sign) >> b) ^ sign : sign;
+    case Fn::mul_high: return a * b >> 32;
+    case Fn::leading_zeros: return a == 0 ? 32 : 31 - std::ilogb(first.real());
     default: return a;
   }
 }
 
-Number philox(Wide left, Wide right, Wide key) {
-  constexpr Wide word = Wide{1} << 32;
-  for (int round = 0; round < 10; ++round) {
-    const Wide full = left * 0xD256D193;
-    left = (full / word) ^ ((key + Wide{0x9E3779B9} * round) % word) ^ right;
+Number philox(Bits left, Bits right, Bits key) {
+  constexpr Bits word = Bits{1} << 32;
+  for (Bits round = 0; round < 10; ++round) {
+    const Bits full = left * 0xD256D193;
+    left = (full / word) ^ ((key + 0x9E3779B9 * round) % word) ^ right;
     right = full % word;
   }
-  return static_cast<Number>(left);
+  return left;
 }
 
 /// To a binary format with this many significant digits and these exponents.
-Number rounded(Number a, int digits, int least_exponent, int most_exponent) {
+double rounded(double a, int digits, int least_exponent, int most_exponent) {
   if (a == 0 || !std::isfinite(a)) return a;
-  const Number unit = std::ldexp(1.0L, std::max(std::ilogb(a), least_exponent) - digits + 1);
-  const Number nearest = a - std::remainder(a, unit);
-  return std::abs(nearest) < std::ldexp(2.0L, most_exponent) ? nearest : a * INFINITY;
+  const double unit = std::ldexp(1.0, std::max(std::ilogb(a), least_exponent) - digits + 1);
+  const double nearest = a - std::remainder(a, unit);
+  return std::abs(nearest) < std::ldexp(2.0, most_exponent) ? nearest : a * INFINITY;
 }
 
 /// Division or the square root, which IEEE 754 rounds correctly in the type itself.
@@ -86,7 +86,7 @@ T rounded_once(Fn fn, T a, T b) {
   return fn == Fn::div ? a / b : std::sqrt(a);
 }
 
-Number on_floats(Fn fn, Number a, Number b) {
+double on_floats(Fn fn, double a, double b) {
   switch (fn) {
     case Fn::add: return a + b;
     case Fn::sub: return a - b;
@@ -104,7 +104,7 @@ Number on_floats(Fn fn, Number a, Number b) {
     case Fn::fmod: return std::fmod(a, b);
     case Fn::to_float16: return rounded(a, 11, -14, 15);
     case Fn::to_bfloat16: return rounded(a, 8, -126, 127);
-    case Fn::binade: return !std::isfinite(a) ? INFINITY : a == 0 ? 0 : std::ldexp(1.0L, std::ilogb(a));
+    case Fn::binade: return !std::isfinite(a) ? INFINITY : a == 0 ? 0 : std::ldexp(1.0, std::ilogb(a));
     case Fn::sin: return std::sin(a);
     case Fn::cos: return std::cos(a);
     case Fn::floor: return std::floor(a);
@@ -114,9 +114,10 @@ Number on_floats(Fn fn, Number a, Number b) {
   }
 }
 
-Number truncated(Number a, DataType type) {
-  const auto low = static_cast<Number>(lowest(type));
-  return std::isnan(a) ? 0 : std::clamp(std::trunc(a), low, low + static_cast<Number>(modulus(type) - 1));
+Number truncated(double a, DataType type) {
+  const Number lowest = wrapped(is_signed(type) ? Bits{1} << (8 * size_of(type) - 1) : 0, type);
+  const Number highest = wrapped(lowest.as<Bits>() - 1, type);
+  return std::isnan(a) ? 0 : std::clamp<Number>(std::trunc(a), lowest, highest);
 }
 
 }  // namespace
@@ -130,24 +131,23 @@ Number reference_function(Fn fn, DataType type, DataType argument, const std::ar
       return get_number(bits.data(), type, 0);
     }
     case Fn::select: return a != 0 ? b : c;
-    case Fn::min: return std::isnan(a) || std::isnan(b) ? NAN : std::min(a, b);
-    case Fn::max: return std::isnan(a) || std::isnan(b) ? NAN : std::max(a, b);
+    case Fn::min: return a <= b ? a : a > b ? b : NAN;
+    case Fn::max: return a >= b ? a : a < b ? b : NAN;
     case Fn::at_least: return a < b ? b : a;
     case Fn::at_most: return a > b ? b : a;
-    case Fn::philox: return philox(static_cast<Wide>(a), static_cast<Wide>(b), static_cast<Wide>(c));
+    case Fn::philox: return philox(a.as<Bits>(), b.as<Bits>(), c.as<Bits>());
     case Fn::rescale:
-    case Fn::rescale_once: return rescaled(fn, a, b, static_cast<int>(c));
+    case Fn::rescale_once: return rescaled(fn, a.as<int>(), b.as<int>(), c.as<int>());
     case Fn::equal: return a == b;
     case Fn::less: return a < b;
     case Fn::less_equal: return a <= b;
     default: break;
   }
-  if (type == DataType::float32 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once<float>(fn, a, b);
-  if (type == DataType::float64 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once<double>(fn, a, b);
-  if (is_float(type)) return on_floats(fn, a, b);
-  if (is_float(argument)) return truncated(a, type);
-  return static_cast<Number>(
-      wrapped(on_integers(fn, type, static_cast<Wide>(a), static_cast<Wide>(b)), type));
+  if (type == DataType::float32 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once(fn, a.as<float>(), b.as<float>());
+  if (type == DataType::float64 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once(fn, a.real(), b.real());
+  if (is_float(type)) return fn == Fn::convert ? a : on_floats(fn, a.real(), b.real());
+  if (is_float(argument)) return truncated(a.real(), type);
+  return wrapped(on_integers(fn, type, a, b), type);
 }
 
 }  // namespace anygpu::detail::conform

@@ -28,8 +28,8 @@ Array awkward_values(DataType type, Fn fn) {
     return values;
   }
   Array values;
-  for (const Number value : {0.0L, 1.0L, -1.0L, 2.0L, -2.0L, 3.0L, -7.0L, 31.0L, 100003.0L, 0x1p30L,
-                             0x1p31L - 1, -0x1p31L, 0x1p32L + 5, 0x1p63L - 1, -0x1p63L}) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  for (const Number value : Array{0, 1, -1, 2, -2, 3, -7, 31, 100003, 0x1p30, 0x1p31 - 1, -0x1p31, 0x1p32 + 5, Limits::max(), Limits::min()}) {
     values.push_back(reference_function(Fn::convert, type, int64, {value}));
   }
   return values;

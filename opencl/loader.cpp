@@ -1,4 +1,4 @@
-// Linux has an ICD loader. Android has only the vendor's library, under one of several names.
+// Linux and Windows have an ICD loader. Android has only the vendor's library, under one of several names.
 #include "loader.hpp"
 
 #include <vector>
@@ -10,11 +10,16 @@
 namespace anygpu::detail::opencl {
 namespace {
 
-std::vector<const char*> library_names() {
-  if (const char* chosen = os::environment("ANYGPU_OPENCL_LIBRARY"); chosen && *chosen) return {chosen};
+std::vector<std::string> library_names() {
+  if (const std::string chosen = os::environment("ANYGPU_OPENCL_LIBRARY").value_or(""); !chosen.empty())
+    return {chosen};
+#ifdef _WIN32
+  return {"OpenCL.dll"};
+#else
   return {
       "libOpenCL.so.1",  "libOpenCL.so", "libOpenCL-pixel.so",         "libOpenCL-car.so",
       "libGLES_mali.so", "libmali.so",   "/vendor/lib64/libOpenCL.so", "/vendor/lib64/egl/libGLES_mali.so"};
+#endif
 }
 
 struct Library {
@@ -26,8 +31,8 @@ struct Library {
 
 Library open_library() {
   std::string first_reason;
-  for (const char* name : library_names()) {
-    const os::SharedLibrary file = os::SharedLibrary::of_vendor(name);
+  for (const std::string& name : library_names()) {
+    const os::SharedLibrary file = os::SharedLibrary::of_vendor(name.c_str());
     if (first_reason.empty())
       first_reason = file.is_loaded() ? fmt::format("{} has no OpenCL functions", name) : file.failure();
     if (const auto enable = file.function<void()>("enableOpenCL")) enable();

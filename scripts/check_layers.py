@@ -1,4 +1,4 @@
-"""Fails if a folder includes one that is not below it, or calls the operating system outside core/os."""
+"""Fails if a folder includes one that is not below it, or holds what some platform lacks."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 LAYERS = [
     ["core/include/anygpu/types", "core/include/anygpu/error.hpp", "core/include/anygpu/export.hpp"],
     ["core/os"],
+    ["core/os/posix", "core/os/windows"],
     ["core/base"],
     ["core/ir", "core/graph"],
     ["core/device", "core/formats", "core/passes"],
@@ -31,6 +32,8 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # The standard's headers have no extension, and a library's lie in its folder; what is left is the system's.
 SYSTEM_HEADER = re.compile(r"(sys/|linux/|(?!xxhash))\w+\.h")
 ENVIRONMENT_CALL = re.compile(r"\b(getenv|setenv|unsetenv)\(")
+# MSVC lacks the first two and Android's NDK the next three. On Windows the last is not UTF-8.
+UNPORTABLE = re.compile(r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file)\w*\.string\(\)")
 
 
 def place_of(root: Path, file: Path) -> str:
@@ -44,16 +47,19 @@ def faults_in(root: Path, file: Path) -> Iterator[str]:
     if place not in HEIGHTS:
         yield f"{place} is in no layer; add it to LAYERS in scripts/check_layers.py"
         return
+    is_os = place in ("core/os/posix", "core/os/windows")
     for name in INCLUDE.findall(text):
         candidates = (folder / name for folder in (file.parent, root / "core", root / "core/include", root))
         if header := next((path for path in candidates if path.is_file()), None):
             other = place_of(root, header)
             if other != place and HEIGHTS.get(other, len(LAYERS)) >= max(HEIGHTS[place], 1):
                 yield f"includes {name}, but {other} is not below {place}"
-        elif place != "core/os" and SYSTEM_HEADER.fullmatch(name):
-            yield f"includes <{name}>, but only core/os may call the operating system"
-    if place != "core/os" and (call := ENVIRONMENT_CALL.search(text)):
+        elif not is_os and SYSTEM_HEADER.fullmatch(name):
+            yield f"includes <{name}>, but only the folders in core/os may call the operating system"
+    if not is_os and (call := ENVIRONMENT_CALL.search(text)):
         yield f"calls {call[1]}; use core/os/environment.hpp"
+    if found := UNPORTABLE.search(text):
+        yield f"uses {found[0]}, which does not work on every platform"
 
 
 def main() -> None:

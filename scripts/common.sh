@@ -84,17 +84,6 @@ configure() {
   cmake -S . -B build -G Ninja -DANYGPU_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" --log-level=WARNING "$@"
 }
 
-# Debian 12's glslang and Vulkan headers predate cooperative matrices. This builds the command with conda-forge's.
-build_with_matrices() {
-  local prefix=$PWD/build/glslang
-  apt_install_lists debian
-  conda_install "$prefix" 'glslang>=16' libvulkan-headers
-  cmake -S . -B build/newer -G Ninja --log-level=WARNING -DBUILD_TESTING=OFF -DVULKAN_INCLUDE_DIR="$prefix/include" \
-    -D{glslang_DIR="$prefix/lib/cmake/glslang",SPIRV-Tools_DIR="$prefix/lib/cmake/SPIRV-Tools"} \
-    -DSPIRV-Tools-opt_DIR="$prefix/lib/cmake/SPIRV-Tools-opt"
-  cmake --build build/newer --target anygpu_cli
-}
-
 configure_everything() {
   phase install install_everything
   configure -DBUILD_TESTING=ON -DANYGPU_BENCH=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON

@@ -1,15 +1,19 @@
-find_package(GTest REQUIRED)
-add_compile_options(-O0)  # Optimising the tests takes far longer than running them.
+add_compile_options(${unoptimised})  # Optimising the tests takes far longer than running them.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(UNIX)
+  file(GLOB posix_sources CONFIGURE_DEPENDS posix/*.cpp)
+  list(APPEND sources ${posix_sources})
+endif()
 add_executable(anygpu_tests ${sources})
 compile_folders_as_units(anygpu_tests)
+if(MINGW)  # One unit would have more names than an object file holds.
+  set_target_properties(anygpu_tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 9)
+endif()
 target_link_libraries(anygpu_tests PRIVATE anygpu_conform anygpu_objects GTest::gmock GTest::gtest_main)
 target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})
 
-add_subdirectory(fuzz)
 add_subdirectory(release)
-add_subdirectory(spies)
 
 # One process for each device, so that its tests share their compiled kernels. On disk they share the Python tests' cache.
 set(caches "$ENV{XDG_CACHE_HOME}")
@@ -34,6 +38,16 @@ if(ANYGPU_VULKAN)
 endif()
 add_suite(core "-*/opencl:*/vulkan:Vulkan*")
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(ANYGPU_VULKAN AND UNIX)
+  # For scripts/gpu-compilers.
+  add_library(claim_float16 MODULE EXCLUDE_FROM_ALL spies/claim_float16.cpp)
+  set_target_properties(claim_float16 PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_include_directories(claim_float16 SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
+  target_link_libraries(claim_float16 PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
+if(has_linux_drivers)
+  add_subdirectory(fuzz)
+  add_subdirectory(spies)
   add_subdirectory(interop)
 endif()

@@ -77,16 +77,17 @@ TEST_P(Api, MoreShapesThanItKeepsProgramsFor) {
 
 TEST_P(Api, ThreadsShareASessionAndADevice) {
   Session shared(affine(), options());
-  std::vector<std::jthread> threads;
+  std::vector<std::future<void>> threads;
   for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
-    threads.emplace_back([&, value] {
+    threads.push_back(std::async(std::launch::async, [&, value] {
       Session session = value > 2 ? shared : Session(affine(), options());
       for (int run = 0; run < 20; ++run) {
         EXPECT_EQ(session.run({{"x", {{5000}, Floats(5000, value)}}})[0].values<float>(),
                   Floats(5000, 2 * value + 1));
       }
-    });
+    }));
   }
+  for (std::future<void>& thread : threads) thread.get();
 }
 
 TEST_P(Api, AnIndexOutOfRangeFailsThatRunOnly) {

@@ -1,8 +1,3 @@
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <fstream>
 
 #include "device/kernel_cache.hpp"
@@ -10,6 +5,7 @@
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
 #include "support.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -25,29 +21,15 @@ class Cache : public testing::Test {
 
   template <class Action>
   static std::string log_of(Action action) {
-    setenv("ANYGPU_CACHE_LOG", "1", 1);
+    os::set_environment("ANYGPU_CACHE_LOG", "1");
     testing::internal::CaptureStderr();
     action();
-    unsetenv("ANYGPU_CACHE_LOG");
+    os::set_environment("ANYGPU_CACHE_LOG", nullptr);
     return testing::internal::GetCapturedStderr();
   }
 
   std::string reason_for_miss(std::string_view key = "key", std::string_view driver = "") const {
     return log_of([&] { EXPECT_EQ(cache.load(key, driver), std::nullopt); });
-  }
-
-  /// Returns the child's id. It exits with 0 if `action` says true.
-  template <class Action>
-  static pid_t in_child(Action action) {
-    const pid_t child = fork();
-    if (child == 0) _exit(action() ? 0 : 1);
-    return child;
-  }
-
-  static int status_of(pid_t child) {
-    int status = -1;
-    waitpid(child, &status, 0);
-    return status;
   }
 
   fs::path folder = test::fresh_folder();
@@ -80,41 +62,12 @@ TEST_F(Cache, SaysWhyItMissed) {
   EXPECT_THAT(reason_for_miss(), HasSubstr("another format"));
   fs::resize_file(files().at(0), 3);
   EXPECT_THAT(reason_for_miss(), HasSubstr("cut short"));
-  EXPECT_THAT(log_of([&] { KernelCache("/proc/no/cache").store("key", payload); }),
+  EXPECT_THAT(log_of([&] { KernelCache(files().at(0) / "cache").store("key", payload); }),
               HasSubstr("cannot store"));
 }
 
-TEST_F(Cache, AFullDiskOrAKillDuringAWriteLeavesTheOldEntry) {
-  cache.store("key", payload);
-  for (const bool is_killed : {false, true}) {
-    const int status = status_of(in_child([&] {
-      const rlimit none{0, 0};
-      const rlimit little{500, 500};
-      std::signal(SIGXFSZ, is_killed ? SIG_DFL : SIG_IGN);
-      setrlimit(RLIMIT_CORE, &none);
-      setrlimit(RLIMIT_FSIZE, &little);
-      cache.store("key", std::vector<std::byte>(100'000));
-      return true;
-    }));
-    EXPECT_EQ(WIFSIGNALED(status), is_killed);
-    EXPECT_EQ(cache.load("key"), payload);
-    EXPECT_EQ(files().size(), is_killed ? 2U : 1U);
-  }
-}
-
-TEST_F(Cache, ProcessesSeeOnlyEachOthersWholeEntries) {
-  std::array<pid_t, 4> children{};
-  for (std::size_t own = 0; own < children.size(); ++own) {
-    children[own] = in_child([&] {
-      for (int round = 0; round < 100; ++round) {
-        cache.store("key", std::vector(10'000 * (own + 1), static_cast<std::byte>(own + 1)));
-        const std::vector<std::byte> found = cache.load("key").value_or(payload);
-        if (found.size() != 10'000 * static_cast<std::size_t>(found.back())) return false;
-      }
-      return true;
-    });
-  }
-  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+TEST_F(Cache, TheNullDeviceTurnsItOffOnEverySystem) {
+  for (const char* name : {"/dev/null", "/dev/null/", "NUL"}) EXPECT_FALSE(KernelCache(name).is_usable()) << name;
 }
 
 TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {

@@ -20,7 +20,7 @@ TEST(CompileThreads, WorkSideBySideAndReportOnTheCallersThread) {
   const WatchedRun watched(options);
   report_kernels(6, 0);
   run_compile_jobs(jobs, 3);
-  EXPECT_EQ(last, std::pair(6UL, 6UL));
+  EXPECT_EQ(last, std::pair(std::size_t{6}, std::size_t{6}));
 }
 
 TEST(CompileThreads, StartNoMoreAfterACancellationOrAFailure) {

@@ -25,9 +25,9 @@ ANYGPU_ON_EACH_DEVICE(Threads);
 
 TEST_P(Threads, ShareAGraphADeviceAndASession) {
   Session shared(graph, options());
-  std::vector<std::jthread> threads(4);
-  for (float value = 0; std::jthread & thread : threads) {
-    thread = std::jthread([&, value = ++value] {
+  std::vector<std::thread> threads(4);
+  for (float value = 0; std::thread & thread : threads) {
+    thread = std::thread([&, value = ++value] {
       Session own(graph, options());
       for (Index run = 0; run < 40; ++run) {
         const Index rows = 20 + 50 * (run % 5);
@@ -36,6 +36,7 @@ TEST_P(Threads, ShareAGraphADeviceAndASession) {
       }
     });
   }
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_P(Threads, ARunReturnsAtOnceAndMayOutliveItsSession) {

@@ -12,7 +12,7 @@ vk::raii::Context open_loader() {
   try {
     return {};
   } catch (const std::runtime_error&) {
-    fail<DeviceError>("no Vulkan loader is installed (libvulkan.so.1 did not load)");
+    fail<DeviceError>("no Vulkan loader is installed (libvulkan.so.1, or vulkan-1.dll on Windows)");
   }
 }
 

@@ -52,11 +52,11 @@ Statistics statistics_of(const vk::raii::Device& device, vk::Pipeline pipeline) 
 }
 
 PipelineLog::PipelineLog(bool driver_has_statistics) {
-  const char* const setting = os::environment("ANYGPU_PIPELINE_LOG");
-  is_on_ = setting != nullptr;
+  const std::optional<std::string> setting = os::environment("ANYGPU_PIPELINE_LOG");
+  is_on_ = setting.has_value();
   if (!is_on_ || !driver_has_statistics) return;
   flags_ = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR;
-  if (std::string_view(setting) == "assembly")
+  if (setting == "assembly")
     flags_ |= vk::PipelineCreateFlagBits::eCaptureInternalRepresentationsKHR;
 }
 

@@ -9,6 +9,7 @@
 #include "api/values.hpp"
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu {
 
@@ -66,7 +67,7 @@ Graph Graph::load(const std::filesystem::path& path, const LoadOptions& options)
     *graph.model_ = read_model_file(path, options);
     check_model(*graph.model_);
   } catch (const Error&) {
-    rethrow_within(path.string());
+    rethrow_within(detail::os::text_of(path));
   }
   return graph;
 }

@@ -3,12 +3,13 @@
 #include <cstdio>
 
 #include "base/fail.hpp"
+#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
 
 void print_warning(const std::string& message) {
-  std::fprintf(stderr, "anygpu: warning: %s\n", message.c_str());
+  os::write_to_stderr("anygpu: warning: " + message + '\n');
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "api/read_model.hpp"
 #include "base/fail.hpp"
 #include "lower/op_table.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -29,7 +30,7 @@ ModelOutline outline_model(const std::filesystem::path& path, const LoadOptions&
     });
     return outline;
   } catch (const Error&) {
-    rethrow_within(path.string());
+    rethrow_within(os::text_of(path));
   }
 }
 

@@ -30,10 +30,10 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
 
 std::shared_ptr<Executor> executor_of(const Graph& graph, const std::vector<BackendPtr>& backends,
                                       const SessionOptions& options) {
-  const char* passes = os::environment("ANYGPU_PASSES");
+  const bool runs_passes = os::environment("ANYGPU_PASSES") != "off";
   return guarding_memory([&] {
     return std::make_shared<Executor>(Access::model(graph), backends, options,
-                                      !passes || std::string_view(passes) != "off");
+                                      runs_passes);
   });
 }
 

@@ -12,6 +12,7 @@
 #include "formats/onnx_tensor.hpp"
 #include "host/host_backend.hpp"
 #include "runtime/registry.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu {
 
@@ -116,7 +117,7 @@ Tensor Tensor::load(const std::filesystem::path& path) {
       return tensor_of(Datum::of(array));
     });
   } catch (const Error& error) {
-    fail<InputError>("{}: {}", path.string(), error.what());
+    fail<InputError>("{}: {}", detail::os::text_of(path), error.what());
   }
 }
 
@@ -129,7 +130,7 @@ void Tensor::save(const std::filesystem::path& path) const {
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
   file.close();
   if (!file)
-    fail<Error>("{}: cannot write the file: {}", path.string(), std::generic_category().message(errno));
+    fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path), std::generic_category().message(errno));
 }
 
 std::size_t Tensor::element_count() const { return detail::element_count(shape_); }

@@ -14,9 +14,10 @@ Index element_count(const Shape& shape) {
   for (const Index size : shape) {
     if (size < 0) fail<ModelError>("the shape {} has a negative size", describe(shape));
     empty = empty || size == 0;
-    if (__builtin_mul_overflow(count, std::max<Index>(size, 1), &count) || count > max_elements) {
+    // Doubles hold every product up to the limit exactly, and are quicker than a division.
+    if (static_cast<double>(count) * static_cast<double>(size) > max_elements)
       fail<UnsupportedError>("the shape {} is past the limit of {} elements", describe(shape), max_elements);
-    }
+    count *= std::max<Index>(size, 1);
   }
   return empty ? 0 : count;
 }

@@ -1,5 +1,7 @@
 #include "c/boundary.hpp"
 
+#include "os/paths.hpp"
+
 struct anygpu_error {
   std::int32_t kind;
   std::string message;
@@ -33,7 +35,6 @@ anygpu_error* error_of(const std::exception& error) noexcept {
   }
 }
 
-std::filesystem::path path_of(const char* utf8) { return reinterpret_cast<const char8_t*>(utf8); }
 
 std::map<std::string, Shape> shapes_of(const anygpu_named_shape* shapes, std::size_t count) {
   std::map<std::string, Shape> named;
@@ -47,7 +48,7 @@ std::map<std::string, Shape> shapes_of(const anygpu_named_shape* shapes, std::si
 
 SessionOptions session_options(const anygpu_options& options) {
   SessionOptions result{.fallback = options.no_fallback == 0,
-                        .device_options = {.cache_dir = path_of(options.cache_dir ? options.cache_dir : ""),
+                        .device_options = {.cache_dir = os::path_of(options.cache_dir ? options.cache_dir : ""),
                                            .threads = options.threads,
                                            .low_priority = options.low_priority != 0,
                                            .self_test = options.no_self_test == 0},

@@ -79,7 +79,6 @@ void hand_back(Struct known, Struct* place, std::string_view name) {
   std::memcpy(place, &known, std::min(known.struct_size, sizeof known));
 }
 
-std::filesystem::path path_of(const char* utf8);
 std::map<std::string, Shape> shapes_of(const anygpu_named_shape* shapes, std::size_t count);
 SessionOptions session_options(const anygpu_options& options);
 

@@ -1,5 +1,6 @@
 #include "api/inputs.hpp"
 #include "c/boundary.hpp"
+#include "os/paths.hpp"
 
 using namespace anygpu::detail::c;
 
@@ -111,7 +112,7 @@ void run(anygpu_session& session, std::span<const anygpu_named_tensor> inputs,
 
 anygpu_error* anygpu_session_open(const char* path, const anygpu_options* options, anygpu_session** session) {
   return new_session(options, session, [&](const anygpu::LoadOptions& load) {
-    return anygpu::Graph::load(path_of(&required(path, "path")), load);
+    return anygpu::Graph::load(anygpu::detail::os::path_of(&required(path, "path")), load);
   });
 }
 

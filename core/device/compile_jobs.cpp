@@ -7,7 +7,7 @@
 
 #include "base/span.hpp"
 #include "base/watched_run.hpp"
-#include "os/environment.hpp"
+#include "os/processor.hpp"
 
 namespace anygpu::detail {
 

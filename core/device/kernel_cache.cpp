@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -24,15 +25,15 @@ std::string digest_line(std::string_view text) {
 }
 
 fs::path default_folder() {
-  if (const char* chosen = os::environment("ANYGPU_CACHE_DIR"); chosen && *chosen)
-    return fs::path(chosen) / "";
+  if (const std::string chosen = os::environment("ANYGPU_CACHE_DIR").value_or(""); !chosen.empty())
+    return os::path_of(chosen) / "";
   const fs::path shared = os::user_cache_folder();
   return shared.empty() ? shared : shared / "anygpu";
 }
 
 void log(const fs::path& path, std::string_view event) {
   if (os::environment("ANYGPU_CACHE_LOG"))
-    std::fputs(fmt::format("anygpu: cache: {}: {}\n", path.string(), event).c_str(), stderr);
+    os::write_to_stderr(fmt::format("anygpu: cache: {}: {}\n", os::text_of(path), event));
 }
 
 /// Drivers trust what they load, so it is checked first. Leaves the payload in `entry`.
@@ -50,6 +51,8 @@ std::string_view fault_in(std::string_view& entry, std::string_view driver) {
 KernelCache::KernelCache(fs::path folder, std::uintmax_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes) {
   if (folder_.empty()) folder_ = default_folder();
+  // Windows would take the first for the name of a folder to make.
+  if (const fs::path as_folder = folder_ / ""; as_folder == "/dev/null/" || as_folder == "NUL/") folder_.clear();
 }
 
 bool KernelCache::is_usable() const {

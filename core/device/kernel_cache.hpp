@@ -17,7 +17,7 @@ class KernelCache {
  public:
   static constexpr std::uintmax_t default_bound = std::uintmax_t{256} << 20;
 
-  /// An empty folder stands for $ANYGPU_CACHE_DIR, or else the XDG cache folder. Past `most_bytes`, the
+  /// An empty folder stands for $ANYGPU_CACHE_DIR, or else one in the user's cache folder. Past `most_bytes`, the
   /// oldest entries go.
   explicit KernelCache(std::filesystem::path folder, std::uintmax_t most_bytes = default_bound);
 

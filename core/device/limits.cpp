@@ -48,9 +48,8 @@ void lower_to(T& value, std::type_identity_t<T> most) {
 
 }  // namespace
 
-std::string_view limits_profile() {
-  const char* name = os::environment("ANYGPU_LIMITS");
-  return name ? name : "";
+std::string limits_profile() {
+  return os::environment("ANYGPU_LIMITS").value_or("");
 }
 
 Capabilities limited(Capabilities capabilities, std::string_view profile) {

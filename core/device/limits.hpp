@@ -9,7 +9,7 @@
 namespace anygpu::detail {
 
 /// The value of ANYGPU_LIMITS, or nothing.
-std::string_view limits_profile();
+std::string limits_profile();
 
 /// A driver's capabilities, cut down to those of the GPU that the profile names. Throws InputError for a name
 /// that it does not know.

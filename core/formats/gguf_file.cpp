@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/reading.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail::gguf {
 namespace {
@@ -136,7 +137,7 @@ void add_other_parts(File& file, const std::optional<std::filesystem::path>& pat
   const Index parts = whole_number(file, "split.count", 1);
   if (parts <= 1) return;
   const auto ending = [&](Index part) { return fmt::format("-{:05}-of-{:05}.gguf", part, parts); };
-  std::string stem = path ? path->string() : "";
+  std::string stem = path ? os::text_of(*path) : "";
   if (whole_number(file, "split.no", 0) != 0 || !stem.ends_with(ending(1))) {
     fail<ModelError>(
         "this is one of {} parts of a model; open the file whose name ends in {}, with the others beside it",
@@ -145,7 +146,7 @@ void add_other_parts(File& file, const std::optional<std::filesystem::path>& pat
   stem.resize(stem.size() - ending(1).size());
   for (Index part = 2; part <= parts; ++part) {
     try {
-      const SharedBytes bytes = SharedBytes::map_file(stem + ending(part));
+      const SharedBytes bytes = SharedBytes::map_file(os::path_of(stem + ending(part)));
       if (!bytes.text().starts_with("GGUF")) fail_damaged("it does not start as a GGUF file does");
       file.tensors.merge(read_part(bytes).tensors);
     } catch (const Error&) {

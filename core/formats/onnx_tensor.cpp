@@ -8,6 +8,7 @@
 #include "formats/onnx_schema.hpp"
 #include "formats/protobuf.hpp"
 #include "graph/onnx_types.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -89,10 +90,10 @@ SharedBytes read_external(const TensorFields& tensor, std::size_t expected_lengt
         bytes_field(entry, onnx::StringStringEntryProto::value);
   }
   if (!source.lent.empty()) return source.lent.at(parse_size(entries["offset"]));
-  const std::filesystem::path location = std::filesystem::path(entries["location"]).lexically_normal();
+  const std::filesystem::path location = os::path_of(entries["location"]).lexically_normal();
   try {
     if (!source.path) fail<ModelError>("a model read from memory cannot refer to files; open it by its path");
-    if (location.empty() || location.is_absolute() || *location.begin() == "..") {
+    if (location.empty() || location.has_root_path() || *location.begin() == "..") {
       fail<ModelError>("expected a path inside the model's folder; for safety, no other file is read");
     }
     if (!source.external_files.contains(location)) {
@@ -110,7 +111,7 @@ SharedBytes read_external(const TensorFields& tensor, std::size_t expected_lengt
     }
     return file.part(file.text().substr(offset, length));
   } catch (const Error&) {
-    rethrow_within(fmt::format("external data '{}'", location.string()));
+    rethrow_within(fmt::format("external data '{}'", os::text_of(location)));
   }
 }
 

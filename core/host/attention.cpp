@@ -1,4 +1,6 @@
 // Attention, block of queries by block, in the order that kernels/attention.cl describes.
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -103,7 +105,7 @@ class AttentionWalk {
       const Index size = bits_of(matrix.form()) / 8;
       const std::byte* row = matrix.data() + (matrix.offset_of(batch) + first * pitch) * size;
       for (; rows > 0; --rows, row += pitch * size) {
-        for (Index byte = 0; byte < depth * size; byte += 64) __builtin_prefetch(row + byte);
+        for (Index byte = 0; byte < depth * size; byte += 64) hwy::Prefetch(row + byte);
       }
     }
 

@@ -1,6 +1,8 @@
 // Highway compiles this file once for each instruction set.
 #include "host/attention_tiles.hpp"
 
+#include <cmath>
+
 #include "host/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/attention_tiles.cpp"

@@ -5,6 +5,7 @@
 #include "host/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/blocked.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -41,7 +42,7 @@ class Columns {
 
   HWY_INLINE Integers row(Index index) const {
     constexpr Index ahead = 1024;
-    __builtin_prefetch(words_ + index * width_ + ahead);
+    hwy::Prefetch(words_ + index * width_ + ahead);
     return load(words_ + index * width_);
   }
 

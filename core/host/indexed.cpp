@@ -1,11 +1,12 @@
 // The primitives that follow indices.
 #include <algorithm>
-#include <atomic>
+#include <mutex>
 
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
 #include "host/simd.hpp"
 #include "host/simd_blocks.hpp"
+#include "os/fork.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -61,10 +62,9 @@ class Picks {
       return std::in_range<std::int32_t>(value) ? static_cast<std::int32_t>(value)
                                                 : std::numeric_limits<std::int32_t>::max();
     };
-    std::int32_t none = 0;
-    if (!std::atomic_ref(fault_->index).compare_exchange_strong(none, narrowed(index))) return;
-    fault_->choices = narrowed(choices_);
-    fault_->node = node_;
+    static os::PerProcess<std::mutex> mutex;
+    const std::scoped_lock lock(mutex.get());
+    if (fault_->index == 0) *fault_ = {narrowed(index), narrowed(choices_), node_};
   }
 
   Array array_;

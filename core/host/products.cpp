@@ -3,9 +3,10 @@
 
 #include "host/block.hpp"
 #include "host/simd_targets.hpp"
-#include "os/environment.hpp"
+#include "os/processor.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/products.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -14,6 +15,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
 namespace {
+
+HWY_INLINE void prefetch_to_second_level(const char* address) {
+#if HWY_COMPILER_MSVC
+  hwy::Prefetch(address);
+#else
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
 
 // A multiplier says how a tile multiplies. It takes each element in `parts`, which `left` and `right`
 // extract.
@@ -99,10 +108,11 @@ struct DotMultiplier {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
-#elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+#elif HWY_ARCH_ARM_A64 && !HWY_COMPILER_MSVC
   static bool is_available() { return os::has_arm_dot_product(); }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) {
-    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+    // The rest of the file must still run on a CPU without the extension.
+    asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum.raw)
         : "w"(a.raw), "w"(b.raw));
     return sum;
@@ -139,7 +149,7 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
   for (Index tap = 0; tap < tile.taps; ++tap) {
     const T* const* left = tile.rows + tap * tile_rows;
     for (Index k = 0; k < tile.k_per_tap; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
-      __builtin_prefetch(ahead, 0, 2);
+      prefetch_to_second_level(ahead);
       HWY_UNROLL(4)
       for (int part = 0; part < Multiplier::parts; ++part) {
         Lanes right[vectors];
@@ -233,6 +243,12 @@ void multiply_taps(const DepthwiseRun<T, Pixel, Weight>& run) {
   for (; done < run.count; ++done) multiply_fixed_taps<Multiplier, 1>(run, done);
 }
 
+template <class Dots = DotMultiplier>
+bool has_byte_dots() {
+  if constexpr (requires { Dots::is_available(); }) return Dots::is_available();
+  return false;
+}
+
 template <bool flips, class Dots = DotMultiplier>
 auto byte_tile() {
   if constexpr (requires { Dots::is_available(); }) {
@@ -257,7 +273,8 @@ Products describe_products() {
           multiply_taps<FloatMultiplier, float>,
           multiply_taps<Int16Multiplier, std::int32_t>,
           multiply_taps<Int16Multiplier, std::int32_t, std::int8_t, std::int16_t>,
-          multiply_taps<Int16Multiplier, std::int32_t, std::uint8_t, std::int16_t>};
+          multiply_taps<Int16Multiplier, std::int32_t, std::uint8_t, std::int16_t>,
+          has_byte_dots()};
 }
 
 }  // namespace anygpu::detail::host::HWY_NAMESPACE

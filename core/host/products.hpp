@@ -54,6 +54,8 @@ struct Products {
   void (*int16_taps)(const DepthwiseRun<std::int32_t>&);
   void (*int8_taps)(const DepthwiseRun<std::int32_t, std::int8_t, std::int16_t>&);
   void (*uint8_taps)(const DepthwiseRun<std::int32_t, std::uint8_t, std::int16_t>&);
+
+  bool has_byte_dots;  ///< Whether one instruction multiplies four bytes by four.
 };
 
 const Products& products();

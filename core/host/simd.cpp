@@ -232,7 +232,7 @@ void any_winograd_output(Index tile, const float* square, Index pitch, Index col
 }  // namespace
 
 Simd describe_simd() {
-  return {hwy::TargetName(HWY_TARGET),
+  return {HWY_ARCH_ARM_A64 ? "NEON" : hwy::TargetName(HWY_TARGET),
           lanes,
           any_winograd_input,
           any_winograd_output,

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "base/watched_run.hpp"
-#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -33,7 +32,7 @@ void run_item(const std::function<void(Index)>& body, Index item) {
 /// The workers of one process.
 class ThreadPool::Crew {
  public:
-  explicit Crew(int threads);
+  Crew(int threads, const std::vector<int>& big_cores);
   ~Crew();
 
   void run(Index count, const std::function<void(Index)>& body);
@@ -50,14 +49,20 @@ class ThreadPool::Crew {
   std::atomic<unsigned> busy_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
-  std::vector<std::jthread> workers_;
+  std::vector<std::thread> workers_;
 };
 
-ThreadPool::Crew::Crew(int threads) {
-  const int count = threads > 0 ? threads : os::usable_cores();
+ThreadPool::Crew::Crew(int threads, const std::vector<int>& big_cores) {
+  const auto big = static_cast<int>(big_cores.size());
+  const int count = threads > 0 ? threads : big > 0 ? big : os::usable_cores();
   workers_.reserve(count);
   try {
-    for (int i = 1; i < count; ++i) workers_.emplace_back([this] { serve(); });
+    for (int i = 1; i < count; ++i) {
+      workers_.emplace_back([this, big_cores, fits = count <= big] {
+        if (fits) os::stay_on_cores(big_cores);
+        serve();
+      });
+    }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
 }
@@ -66,6 +71,7 @@ ThreadPool::Crew::~Crew() {
   body_ = nullptr;
   ++round_;
   round_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
 }
 
 void ThreadPool::Crew::serve() {
@@ -109,12 +115,12 @@ void ThreadPool::Crew::run(Index count, const std::function<void(Index)>& body) 
   if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) { crew_.get(threads_); }
+ThreadPool::ThreadPool(int threads, std::vector<int> big_cores) : threads_(threads), big_cores_(std::move(big_cores)) { crew_.get(threads_, big_cores_); }
 
 ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::run(Index count, const std::function<void(Index)>& body) {
-  crew_.get(threads_).run(count, body);
+  crew_.get(threads_, big_cores_).run(count, body);
 }
 
 }  // namespace anygpu::detail

@@ -12,6 +12,7 @@
 #include "formats/tflite_model.hpp"
 #include "lower/op_table.hpp"
 #include "offload/kept_weights.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -42,7 +43,7 @@ SessionOptions options_from(const std::map<std::string, std::string>& texts, War
     } else if (name == "threads") {
       options.device_options.threads = thread_count(text);
     } else if (name == "cache_dir") {
-      options.device_options.cache_dir = std::u8string(text.begin(), text.end());
+      options.device_options.cache_dir = os::path_of(text);
     } else {
       fail<InputError>("unknown option '{}'; choose device, precision, fallback, threads or cache_dir", name);
     }

@@ -1,23 +1,21 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+
+#include "anygpu/export.hpp"
+#include "os/child_pipe.hpp"
 
 namespace anygpu::detail::os {
 
 /// A child process that sends lines to its parent, so that a driver's crash or hang ends only the child.
 /// The parent must not have opened a driver, since their threads do not survive a fork.
-class ChildProcess {
+class ANYGPU_API ChildProcess {
  public:
-  using Send = std::function<void(const std::string& line)>;
-
-  /// `work` runs in the child. If it throws, that is the child's fate.
-  explicit ChildProcess(const std::function<void(const Send&)>& work);
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
-  ~ChildProcess() { stop(); }
+  /// If the work throws, that is the child's fate.
+  ChildProcess(const ChildWork& work, const std::string& request) : pipe_(start_child(work, request)) {}
 
   /// Empty if the child ended or took longer than `patience`. It is then stopped, and `fate` says what
   /// happened.
@@ -25,11 +23,9 @@ class ChildProcess {
   const std::string& fate() const { return fate_; }
 
  private:
-  /// Returns the wait status.
-  int stop();
+  std::optional<std::string> end_with(std::string fate);
 
-  int child_ = -1;
-  int pipe_ = -1;
+  std::unique_ptr<ChildPipe> pipe_;
   std::string received_;
   std::string fate_;
 };

@@ -1,7 +1,6 @@
 #include "os/files.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -26,7 +25,7 @@ std::error_code replace_file(const fs::path& path, std::string_view text) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (error) return error;
-  const fs::path partial = fmt::format("{}.{:x}.partial", path.string(), std::random_device()());
+  const fs::path partial = fs::path(path) += fmt::format(".{:x}.partial", std::random_device()());
   std::ofstream file(partial, std::ios::binary);
   file << text;
   file.close();
@@ -41,9 +40,10 @@ std::error_code replace_file(const fs::path& path, std::string_view text) {
 }
 
 std::error_code check_writable(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  const fs::path probe = folder / fmt::format("probe.{:x}", std::random_device()());
+  const std::error_code error = replace_file(probe, "");
+  std::error_code ignored;
+  fs::remove(probe, ignored);
   return error;
 }
 

@@ -59,8 +59,18 @@ std::shared_ptr<T> make_process_bound(Args&&... args) {
 class ForkAwareMutex {
  public:
   /// Waits for its turn, or returns false at once if a thread of an ancestor holds it.
-  [[nodiscard]] bool lock_unless_orphaned();
-  void unlock();
+  [[nodiscard]] bool lock_unless_orphaned() {
+    for (unsigned holder = 0; !holder_.compare_exchange_strong(holder, fork_generation()); holder = 0) {
+      if (holder != fork_generation()) return false;
+      holder_.wait(holder);
+    }
+    return true;
+  }
+
+  void unlock() {
+    holder_ = 0;
+    holder_.notify_one();
+  }
 
  private:
   std::atomic<unsigned> holder_ = 0;  ///< A fork generation, or 0.

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "profile/ceilings.hpp"
 #include "profile/recorder.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu {
 
@@ -100,7 +101,7 @@ Profile measure_loaded(Load load, const NamedData& inputs, const ProfileOptions&
 Profile Profile::measure(const std::filesystem::path& model, const NamedData& inputs,
                          const ProfileOptions& options) {
   Profile profile = measure_loaded([&] { return Graph::load(model, options.load); }, inputs, options);
-  profile.model = model.filename().string();
+  profile.model = detail::os::text_of(model.filename());
   return profile;
 }
 

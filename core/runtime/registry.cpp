@@ -12,6 +12,7 @@
 #include "host/host_backend.hpp"
 #include "os/fork.hpp"
 #include "runtime/self_test.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -144,7 +145,7 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   const auto [api, index] = parse_choice(id);
   const KernelCache cache(options.cache_dir);
   const std::string key = api ? fmt::format("{}:{} {} {} {} {}", api->name, index, limits_profile(),
-                                            options.low_priority, options.self_test, cache.folder().string())
+                                            options.low_priority, options.self_test, os::text_of(cache.folder()))
                               : fmt::to_string(options.threads);
 
   static os::PerProcess<OpenDevices> devices;

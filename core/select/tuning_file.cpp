@@ -6,6 +6,7 @@
 #include "device/kernel_cache.hpp"
 #include "os/files.hpp"
 #include "select/candidates.hpp"
+#include "os/paths.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -30,13 +31,13 @@ TuningFile::TuningFile(const std::filesystem::path& cache_dir, DeviceInfo device
       fail<InputError>(
           "{}: this tuning file is from another release of anygpu (expected format {}, found {}); "
           "delete it and run `anygpu tune` again",
-          path_.string(), format_version, version);
+          os::text_of(path_), format_version, version);
     }
     file.at("checked").get_to(checked);
     file.at("winners").get_to(winners);
   } catch (const Json::exception& error) {
     fail<InputError>("{}: this tuning file is damaged ({}); delete it and run `anygpu tune` again",
-                     path_.string(), error.what());
+                     os::text_of(path_), error.what());
   }
 }
 
@@ -50,7 +51,7 @@ void TuningFile::save() const {
                   {"winners", winners}};
   const std::string text = file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
   if (const std::error_code error = os::replace_file(path_, text))
-    fail<Error>("{}: cannot write the tuning file: {}", path_.string(), error.message());
+    fail<Error>("{}: cannot write the tuning file: {}", os::text_of(path_), error.message());
 }
 
 void TuningFile::apply_to(Target& target) const {

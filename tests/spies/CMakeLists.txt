@@ -8,8 +8,4 @@ if(ANYGPU_OPENCL)
 endif()
 if(ANYGPU_VULKAN)
   add_subdirectory(vulkan)
-  # For scripts/gpu-compilers.
-  add_library(claim_float16 MODULE EXCLUDE_FROM_ALL claim_float16.cpp)
-  target_include_directories(claim_float16 SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
-  target_link_libraries(claim_float16 PRIVATE ${CMAKE_DL_LIBS})
 endif()

@@ -11,7 +11,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef _WIN32
 #define ANYGPU_C_API __attribute__((visibility("default")))
+#elif defined(ANYGPU_BUILDING)
+#define ANYGPU_C_API __declspec(dllexport)
+#else
+#define ANYGPU_C_API __declspec(dllimport)
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -14,7 +14,8 @@ std::string cell_text(const Json& value);
 
 void print_json(const Json& document);
 
-/// A list of objects, as a table with a column for each key. Prints nothing for an empty list.
+/// A list of objects, as a table with a column for each key. Empty for an empty list.
+std::string records_text(const Json& records);
 void print_records(const Json& records);
 
 }  // namespace anygpu::cli

@@ -28,17 +28,4 @@ void skip_inherited_exit_handlers() noexcept {
 
 void call_after_fork(void (*action)()) noexcept { pthread_atfork(nullptr, nullptr, action); }
 
-bool ForkAwareMutex::lock_unless_orphaned() {
-  for (unsigned holder = 0; !holder_.compare_exchange_strong(holder, fork_generation()); holder = 0) {
-    if (holder != fork_generation()) return false;
-    holder_.wait(holder);
-  }
-  return true;
-}
-
-void ForkAwareMutex::unlock() {
-  holder_ = 0;
-  holder_.notify_one();
-}
-
 }  // namespace anygpu::detail::os

@@ -1,0 +1,31 @@
+# Installs the library, with what lets other builds find it.
+if(SKBUILD)
+  install(TARGETS anygpu LIBRARY DESTINATION anygpu)
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/anygpu")
+write_basic_package_version_file(anygpuConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS anygpu EXPORT anygpuTargets)
+install(DIRECTORY core/include/anygpu TYPE INCLUDE)
+install(EXPORT anygpuTargets NAMESPACE anygpu:: DESTINATION "${package_folder}")
+install(FILES cmake/anygpuConfig.cmake "${PROJECT_BINARY_DIR}/anygpuConfigVersion.cmake" DESTINATION "${package_folder}")
+
+# Relative to the file itself, so that the prefix can be moved.
+file(RELATIVE_PATH up_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+configure_file(cmake/anygpu.pc.in anygpu.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/anygpu.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+install(FILES LICENSE TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The anygpu project")
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
+  set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The library, its headers and the anygpu command.")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libvulkan1, ocl-icd-libopencl1")
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()
