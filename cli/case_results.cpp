@@ -22,7 +22,8 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& na
       patterns, [&](const std::string& pattern) { return detail::os::matches_wildcards(pattern, name); });
 }
 
-std::vector<std::string> filtered_cases(std::vector<std::string> names, const std::vector<std::string>& filters) {
+std::vector<std::string> filtered_cases(std::vector<std::string> names,
+                                        const std::vector<std::string>& filters) {
   if (!filters.empty())
     std::erase_if(names, [&](const std::string& name) { return !matches_any(filters, name); });
   if (names.empty()) detail::fail<Error>("--filter matches no case; `anygpu conform --list` names them all");
@@ -48,7 +49,8 @@ std::string repeat_command(const DeviceSurvey& device, const ConformArguments& o
 
 std::string case_text(const DeviceSurvey& device, const ConformArguments& options, const CaseResult& result) {
   std::string text = fmt::format("{}: {}: {}\n", status_name(result), result.name, printable(result.detail));
-  if (result.status == CaseResult::fail) text += fmt::format("  repeat with: {}\n", repeat_command(device, options, result));
+  if (result.status == CaseResult::fail)
+    text += fmt::format("  repeat with: {}\n", repeat_command(device, options, result));
   return text;
 }
 

@@ -31,8 +31,7 @@ Json number_or_text(double error) { return std::isfinite(error) ? Json(error) : 
 void check_command(const Arguments& arguments) {
   const Graph graph = Graph::load(arguments.model, load_options(arguments));
   const NamedTensors inputs = given_or_random_inputs(graph, arguments);
-  const double tolerance =
-      arguments.tolerance.value_or(usual_tolerance(arguments.session.precision));
+  const double tolerance = arguments.tolerance.value_or(usual_tolerance(arguments.session.precision));
   const detail::CheckReport report = detail::check_against_host(graph, {inputs.begin(), inputs.end()},
                                                                 arguments.session, tolerance, show_progress);
   show_progress("");

@@ -3,9 +3,9 @@
 #include "arguments.hpp"
 #include "base/fail.hpp"
 #include "files.hpp"
+#include "os/paths.hpp"
 #include "records.hpp"
 #include "terminal.hpp"
-#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {

@@ -128,7 +128,8 @@ void conform_command(const Arguments& arguments) {
   detail::conform::run_cases(suite, names, [&](const CaseResult& result) {
     results.push_back(result);
     show_progress("");
-    if (!arguments.json && result.status != CaseResult::pass) fmt::print("{}", case_text(device, options, result));
+    if (!arguments.json && result.status != CaseResult::pass)
+      fmt::print("{}", case_text(device, options, result));
     show_progress(fmt::format("{} of {} cases", results.size(), names.size()));
     return true;
   });

@@ -24,7 +24,8 @@ std::pair<const Port&, std::string> split_assignment(const Graph& graph, std::st
   }
   const std::size_t equals = text.find('=');
   std::error_code ignored;
-  const bool nameless = equals == std::string::npos || std::filesystem::exists(detail::os::path_of(text), ignored);
+  const bool nameless =
+      equals == std::string::npos || std::filesystem::exists(detail::os::path_of(text), ignored);
   if (nameless && names.size() == 1) return {graph.inputs()[0], text};
   const std::string known = names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
   if (nameless)

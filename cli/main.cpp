@@ -72,7 +72,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
       "Fail if the first device cannot run everything");
   command
       .add_option("--threads", arguments.session.device_options.threads,
-                  "Threads of the host device; default: one for each core")
+                  "Threads of the host device; default: one for each core but the little ones")
       ->check(CLI::Range(0, 1024));
   command.add_flag("--low-priority", arguments.session.device_options.low_priority,
                    "Let other work on the GPU go first");
@@ -136,18 +136,23 @@ void add_profile_commands(CLI::App& app, Arguments& arguments) {
 
 void add_report_command(CLI::App& app, Arguments& arguments) {
   ReportArguments& options = arguments.report;
-  CLI::App& report = *app.add_subcommand("report", "Test and time this machine's GPUs, and write a file for a bug report");
+  CLI::App& report =
+      *app.add_subcommand("report", "Test and time this machine's GPUs, and write a file for a bug report");
   report.callback([&arguments] { report_command(arguments); });
-  report.add_option("MODEL", options.models, "Models to check and profile as well, on random inputs")->check(CLI::ExistingFile);
+  report.add_option("MODEL", options.models, "Models to check and profile as well, on random inputs")
+      ->check(CLI::ExistingFile);
   report.add_option("--device", options.devices, "Only these; default: every OpenCL and Vulkan device")
       ->delimiter(',')
       ->allow_extra_args(false);
-  report.add_option("--filter", arguments.conform.filters, "Only conformance cases whose names match; may be repeated")
+  report
+      .add_option("--filter", arguments.conform.filters,
+                  "Only conformance cases whose names match; may be repeated")
       ->allow_extra_args(false);
   report.add_option("--budget", options.budget, "Seconds after which nothing new is started")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
-  report.add_option("--output", options.output, "The file to write; default anygpu-report.txt")->type_name("FILE");
+  report.add_option("--output", options.output, "The file to write; default anygpu-report.txt")
+      ->type_name("FILE");
 }
 
 int dispatch(const std::vector<std::string>& words) {
@@ -215,7 +220,8 @@ int main(int argc, char** argv) {
   using namespace anygpu::cli;
   try {
     const std::vector<std::string> words = anygpu::detail::os::program_arguments(argc, argv);
-    anygpu::detail::os::serve_if_child(words, std::array{anygpu::detail::conform::child_work(), report_work()});
+    anygpu::detail::os::serve_if_child(words,
+                                       std::array{anygpu::detail::conform::child_work(), report_work()});
     return dispatch(words);
   } catch (const UsageError& error) {
     print_message("error", error.what());

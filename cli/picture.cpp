@@ -28,7 +28,8 @@ struct Orientation {
 Orientation orientation_of(std::span<unsigned char> file) {
   const std::unique_ptr<ExifLoader, void (*)(ExifLoader*)> loader(exif_loader_new(), exif_loader_unref);
   exif_loader_write(loader.get(), file.data(), static_cast<unsigned>(file.size()));
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_loader_get_data(loader.get()), exif_data_unref);
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_loader_get_data(loader.get()),
+                                                            exif_data_unref);
   const ExifEntry* entry =
       exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
   if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
@@ -57,8 +58,8 @@ Picture read_picture(const std::filesystem::path& path, int channels) {
   const std::unique_ptr<stbi_us, void (*)(void*)> stored(
       stbi_load_16_from_memory(file, size, &columns, &rows, nullptr, channels), stbi_image_free);
   if (!stored) {
-    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}", detail::os::text_of(path),
-                                 stbi_failure_reason()));
+    throw InputError(fmt::format("{}: the image is damaged or of an unsupported kind: {}",
+                                 detail::os::text_of(path), stbi_failure_reason()));
   }
   const auto [swaps_axes, flips_columns, flips_rows] = orientation_of({file, bytes.size()});
   Picture picture{swaps_axes ? rows : columns, swaps_axes ? columns : rows, channels,

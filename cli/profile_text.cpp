@@ -82,8 +82,9 @@ std::string launches_section(const Profile& profile, std::size_t top, double tot
                     fmt::format("{}{}", launch.is_helper ? "for " : "", fmt::join(launch.nodes, ", "))});
   }
   return section(shown == all ? "Launches, worst first"
-                             : fmt::format("Launches, the worst {} of {} (--top 0 prints all)", shown, all),
-                std::move(rows)) + variants.text();
+                              : fmt::format("Launches, the worst {} of {} (--top 0 prints all)", shown, all),
+                 std::move(rows)) +
+         variants.text();
 }
 
 std::string ops_section(const Profile& profile, double total_ms) {
@@ -136,9 +137,10 @@ std::string profile_text(const Profile& profile, std::size_t top) {
   double total_ms = 0;
   for (const Profile::Launch& launch : profile.launches) total_ms += ms_per_run(launch);
   return fmt::format("{} on {}: {:.3f} ms for a warm run (mean of {}), {:.1f} ms to the first result\n",
-                     printable(profile.model), profile.devices[0].id, profile.warm_ms, profile.runs, profile.first_ms) +
-         launches_section(profile, top, total_ms) + ops_section(profile, total_ms) + fallbacks_section(profile) +
-         parts_section(profile) + devices_section(profile);
+                     printable(profile.model), profile.devices[0].id, profile.warm_ms, profile.runs,
+                     profile.first_ms) +
+         launches_section(profile, top, total_ms) + ops_section(profile, total_ms) +
+         fallbacks_section(profile) + parts_section(profile) + devices_section(profile);
 }
 
 }  // namespace anygpu::cli

@@ -40,7 +40,8 @@ std::vector<std::string> in_sample_order(std::vector<std::string> names) {
 
 class Report {
  public:
-  explicit Report(const Arguments& arguments) : arguments_(arguments), file_(arguments.report.output, arguments.report.models) {}
+  explicit Report(const Arguments& arguments)
+      : arguments_(arguments), file_(arguments.report.output, arguments.report.models) {}
 
   /// Returns the number of problems that it found.
   int write() {
@@ -62,10 +63,11 @@ class Report {
   }
 
   void add_heading() {
-    file_.add(fmt::format("anygpu report, format 1\nanygpu {}, {}, {:%F}\n", version(), detail::os::system_name(),
-                          fmt::gmtime(std::time(nullptr))));
+    file_.add(fmt::format("anygpu report, format 1\nanygpu {}, {}, {:%F}\n", version(),
+                          detail::os::system_name(), fmt::gmtime(std::time(nullptr))));
     for (const char* variable : {"ANYGPU_LIMITS", "ANYGPU_PASSES"}) {
-      if (const auto value = detail::os::environment(variable)) file_.add(fmt::format("{}={}\n", variable, printable(*value)));
+      if (const auto value = detail::os::environment(variable))
+        file_.add(fmt::format("{}={}\n", variable, printable(*value)));
     }
   }
 
@@ -75,7 +77,8 @@ class Report {
     if (found.contains("problem")) return add_problem("the search for devices", cell_text(found["problem"]));
     devices_ = found["devices"];
     file_.add(records_text(devices_));
-    for (const Json& note : found["problems"]) file_.add(fmt::format("note: {}\n", printable(cell_text(note))));
+    for (const Json& note : found["problems"])
+      file_.add(fmt::format("note: {}\n", printable(cell_text(note))));
   }
 
   std::vector<std::string> chosen_devices() const {
@@ -102,12 +105,14 @@ class Report {
   }
 
   std::vector<Workload> workloads_for(const std::string& id) const {
-    const bool has_float16 =
-        std::ranges::any_of(devices_, [&](const Json& device) { return device["id"] == id && device["float16"] == true; });
+    const bool has_float16 = std::ranges::any_of(
+        devices_, [&](const Json& device) { return device["id"] == id && device["float16"] == true; });
     std::vector<Workload> workloads;
     for (const std::string precision : {"f32", "f16-math"}) {
-      for (const std::string& layer : detail::conform::typical_layer_names()) workloads.push_back({layer, {}, precision});
-      for (const std::filesystem::path& model : arguments_.report.models) workloads.push_back({{}, model, precision});
+      for (const std::string& layer : detail::conform::typical_layer_names())
+        workloads.push_back({layer, {}, precision});
+      for (const std::filesystem::path& model : arguments_.report.models)
+        workloads.push_back({{}, model, precision});
       if (!has_float16) break;
     }
     return workloads;
@@ -121,14 +126,16 @@ class Report {
     bool has_ceilings = false;
     for (const Workload& workload : workloads) {
       if (!records.empty() && Clock::now() > end) break;
-      const std::string name = workload.model.empty() ? workload.layer : detail::os::text_of(workload.model.filename());
+      const std::string name =
+          workload.model.empty() ? workload.layer : detail::os::text_of(workload.model.filename());
       const std::string title = fmt::format("{} in {}", printable(name), workload.precision);
       show_progress(fmt::format("{}: {}", id, title));
       const Json result = measured_in_child(id, workload, !has_ceilings);
       if (result.contains("ceilings") && !std::exchange(has_ceilings, true))
         file_.add(fmt::format("Ceilings: {}\n", cell_text(result["ceilings"])));
       if (result.contains("problem")) add_problem(title, cell_text(result["problem"]));
-      if (result.contains("profile")) profiles += fmt::format("\n== {} on {}\n{}", title, id, cell_text(result["profile"]));
+      if (result.contains("profile"))
+        profiles += fmt::format("\n== {} on {}\n{}", title, id, cell_text(result["profile"]));
       Json& record = records.emplace_back(Json{{"layer", name}, {"precision", workload.precision}});
       record.update(result.value("record", Json::object()));
     }
@@ -154,7 +161,10 @@ class Report {
     Json records = Json::array();
     for (const auto& [family, results] : families) {
       const Json counts = status_counts(results);
-      records.push_back({{"family", family}, {"pass", counts["pass"]}, {"fail", counts["fail"]}, {"unsupported", counts["unsupported"]}});
+      records.push_back({{"family", family},
+                         {"pass", counts["pass"]},
+                         {"fail", counts["fail"]},
+                         {"unsupported", counts["unsupported"]}});
     }
     file_.add(fmt::format("{}{} of {} cases were run.\n", records_text(records), count, cases.size()));
   }
@@ -173,7 +183,8 @@ void report_command(const Arguments& arguments) {
   const int problems = report.write();
   const std::string file = detail::os::text_of(arguments.report.output);
   fmt::print("Wrote {}\n", printable(file));
-  if (problems > 0) detail::fail<Error>("{} lists problems ({}); please attach it to a bug report", file, problems);
+  if (problems > 0)
+    detail::fail<Error>("{} lists problems ({}); please attach it to a bug report", file, problems);
 }
 
 }  // namespace anygpu::cli

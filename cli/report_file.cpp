@@ -24,7 +24,9 @@ std::size_t start_of_path(std::string_view word) {
   if (before.size() == 2 && before[1] == ':') return 0;
   if (before.ends_with(hidden_folder)) return first - hidden_folder.size();
   const bool is_escape = word.substr(first).starts_with("\\x");  // As `printable` writes them.
-  return !is_escape && (before.empty() || before.ends_with(':') || before.starts_with('-')) ? first : std::string_view::npos;
+  return !is_escape && (before.empty() || before.ends_with(':') || before.starts_with('-'))
+             ? first
+             : std::string_view::npos;
 }
 
 std::string without_folders(std::string_view text) {
@@ -34,7 +36,8 @@ std::string without_folders(std::string_view text) {
     text.remove_prefix(word.size());
     const std::size_t start = word.size() > 1 ? start_of_path(word) : std::string_view::npos;
     result += word.substr(0, start);
-    if (start != std::string_view::npos) (result += hidden_folder) += word.substr(word.find_last_of(separators));
+    if (start != std::string_view::npos)
+      (result += hidden_folder) += word.substr(word.find_last_of(separators));
   }
   return result;
 }
@@ -47,7 +50,8 @@ ReportFile::ReportFile(std::filesystem::path path, std::span<const std::filesyst
   std::error_code ignored;
   std::vector folders{std::filesystem::current_path(ignored)};
   for (const std::filesystem::path& file : named_files) folders.push_back(file.parent_path());
-  for (const char* variable : {"HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "TMPDIR", "TEMP", "ANYGPU_CACHE_DIR", "POCL_CACHE_DIR"})
+  for (const char* variable : {"HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "TMPDIR", "TEMP",
+                               "ANYGPU_CACHE_DIR", "POCL_CACHE_DIR"})
     folders.push_back(detail::os::path_of(detail::os::environment(variable).value_or("")));
   for (const std::filesystem::path& folder : folders) {
     if (!folder.has_root_directory() || !folder.has_relative_path()) continue;
@@ -65,7 +69,8 @@ void ReportFile::add(std::string text) {
       text.replace(at, folder.size(), hidden_folder);
   }
   if (!(file_ << without_folders(text) << std::flush)) {
-    detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path_), std::generic_category().message(errno));
+    detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path_),
+                        std::generic_category().message(errno));
   }
 }
 

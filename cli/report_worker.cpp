@@ -19,7 +19,9 @@ constexpr std::chrono::seconds patience{120};
 constexpr int timed_runs = 5;
 constexpr std::size_t shown_launches = 10;
 
-std::string as_line(const Json& message) { return message.dump(-1, ' ', true, Json::error_handler_t::replace); }
+std::string as_line(const Json& message) {
+  return message.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
 
 Json ask_child(const Json& request) {
   detail::os::ChildProcess child(report_work(), as_line(request));
@@ -59,8 +61,9 @@ Json speeds_in(const Profile& profile) {
 Json measured(const Json& request) {
   const std::vector<char> path = request.at("model");
   const std::filesystem::path model = detail::os::path_of({path.data(), path.size()});
-  const auto [graph, inputs] =
-      model.empty() ? detail::conform::typical_layer(request.at("layer").get<std::string>()) : with_random_inputs(model);
+  const auto [graph, inputs] = model.empty()
+                                   ? detail::conform::typical_layer(request.at("layer").get<std::string>())
+                                   : with_random_inputs(model);
   // The device is to do all the work, even if it would fail its self-test.
   SessionOptions session;
   session.device = request.at("device");
@@ -78,7 +81,8 @@ Json measured(const Json& request) {
   if (!model.empty()) result["profile"] = profile_text(profile, shown_launches);
   if (session.device == "host") return result;
 
-  const detail::CheckReport check = detail::check_against_host(graph, inputs, session, usual_tolerance(session.precision));
+  const detail::CheckReport check =
+      detail::check_against_host(graph, inputs, session, usual_tolerance(session.precision));
   double error = 0;
   for (const double output_error : check.output_errors) error = std::max(error, output_error);
   result["record"]["error"] = fmt::format("{:.1e}", error);
@@ -101,11 +105,12 @@ Json devices_from_child() { return ask_child(nullptr); }
 
 Json measured_in_child(const std::string& device, const Workload& workload, bool remeasures_ceilings) {
   const std::string path = detail::os::text_of(workload.model);
-  return ask_child({{"device", device},
-                    {"layer", workload.layer},
-                    {"model", std::vector(path.begin(), path.end())},  // As bytes, since it need not be UTF-8.
-                    {"precision", workload.precision},
-                    {"remeasure", remeasures_ceilings}});
+  return ask_child(
+      {{"device", device},
+       {"layer", workload.layer},
+       {"model", std::vector(path.begin(), path.end())},  // As bytes, since it need not be UTF-8.
+       {"precision", workload.precision},
+       {"remeasure", remeasures_ceilings}});
 }
 
 detail::os::ChildWork report_work() { return {"report", answer}; }

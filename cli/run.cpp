@@ -1,18 +1,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <numeric>
-#include <cctype>
 #include <regex>
 #include <set>
 
 #include "api/tensors.hpp"
 #include "files.hpp"
 #include "inputs.hpp"
+#include "os/paths.hpp"
 #include "records.hpp"
 #include "terminal.hpp"
-#include "os/paths.hpp"
 
 namespace anygpu::cli {
 namespace {
@@ -71,15 +71,23 @@ std::string file_name_for(std::string name, std::set<std::string>& taken) {
   constexpr std::string_view forbidden = is_windows ? "/\\:*?\"<>|" : "/\\";
   static const std::regex device(R"((con|prn|aux|nul|com\d|lpt\d) *(\..*)?)", std::regex::icase);
   const auto key_of = [](std::string text) {
-    if (is_windows) std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    if (is_windows)
+      std::ranges::transform(text, text.begin(),
+                             [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
     return text;
   };
 
   std::size_t size = std::min<std::size_t>(name.size(), 200);
   while (size > 0 && (name[size] & 0xc0) == 0x80) --size;  // Not within a character.
   name.resize(size);
-  std::ranges::replace_if(name, [&](char c) { return forbidden.find(c) != std::string_view::npos || static_cast<unsigned char>(c) < 0x20; }, '_');
-  if (name.empty() || name[0] == '.' || (is_windows && std::regex_match(name, device))) name.insert(name.begin(), '_');
+  std::ranges::replace_if(
+      name,
+      [&](char c) {
+        return forbidden.find(c) != std::string_view::npos || static_cast<unsigned char>(c) < 0x20;
+      },
+      '_');
+  if (name.empty() || name[0] == '.' || (is_windows && std::regex_match(name, device)))
+    name.insert(name.begin(), '_');
   std::string candidate = name;
   for (int suffix = 2; !taken.insert(key_of(candidate)).second; ++suffix)
     candidate = fmt::format("{}_{}", name, suffix);
@@ -126,7 +134,8 @@ void run_command(const Arguments& arguments) {
     Json& record = report["outputs"].emplace_back(
         Json{{"name", name}, {"type", name_of(outputs[i].type())}, {"shape", outputs[i].shape()}});
     if (arguments.output_dir) {
-      const std::filesystem::path path = *arguments.output_dir / detail::os::path_of(file_name_for(name, taken));
+      const std::filesystem::path path =
+          *arguments.output_dir / detail::os::path_of(file_name_for(name, taken));
       outputs[i].save(path);
       record["file"] = detail::os::text_of(path);
     } else {

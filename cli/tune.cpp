@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "inputs.hpp"
+#include "os/paths.hpp"
 #include "records.hpp"
 #include "terminal.hpp"
-#include "os/paths.hpp"
 
 namespace anygpu::cli {
 

@@ -9,10 +9,10 @@
 #include "conform/kernel_dump.hpp"
 #include "os/child_process.hpp"
 #include "os/environment.hpp"
+#include "os/paths.hpp"
 #include "runtime/registry.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
-#include "os/paths.hpp"
 
 namespace anygpu::detail::conform {
 namespace {
@@ -117,7 +117,8 @@ Message survey_in_child(const SuiteOptions& options) {
 
 void serve_request(const std::string& text, const os::SendLine& send) {
   const Message request = Message::parse(text);
-  SuiteOptions options{.device = request.at("device"), .seed = request.at("seed"), .strict = request.at("strict")};
+  SuiteOptions options{
+      .device = request.at("device"), .seed = request.at("seed"), .strict = request.at("strict")};
   if (request.contains("dump")) {
     const std::vector<char> bytes = request.at("dump");
     options.dump = os::path_of({bytes.data(), bytes.size()});
@@ -157,7 +158,9 @@ void run_cases(const SuiteOptions& options, const std::vector<std::string>& name
       const Seconds taken = std::chrono::steady_clock::now() - start;
       is_alive = line.has_value();
       const Outcome outcome = outcome_from(line, child);
-      if (!on_result({names[next], case_status(options, names[next], outcome), outcome.detail, taken.count()})) return;
+      if (!on_result(
+              {names[next], case_status(options, names[next], outcome), outcome.detail, taken.count()}))
+        return;
     }
   }
 }

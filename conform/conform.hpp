@@ -45,7 +45,8 @@ struct CaseResult {
 // These two use the driver only in child processes, so that its crash or hang fails just one case. The
 // calling process must not have opened a device, since a driver's threads do not survive a fork.
 ANYGPU_API DeviceSurvey survey_device(const SuiteOptions& options);
-/// `names` must come from the survey's cases. `on_result` hears of each as it ends, and says whether to go on.
+/// `names` must come from the survey's cases. `on_result` hears of each as it ends, and says whether to go
+/// on.
 ANYGPU_API void run_cases(const SuiteOptions& options, const std::vector<std::string>& names,
                           const std::function<bool(const CaseResult&)>& on_result);
 /// What those children do, for os::serve_if_child.

@@ -59,7 +59,8 @@ void WorstElement::compare(const Shape& at, Number found, Number expected) {
   const double error = excess(found, expected, type_, tolerance_);
   if (error <= worst_) return;
   worst_ = error;
-  detail_ = fmt::format("at {}: expected {}, found {}", describe(at), digits_of(expected, type_), digits_of(found, type_));
+  detail_ = fmt::format("at {}: expected {}, found {}", describe(at), digits_of(expected, type_),
+                        digits_of(found, type_));
 }
 
 Tensor Fixture::array(StorageId id) const {
@@ -100,8 +101,7 @@ View Fixture::input_of(const Shape& shape, DataType type, const Array& values) {
   const View view = output(shape, type);
   auto value = values.begin();
   for_each_element(shape, [&](const Shape& at) {
-    arrays.back()[offset_at(view.layout, at)] =
-        type == DataType::float32 ? value->as<float>() : *value;
+    arrays.back()[offset_at(view.layout, at)] = type == DataType::float32 ? value->as<float>() : *value;
     assigned.back()[offset_at(view.layout, at)] = true;
     ++value;
   });

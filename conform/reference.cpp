@@ -79,7 +79,8 @@ class Element {
 
   Number of(Reduce reduce, const Shape& at) const {
     Number total = identity(reduce.combine);
-    for (Index i = 0; i < inputs_[0].size(-1); ++i) total = combine(reduce.combine, total, input(0, joined(at, {i})));
+    for (Index i = 0; i < inputs_[0].size(-1); ++i)
+      total = combine(reduce.combine, total, input(0, joined(at, {i})));
     return total;
   }
 
@@ -175,8 +176,7 @@ class Element {
         row += index(1, {at[1], tap});
         weight = combine(Fn::mul, weight, input(2, {at[1], tap}));
       }
-      total = combine(blend.combine, total,
-                      combine(Fn::mul, weight, input(0, {at[0], row, at[2]})));
+      total = combine(blend.combine, total, combine(Fn::mul, weight, input(0, {at[0], row, at[2]})));
     });
     return total;
   }
@@ -202,15 +202,14 @@ class Element {
       const Number key = input(0, {at[0], position.as<Index>()});
       return std::isnan(key.real()) ? std::pair(true, Number()) : std::pair(false, key);
     };
-    std::ranges::stable_sort(row_, [&](Number a, Number b) { return sort.descending ? rank(b) < rank(a) : rank(a) < rank(b); });
+    std::ranges::stable_sort(
+        row_, [&](Number a, Number b) { return sort.descending ? rank(b) < rank(a) : rank(a) < rank(b); });
     return row_[at[1]];
   }
 
   Number of(Suppress suppress, const Shape& at) {
     if (at[1] > 0) return at[1] <= std::ssize(row_) ? row_[at[1] - 1] : -1;
-    const auto side = [&](Number box, Index which) {
-      return real(0, {at[0], box.as<Index>(), which});
-    };
+    const auto side = [&](Number box, Index which) { return real(0, {at[0], box.as<Index>(), which}); };
     const auto area = [&](Number box) {
       return (side(box, 2) - side(box, 0)) * (side(box, 3) - side(box, 1));
     };
@@ -265,8 +264,7 @@ class Element {
   /// The softmax of the scores of the query at `at`, over the keys that count.
   void weigh_keys(const Attention& how, Shape at) {
     Index length = inputs_[1].size(-1);
-    if (how.length_offset)
-      length = std::min(length, index(inputs_.size() - 1, at) + *how.length_offset);
+    if (how.length_offset) length = std::min(length, index(inputs_.size() - 1, at) + *how.length_offset);
     const Index last_seen =
         how.fresh_keys ? std::min(length - *how.fresh_keys + at.end()[-2], length - 1) : length - 1;
     weights_.clear();
@@ -317,7 +315,7 @@ class Element {
   double centre_ = 0;  // Of the row being normalised.
   double spread_ = 0;
   std::vector<double> weights_;  // Of the keys, for the query at hand.
-  Array row_;      // The results of a primitive that makes a whole row at once.
+  Array row_;                    // The results of a primitive that makes a whole row at once.
 };
 
 }  // namespace

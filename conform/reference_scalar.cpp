@@ -32,7 +32,8 @@ Bits integer_power(Bits base, Bits exponent) {
 std::int64_t shifted_to_nearest(std::int64_t value, int bits) { return ((value >> (bits - 1)) + 1) >> 1; }
 
 Number rescaled(Fn fn, std::int64_t x, std::int64_t multiplier, int exponent) {
-  if (fn == Fn::rescale_once) return static_cast<std::int32_t>(shifted_to_nearest(x * multiplier, 31 - exponent));
+  if (fn == Fn::rescale_once)
+    return static_cast<std::int32_t>(shifted_to_nearest(x * multiplier, 31 - exponent));
   const std::int64_t raised = static_cast<std::int32_t>(x << std::max(exponent, 0));
   const auto product = static_cast<double>(shifted_to_nearest(raised * multiplier, 31));
   return std::round(std::ldexp(std::min(product, 0x1p31 - 1), std::min(exponent, 0)));
@@ -143,8 +144,10 @@ Number reference_function(Fn fn, DataType type, DataType argument, const std::ar
     case Fn::less_equal: return a <= b;
     default: break;
   }
-  if (type == DataType::float32 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once(fn, a.as<float>(), b.as<float>());
-  if (type == DataType::float64 && (fn == Fn::div || fn == Fn::sqrt)) return rounded_once(fn, a.real(), b.real());
+  if (type == DataType::float32 && (fn == Fn::div || fn == Fn::sqrt))
+    return rounded_once(fn, a.as<float>(), b.as<float>());
+  if (type == DataType::float64 && (fn == Fn::div || fn == Fn::sqrt))
+    return rounded_once(fn, a.real(), b.real());
   if (is_float(type)) return fn == Fn::convert ? a : on_floats(fn, a.real(), b.real());
   if (is_float(argument)) return truncated(a.real(), type);
   return wrapped(on_integers(fn, type, a, b), type);

@@ -29,7 +29,8 @@ Array awkward_values(DataType type, Fn fn) {
   }
   Array values;
   using Limits = std::numeric_limits<std::int64_t>;
-  for (const Number value : Array{0, 1, -1, 2, -2, 3, -7, 31, 100003, 0x1p30, 0x1p31 - 1, -0x1p31, 0x1p32 + 5, Limits::max(), Limits::min()}) {
+  for (const Number value : Array{0, 1, -1, 2, -2, 3, -7, 31, 100003, 0x1p30, 0x1p31 - 1, -0x1p31, 0x1p32 + 5,
+                                  Limits::max(), Limits::min()}) {
     values.push_back(reference_function(Fn::convert, type, int64, {value}));
   }
   return values;

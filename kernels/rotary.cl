@@ -42,12 +42,12 @@ INLINE void store_head(PARAMETERS, Head head, int column, int end, Vector value)
 INLINE void turn(PARAMETERS, Head head, int angle, Vector* first, Vector* second) {
 #if TURNS
   if (!head.turns) return;
-  const Vector real = INTERLEAVED ? (Vector)((*first).even, (*second).even) : *first;
-  const Vector imaginary = INTERLEAVED ? (Vector)((*first).odd, (*second).odd) : *second;
+  const Vector real_part = INTERLEAVED ? (Vector)((*first).even, (*second).even) : *first;
+  const Vector imaginary_part = INTERLEAVED ? (Vector)((*first).odd, (*second).odd) : *second;
   const int end = p.half_turned + p.second_angles;
 #define ANGLES(table, offset) LOAD(table, AT(table, head.token), angle + offset, end)
-  *first = real * ANGLES(cosines, 0) - imaginary * ANGLES(sines, 0);
-  *second = real * ANGLES(sines, p.second_angles) + imaginary * ANGLES(cosines, p.second_angles);
+  *first = real_part * ANGLES(cosines, 0) - imaginary_part * ANGLES(sines, 0);
+  *second = real_part * ANGLES(sines, p.second_angles) + imaginary_part * ANGLES(cosines, p.second_angles);
   if (!INTERLEAVED) return;
   const Vector turned_real = *first, turned_imaginary = *second;
   (*first).even = turned_real.lo;

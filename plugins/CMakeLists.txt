@@ -28,6 +28,7 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime/core/session/onnxruntime_ep_c_api.
 if(ONNXRUNTIME_INCLUDE_DIR)
   add_plugin(onnxruntime anygpu_onnxruntime_ep CreateEpFactories ReleaseEpFactory)
   target_include_directories(anygpu_onnxruntime_ep SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}" "${PROTOZERO_INCLUDE_DIR}")
+  install(FILES "${ONNXRUNTIME_INCLUDE_DIR}/../LICENSE" DESTINATION "${licence_folder}/onnxruntime" OPTIONAL)
 else()
   message(STATUS "Leaving out the ONNX Runtime provider; set ONNXRUNTIME_INCLUDE_DIR to build it")
 endif()

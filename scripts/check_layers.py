@@ -33,7 +33,9 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 SYSTEM_HEADER = re.compile(r"(sys/|linux/|(?!xxhash))\w+\.h")
 ENVIRONMENT_CALL = re.compile(r"\b(getenv|setenv|unsetenv)\(")
 # MSVC lacks the first two and Android's NDK the next three. On Windows the last is not UTF-8.
-UNPORTABLE = re.compile(r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file)\w*\.string\(\)")
+UNPORTABLE = re.compile(
+    r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file)\w*\.string\(\)"
+)
 
 
 def place_of(root: Path, file: Path) -> str:

@@ -65,7 +65,11 @@ install_onednn() {
 
 # Its wheel has no headers. Without them the provider is not built, and its tests are skipped, or in CI fail.
 install_onnxruntime_headers() {
-  ! command -v micromamba >/dev/null || conda_install "$PWD/build/onnxruntime" --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
+  local prefix=$PWD/build/onnxruntime
+  command -v micromamba >/dev/null || return 0
+  conda_install "$prefix" --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
+  [[ -e $prefix/LICENSE ]] ||
+    cp "$(grep -ohP '"extracted_package_dir": "\K[^"]+' "$prefix"/conda-meta/*.json)/info/licenses/LICENSE" "$prefix"
 }
 
 # The peers that use WebGPU find no adapter in Debian's lavapipe.

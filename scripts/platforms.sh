@@ -47,7 +47,7 @@ install_musl_compiler() {
   pip_install demo
   "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile --target "$root/zig" ziglang==0.13.0
   for tool in cc c++ ar ranlib; do
-    [[ $tool == c* ]] && target='-target aarch64-linux-musl -dynamic' || target=
+    [[ $tool == c* ]] && target='-target aarch64-linux-musl -dynamic -g0' || target=
     printf '#!/bin/sh\nexec "$(dirname "$0")/zig/ziglang/zig" %s "$@"\n' "$tool $target" >"$root/$tool"
     chmod +x "$root/$tool"
   done

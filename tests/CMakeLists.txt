@@ -7,8 +7,8 @@ if(UNIX)
 endif()
 add_executable(anygpu_tests ${sources})
 compile_folders_as_units(anygpu_tests)
-if(MINGW)  # One unit would have more names than an object file holds.
-  set_target_properties(anygpu_tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 9)
+if(MINGW)  # Without inlining, the unit has more names than an object file holds.
+  target_compile_options(anygpu_tests PRIVATE -O1)
 endif()
 target_link_libraries(anygpu_tests PRIVATE anygpu_conform anygpu_objects GTest::gmock GTest::gtest_main)
 target_compile_definitions(anygpu_tests PRIVATE ${backend_definitions})

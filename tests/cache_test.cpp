@@ -1,11 +1,11 @@
 #include <fstream>
 
 #include "device/kernel_cache.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
 #include "support.hpp"
-#include "os/environment.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -67,7 +67,8 @@ TEST_F(Cache, SaysWhyItMissed) {
 }
 
 TEST_F(Cache, TheNullDeviceTurnsItOffOnEverySystem) {
-  for (const char* name : {"/dev/null", "/dev/null/", "NUL"}) EXPECT_FALSE(KernelCache(name).is_usable()) << name;
+  for (const char* name : {"/dev/null", "/dev/null/", "NUL"})
+    EXPECT_FALSE(KernelCache(name).is_usable()) << name;
 }
 
 TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {

@@ -10,10 +10,12 @@
 namespace anygpu::detail {
 namespace {
 
-std::vector<int> big_among(const std::vector<int>& capacities, const std::vector<int>& usable = {0, 1, 2, 3}) {
+std::vector<int> big_among(const std::vector<int>& capacities,
+                           const std::vector<int>& usable = {0, 1, 2, 3}) {
   const std::filesystem::path folder = test::fresh_folder();
   for (std::size_t core = 0; core < capacities.size(); ++core)
-    EXPECT_FALSE(os::replace_file(folder / fmt::format("cpu{}/cpu_capacity", core), fmt::format("{}\n", capacities[core])));
+    EXPECT_FALSE(os::replace_file(folder / fmt::format("cpu{}/cpu_capacity", core),
+                                  fmt::format("{}\n", capacities[core])));
   return os::big_cores(usable, folder);
 }
 

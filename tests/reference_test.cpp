@@ -13,7 +13,8 @@ constexpr std::int64_t least_signed = std::numeric_limits<std::int64_t>::min();
 constexpr std::uint64_t most_unsigned = std::numeric_limits<std::uint64_t>::max();
 
 TEST(Reference, NumbersKeepAndOrderIntegersThatNoDoubleHolds) {
-  const std::vector<std::int64_t> rising{least_signed, least_signed + 1, -(1LL << 53) - 1, -1, 0, (1LL << 53) + 1, most_signed - 1, most_signed};
+  const std::vector<std::int64_t> rising{least_signed,    least_signed + 1, -(1LL << 53) - 1, -1, 0,
+                                         (1LL << 53) + 1, most_signed - 1,  most_signed};
   for (std::size_t i = 0; i < rising.size(); ++i) {
     EXPECT_EQ(Number(rising[i]).as<std::int64_t>(), rising[i]);
     EXPECT_TRUE(i == 0 || Number(rising[i - 1]) < Number(rising[i])) << rising[i];

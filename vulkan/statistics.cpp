@@ -56,8 +56,7 @@ PipelineLog::PipelineLog(bool driver_has_statistics) {
   is_on_ = setting.has_value();
   if (!is_on_ || !driver_has_statistics) return;
   flags_ = vk::PipelineCreateFlagBits::eCaptureStatisticsKHR;
-  if (setting == "assembly")
-    flags_ |= vk::PipelineCreateFlagBits::eCaptureInternalRepresentationsKHR;
+  if (setting == "assembly") flags_ |= vk::PipelineCreateFlagBits::eCaptureInternalRepresentationsKHR;
 }
 
 void PipelineLog::write(const KernelVariant& kernel, const vk::raii::Device& device,

@@ -8,9 +8,7 @@
 namespace anygpu::detail {
 namespace {
 
-void print_warning(const std::string& message) {
-  os::write_to_stderr("anygpu: warning: " + message + '\n');
-}
+void print_warning(const std::string& message) { os::write_to_stderr("anygpu: warning: " + message + '\n'); }
 
 }  // namespace
 

@@ -31,10 +31,8 @@ Executor executor_for_one(const Device& device, const Op& op, const std::vector<
 std::shared_ptr<Executor> executor_of(const Graph& graph, const std::vector<BackendPtr>& backends,
                                       const SessionOptions& options) {
   const bool runs_passes = os::environment("ANYGPU_PASSES") != "off";
-  return guarding_memory([&] {
-    return std::make_shared<Executor>(Access::model(graph), backends, options,
-                                      runs_passes);
-  });
+  return guarding_memory(
+      [&] { return std::make_shared<Executor>(Access::model(graph), backends, options, runs_passes); });
 }
 
 template <class Ports>

@@ -11,8 +11,8 @@
 #include "formats/npy.hpp"
 #include "formats/onnx_tensor.hpp"
 #include "host/host_backend.hpp"
-#include "runtime/registry.hpp"
 #include "os/paths.hpp"
+#include "runtime/registry.hpp"
 
 namespace anygpu {
 
@@ -130,7 +130,8 @@ void Tensor::save(const std::filesystem::path& path) const {
   file.write(reinterpret_cast<const char*>(data.data()), std::ssize(data));
   file.close();
   if (!file)
-    fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path), std::generic_category().message(errno));
+    fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path),
+                std::generic_category().message(errno));
 }
 
 std::size_t Tensor::element_count() const { return detail::element_count(shape_); }

@@ -35,7 +35,6 @@ anygpu_error* error_of(const std::exception& error) noexcept {
   }
 }
 
-
 std::map<std::string, Shape> shapes_of(const anygpu_named_shape* shapes, std::size_t count) {
   std::map<std::string, Shape> named;
   for (const auto& [name, shape, rank] : array_of(shapes, count, "shapes")) {
@@ -47,12 +46,13 @@ std::map<std::string, Shape> shapes_of(const anygpu_named_shape* shapes, std::si
 }
 
 SessionOptions session_options(const anygpu_options& options) {
-  SessionOptions result{.fallback = options.no_fallback == 0,
-                        .device_options = {.cache_dir = os::path_of(options.cache_dir ? options.cache_dir : ""),
-                                           .threads = options.threads,
-                                           .low_priority = options.low_priority != 0,
-                                           .self_test = options.no_self_test == 0},
-                        .single_rounding = options.single_rounding != 0};
+  SessionOptions result{
+      .fallback = options.no_fallback == 0,
+      .device_options = {.cache_dir = os::path_of(options.cache_dir ? options.cache_dir : ""),
+                         .threads = options.threads,
+                         .low_priority = options.low_priority != 0,
+                         .self_test = options.no_self_test == 0},
+      .single_rounding = options.single_rounding != 0};
   if (options.device) result.device = options.device;
   if (options.precision) result.precision = options.precision;
   if (options.max_loop_iterations != 0) result.max_loop_iterations = options.max_loop_iterations;

@@ -17,8 +17,8 @@ class KernelCache {
  public:
   static constexpr std::uintmax_t default_bound = std::uintmax_t{256} << 20;
 
-  /// An empty folder stands for $ANYGPU_CACHE_DIR, or else one in the user's cache folder. Past `most_bytes`, the
-  /// oldest entries go.
+  /// An empty folder stands for $ANYGPU_CACHE_DIR, or else one in the user's cache folder. Past `most_bytes`,
+  /// the oldest entries go.
   explicit KernelCache(std::filesystem::path folder, std::uintmax_t most_bytes = default_bound);
 
   /// Empty if there is nowhere to keep a cache.

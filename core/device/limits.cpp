@@ -48,9 +48,7 @@ void lower_to(T& value, std::type_identity_t<T> most) {
 
 }  // namespace
 
-std::string limits_profile() {
-  return os::environment("ANYGPU_LIMITS").value_or("");
-}
+std::string limits_profile() { return os::environment("ANYGPU_LIMITS").value_or(""); }
 
 Capabilities limited(Capabilities capabilities, std::string_view profile) {
   if (profile.empty()) return capabilities;

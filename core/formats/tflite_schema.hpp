@@ -1,7 +1,10 @@
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <string_view>
+
+#undef ARG_MAX  // A builtin's name, and a macro of musl and Android.
 
 /// The parts of TFLite's schema that the reader uses, under the schema's own names, as of LiteRT 2.3.
 namespace anygpu::detail::tflite {

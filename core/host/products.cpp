@@ -112,9 +112,7 @@ struct DotMultiplier {
   static bool is_available() { return os::has_arm_dot_product(); }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) {
     // The rest of the file must still run on a CPU without the extension.
-    asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b"
-        : "+w"(sum.raw)
-        : "w"(a.raw), "w"(b.raw));
+    asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
     return sum;
   }
 #endif

@@ -15,8 +15,7 @@
 
 // Elsewhere Highway's conversions of float16 neither round nor keep infinities.
 #undef ANYGPU_CONVERTS_FLOAT16
-#define ANYGPU_CONVERTS_FLOAT16 \
-  ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64)
+#define ANYGPU_CONVERTS_FLOAT16 ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64)
 
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {

@@ -115,7 +115,10 @@ void ThreadPool::Crew::run(Index count, const std::function<void(Index)>& body) 
   if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-ThreadPool::ThreadPool(int threads, std::vector<int> big_cores) : threads_(threads), big_cores_(std::move(big_cores)) { crew_.get(threads_, big_cores_); }
+ThreadPool::ThreadPool(int threads, std::vector<int> big_cores)
+    : threads_(threads), big_cores_(std::move(big_cores)) {
+  crew_.get(threads_, big_cores_);
+}
 
 ThreadPool::~ThreadPool() = default;
 

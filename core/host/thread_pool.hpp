@@ -12,8 +12,8 @@ namespace anygpu::detail {
 /// Shares loops between the calling thread and its workers, which spin briefly before they sleep.
 class ThreadPool {
  public:
-  /// `threads` counts the caller; 0 takes one for each of `big_cores`, or if there are none, for each core that
-  /// the process may use. The workers stay on the big cores unless they outnumber them.
+  /// `threads` counts the caller; 0 takes one for each of `big_cores`, or if there are none, for each core
+  /// that the process may use. The workers stay on the big cores unless they outnumber them.
   explicit ThreadPool(int threads, std::vector<int> big_cores = os::big_cores());
   ~ThreadPool();
 

@@ -42,7 +42,6 @@ class ANYGPU_API Offload {
   /// memory once they are on the device.
   Graph owning_graph(const Excerpt& excerpt) const;
 
-  const Device& device() const { return device_; }
   Session open(const Graph& graph) const { return {device_, graph, options_}; }
 
  private:

@@ -15,7 +15,8 @@ namespace anygpu::detail::os {
 
 using SendLine = std::function<void(const std::string& line)>;
 
-/// What a child does. It learns all that it needs from the request, because it may not be a copy of its parent.
+/// What a child does. It learns all that it needs from the request, because it may not be a copy of its
+/// parent.
 struct ChildWork {
   std::string_view name;
   void (*run)(const std::string& request, const SendLine& send);
@@ -35,8 +36,8 @@ class ChildPipe {
 /// Throws std::system_error.
 ANYGPU_API std::unique_ptr<ChildPipe> start_child(const ChildWork& work, const std::string& request);
 
-/// Windows cannot fork, so a child there is the same program, started again. `main` calls this first, with all
-/// the work that it may hand to children. It does not return in a child.
+/// Windows cannot fork, so a child there is the same program, started again. `main` calls this first, with
+/// all the work that it may hand to children. It does not return in a child.
 ANYGPU_API void serve_if_child(std::span<const std::string> arguments, std::span<const ChildWork> works);
 
 /// The child's side. Returns its exit status.

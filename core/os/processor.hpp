@@ -9,7 +9,8 @@ namespace anygpu::detail::os {
 /// How many cores this process may run on.
 int usable_cores();
 
-/// The usable cores without the slowest kind, if that is much slower than the fastest. Empty if all are alike.
+/// The usable cores without the slowest kind, if that is much slower than the fastest. Empty if all are
+/// alike.
 std::vector<int> big_cores();
 /// The same for these cores, by the capacities that Linux lists under `folder`.
 std::vector<int> big_cores(std::span<const int> cores, const std::filesystem::path& folder);

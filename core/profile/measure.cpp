@@ -5,9 +5,9 @@
 #include "api/guard.hpp"
 #include "api/tensors.hpp"
 #include "base/fail.hpp"
+#include "os/paths.hpp"
 #include "profile/ceilings.hpp"
 #include "profile/recorder.hpp"
-#include "os/paths.hpp"
 
 namespace anygpu {
 

@@ -11,8 +11,8 @@
 #include "device/limits.hpp"
 #include "host/host_backend.hpp"
 #include "os/fork.hpp"
-#include "runtime/self_test.hpp"
 #include "os/paths.hpp"
+#include "runtime/self_test.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -144,9 +144,10 @@ BackendPtr open_backend(std::string_view id, const DeviceOptions& options, const
   if (id == "auto") return open_automatically(options, warn);
   const auto [api, index] = parse_choice(id);
   const KernelCache cache(options.cache_dir);
-  const std::string key = api ? fmt::format("{}:{} {} {} {} {}", api->name, index, limits_profile(),
-                                            options.low_priority, options.self_test, os::text_of(cache.folder()))
-                              : fmt::to_string(options.threads);
+  const std::string key =
+      api ? fmt::format("{}:{} {} {} {} {}", api->name, index, limits_profile(), options.low_priority,
+                        options.self_test, os::text_of(cache.folder()))
+          : fmt::to_string(options.threads);
 
   static os::PerProcess<OpenDevices> devices;
   auto& [open, mutex] = devices.get();

@@ -5,8 +5,8 @@
 #include "base/fail.hpp"
 #include "device/kernel_cache.hpp"
 #include "os/files.hpp"
-#include "select/candidates.hpp"
 #include "os/paths.hpp"
+#include "select/candidates.hpp"
 
 namespace anygpu::detail {
 namespace {

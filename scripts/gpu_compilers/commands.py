@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).parents[2]
-SYSROOT = ROOT / "build/aarch64/sysroot"
-EMULATED_COMMAND = ROOT / "build/aarch64/build/anygpu"
-NATIVE_COMMAND = ROOT / "build/newer/anygpu"
-NATIVE_SYSROOT = ROOT / "build/x86_64/sysroot"
+SYSROOT = ROOT / "build/mesa-arm64/sysroot"
+EMULATED_COMMAND = ROOT / "build/aarch64/anygpu"
+NATIVE_COMMAND = ROOT / "build/manylinux/anygpu"
+NATIVE_SYSROOT = ROOT / "build/mesa-amd64/sysroot"
 FLOAT16_MANIFEST = ROOT / "build/aarch64/claim_float16.json"
 FLOAT16_MATH = "f16-math"
 
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 def shell(*lines: str) -> None:
     """With the functions of the other scripts. Standard output is kept for the tables."""
-    script = "\n".join(["source scripts/common.sh", "source scripts/aarch64.sh", *lines])
+    script = "\n".join(["source scripts/common.sh", "source scripts/platforms.sh", *lines])
     if subprocess.run(["bash", "-c", script], cwd=ROOT, stdout=sys.stderr, check=False).returncode != 0:
         sys.exit("the build failed")
 
@@ -33,17 +33,17 @@ def shell(*lines: str) -> None:
 def build_emulated() -> None:
     shell(
         "build_aarch64 anygpu_cli claim_float16",
-        "unpack_arm64 bookworm-backports mesa-drm-shim mesa-vulkan-drivers",
+        "unpack_packages build/mesa-arm64 arm64 bookworm-backports mesa-drm-shim mesa-vulkan-drivers",
     )
-    library = EMULATED_COMMAND.parent / "tests/spies/libclaim_float16.so"
+    library = EMULATED_COMMAND.parent / "tests/libclaim_float16.so"
     driver = {"library_path": str(library), "api_version": "1.1.0"}
     FLOAT16_MANIFEST.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
 
 
 def build_native() -> None:
     shell(
-        "build_with_matrices",
-        "unpack_packages build/x86_64 amd64 bookworm-backports mesa-drm-shim mesa-vulkan-drivers",
+        "build_manylinux anygpu_cli",
+        "unpack_packages build/mesa-amd64 amd64 bookworm-backports mesa-drm-shim mesa-vulkan-drivers",
     )
 
 

@@ -71,6 +71,19 @@ def test_the_checkout_works_as_a_subdirectory(tmp_path):
     build_consumer(tmp_path, f'add_subdirectory("{ROOT}" anygpu EXCLUDE_FROM_ALL)')
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-DANYGPU_FETCH=yes"], "choose none, missing or all"),
+        (["-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON"], "highway is not installed. Install it, or pass -DANYGPU_FETCH"),
+        (["-DANYGPU_FETCH=all", "-DANYGPU_SOURCES=docs"], "has no folder named fmt"),
+    ],
+)
+def test_a_dependency_that_cannot_be_had_is_named(options, message, tmp_path):
+    result = command("-S", ROOT, "-B", tmp_path, "-G", "Ninja", *options, program="cmake")
+    assert (result.returncode, message in " ".join(result.stderr.split())) == (1, True)
+
+
 def test_cpack_makes_a_debian_package(tmp_path):
     run("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", tmp_path)
     [package] = tmp_path.glob("anygpu_*.deb")

@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 

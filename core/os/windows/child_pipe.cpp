@@ -59,7 +59,8 @@ std::wstring own_program() {
 
 class StartedChild final : public ChildPipe {
  public:
-  StartedChild(const ChildWork& work, const std::string& request) : job_(checked(CreateJobObjectW(nullptr, nullptr))) {
+  StartedChild(const ChildWork& work, const std::string& request)
+      : job_(checked(CreateJobObjectW(nullptr, nullptr))) {
     // So that the child also ends if its parent is killed.
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
@@ -141,7 +142,8 @@ void serve_if_child(std::span<const std::string> arguments, std::span<const Chil
   // What a driver prints must not mix with the replies.
   HANDLE replies = nullptr;
   void* const self = GetCurrentProcess();
-  require(DuplicateHandle(self, GetStdHandle(STD_OUTPUT_HANDLE), self, &replies, 0, FALSE, DUPLICATE_SAME_ACCESS));
+  require(DuplicateHandle(self, GetStdHandle(STD_OUTPUT_HANDLE), self, &replies, 0, FALSE,
+                          DUPLICATE_SAME_ACCESS));
   _dup2(_fileno(stderr), _fileno(stdout));
   SetStdHandle(STD_OUTPUT_HANDLE, GetStdHandle(STD_ERROR_HANDLE));
   TerminateProcess(self, serve(*work, request, [&](std::string_view bytes) { write_all(replies, bytes); }));

@@ -6,7 +6,8 @@ namespace anygpu::detail::os {
 
 MappedFile map_file(const std::filesystem::path& path) {
   // Windows would only say that access is denied.
-  if (std::filesystem::is_directory(path)) throw std::system_error(make_error_code(std::errc::is_a_directory));
+  if (std::filesystem::is_directory(path))
+    throw std::system_error(make_error_code(std::errc::is_a_directory));
   const Handle file = checked(CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE,
                                           nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr));
   LARGE_INTEGER size{};

@@ -28,7 +28,7 @@ struct DeviceList {
 struct DeviceOptions {
   /// Where compiled kernels are kept. Empty: $ANYGPU_CACHE_DIR, else the XDG cache folder.
   std::filesystem::path cache_dir;
-  /// Threads of the host device. 0: one for each core that the process may use.
+  /// Threads of the host device. 0: one for each core that the process may use, but for little ones.
   int threads = 0;
   /// Lets other work on the GPU, such as drawing the screen, go first, where the driver has priorities.
   bool low_priority = false;
