@@ -118,7 +118,7 @@ target_link_libraries(anygpu PRIVATE anygpu_objects)
 if(NOT WIN32)
   # A driver or an app may bring another glslang or C++ library, whose names must not meet those in here.
   file(CONFIGURE OUTPUT anygpu.map CONTENT "{ global: *anygpu*; local: *; };\n")
-  target_link_options(anygpu PRIVATE "LINKER:--version-script=${PROJECT_BINARY_DIR}/anygpu.map")
+  target_link_options(anygpu PRIVATE "LINKER:--version-script,${PROJECT_BINARY_DIR}/anygpu.map")
 endif()
 if(NOT SKBUILD)  # A wheel cannot hold links, so the library has one name there.
   set_target_properties(anygpu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -8,7 +8,7 @@ function(add_plugin folder name)
   target_link_libraries(${name} PRIVATE anygpu fmt::fmt)
   file(CONFIGURE OUTPUT ${name}.map CONTENT "{ global: ${ARGN}; local: *; };\n")
   # The runtimes export nothing to link to. Drivers keep threads that would crash if the library were unloaded.
-  target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${name}.map" LINKER:-z,nodelete
+  target_link_options(${name} PRIVATE "LINKER:--version-script,${CMAKE_CURRENT_BINARY_DIR}/${name}.map" LINKER:-z,nodelete
                       $<$<NOT:$<CONFIG:Sanitized>>:LINKER:-z,defs>)
   find_library_relatively(${name} .)
   if(SKBUILD)

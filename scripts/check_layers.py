@@ -36,6 +36,7 @@ ENVIRONMENT_CALL = re.compile(r"\b(getenv|setenv|unsetenv)\(")
 UNPORTABLE = re.compile(
     r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file)\w*\.string\(\)"
 )
+DESTROYED_THREAD_LOCAL = re.compile(r"thread_local std::(?!pair|size_t|u?int)")
 
 
 def place_of(root: Path, file: Path) -> str:
@@ -60,6 +61,8 @@ def faults_in(root: Path, file: Path) -> Iterator[str]:
             yield f"includes <{name}>, but only the folders in core/os may call the operating system"
     if not is_os and (call := ENVIRONMENT_CALL.search(text)):
         yield f"calls {call[1]}; use core/os/environment.hpp"
+    if DESTROYED_THREAD_LOCAL.search(text):
+        yield "has a thread_local with a destructor; use core/os/per_thread.hpp"
     if found := UNPORTABLE.search(text):
         yield f"uses {found[0]}, which does not work on every platform"
 

@@ -77,7 +77,11 @@ TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {
   for (int i = 0; i < 100; ++i) {
     small.store(std::to_string(i), std::vector<std::byte>(10'000));
     std::uintmax_t total = 0;
-    for (const fs::path& path : files()) total += fs::file_size(path);
+    for (const fs::path& path : files()) {
+      total += fs::file_size(path);
+      // MinGW tells a file's time only to the second.
+      fs::last_write_time(path, fs::last_write_time(path) - std::chrono::seconds(2));
+    }
     EXPECT_LE(total, bound);
   }
   EXPECT_EQ(small.load("0"), std::nullopt);

@@ -8,6 +8,7 @@
 #include "host/attention_tiles.hpp"
 #include "host/primitives.hpp"
 #include "host/simd.hpp"
+#include "os/per_thread.hpp"
 #include "select/attention_launch.hpp"
 
 namespace anygpu::detail::host {
@@ -56,7 +57,8 @@ class AttentionWalk {
     const Index first_query = (blocks_ - 1 - item / how_.shares % blocks_) * width_;
     const Index count = std::min(width_, queries_.count - first_query);
 
-    thread_local std::unique_ptr<Scratch> memory = std::make_unique<Scratch>();
+    auto& memory = os::per_thread<std::unique_ptr<Scratch>>([] {});
+    if (!memory) memory = std::make_unique<Scratch>();
     Scratch& scratch = *memory;
     const QueryColumns columns = start(scratch, batch, first_query, count);
     Index begin = std::max<Index>(scratch.ends[0] - columns.window, 0);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/per_thread.hpp"
+
 namespace anygpu::detail::host {
 namespace {
 
@@ -64,8 +66,8 @@ void EpilogueProgram::finish(Block result, const Area& area, Block partner) cons
 }
 
 Block EpilogueProgram::run(Block result, Block partner, const Area& area, bool stores) const {
-  thread_local std::vector<Scratch> scratch;
-  thread_local std::vector<Block> values;
+  auto& scratch = os::per_thread<std::vector<Scratch>>([] {});
+  auto& values = os::per_thread<std::vector<Block>>([] {});
   if (values.size() < steps_.size()) {
     scratch.resize(steps_.size());
     values.resize(steps_.size());

@@ -8,6 +8,7 @@
 #include "host/scalar.hpp"
 #include "host/simd.hpp"
 #include "host/taps.hpp"
+#include "os/per_thread.hpp"
 #include "select/tuning.hpp"
 
 namespace anygpu::detail::host {
@@ -156,7 +157,7 @@ class Gemm {
   /// Only constants are stored so. A thread keeps the last one, since its next items pass over the same
   /// panel.
   const T* decoded_panel(const Weights& weights, Index offset) const {
-    thread_local std::vector<T> memory;
+    auto& memory = os::per_thread<std::vector<T>>([] {});
     thread_local std::pair<std::uint64_t, Index> decoded;
     const Index count = tap_count() * k_per_tap_ * panels_.size(-1);
     memory.resize(std::max<std::size_t>(memory.size(), count + block_lanes));
@@ -174,7 +175,7 @@ class Gemm {
 
   /// Each item does this anew, which costs far less than its panel.
   void normalize_rows(const Norm& norm, const T** rows, Index count) const {
-    thread_local std::vector<float> memory;
+    auto& memory = os::per_thread<std::vector<float>>([] {});
     const Index pitch = round_up(k_per_tap_, block_lanes);
     memory.resize(std::max<std::size_t>(memory.size(), (tile_rows + 1) * pitch));
     const Block gains =
@@ -188,7 +189,7 @@ class Gemm {
   }
 
   const T* const* row_pointers(Index batch, Index first_row) const {
-    thread_local std::vector<const T*> pointers;
+    auto& pointers = os::per_thread<std::vector<const T*>>([] {});
     pointers.assign(tile_rows * tap_count(), padding_);
     const std::byte* const matrix = left_.block(batch, 0).data;
     const auto row_at = [&](Index offset) {

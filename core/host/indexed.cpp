@@ -7,6 +7,7 @@
 #include "host/simd.hpp"
 #include "host/simd_blocks.hpp"
 #include "os/fork.hpp"
+#include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -174,7 +175,7 @@ class Blending {
 
   /// They last until the thread's next call.
   std::span<const Tap<T>> taps_of(Index pick) const {
-    thread_local std::vector<Tap<T>> memory;
+    auto& memory = os::per_thread<std::vector<Tap<T>>>([] {});
     memory.resize(std::max<std::size_t>(memory.size(), how_.rows_read(down_ + how_.taps_across)));
     Tap<T>* const first = memory.data();
     Tap<T>* next = first;

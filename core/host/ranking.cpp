@@ -5,6 +5,7 @@
 #include "base/watched_run.hpp"
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
+#include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -45,7 +46,7 @@ const auto& best_of(const T* keys, Index step, Index length, Index wanted) {
     const auto key = sortable(keys[position * step]);
     return ranked(descending ? ~key : key, position);
   };
-  thread_local std::vector<decltype(entry_at(0))> entries;
+  auto& entries = os::per_thread<std::vector<decltype(entry_at(0))>>([] {});
   auto& best = entries;
   best.clear();
   const Index room = 2 * wanted + block_lanes;

@@ -3,6 +3,7 @@
 
 #include "host/primitives.hpp"
 #include "host/simd.hpp"
+#include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -39,7 +40,7 @@ class Rotation {
     const Index heads = shape_[2];
     const Index size = shape_[3];
     const Index pitch = round_up(size, block_lanes);
-    thread_local std::vector<float> memory;
+    auto& memory = os::per_thread<std::vector<float>>([] {});
     memory.resize(std::max<std::size_t>(memory.size(), 4 * pitch));
     const auto load = [&](std::size_t input, Index row, Index columns, Index slot) {
       float* const values = &memory[slot * pitch];

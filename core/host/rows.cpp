@@ -4,6 +4,7 @@
 #include "host/primitives.hpp"
 #include "host/scalar.hpp"
 #include "host/simd.hpp"
+#include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 /// The thread's own memory, with room for whole vectors.
 template <class T>
 T* spare_row(Index length) {
-  thread_local std::vector<T> memory;
+  auto& memory = os::per_thread<std::vector<T>>([] {});
   memory.resize(std::max<std::size_t>(memory.size(), length + block_lanes));
   return memory.data();
 }

@@ -5,6 +5,7 @@
 #include "host/products.hpp"
 #include "host/scalar.hpp"
 #include "host/taps.hpp"
+#include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
 namespace {
@@ -29,8 +30,8 @@ Job depthwise_job_of(const Instruction& instruction, Arrays arrays, const Window
   const Matrix weights(arrays[1], instruction.inputs[1]);
   const auto zero_point = static_cast<T>(instruction.inputs[0].zero_point);
   return area_job({instruction, arrays}, taps.count(), [=](const Area& area, Block block) {
-    thread_local std::vector<const Pixel*> pixel_list;
-    thread_local std::vector<const Weight*> weight_list;
+    auto& pixel_list = os::per_thread<std::vector<const Pixel*>>([] {});
+    auto& weight_list = os::per_thread<std::vector<const Weight*>>([] {});
     pixel_list.resize(taps.count());
     weight_list.resize(taps.count());
     const Pixel** const pixels = pixel_list.data();

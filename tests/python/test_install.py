@@ -75,7 +75,10 @@ def test_the_checkout_works_as_a_subdirectory(tmp_path):
     ("options", "message"),
     [
         (["-DANYGPU_FETCH=yes"], "choose none, missing or all"),
-        (["-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON"], "highway is not installed. Install it, or pass -DANYGPU_FETCH"),
+        (
+            ["-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON"],
+            "highway is not installed. Install it, or pass -DANYGPU_FETCH",
+        ),
         (["-DANYGPU_FETCH=all", "-DANYGPU_SOURCES=docs"], "has no folder named fmt"),
     ],
 )

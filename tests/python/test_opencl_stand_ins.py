@@ -186,6 +186,13 @@ def test_reserved_names_and_doubles_do_not_compile(spy):
     assert [name for name in [*names, "quad8", "quad16"] if f"'{name}' is reserved" in log] == names
 
 
+def test_no_kernel_has_a_reserved_name():
+    """PoCL accepts them, and the stand-ins compile every kernel only in the slow suite."""
+    reserved = re.compile(r"\b(complex|imaginary|quad\d*|ulonglong\d*|bool\d+|(float|double)\d+x\d+)\b")
+    code = {path.name: re.sub("//.*", "", path.read_text()) for path in (ROOT / "kernels").iterdir()}
+    assert {name: found[0] for name, text in code.items() if (found := reserved.search(text))} == {}
+
+
 @pytest.mark.parametrize("role", ["arm", "qualcomm", "garbage"])
 def test_new_buffers_hold_garbage(spy, role):
     assert set(spy(role, probe.new_buffer, 4099)) == {0xFF}
