@@ -48,7 +48,7 @@ Spec spec_for(Fn fn, DataType argument, DataType result) {
     if (fn == Fn::select) operands = {fixture.input(shape, int32, 0, 2), across, down};
     if (fn == Fn::rescale || fn == Fn::rescale_once) {
       Array exponents;
-      for (int exponent = -31; exponent <= 30; ++exponent) exponents.push_back(exponent);
+      for (int exponent = -31; exponent <= 30; ++exponent) exponents.emplace_back(exponent);
       shape.insert(shape.begin(), std::ssize(exponents));
       operands[2] = fixture.input_of({shape[0], 1, 1}, int32, exponents);
       for (View& operand : operands) operand.layout = operand.layout.broadcast_to(shape);

@@ -29,6 +29,7 @@ class Unit:
     folder: Path
     compiler: str
     flags: list[str]
+    clang_flags: tuple[str, ...] = ()
 
     @staticmethod
     def of(entry: dict[str, str]) -> "Unit":
@@ -44,7 +45,7 @@ class Unit:
         return [(self.folder / name).resolve() for name in shlex.split(rule.replace("\\\n", " "))[1:]]
 
     def check(self, inputs: list[Path], tidy_version: bytes) -> bool:
-        command = [*TIDY, str(self.file), "--", *self.flags, *EXTRA_FLAGS]
+        command = [*TIDY, str(self.file), "--", *self.flags, *self.clang_flags, *EXTRA_FLAGS]
         parts = [
             tidy_version,
             shlex.join(command).encode(),
@@ -57,10 +58,29 @@ class Unit:
         return stamp.exists()
 
 
+def windows_units() -> list[Unit]:
+    """No Linux build holds these, so they are read with MinGW's headers."""
+    compiler = "x86_64-w64-mingw32-g++-posix"
+    library = subprocess.check_output([compiler, "-print-file-name=include/c++"], text=True).strip()
+    flags = [
+        "-std=c++20",
+        "-DANYGPU_BUILDING",
+        f"-I{ROOT}/core",
+        f"-I{ROOT}/core/include",
+        "-idirafter/usr/include",
+    ]
+    target = "x86_64-w64-mingw32"
+    clang_flags = (f"--target={target}", "-nostdinc++", f"-isystem{library}", f"-isystem{library}/{target}")
+    return [
+        Unit(file, ROOT, compiler, flags, clang_flags) for file in (ROOT / "core/os/windows").glob("*.cpp")
+    ]
+
+
 def main() -> None:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_bytes())
     units = [Unit.of(entry) for entry in entries if "site-packages" not in entry["file"]]
     units = [unit for unit in units if not unit.file.name.startswith(("cmake_pch", "embedded_"))]
+    units += windows_units()
     sources = {Path(name).resolve() for name in sys.argv[2:]}
     version = subprocess.check_output([TIDY[0], "--version"]).split(b"\n")[0]
     PASSED.mkdir(parents=True, exist_ok=True)

@@ -34,6 +34,19 @@ def wine(program, *arguments, cwd=None, status=0, **environment):
     return result
 
 
+@pytest.fixture(scope="module", autouse=True)
+def services():
+    """The first program starts Wine's services, which would hold its output open for as long as they last."""
+    waiting = subprocess.Popen(
+        ["wine", "cmd"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    subprocess.run(
+        ["wine", "cmd", "/c", "exit"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+    )
+    yield
+    waiting.communicate(b"exit\n")
+
+
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle") / UNICODE

@@ -1,4 +1,4 @@
-"""Run by the Python that has the wheel: prints what a model gives on a device, directly or through a plug-in."""
+"""For the Python that has the wheel: prints what a model gives on a device, in one of several ways."""
 
 import sys
 

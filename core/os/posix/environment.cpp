@@ -20,7 +20,7 @@ void set_environment(const char* name, const char* value) { value ? setenv(name,
 std::vector<std::string> program_arguments(int argc, const char* const* argv) { return {argv, argv + argc}; }
 
 std::filesystem::path user_cache_folder() {
-  if (const std::string folder = environment("XDG_CACHE_HOME").value_or(""); !folder.empty()) return folder;
+  if (std::string folder = environment("XDG_CACHE_HOME").value_or(""); !folder.empty()) return folder;
   const std::filesystem::path home = environment("HOME").value_or("");
   return home.empty() ? home : home / ".cache";
 }

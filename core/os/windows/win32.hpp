@@ -13,6 +13,7 @@
 
 namespace anygpu::detail::os {
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the calls are given the size.
 /// These two replace what is not valid Unicode.
 inline std::wstring utf16_of(std::string_view text) {
   const auto size = static_cast<int>(text.size());
@@ -27,6 +28,7 @@ inline std::string utf8_of(std::wstring_view wide) {
   text.resize(WideCharToMultiByte(CP_UTF8, 0, wide.data(), size, text.data(), 3 * size, nullptr, nullptr));
   return text;
 }
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 inline std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
 
