@@ -5,6 +5,7 @@
 #include "arguments.hpp"
 #include "conform/conform.hpp"
 #include "os/environment.hpp"
+#include "os/paths.hpp"
 #include "report_worker.hpp"
 #include "terminal.hpp"
 
@@ -20,6 +21,14 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   command.add_flag("--json", arguments.json, "Print JSON instead of tables");
   command.callback([&arguments, action] { action(arguments); });
   return command;
+}
+
+/// The parser would take the text to be in Windows' code page.
+template <class Path>
+CLI::Option* add_path_option(CLI::App& command, const std::string& name, Path& path,
+                             const std::string& help) {
+  return command.add_option_function<std::string>(
+      name, [&path](const std::string& text) { path = detail::os::path_of(text); }, help);
 }
 
 void add_device_option(CLI::App& command, Arguments& arguments) {
@@ -43,17 +52,17 @@ void add_conform_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--timeout", options.timeout, "Seconds after which a case fails")
       ->check(CLI::Range(1e-6, 1e6))
       ->capture_default_str();
-  command.add_option("--expected-failures", options.expected_failures,
-                     "A file of names or patterns, one to a line");
-  command.add_option("--junit", options.junit, "Also write JUnit XML to this file");
-  command.add_option("--dump", options.dump,
-                     "Keep the kernel sources and inputs of failing cases in this folder");
+  add_path_option(command, "--expected-failures", options.expected_failures,
+                  "A file of names or patterns, one to a line");
+  add_path_option(command, "--junit", options.junit, "Also write JUnit XML to this file");
+  add_path_option(command, "--dump", options.dump,
+                  "Keep the kernel sources and inputs of failing cases in this folder");
   command.add_flag("--strict", options.strict,
                    "Turn off every cache and workaround that could hide a driver fault");
 }
 
 void add_model_options(CLI::App& command, Arguments& arguments) {
-  command.add_option("MODEL", arguments.model, "An ONNX, GGUF, TFLite, .rten or oneDNN Graph file")
+  add_path_option(command, "MODEL", arguments.model, "An ONNX, GGUF, TFLite, .rten or oneDNN Graph file")
       ->required();
   command.add_option("--signature", arguments.signature, "The signature of a TFLite model to use")
       ->type_name("NAME");
@@ -118,15 +127,16 @@ void add_profile_commands(CLI::App& app, Arguments& arguments) {
   profile.add_option("--runs", arguments.runs, "Warm runs to time; default 20")->check(CLI::Range(1, 10'000));
   add_prompt_option(profile, arguments,
                     "For a decoder: the tokens before the one that is profiled; default 128");
-  profile.add_option("--trace", options.trace, "Write a Chrome trace, for Perfetto")->type_name("FILE");
-  profile.add_option("--html", options.html, "Write one self-contained page")->type_name("FILE");
-  profile.add_option("--save", options.save, "Write the profile as JSON, for `compare`")->type_name("FILE");
+  add_path_option(profile, "--trace", options.trace, "Write a Chrome trace, for Perfetto")->type_name("FILE");
+  add_path_option(profile, "--html", options.html, "Write one self-contained page")->type_name("FILE");
+  add_path_option(profile, "--save", options.save, "Write the profile as JSON, for `compare`")
+      ->type_name("FILE");
   profile.add_flag("--remeasure", options.remeasure, "Measure the device's ceilings even if they are cached");
 
   CLI::App& compare =
       add_command(app, "compare", "Compare two saved profiles, node by node", arguments, compare_command);
-  compare.add_option("BEFORE", options.before, "A file from `profile --save`")->required();
-  compare.add_option("AFTER", options.after, "A second such file")->required();
+  add_path_option(compare, "BEFORE", options.before, "A file from `profile --save`")->required();
+  add_path_option(compare, "AFTER", options.after, "A second such file")->required();
   for (CLI::App* command : {&profile, &compare}) {
     command->add_option("--top", options.top, "Rows to print; 0 for all")
         ->check(CLI::Range(0, 1'000'000))
@@ -139,8 +149,16 @@ void add_report_command(CLI::App& app, Arguments& arguments) {
   CLI::App& report =
       *app.add_subcommand("report", "Test and time this machine's GPUs, and write a file for a bug report");
   report.callback([&arguments] { report_command(arguments); });
-  report.add_option("MODEL", options.models, "Models to check and profile as well, on random inputs")
-      ->check(CLI::ExistingFile);
+  report.add_option_function<std::vector<std::string>>(
+      "MODEL",
+      [&options](const std::vector<std::string>& names) {
+        for (const std::string& name : names) {
+          std::error_code ignored;
+          if (!is_regular_file(options.models.emplace_back(detail::os::path_of(name)), ignored))
+            throw CLI::ValidationError("MODEL", "there is no file named " + name);
+        }
+      },
+      "Models to check and profile as well, on random inputs");
   report.add_option("--device", options.devices, "Only these; default: every OpenCL and Vulkan device")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -151,7 +169,7 @@ void add_report_command(CLI::App& app, Arguments& arguments) {
   report.add_option("--budget", options.budget, "Seconds after which nothing new is started")
       ->check(CLI::Range(0.0, 1e6))
       ->capture_default_str();
-  report.add_option("--output", options.output, "The file to write; default anygpu-report.txt")
+  add_path_option(report, "--output", options.output, "The file to write; default anygpu-report.txt")
       ->type_name("FILE");
 }
 
@@ -166,8 +184,8 @@ int dispatch(const std::vector<std::string>& words) {
 
   CLI::App& run = add_command(app, "run", "Run a model once", arguments, run_command);
   add_model_options(run, arguments);
-  run.add_option("--output-dir", arguments.output_dir, "Write one .npy for each output here");
-  run.add_option("--labels", arguments.labels, "Class names, one to a line: print the top five");
+  add_path_option(run, "--output-dir", arguments.output_dir, "Write one .npy for each output here");
+  add_path_option(run, "--labels", arguments.labels, "Class names, one to a line: print the top five");
 
   CLI::App& bench = add_command(app, "bench", "Time a model, on seeded random inputs unless given", arguments,
                                 bench_command);

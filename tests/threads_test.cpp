@@ -40,14 +40,14 @@ TEST_P(Threads, ShareAGraphADeviceAndASession) {
 }
 
 TEST_P(Threads, ARunReturnsAtOnceAndMayOutliveItsSession) {
-  std::atomic<bool> may_go_on = false;
+  std::atomic<unsigned> may_go_on = 0;
   const auto hold = [&] {
-    may_go_on.wait(false);
+    os::wait_for_change(may_go_on, 0);
     return false;
   };
   std::future<std::vector<Tensor>> result = Session(graph, options()).run_async(rows_of(20, 1), {hold});
-  may_go_on = true;
-  may_go_on.notify_one();
+  may_go_on = 1;
+  os::wake_waiters(may_go_on);
   EXPECT_EQ(result.get()[0].values<float>(), std::vector(800, -32.F));
 }
 

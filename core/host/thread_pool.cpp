@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/watched_run.hpp"
+#include "os/waiting.hpp"
 
 namespace anygpu::detail {
 namespace {
@@ -18,7 +19,7 @@ void await_change(const std::atomic<unsigned>& value, unsigned seen) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
   while (value == seen && std::chrono::steady_clock::now() < deadline) {
   }
-  value.wait(seen);
+  os::wait_for_change(value, seen);
 }
 
 /// Only the caller's thread has anyone to ask.
@@ -70,7 +71,7 @@ ThreadPool::Crew::Crew(int threads, const std::vector<int>& big_cores) {
 ThreadPool::Crew::~Crew() {
   body_ = nullptr;
   ++round_;
-  round_.notify_all();
+  os::wake_waiters(round_);
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -79,7 +80,7 @@ void ThreadPool::Crew::serve() {
     await_change(round_, round);
     if (!body_) return;
     take_items();
-    if (--busy_ == 0) busy_.notify_one();
+    if (--busy_ == 0) os::wake_waiters(busy_);
   }
 }
 
@@ -109,7 +110,7 @@ void ThreadPool::Crew::run(Index count, const std::function<void(Index)>& body) 
   has_failed_ = false;
   busy_ = static_cast<unsigned>(workers_.size());
   ++round_;
-  round_.notify_all();
+  os::wake_waiters(round_);
   take_items();
   for (unsigned busy = busy_; busy != 0; busy = busy_) await_change(busy_, busy);
   if (has_failed_) std::rethrow_exception(std::exchange(failure_, nullptr));

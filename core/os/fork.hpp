@@ -3,6 +3,8 @@
 #include <atomic>
 #include <memory>
 
+#include "os/waiting.hpp"
+
 // A forked child has a copy of its parent's memory but none of its other threads. Whatever waits there for
 // such a thread, or for a lock that one held, waits for ever.
 namespace anygpu::detail::os {
@@ -62,14 +64,14 @@ class ForkAwareMutex {
   [[nodiscard]] bool lock_unless_orphaned() {
     for (unsigned holder = 0; !holder_.compare_exchange_strong(holder, fork_generation()); holder = 0) {
       if (holder != fork_generation()) return false;
-      holder_.wait(holder);
+      wait_for_change(holder_, holder);
     }
     return true;
   }
 
   void unlock() {
     holder_ = 0;
-    holder_.notify_one();
+    wake_waiters(holder_);
   }
 
  private:
