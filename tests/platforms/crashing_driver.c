@@ -1,2 +1,2 @@
-/* An OpenCL library that crashes as soon as it is asked for anything. */
-__declspec(dllexport) int clGetPlatformIDs(void) { return *(volatile int*)0; }
+/* An OpenCL library that crashes in the first function that anygpu looks for. */
+__declspec(dllexport) void enableOpenCL(void) { *(volatile int*)0 = 0; }
