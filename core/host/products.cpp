@@ -112,7 +112,13 @@ struct DotMultiplier {
   static bool is_available() { return os::has_arm_dot_product(); }
   static HWY_INLINE Integers add(Integers sum, Integers a, Integers b) {
     // The rest of the file must still run on a CPU without the extension.
+#if HWY_COMPILER_CLANG
     asm(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+#else
+    asm(".arch armv8.2-a+crypto+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+#endif
     return sum;
   }
 #endif
