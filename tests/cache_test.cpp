@@ -67,8 +67,9 @@ TEST_F(Cache, SaysWhyItMissed) {
 }
 
 TEST_F(Cache, TheNullDeviceTurnsItOffOnEverySystem) {
-  for (const char* name : {"/dev/null", "/dev/null/", "NUL"})
-    EXPECT_FALSE(KernelCache(name).is_usable()) << name;
+  for (const char* name : {"/dev/null", "/dev/null/"}) EXPECT_FALSE(KernelCache(name).is_usable()) << name;
+  const bool is_windows = os::system_name().starts_with("Windows");
+  for (const char* name : {"NUL", "nul/"}) EXPECT_EQ(os::is_null_device(name), is_windows) << name;
 }
 
 TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {

@@ -51,9 +51,7 @@ std::string_view fault_in(std::string_view& entry, std::string_view driver) {
 KernelCache::KernelCache(fs::path folder, std::uintmax_t most_bytes)
     : folder_(std::move(folder)), most_bytes_(most_bytes) {
   if (folder_.empty()) folder_ = default_folder();
-  // Windows would take the first for the name of a folder to make.
-  if (const fs::path as_folder = folder_ / ""; as_folder == "/dev/null/" || as_folder == "NUL/")
-    folder_.clear();
+  if (os::is_null_device(folder_)) folder_.clear();
 }
 
 bool KernelCache::is_usable() const {

@@ -21,6 +21,9 @@ ANYGPU_API std::vector<std::string> program_arguments(int argc, const char* cons
 /// Where this user's programs keep their caches. Empty if the environment names no such folder.
 std::filesystem::path user_cache_folder();
 
+/// "/dev/null" is that on every system, and "NUL" on Windows too.
+bool is_null_device(const std::filesystem::path& path);
+
 /// Such as "Linux 6.1.0 on aarch64".
 ANYGPU_API std::string system_name();
 

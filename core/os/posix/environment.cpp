@@ -25,6 +25,8 @@ std::filesystem::path user_cache_folder() {
   return home.empty() ? home : home / ".cache";
 }
 
+bool is_null_device(const std::filesystem::path& path) { return path / "" == "/dev/null/"; }
+
 std::string system_name() {
   utsname system{};
   uname(&system);

@@ -39,6 +39,10 @@ std::vector<std::string> program_arguments(int, const char* const*) {
 
 std::filesystem::path user_cache_folder() { return path_of(environment("LOCALAPPDATA").value_or("")); }
 
+bool is_null_device(const std::filesystem::path& path) {
+  return path / "" == "/dev/null/" || _wcsicmp((path / "").c_str(), L"NUL\\") == 0;
+}
+
 std::string system_name() {
   // GetVersionEx tells a program without a manifest that it runs on Windows 8.
   const SharedLibrary system("ntdll.dll");
