@@ -37,14 +37,17 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   return lines;
 }
 
+void check_written(const std::ostream& file, const std::filesystem::path& path) {
+  if (file) return;
+  detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path),
+                      std::generic_category().message(errno));
+}
+
 void write_file(const std::filesystem::path& path, const std::string& text) {
   std::ofstream file(path, std::ios::binary);
   file << text << '\n';
   file.close();
-  if (!file) {
-    detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path),
-                        std::generic_category().message(errno));
-  }
+  check_written(file, path);
 }
 
 }  // namespace anygpu::cli

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <regex>
 
 #include "terminal.hpp"
 
 namespace anygpu::cli {
 namespace {
+
+double ms_per_run(const Profile::Launch& launch) { return launch.median_ms * launch.calls; }
 
 std::string percent(double part, double whole) {
   return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "-";
@@ -88,26 +91,13 @@ std::string launches_section(const Profile& profile, std::size_t top, double tot
 }
 
 std::string ops_section(const Profile& profile, double total_ms) {
-  struct Sum {
-    std::string op;
-    double calls = 0;
-    double ms = 0;
-    double flops = 0;
-    double least_ms = 0;
-  };
-  std::vector<Sum> sums;
-  for (const Profile::Launch& launch : profile.launches) {
-    const auto found = std::ranges::find(sums, launch.op, &Sum::op);
-    Sum& sum = found == sums.end() ? sums.emplace_back(launch.op) : *found;
-    sum.calls += launch.calls;
-    sum.ms += ms_per_run(launch);
-    sum.flops += launch.flops * launch.calls;
-    sum.least_ms += launch.share * ms_per_run(launch);
-  }
-  std::ranges::stable_sort(sums, std::greater(), &Sum::ms);
+  std::map<std::string, LaunchSum> by_op;
+  for (const Profile::Launch& launch : profile.launches) by_op[launch.op].add(launch);
+  std::vector<std::pair<std::string, LaunchSum>> sums(by_op.begin(), by_op.end());
+  std::ranges::stable_sort(sums, std::greater(), [](const auto& entry) { return entry.second.ms; });
   std::vector<Row> rows{{"op", "time", "ms", "launches", "MFLOP", "of ceiling"}};
-  for (const Sum& sum : sums) {
-    rows.push_back({sum.op, percent(sum.ms, total_ms), fixed(sum.ms), fmt::format("{:g}", sum.calls),
+  for (const auto& [op, sum] : sums) {
+    rows.push_back({op, percent(sum.ms, total_ms), fixed(sum.ms), fmt::format("{:g}", sum.calls),
                     fixed(sum.flops / 1e6, 2), percent(sum.least_ms, sum.ms)});
   }
   return section("By op", std::move(rows));
@@ -131,11 +121,22 @@ std::string registers_and_spills(const Profile::Launch& launch) {
   return found.empty() ? "-" : fmt::to_string(fmt::join(found, ", "));
 }
 
-double ms_per_run(const Profile::Launch& launch) { return launch.median_ms * launch.calls; }
+void LaunchSum::add(const Profile::Launch& launch) {
+  calls += launch.calls;
+  ms += ms_per_run(launch);
+  least_ms += launch.share * ms_per_run(launch);
+  flops += static_cast<double>(launch.flops) * launch.calls;
+  bytes += static_cast<double>(launch.bytes) * launch.calls;
+}
+
+LaunchSum sum_of(const std::vector<Profile::Launch>& launches) {
+  LaunchSum sum;
+  for (const Profile::Launch& launch : launches) sum.add(launch);
+  return sum;
+}
 
 std::string profile_text(const Profile& profile, std::size_t top) {
-  double total_ms = 0;
-  for (const Profile::Launch& launch : profile.launches) total_ms += ms_per_run(launch);
+  const double total_ms = sum_of(profile.launches).ms;
   return fmt::format("{} on {}: {:.3f} ms for a warm run (mean of {}), {:.1f} ms to the first result\n",
                      printable(profile.model), profile.devices[0].id, profile.warm_ms, profile.runs,
                      profile.first_ms) +

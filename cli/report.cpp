@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <ctime>
 #include <map>
@@ -36,6 +37,25 @@ std::vector<std::string> in_sample_order(std::vector<std::string> names) {
   for (const std::string& name : names) by_turn.emplace(turns[family_of(name)]++, name);
   std::ranges::transform(by_turn, names.begin(), [](const auto& entry) { return entry.second; });
   return names;
+}
+
+/// The widths are fixed, so that each row can be written as soon as it is known.
+constexpr std::array<std::pair<std::string_view, int>, 10> layer_columns{{{"layer", 26},
+                                                                          {"precision", 9},
+                                                                          {"error", 7},
+                                                                          {"ms", 8},
+                                                                          {"GFLOP/s", 7},
+                                                                          {"GB/s", 6},
+                                                                          {"of ceiling", 10},
+                                                                          {"kernel", 12},
+                                                                          {"registers and spills", 20},
+                                                                          {"variant", 0}}};
+
+std::string layer_row(const auto& cell_under) {
+  Row cells;
+  for (const auto& [head, width] : layer_columns)
+    cells.push_back(fmt::format("{:<{}}", cell_under(head), width));
+  return fmt::format("{}\n", fmt::join(cells, "  "));
 }
 
 class Report {
@@ -112,7 +132,7 @@ class Report {
       for (const std::string& layer : detail::conform::typical_layer_names())
         workloads.push_back({layer, {}, precision});
       for (const std::filesystem::path& model : arguments_.report.models)
-        workloads.push_back({{}, model, precision});
+        workloads.push_back({{}, std::filesystem::absolute(model), precision});
       if (!has_float16) break;
     }
     return workloads;
@@ -121,11 +141,11 @@ class Report {
   void add_workloads(const std::string& id, Deadline end) {
     file_.add(fmt::format("\n== Layers on {}\n", id));
     const std::vector<Workload> workloads = workloads_for(id);
-    Json records = Json::array();
     std::string profiles;
     bool has_ceilings = false;
+    std::size_t count = 0;
     for (const Workload& workload : workloads) {
-      if (!records.empty() && Clock::now() > end) break;
+      if (count > 0 && Clock::now() > end) break;
       const std::string name =
           workload.model.empty() ? workload.layer : detail::os::text_of(workload.model.filename());
       const std::string title = fmt::format("{} in {}", printable(name), workload.precision);
@@ -133,15 +153,16 @@ class Report {
       const Json result = measured_in_child(id, workload, !has_ceilings);
       if (result.contains("ceilings") && !std::exchange(has_ceilings, true))
         file_.add(fmt::format("Ceilings: {}\n", cell_text(result["ceilings"])));
+      if (count++ == 0) file_.add(layer_row(std::identity()));
+      Json record{{"layer", name}, {"precision", workload.precision}};
+      record.update(result.value("record", Json::object()));
+      file_.add(layer_row([&](std::string_view head) { return printable(cell_text(record[head])); }));
       if (result.contains("problem")) add_problem(title, cell_text(result["problem"]));
       if (result.contains("profile"))
         profiles += fmt::format("\n== {} on {}\n{}", title, id, cell_text(result["profile"]));
-      Json& record = records.emplace_back(Json{{"layer", name}, {"precision", workload.precision}});
-      record.update(result.value("record", Json::object()));
     }
-    file_.add(records_text(records));
-    if (records.size() < workloads.size())
-      file_.add(fmt::format("The time ran out before {} more.\n", workloads.size() - records.size()));
+    if (count < workloads.size())
+      file_.add(fmt::format("The time ran out before {} more.\n", workloads.size() - count));
     file_.add(profiles);
   }
 

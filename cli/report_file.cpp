@@ -1,11 +1,10 @@
 #include "report_file.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <system_error>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "files.hpp"
 #include "os/environment.hpp"
 #include "os/paths.hpp"
 
@@ -49,7 +48,8 @@ ReportFile::ReportFile(std::filesystem::path path, std::span<const std::filesyst
   add("");
   std::error_code ignored;
   std::vector folders{std::filesystem::current_path(ignored)};
-  for (const std::filesystem::path& file : named_files) folders.push_back(file.parent_path());
+  for (const std::filesystem::path& file : named_files)
+    folders.push_back(std::filesystem::absolute(file).parent_path());
   for (const char* variable : {"HOME", "USERPROFILE", "LOCALAPPDATA", "XDG_CACHE_HOME", "TMPDIR", "TEMP",
                                "ANYGPU_CACHE_DIR", "POCL_CACHE_DIR"})
     folders.push_back(detail::os::path_of(detail::os::environment(variable).value_or("")));
@@ -68,10 +68,7 @@ void ReportFile::add(std::string text) {
     for (std::size_t at = 0; (at = text.find(folder, at)) != std::string::npos; at += hidden_folder.size())
       text.replace(at, folder.size(), hidden_folder);
   }
-  if (!(file_ << without_folders(text) << std::flush)) {
-    detail::fail<Error>("{}: cannot write the file: {}", detail::os::text_of(path_),
-                        std::generic_category().message(errno));
-  }
+  check_written(file_ << without_folders(text) << std::flush, path_);
 }
 
 }  // namespace anygpu::cli

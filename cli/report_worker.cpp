@@ -8,6 +8,7 @@
 #include "conform/typical_layers.hpp"
 #include "devices.hpp"
 #include "inputs.hpp"
+#include "os/child_message.hpp"
 #include "os/child_process.hpp"
 #include "os/paths.hpp"
 #include "profile_text.hpp"
@@ -19,12 +20,8 @@ constexpr std::chrono::seconds patience{120};
 constexpr int timed_runs = 5;
 constexpr std::size_t shown_launches = 10;
 
-std::string as_line(const Json& message) {
-  return message.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
 Json ask_child(const Json& request) {
-  detail::os::ChildProcess child(report_work(), as_line(request));
+  detail::os::ChildProcess child(report_work(), detail::os::line_of(request));
   const std::optional<std::string> reply = child.next_line(patience);
   return reply ? Json::parse(*reply) : Json{{"problem", child.fate()}};
 }
@@ -38,29 +35,19 @@ detail::conform::TypicalLayer with_random_inputs(const std::filesystem::path& mo
 /// The time is that of the launches alone, without the transfers of inputs and outputs.
 Json speeds_in(const Profile& profile) {
   if (profile.launches.empty()) return Json::object();
-  double ms = 0;
-  double least_ms = 0;
-  double flops = 0;
-  double bytes = 0;
-  for (const Profile::Launch& launch : profile.launches) {
-    ms += ms_per_run(launch);
-    least_ms += launch.share * ms_per_run(launch);
-    flops += static_cast<double>(launch.flops) * launch.calls;
-    bytes += static_cast<double>(launch.bytes) * launch.calls;
-  }
+  const LaunchSum sum = sum_of(profile.launches);
   const Profile::Launch& costliest = profile.launches[0];
-  return {{"ms", fmt::format("{:.3f}", ms)},
-          {"GFLOP/s", fmt::format("{:.1f}", flops / ms / 1e6)},
-          {"GB/s", fmt::format("{:.1f}", bytes / ms / 1e6)},
-          {"of ceiling", fmt::format("{:.0f}%", 100 * least_ms / ms)},
+  return {{"ms", fmt::format("{:.3f}", sum.ms)},
+          {"GFLOP/s", fmt::format("{:.1f}", sum.flops / sum.ms / 1e6)},
+          {"GB/s", fmt::format("{:.1f}", sum.bytes / sum.ms / 1e6)},
+          {"of ceiling", fmt::format("{:.0f}%", 100 * sum.least_ms / sum.ms)},
           {"kernel", costliest.kernel},
           {"registers and spills", registers_and_spills(costliest)},
           {"variant", costliest.variant.empty() ? "-" : costliest.variant}};
 }
 
 Json measured(const Json& request) {
-  const std::vector<char> path = request.at("model");
-  const std::filesystem::path model = detail::os::path_of({path.data(), path.size()});
+  const std::filesystem::path model = detail::os::unpacked_path(request.at("model"));
   const auto [graph, inputs] = model.empty()
                                    ? detail::conform::typical_layer(request.at("layer").get<std::string>())
                                    : with_random_inputs(model);
@@ -74,10 +61,9 @@ Json measured(const Json& request) {
   Profile profile = Profile::measure(graph, inputs, {session, timed_runs, request.at("remeasure")});
   profile.model = detail::os::text_of(model.filename());
   const Profile::Ceilings& ceilings = profile.devices[0].ceilings;
-  Json result{{"record", {{"error", nullptr}}},
+  Json result{{"record", speeds_in(profile)},
               {"ceilings", fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s, {:.1f} us for a launch", ceilings.gflops,
                                        ceilings.gigabytes_per_second, ceilings.launch_us)}};
-  result["record"].update(speeds_in(profile));
   if (!model.empty()) result["profile"] = profile_text(profile, shown_launches);
   if (session.device == "host") return result;
 
@@ -96,7 +82,7 @@ Json measured(const Json& request) {
 
 void answer(const std::string& text, const detail::os::SendLine& send) {
   const Json request = Json::parse(text);
-  send(as_line(request.is_null() ? describe_devices() : measured(request)));
+  send(detail::os::line_of(request.is_null() ? describe_devices() : measured(request)));
 }
 
 }  // namespace
@@ -104,13 +90,11 @@ void answer(const std::string& text, const detail::os::SendLine& send) {
 Json devices_from_child() { return ask_child(nullptr); }
 
 Json measured_in_child(const std::string& device, const Workload& workload, bool remeasures_ceilings) {
-  const std::string path = detail::os::text_of(workload.model);
-  return ask_child(
-      {{"device", device},
-       {"layer", workload.layer},
-       {"model", std::vector(path.begin(), path.end())},  // As bytes, since it need not be UTF-8.
-       {"precision", workload.precision},
-       {"remeasure", remeasures_ceilings}});
+  return ask_child({{"device", device},
+                    {"layer", workload.layer},
+                    {"model", detail::os::packed_path(workload.model)},
+                    {"precision", workload.precision},
+                    {"remeasure", remeasures_ceilings}});
 }
 
 detail::os::ChildWork report_work() { return {"report", answer}; }

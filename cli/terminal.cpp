@@ -45,8 +45,6 @@ std::string table_text(std::vector<Row> rows) {
   return text;
 }
 
-void print_table(std::vector<Row> rows) { fmt::print("{}", table_text(std::move(rows))); }
-
 void print_message(std::string_view kind, std::string_view message) {
   show_progress("");
   std::fflush(stdout);  // So that the message follows the report when both go to one file.

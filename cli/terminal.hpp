@@ -13,7 +13,6 @@ std::string printable(std::string_view text);
 
 /// The first row is the header.
 std::string table_text(std::vector<Row> rows);
-void print_table(std::vector<Row> rows);
 
 /// "anygpu: kind: message" on standard error.
 void print_message(std::string_view kind, std::string_view message);

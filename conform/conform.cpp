@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "base/fail.hpp"
 #include "conform/cases.hpp"
 #include "conform/kernel_dump.hpp"
+#include "os/child_message.hpp"
 #include "os/child_process.hpp"
 #include "os/environment.hpp"
-#include "os/paths.hpp"
 #include "runtime/registry.hpp"
 #include "select/candidates.hpp"
 #include "select/tuning_file.hpp"
@@ -18,16 +16,11 @@ namespace anygpu::detail::conform {
 namespace {
 
 using Seconds = std::chrono::duration<double>;
-/// What a child process and its parent send each other, one to a line.
-using Message = nlohmann::json;
+using os::Message;
 namespace fs = std::filesystem;
 
 /// Opening a device gets at least this long, however short the time limit for a case is.
 constexpr double least_seconds_to_open = 60;
-
-std::string one_line(const Message& message) {
-  return message.dump(-1, ' ', true, Message::error_handler_t::replace);
-}
 
 BackendPtr open_tested_device(const SuiteOptions& options) {
   if (options.strict) {
@@ -92,11 +85,9 @@ CaseResult::Status case_status(const SuiteOptions& options, const std::string& n
 
 std::string request_for(const SuiteOptions& options, std::optional<std::span<const std::string>> names) {
   Message request{{"device", options.device}, {"seed", options.seed}, {"strict", options.strict}};
-  // As bytes, since a path need not be UTF-8.
-  if (const std::string dump = os::text_of(options.dump.value_or("")); options.dump)
-    request["dump"] = std::vector(dump.begin(), dump.end());
+  if (options.dump) request["dump"] = os::packed_path(*options.dump);
   if (names) request["cases"] = std::vector(names->begin(), names->end());
-  return one_line(request);
+  return os::line_of(request);
 }
 
 Message survey_in_child(const SuiteOptions& options) {
@@ -119,17 +110,14 @@ void serve_request(const std::string& text, const os::SendLine& send) {
   const Message request = Message::parse(text);
   SuiteOptions options{
       .device = request.at("device"), .seed = request.at("seed"), .strict = request.at("strict")};
-  if (request.contains("dump")) {
-    const std::vector<char> bytes = request.at("dump");
-    options.dump = os::path_of({bytes.data(), bytes.size()});
-  }
-  if (!request.contains("cases")) return send(one_line(survey_in_child(options)));
+  if (request.contains("dump")) options.dump = os::unpacked_path(request.at("dump"));
+  if (!request.contains("cases")) return send(os::line_of(survey_in_child(options)));
 
   const BackendPtr backend = open_tested_device(options);
   const std::vector<Case> cases = all_cases(options, backend);
   for (const std::string& name : request.at("cases").get<std::vector<std::string>>()) {
     const Outcome outcome = run_case(options, *std::ranges::find(cases, name, &Case::name), backend);
-    send(one_line({{"status", outcome.status}, {"detail", outcome.detail}}));
+    send(os::line_of({{"status", outcome.status}, {"detail", outcome.detail}}));
   }
 }
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import onnx
 import pytest
@@ -53,19 +54,29 @@ def test_the_layers_reach_each_family_of_kernels(tmp_path):
     assert counts == {"exact": "1", "op": "1"}
 
 
-def test_no_folder_of_the_users_is_named(tmp_path):
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_no_folder_of_the_users_is_named(tmp_path, is_relative):
     home = tmp_path / "Ada Lovelace"
     home.mkdir()
     (home / "damaged.onnx").write_text("no model")
     flags = ["--device", "host,opencl", "--filter", "op/Abs", "--budget", 1e5]
     library = "/opt/ada/secret/libOpenCL.so"
-    result = command("report", *flags, home / "damaged.onnx", ANYGPU_OPENCL_LIBRARY=library)
+    model = (home.relative_to(tmp_path) if is_relative else home) / "damaged.onnx"
+    result = command("report", *flags, model, ANYGPU_OPENCL_LIBRARY=library)
     assert (result.returncode, "lists problems (2)" in result.stderr) == (1, True)
     report = (tmp_path / "anygpu-report.txt").read_text()
     assert "problem: damaged.onnx in f32: failed: <folder>/damaged.onnx" in report
     assert "problem: opencl: " in report
     assert "<folder>/libOpenCL.so" in report
     assert not re.search(f"Ada|Lovelace|/ada|secret|{tmp_path.name}", report)
+
+
+def test_a_report_that_is_cut_off_keeps_the_layers_that_it_has_run():
+    line = [ROOT / "build/anygpu", "report", "--device", "vulkan", "--output", "/dev/stdout"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        next(row for row in process.stdout if row.startswith("matmul"))
+        process.kill()
+        assert "top 40" not in process.stdout.read()
 
 
 @pytest.mark.parametrize(
