@@ -92,6 +92,26 @@ TEST_P(CallersMemory, AnOutputThatDoesNotFitIsRefused) {
   EXPECT_THAT([&] { wrapped(pages[1].exactly(0), {count - 1}); }, throws<InputError>("expected 3996 bytes"));
 }
 
+TEST_P(CallersMemory, TensorsAreRefusedExactlyIfTheyOverlap) {
+  constexpr Index half = count / 2;
+  std::vector<float> memory(8 * half);
+  const auto at = [&](Index place) {
+    return wrapped(std::as_writable_bytes(std::span(memory).subspan(place * half, count)));
+  };
+  for (Index places = 0; places < 125; ++places) {
+    const std::array<Index, 3> starts{places % 5, places / 5 % 5, places / 25};
+    const auto [x, y, again] = starts;
+    const auto run = [&] {
+      session.run_into({{"x", at(starts[0])}}, {{"y", at(starts[1])}, {"again", at(starts[2])}});
+    };
+    if (std::min({std::abs(x - y), std::abs(x - again), std::abs(y - again)}) < 2) {
+      EXPECT_THAT(run, throws<InputError>("overlaps")) << places;
+    } else {
+      EXPECT_NO_THROW(run()) << places;
+    }
+  }
+}
+
 TEST_P(CallersMemory, AStateDoesNotMoveOnIfItsOutputIsRefused) {
   Graph graph;
   const auto before = graph.add_input("before", DataType::float32, {count});

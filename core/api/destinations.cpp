@@ -1,6 +1,7 @@
 #include "api/destinations.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "api/access.hpp"
 #include "api/inputs.hpp"
@@ -10,41 +11,73 @@
 namespace anygpu::detail {
 namespace {
 
-bool share_memory(const Tensor& a, const Tensor& b) {
-  const Buffer& first = *Access::buffer(a);
-  const Buffer& second = *Access::buffer(b);
-  if (first.callers_handle() || second.callers_handle())
-    return first.callers_handle() == second.callers_handle();
-  if (!first.is_borrowed() || !second.is_borrowed()) return false;
-  const auto starts_within = [](const Buffer& inner, const Buffer& outer, const Tensor& tensor) {
-    return reinterpret_cast<std::uintptr_t>(inner.mapped()) -
-               reinterpret_cast<std::uintptr_t>(outer.mapped()) <
-           tensor.element_count() * size_of(tensor.type());
-  };
-  return a.element_count() > 0 && b.element_count() > 0 &&
-         (starts_within(first, second, b) || starts_within(second, first, a));
+/// The caller's memory under a tensor. A buffer of a driver counts as one byte, at the address of its handle.
+struct Extent {
+  bool is_handle = false;
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+  bool is_output = false;
+  std::string_view name;
+};
+
+void add_extent(std::vector<Extent>& extents, const Tensor& tensor, bool is_output, std::string_view name) {
+  const Buffer& buffer = *Access::buffer(tensor);
+  if (const auto handle = reinterpret_cast<std::uintptr_t>(buffer.callers_handle())) {
+    extents.push_back({true, handle, handle + 1, is_output, name});
+  } else if (buffer.is_borrowed() && tensor.element_count() > 0) {
+    const auto start = reinterpret_cast<std::uintptr_t>(buffer.mapped());
+    extents.push_back(
+        {false, start, start + tensor.element_count() * size_of(tensor.type()), is_output, name});
+  }
+}
+
+/// Only inputs may overlap each other.
+void check_apart(std::vector<Extent> extents) {
+  std::ranges::sort(extents, {},
+                    [](const Extent& each) { return std::tie(each.is_handle, each.start, each.name); });
+  Extent last_output;
+  Extent furthest_input;
+  for (const Extent& extent : extents) {
+    const auto starts_within = [&](const Extent& earlier) {
+      return earlier.is_handle == extent.is_handle && extent.start < earlier.end;
+    };
+    if (extent.is_output && starts_within(furthest_input))
+      fail<InputError>("output '{}' overlaps the input '{}'", extent.name, furthest_input.name);
+    if (starts_within(last_output)) {
+      if (extent.is_output)
+        fail<InputError>("output '{}' overlaps the output '{}'", extent.name, last_output.name);
+      fail<InputError>("output '{}' overlaps the input '{}'", last_output.name, extent.name);
+    }
+    if (extent.is_output) {
+      last_output = extent;
+    } else if (!starts_within(furthest_input) || extent.end > furthest_input.end) {
+      furthest_input = extent;
+    }
+  }
 }
 
 }  // namespace
 
 void check_destinations(const NamedTensors& outputs, const std::vector<Port>& ports,
                         const NamedData& inputs) {
+  std::vector<std::string_view> names;
+  names.reserve(ports.size());
+  for (const Port& port : ports) names.emplace_back(port.name);
+  std::ranges::sort(names);
+  std::vector<Extent> extents;
+  extents.reserve(outputs.size() + inputs.size());
   for (const auto& [name, tensor] : outputs) {
-    if (std::ranges::count(ports, name, &Port::name) == 0)
+    if (!std::ranges::binary_search(names, name))
       fail<InputError>("the run has no output named '{}'; it gives {}", name, quoted_names(ports));
     if (Access::buffer(tensor)->loan() != Loan::writable)
       fail<InputError>("output '{}': the tensor is immutable; a run writes only into one made by `wrap`",
                        name);
-    for (const auto& [other, data] : inputs) {
-      for (const Tensor& input : tensors_in(data)) {
-        if (share_memory(tensor, input)) fail<InputError>("output '{}' overlaps the input '{}'", name, other);
-      }
-    }
-    for (const auto& [other, output] : outputs) {
-      if (other < name && share_memory(tensor, output))
-        fail<InputError>("output '{}' overlaps the output '{}'", name, other);
-    }
+    add_extent(extents, tensor, true, name);
   }
+  for (const auto& [name, data] : inputs) {
+    for (const Tensor& input : tensors_in(data)) add_extent(extents, input, false, name);
+  }
+  check_apart(std::move(extents));
 }
 
 Destinations destinations_in(const Model& model, const NamedTensors& outputs) {
