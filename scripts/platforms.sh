@@ -3,26 +3,26 @@ source scripts/debian.sh
 
 toolchains=$PWD/build/toolchains
 
-# Takes a folder under build/ and CMake options. Every dependency is built from its source.
+# Takes a folder under build/ and CMake options. What the build would fetch comes from Debian's source packages.
 configure_from_sources() {
   apt_install ccache cmake ninja-build
   unpack_sources
   cmake -S . -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${@:2}"
 }
 
-install_manylinux_compiler() {
+install_manylinux_tools() {
   command -v micromamba >/dev/null || { echo "Expected micromamba, which installs the compiler for glibc 2.28" >&2; return 1; }
   local platform
   platform=linux-$(uname -m | sed s/x86_//)
   conda_install "$toolchains/manylinux" "gxx_impl_$platform=14" "sysroot_$platform=2.28"
   # It would make every binary look for libraries in the compiler's own folder.
   sed -i 's/%{!static:-rpath [^}]*}//; s/-rpath \/[^ }]*//' "$toolchains"/manylinux/lib/gcc/*/*/specs
+  install_onnxruntime_headers
 }
 
 # For this machine's architecture, and any Linux with glibc 2.28.
 build_manylinux() {
-  install_manylinux_compiler
-  install_onnxruntime_headers
+  install_manylinux_tools
   configure_from_sources manylinux --toolchain cmake/toolchains/manylinux.cmake -DANYGPU_FETCH=all -DBUILD_TESTING=OFF
   cmake --build build/manylinux --target "$@"
 }

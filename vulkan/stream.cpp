@@ -74,7 +74,7 @@ bool VulkanStream::is_done() {
 }
 
 void VulkanStream::submit(const vk::SubmitInfo& semaphores) {
-  flush();
+  flush();  // Earlier work must not stand behind the semaphores.
   guarded([&] { submit_batch(semaphores); });
 }
 

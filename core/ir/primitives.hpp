@@ -148,6 +148,7 @@ struct IndexFault {
   std::int32_t choices = 0;
   std::int32_t node = 0;
 };
+inline constexpr IndexFault no_fault;
 
 /// [outer, choices, inner], int32 indices and weights [count, taps] -> [outer, count, inner]: the rows that
 /// the indices pick, each times its weight, combined. The indices are in range, or negative for no row.

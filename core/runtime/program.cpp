@@ -211,7 +211,6 @@ void Program::start(Ports& ports, Streams& streams, const NodeLabel& label) {
   }
   // A run that failed may have left a fault behind, or a recording whose parameters never arrived.
   if (!std::exchange(last_run_succeeded_, false)) {
-    static constexpr IndexFault no_fault;
     for (const auto& [device, fault] : faults_)
       streams.on(device).upload(std::as_bytes(std::span(&no_fault, 1)), {fault.get(), 0});
     recorded_.assign(plan_.stages.size(), {});

@@ -126,7 +126,6 @@ void ProgramCache::wait() {
     try {
       check_index_fault(*fault.key(), fault.mapped());
     } catch (const InputError&) {
-      static constexpr IndexFault no_fault;
       fault.key()->write(0, std::as_bytes(std::span(&no_fault, 1)));
       rethrow_within("a run that was enqueued");
     }

@@ -17,7 +17,7 @@ struct ProfileOptions {
   int runs = 20;           ///< Warm runs, from 1 to 10,000. They follow one first run.
   bool remeasure = false;  ///< Measures the devices' ceilings even if they are cached.
   std::function<void(const std::string&)> on_progress;
-  /// A decoder whose caches are left out of the inputs runs with a state that holds so many tokens.
+  /// A decoder whose caches are left out of the inputs runs with a state that holds this many tokens.
   std::int64_t past_tokens = 0;
   LoadOptions load = {};  ///< For a model that is given by its path.
 };

@@ -19,8 +19,8 @@ namespace detail {
 class Buffer;
 }  // namespace detail
 
-/// Kernels reach past the end of an array, so a device works in the caller's memory only if that has so much
-/// room after the tensor. The room holds nothing that must be kept.
+/// Kernels reach past the end of an array, so a device works in the caller's memory only if that has this
+/// much room after the tensor. The room holds nothing that must be kept.
 inline constexpr std::size_t spare_bytes = 512;
 
 /// A row-major array that lives on a device. Copies share the data, which only `Session::run_into` changes.

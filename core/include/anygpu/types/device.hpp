@@ -26,9 +26,9 @@ struct DeviceList {
 };
 
 struct DeviceOptions {
-  /// Where compiled kernels are kept. Empty: $ANYGPU_CACHE_DIR, else the XDG cache folder.
+  /// Where compiled kernels are kept. Empty: $ANYGPU_CACHE_DIR, else the user's cache folder.
   std::filesystem::path cache_dir;
-  /// Threads of the host device. 0: one for each core that the process may use, but for little ones.
+  /// Threads of the host device. 0: one for each core that the process may use, except little ones.
   int threads = 0;
   /// Lets other work on the GPU, such as drawing the screen, go first, where the driver has priorities.
   bool low_priority = false;
