@@ -58,6 +58,13 @@ TEST(DriverFaults, OnlyEarlyAdrenoDriversLoseTheirTexels) {
   EXPECT_GT(without_known_faults(generous(), {"opencl", qualcomm_vendor}).max_texels, 0);
 }
 
+TEST(DriverFaults, OclgrindCompilesOnOneThread) {
+  Capabilities device = generous();
+  EXPECT_FALSE(without_known_faults(device, {"opencl", 0}).compiles_in_turn);
+  device.info.driver = "Oclgrind Oclgrind 21.10 (OpenCL 1.2 (Oclgrind 21.10))";
+  EXPECT_TRUE(without_known_faults(device, {"opencl", 0}).compiles_in_turn);
+}
+
 TEST(Hazards, ABarrierComesOnlyBetweenOverlapsWithAWrite) {
   const BufferPtr arena = plain_host()->allocate(4096);
   Hazards hazards;
