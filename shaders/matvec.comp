@@ -28,14 +28,15 @@ vec4 load_left(int r, int k) {
 #if PANELS == 2
 #include "blocked.glsl"
 
-// A code less its zero point. Converting an integer is slow on a GPU, so the code stays where it is among the
-// fraction bits of a float, under an exponent that makes its lowest bit count one.
+// A code less its zero point. Converting an integer is slow on most GPUs, so the code stays where it is among
+// the fraction bits of a float, under an exponent that makes its lowest bit count one.
 vec4 centered(uvec4 words, uvec4 high_bits, int position, vec4 zero_points) {
   const uint bits = HIGH_BITS > 0 ? 8 : CODE_BITS;
   // Bytes of the even codes, or of the odd ones.
   if (HIGH_BITS > 0 && position % 2 == 0) words = words & 0x0f0f0f0fu | high_bits << 4 & 0xf0f0f0f0u;
   if (HIGH_BITS > 0 && position % 2 == 1) words = words >> 4 & 0x0f0f0f0fu | high_bits & 0xf0f0f0f0u;
   const uint shift = (HIGH_BITS > 0 ? position / 2 : position) * bits;
+  if (CONVERTS_BYTES == 1 && bits == 8) return vec4(words >> shift & 255u) - zero_points;
   const uvec4 field = (shift < 16 ? words : words >> 16) & (1u << bits) - 1 << shift % 16;
   if (ZERO_POINT_BITS == 32) return vec4(ivec4(field >> shift % 16)) - zero_points;
   const uint power = 150 - shift % 16 << 23;
@@ -109,9 +110,9 @@ void finish_row(vec4 result, vec4 partner, float row_squares, int r, int column)
 }
 
 #if TEAMS > 1
-// VECTORS is 1.
-shared vec4 team_sums[MATRICES][TEAMS][ROWS * ACROSS];
-shared float team_squares[TEAMS][ROWS];
+// VECTORS is 1. They are by invocation, so that only its id need stay in a register throughout the sum.
+shared vec4 team_sums[MATRICES][ROWS][GROUP_SIZE];
+shared float team_squares[ROWS][GROUP_SIZE];
 #endif
 
 void main() {
@@ -133,8 +134,8 @@ void main() {
   }
 #else
   FOR(r, ROWS) {
-    FOR(m, MATRICES) team_sums[m][team][r * ACROSS + member] = sums[m][0][r];
-    if (NORMALIZES == 1 && member == 0) team_squares[team][r] = squares[r];
+    FOR(m, MATRICES) team_sums[m][r][gl_LocalInvocationID.x] = sums[m][0][r];
+    if (NORMALIZES == 1) team_squares[r][gl_LocalInvocationID.x] = squares[r];
   }
   barrier();
   for (uint i = gl_LocalInvocationID.x; i < ROWS * ACROSS; i += GROUP_SIZE) {
@@ -143,8 +144,8 @@ void main() {
     FOR(m, MATRICES) totals[m] = vec4(0);
     [[dont_unroll]] for (int first = 0; first < TEAMS; first += min(TEAMS, 4))
       FOR(other, min(TEAMS, 4)) {
-        FOR(m, MATRICES) totals[m] += team_sums[m][first + other][i];
-        if (NORMALIZES == 1) row_squares += team_squares[first + other][i / ACROSS];
+        FOR(m, MATRICES) totals[m] += team_sums[m][i / ACROSS][(first + other) * ACROSS + i % ACROSS];
+        if (NORMALIZES == 1) row_squares += team_squares[i / ACROSS][(first + other) * ACROSS];
       }
     finish_row(totals[0], totals[PAIRED], row_squares, int(i / ACROSS),
                (GROUP_Y * ACROSS + int(i % ACROSS)) * 4);

@@ -75,20 +75,18 @@ void finish_tile(Tile tile) {
   }
 }
 #else
-#define GROUP_VECTORS (GROUP_COLUMNS / LANES)
-shared Vector team_sums[TEAMS][GROUP_ROWS * GROUP_VECTORS];
+// By invocation, so that only its id need stay in a register throughout the sum.
+shared Vector team_sums[TILE_ROWS * TILE_VECTORS][GROUP_SIZE];
 
 void finish_tile(Tile tile) {
-  const uint first = (tile.row - tile.group_row) * GROUP_VECTORS + gl_LocalInvocationID.x % ACROSS;
-  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) {
-    team_sums[gl_LocalInvocationID.x / MEMBERS][first + r * GROUP_VECTORS + v * ACROSS] = sums[r][v];
-  }
+  FOR_TILE_ROWS(r) FOR_TILE_VECTORS(v) team_sums[r * TILE_VECTORS + v][gl_LocalInvocationID.x] = sums[r][v];
   barrier();
-  for (uint i = gl_LocalInvocationID.x; i < GROUP_ROWS * GROUP_VECTORS; i += GROUP_SIZE) {
-    const int row = tile.group_row + int(i / GROUP_VECTORS);
-    const int column = GROUP_Y * GROUP_COLUMNS + int(i % GROUP_VECTORS) * LANES;
-    Vector total = team_sums[0][i];
-    UNROLL for (int team = 1; team < TEAMS; ++team) total += team_sums[team][i];
+  for (uint i = gl_LocalInvocationID.x; i < TILE_ROWS * TILE_VECTORS * MEMBERS; i += GROUP_SIZE) {
+    const uint place = i / MEMBERS, member = i % MEMBERS;
+    const int row = tile.group_row + int(member / ACROSS * TILE_ROWS + place / TILE_VECTORS);
+    const int column = GROUP_Y * GROUP_COLUMNS + int(place % TILE_VECTORS * ACROSS + member % ACROSS) * LANES;
+    Vector total = team_sums[place][member];
+    UNROLL for (int team = 1; team < TEAMS; ++team) total += team_sums[place][team * MEMBERS + member];
     if (row < p.batch_rows && column < p.columns) finish(total, tile.batch * p.batch_rows + row, column);
   }
 }

@@ -182,11 +182,14 @@ class GemmChoice {
         !tuning_.byte_dots)
       return std::min(rows, std::max(6 / panels_.tile_vectors, 1));
     if (rows != 4 || !target_.has_few_registers()) return rows;
-    if (panels_.kind == Panels::blocked) return conv_ ? 1 : 3;
-    if (!conv_) return rows;
     const bool has_teams =
         product_.batches * ceil_div(product_.rows, 3) * ceil_div(product_.columns, tuning_.lanes) <
         tuning_.items_to_fill_device;
+    if (panels_.kind == Panels::blocked) {
+      if (conv_) return 1;
+      return has_teams && panels_.high_bits > 0 && panels_.offset_row > 0 ? 2 : 3;
+    }
+    if (!conv_) return rows;
     const bool is_plain = is_float(inputs_[0].type) && !has_teams && !tuning_.f16_math &&
                           !has_depth(conv_->window, inputs_[0].layout.axes(1, 6), output_.layout.axes(1, 6));
     return is_plain ? 3 : 2;
