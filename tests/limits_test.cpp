@@ -58,11 +58,12 @@ TEST(DriverFaults, OnlyEarlyAdrenoDriversLoseTheirTexels) {
   EXPECT_GT(without_known_faults(generous(), {"opencl", qualcomm_vendor}).max_texels, 0);
 }
 
-TEST(DriverFaults, OclgrindCompilesOnOneThread) {
+TEST(DriverFaults, OclgrindCompilesOnOneThreadAndDividesByItself) {
   Capabilities device = generous();
   EXPECT_FALSE(without_known_faults(device, {"opencl", 0}).compiles_in_turn);
   device.info.driver = "Oclgrind Oclgrind 21.10 (OpenCL 1.2 (Oclgrind 21.10))";
-  EXPECT_TRUE(without_known_faults(device, {"opencl", 0}).compiles_in_turn);
+  const Capabilities mended = without_known_faults(device, {"opencl", 0});
+  EXPECT_TRUE(mended.compiles_in_turn && mended.divides_exactly);
 }
 
 TEST(Hazards, ABarrierComesOnlyBetweenOverlapsWithAWrite) {

@@ -33,9 +33,10 @@ constexpr Fault faults[] = {
      [](Capabilities& capabilities) {
        capabilities.caches_own_binaries = capabilities.compiles_in_turn = true;
      }},
-    // Oclgrind corrupts its memory if two threads build programs at once. Measured on 21.10.
+    // Oclgrind corrupts its memory if two threads build programs at once. It also gets our corrected division
+    // wrong, but its own is the host's, which is exact. Measured on 21.10.
     {[](const DriverIdentity&, const DeviceInfo& info) { return info.driver.starts_with("Oclgrind"); },
-     [](Capabilities& capabilities) { capabilities.compiles_in_turn = true; }},
+     [](Capabilities& capabilities) { capabilities.compiles_in_turn = capabilities.divides_exactly = true; }},
     // Early Adreno drivers let a texture read pass the barrier after a copy. ncnn, src/gpu.cpp.
     {[](const DriverIdentity& driver, const DeviceInfo&) {
        return driver.api == "vulkan" && driver.vendor == qualcomm_vendor &&
