@@ -31,11 +31,12 @@ vec4 load_left(int r, int k) {
 // A code less its zero point. Converting an integer is slow on most GPUs, so the code stays where it is among
 // the fraction bits of a float, under an exponent that makes its lowest bit count one.
 vec4 centered(uvec4 words, uvec4 high_bits, int position, vec4 zero_points) {
-  const uint bits = HIGH_BITS > 0 ? 8 : CODE_BITS;
+  const bool splits = HIGH_BITS > 0 || (CONVERTS_BYTES == 1 && CODE_BITS == 4);
+  const uint bits = splits ? 8 : CODE_BITS;
   // Bytes of the even codes, or of the odd ones.
-  if (HIGH_BITS > 0 && position % 2 == 0) words = words & 0x0f0f0f0fu | high_bits << 4 & 0xf0f0f0f0u;
-  if (HIGH_BITS > 0 && position % 2 == 1) words = words >> 4 & 0x0f0f0f0fu | high_bits & 0xf0f0f0f0u;
-  const uint shift = (HIGH_BITS > 0 ? position / 2 : position) * bits;
+  if (splits && position % 2 == 0) words = words & 0x0f0f0f0fu | high_bits << 4 & 0xf0f0f0f0u;
+  if (splits && position % 2 == 1) words = words >> 4 & 0x0f0f0f0fu | high_bits & 0xf0f0f0f0u;
+  const uint shift = (splits ? position / 2 : position) * bits;
   if (CONVERTS_BYTES == 1 && bits == 8) return vec4(words >> shift & 255u) - zero_points;
   const uvec4 field = (shift < 16 ? words : words >> 16) & (1u << bits) - 1 << shift % 16;
   if (ZERO_POINT_BITS == 32) return vec4(ivec4(field >> shift % 16)) - zero_points;

@@ -109,7 +109,7 @@ Step matvec_launch(const Instruction& product, const Function& function, const T
   launch.define("CHUNK", chunk_of(product, target));
   launch.define("STEP", step);
   launch.define("UNROLLS_CHUNKS", split.unrolls);
-  // Mali converts any byte of a word in one instruction, which takes fewer registers than masks do.
+  // Mali converts any byte of a word in one instruction, so there that is quicker than masking each code.
   launch.define("CONVERTS_BYTES", target.capabilities.processor == Processor::mali);
   launch.define("PAIRED", how.is_paired);
   launch.define("NORMALIZES", how.epsilon.has_value());
