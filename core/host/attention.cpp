@@ -1,11 +1,11 @@
 // Attention, block of queries by block, in the order that kernels/attention.cl describes.
-#include <hwy/cache_control.h>
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "host/attention_tiles.hpp"
+#include "host/prefetch.hpp"
 #include "host/primitives.hpp"
 #include "host/simd.hpp"
 #include "os/per_thread.hpp"
@@ -107,7 +107,7 @@ class AttentionWalk {
       const Index size = bits_of(matrix.form()) / 8;
       const std::byte* row = matrix.data() + (matrix.offset_of(batch) + first * pitch) * size;
       for (; rows > 0; --rows, row += pitch * size) {
-        for (Index byte = 0; byte < depth * size; byte += 64) hwy::Prefetch(row + byte);
+        for (Index byte = 0; byte < depth * size; byte += 64) prefetch_line(row + byte);
       }
     }
 

@@ -2,10 +2,10 @@
 #include "host/blocked.hpp"
 
 #include "base/form.hpp"
+#include "host/prefetch.hpp"
 #include "host/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/blocked.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -42,7 +42,7 @@ class Columns {
 
   HWY_INLINE Integers row(Index index) const {
     constexpr Index ahead = 1024;
-    hwy::Prefetch(words_ + index * width_ + ahead);
+    prefetch_line(words_ + index * width_ + ahead);
     return load(words_ + index * width_);
   }
 

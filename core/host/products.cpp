@@ -2,11 +2,11 @@
 #include "host/products.hpp"
 
 #include "host/block.hpp"
+#include "host/prefetch.hpp"
 #include "host/simd_targets.hpp"
 #include "os/processor.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/products.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -15,14 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace anygpu::detail::host::HWY_NAMESPACE {
 namespace {
-
-HWY_INLINE void prefetch_to_second_level(const char* address) {
-#if HWY_COMPILER_MSVC
-  hwy::Prefetch(address);
-#else
-  __builtin_prefetch(address, 0, 2);
-#endif
-}
 
 // A multiplier says how a tile multiplies. It takes each element in `parts`, which `left` and `right`
 // extract.
@@ -153,7 +145,7 @@ void multiply_fixed_tile(const GemmTile<T, Weight>& tile) {
   for (Index tap = 0; tap < tile.taps; ++tap) {
     const T* const* left = tile.rows + tap * tile_rows;
     for (Index k = 0; k < tile.k_per_tap; ++k, panel += tile.panel_stride, ahead += tile.ahead_step) {
-      prefetch_to_second_level(ahead);
+      prefetch_line<second_level_cache>(ahead);
       HWY_UNROLL(4)
       for (int part = 0; part < Multiplier::parts; ++part) {
         Lanes right[vectors];
