@@ -60,7 +60,7 @@ struct Capabilities {
   /// Says whether the device runs a MatMul that is `by_library`. Finding out is slow, hence a function.
   bool (*has_library_gemm)() = nullptr;
   bool caches_own_binaries = false;  ///< Asking the driver for one would only compile the program again.
-  bool compiles_in_turn = false;     ///< Its compiler has a lock, and a high cost for each program.
+  bool compiles_in_turn = false;     ///< One thread compiles, in as few programs as it can.
 
   bool has_matrix_cores() const { return f16_matrices.rows > 0 || byte_matrices.rows > 0; }
 };
