@@ -77,11 +77,12 @@ AttentionSplit split_attention(const Instruction& attention, const Target& targe
   split.vectors = ceil_div(head_vectors, split.team);
   // The addresses of single elements take the registers of a second row, and so does finding a share of the
   // keys from a length that lies among the queries.
-  const bool has_single_elements = std::ranges::any_of(scoring_of(attention).operands, [&](const View& view) {
+  const auto has_single_elements = [&](const View& view) {
     return !has_vector_rows(view.layout, capabilities);
-  });
+  };
   const bool is_cramped = target.has_few_registers() &&
-                          (has_single_elements || (shares > 1 && has_lengths_among_queries(attention)));
+                          (std::ranges::any_of(scoring_of(attention).operands, has_single_elements) ||
+                           (shares > 1 && has_lengths_among_queries(attention)));
   split.rows = is_cramped ? 1 : std::clamp<Index>(tuning.sum_vectors / split.vectors, 1, queries);
 
   // Teams with different queries share the loads of keys and values, so they part only if others would idle.

@@ -17,6 +17,8 @@ struct MatvecTuning {
   int across;        ///< The most members of a team. Their loads are neighbours in memory.
   int accumulators;  ///< Vectors of sums that fit in registers, beside what decoding takes.
   bool unrolls;      ///< Whether the loads of a whole chunk can be in flight at once.
+  /// Whether one instruction converts any byte of a word, which is then quicker than masking each code.
+  bool converts_bytes = false;
 };
 
 MatvecTuning matvec_tuning(const Target& target) {
@@ -24,6 +26,7 @@ MatvecTuning matvec_tuning(const Target& target) {
     case Processor::desktop_gpu: return {256, 16, 8, true};
     case Processor::adreno: return {128, 16, 4, false};
     case Processor::cpu: return {8, 8, 16, true};
+    case Processor::mali: return {64, 8, 2, false, true};
     default: return {64, 8, 2, false};
   }
 }
@@ -109,8 +112,7 @@ Step matvec_launch(const Instruction& product, const Function& function, const T
   launch.define("CHUNK", chunk_of(product, target));
   launch.define("STEP", step);
   launch.define("UNROLLS_CHUNKS", split.unrolls);
-  // Mali converts any byte of a word in one instruction, so there that is quicker than masking each code.
-  launch.define("CONVERTS_BYTES", target.capabilities.processor == Processor::mali);
+  launch.define("CONVERTS_BYTES", matvec_tuning(target).converts_bytes);
   launch.define("PAIRED", how.is_paired);
   launch.define("NORMALIZES", how.epsilon.has_value());
   launch.define("PANELS", product.panels.kind);
