@@ -266,3 +266,22 @@ def test_matches_its_formula(kind, device):
 def test_an_index_out_of_range_is_named(kind, operands, attributes, device):
     with pytest.raises(anygpu.InputError, match="out of range"):
         run(kind, operands, device, **attributes)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16])
+@pytest.mark.parametrize("kind", ["Resize", "GridSample"])
+def test_cubic_interpolation_of_integers_saturates_at_an_edge(kind, dtype, device):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    image = np.array([[[[low, low, high, high]]]], dtype)
+    grid = np.float32([[[[x / 8, 0] for x in range(-7, 8, 2)]]])
+    others, attributes = {
+        "Resize": ([None, None, Const(ints(1, 1, 1, 8))], {}),
+        "GridSample": ([grid], {"padding_mode": "border"}),
+    }[kind]
+    model, feed = one_op(kind, [np.float32(image), *others], mode="cubic", **attributes)
+    [real] = onnx_runtime(model).run(None, feed)
+    assert real.min() < low - 1
+    assert real.max() > high + 1
+    model, feed = one_op(kind, [image, *others], mode="cubic", **attributes)
+    whole = np.round(real) if kind == "Resize" else np.trunc(real)
+    assert_same(open_session(model, device).run(None, feed), [np.clip(whole, low, high).astype(dtype)])

@@ -25,6 +25,12 @@ AxisTaps crossed(const AxisTaps& first, const AxisTaps& second) {
 
 }  // namespace
 
+Value as_pixels(const Value& sums, DataType type) {
+  if (sums.type == type || is_float(type)) return cast(sums, type);
+  const auto [low, high] = range_of(type);
+  return cast(clamp(sums, low, high), type);
+}
+
 Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool skip_zeros) {
   Builder& builder = *x.builder;
   const Shape table{std::ssize(taps.positions) / taps.count, taps.count};

@@ -10,6 +10,9 @@ inline DataType weighing_type(const Value& x) {
   return x.type == DataType::float64 ? DataType::float64 : DataType::float32;
 }
 
+/// Weighted sums in the image's own type. Cubic weights overshoot at an edge, so integers saturate.
+Value as_pixels(const Value& sums, DataType type);
+
 /// Replaces an axis by the weighted sums that the taps name. With `skip_zeros`, a tap of no weight adds
 /// nothing even where it meets an infinity.
 Value resample_axis(const Value& x, Index axis, const ResizeTaps& taps, bool skip_zeros = false);

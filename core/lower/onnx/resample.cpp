@@ -104,7 +104,7 @@ Outputs resize(const Call& in) {
       outside = outside | cast(in.builder().constant(make_constant(line, taps.outside)), boolean);
   }
   if (outside.rank() > 0) x = where(outside, like(x, in.real("extrapolation_value", 0)), x);
-  return cast(x.type != in[0].type && !is_float(in[0].type) ? round(x) : x, in[0].type);
+  return as_pixels(x.type != in[0].type && !is_float(in[0].type) ? round(x) : x, in[0].type);
 }
 
 constexpr OpRow resample_rows[] = {

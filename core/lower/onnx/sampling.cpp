@@ -70,7 +70,7 @@ Outputs grid_sample(const Call& in) {
     taps.push_back(grid_taps(in, mode, cast(coordinate, weighing_type(grid)), x.size(2 + axis)));
   }
   const Value images = move_axis(mode == "nearest" ? x : cast(x, weighing_type(x)), 1, -1);
-  return move_axis(cast(sample(images, iota(in.builder(), x.size(0), axes), taps), x.type), -1, 1);
+  return move_axis(as_pixels(sample(images, iota(in.builder(), x.size(0), axes), taps), x.type), -1, 1);
 }
 
 Outputs affine_grid(const Call& in) {
