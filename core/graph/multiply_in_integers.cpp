@@ -28,8 +28,8 @@ bool has_one_scale(const Model& model, const Node& dequantizer) {
 
 /// Whether the weights' scale is the same for all the terms of each sum.
 bool scales_whole_sums(const Model& model, const Node& gemm, const Node& dequantizer) {
+  if (has_one_scale(model, dequantizer)) return true;
   const ConstantPtr& weights = model.constants[dequantizer.inputs[quantized_input]];
-  if (has_one_scale(model, dequantizer)) return !weights || !weights->shape.empty();
   if (!weights || weights->shape.size() < 2) return false;
   const Index rank = std::ssize(weights->shape);
   const Index axis = dequantizer.get<Index>("axis", 1);

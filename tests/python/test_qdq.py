@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import anygpu
 from lite import values
 from support import Const, Net, assert_matches_onnx_runtime, assert_same, open_session
 
@@ -50,16 +51,47 @@ def test_matmuls_and_convolutions_match_onnx_runtime(arguments, attributes, devi
     assert (placement[0].device is None) == scales_whole_sums
 
 
+def product_of_bytes(kind, x, weights, opset=21, **attributes):
+    net = Net(opset)
+    operands = (net.op("DequantizeLinear", each, Const(F32(1))) for each in (x, weights))
+    return net.model(net.op(kind, *operands, **attributes)), net.feed
+
+
+@pytest.mark.parametrize("shape", [(4, 4, 4), (2, 4, 3), (4,)])
+def test_gemm_transposes_the_last_two_axes_of_a_batch(shape):
+    x, weights = values(shape, np.uint8), values((4, 5), np.int8)
+    model, feed = product_of_bytes("Gemm", x, Const(weights), opset=29, transA=1)
+    expected = F32(x.swapaxes(-1, -2) if x.ndim > 1 else x) @ F32(weights)
+    assert_same(open_session(model).run(None, feed), [expected], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "x_shape", "weight_shape", "attributes"),
+    [
+        ("Conv", (1, 2, 3), (), {}),
+        ("ConvTranspose", (1, 2, 3), (2,), {}),
+        ("MatMul", (), (2, 2), {}),
+        ("MatMul", (2, 2), (), {}),
+        ("Gemm", (), (2, 2), {"transA": 1}),
+        ("Gemm", (2, 2, 2), (2, 2), {}),
+        ("Gemm", (2, 2), (2, 2, 2), {"transB": 1}),
+    ],
+)
+def test_operands_of_the_wrong_rank_are_refused(kind, x_shape, weight_shape, attributes):
+    model, feed = product_of_bytes(
+        kind, np.ones(x_shape, np.uint8), np.ones(weight_shape, np.int8), **attributes
+    )
+    with pytest.raises(anygpu.ModelError, match="axes"):
+        open_session(model).run(None, feed)
+
+
 def test_sums_beyond_the_digits_of_float32_stay_exact(device):
-    net = Net()
     x = np.concatenate([np.full((1, 2000), 255), np.ones((1, 3)), np.full((1, 2000), 255)], 1).astype(
         np.uint8
     )
     weights = np.concatenate([np.full(2003, 127), np.full(2000, -127)]).astype(np.int8)[:, None]
-    model = net.model(
-        net.op("MatMul", *(net.op("DequantizeLinear", each, Const(F32(1))) for each in (x, Const(weights))))
-    )
-    assert_same(open_session(model, device).run(None, net.feed), [np.array([[381]], F32)], rtol=0, atol=0)
+    model, feed = product_of_bytes("MatMul", x, Const(weights))
+    assert_same(open_session(model, device).run(None, feed), [np.array([[381]], F32)], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])

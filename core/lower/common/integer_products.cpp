@@ -71,8 +71,9 @@ Value centered_bytes(const Value& x, int zero_point) {
 }
 
 QuantizedValue transposed(QuantizedValue x) {
-  if (x.zero_point) x.zero_point = move_axis(broadcast_to(*x.zero_point, x.values.shape()), 0, -1);
-  return {move_axis(x.values, 0, -1), x.zero_point};
+  if (x.values.rank() < 2) return x;
+  if (x.zero_point) x.zero_point = move_axis(broadcast_to(*x.zero_point, x.values.shape()), -1, -2);
+  return {move_axis(x.values, -1, -2), x.zero_point};
 }
 
 Value centered(const QuantizedValue& x) {

@@ -17,7 +17,7 @@ struct QuantizedValue {
   std::optional<Value> zero_point;  ///< It broadcasts against the values.
 };
 
-/// Of a matrix.
+/// Swaps the last two axes, if it has two.
 QuantizedValue transposed(QuantizedValue x);
 
 /// As int16 if that holds every difference, else as int32.

@@ -133,7 +133,11 @@ Value centered_floats(const QuantizedValue& x) {
 Outputs qdq_matmul_or_conv(const Call& in) {
   constexpr Input bias_input{6, "bias"};
   const std::string& kind = in.node().spelling;
-  const bool is_matrix = kind == "MatMul" || kind == "Gemm";
+  const bool is_gemm = kind == "Gemm";
+  const bool is_matrix = is_gemm || kind == "MatMul";
+  const bool takes_only_matrices = is_gemm && in.node().opset < 29;
+  require_rank(in[qlinear_inputs::x.values], takes_only_matrices ? 2 : 1, takes_only_matrices ? 2 : max_rank);
+  require_rank(in[qlinear_inputs::weights.values], is_gemm ? 2 : is_matrix ? 1 : 3, is_gemm ? 2 : max_rank);
   const auto operand = [&](const QuantizedInputs& inputs, Index axis, std::string_view transposes) {
     QuantizedValue result{in[inputs.values]};
     if (in.has(inputs.zero_point))
@@ -144,9 +148,8 @@ Outputs qdq_matmul_or_conv(const Call& in) {
   const QuantizedValue weights = operand(qlinear_inputs::weights, in.integer("weight_axis", 1), "transB");
 
   const Index output_axis = is_matrix ? -1 : kind == "Conv" ? 0 : 1;
-  const Index k = is_matrix && x.values.rank() > 0
-                      ? x.values.size(-1)
-                      : weights.values.count() / std::max<Index>(weights.values.size(output_axis), 1);
+  const Index k = is_matrix ? x.values.size(-1)
+                            : weights.values.count() / std::max<Index>(weights.values.size(output_axis), 1);
   const auto is_small = [](const QuantizedValue& each) {
     return size_of(each.values.type) == 1 && !is_float(each.values.type);
   };
