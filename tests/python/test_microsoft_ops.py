@@ -170,3 +170,13 @@ def test_an_unknown_attribute_is_refused_as_in_the_default_domain():
     model, _ = microsoft_op("Gelu", [ints(1)], approximate="tanh")
     with pytest.raises(anygpu.UnsupportedError, match="approximate"):
         open_session(model)
+
+
+@pytest.mark.parametrize(("activation", "parameter"), [("HardSigmoid", "beta"), ("Selu", "gamma")])
+def test_fused_gemm_gives_a_lone_parameter_to_its_namesake(activation, parameter):
+    operands = [floats(5, 3), floats(3, 4)]
+    attributes = {"activation": activation, f"activation_{parameter}": 0.9}
+    model, feed = one_op("FusedGemm", operands, domain="com.microsoft", **attributes)
+    apart = Net()
+    unfused = apart.model(apart.op(activation, apart.op("Gemm", *operands), **{parameter: 0.9}))
+    assert_same(open_session(model).run(None, feed), onnx_runtime(unfused).run(None, apart.feed))

@@ -38,33 +38,32 @@ Outputs skip_layer_norm(const Call& in) {
   return outputs;
 }
 
-/// The attribute "activation" names a standard op, whose own attributes have these values in order.
-Value with_named_activation(const Call& in, const Value& x, const std::vector<float>& parameters) {
-  const std::string_view kind =
-      in.choice("activation", {"Identity", "Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "HardSwish",
-                               "LeakyRelu", "Elu", "ThresholdedRelu", "Selu", "HardSigmoid", "Clip"});
-  const std::array<const char*, 2> names{kind == "Clip" ? "min" : "alpha", kind == "Clip"   ? "max"
-                                                                           : kind == "Selu" ? "gamma"
-                                                                                            : "beta"};
-  Attributes attributes;
-  for (std::size_t i = 0; i < std::min(parameters.size(), names.size()); ++i)
-    attributes[names[i]] = parameters[i];
-  return lower_as(in, kind, {x}, attributes)[0];
+/// The standard op that the attribute "activation" names.
+std::string_view activation_of(const Call& in) {
+  return in.choice("activation", {"Identity", "Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "HardSwish",
+                                  "LeakyRelu", "Elu", "ThresholdedRelu", "Selu", "HardSigmoid", "Clip"});
 }
 
 Outputs fused_conv(const Call& in) {
   const Value y = lower_in_place_of(in, "Conv", {in[0], in[1], in.optional(2)}, in.node().attributes)[0];
-  return with_named_activation(in, plus_optional(y, in, {3, "Z"}),
-                               in.node().get<std::vector<float>>("activation_params", {}));
+  const std::string_view kind = activation_of(in);
+  const std::array<const char*, 2> names{kind == "Clip" ? "min" : "alpha", kind == "Clip"   ? "max"
+                                                                           : kind == "Selu" ? "gamma"
+                                                                                            : "beta"};
+  const auto parameters = in.node().get<std::vector<float>>("activation_params", {});
+  Attributes attributes;
+  for (std::size_t i = 0; i < std::min(parameters.size(), names.size()); ++i)
+    attributes[names[i]] = parameters[i];
+  return lower_as(in, kind, {plus_optional(y, in, {3, "Z"})}, attributes)[0];
 }
 
 Outputs fused_gemm(const Call& in) {
-  std::vector<float> parameters;
-  for (const char* name : {"activation_alpha", "activation_beta", "activation_gamma"}) {
-    if (const auto* value = in.node().find<float>(name)) parameters.push_back(*value);
+  const Value y = lower_in_place_of(in, "Gemm", {in[0], in[1], in.optional(2)}, in.node().attributes)[0];
+  Attributes attributes;
+  for (const std::string name : {"alpha", "beta", "gamma"}) {
+    if (const auto* value = in.node().find<float>("activation_" + name)) attributes[name] = *value;
   }
-  return with_named_activation(
-      in, lower_in_place_of(in, "Gemm", {in[0], in[1], in.optional(2)}, in.node().attributes)[0], parameters);
+  return lower_as(in, activation_of(in), {y}, attributes)[0];
 }
 
 Outputs nhwc_conv(const Call& in) {
