@@ -95,6 +95,14 @@ TEST_P(CApi, ARunGivesNewTensorsOrFillsTheCallers) {
   anygpu_tensor_free(fresh.tensor);
 }
 
+TEST_P(CApi, AStateRefusesToCarryAnOutputTwice) {
+  const std::array from{"after", "after"};
+  const std::array to{"before", "x"};
+  const anygpu_state_options carry{sizeof carry, 0, from.data(), to.data(), 2};
+  anygpu_state* state = nullptr;
+  EXPECT_FAILS(anygpu_state_create(session, &carry, &state), ANYGPU_ERROR_INPUT, "'after' is carried twice");
+}
+
 TEST_P(CApi, AStateCarriesAValueAndOutlivesItsSession) {
   const char* const from = "after";
   const char* const to = "before";

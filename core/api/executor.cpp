@@ -240,6 +240,7 @@ void Executor::rehearse(const std::map<std::string, Shape>& shapes) {
   const std::size_t earlier_runs = programs_.runs_begun();
   // Zeros may be no valid indices or sizes. What follows from those is left to the first real run.
   const auto forgive_values = [&] {
+    interpreter_.go_back_to_nonce(nonce);
     if (programs_.runs_begun() == earlier_runs) throw;
   };
   try {

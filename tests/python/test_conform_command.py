@@ -135,3 +135,13 @@ def test_the_manual_holds_the_generated_table():
         command(ROOT / "scripts/op_table.py", program=sys.executable).stdout
         in (ROOT / "docs/ops.md").read_text()
     )
+
+
+def test_check_takes_an_output_that_is_an_empty_optional(tmp_path):
+    element = onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [2])
+    net = Net()
+    model = net.model(net.op("Optional", type=element), net.op("Neg", floats(2)))
+    model.graph.output[0].type.CopyFrom(onnx.helper.make_optional_type_proto(element))
+    onnx.save(model, tmp_path / "model.onnx")
+    result = command("check", tmp_path / "model.onnx", "--device", "opencl")
+    assert result.returncode == 0, result.stderr

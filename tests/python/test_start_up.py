@@ -87,6 +87,16 @@ def test_prepare_forgives_what_only_its_zeros_cause_and_draws_no_random_numbers(
     assert_same(prepared.run(None, feed), fresh.run(None, feed))
 
 
+def test_a_refused_prepare_draws_no_random_numbers():
+    net = Net()
+    noise = net.op("RandomUniformLike", net.input(floats(2, 4), "x", ["rows", "columns"]), seed=1.0)
+    model = net.model(net.op("MatMul", noise, Const(floats(4, 4))))
+    refused = open_session(model)
+    with pytest.raises(anygpu.Error, match="MatMul"):
+        refused.prepare({"x": (2, 3)})
+    assert_same(refused.run(None, net.feed), open_session(model).run(None, net.feed))
+
+
 def test_a_prepared_decoder_has_the_plans_for_its_prompt_and_its_tokens(device, tmp_path):
     gguf_decoder(tmp_path / "model.gguf", config_of())
     session = anygpu.Session(tmp_path / "model.gguf", device, fallback=False)
