@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "case_results.hpp"
 #include "files.hpp"
+#include "os/child_message.hpp"
 #include "records.hpp"
 #include "terminal.hpp"
 
@@ -88,11 +89,12 @@ Json json_report(const DeviceSurvey& device, const ConformArguments& options, co
 }
 
 std::string xml_text(const std::string& text) {
+  // A driver's text need not be UTF-8, but the file must.
+  const std::string valid = Json::parse(detail::os::line_of(text));
   std::string escaped;
-  for (const char c : printable(text)) {
-    const bool is_plain =
-        static_cast<unsigned char>(c) < 0x80 && std::string_view("<>&\"").find(c) == std::string_view::npos;
-    escaped += is_plain ? std::string(1, c) : fmt::format("&#{};", static_cast<unsigned char>(c));
+  for (const char c : printable(valid)) {
+    const bool is_plain = std::string_view("<>&\"").find(c) == std::string_view::npos;
+    escaped += is_plain ? std::string(1, c) : fmt::format("&#{};", static_cast<int>(c));
   }
   return escaped;
 }

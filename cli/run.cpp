@@ -118,8 +118,8 @@ void run_command(const Arguments& arguments) {
       arguments.labels ? read_lines(*arguments.labels) : std::vector<std::string>();
   if (std::error_code error;
       arguments.output_dir && (std::filesystem::create_directories(*arguments.output_dir, error), error)) {
-    throw Error(
-        fmt::format("{}: cannot make the folder: {}", arguments.output_dir->string(), error.message()));
+    throw Error(fmt::format("{}: cannot make the folder: {}", detail::os::text_of(*arguments.output_dir),
+                            error.message()));
   }
 
   Session session(graph, arguments.session);

@@ -34,7 +34,7 @@ SYSTEM_HEADER = re.compile(r"(sys/|linux/|(?!xxhash))\w+\.h")
 ENVIRONMENT_CALL = re.compile(r"\b(getenv|setenv|unsetenv)\(")
 # MSVC lacks the first two and Android's NDK the next three. On Windows the last is not UTF-8.
 UNPORTABLE = re.compile(
-    r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file)\w*\.string\(\)"
+    r"__int128|long double|std::(jthread|stop_token|atomic_ref)|\w*(path|folder|file|dir)\w*(\.|->)string\(\)"
 )
 DESTROYED_THREAD_LOCAL = re.compile(r"thread_local std::(?!pair|size_t|u?int)")
 

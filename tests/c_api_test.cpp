@@ -100,7 +100,7 @@ TEST_P(CApi, AStateRefusesToCarryAnOutputTwice) {
   const std::array to{"before", "x"};
   const anygpu_state_options carry{sizeof carry, 0, from.data(), to.data(), 2};
   anygpu_state* state = nullptr;
-  EXPECT_FAILS(anygpu_state_create(session, &carry, &state), ANYGPU_ERROR_INPUT, "'after' is carried twice");
+  EXPECT_FAILS(anygpu_state_create(session, &carry, &state), ANYGPU_INPUT_ERROR, "'after' is carried twice");
 }
 
 TEST_P(CApi, AStateCarriesAValueAndOutlivesItsSession) {

@@ -101,7 +101,7 @@ class HostComparison {
     Model exposed = model_;
     exposed.output_values = values;
     // An empty optional must declare a type.
-    exposed.outputs.assign(values.size(), {.type = DataType::float32});
+    exposed.outputs.assign(values.size(), {"", DataType::float32, {}});
     const std::vector<Data> ours = Executor(exposed, backends_, options_).run(inputs_);
     const std::vector<Data> theirs = Executor(exposed, {open_backend("host", {}, {})}, options_).run(inputs_);
     Comparison comparison;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace anygpu::detail::os {
@@ -18,7 +19,10 @@ int serve(const ChildWork& work, const std::string& request,
     work.run(request, [&](const std::string& line) { write(line + '\n'); });
     return 0;
   } catch (const std::exception& error) {
-    write(fmt::format("{}{}\n", failure_mark, error.what()));
+    // The parent reads one line, and a compiler's log has many.
+    std::string message = error.what();
+    std::ranges::replace(message, '\n', ' ');
+    write(fmt::format("{}{}\n", failure_mark, message));
     return 1;
   }
 }

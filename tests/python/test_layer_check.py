@@ -23,6 +23,7 @@ from support import ROOT, command
         ("conform/a.cpp", "long double x;", "uses long double"),
         ("core/host/a.cpp", "std::jthread x;", "uses std::jthread"),
         ("cli/a.cpp", "auto name = path.string();", "uses path.string()"),
+        ("cli/a.cpp", "auto name = out_dir->string();", "uses out_dir->string()"),
         ("core/host/a.cpp", "thread_local std::vector<int> x;", "use core/os/per_thread.hpp"),
         ("vulkan/a.cpp", "auto x = std::getenv(name);", "calls getenv"),
     ],

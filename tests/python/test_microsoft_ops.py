@@ -5,7 +5,7 @@ import pytest
 
 import anygpu
 from lite import values
-from support import Const, Net, assert_same, floats, ints, onnx_runtime, open_session
+from support import Const, Net, assert_same, floats, ints, one_op, onnx_runtime, open_session
 
 F32, U8, I8 = np.float32, np.uint8, np.int8
 

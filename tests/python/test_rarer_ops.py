@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 import anygpu
-from support import Const, assert_matches_onnx_runtime, assert_same, floats, ints, one_op, open_session
+from support import (
+    Const,
+    assert_matches_onnx_runtime,
+    assert_same,
+    floats,
+    ints,
+    one_op,
+    onnx_runtime,
+    open_session,
+)
 from test_ops import case, whole
 
 F32 = np.float32

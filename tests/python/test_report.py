@@ -105,3 +105,9 @@ def test_the_bundles_script_adds_its_models(tmp_path):
     assert "Launches, worst first" in sections["relu.onnx in f32 on host"]
     assert "1 of 1 cases" in sections["Conformance of host"]
     assert sections["nonsense"].startswith("problem: ")
+
+
+def test_an_error_of_several_lines_is_reported_whole(tmp_path):
+    (tmp_path / "two\nlines.onnx").write_text("no model")
+    command("report", "--device", "host", "--filter", "op/Abs", "--budget", 1e5, "two\nlines.onnx")
+    assert re.search(r"failed: .*two lines\.onnx: .*text", (tmp_path / "anygpu-report.txt").read_text())

@@ -110,7 +110,7 @@ def test_auto_tries_each_gpu_in_turn(tmp_path):
 
     devices = json.loads(succeeded("devices", "--json", **quietly("crowded")).stdout)
     ids = {each["name"]: each["id"] for each in devices if each["gpu"]}
-    assert list(ids) == ["Integrated Intel GPU", "Discrete NVIDIA GPU", "Discrete AMD GPU"]
+    assert list(ids) == ["Integrated Intel® GPU", "Discrete NVIDIA GPU", "Discrete AMD GPU"]
     device, warning = chosen("crowded")
     assert device == ids["Discrete AMD GPU"] and "(Discrete NVIDIA GPU) failed" in warning
 

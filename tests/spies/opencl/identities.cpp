@@ -145,7 +145,7 @@ std::vector<Identity> crowded_devices() {
                    {CL_DEVICE_VERSION, "OpenCL 1.1 "},
                    {CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.1 "}},
        .is_opencl_1_1 = true},
-      {.answers = {{CL_DEVICE_NAME, "Integrated Intel GPU"},
+      {.answers = {{CL_DEVICE_NAME, "Integrated Intel® GPU"},
                    {CL_DEVICE_TYPE, gpu},
                    {CL_DEVICE_VENDOR_ID, cl_uint{0x8086}},
                    {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{CL_TRUE}}}},
