@@ -18,6 +18,8 @@ struct Spec {
   Tolerance tolerance;
 };
 
+inline constexpr Tolerance of_long_sums{2e-5, 8};
+
 /// With no epilogue, and a result of the first input's type.
 Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
                   const Shape& shape);

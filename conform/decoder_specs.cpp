@@ -23,7 +23,7 @@ Spec float_matvec(std::string name, Index rows, Index k, Index columns, const Ma
           [=](Fixture& fixture) {
             return few_rows_by(fixture, rows, how, [&] { return fixture.weights({k, columns}); });
           },
-          {2e-5, 8}};
+          of_long_sums};
 }
 
 }  // namespace

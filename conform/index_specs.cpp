@@ -102,15 +102,14 @@ Make random_gather(const Shape& table, Index picks, DataType type, DataType inde
 }
 
 std::vector<Spec> index_specs() {
-  constexpr Tolerance of_a_sum{2e-5, 8};
   return {
       {"gather_rows", with_epilogue(random_gather({1, 11, 48}, 9, float32, int64))},
       {"gather_elements", random_gather({5, 7, 1}, 4, int64, int32)},
       {"gather_empty", random_gather({2, 3, 4}, 0, float32, int64)},
 
-      {"blend_rows", with_epilogue(random_blend({}, {2, 11, 83}, 9, 5)), of_a_sum},
-      {"blend_elements", with_epilogue(random_blend({}, {7, 11, 1}, 21, 3)), of_a_sum},
-      {"blend_grid", random_blend({Fn::max, 3}, {2, 12, 6}, 9, 5), of_a_sum},
+      {"blend_rows", with_epilogue(random_blend({}, {2, 11, 83}, 9, 5)), of_long_sums},
+      {"blend_elements", with_epilogue(random_blend({}, {7, 11, 1}, 21, 3)), of_long_sums},
+      {"blend_grid", random_blend({Fn::max, 3}, {2, 12, 6}, 9, 5), of_long_sums},
       {"blend_integers", random_blend({Fn::add, 2}, {1, 12, 5}, 4, 4, int32)},
 
       {"scatter_replace", random_scatter({}, {2, 5, 7}, 9, float32)},

@@ -33,12 +33,6 @@ View integers_in(Fixture& fixture, const Shape& shape, DataType form, int zero_p
   return view;
 }
 
-Instruction wide_result(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
-                        const Shape& shape) {
-  const DataType type = compute_type(inputs[0].type);
-  return {primitive, inputs, Epilogue::of_result(type), fixture.output(shape, type)};
-}
-
 void add_copies(std::vector<Spec>& specs, DataType form, DataType type) {
   for (const auto& [name, shape] : {std::pair("odd", Shape{7, 37}), std::pair("whole", Shape{9, 32})}) {
     const auto copy = [=, shape = shape](Fixture& fixture) {
@@ -67,7 +61,7 @@ Spec byte_gemm(std::string name, Index rows, Index k, Index columns, const ByteS
             const View left = integers_in(fixture, {rows, k}, sides.left, sides.left_zero_point);
             const View right =
                 fixture.constant(integers_in(fixture, {k, columns}, sides.right, sides.right_zero_point));
-            return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
+            return plain(fixture, MatMul{}, {left, right}, {rows, columns});
           }};
 }
 
@@ -77,7 +71,7 @@ Spec byte_conv(std::string name, Index groups, Index channels, const ByteSides& 
                 integers_in(fixture, {groups, 1, 1, 9, 7, channels}, sides.left, sides.left_zero_point);
             const View filters = fixture.constant(
                 integers_in(fixture, {groups, 1, 3, 3, channels, 21}, sides.right, sides.right_zero_point));
-            return wide_result(fixture, Conv{strided_window}, {image, filters}, {groups, 1, 1, 5, 4, 21});
+            return plain(fixture, Conv{strided_window}, {image, filters}, {groups, 1, 1, 5, 4, 21});
           }};
 }
 
@@ -90,7 +84,7 @@ Instruction extreme_byte_gemm(Fixture& fixture) {
     return view;
   };
   const View left = filled({3, k}, uint8, 255, 0);
-  return wide_result(fixture, MatMul{}, {left, fixture.constant(filled({k, 5}, uint8, 0, 255))}, {3, 5});
+  return plain(fixture, MatMul{}, {left, fixture.constant(filled({k, 5}, uint8, 0, 255))}, {3, 5});
 }
 
 /// How a blocked constant [outer, length, inner] is quantised.
@@ -119,8 +113,6 @@ Blocks random_blocks(Fixture& fixture, const Shape& shape, const Quantized& how)
   return blocks;
 }
 
-constexpr Tolerance of_long_sums{2e-5, 8};
-
 /// The weights are stored as [N, K], or as [K, N] if `k_is_outer`.
 Spec blocked_gemm(std::string name, Index rows, Index k, Index columns, const Quantized& how,
                   bool k_is_outer = false) {
@@ -130,7 +122,7 @@ Spec blocked_gemm(std::string name, Index rows, Index k, Index columns, const Qu
                                                     Layout::row_major({k, columns}))
                                   : fixture.blocked(random_blocks(fixture, {columns, k, 1}, how),
                                                     Layout::row_major({columns, k}).moved(0, 1));
-    return wide_result(fixture, MatMul{}, {left, right}, {rows, columns});
+    return plain(fixture, MatMul{}, {left, right}, {rows, columns});
   };
   return {std::move(name), make, of_long_sums};
 }
@@ -143,9 +135,9 @@ Spec blocked_conv(std::string name, Index channels, Quantized how) {
   const auto make = [=](Fixture& fixture) {
     const View image = fixture.input({1, 1, 1, 13, 11, channels});
     const Layout filters = Layout::row_major({1, 1, outputs, channels, 3, 3}).permuted({0, 1, 4, 5, 3, 2});
-    return wide_result(fixture, Conv{strided_window},
-                       {image, fixture.blocked(random_blocks(fixture, stored, how), filters)},
-                       {1, 1, 1, 7, 6, outputs});
+    return plain(fixture, Conv{strided_window},
+                 {image, fixture.blocked(random_blocks(fixture, stored, how), filters)},
+                 {1, 1, 1, 7, 6, outputs});
   };
   return {std::move(name), make, of_long_sums};
 }
@@ -176,7 +168,7 @@ Spec narrow_gemm(DataType form, Index rows) {
                             : integers_in(fixture, shape, own);
     };
     const View left = operand({rows, 36}, is_float(form) ? form : int16);
-    return wide_result(fixture, MatMul{}, {left, fixture.constant(operand({36, 43}, form))}, {rows, 43});
+    return plain(fixture, MatMul{}, {left, fixture.constant(operand({36, 43}, form))}, {rows, 43});
   };
   return {fmt::format("gemm_{}_{}_rows", name_of(form), rows), make, {0, 0}};
 }
@@ -186,35 +178,33 @@ Spec narrow_depthwise(DataType form, int zero_point) {
             const View image = integers_in(fixture, {1, 1, 9, 18, 20}, form, zero_point);
             const View filters =
                 fixture.constant(fixture.in_form(fixture.input({1, 3, 3, 20}, int16, -255, 256), int16));
-            return wide_result(fixture, Depthwise{strided_window}, {image, filters}, {1, 1, 5, 9, 20});
+            return plain(fixture, Depthwise{strided_window}, {image, filters}, {1, 1, 5, 9, 20});
           }};
 }
 
 Instruction narrow_pool(Fixture& fixture) {
   const View image = integers_in(fixture, {2, 1, 9, 8, 21}, int8);
-  const Instruction pool = wide_result(fixture, Pool{Fn::max, strided_window}, {image}, {2, 1, 5, 4, 21});
+  const Instruction pool = plain(fixture, Pool{Fn::max, strided_window}, {image}, {2, 1, 5, 4, 21});
   fixture.in_form(pool.output, int8);
   return pool;
 }
 
 Instruction narrow_gather(Fixture& fixture) {
   const View table = fixture.constant(integers_in(fixture, {1, 256, 13}, int4));
-  return wide_result(fixture, Gather{}, {table, integers_in(fixture, {19}, uint8).with_type(int32)},
-                     {1, 19, 13});
+  return plain(fixture, Gather{}, {table, integers_in(fixture, {19}, uint8).with_type(int32)}, {1, 19, 13});
 }
 
 Instruction narrow_scatter(Fixture& fixture) {
   const View indices = fixture.in_form(fixture.input({2, 9, 7}, int32, 0, 5), uint8);
   const std::vector inputs{integers_in(fixture, {2, 5, 7}, int8), indices,
                            integers_in(fixture, {2, 9, 7}, int8)};
-  const Instruction scatter = wide_result(fixture, Scatter{}, inputs, {2, 5, 7});
+  const Instruction scatter = plain(fixture, Scatter{}, inputs, {2, 5, 7});
   fixture.in_form(scatter.output, int8);
   return scatter;
 }
 
 Instruction narrow_sum(Fixture& fixture) {
-  return wide_result(fixture, Reduce{Fn::add}, {integers_in(fixture, {5, 301}, uint8).with_type(float32)},
-                     {5});
+  return plain(fixture, Reduce{Fn::add}, {integers_in(fixture, {5, 301}, uint8).with_type(float32)}, {5});
 }
 
 }  // namespace

@@ -102,6 +102,9 @@ constexpr Window halving{.size = {1, 3, 3}, .stride = {1, 2, 2}, .pad = {0, 1, 1
 constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1, 1, 2}, .pad = {0, 0, 3}};
 constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
 
+/// For inputs that are exact in float16, so that only the result's own rounding counts.
+constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
+
 }  // namespace
 
 Instruction plain(Fixture& fixture, const Primitive& primitive, const std::vector<View>& inputs,
@@ -152,10 +155,9 @@ std::vector<Spec> primitive_specs() {
       {"conv_grouped", conv(lopsided, {1, 1, 9, 11}, 3, 4, 6, false)},
       {"conv_3d", conv(volume, {2, 5, 4, 3}, 1, 5, 7)},
       // Winograd's transforms magnify rounding errors, so these are held to the size of a typical sum.
-      {"conv_winograd_small", with_epilogue(conv(same3x3, {2, 1, 7, 8}, 1, 64, 67)), {2e-5, 8}},
-      {"conv_winograd_large",
-       conv({.size = {1, 3, 3}, .pad = {0, 2, 0}}, {1, 1, 17, 21}, 1, 50, 48),
-       {2e-5, 8}},
+      {"conv_winograd_small", with_epilogue(conv(same3x3, {2, 1, 7, 8}, 1, 64, 67)), of_long_sums},
+      {"conv_winograd_large", conv({.size = {1, 3, 3}, .pad = {0, 2, 0}}, {1, 1, 17, 21}, 1, 50, 48),
+       of_long_sums},
       {"conv_3d_blocks", conv(volume, {2, 5, 6, 4}, 2, 4, 35)},
       {"conv_empty", conv(same3x3, {0, 1, 4, 4}, 1, 4, 4)},
 
@@ -196,7 +198,7 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
   const Spec gemm{"gemm", with_epilogue(matmul({2}, 70, 260, 84, true)), {2e-5, 4}};
   const Spec strided{"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68)};
   switch (work) {
-    case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), {2e-5, 8}}};
+    case Candidate::winograd: return {{"conv", conv(same3x3, {1, 1, 14, 15}, 1, 32, 36), of_long_sums}};
     case Candidate::depthwise: return {{"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20)}};
     case Candidate::int8_gemm: return byte_specs();
     case Candidate::library_gemm: return {gemm, {"one_matrix", matmul({}, 5, 7, 3, false)}};
@@ -206,8 +208,6 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
 }
 
 std::vector<Spec> f16_specs() {
-  // The inputs are exact in float16, so only the result's own rounding counts.
-  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
   return {{"gemm", with_epilogue(matmul({2}, 70, 72, 84, true)), rounded},
           {"gemm_odd", matmul({}, 3, 37, 83, true), rounded},
           {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
@@ -216,7 +216,6 @@ std::vector<Spec> f16_specs() {
 
 std::vector<Spec> f16_math_specs() {
   constexpr Tolerance exact{0, 0};
-  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
   return {{"gemm", with_epilogue(on_whole_numbers(matmul({2}, 70, 136, 84, true))), rounded},
           {"gemm_odd", on_whole_numbers(matmul({}, 3, 37, 83, false)), exact},
           // Every result is above 65504.
@@ -226,7 +225,6 @@ std::vector<Spec> f16_math_specs() {
 }
 
 std::vector<Spec> matrix_specs() {
-  constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
   return {{"gemm", with_epilogue(matmul({}, 123, 296, 124, true)), rounded},
           {"gemm_batched", matmul({2}, 63, 24, 60, false), rounded},
           {"gemm_long", on_whole_numbers(matmul({}, 16, 4200, 19, true), 4, 6), {0, 0}},

@@ -45,12 +45,6 @@ cl_mem OpenClBuffer::image(DataType form) {
   return image.get();
 }
 
-void OpenClBuffer::write(std::size_t offset, std::span<const std::byte> data) {
-  const StreamPtr stream = backend()->open_stream();
-  stream->upload(data, {this, offset});
-  stream->wait();
-}
-
 void OpenClBuffer::copy_out(std::size_t offset, std::span<std::byte> data) const {
   require_own_process();  // In a forked child the mapping may be gone.
   if (prefetched_) {

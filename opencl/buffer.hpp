@@ -22,7 +22,6 @@ class OpenClBuffer final : public Buffer {
   std::byte* host_memory() const { return host_; }
   /// A view for reading texels of four elements, which spans as much of the buffer as the device allows.
   cl_mem image(DataType form);
-  void write(std::size_t offset, std::span<const std::byte> data) override;
 
   /// Enqueues a mapping for reading, which copies nothing where the host and the GPU share their memory.
   void prefetch(cl_command_queue queue);

@@ -6,9 +6,7 @@ namespace anygpu::detail::opencl {
 namespace {
 
 cl_ulong time_of(const Owned<cl_event>& event, cl_profiling_info moment) {
-  cl_ulong time = 0;
-  check(cl().GetEventProfilingInfo(event.get(), moment, sizeof time, &time, nullptr), "time a kernel");
-  return time;
+  return info_of<cl_ulong>("time a kernel", cl().GetEventProfilingInfo, event.get(), moment);
 }
 
 }  // namespace

@@ -47,9 +47,8 @@ Features features_of(const vk::raii::PhysicalDevice& physical, std::string_view 
 /// Some drivers that offer them only spell them out.
 bool has_fast_dots(const vk::raii::PhysicalDevice& physical) {
   using Dots = vk::PhysicalDeviceShaderIntegerDotProductProperties;
-  return physical.getProperties2<vk::PhysicalDeviceProperties2, Dots>()
-             .get<Dots>()
-             .integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE;
+  return properties_of<Dots>(physical, dots_extension).integerDotProduct4x8BitPackedSignedAccelerated ==
+         VK_TRUE;
 }
 
 bool has_16_bit_storage(const vk::raii::PhysicalDevice& physical) {

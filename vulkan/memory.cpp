@@ -79,12 +79,6 @@ const void* VulkanBuffer::callers_handle() const {
   return is_borrowed() ? reinterpret_cast<const void*>(static_cast<VkBuffer>(handle_)) : nullptr;
 }
 
-void VulkanBuffer::write(std::size_t offset, std::span<const std::byte> data) {
-  const StreamPtr stream = backend()->open_stream();
-  stream->upload(data, {this, offset});
-  stream->wait();
-}
-
 vk::Buffer VulkanBuffer::prefetch_target() {
   Allocation& copy = host_copy_ ? *host_copy_ : host_copy_.emplace(allocator_, size(), Purpose::staging);
   is_prefetched_ = true;

@@ -55,7 +55,6 @@ class VulkanBuffer final : public Buffer {
 
   std::byte* mapped() const override;
   const void* callers_handle() const override;
-  void write(std::size_t offset, std::span<const std::byte> data) override;
 
   /// Staging memory to which the caller will copy the contents, and from which they are read until
   /// `forget_prefetched`.

@@ -1,7 +1,6 @@
 #include "api/kept_state.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/fail.hpp"
 #include "lower/common/caches.hpp"
@@ -118,8 +117,7 @@ std::vector<RunValue> KeptState::run(Interpreter& interpreter, std::vector<RunVa
 std::vector<RunValue> KeptState::run_in_place(Interpreter& interpreter,
                                               const std::vector<RunValue>& arguments, Index tokens) {
   const Index length = length_;
-  const auto room =
-      std::max(first_room, static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(length + 1))));
+  const auto room = std::max(first_room, next_power_of_two(length + 1));
   const Index longest = std::min(room - 1, options_.capacity.value_or(max_elements) - tokens);
   // An empty cache has a plan of its own, since ops treat empty tensors apart.
   if (length > 0 && length <= longest && !ungrowable_.contains({longest, tokens})) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -16,6 +17,12 @@ inline constexpr Index max_elements = Index{1} << 40;
 
 constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, multiple) * multiple; }
+constexpr Index next_power_of_two(Index least) {
+  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(least)));
+}
+constexpr int log2_of(Index power_of_two) {
+  return std::countr_zero(static_cast<std::uint64_t>(power_of_two));
+}
 
 /// Throws ModelError for a negative size and UnsupportedError past `max_elements`.
 Index element_count(const Shape& shape);

@@ -13,6 +13,12 @@ Buffer::~Buffer() {
   if (SpanListener* listener = active_listener()) listener->note_freed(id_, backend_->id(), size_);
 }
 
+void Buffer::write(std::size_t offset, std::span<const std::byte> data) {
+  const StreamPtr stream = backend_->open_stream();
+  stream->upload(data, {this, offset});
+  stream->wait();
+}
+
 void Buffer::read(std::size_t offset, std::span<std::byte> data) const {
   was_read_ = true;
   if (!data.empty()) copy_out(offset, data);

@@ -55,7 +55,7 @@ class Buffer : public Pinned, public std::enable_shared_from_this<Buffer> {
   virtual Buffer* alias_on(Backend& /*device*/) { return nullptr; }
 
   /// Both return when done. No submitted work may be using the range.
-  virtual void write(std::size_t offset, std::span<const std::byte> data) = 0;
+  virtual void write(std::size_t offset, std::span<const std::byte> data);
   void read(std::size_t offset, std::span<std::byte> data) const;
 
   /// Whether it has been read since the last such call.

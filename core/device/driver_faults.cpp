@@ -11,17 +11,16 @@ struct Fault {
   void (*avoid)(Capabilities&);
 };
 
+bool is_lavapipe(const DriverIdentity& driver, const DeviceInfo& info) {
+  return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
+}
+
 constexpr Fault faults[] = {
     // lavapipe silently ends a work-item's loops after 65,535 iterations in all. Mesa,
     // LP_MAX_TGSI_LOOP_ITERATIONS.
-    {[](const DriverIdentity& driver, const DeviceInfo& info) {
-       return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
-     },
-     [](Capabilities& capabilities) { capabilities.max_loop_iterations = 65000; }},
+    {is_lavapipe, [](Capabilities& capabilities) { capabilities.max_loop_iterations = 65000; }},
     // lavapipe's cooperative matrices crash unless its subgroups are 8 wide. Measured on 26.2.
-    {[](const DriverIdentity& driver, const DeviceInfo& info) {
-       return driver.api == "vulkan" && info.name.find("llvmpipe") != std::string::npos;
-     },
+    {is_lavapipe,
      [](Capabilities& capabilities) {
        if (capabilities.subgroup_size != 8) capabilities.f16_matrices = capabilities.byte_matrices = {};
      }},

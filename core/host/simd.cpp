@@ -142,7 +142,7 @@ void normalize(const Normalize& how, const float* row, Index length, float* resu
   const auto write = [&](const float* from, auto term) HWY_ATTR {
     for (Index i = 0; i < length; i += lanes) store(term(load(from + i)), result + i);
   };
-  if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
+  if (how.is_any_softmax()) {
     // The maximum may miss a NaN, which reaches the whole row through the sum.
     const Vector least = all(how.kind == Normalize::softmax ? how.least_peak() : -INFINITY);
     const Vector peak = hn::MaxOfLanes(floats, fold_lanes<at_least>(row, length, least, same));

@@ -71,6 +71,7 @@ struct Normalize {
   float epsilon = 0;
   bool zeroes_masked_rows = false;  ///< The softmax of a row that is all -inf is 0 instead of NaN.
 
+  bool is_any_softmax() const { return kind == softmax || kind == log_softmax; }
   /// For a softmax, what is subtracted from a row if its maximum is less.
   float least_peak() const {
     return zeroes_masked_rows ? std::numeric_limits<float>::lowest()

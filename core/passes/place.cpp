@@ -31,7 +31,7 @@ class Placer {
       if (instruction.device == 0) continue;
       const bool refused = !reasons_[position].empty();
       fallbacks.push_back(
-          {instruction.nodes.empty() ? -1 : instruction.nodes[0], instruction.device, refused,
+          {instruction.first_node(), instruction.device, refused,
            refused ? reasons_[position] : "it lies beside a fallback, and following it saves transfers"});
     }
     return fallbacks;

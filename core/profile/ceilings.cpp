@@ -86,7 +86,7 @@ Burst run_peak_kernel(Backend& backend, Index items, double budget) {
   constexpr Index rounds = 8;
   const Target target{backend.capabilities()};
   // A CPU core needs a dozen vectors in flight. Where work-items share the registers, so many would spill.
-  const Index chains = target.tuning.group_size == 1 ? 12 : 3;
+  const Index chains = target.tuning.is_one_core() ? 12 : 3;
   Function function;
   const View output = function.allocate(DataType::float32, Layout::row_major({items, target.tuning.lanes}));
   LaunchBuilder launch("peak", {Map{}, {}, Epilogue::of_result(DataType::float32), output}, function, target);

@@ -56,13 +56,14 @@ Datum Datum::in_buffer() const {
   return {{type, dense}, copy};
 }
 
-Datum Datum::owned() const {
-  if (!buffer || !buffer->is_borrowed()) return *this;
+Datum Datum::copied_to(Backend& backend) const {
   const std::size_t bytes = bytes_for(writable_form(type), layout.count());
-  const Datum copy{{type, layout}, buffer->backend()->allocate(padded_bytes(bytes))};
+  const Datum copy{{type, layout}, backend.allocate(padded_bytes(bytes))};
   transfer({buffer.get(), 0}, {copy.buffer.get(), 0}, bytes);
   return copy;
 }
+
+Datum Datum::owned() const { return buffer && buffer->is_borrowed() ? copied_to(*buffer->backend()) : *this; }
 
 Datum Datum::downloaded() const {
   return constant ? *this : Datum{{type, layout, download(*buffer, writable_form(type), layout.count())}};

@@ -18,6 +18,8 @@ struct Datum : Signature {
 
   /// The same values in a buffer, which lowering may not look into.
   Datum in_buffer() const;
+  /// It must be in a buffer.
+  Datum copied_to(Backend& backend) const;
   /// A copy, if it lies in the caller's memory.
   Datum owned() const;
   /// The same values as a constant, which lowering may look into.

@@ -58,10 +58,7 @@ Datum ProgramCache::on_device(const Datum& datum) {
   Backend& backend = memories_[0].backend();
   if (datum.constant || datum.buffer->backend().get() == &backend || backend.capabilities().takes_primitives)
     return datum;
-  const std::size_t bytes = bytes_for(writable_form(datum.type), datum.layout.count());
-  const Datum copy{datum, backend.allocate(padded_bytes(bytes))};
-  transfer({datum.buffer.get(), 0}, {copy.buffer.get(), 0}, bytes);
-  return copy;
+  return datum.copied_to(backend);
 }
 
 ProgramCache::Entry& ProgramCache::plan(const Model& model, const ModelName& name,

@@ -2,7 +2,6 @@
 #include "select/attention_launch.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "select/attention_parts.hpp"
@@ -55,8 +54,6 @@ struct AttentionSplit {
   }
 };
 
-bool is_one_core(const Target& target) { return target.tuning.group_size == 1; }
-
 Index queries_of(const Instruction& attention) { return attention.inputs[0].size(-2); }
 Index batches_of(const Instruction& attention) { return attention.inputs[0].layout.axes(0, -2).count(); }
 
@@ -72,8 +69,7 @@ AttentionSplit split_attention(const Instruction& attention, const Target& targe
   AttentionSplit split{.group_size = tuning.group_size * (queries == 1 ? 2 : 1), .steps = tuning.steps};
   while (split.group_size > std::max<Index>(capabilities.info.max_group_size, largest_team))
     split.group_size /= 2;
-  split.team = std::clamp(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(head_vectors))),
-                          smallest_team, largest_team);
+  split.team = std::clamp(next_power_of_two(head_vectors), smallest_team, largest_team);
   split.vectors = ceil_div(head_vectors, split.team);
   // The addresses of single elements take the registers of a second row, and so does finding a share of the
   // keys from a length that lies among the queries.
@@ -114,7 +110,7 @@ LaunchBuilder start_attention(const Instruction& attention, const Function& func
   add_matrices("values", "value_stride", inputs[2]);
 
   Epilogue scoring = scoring_of(attention);
-  if (is_one_core(target))
+  if (target.tuning.is_one_core())
     std::ranges::transform(scoring.operands, scoring.operands.begin(), &View::transposed);
   launch.expression("SCORING", scoring, "m", "SCORE_OPERAND");
   launch.define("LENGTHS", !how.length_offset ? 0 : has_lengths_among_queries(attention) ? 2 : 1);
@@ -141,7 +137,7 @@ Step attention_in_teams(LaunchBuilder& launch, const Instruction& attention, con
   launch.define("VECTORS", split.vectors);
   launch.define("STEPS", split.steps);
   launch.divisor("blocks_down", blocks);
-  launch.param("row_team_bits", std::countr_zero(static_cast<std::uint64_t>(split.row_teams())));
+  launch.param("row_team_bits", log2_of(split.row_teams()));
   launch.param("parts", split.parts);
   return launch.finish(batches_of(attention) * blocks * shares * split.group_size,
                        split.loop_iterations(ceil_div(attention.inputs[1].size(-1), shares) + 4,
@@ -164,7 +160,7 @@ bool suits_attention_kernel(const Instruction& attention, const Target& target) 
   if (std::max(attention.inputs[0].size(-1), attention.inputs[2].size(-1)) > largest_head ||
       !target.tuning.has_attention_kernel)
     return false;
-  return is_one_core(target)
+  return target.tuning.is_one_core()
              ? capabilities.has_pointers
              : target.tuning.lanes == 4 && capabilities.info.max_group_size >= largest_team &&
                    split_attention(attention, target).shared_bytes() <= capabilities.max_shared_bytes;
@@ -187,7 +183,7 @@ Index shares_of_keys(const Instruction& attention, const Target& target) {
 
 void pack_attention(Instruction& attention, Repacker& repacker, const Target& target) {
   constexpr Index most_passes_in_place = 4;
-  if (!is_one_core(target) &&
+  if (!target.tuning.is_one_core() &&
       queries_of(attention) <= most_passes_in_place * split_attention(attention, target).rows)
     return;
   std::vector<View>& inputs = attention.inputs;
@@ -203,8 +199,8 @@ void declare_undefined_rows(LaunchBuilder& launch, Attention::Undefined undefine
 
 Step attention_launch(const Instruction& attention, const Function& function, const Target& target) {
   LaunchBuilder launch = start_attention(attention, function, target);
-  return is_one_core(target) ? attention_in_lanes(launch, attention, target)
-                             : attention_in_teams(launch, attention, target);
+  return target.tuning.is_one_core() ? attention_in_lanes(launch, attention, target)
+                                     : attention_in_teams(launch, attention, target);
 }
 
 }  // namespace anygpu::detail

@@ -69,7 +69,7 @@ void add_gpu_variants(Candidates& list, const Capabilities& capabilities, const 
 
 std::vector<Candidate> candidates_for(const Capabilities& capabilities) {
   const Tuning own = tuning_for(capabilities);
-  const bool is_one_core = own.group_size == 1;
+  const bool is_one_core = own.is_one_core();
   Candidates list;
   for (const Index tile : {1, 2, 4}) {
     list.push_back({tile == 1 ? "no_winograd" : fmt::format("winograd_{}", tile), Candidate::winograd,

@@ -16,8 +16,6 @@ namespace {
 /// Floats sum so many words of bytes exactly: 512 products of at most 2^15.
 constexpr Index exact_words = 128;
 
-int log2_of(Index power) { return std::countr_zero(static_cast<std::uint64_t>(power)); }
-
 /// Of bytes whose rows start at words. A row's last word may reach past it.
 View as_words(const View& bytes) {
   Layout layout = bytes.layout;
@@ -172,7 +170,7 @@ class GemmChoice {
   int rows_without_spills() const {
     const int rows = tuning_.tile_rows;
     // The sums of the left-hand rows take one more register for each.
-    if (tuning_.group_size == 1 && needs_row_sums())
+    if (tuning_.is_one_core() && needs_row_sums())
       return (tuning_.tile_accumulators + 1) / (panels_.tile_vectors + 1);
     if (target_.capabilities.processor == Processor::cpu) return rows;
     if (size_of(compute_type(inputs_[0].type)) == 8)

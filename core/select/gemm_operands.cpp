@@ -42,7 +42,7 @@ class GemmPacker {
     left_ = repacker_.with_unit_columns(left_);
     if (of_bytes) {
       left_ = repacker_.with_word_rows(left_);
-    } else if (is_one_core() || bits_of(function_.form_of(left_)) < 8) {
+    } else if (tuning_.is_one_core() || bits_of(function_.form_of(left_)) < 8) {
       left_ = repacker_.with_unit_columns(repacker_.widened(left_));
     }
     if (words) words->width = width;
@@ -53,7 +53,6 @@ class GemmPacker {
  private:
   /// Such a kernel broadcasts each left-hand element, and converting them one by one would take as long as
   /// the multiplications.
-  bool is_one_core() const { return tuning_.group_size == 1; }
 
   View plain_panels(Index width) const {
     if (function_.is_constant(right_)) return repacker_.packed(right_, batch_axes_, width);

@@ -124,7 +124,7 @@ class KernelChoice {
   }
 
   Step operator()(const Normalize& normalize) const {
-    const bool is_softmax = normalize.kind == Normalize::softmax || normalize.kind == Normalize::log_softmax;
+    const bool is_softmax = normalize.is_any_softmax();
     LaunchBuilder launch = start(is_softmax ? "softmax" : "layer_norm");
     if (is_softmax) {
       launch.define("LOGARITHM", normalize.kind == Normalize::log_softmax);

@@ -121,7 +121,7 @@ void LaunchBuilder::scalar_output(std::string_view name, const View& view) {
 
 void LaunchBuilder::output(std::string_view name, const View& view) {
   // A CPU checks each store for next to nothing, which saves it a variant.
-  const bool whole_vectors = target_.tuning.group_size > 1 && !stores_single_elements_ &&
+  const bool whole_vectors = !target_.tuning.is_one_core() && !stores_single_elements_ &&
                              has_vector_rows(view.layout, target_.capabilities) &&
                              view.size(-1) % target_.tuning.lanes == 0;
   operand(name, view, view.rank() - 1, true, whole_vectors ? "vector" : "strided");

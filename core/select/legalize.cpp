@@ -257,7 +257,7 @@ class Legalizer {
     const Index count = scatter.inputs[0].size(2);
     if (count == 0) scatter.output.layout.shape[0] = 0;
     if (count == 0 || target_.capabilities.takes_primitives) return;
-    how.has_no_repeats &= tuning_.group_size > 1;
+    how.has_no_repeats &= !tuning_.is_one_core();
     scatter.primitive = how;
     if (how.has_no_repeats) return;
     const bool sorts = count > updates_worth_sorting &&

@@ -54,11 +54,10 @@ MatvecSplit split_matvec(const Instruction& product, const Target& target) {
   const Index matrices = std::get<MatMul>(product.primitive).is_paired ? 2 : 1;
   const auto rows_within = [&](Index accumulators) {
     const auto most = std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(accumulators / matrices, 1)));
-    return static_cast<Index>(
-        std::min(std::bit_ceil(static_cast<std::uint64_t>(product.output.size(0))), most));
+    return std::min(next_power_of_two(product.output.size(0)), static_cast<Index>(most));
   };
   const Index panel_vectors = product.inputs[1].size(-1) / tuning.lanes;
-  if (tuning.group_size == 1) {
+  if (tuning.is_one_core()) {
     const Index rows = rows_within(tuning.tile_accumulators * 2 / 3 / panel_vectors);
     return {.rows = rows, .vectors = panel_vectors, .unrolls = false};
   }
@@ -78,8 +77,7 @@ MatvecSplit split_matvec(const Instruction& product, const Target& target) {
          column_vectors / split.across * group_size < 2 * tuning.items_to_fill_device)
     split.across /= 2;
   const Index chunks = product.inputs[0].size(-1) / chunk_of(product, target);
-  split.teams = std::min(group_size / split.across,
-                         static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(chunks))));
+  split.teams = std::min(group_size / split.across, next_power_of_two(chunks));
   return split;
 }
 
@@ -124,7 +122,7 @@ Step matvec_launch(const Instruction& product, const Function& function, const T
   launch.param("k_total", left.size(-1));
   launch.param("b_panel_skip", panels.layout.stride(0) - panels.size(-1));
   launch.param("b_k_stride", panels.layout.stride(1));
-  launch.param("panel_shift", std::countr_zero(static_cast<std::uint64_t>(panels.size(-1) / item_columns)));
+  launch.param("panel_shift", log2_of(panels.size(-1) / item_columns));
   launch.param("last_item", ceil_div(product.output.size(1), item_columns) - 1);
   launch.note_dividend(left.size(-1));
   if (product.panels.kind == Panels::blocked) declare_blocked_panels(launch, product.panels);

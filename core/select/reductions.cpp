@@ -131,8 +131,7 @@ std::vector<Instruction> by_reductions(const Instruction& instruction, Function&
       rows.size(-1) <= 4 * steps_per_launch * tuning.lanes * tuning.largest_group)
     return {};
   RowPasses passes(instruction, function);
-  return how->kind == Normalize::softmax || how->kind == Normalize::log_softmax ? passes.softmax(*how)
-                                                                                : passes.norm(*how);
+  return how->is_any_softmax() ? passes.softmax(*how) : passes.norm(*how);
 }
 
 }  // namespace anygpu::detail

@@ -133,7 +133,7 @@ Step rotate_launch(const Instruction& rotation, const Function& function, const 
   const Index lanes = target.tuning.lanes;
   const Index turning_steps = ceil_div(half, lanes);
   const Index steps = turning_steps + ceil_div(first.size(-1) - 2 * half, 2 * lanes);
-  const Index items_per_head = target.tuning.group_size == 1 && target.capabilities.has_pointers ? 1 : steps;
+  const Index items_per_head = target.tuning.is_one_core() && target.capabilities.has_pointers ? 1 : steps;
   launch.param("turning_steps", turning_steps);
   launch.param("steps", steps);
   launch.divisor("items_per_head", items_per_head);

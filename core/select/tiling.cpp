@@ -1,13 +1,12 @@
 #include "select/tiling.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace anygpu::detail {
 namespace {
 
 int power_of_two_from(Index least, int most) {
-  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::clamp<Index>(least, 1, most))));
+  return static_cast<int>(next_power_of_two(std::clamp<Index>(least, 1, most)));
 }
 
 Index count_of(const Product& product, Index rows, Index columns) {
@@ -117,7 +116,7 @@ Tiles tiles_for(const Product& product, Tiles largest, Index k_unit, Index vecto
                 const Target& target) {
   const Tuning& tuning = target.tuning;
   Tiles tiles = largest;
-  if (tuning.group_size == 1) return tiles;
+  if (tuning.is_one_core()) return tiles;
   fill_device(tiles, product, k_unit, tuning);
   int group_size = tuning.group_size;
   if (tiles.teams > 1) {

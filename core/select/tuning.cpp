@@ -127,7 +127,7 @@ Tuning tuning_for(const Capabilities& capabilities) {
 void set_precision(Tuning& tuning, std::string_view precision, const Capabilities& capabilities) {
   tuning.f16_storage = precision != "f32" && !capabilities.takes_primitives;
   // The kernels have vectors of four halves only, so a CPU's wide ones would be lost.
-  tuning.f16_math = precision == "f16-math" && capabilities.has_f16_math && tuning.group_size > 1;
+  tuning.f16_math = precision == "f16-math" && capabilities.has_f16_math && !tuning.is_one_core();
   tuning.matrix_cores |= tuning.f16_math && capabilities.has_matrix_cores();
 }
 
@@ -162,7 +162,7 @@ int tile_vectors_for(const Instruction& gemm, Index k, const Tuning& tuning) {
   };
   // A CPU's cache must hold one panel and the next, so a long K gets narrow ones.
   const Index widest_panel_bytes = k * widest * tuning.lanes * Index{sizeof(float)};
-  const bool has_long_k = tuning.group_size == 1 && widest_panel_bytes > 3 * tuning.band_bytes / 2;
+  const bool has_long_k = tuning.is_one_core() && widest_panel_bytes > 3 * tuning.band_bytes / 2;
   int best = 1;
   for (int vectors = 2; vectors <= std::min({tuning.tile_vectors, widest, has_long_k ? 2 : widest});
        ++vectors) {

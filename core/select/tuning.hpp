@@ -52,6 +52,9 @@ struct Tuning {
   int transform_cost = 64;    ///< The same for storing and fetching one transformed value.
   double launch_cost = 0;     ///< The same for one more launch.
   Index scratch_factor = 16;  ///< Widens the strips of a Winograd convolution, to keep a GPU busy.
+
+  /// Whether a work-item has a CPU's core to itself.
+  bool is_one_core() const { return group_size == 1; }
 };
 
 Tuning tuning_for(const Capabilities& capabilities);

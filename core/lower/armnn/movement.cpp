@@ -2,7 +2,6 @@
 #include "lower/common/movement.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/fail.hpp"
 #include "lower/armnn/op_tables.hpp"

@@ -30,7 +30,7 @@ Value batched_matmul(const Value& a, const Value& b) {
 
 /// From reductions, for what the Normalize primitive does not take.
 Value normalize_piecewise(const Normalize& how, const Value& x, Index axis) {
-  if (how.kind == Normalize::softmax || how.kind == Normalize::log_softmax) {
+  if (how.is_any_softmax()) {
     const Value peak = reduce(Fn::max, x, {axis});
     const Value shifted = x - peak;
     const Value sum = reduce(Fn::add, exp(shifted), {axis});

@@ -24,17 +24,15 @@ Value as_value(const Blocks::Parameter& parameter, const Shape& shape, Builder& 
       .with({shape, {parameter.strides.begin(), parameter.strides.end()}, parameter.offset});
 }
 
-Value distinct(const Value& x) { return x.with(x.layout.without_repeats(x.rank())); }
-
 /// All are [outer, length or blocks, inner].
 Value dequantize_now(const Value& codes, const Value& scales, const std::optional<Value>& zero_points,
                      Index block_size) {
   const bool splits = block_size > 1 && codes.size(1) % block_size == 0;
   const auto spread = [&](const Value& parameter) {
-    if (splits) return unsqueeze(distinct(parameter), 2);
-    if (block_size == 1 || distinct(parameter).size(1) == 1) return distinct(parameter);
-    return gather(distinct(parameter), iota(*codes.builder, codes.size(1)) / static_cast<double>(block_size),
-                  1);
+    if (splits) return unsqueeze(without_repeats(parameter), 2);
+    if (block_size == 1 || without_repeats(parameter).size(1) == 1) return without_repeats(parameter);
+    return gather(without_repeats(parameter),
+                  iota(*codes.builder, codes.size(1)) / static_cast<double>(block_size), 1);
   };
   const bool in_floats = is_float(codes.type) || (zero_points && is_float(zero_points->type));
   return dequantize(
@@ -115,16 +113,16 @@ std::optional<Value> gather_blocked(const Value& data, const Value& indices) {
   const Index lines = has_blocks_in_rows ? grid[0] / rows : 1;
   const auto picked = [&](const Blocks::Parameter& parameter) {
     const Value all = as_value(parameter, grid, builder);
-    if (distinct(all).size(has_blocks_in_rows ? 0 : 1) == 1) return distinct(all);
+    if (without_repeats(all).size(has_blocks_in_rows ? 0 : 1) == 1) return without_repeats(all);
     if (has_blocks_in_rows) {
-      const Value chosen = gather(distinct(all.with(all.layout.split(0, lines))), flat, 0);
+      const Value chosen = gather(without_repeats(all.with(all.layout.split(0, lines))), flat, 0);
       return reshape(chosen, {picks * lines, chosen.size(2), chosen.size(3)});
     }
     const Value row = cast(flat, int32);
     const Value block =
         where(row < 0, row + static_cast<double>(rows), row) / static_cast<double>(blocks.size);
     // Only the gather of the codes should report a bad index.
-    return gather(distinct(all), clamp(block, 0, static_cast<double>(grid[1] - 1)), 1);
+    return gather(without_repeats(all), clamp(block, 0, static_cast<double>(grid[1] - 1)), 1);
   };
   const Shape shape =
       has_blocks_in_rows ? Shape{picks * lines, blocks.length, blocks.inner} : Shape{1, picks, blocks.inner};

@@ -1,7 +1,6 @@
 // A fast Fourier transform whose butterflies are small matrix products. Signals are [parts, length, columns].
 #include "lower/common/fourier.hpp"
 
-#include <bit>
 #include <complex>
 #include <numbers>
 
@@ -64,7 +63,7 @@ Value transform(const Value& x, Index sign);
 /// Bluestein's way for any length: a convolution with a chirp, by transforms of a power of two.
 Value transform_by_chirp(const Value& x, Index sign) {
   const Index length = x.size(1);
-  const auto padded = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(2 * length - 1)));
+  const auto padded = next_power_of_two(2 * length - 1);
   const auto chirp_at = [&](Index i) { return turn(sign * i * i, 2 * length); };
   const Value chirp = complex_constant(x, {length, 1}, chirp_at);
   const Value filter = complex_constant(x, {padded, 1}, [&](Index i) {

@@ -11,11 +11,6 @@
 namespace anygpu::detail {
 namespace {
 
-void require_32_bit_count(Index positions) {
-  if (!std::in_range<std::int32_t>(positions))
-    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", positions);
-}
-
 /// Along the last of three axes. NaN counts as the largest.
 Value best_keys(const Value& blocks, bool descending) {
   const auto along = [](Fn fn, const Value& x) { return squeeze(reduce(fn, x, {2}), {2}); };

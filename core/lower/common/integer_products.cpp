@@ -16,13 +16,11 @@ bool are_small(const QuantizedValue& x) {
   return size_of(x.values.type) == 1 && (!x.zero_point || x.zero_point->type == x.values.type);
 }
 
-Value once_each(const Value& x) { return x.with(x.layout.without_repeats(x.rank())); }
-
 /// Empty unless there is one zero point, and it is known.
 std::optional<int> uniform_zero_point(const QuantizedValue& x) {
   if (!x.zero_point) return 0;
   if (!x.values.builder->is_constant(*x.zero_point)) return std::nullopt;
-  const std::vector<int> points = x.values.builder->elements<int>(once_each(*x.zero_point));
+  const std::vector<int> points = x.values.builder->elements<int>(without_repeats(*x.zero_point));
   if (points.empty() || std::ranges::count(points, points[0]) != std::ssize(points)) return std::nullopt;
   return points[0];
 }
@@ -34,7 +32,7 @@ struct ByteOperand {
     const int middle = x.values.type == uint8 ? 128 : 0;
     bytes = centered_bytes(x.values, uniform.value_or(middle));
     if (x.zero_point && !uniform)
-      rest = cast(once_each(broadcast_to(*x.zero_point, x.values.shape())), int32) - middle;
+      rest = cast(without_repeats(broadcast_to(*x.zero_point, x.values.shape())), int32) - middle;
   }
 
   Value bytes;
@@ -110,7 +108,7 @@ Value integer_matmul(const QuantizedValue& a, const QuantizedValue& b) {
 
 Value integer_convolution(WindowRule rule, const QuantizedValue& x, const QuantizedValue& weights) {
   const Shape& shape = weights.values.shape();
-  const bool has_one_zero_point = !x.zero_point || once_each(*x.zero_point).count() == 1;
+  const bool has_one_zero_point = !x.zero_point || without_repeats(*x.zero_point).count() == 1;
   if (!are_small(x) || !are_small(weights))
     return convolution(rule, cast(centered(x), int32), cast(centered(weights), int32));
   if (!has_one_zero_point || !x.values.builder->is_constant(weights.values))
@@ -118,7 +116,7 @@ Value integer_convolution(WindowRule rule, const QuantizedValue& x, const Quanti
 
   QuantizedValue image = x;
   if (x.zero_point && !uniform_zero_point(x)) {
-    image.zero_point = reshape(once_each(*x.zero_point), {});
+    image.zero_point = reshape(without_repeats(*x.zero_point), {});
     image.values = padded_with(*image.zero_point, x.values, rule, shape);
   }
   const ByteOperand left(image);

@@ -171,9 +171,13 @@ Value with_length(const Value& x, Index axis, Index length) {
   return pad_axis(x, axis, 0, length - x.size(axis), "constant", like(x, 0));
 }
 
+void require_32_bit_count(Index positions) {
+  if (!std::in_range<std::int32_t>(positions))
+    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", positions);
+}
+
 Value iota(Builder& builder, Index count, Index trailing_axes) {
-  if (!std::in_range<std::int32_t>(count))
-    fail<UnsupportedError>("this op would index {} positions, but at most 2^31 - 1 are supported", count);
+  require_32_bit_count(count);
   return reshape(builder.emit(Iota{}, {}, DataType::int32, Layout::row_major({count})),
                  joined({count}, Shape(trailing_axes, 1)));
 }

@@ -13,6 +13,7 @@ Index checked_axis(Index axis, Index rank);
 /// The same for a list, in which no axis may repeat.
 Shape checked_axes(Shape axes, Index rank);
 void require_rank(const Value& x, Index least, Index most);
+void require_32_bit_count(Index positions);
 
 /// The same values as a whole storage in row-major order; copies if need be.
 Value row_major(const Value& x);
@@ -39,6 +40,8 @@ inline Value slice(const Value& x, Index axis, Index start, Index count, Index s
   return x.with(x.layout.sliced(axis, start, count, step));
 }
 inline Value broadcast_to(const Value& x, const Shape& shape) { return x.with(x.layout.broadcast_to(shape)); }
+/// With size one along each axis that it is broadcast along.
+inline Value without_repeats(const Value& x) { return x.with(x.layout.without_repeats(x.rank())); }
 
 /// A vector with one element for each of the image's channels, shaped to broadcast against the image.
 Value per_channel(const Value& vector, const Value& image);

@@ -1,7 +1,6 @@
 #include "lower/common/suppression.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -47,8 +46,7 @@ Survivors suppress(const Candidates& candidates, const Suppression& how) {
     }
     const auto [number, kept] = read_back(answer, {survivors});
     if (number >= 0) return {kept[0], number};
-    count = std::min(static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(-number))),
-                     std::max(8 * count, likely));
+    count = std::min(next_power_of_two(-number), std::max(8 * count, likely));
   }
 }
 

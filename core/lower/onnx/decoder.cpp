@@ -111,8 +111,7 @@ class GroupedAttention {
     if (in_.has(bias_input)) {
       require_rank(in_[bias_input], 4, 4);
       require_same_type(queries, in_[bias_input]);
-      how.bias =
-          pad_axis(in_[bias_input], 3, 0, room - in_[bias_input].size(3), "constant", like(queries, 0));
+      how.bias = with_length(in_[bias_input], 3, room);
     }
     if (in_.flag("causal", true)) how.fresh_keys = tokens;
     how.window = std::max<Index>(in_.integer("local_window_size", -1), 0);
@@ -192,7 +191,7 @@ class GroupedAttention {
     Value kept = broadcast_to(zero, shape);
     if (in_.has(past) && in_[past].count() > 0) {
       require_rank(in_[past], 4, 4);
-      const Value padded = pad_axis(in_[past], 2, 0, room - in_[past].size(2), "constant", zero);
+      const Value padded = with_length(in_[past], 2, room);
       kept = where(iota(in_.builder(), room, 1) < starts, broadcast_to(padded, shape), zero);
     }
     return scatter({.has_no_repeats = true}, kept, starts + iota(in_.builder(), tokens, 1), fresh, 2);

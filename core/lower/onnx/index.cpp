@@ -99,7 +99,7 @@ Value scatter_within(const Call& in, const Value& data, Index axis) {
                   other);
   }
   // Exporters expand the indices of whole rows, which need be checked only once.
-  const Value distinct = indices.with(indices.layout.without_repeats(indices.rank()));
+  const Value distinct = without_repeats(indices);
   return scatter(reduction_of(in), data, checked_indices(distinct, data.size(axis)), updates, axis);
 }
 

@@ -87,13 +87,11 @@ Outputs gather_in_batches(const Call& in) {
   }
   // With the axis beside the batch's, the two are one table.
   const Index items = data.layout.axes(0, batch_axes).count();
-  const Value picks =
-      gather(iota(in.builder(), data.size(axis)),
-             reshape(indices, {items, indices.layout.axes(batch_axes, indices.rank()).count()}), 0);
+  const Value picks = checked_indices(
+      reshape(indices, {items, indices.layout.axes(batch_axes, indices.rank()).count()}), data.size(axis));
   const Value table = move_axis(data, axis, batch_axes);
   const Shape others = slice_of(table.shape(), batch_axes + 1, table.rank());
-  const Value rows = gather(reshape(table, joined({items * data.size(axis)}, others)),
-                            picks + iota(in.builder(), items, 1) * static_cast<double>(data.size(axis)), 0);
+  const Value rows = pick_in_rows(reshape(table, joined({items, data.size(axis)}, others)), picks);
   return reshape(
       move_axis(rows, 1, 1 + axis - batch_axes),
       joined(joined(slice_of(data.shape(), 0, axis), slice_of(indices.shape(), batch_axes, indices.rank())),
