@@ -5,7 +5,6 @@
 #include "files.hpp"
 #include "os/paths.hpp"
 #include "records.hpp"
-#include "terminal.hpp"
 
 namespace anygpu::cli {
 namespace {

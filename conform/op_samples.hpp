@@ -3,7 +3,6 @@
 #include <random>
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "anygpu/session.hpp"

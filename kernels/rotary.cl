@@ -1,4 +1,4 @@
-// The Rotate primitive for up to three PARTS: a layer's queries, keys and values. FOR_PARTS(X) gives
+// The Rotate primitive for up to three parts: a layer's queries, keys and values. FOR_PARTS(X) gives
 // X(part, input, output, turns, appends) for each, and FOR_NORMALIZED_PARTS(X) gives X(part, gains, epsilon).
 //
 // The heads of all the parts are numbered together. A head is walked in steps of two vectors, which are the

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/shape.hpp"
 #include "base/span.hpp"

@@ -1,4 +1,4 @@
-// The Rotate primitive for up to three PARTS. kernels/rotary.cl describes the work split.
+// The Rotate primitive for up to three parts. kernels/rotary.cl describes the work split.
 
 #include "common.glsl"
 

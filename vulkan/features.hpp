@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "api.hpp"
 #include "device/capabilities.hpp"
 

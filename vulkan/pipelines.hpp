@@ -41,7 +41,7 @@ class Pipelines {
   KernelCache cache_;
   std::map<KernelVariant, Pipeline> built_;
   std::map<KernelVariant, Statistics> statistics_;
-  std::mutex mutex_;  ///< For the two maps. It is not held while a pipeline is built.
+  std::mutex mutex_;  ///< For the two maps. `build` runs without it.
 };
 
 }  // namespace anygpu::detail::vulkan

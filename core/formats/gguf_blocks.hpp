@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "base/constant.hpp"
 
 // GGUF's tensor types, which are named by their numbers in the file.

@@ -87,21 +87,20 @@ bool starts_with_integer_field(std::string_view message, FieldNumber number) {
 
 std::string describe_foreign(std::string_view bytes) {
   struct Signature {
-    std::size_t offset;
     std::string_view magic;
     std::string_view description;
   };
   static constexpr Signature signatures[] = {
-      {0, "version https://git-lfs", "a Git LFS pointer (run `git lfs pull`)"},
-      {0, "GGUF", "a GGUF model"},
-      {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint"},
-      {0, "\x93NUMPY", "a NumPy array"},
-      {0, "\x89PNG", "a PNG image"},
-      {0, "\xff\xd8\xff", "a JPEG image"},
+      {"version https://git-lfs", "a Git LFS pointer (run `git lfs pull`)"},
+      {"GGUF", "a GGUF model"},
+      {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint"},
+      {"\x93NUMPY", "a NumPy array"},
+      {"\x89PNG", "a PNG image"},
+      {"\xff\xd8\xff", "a JPEG image"},
   };
   if (bytes.empty()) return "no data";
-  for (const auto& [offset, magic, description] : signatures) {
-    if (bytes.size() > offset && bytes.substr(offset).starts_with(magic)) return std::string(description);
+  for (const auto& [magic, description] : signatures) {
+    if (bytes.starts_with(magic)) return std::string(description);
   }
   const auto is_text = [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t'; };
   if (std::ranges::all_of(bytes.substr(0, 64), is_text)) return "text";

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "formats/reading.hpp"
 #include "formats/tflite_reader.hpp"
 
@@ -131,7 +129,7 @@ void Reader::read_if(Node& node, const FlatTable& options, const Operands& input
     append_values(values, results);
     node.attributes[attribute] = Subgraph{with_outputs(std::move(branch), values), 1, node.implicit_inputs};
   }
-  finish_control(node, outputs, body_.variables.size());
+  finish_control(node, outputs);
 }
 
 /// Makes ONNX's Loop of a WHILE. The condition's graph is read twice: once before the loop, and once at the
@@ -157,15 +155,14 @@ void Reader::read_while(Node& node, const FlatTable& options, const Operands& in
   append_values(node.inputs, inputs);
   node.inputs.insert(node.inputs.end(), body_.variables.begin(), body_.variables.end());
   node.attributes["body"] = Subgraph{with_outputs(std::move(body), values), node.inputs.size(), 0};
-  finish_control(node, outputs, body_.variables.size());
+  finish_control(node, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i)
     define(outputs[i], {values_[outputs[i]], inputs[i].resource});
 }
 
-void Reader::finish_control(Node& node, const Shape& outputs, std::size_t variables) {
+void Reader::finish_control(Node& node, const Shape& outputs) {
   for (const Index id : outputs) define(id, {node.outputs.emplace_back(model_.add_value())});
-  for (std::size_t i = 0; i < variables; ++i)
-    body_.variables[i] = node.outputs.emplace_back(model_.add_value());
+  for (ValueId& variable : body_.variables) variable = node.outputs.emplace_back(model_.add_value());
   if (!node.outputs.empty()) model_.nodes.push_back(std::move(node));
 }
 

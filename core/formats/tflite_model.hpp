@@ -7,7 +7,7 @@ namespace anygpu::detail {
 
 bool is_tflite(std::string_view bytes);
 
-/// Weights of 32 bits or more are not copied: they refer to the file's bytes.
+/// Weights are not copied unless they are sparse: they refer to the file's bytes.
 Model read_tflite_model(const SharedBytes& file, const std::optional<std::string>& signature,
                         std::span<const SharedBytes> lent = {});
 

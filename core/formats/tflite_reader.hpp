@@ -85,7 +85,7 @@ class Reader {
   bool read_call_or_variable(Node& node, BuiltinOperator code, const FlatTable& op);
   void read_if(Node& node, const FlatTable& options, const Operands& inputs, const Shape& outputs);
   void read_while(Node& node, const FlatTable& options, const Operands& inputs, const Shape& outputs);
-  void finish_control(Node& node, const Shape& outputs, std::size_t variables);
+  void finish_control(Node& node, const Shape& outputs);
   Operands call(Index graph, Body& body, const Operands& arguments, bool initializes = false) const;
   std::string combining_function(Index graph) const;
 

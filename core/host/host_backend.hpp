@@ -4,7 +4,7 @@
 
 namespace anygpu::detail {
 
-/// The CPU as a device. `threads` of 0 takes one for each core that the process may use.
+/// The CPU as a device. `threads` is as for ThreadPool.
 BackendPtr open_host(int threads);
 
 /// The caller's memory as a buffer of a host. `owner` is kept for as long as the buffer.

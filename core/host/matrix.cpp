@@ -1,7 +1,5 @@
 #include "host/matrix.hpp"
 
-#include <algorithm>
-
 #include "host/simd.hpp"
 #include "host/simd_blocks.hpp"
 

@@ -1,7 +1,6 @@
 // Highway compiles this file once for each instruction set.
 #include "host/products.hpp"
 
-#include "host/block.hpp"
 #include "host/prefetch.hpp"
 #include "host/simd_targets.hpp"
 #include "os/processor.hpp"

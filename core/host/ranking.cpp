@@ -1,10 +1,10 @@
 // The primitives that pick elements by their values.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/watched_run.hpp"
 #include "host/primitives.hpp"
-#include "host/scalar.hpp"
 #include "os/per_thread.hpp"
 
 namespace anygpu::detail::host {
@@ -46,8 +46,7 @@ const auto& best_of(const T* keys, Index step, Index length, Index wanted) {
     const auto key = sortable(keys[position * step]);
     return ranked(descending ? ~key : key, position);
   };
-  auto& entries = os::per_thread<std::vector<decltype(entry_at(0))>>([] {});
-  auto& best = entries;
+  auto& best = os::per_thread<std::vector<decltype(entry_at(0))>>([] {});
   best.clear();
   const Index room = 2 * wanted + block_lanes;
   Index next = 0;

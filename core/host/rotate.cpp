@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <optional>
 
 #include "host/primitives.hpp"
 #include "host/simd.hpp"

@@ -1,6 +1,5 @@
 #include "host/thread_pool.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <mutex>

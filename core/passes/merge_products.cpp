@@ -1,6 +1,5 @@
 // Which products are merged must not follow from the input's shape, or a session with several shapes would
 // hold their weights both apart and joined. So a result that cannot be read in place is copied.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

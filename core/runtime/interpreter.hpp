@@ -2,8 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "runtime/program_cache.hpp"

@@ -7,7 +7,6 @@
 #include "select/attention_launch.hpp"
 #include "select/gemm_launch.hpp"
 #include "select/launch_builder.hpp"
-#include "select/legalize.hpp"
 #include "select/loop_budget.hpp"
 #include "select/matvec_launch.hpp"
 #include "select/pad_launch.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "device/command.hpp"
 #include "select/attention_launch.hpp"
 #include "select/attention_parts.hpp"
 #include "select/gemm_operands.hpp"

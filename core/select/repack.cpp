@@ -53,7 +53,7 @@ View Repacker::with_word_rows(const View& view) {
   return has_aligned_rows(view.layout, 4) ? view : with_pitch(view, 4, std::nullopt);
 }
 
-View Repacker::packed(const View& matrix, Index batch_axes, Index width, std::optional<DataType> form) {
+View Repacker::packed(const View& matrix, Index batch_axes, Index width) {
   const Index columns = matrix.size(-1);
   const Layout source = matrix.layout.without_repeats(batch_axes);
   const Shape batch = slice_of(source.shape, 0, batch_axes);
@@ -69,7 +69,7 @@ View Repacker::packed(const View& matrix, Index batch_axes, Index width, std::op
                        by_column.sliced(-2, whole, 1).sliced(-1, 0, rest)});
   }
   const Shape flat = {count, element_count(k_axes), width};
-  return copy_of(matrix, panels, std::move(regions), form)
+  return copy_of(matrix, panels, std::move(regions))
       .with(Layout::row_major(joined(batch, flat))
                 .broadcast_to(joined(slice_of(matrix.shape(), 0, batch_axes), flat)));
 }

@@ -22,7 +22,7 @@ class Repacker {
   /// The same for bytes, with each row at the start of a word.
   View with_word_rows(const View& view);
   /// [batch..., K..., N] as dense, plain panels.
-  View packed(const View& matrix, Index batch_axes, Index width, std::optional<DataType> form = {});
+  View packed(const View& matrix, Index batch_axes, Index width);
 
  private:
   View with_pitch(const View& view, Index multiple, std::optional<DataType> form);

@@ -109,7 +109,7 @@ Step rotate_launch(const Instruction& rotation, const Function& function, const 
                              how.turned > 0, how.position_offset.has_value());
     ++i;
   }
-  launch.define("PARTS", std::ssize(parts));
+  launch.define("PART_COUNT", std::ssize(parts));  // Only to name the variant.
   launch.define_code("FOR_PARTS", all_parts, "(X)");
   launch.define_code("FOR_NORMALIZED_PARTS", normalized_parts, "(X)");
 

@@ -2,7 +2,6 @@
 
 #include "base/fail.hpp"
 #include "select/candidates.hpp"
-#include "select/launch_builder.hpp"
 #include "select/legalize.hpp"
 
 namespace anygpu::detail {

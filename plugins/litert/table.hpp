@@ -3,7 +3,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <functional>
-#include <span>
+#include <ranges>
 #include <vector>
 
 #include "formats/flat_table.hpp"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -97,6 +98,15 @@ def round_quotients(api):
 @pytest.mark.parametrize("role", STAND_INS if EVERYTHING else ["qualcomm", "phone"])
 def test_a_rounded_quotient_is_exact(role):
     apart(round_quotients, STAND_INS[role].api, **quietly(role))
+
+
+def test_junit_keeps_a_name_that_is_not_ascii(tmp_path):
+    devices = json.loads(succeeded("devices", "--json", **quietly("crowded")).stdout)
+    [device] = (each["id"] for each in devices if "®" in each["name"])
+    command(
+        "conform", "--device", device, "--filter=op/Abs", "--junit", tmp_path / "r.xml", **quietly("crowded")
+    )
+    assert ElementTree.parse(tmp_path / "r.xml").getroot().get("name").endswith("Integrated Intel® GPU")
 
 
 def test_auto_tries_each_gpu_in_turn(tmp_path):

@@ -59,7 +59,6 @@ Value real_input(const Call& in, Input input) {
   const auto& [scales, zero_points, axis] = encoding.quantization;
   if (!in.builder().is_constant(codes) || codes.rank() < 2)
     return dequantize(to_centered(in, input), spread(scales, encoding, codes));
-  check_quantization(encoding, codes.shape());
   const auto line = [&](const auto& values) {
     return in.builder().constant(make_constant({std::ssize(values)}, values));
   };

@@ -9,7 +9,7 @@
 namespace anygpu::detail {
 
 /// An operand of a matmul or a convolution: values of at most 8 bits less a zero point in their range, as
-/// int16. It copies nothing.
+/// int16. It copies only values that are stored more widely.
 Value centered_bytes(const Value& x, int zero_point);
 
 struct QuantizedValue {

@@ -26,7 +26,7 @@ struct Survivors {
   Index count;
 };
 
-/// It pauses at least once.
+/// It may pause more than once.
 Survivors suppress(const Candidates& candidates, const Suppression& how);
 
 /// For two opposite corners in any order.

@@ -1,5 +1,4 @@
 // Ops that move elements without computing on them.
-#include <algorithm>
 
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"

@@ -1,7 +1,6 @@
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
-#include "lower/common/indexing.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/onnx/op_tables.hpp"
 

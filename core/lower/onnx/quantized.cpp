@@ -3,7 +3,6 @@
 #include "lower/onnx/quantized.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <limits>
 
 #include "lower/common/algebra.hpp"

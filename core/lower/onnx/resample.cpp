@@ -1,6 +1,5 @@
 // Resize: weighted sums of the neighbouring pixels, along one axis after another.
 #include <algorithm>
-#include <cmath>
 
 #include "base/fail.hpp"
 #include "lower/common/arithmetic.hpp"

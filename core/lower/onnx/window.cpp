@@ -1,8 +1,6 @@
 // Convolutions and pools. Their results are channels-last, and elementwise ops keep that order.
 #include "lower/onnx/window.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"

@@ -17,11 +17,7 @@ int usable_cores() {
 /// The small cores of x86 CPUs are fast enough to help.
 std::vector<int> big_cores() { return {}; }
 
-void stay_on_cores(std::span<const int> cores) {
-  DWORD_PTR mask = 0;
-  for (const int core : cores) mask |= DWORD_PTR{1} << core;
-  SetThreadAffinityMask(GetCurrentThread(), mask);
-}
+void stay_on_cores(std::span<const int>) {}
 
 bool has_arm_dot_product() { return false; }
 
