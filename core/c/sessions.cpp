@@ -191,7 +191,7 @@ anygpu_error* anygpu_state_create(anygpu_session* session, const anygpu_state_op
     std::map<std::string, std::string> carry;
     for (std::size_t i = 0; i < from.size(); ++i) {
       if (!carry.emplace(&required(from[i], "carried_outputs"), &required(to[i], "carried_inputs")).second)
-        fail<InputError>("output '{}' is carried twice", from[i]);
+        anygpu::detail::fail<anygpu::InputError>("output '{}' is carried twice", from[i]);
     }
     if (!carry.empty()) chosen.carry = carry;
     *state = new anygpu_state{required(session, "session").session.new_state(chosen)};
