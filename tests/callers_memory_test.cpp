@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/shape.hpp"
 #include "support.hpp"
 
 namespace anygpu::detail {
