@@ -138,8 +138,6 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
   INLINE T##v exp_##T(T##v a) { return exp(a); }                                                    \
   INLINE T##v log_##T(T##v a) { return log(a); }                                                    \
   INLINE T##v log1p_##T(T##v a) { return log1p(a); }                                                \
-  INLINE T##v sin_##T(T##v a) { return sin(a); }                                                    \
-  INLINE T##v cos_##T(T##v a) { return cos(a); }                                                    \
   INLINE T##v atan_##T(T##v a) { return atan(a); }                                                  \
   INLINE T##v floor_##T(T##v a) { return floor(a); }                                                \
   INLINE T##v ceil_##T(T##v a) { return ceil(a); }                                                  \
@@ -147,6 +145,18 @@ DEFINE_INTEGER(u64, ulong, long, 0, ULONG_MAX)
   INLINE T##v sigmoid_##T(T##v a) { return (T)1 / ((T)1 + exp(-a)); }
 
 DEFINE_FLOAT(f32)
+
+// In PoCL's sin and cos of a vector, one huge lane spoils its neighbours. A GPU works lane by lane anyway.
+#define DEFINE_PERIODIC(function)                                         \
+  INLINE f32v function##_f32(f32v a) {                                    \
+    if (LANES > 4 && !any(fabs(a) >= 0x1p23f)) return function(a);        \
+    float lanes[LANES];                                                   \
+    JOIN(vstore, LANES)(a, 0, lanes);                                     \
+    UNROLL for (int i = 0; i < LANES; ++i) lanes[i] = function(lanes[i]); \
+    return JOIN(vload, LANES)(0, lanes);                                  \
+  }
+DEFINE_PERIODIC(sin)
+DEFINE_PERIODIC(cos)
 
 // Quantising needs these two, and PoCL's library spends some twenty instructions on each.
 #if LANES > 4 && __clang_major__ >= 15 && defined(__AVX__)
@@ -167,6 +177,8 @@ DEFINE_FLOAT(f64)
 #define literal_f64(low, high) (f64v)(as_double(upsample(high, (uint)(low))))
 #define div_f64(a, b) ((a) / (b))
 #define sqrt_f64 sqrt
+#define sin_f64 sin
+#define cos_f64 cos
 #define tanh_f64 tanh
 #define erf_f64 erf
 

@@ -294,3 +294,14 @@ def test_attention_gives_zeros_for_a_row_whose_keys_are_all_masked(masking, devi
         expected = weights / weights.sum(-1, keepdims=True) @ expected
     padded = np.pad(expected, [(0, 0), (0, 0), (2, 0), (0, 0)])
     assert_same(open_session(net.model(y), device).run(None, net.feed), [padded])
+
+
+@pytest.mark.parametrize(("kind", "function"), [("Sin", np.sin), ("Cos", np.cos)])
+def test_a_huge_angle_leaves_its_neighbours_as_they_were(kind, function, device):
+    angles = floats(300, 16, low=-5, high=5) * f32(1, 1e-3, 1e-6).repeat(100)[:, None]
+    beside_huge = angles.copy()
+    beside_huge[:, -1] = np.tile(f32(2**23, -1e30, np.inf), 100)
+    session = open_session(one_op(kind, [angles])[0], device)
+    alone, beside = (session.run(None, {"x0": x})[0][:, :-1] for x in (angles, beside_huge))
+    np.testing.assert_allclose(beside, function(angles[:, :-1]), rtol=1e-5, atol=1e-6)
+    np.testing.assert_array_equal(beside, alone)
