@@ -103,7 +103,7 @@ constexpr Window lopsided{.size = {1, 2, 5}, .stride = {1, 3, 1}, .dilation = {1
 constexpr Window volume{.size = {3, 2, 2}, .stride = {2, 1, 1}, .dilation = {1, 2, 1}, .pad = {1, 1, 0}};
 
 /// For inputs that are exact in float16, so that only the result's own rounding counts.
-constexpr Tolerance rounded{0x1p-11 + 2e-5, 1};
+constexpr Tolerance one_rounding{0x1p-11 + 2e-5, 1};
 
 }  // namespace
 
@@ -208,15 +208,15 @@ std::vector<Spec> variant_specs(Candidate::Work work) {
 }
 
 std::vector<Spec> f16_specs() {
-  return {{"gemm", with_epilogue(matmul({2}, 70, 72, 84, true)), rounded},
-          {"gemm_odd", matmul({}, 3, 37, 83, true), rounded},
-          {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), rounded},
-          {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), rounded}};
+  return {{"gemm", with_epilogue(matmul({2}, 70, 72, 84, true)), one_rounding},
+          {"gemm_odd", matmul({}, 3, 37, 83, true), one_rounding},
+          {"conv", conv(halving, {1, 1, 15, 14}, 1, 12, 68), one_rounding},
+          {"depthwise", depthwise(same3x3, {1, 1, 5, 17}, 20), one_rounding}};
 }
 
 std::vector<Spec> f16_math_specs() {
   constexpr Tolerance exact{0, 0};
-  return {{"gemm", with_epilogue(on_whole_numbers(matmul({2}, 70, 136, 84, true))), rounded},
+  return {{"gemm", with_epilogue(on_whole_numbers(matmul({2}, 70, 136, 84, true))), one_rounding},
           {"gemm_odd", on_whole_numbers(matmul({}, 3, 37, 83, false)), exact},
           // Every result is above 65504.
           {"gemm_long", on_whole_numbers(matmul({}, 5, 4200, 7, true), 4, 6), exact},
@@ -225,10 +225,10 @@ std::vector<Spec> f16_math_specs() {
 }
 
 std::vector<Spec> matrix_specs() {
-  return {{"gemm", with_epilogue(matmul({}, 123, 296, 124, true)), rounded},
-          {"gemm_batched", matmul({2}, 63, 24, 60, false), rounded},
+  return {{"gemm", with_epilogue(matmul({}, 123, 296, 124, true)), one_rounding},
+          {"gemm_batched", matmul({2}, 63, 24, 60, false), one_rounding},
           {"gemm_long", on_whole_numbers(matmul({}, 16, 4200, 19, true), 4, 6), {0, 0}},
-          {"conv", conv(halving, {1, 1, 21, 22}, 1, 24, 120), rounded}};
+          {"conv", conv(halving, {1, 1, 21, 22}, 1, 24, 120), one_rounding}};
 }
 
 std::vector<Spec> oversized_specs() {
