@@ -40,7 +40,7 @@ std::vector<std::string> program_arguments(int, const char* const*) {
 std::filesystem::path user_cache_folder() { return path_of(environment("LOCALAPPDATA").value_or("")); }
 
 bool is_null_device(const std::filesystem::path& path) {
-  return path / "" == "/dev/null/" || _wcsicmp((path / "").c_str(), L"NUL\\") == 0;
+  return path / "" == "/dev/null/" || _wcsicmp((path / "").make_preferred().c_str(), L"NUL\\") == 0;
 }
 
 std::string system_name() {
