@@ -238,7 +238,7 @@ def test_roles_combine(spy):
 
 def test_some_of_a_crowd_fail(spy):
     kinds = [name.split()[-2] for name in spy("crowded", probe.device_info, NAME)]
-    assert kinds == [b"FPGA", b"1.1", b"Intel", b"NVIDIA", b"AMD"]
+    assert kinds == [b"FPGA", b"1.1", "Intel®".encode(), b"NVIDIA", b"AMD"]
     assert len(spy("crowded", probe.device_info, NAME, GPUS)) == 4
     assert spy("crowded", probe.status_of, probe.device_info, IMAGE_MAX_BUFFER_SIZE) == INVALID_VALUE
     rows = [[41] * len(QUOTIENTS)]
