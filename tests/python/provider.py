@@ -14,12 +14,17 @@ from plugins import provider_options
 from support import missing
 
 
-def through_provider(model, device="host", alone=True, configure=None, **options):
-    """With `alone`, ONNX Runtime must leave no node to its own CPU provider."""
+def require_provider():
+    """A test calls this before it starts a child process, which could not skip it."""
     try:
         anygpu.onnxruntime_ep.get_library_path()
     except anygpu.UnsupportedError as error:
         missing(str(error))
+
+
+def through_provider(model, device="host", alone=True, configure=None, **options):
+    """With `alone`, ONNX Runtime must leave no node to its own CPU provider."""
+    require_provider()
     settings = provider_options({"device": device, "fallback": "0", **options})
     settings.log_severity_level = 4
     settings.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(alone)))

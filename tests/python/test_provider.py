@@ -15,7 +15,7 @@ from onnx import TensorProto
 import anygpu
 from networks import NETWORKS, relative_error
 from profiled import saved, small_network
-from provider import returns_a_sequence, run_case, through_provider
+from provider import require_provider, returns_a_sequence, run_case, through_provider
 from spies import acting_as, apart, mark
 from support import Const, Net, assert_same, floats, ints, one_op, onnx_runtime
 from test_node_suite import CASES
@@ -106,6 +106,7 @@ def leave_doubles(folder):
 
 
 def test_what_the_device_cannot_do_is_left(tmp_path):
+    require_provider()
     apart(leave_doubles, str(tmp_path), ANYGPU_LIMITS="mali-g52")
 
 
@@ -175,6 +176,7 @@ def feed_back_on_the_device():
 
 @pytest.mark.usefixtures("cache_for_spies")
 def test_bound_tensors_stay_on_the_device():
+    require_provider()
     first, later, last = apart(feed_back_on_the_device, **acting_as(""))
     assert later.count("launch") == 5 and not {"copy", "map"} & set(later)
     assert "copy" in first and "copy" in last
@@ -216,6 +218,7 @@ def measure_weights(path, small):
 
 @pytest.mark.parametrize("external", [False, True])
 def test_64_mebibytes_of_weights_are_held_once(external, tmp_path):
+    require_provider()
     net = Net()
     x = net.input(floats(4, 2048), shape=["n", 2048])
     for factor in range(1, 5):
