@@ -180,3 +180,10 @@ def test_fused_gemm_gives_a_lone_parameter_to_its_namesake(activation, parameter
     apart = Net()
     unfused = apart.model(apart.op(activation, apart.op("Gemm", *operands), **{parameter: 0.9}))
     assert_same(open_session(model).run(None, feed), onnx_runtime(unfused).run(None, apart.feed))
+
+
+def test_fused_gemm_clips_between_alpha_and_beta():
+    a, b = floats(5, 3), floats(3, 4)
+    bounds = {"activation_alpha": -0.1, "activation_beta": 0.2}
+    model, feed = one_op("FusedGemm", [a, b], domain="com.microsoft", activation="Clip", **bounds)
+    assert_same(open_session(model).run(None, feed), [np.clip(a @ b, -0.1, 0.2)])

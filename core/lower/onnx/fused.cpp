@@ -59,11 +59,14 @@ Outputs fused_conv(const Call& in) {
 
 Outputs fused_gemm(const Call& in) {
   const Value y = lower_in_place_of(in, "Gemm", {in[0], in[1], in.optional(2)}, in.node().attributes)[0];
+  const std::string_view kind = activation_of(in);
   Attributes attributes;
-  for (const std::string name : {"alpha", "beta", "gamma"}) {
-    if (const auto* value = in.node().find<float>("activation_" + name)) attributes[name] = *value;
+  for (const auto& [given, name] : {std::pair{"activation_alpha", kind == "Clip" ? "min" : "alpha"},
+                                    {"activation_beta", kind == "Clip" ? "max" : "beta"},
+                                    {"activation_gamma", "gamma"}}) {
+    if (const auto* value = in.node().find<float>(given)) attributes[name] = *value;
   }
-  return lower_as(in, activation_of(in), {y}, attributes)[0];
+  return lower_as(in, kind, {y}, attributes)[0];
 }
 
 Outputs nhwc_conv(const Call& in) {
