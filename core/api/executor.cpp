@@ -236,11 +236,10 @@ void Executor::rehearse(const std::map<std::string, Shape>& shapes) {
   const auto turn = take_turn();
   programs_.wait();
   const NamedData zeros = zeros_for(model_, usual_carried_, shapes);
-  const std::uint32_t nonce = interpreter_.nonce();
+  const Interpreter::UncountedDraws uncounted(interpreter_);
   const std::size_t earlier_runs = programs_.runs_begun();
   // Zeros may be no valid indices or sizes. What follows from those is left to the first real run.
   const auto forgive_values = [&] {
-    interpreter_.go_back_to_nonce(nonce);
     if (programs_.runs_begun() == earlier_runs) throw;
   };
   try {
@@ -255,11 +254,7 @@ void Executor::rehearse(const std::map<std::string, Shape>& shapes) {
     forgive_values();
   } catch (const ModelError&) {
     forgive_values();
-  } catch (...) {
-    interpreter_.go_back_to_nonce(nonce);
-    throw;
   }
-  interpreter_.go_back_to_nonce(nonce);
 }
 
 MemoryUse Executor::memory() {

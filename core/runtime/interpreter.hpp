@@ -45,8 +45,20 @@ class Interpreter {
 
   Index max_loop_iterations() const { return max_loop_iterations_; }
   std::uint32_t next_nonce() { return nonce_++; }
-  std::uint32_t nonce() const { return nonce_; }
-  void go_back_to_nonce(std::uint32_t nonce) { nonce_ = nonce; }
+
+  /// The runs made while this lives do not change the random numbers that later runs draw.
+  class UncountedDraws {
+   public:
+    explicit UncountedDraws(Interpreter& interpreter)
+        : interpreter_(interpreter), nonce_(interpreter.nonce_) {}
+    UncountedDraws(const UncountedDraws&) = delete;
+    UncountedDraws& operator=(const UncountedDraws&) = delete;
+    ~UncountedDraws() { interpreter_.nonce_ = nonce_; }
+
+   private:
+    Interpreter& interpreter_;
+    std::uint32_t nonce_;
+  };
 
  private:
   class Frame;

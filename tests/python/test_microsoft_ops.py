@@ -173,17 +173,17 @@ def test_an_unknown_attribute_is_refused_as_in_the_default_domain():
 
 
 @pytest.mark.parametrize(("activation", "parameter"), [("HardSigmoid", "beta"), ("Selu", "gamma")])
-def test_fused_gemm_gives_a_lone_parameter_to_its_namesake(activation, parameter):
+def test_fused_gemm_gives_a_lone_parameter_to_its_namesake(device, activation, parameter):
     operands = [floats(5, 3), floats(3, 4)]
     attributes = {"activation": activation, f"activation_{parameter}": 0.9}
     model, feed = one_op("FusedGemm", operands, domain="com.microsoft", **attributes)
     apart = Net()
     unfused = apart.model(apart.op(activation, apart.op("Gemm", *operands), **{parameter: 0.9}))
-    assert_same(open_session(model).run(None, feed), onnx_runtime(unfused).run(None, apart.feed))
+    assert_same(open_session(model, device).run(None, feed), onnx_runtime(unfused).run(None, apart.feed))
 
 
-def test_fused_gemm_clips_between_alpha_and_beta():
+def test_fused_gemm_clips_between_alpha_and_beta(device):
     a, b = floats(5, 3), floats(3, 4)
     bounds = {"activation_alpha": -0.1, "activation_beta": 0.2}
     model, feed = one_op("FusedGemm", [a, b], domain="com.microsoft", activation="Clip", **bounds)
-    assert_same(open_session(model).run(None, feed), [np.clip(a @ b, -0.1, 0.2)])
+    assert_same(open_session(model, device).run(None, feed), [np.clip(a @ b, -0.1, 0.2)])

@@ -58,11 +58,11 @@ def product_of_bytes(kind, x, weights, opset=21, **attributes):
 
 
 @pytest.mark.parametrize("shape", [(4, 4, 4), (2, 4, 3), (4,)])
-def test_gemm_transposes_the_last_two_axes_of_a_batch(shape):
+def test_gemm_transposes_the_last_two_axes_of_a_batch(device, shape):
     x, weights = values(shape, np.uint8), values((4, 5), np.int8)
     model, feed = product_of_bytes("Gemm", x, Const(weights), opset=29, transA=1)
     expected = F32(x.swapaxes(-1, -2) if x.ndim > 1 else x) @ F32(weights)
-    assert_same(open_session(model).run(None, feed), [expected], rtol=0, atol=0)
+    assert_same(open_session(model, device).run(None, feed), [expected], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+#include "lower/onnx/matrix.hpp"
+
 #include "base/fail.hpp"
 #include "lower/common/algebra.hpp"
 #include "lower/common/arithmetic.hpp"
@@ -14,8 +16,7 @@ Outputs gemm(const Call& in) {
   constexpr Input a_input{0, "A"};
   constexpr Input b_input{1, "B"};
   constexpr Input c_input{2, "C"};
-  require_rank(in[a_input], in.node().opset < 29 ? 2 : 1, in.node().opset < 29 ? 2 : max_rank);
-  require_rank(in[b_input], 2, 2);
+  require_gemm_ranks(in, in[a_input], in[b_input]);
   const auto matrix = [&](Input input, std::string_view transposed) {
     return in.flag(transposed) && in[input].rank() > 1 ? move_axis(in[input], -1, -2) : in[input];
   };
@@ -63,6 +64,12 @@ constexpr OpRow matrix_rows[] = {
 };
 
 }  // namespace
+
+void require_gemm_ranks(const Call& in, const Value& a, const Value& b) {
+  const bool takes_only_matrices = in.node().opset < 29;
+  require_rank(a, takes_only_matrices ? 2 : 1, takes_only_matrices ? 2 : max_rank);
+  require_rank(b, 2, 2);
+}
 
 std::span<const OpRow> matrix_ops() { return matrix_rows; }
 

@@ -11,6 +11,7 @@
 #include "lower/common/convolution.hpp"
 #include "lower/common/movement.hpp"
 #include "lower/common/quantization.hpp"
+#include "lower/onnx/matrix.hpp"
 #include "lower/onnx/op_tables.hpp"
 #include "lower/onnx/window.hpp"
 
@@ -134,9 +135,12 @@ Outputs qdq_matmul_or_conv(const Call& in) {
   const std::string& kind = in.node().spelling;
   const bool is_gemm = kind == "Gemm";
   const bool is_matrix = is_gemm || kind == "MatMul";
-  const bool takes_only_matrices = is_gemm && in.node().opset < 29;
-  require_rank(in[qlinear_inputs::x.values], takes_only_matrices ? 2 : 1, takes_only_matrices ? 2 : max_rank);
-  require_rank(in[qlinear_inputs::weights.values], is_gemm ? 2 : is_matrix ? 1 : 3, is_gemm ? 2 : max_rank);
+  if (is_gemm) {
+    require_gemm_ranks(in, in[qlinear_inputs::x.values], in[qlinear_inputs::weights.values]);
+  } else {
+    require_rank(in[qlinear_inputs::x.values], 1, max_rank);
+    require_rank(in[qlinear_inputs::weights.values], is_matrix ? 1 : 3, max_rank);
+  }
   const auto operand = [&](const QuantizedInputs& inputs, Index axis, std::string_view transposes) {
     QuantizedValue result{in[inputs.values]};
     if (in.has(inputs.zero_point))
