@@ -66,6 +66,12 @@ OpenClRecording::OpenClRecording(Compiler& compiler, ReplaySource& replay_source
     allow_replays(commands);
 }
 
+// PoCL searches a program's kernels, newest first, for each one that is released.
+OpenClRecording::~OpenClRecording() {
+  replays_.reset();
+  while (!work_.empty()) work_.pop_back();
+}
+
 void OpenClRecording::allow_replays(std::span<const Command> commands) {
   for (const auto& work : work_) dispatches_.push_back(&std::get<Dispatch>(work));
   replays_ = std::make_shared<ReplayCache>();

@@ -18,6 +18,7 @@ class OpenClRecording final : public Recording {
   /// With a `profiling_queue`, all the commands must be launches.
   OpenClRecording(Compiler& compiler, ReplaySource& replay_source, std::span<const Command> commands,
                   cl_command_queue profiling_queue = nullptr);
+  ~OpenClRecording() override;
 
   void submit(Stream& stream) override;
   Timings timings() const override;

@@ -12,6 +12,8 @@ namespace {
 
 /// A product with more weights than this gains little from company, and joining them takes memory.
 constexpr Index most_joined_weights = Index{1} << 25;
+/// Bounds both a group and the number of groups that a product is tried with, so that planning stays linear.
+constexpr std::size_t most_siblings = 64;
 /// Each product's columns must start at a whole vector.
 constexpr Index column_alignment = 4;
 
@@ -84,6 +86,7 @@ class ProductMerger {
       const Instruction& product = instructions_[position];
       if (!may_merge(product)) continue;
       const auto has_room = [&](std::size_t index) {
+        if (all[index].size() == most_siblings) return false;
         Index weights = product.inputs[1].count();
         for (const int sibling : all[index]) weights += instructions_[sibling].inputs[1].count();
         return weights <= most_joined_weights && are_alike(instructions_[all[index][0]], product);
@@ -92,6 +95,7 @@ class ProductMerger {
       if (const auto found = std::ranges::find_if(known, has_room); found != known.end()) {
         all[*found].push_back(position);
       } else {
+        if (known.size() == most_siblings) known.erase(known.begin());
         known.push_back(all.size());
         all.push_back({position});
       }

@@ -24,12 +24,14 @@ bool is_float_product(const Instruction& instruction, const Function& function) 
 void fuse_around_softmaxes(Function& function) {
   const Uses uses(function);
   std::set<StorageId> marked;
-  // Walks back from a storage through the Maps on as many elements, and says whether it meets such a source.
+  // Walks back from a storage through the Maps on as many elements, nearest first, and returns the sources
+  // that it meets. Without a limit, each layer would walk the whole residual stream before it.
+  constexpr std::size_t longest_walk = 128;
   const auto walk_back = [&](StorageId start, std::set<StorageId>& seen, const auto& is_source) {
     std::vector<const Instruction*> sources;
-    for (std::vector open{start}; !open.empty();) {
-      const StorageId storage = open.back();
-      open.pop_back();
+    std::vector open{start};
+    for (std::size_t next = 0; next < std::min(open.size(), longest_walk); ++next) {
+      const StorageId storage = open[next];
       if (uses.writers[storage].size() != 1 ||
           function.storages[storage].count != function.storages[start].count)
         continue;

@@ -123,6 +123,15 @@ def test_attention_takes_on_the_arithmetic_on_its_scores(case, vulkan_gpu):
     assert kernels_of(net, [y], vulkan_gpu) == {"attention": 1, "map": 1}
 
 
+def test_attention_is_found_after_a_long_history_of_scores(vulkan_gpu):
+    net = Net()
+    history = floats(2, 12, 12)
+    for _ in range(200):
+        history = net.op("Tanh", history)
+    y, _ = plain_attention(net, change=lambda x: net.op("Add", net.op("Mul", x, Const(np.float32(0.5))), history))
+    assert kernels_of(net, [y], vulkan_gpu)["attention"] == 1
+
+
 @pytest.mark.parametrize("masked", [False, True])
 def test_four_bindings_leave_no_room_for_a_mask(masked, monkeypatch, capfd):
     """The log of pipelines is quicker than a profile, which would measure this device's ceilings too."""
@@ -155,6 +164,13 @@ def test_siblings_with_other_epilogues_or_shared_weights_stay_apart(vulkan_gpu):
     products += [linear(net, x, 0), net.op("Relu", linear(net, x, 1)), net.op("MatMul", other, shared)]
     outputs = [net.op("Softmax", each) for each in products]
     assert kernels_of(net, outputs, vulkan_gpu)["matvec"] == 5
+
+
+def test_a_crowd_of_siblings_is_merged_in_groups(vulkan_gpu):
+    net = Net()
+    x = net.input(floats(6, WIDTH))
+    outputs = [net.op("Softmax", linear(net, x, seed)) for seed in range(130)]
+    assert kernels_of(net, outputs, vulkan_gpu)["matvec"] == 3
 
 
 def test_plans_for_other_shapes_share_the_joined_weights(vulkan_gpu):
