@@ -14,12 +14,14 @@ from typing import Any
 import onnxruntime
 
 import anygpu
-from networks import NETWORKS, images, relative_error
+from networks import NETWORKS, Array, images, relative_error
 
 TOLERANCE = 1e-4
 HALF_TOLERANCE = 1e-2
 ROUNDS = 5
 PAUSE_SECONDS = 0.3
+THREADS = len(os.sched_getaffinity(0))
+Run = Callable[[], list[Array]]
 
 
 def median_ms(run: Callable[[], object], seconds: float) -> float:
@@ -33,22 +35,30 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
     return statistics.median(times) * 1e3
 
 
+def median_ms_in_turns(ours: Run, theirs: Run, seconds: float) -> list[float]:
+    """Taking turns spreads a noisy machine's slow spells over both."""
+    rounds = [(median_ms(ours, seconds / ROUNDS), median_ms(theirs, seconds / ROUNDS)) for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def on_onnx_runtime(path: Path, feed: dict[str, Array]) -> Run:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
+    return partial(onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run, None, feed)
+
+
 def compare(name: str, device: str, seconds: float, precision: str) -> dict[str, Any]:
     path, inputs = (
         (NETWORKS[name].path(), NETWORKS[name].inputs()) if name in NETWORKS else (Path(name), images())
     )
     tolerance = TOLERANCE if precision == "f32" else HALF_TOLERANCE
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    theirs = partial(onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run, None, inputs)
+    theirs = on_onnx_runtime(path, inputs)
     ours = partial(anygpu.Session(path, device, fallback=False, precision=precision).run, None, inputs)
     error = relative_error(ours()[0], theirs()[0])
     if not error <= tolerance:
         sys.exit(f"{name} on {device}: expected a relative error of at most {tolerance}, found {error}")
 
-    # Taking turns spreads a noisy machine's slow spells over both.
-    rounds = [(median_ms(ours, seconds / ROUNDS), median_ms(theirs, seconds / ROUNDS)) for _ in range(ROUNDS)]
-    our_ms, their_ms = (statistics.median(times) for times in zip(*rounds, strict=True))
+    our_ms, their_ms = median_ms_in_turns(ours, theirs, seconds)
     return {
         "model": Path(name).stem,
         "device": device,

@@ -12,7 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torchvision.models import detection
 
-FOLDER = Path(__file__).parents[1] / "build" / "models"
+from networks import FOLDER
+
 DETECTORS = {
     "ssdlite": detection.ssdlite320_mobilenet_v3_large,
     "faster_rcnn": detection.fasterrcnn_mobilenet_v3_large_320_fpn,

@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -33,24 +34,30 @@ def measured(arguments: list[str | Path], caches: str) -> tuple[bytes, float, fl
     return output, time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def model_path(name: str) -> Path:
+    return NETWORKS[name].path()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="opencl")
     device = parser.parse_args().device
 
+    # Writing a model takes much memory, and Linux counts this process's peak as that of the commands too.
+    with ProcessPoolExecutor(1) as writer:
+        mobilenet, resnet = writer.map(model_path, ["mobilenet_v2", "resnet50"])
+
     with tempfile.TemporaryDirectory() as caches:
         image = Path(caches) / "image.npy"
         np.save(image, images()["input"])
         for state in ("empty", "warm"):
-            _, seconds, _ = measured(
-                ["run", NETWORKS["mobilenet_v2"].path(), "--input", image, "--device", device], caches
-            )
+            _, seconds, _ = measured(["run", mobilenet, "--input", image, "--device", device], caches)
             print(f"MobileNetV2, whole process, caches {state}: {seconds:.2f} s")
 
         for batch in (1, 4, 16):
             arguments: list[str | Path] = [
                 "bench",
-                NETWORKS["resnet50"].path(),
+                resnet,
                 "--shape",
                 f"input={batch}x3x224x224",
                 "--device",

@@ -214,8 +214,6 @@ def window_uses() -> Iterator[Use]:
     )
     yield use("MaxRoiPool", small, np.insert(regions, 0, 0, 1), pooled_shape=[7, 7])
     yield from (use(f"DFT/{length}", floats(200, length, 2)) for length in (400, 1024))
-    yield from (use(f"{name}Window", number(4096)) for name in ("Blackman", "Hamming", "Hann"))
-    yield use("MelWeightMatrix", *map(number, (80, 1024, 16000, 20.0, 7600.0)))
 
 
 def product_uses() -> Iterator[Use]:

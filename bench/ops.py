@@ -83,13 +83,15 @@ def compare(contest: Contest) -> tuple[float, str]:
 
 def every_kind(pattern: str) -> None:
     print(HEADING)
-    ratios = {}
+    names, ratios = [], []
     for contest in contests():
         if re.search(pattern, contest[0]):
-            ratios[contest[0]], line = compare(contest)
+            ratio, line = compare(contest)
+            names.append(contest[0])
+            ratios.append(ratio)
             print(line, flush=True)
-    slow = [name for name, ratio in ratios.items() if ratio > 5]
-    median = np.nanmedian(list(ratios.values()))
+    slow = [name for name, ratio in zip(names, ratios, strict=True) if ratio > 5]
+    median = np.nanmedian(ratios)
     print(f"{len(ratios)} uses, median ratio {median:.2f}; over 5: {', '.join(slow) or 'none'}")
 
 

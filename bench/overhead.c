@@ -55,9 +55,11 @@ int main(int argc, char** argv) {
   check(anygpu_tensor_wrap(ANYGPU_FLOAT32, shape, 1, y, sizeof y, &output));
   printf("Relu from C on the host: %.2f us into the caller's memory, ",
          median_time(session, input, output, y));
+  const int is_first_wrong = y[0] != 0 || y[1] != 2;
+  y[1] = 0;
   printf("%.2f us with a new tensor\n", median_time(session, input, NULL, y));
   anygpu_tensor_free(input);
   anygpu_tensor_free(output);
   anygpu_session_free(session);
-  return y[0] != 0 || y[1] != 2;
+  return is_first_wrong || y[0] != 0 || y[1] != 2;
 }

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from ai_edge_litert.interpreter import Interpreter, load_delegate
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 from numpy.typing import NDArray
 
 import anygpu
@@ -50,8 +50,14 @@ def onnx_runs(name: str, device: str) -> tuple[Run, Run]:
 
 def tflite_runs(path: str, device: str) -> tuple[Run, Run]:
     delegate = load_delegate(anygpu.litert_delegate.get_library_path(), {"device": device, "fallback": "0"})
-    interpreter = Interpreter(path, experimental_delegates=[delegate])
+    interpreter = Interpreter(
+        path,
+        experimental_delegates=[delegate],
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
     interpreter.allocate_tensors()
+    if interpreter._get_ops_details()[-1]["op_name"] != "DELEGATE":
+        sys.exit(f"{path} on {device}: the delegate took none of its ops")
     inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
     random = np.random.default_rng(0)
     feed = {port["name"]: random.uniform(0, 100, port["shape"]).astype(port["dtype"]) for port in inputs}

@@ -1,25 +1,18 @@
 """Times quantised and float16 models against their format's own runtime, after checking each result."""
 
 import argparse
-import os
-import statistics
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import anygpu
-from compare import ROUNDS, median_ms
+from compare import THREADS, Run, median_ms_in_turns, on_onnx_runtime
 from narrow_networks import NARROW_NETWORKS
 from networks import NETWORKS, Array, relative_error
-
-THREADS = len(os.sched_getaffinity(0))
-Run = Callable[[], list[Array]]
 
 
 class Contest(NamedTuple):
@@ -30,12 +23,6 @@ class Contest(NamedTuple):
 
 def on_anygpu(path: Path, feed: dict[str, Array], device: str) -> Run:
     return partial(anygpu.Session(path, device, fallback=False).run, None, feed)
-
-
-def on_onnx_runtime(path: Path, feed: dict[str, Array]) -> Run:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    return partial(onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]).run, None, feed)
 
 
 def on_litert(path: Path, kernels: OpResolverType) -> tuple[dict[str, Array], Run]:
@@ -103,11 +90,7 @@ def main() -> None:
                 if is_onnx
                 else tflite_contest(Path(name), device, arguments.float32)
             )
-            seconds = arguments.seconds / ROUNDS
-            rounds = [
-                (median_ms(contest.ours, seconds), median_ms(contest.theirs, seconds)) for _ in range(ROUNDS)
-            ]
-            ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+            ours, theirs = median_ms_in_turns(contest.ours, contest.theirs, arguments.seconds)
             times = f"{ours:10.2f}{contest.peer:>9}{theirs:9.2f}{ours / theirs:7.2f}"
             print(f"{device:10}{Path(name).stem:26}{times}", flush=True)
 

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Lowest first. Folders on one line may not include each other, so no cycle can form.
+# Lowest first. Folders on one line may not include each other, so no cycle can form. The headers on the
+# first line count as one folder.
 LAYERS = [
     ["core/include/anygpu/types", "core/include/anygpu/error.hpp", "core/include/anygpu/export.hpp"],
     ["core/os"],

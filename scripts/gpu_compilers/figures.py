@@ -11,7 +11,7 @@ class Figure:
     measured: str
     target: str
     is_met: bool | None
-    """None where there is no target, or nothing to measure in this build."""
+    """None where there is no target."""
     listing: str = ""
 
     def __str__(self) -> str:

@@ -82,8 +82,6 @@ def packed_float16(kernel: Kernel) -> Count:
 
 
 def matrix_instructions(kernel: Kernel) -> Count:
-    if kernel.pipeline.kernel != "matrix_cores":
-        return Count("not in this build", "some", None, [])
     return occurrences("v_wmma", "v_wmma", kernel.loop)
 
 

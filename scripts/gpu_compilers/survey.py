@@ -1,4 +1,4 @@
-"""The registers and spills of every pipeline of the benchmark models and of `conform`."""
+"""The registers and spills of the pipelines that the benchmark models and `conform` use on each chip."""
 
 import json
 import re
@@ -26,8 +26,18 @@ MUST_NOT_SPILL = {
     "attention",
 }
 PRECISIONS = ["f32", "f16", FLOAT16_MATH]
-# The other kernel cases are those of other GPUs.
-CONFORM_CASES = ["op/*", "*/own/*", "scalar/*", "split/*", "plainer/*"]
+# This leaves out the kernels of other GPUs, and the tuner's candidates, which lose if they spill.
+CONFORM_CASES = [
+    "op/*",
+    "*/own/*",
+    "scalar/*",
+    "split/*",
+    "plainer/*",
+    "pieces/*",
+    "exact/*",
+    "form/words/*",
+    "matrices/*",
+]
 
 
 @dataclass(frozen=True)
