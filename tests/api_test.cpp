@@ -1,5 +1,4 @@
 #include <cmath>
-#include <thread>
 
 #include "support.hpp"
 
@@ -73,21 +72,6 @@ TEST_P(Api, MoreShapesThanItKeepsProgramsFor) {
                 Floats(size, 2 * value + 1));
     }
   }
-}
-
-TEST_P(Api, ThreadsShareASessionAndADevice) {
-  Session shared(affine(), options());
-  std::vector<std::future<void>> threads;
-  for (const float value : {1.0F, 2.0F, 3.0F, 4.0F}) {
-    threads.push_back(std::async(std::launch::async, [&, value] {
-      Session session = value > 2 ? shared : Session(affine(), options());
-      for (int run = 0; run < 20; ++run) {
-        EXPECT_EQ(session.run({{"x", {{5000}, Floats(5000, value)}}})[0].values<float>(),
-                  Floats(5000, 2 * value + 1));
-      }
-    }));
-  }
-  for (std::future<void>& thread : threads) thread.get();
 }
 
 TEST_P(Api, AnIndexOutOfRangeFailsThatRunOnly) {

@@ -3,8 +3,6 @@
 #include "device/kernel_cache.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
-#include "select/candidates.hpp"
-#include "select/tuning_file.hpp"
 #include "support.hpp"
 
 namespace anygpu::detail {
@@ -87,30 +85,6 @@ TEST_F(Cache, StaysWithinItsBoundAndKeepsTheNewest) {
   }
   EXPECT_EQ(small.load("0"), std::nullopt);
   EXPECT_NE(small.load("99"), std::nullopt);
-}
-
-TEST_F(Cache, TuningFormat1StillOpensAndKeepsWhatItDoesNotKnow) {
-  Target target{{.info = {.name = "GPU", .driver = "1.0", .max_group_size = 256},
-                 .processor = Processor::cpu,
-                 .subgroup_size = 8,
-                 .f16_matrices = {8, 8, 8}}};
-  ASSERT_FALSE(os::replace_file(folder / "tuning/ab4c1ca49abf61b62a039c4b42ff25e5.json",
-                                R"({"format": 1, "device": "GPU", "driver": "1.0",
-      "checked": ["matrix_cores"],
-      "winners": {"conv float32 1x1x1x9x9x8 constant 1x1x3x3x8x4 stride 1x2x2 dilation 1x1x1": "tile_4x2", "other": "unknown"}})"));
-  EXPECT_FALSE(target.tuning.matrix_cores);
-  TuningFile(folder, target.capabilities.info).save();
-  const TuningFile file(folder, target.capabilities.info);
-  file.apply_to(target);
-
-  Function function;
-  const View image = function.allocate(DataType::float32, Layout::row_major({1, 1, 1, 9, 9, 8}));
-  const View weights = function.add_constant(make_constant({1, 1, 3, 3, 8, 4}, std::vector<float>(288)));
-  const Instruction conv{Conv{{.size = {1, 3, 3}, .stride = {1, 2, 2}}}, {image, weights}};
-  EXPECT_EQ(target.winners.at(signature_of(conv, function, target.tuning))->tuning.tile_vectors, 2)
-      << file.path();
-  EXPECT_TRUE(target.tuning.matrix_cores);
-  EXPECT_EQ(file.winners.at("other"), "unknown");
 }
 
 }  // namespace

@@ -17,9 +17,10 @@ std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
   // So that Winograd and blocks pay for small images.
   target.tuning.launch_cost = target.tuning.weight_cost = target.tuning.transform_cost = 0;
   target.tuning.least_blocks = 0;
-  std::vector<conform::Spec> specs = conform::primitive_specs();
-  specs.insert(specs.end(), {conform::attention_specs().at(0), conform::pad_specs().at(0)});
-  std::ranges::copy(conform::index_specs(), std::back_inserter(specs));
+  std::vector<conform::Spec> specs;
+  for (const auto specs_of : {conform::primitive_specs, conform::attention_specs, conform::pad_specs,
+                              conform::index_specs, conform::decoder_specs})
+    std::ranges::copy(specs_of(), std::back_inserter(specs));
   std::map<std::string, Launch> launches;
   for (const conform::Spec& spec : specs) {
     conform::Fixture fixture(conform::Arrangement::dense, 1);
@@ -34,8 +35,7 @@ std::map<std::string, Launch> launch_of_each_kernel(Capabilities capabilities) {
 }
 
 class JointSource : public test::PerDevice {};
-INSTANTIATE_TEST_SUITE_P(On, JointSource, testing::Values("opencl"),
-                         [](const auto& device) { return device.param; });
+ANYGPU_ON_OPENCL(JointSource);
 
 // A function or a type that a kernel file does not list with OWN() is defined twice here.
 TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
@@ -47,7 +47,7 @@ TEST_P(JointSource, TwoVariantsOfEveryKernelBuildAsOneProgram) {
       launches.push_back(launch);
     }
   }
-  ASSERT_GE(launches.size(), 2U * 22) << "all the kernel files but peak.cl";
+  ASSERT_GE(launches.size(), 2U * 25) << "all the kernel files but peak.cl";
 
   EXPECT_NO_THROW(test::compile_together(launches, *backend));
 }

@@ -46,6 +46,8 @@ Example of_each(const std::string& name, const Op& op, float (*function)(float),
   return example;
 }
 
+float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
 std::vector<Example> elementwise_examples() {
   using A = Activation;
   using U = ElementwiseUnary;
@@ -53,7 +55,7 @@ std::vector<Example> elementwise_examples() {
   const Array a{{2, 2}, {1, -2, 3, 4}};
   const Array b{{1, 2}, {2, 4}};
   return {
-      of_each("sigmoid", A{}, [](float x) { return 1 / (1 + std::exp(-x)); }),
+      of_each("sigmoid", A{}, sigmoid),
       of_each("tanh", A{A::tanh, 2, 0.5}, [](float x) { return 2 * std::tanh(x / 2); }),
       of_each("linear", A{A::linear, 2, 1}, [](float x) { return 2 * x + 1; }),
       of_each("relu", A{A::relu}, [](float x) { return std::max(x, 0.F); }),
@@ -256,8 +258,6 @@ TEST_P(Layers, DepthwiseWeightsTakeAScaleForEachChannel) {
   EXPECT_THAT(launch(device, DepthwiseConvolution2d{{1, 1}}, {x, weights}).values<std::int8_t>(),
               testing::ElementsAre(3, 9, 20, 40));
 }
-
-float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 TEST_P(Layers, LstmTakesItsOperandsInTheStatedOrder) {
   // Two cells with opposite weights, so that a layer norm makes each sum 1 or -1. The second cell gets

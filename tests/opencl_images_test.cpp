@@ -60,8 +60,7 @@ TEST(TexturedProgram, OnlyTexturesOfWholeBuffersSplitTheArena) {
 
 #if ANYGPU_WITH_OPENCL
 class OpenClImages : public test::PerDevice {};
-INSTANTIATE_TEST_SUITE_P(On, OpenClImages, testing::Values("opencl"),
-                         [](const auto& device) { return device.param; });
+ANYGPU_ON_OPENCL(OpenClImages);
 
 TEST_P(OpenClImages, ALaunchThatWritesUnderItsImageIsRefused) {
   const BackendPtr backend = open_backend(GetParam(), {}, {});

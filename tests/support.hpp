@@ -38,9 +38,10 @@ inline std::vector<std::string> device_names() {
   return names;
 }
 
-#define ANYGPU_ON_EACH_DEVICE(suite)                                                   \
-  INSTANTIATE_TEST_SUITE_P(On, suite, testing::ValuesIn(anygpu::test::device_names()), \
-                           [](const auto& device) { return device.param; })
+#define ANYGPU_ON_DEVICES(suite, names) \
+  INSTANTIATE_TEST_SUITE_P(On, suite, names, [](const auto& device) { return device.param; })
+#define ANYGPU_ON_EACH_DEVICE(suite) ANYGPU_ON_DEVICES(suite, testing::ValuesIn(anygpu::test::device_names()))
+#define ANYGPU_ON_OPENCL(suite) ANYGPU_ON_DEVICES(suite, testing::Values("opencl"))
 
 template <class Kind>
 auto throws(const std::string& part) {

@@ -19,8 +19,8 @@ from gguf_files import Type
 from language import K_FACTORS, config_of, gguf_decoder
 from lite import packed
 from lite_rarer_cases import CASES
-from profiled import saved, small_network, succeeded
-from support import floats
+from profiled import small_network
+from support import floats, saved, succeeded
 from test_onnx_files import UNTIDINESS, layers
 from test_tflite_custom import MEDIAPIPE, T, Y, custom_op, detector
 from test_tflite_state import STARTS, running_total

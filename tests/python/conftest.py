@@ -6,7 +6,7 @@ import pytest
 
 import anygpu
 from networks import NETWORKS
-from support import ALL_CASES, floats, missing, one_op
+from support import ALL_CASES, floats, missing, needing_hugging_face, one_op
 
 # Compiling kernels is most of the tests' time, so all their processes share a cache. It is not the user's
 # own, which may hold tuning results.
@@ -55,10 +55,8 @@ def test_data():
 @pytest.fixture
 def network_path():
     def path_of(name):
-        try:
+        with needing_hugging_face():
             return NETWORKS[name].path()
-        except OSError as error:
-            missing(f"Hugging Face cannot be reached: {error}")
 
     return path_of
 

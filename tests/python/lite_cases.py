@@ -1,4 +1,4 @@
-"""One-op models for every builtin that anygpu reads, by name."""
+"""One-op models for the common builtins, by name. lite_rarer_cases.py adds the rest."""
 
 from dataclasses import replace
 from itertools import product

@@ -2,7 +2,7 @@
 
 import json
 
-from support import Const, Net, command, floats
+from support import Const, Net, floats
 
 HOSTILE = "<script>alert(1)</script><!-- \"double\" 'single' \\ {data} &amp; \x1b[31m \u2028 é"
 
@@ -22,18 +22,6 @@ def wide_pool():
     net = Net()
     x = net.op("Softmax", floats(1, 2, 260, 260))
     return net.model(net.op("MaxPool", x, kernel_shape=[259, 259], name=HOSTILE)), net.feed
-
-
-def saved(model, folder, name="model.onnx"):
-    path = folder / name
-    path.write_bytes(model.SerializeToString())
-    return path
-
-
-def succeeded(*arguments, **environment):
-    result = command(*arguments, **environment)
-    assert result.returncode == 0, result.stderr
-    return result
 
 
 def kernel_events(trace_path):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import zlib
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,14 @@ ALL_CASES = "ANYGPU_ALL_CASES" in os.environ
 def missing(reason):
     """Skips a test whose oracle or data is absent. CI must have them all, so there it fails the test."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@contextmanager
+def needing_hugging_face():
+    try:
+        yield
+    except OSError as error:
+        missing(f"Hugging Face cannot be reached: {error}")
 
 
 def floats(*shape, low=-1.0, high=1.0, seed=0):
@@ -111,6 +120,12 @@ def assert_matches_onnx_runtime(model, feed, device, **tolerances):
     )
 
 
+def saved(model, folder, name="model.onnx"):
+    path = folder / name
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
 def command(*arguments, program=ROOT / "build" / "anygpu", **environment):
     return subprocess.run(
         [program, *map(str, arguments)],
@@ -119,3 +134,9 @@ def command(*arguments, program=ROOT / "build" / "anygpu", **environment):
         env=os.environ | environment,
         check=False,
     )
+
+
+def succeeded(*arguments, **environment):
+    result = command(*arguments, **environment)
+    assert result.returncode == 0, result.stderr
+    return result

@@ -44,7 +44,7 @@ def test_the_numbers_of_the_types_are_the_librarys():
     header = (ROOT / "core/include/anygpu/anygpu.h").read_text()
     for name, member in anygpu._native.DataType.__members__.items():
         spelled = re.sub(r"(e4m3|e2m1)fn$|(e8m0)fnu$", lambda found: found[1] or found[2], name)
-        assert f"ANYGPU_{spelled.upper()} = {member.value}" in header
+        assert re.search(rf"ANYGPU_{spelled.upper()} = {member.value}\b", header)
 
 
 def run_in_pages(api, spare):

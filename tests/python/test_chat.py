@@ -16,7 +16,7 @@ from anygpu._conversation import ChatTemplate
 from anygpu._vocabulary import Vocabulary
 from gguf_files import add_vocabulary
 from language import config_of, gguf_decoder, logits_of
-from support import ROOT, missing
+from support import ROOT, needing_hugging_face
 
 PIECES = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "ab", "bc", "▁a", "▁", *"abc"]
 TYPES = [2, 3, 3, *[6] * 256, *[1] * 7]
@@ -89,10 +89,8 @@ def test_an_unknown_tokenizer_is_refused_by_name(changes, message):
 
 
 def test_byte_pairs_give_the_ids_of_the_models_own_tokenizer(tmp_path):
-    try:
+    with needing_hugging_face():
         folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns="*.json"))
-    except OSError as error:
-        missing(f"Hugging Face cannot be reached: {error}")
     gguf_decoder(
         tmp_path / "m.gguf", config_of(), add_keys=lambda writer: add_vocabulary(writer, folder, "smollm")
     )

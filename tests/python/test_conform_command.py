@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 
-from support import ROOT, Const, Net, command, floats
+from support import ROOT, Const, Net, command, floats, succeeded
 
 
 def conform(*arguments, device="host"):
@@ -131,10 +131,8 @@ def test_ops_reports_no_fallback(device):
 
 
 def test_the_manual_holds_the_generated_table():
-    assert (
-        command(ROOT / "scripts/op_table.py", program=sys.executable).stdout
-        in (ROOT / "docs/ops.md").read_text()
-    )
+    table = succeeded(ROOT / "scripts/op_table.py", program=sys.executable).stdout
+    assert table and table in (ROOT / "docs/ops.md").read_text()
 
 
 def test_check_takes_an_output_that_is_an_empty_optional(tmp_path):

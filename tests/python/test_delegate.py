@@ -12,7 +12,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 
 import anygpu
 from lite import T, const, invoked, litert, new_graph, one_builtin, packed, plain, schema, unpacked, values
-from lite_cases import CASES
+from lite_rarer_cases import CASES
 from support import ALL_CASES, ROOT, assert_same
 from test_tflite import RANDOM
 

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from profiled import saved, succeeded
 from spies import SPIES, acting_as
-from support import Const, command, floats, one_op
+from support import Const, command, floats, one_op, saved, succeeded
 
 pytestmark = pytest.mark.usefixtures("no_cache")
 
@@ -37,7 +36,7 @@ def test_the_self_test_runs_once_for_a_driver(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("role", "reason"),
-    [("small-groups", "blocks kernel in groups of at most 64"), ("no-barriers", "could not compile")],
+    [("small-groups", "blocks kernel in groups of at most 64"), ("no-blocks", "could not compile")],
 )
 def test_a_simpler_variant_replaces_one_that_the_driver_cannot_take(role, reason, tmp_path):
     model = saved(one_op("MatMul", [floats(512, 8), Const(floats(8, 512))])[0], tmp_path)
@@ -51,6 +50,8 @@ def test_a_simpler_variant_replaces_one_that_the_driver_cannot_take(role, reason
 def test_low_priority_reaches_a_driver_that_has_the_hint(model):
     bench = ("bench", model, "--device", "opencl", "--no-fallback")
     assert "spy: priority 4" in succeeded(*bench, "--low-priority", **acting_as("priorities")).stderr
+    assert "spy: low-priority context" in succeeded(*bench, "--low-priority", **acting_as("qualcomm")).stderr
+    assert "spy: low-priority context" not in succeeded(*bench, **acting_as("qualcomm")).stderr
     assert "spy: priority" not in succeeded(*bench, **acting_as("priorities")).stderr
 
 

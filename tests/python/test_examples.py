@@ -8,9 +8,8 @@ import pytest
 
 import anygpu
 import lite
-from profiled import saved, succeeded
 from spies import VALIDATION, acting_as
-from support import ROOT, Const, command, floats, missing, one_op
+from support import ROOT, Const, command, floats, missing, one_op, saved, succeeded
 
 EXAMPLES = ROOT / "build/examples"
 

@@ -128,7 +128,9 @@ def test_attention_is_found_after_a_long_history_of_scores(vulkan_gpu):
     history = floats(2, 12, 12)
     for _ in range(200):
         history = net.op("Tanh", history)
-    y, _ = plain_attention(net, change=lambda x: net.op("Add", net.op("Mul", x, Const(np.float32(0.5))), history))
+    y, _ = plain_attention(
+        net, change=lambda x: net.op("Add", net.op("Mul", x, Const(np.float32(0.5))), history)
+    )
     assert kernels_of(net, [y], vulkan_gpu)["attention"] == 1
 
 

@@ -8,8 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from profiled import saved
-from support import ROOT, Const, Net, floats, ints, one_op
+from support import ROOT, Const, Net, floats, ints, one_op, saved
 
 
 def cap():

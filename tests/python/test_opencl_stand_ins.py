@@ -248,7 +248,7 @@ def test_some_of_a_crowd_fail(spy):
 
 def test_queues_flushes_transfers_and_waits_are_reported(spy):
     spy("", probe.wait_in_every_way)
-    events = "queue flush" + " copy copy map" + " copy wait copy wait map wait" + " wait wait"
+    events = "queue allocate flush" + " copy copy map" + " copy wait copy wait map wait" + " wait wait"
     assert spy.lines == [f"spy: {event}" for event in events.split()]
     spy("", probe.wait_in_every_way, SPY_QUIET="1")
     assert spy.lines == []

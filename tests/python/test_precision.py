@@ -29,8 +29,8 @@ def test_sums_and_norms_stay_in_float32(name, device, precision):
 
 
 def test_positions_past_2048_stay_exact(device, precision):
-    net, x = Net(), (np.arange(2100, dtype=np.float32) % 17).reshape(1, 1, 1, -1)
-    model = net.model(net.op("ConvTranspose", x, Const(np.float32([[[[1, 2, 3, 4]]]])), strides=[1, 2]))
+    net = Net()
+    model = net.model(*RECIPES["transposed_convolution_past_2048"](net))
     found = open_session(model, device, precision=precision).run(None, net.feed)
     assert_same(found, onnx_runtime(model).run(None, net.feed), rtol=0, atol=0)
 

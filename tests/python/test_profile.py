@@ -10,8 +10,8 @@ import onnx.parser
 import pytest
 
 import anygpu
-from profiled import HOSTILE, kernel_events, parts_of, saved, small_network, succeeded, wide_pool
-from support import Const, command, floats, ints, one_op
+from profiled import HOSTILE, kernel_events, parts_of, small_network, wide_pool
+from support import Const, command, floats, ints, one_op, saved, succeeded
 
 
 def profile_of(model, feed, device="host", **options):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from profiled import HOSTILE, parts_of, saved, succeeded
+from profiled import HOSTILE, parts_of
 from spies import VALIDATION, acting_as
-from support import floats, one_op
+from support import floats, one_op, saved, succeeded
 
 pytestmark = pytest.mark.usefixtures("cache_for_spies")
 

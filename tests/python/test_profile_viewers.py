@@ -16,8 +16,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 import anygpu
-from profiled import HOSTILE, kernel_events, saved, small_network, wide_pool
-from support import floats, one_op
+from profiled import HOSTILE, kernel_events, small_network, wide_pool
+from support import floats, one_op, saved
 
 
 @pytest.fixture(scope="module")

@@ -14,10 +14,10 @@ from onnx import TensorProto
 
 import anygpu
 from networks import NETWORKS, relative_error
-from profiled import saved, small_network
+from profiled import small_network
 from provider import require_provider, returns_a_sequence, run_case, through_provider
 from spies import acting_as, apart, mark
-from support import Const, Net, assert_same, floats, ints, one_op, onnx_runtime
+from support import Const, Net, assert_same, floats, ints, one_op, onnx_runtime, saved
 from test_node_suite import CASES
 
 OURS = anygpu.onnxruntime_ep.get_ep_name()

@@ -17,7 +17,7 @@ from narrow_networks import (
     statically_quantized,
 )
 from networks import relative_error
-from support import Const, Net, floats, ints, missing, onnx_runtime, open_session
+from support import Const, Net, floats, ints, needing_hugging_face, onnx_runtime, open_session
 
 F32 = np.float32
 
@@ -125,10 +125,8 @@ def test_a_residual_is_dequantised_where_it_is_added():
 def benchmark_model(name):
     """Its path, its inputs, a peer's result and the float model's."""
     network = NARROW_NETWORKS[name]
-    try:
+    with needing_hugging_face():
         path, source = network.path(), network.source.path()
-    except OSError as error:
-        missing(f"Hugging Face cannot be reached: {error}")
     feed = network.source.inputs()
     # Between float16 ops, ONNX Runtime keeps float32 values where the file says to round them.
     peer = ReferenceEvaluator(str(path)) if name.endswith("float16") else onnx_runtime(path)

@@ -13,8 +13,7 @@ import pytest
 import xxhash
 
 import anygpu
-from profiled import saved, succeeded
-from support import ROOT, assert_same, floats, onnx_runtime
+from support import ROOT, assert_same, floats, onnx_runtime, saved, succeeded
 
 COMMAND = ROOT / "build/anygpu"
 

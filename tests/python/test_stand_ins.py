@@ -10,9 +10,18 @@ from onnx import TensorProto
 
 import anygpu
 from networks import NETWORKS, relative_error
-from profiled import saved, succeeded
 from spies import STAND_INS, acting_as, apart
-from support import Const, Net, assert_matches_onnx_runtime, command, floats, one_op, onnx_runtime
+from support import (
+    Const,
+    Net,
+    assert_matches_onnx_runtime,
+    command,
+    floats,
+    one_op,
+    onnx_runtime,
+    saved,
+    succeeded,
+)
 
 pytestmark = pytest.mark.usefixtures("cache_for_spies")
 

@@ -9,9 +9,22 @@ import pytest
 
 import anygpu
 from language import config_of, gguf_decoder
-from profiled import saved, small_network, succeeded
+from profiled import small_network
 from spies import acting_as, apart, mark
-from support import ROOT, Const, Net, assert_same, command, floats, ints, one_op, onnx_runtime, open_session
+from support import (
+    ROOT,
+    Const,
+    Net,
+    assert_same,
+    command,
+    floats,
+    ints,
+    one_op,
+    onnx_runtime,
+    open_session,
+    saved,
+    succeeded,
+)
 
 MIB = 1 << 20
 
@@ -47,6 +60,7 @@ def cancel_prepare(api):
         session.prepare(on_progress=stop)
     mark()
     with pytest.raises(anygpu.CancelledError):
+        # The bindings ask should_stop only after 50 ms.
         session.prepare(on_progress=lambda *_: time.sleep(0.06), should_stop=lambda: True)
     mark()
     assert_same(session.run(None, feed), onnx_runtime(model).run(None, feed))

@@ -10,8 +10,8 @@ from gguf_files import Type
 from language import assert_decodes, config_of, gguf_decoder, logits_of, random_weights, tokens_of
 from narrow_networks import in_low_bits
 from onnx_decoders import Exporter, ModelBuilder
-from profiled import parts_of, saved, succeeded
-from support import Net, assert_same, command, floats, onnx_runtime, open_session
+from profiled import parts_of
+from support import Net, assert_same, command, floats, onnx_runtime, open_session, saved, succeeded
 
 CONFIG = config_of()
 TOKENS, OTHERS = tokens_of(700), tokens_of(30, seed=1)

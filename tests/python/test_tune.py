@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import anygpu
-from profiled import saved, succeeded
 from spies import acting_as
-from support import Const, Net, assert_same, command, floats, onnx_runtime
+from support import Const, Net, assert_same, command, floats, onnx_runtime, saved, succeeded
 
 
 @pytest.fixture

@@ -76,8 +76,7 @@ Identity adreno_650() {
       // An Adreno 505's, in https://github.com/BOINC/boinc/issues/1742. The 650 gives the PCI id, 0x5143.
       {CL_DEVICE_VENDOR_ID, cl_uint{0xbf4d3c4b}},
       // More than an image can span. The 650 gives 952 MiB. This is an Adreno X1-85's, in a log that the
-      // article
-      // "Lessons learned for AI assistant usage with Docker Model Runner on ARM Windows" quotes.
+      // article "Lessons learned for AI assistant usage with Docker Model Runner on ARM Windows" quotes.
       {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{2048} << 20},
       // Made up, and small enough that a network needs several recordings.
       {recordable_queue_max_size_qcom, cl_uint{16}},

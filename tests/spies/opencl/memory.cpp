@@ -36,6 +36,7 @@ cl_mem create_real_buffer(cl_context context, cl_mem_flags flags, size_t size, v
 }
 
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* data, cl_int* status) {
+  report("allocate");
   if (stand_in() && size > stand_in()->get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
     return refuse(CL_INVALID_BUFFER_SIZE, status);
   const auto heap = heap_bytes();

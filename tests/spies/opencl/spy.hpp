@@ -8,7 +8,7 @@
 //   no-timestamps   it refuses queues that can profile
 //   idle            it runs no kernel
 //   small-groups    its kernels run in groups of at most 64
-//   no-barriers     it cannot compile a kernel with a barrier
+//   no-blocks       it cannot compile the blocks kernel
 //   priorities      it has cl_khr_priority_hints
 //   arm-dots        it lists Arm's integer dot product
 //

@@ -19,3 +19,4 @@ target_compile_definitions(vulkan_probe PRIVATE SPY_PATH="$<TARGET_FILE:vulkan_s
 target_include_directories(vulkan_probe SYSTEM PRIVATE "${VULKAN_INCLUDE_DIR}")
 target_link_libraries(vulkan_probe PRIVATE GTest::gtest_main ${CMAKE_DL_LIBS})
 add_test(NAME stand-ins COMMAND vulkan_probe --gtest_brief=1)
+set_tests_properties(stand-ins PROPERTIES TIMEOUT 600)

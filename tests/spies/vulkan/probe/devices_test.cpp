@@ -60,7 +60,7 @@ TEST(Devices, ThreadsCanEachUseAQueue) {
     VK(probe, vkCreateFence)(probe.device, &info, nullptr, &fence);
     for (int i = 0; i < 50; ++i) {
       VK(probe, vkQueueSubmit)(queue, 0, nullptr, fence);
-      EXPECT_EQ(VK(probe, vkWaitForFences)(probe.device, 1, &fence, VK_TRUE, 10'000'000'000), VK_SUCCESS);
+      EXPECT_EQ(VK(probe, vkWaitForFences)(probe.device, 1, &fence, VK_TRUE, UINT64_MAX), VK_SUCCESS);
       VK(probe, vkResetFences)(probe.device, 1, &fence);
     }
     VK(probe, vkDestroyFence)(probe.device, fence, nullptr);

@@ -1,4 +1,4 @@
-// Where arrays go that are read as textures of whole buffers.
+// Where the arena puts arrays, among them those that are read as textures of whole buffers.
 #include <algorithm>
 #include <random>
 
@@ -47,11 +47,45 @@ void expect_the_rules_kept(const TexturedNetwork& network, std::size_t chunk_lim
   for (std::size_t a = 0; a < lifetimes.size(); ++a) {
     const std::size_t end = places[a].offset + lifetimes[a].bytes;
     ASSERT_LE(end, chunk_bytes[places[a].chunk]);
-    for (std::size_t b = a + 1; b <= lifetimes[a].last; ++b) {
+    for (std::size_t b = a + 1; b <= lifetimes[a].last && b < lifetimes.size(); ++b) {
       ASSERT_TRUE(places[a].chunk != places[b].chunk || end <= places[b].offset ||
                   places[b].offset + lifetimes[b].bytes <= places[a].offset);
     }
   }
+}
+
+void expect_a_sound_plan(std::size_t count, std::size_t longest) {
+  std::mt19937 random(1);
+  TexturedNetwork network;
+  for (std::size_t step = 0; step < count; ++step)
+    network.lifetimes.push_back({(random() % 40 + 1) * 256, step, step + random() % longest});
+  EXPECT_GT(plan_arena(network.lifetimes, 20000).chunk_bytes.size(), 1U);
+  expect_the_rules_kept(network, 20000);
+}
+
+TEST(Arena, LiveArraysNeverOverlapNorLeaveTheirChunk) {
+  expect_a_sound_plan(300, 9);
+  expect_a_sound_plan(3000, 1500);
+}
+
+TEST(Arena, ACrowdsMemoryJoinsUpAgainForOneLargeArray) {
+  std::vector<Lifetime> lifetimes{{4000, 2000, 2000}};
+  for (std::size_t i = 0; i < 1000; ++i) lifetimes.push_back({4, i, 1000 + i * 7 % 1000});
+  EXPECT_THAT(plan_arena(lifetimes, 1 << 20).chunk_bytes, testing::ElementsAre(4000));
+}
+
+TEST(Arena, AChainNeedsOnlyTwoArrays) {
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(50);
+  for (std::size_t step = 0; step < 50; ++step) lifetimes.push_back({1024, step, step + 1});
+  EXPECT_THAT(plan_arena(lifetimes, 1 << 20).chunk_bytes, testing::ElementsAre(2048));
+}
+
+TEST(Arena, ChainsThatDefeatOneOrderStillFitTheirLargestPair) {
+  EXPECT_THAT(plan_arena({{{4, 0, 1}, {3, 1, 2}, {3, 2, 3}, {4, 3, 4}}}, 99).chunk_bytes,
+              testing::ElementsAre(7));
+  EXPECT_THAT(plan_arena({{{3, 0, 1}, {1, 1, 2}, {4, 2, 3}, {1, 3, 4}}}, 99).chunk_bytes,
+              testing::ElementsAre(5));
 }
 
 TEST(TextureArena, TexturesStayInReachAndApartFromWhatTheirReadersWrite) {
