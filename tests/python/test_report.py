@@ -46,10 +46,16 @@ def test_with_no_time_it_still_tries_each_device_once(tmp_path):
 
 def test_the_layers_reach_each_family_of_kernels(tmp_path):
     flags = ["--device", "vulkan", "--filter", "op/Ab?", "--filter", "exact/pow/*", "--budget", 1e5]
-    assert command("report", *flags, "--output", "mine.txt", ANYGPU_LIMITS="adreno-660").returncode == 0
+    result = command(
+        "report", *flags, "--output", "mine.txt", ANYGPU_LIMITS="adreno-660", ANYGPU_PIPELINE_LOG="1"
+    )
+    assert result.returncode == 0
     sections = sections_of(tmp_path / "mine.txt")
+    # A row names only its slowest launch, which may be a copy, so the log says what was reached.
+    reached = set(re.findall(r'"kernel": ?"(\w+)"', result.stderr))
     families = "gemm matvec conv depthwise pool map softmax layer_norm reduce_rows blend gather scan merge"
-    assert {row["kernel"] for row in rows_of(sections["Layers on vulkan:0"])} >= set(families.split())
+    assert reached >= set(families.split())
+    assert {row["kernel"] for row in rows_of(sections["Layers on vulkan:0"])} <= reached
     counts = {row["family"]: row["pass"] for row in rows_of(sections["Conformance of vulkan:0"])}
     assert counts == {"exact": "1", "op": "1"}
 
