@@ -16,6 +16,7 @@ from ai_edge_litert.interpreter import Interpreter
 from onnxruntime.capi import onnxruntime_pybind11_state as peer_errors
 
 import anygpu
+from compare import THREADS
 from dnn import seconds_on_onednn
 from lite import invoked, packed
 from onednn_oracle import NotRunByOneDnn
@@ -23,7 +24,6 @@ from onednn_uses import onednn_uses
 from onnx_uses import costly_uses, onnx_uses
 from tflite_uses import tflite_uses
 
-THREADS = len(os.sched_getaffinity(0))
 HEADING = f"{'op':48}{'ms':>9}{'peer':>9}{'ratio':>7}"
 # A name, the model, its feed, and what measures the peer.
 Contest = tuple[str, bytes, dict[str, Any], Callable[[], float]]
@@ -83,14 +83,14 @@ def compare(contest: Contest) -> tuple[float, str]:
 
 def every_kind(pattern: str) -> None:
     print(HEADING)
-    names, ratios = [], []
+    ratios, slow = [], []
     for contest in contests():
         if re.search(pattern, contest[0]):
             ratio, line = compare(contest)
-            names.append(contest[0])
             ratios.append(ratio)
+            if ratio > 5:
+                slow.append(contest[0])
             print(line, flush=True)
-    slow = [name for name, ratio in zip(names, ratios, strict=True) if ratio > 5]
     median = np.nanmedian(ratios)
     print(f"{len(ratios)} uses, median ratio {median:.2f}; over 5: {', '.join(slow) or 'none'}")
 

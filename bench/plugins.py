@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,8 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 from numpy.typing import NDArray
 
 import anygpu
-from compare import TOLERANCE
+from compare import TOLERANCE, Run
 from networks import NETWORKS, relative_error
-
-Run = Callable[[], list[NDArray[Any]]]
 
 
 @functools.cache

@@ -18,7 +18,7 @@ std::map<cl_program, std::string> binaries;
 
 cl_program program_of(cl_context context, const std::string& source, cl_int* status) {
   std::string seen = stand_in() ? prelude_for(source) + with_inexact_division(source) : source;
-  if (acts_as("no-blocks") && source.find("KERNEL(blocks)") != std::string::npos) seen = "#error no barriers";
+  if (acts_as("no-blocks") && source.find("KERNEL(blocks)") != std::string::npos) seen = "#error no blocks";
   const char* text = seen.c_str();
   cl_program program = driver.clCreateProgramWithSource(context, 1, &text, nullptr, status);
   if (stand_in()) {
